@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(halyard VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HALYARD_BUILD_PROGRAMS "Build the tools, samples and tests, which need glslc"
+       ${PROJECT_IS_TOP_LEVEL})
+option(HALYARD_DRIVER_VULKAN "Build the vulkan driver" ON)
+option(HALYARD_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+set(HALYARD_SANITIZE "" CACHE STRING "Sanitizers for Halyard's own code, as for -fsanitize=")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/build_tools/cmake)
+include(halyard_targets)
+include(third_party/library.cmake)
+if(HALYARD_BUILD_PROGRAMS)
+  include(third_party/testing.cmake)
+  include(third_party/programs.cmake)
+  enable_testing()
+endif()
+
+add_subdirectory(device_libs)
+add_subdirectory(hal)
+add_subdirectory(drivers)
+if(HALYARD_BUILD_PROGRAMS)
+  add_subdirectory(cts)
+  add_subdirectory(tools)
+  add_subdirectory(samples/hello)
+  add_subdirectory(samples/llm)
+endif()

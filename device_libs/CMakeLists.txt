@@ -1,0 +1,10 @@
+# The headers that kernels include.
+add_library(halyard_kernel_headers INTERFACE)
+target_include_directories(halyard_kernel_headers INTERFACE include)
+target_compile_features(halyard_kernel_headers INTERFACE cxx_std_20)
+
+# What the library shares with its own device code.
+add_library(halyard_device_internal INTERFACE)
+target_include_directories(halyard_device_internal INTERFACE internal)
+
+include(cmake/halyard_add_kernels.cmake)

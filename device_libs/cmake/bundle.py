@@ -1,0 +1,89 @@
+"""Packs compiled kernels into a clang offload bundle, for halyard_add_kernels()."""
+
+import argparse
+import hashlib
+import struct
+import zlib
+from pathlib import Path
+
+MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
+SPIRV_HEADER_BYTES = 20
+OP_ENTRY_POINT = 15
+EMBEDDED_LINE_BYTES = 24
+
+
+def rename_entry_point(module: bytes, name: str) -> bytes:
+    """Gives the module's entry point, which GLSL must call `main`, the kernel's name."""
+    start = SPIRV_HEADER_BYTES
+    while True:
+        opcode, word_count = struct.unpack_from("<HH", module, start)
+        end = start + 4 * word_count
+        if opcode == OP_ENTRY_POINT:
+            break
+        start = end
+    name_start = start + 12
+    name_end = (module.index(0, name_start) // 4 + 1) * 4
+    text = name.encode()
+    text += bytes(4 - len(text) % 4)
+    operands = module[start + 4 : name_start] + text + module[name_end:end]
+    head = struct.pack("<HH", OP_ENTRY_POINT, 1 + len(operands) // 4)
+    return module[:start] + head + operands + module[end:]
+
+
+def pack(entries: dict[str, bytes]) -> bytes:
+    """Lays out a plain bundle of the images under their identifiers."""
+    table = MAGIC + struct.pack("<Q", len(entries))
+    offset = len(table) + sum(24 + len(identifier.encode()) for identifier in entries)
+    for identifier, image in entries.items():
+        text = identifier.encode()
+        table += struct.pack("<QQQ", offset, len(image), len(text)) + text
+        offset += len(image)
+    return table + b"".join(entries.values())
+
+
+def compress(bundle: bytes) -> bytes:
+    """Wraps a bundle in version 2 of the compressed form, whose checksum reveals any damage."""
+    header = struct.Struct("<4sHHII8s")
+    body = zlib.compress(bundle)
+    digest = hashlib.md5(bundle, usedforsecurity=False).digest()
+    return header.pack(b"CCOB", 2, 0, header.size + len(body), len(bundle), digest[:8]) + body
+
+
+def embed(function: str, data: bytes) -> str:
+    """Writes a C++ source whose one function gives the data."""
+    lines = "\n".join(
+        ",".join(map(str, data[start : start + EMBEDDED_LINE_BYTES])) + ","
+        for start in range(0, len(data), EMBEDDED_LINE_BYTES)
+    )
+    return (
+        f'#include "{function}.h"\n'
+        f"static const unsigned char kData[] = {{\n{lines}\n}};\n"
+        f"std::span<const std::byte> {function}() {{ return std::as_bytes(std::span(kData)); }}\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--host", nargs=2, metavar=("PROCESSOR", "FILE"))
+    parser.add_argument("--spirv", nargs=2, metavar=("KERNEL", "FILE"), action="append", default=[])
+    parser.add_argument("--embed", nargs=2, metavar=("FUNCTION", "SOURCE"))
+    options = parser.parse_args()
+
+    entries: dict[str, bytes] = {}
+    if options.host:
+        processor, path = options.host
+        entries[f"host-{processor}-unknown-linux-gnu-"] = Path(path).read_bytes()
+    for kernel, path in options.spirv:
+        module = rename_entry_point(Path(path).read_bytes(), kernel)
+        entries[f"hip-spirv-unknown-vulkan1.2--{kernel}"] = module
+
+    bundle = compress(pack(entries))
+    options.output.write_bytes(bundle)
+    if options.embed:
+        function, source = options.embed
+        Path(source).write_text(embed(function, bundle))
+
+
+if __name__ == "__main__":
+    main()

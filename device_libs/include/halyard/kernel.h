@@ -1,0 +1,41 @@
+// Kernels in portable C++. docs/kernels.md is the guide.
+//
+//   HALYARD_GLOBAL float bias;
+//
+//   HALYARD_KERNEL(saxpy, const float* x, float* y, float a, uint32_t n) {
+//     const uint32_t i = halyard::kernel::GlobalId().x;
+//     if (i < n) y[i] += a * x[i] + bias;
+//   }
+//
+// Each target's header defines the following; the functions are in `halyard::kernel`.
+//
+//   HALYARD_KERNEL(name, parameters...)  Begins a kernel, at global scope. Its body runs once for
+//                                        each invocation. Parameters are pointers or plain data.
+//   HALYARD_GLOBAL                       Before a variable at global scope that is not const:
+//                                        `Executable::FindGlobal` finds it.
+//   HALYARD_SHARED                       Before a local variable: there is one for each workgroup.
+//                                        It starts with undefined contents.
+//   Uint3 LocalId(), WorkgroupId()       The invocation in its workgroup; that in the grid.
+//   Uint3 WorkgroupSize(), WorkgroupCount()
+//   T* DynamicShared<T>()                The launch's `shared_memory_bytes`, 16-aligned.
+//   void Barrier()                       Waits for the rest of the workgroup, and sees its writes.
+//   T AtomicAdd(T* address, T value)     For integers, across the device. Gives the old value.
+
+#ifndef HALYARD_KERNEL_H_
+#define HALYARD_KERNEL_H_
+
+#include "halyard/kernel/host.h"  // IWYU pragma: export
+
+namespace halyard::kernel {
+
+// The invocation's place in the whole grid.
+inline Uint3 GlobalId() {
+  const Uint3 group = WorkgroupId();
+  const Uint3 size = WorkgroupSize();
+  const Uint3 local = LocalId();
+  return {group.x * size.x + local.x, group.y * size.y + local.y, group.z * size.z + local.z};
+}
+
+}  // namespace halyard::kernel
+
+#endif  // HALYARD_KERNEL_H_

@@ -1,0 +1,68 @@
+// What a host shared object and the CPU driver agree on. Users keep built kernels, so a change to
+// these layouts needs a new `kVersion`, and the driver must go on reading the older ones.
+
+#ifndef HALYARD_KERNEL_HOST_ABI_H_
+#define HALYARD_KERNEL_HOST_ABI_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace halyard::kernel {
+
+struct Uint3 {
+  uint32_t x, y, z;
+};
+
+// What a kernel knows of the workgroup that it is running.
+struct Workgroup {
+  Uint3 id;
+  Uint3 count;
+  Uint3 size;
+  void* shared_memory;  // The launch's `shared_memory_bytes`, 64-aligned.
+};
+
+namespace host_abi {
+
+inline constexpr uint32_t kVersion = 1;
+
+// A kernel named N exports a `Descriptor` and an `Entry` under these prefixes.
+inline constexpr char kDescriptorPrefix[] = "halyard_kernel_";
+inline constexpr char kEntryPrefix[] = "halyard_entry_";
+
+// A run of one workgroup's invocations, numbered with x fastest.
+struct Invocations {
+  const Workgroup* workgroup;
+  const void* arguments;
+  // The entry counts `next` up to `end`, and raises it before each invocation starts. At a barrier
+  // the driver lowers `end`, to take over the invocations that have not started.
+  uint32_t next;
+  uint32_t end;
+  void (*barrier)(Invocations* self);
+};
+
+using Entry = void (*)(Invocations* invocations);
+
+struct Parameter {
+  uint32_t offset_bytes;
+  uint32_t size_bytes;
+  uint32_t pointee_alignment;  // 0 if it is no pointer.
+};
+
+// Followed by `parameter_count` of `Parameter`, and the parameter list's source text with its NUL.
+// It holds no pointer, so it can be read from the file.
+struct Descriptor {
+  uint32_t version;
+  uint32_t parameter_count;
+};
+
+// A descriptor with all that follows it.
+template <size_t ParameterCount, size_t TextSize>
+struct __attribute__((visibility("default"))) DescriptorImage {
+  uint32_t words[2 + 3 * ParameterCount];
+  char text[TextSize];
+};
+
+}  // namespace host_abi
+}  // namespace halyard::kernel
+
+#endif  // HALYARD_KERNEL_HOST_ABI_H_

@@ -1,0 +1,65 @@
+// Ranges of memory that a device can use.
+
+#ifndef HALYARD_BUFFER_H_
+#define HALYARD_BUFFER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "halyard/fwd.h"
+
+namespace halyard {
+
+// As a size: all that follows the offset.
+inline constexpr uint64_t kToEnd = ~uint64_t{0};
+
+enum class Memory : uint8_t {
+  kDevice,  // Fastest for kernels. The host reaches it with `Upload` and `Download`.
+  kHost,    // Pinned, always mapped, and coherent at signals and waits.
+};
+
+struct AllocateOptions {
+  Memory memory = Memory::kDevice;
+};
+
+struct ImportOptions {
+  // Called once, on any thread, when no handle and no work uses the memory any more; never called
+  // if the import fails. It may release handles, but must not wait for the device.
+  absl::AnyInvocable<void()> release = nullptr;
+};
+
+// A range of some storage, which it keeps alive. A default-constructed buffer is empty.
+class Buffer {
+ public:
+  Buffer() = default;
+
+  uint64_t size_bytes() const { return size_bytes_; }
+  // Where this range starts in the storage that was allocated, imported or looked up.
+  uint64_t offset_bytes() const { return offset_bytes_; }
+  Memory memory() const;
+
+  // The address by which kernels reach the first byte. A queue-ordered allocation has one only
+  // from when its `Allocate` is issued until its `Free` is; otherwise this is 0.
+  uint64_t address() const;
+  // The host's pointer to the first byte of `Memory::kHost`; null for `Memory::kDevice`, and
+  // whenever `address()` is 0.
+  std::byte* data() const;
+
+  // A view of part of this range. OutOfRange if it does not fit. Commands accept the result as it
+  // is, and report its error as theirs.
+  absl::StatusOr<Buffer> Slice(uint64_t offset_bytes, uint64_t size_bytes = kToEnd) const;
+
+ private:
+  friend struct internal::Access;
+
+  std::shared_ptr<internal::Storage> state_;
+  uint64_t offset_bytes_ = 0;
+  uint64_t size_bytes_ = 0;
+};
+
+}  // namespace halyard
+
+#endif  // HALYARD_BUFFER_H_

@@ -1,0 +1,81 @@
+// An open device, from which everything else is made.
+
+#ifndef HALYARD_DEVICE_H_
+#define HALYARD_DEVICE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "halyard/buffer.h"
+#include "halyard/command_buffer.h"
+#include "halyard/device_info.h"
+#include "halyard/executable.h"
+#include "halyard/fwd.h"
+#include "halyard/queue.h"
+
+namespace halyard {
+
+// Every allocation starts at a multiple of this, and counts as a multiple of it.
+inline constexpr uint64_t kAllocationAlignment = 256;
+
+struct MemoryUse {
+  // Of `Memory::kDevice`: the most that may be reserved (`?memory_limit=`, or all the device has),
+  // what buffers and unfinished work hold, and what has been taken from the vendor.
+  uint64_t budget_bytes = 0;
+  uint64_t live_bytes = 0;
+  uint64_t reserved_bytes = 0;
+  // Of `Memory::kHost`, staging included.
+  uint64_t host_live_bytes = 0;
+  uint64_t host_reserved_bytes = 0;
+};
+
+// Comes from `OpenDevice`. What is made from a device works only with that device, and keeps it
+// alive. Releasing the last `Device` or `Queue` handle blocks until issued work has ended.
+//
+// After `Close`, calls that make something or submit work are FailedPrecondition. After the device
+// is lost they are DataLoss.
+class Device {
+ public:
+  Device() = default;
+
+  // Valid while a copy of this handle lives.
+  const DeviceInfo& info() const;
+  MemoryUse memory() const;
+
+  // Uninitialized memory that never moves. OutOfRange above `Limits::max_allocation_bytes`;
+  // ResourceExhausted when there is no room.
+  absl::StatusOr<Buffer> Allocate(uint64_t size_bytes, const AllocateOptions& options = {}) const;
+
+  // Makes the caller's writable host memory, at any alignment, a `Memory::kHost` buffer without a
+  // copy. It must stay valid until `options.release` is called. Needs `Capabilities::host_import`.
+  absl::StatusOr<Buffer> Import(std::span<std::byte> memory, ImportOptions options = {}) const;
+
+  // Gives the vendor back all reserved memory that nothing uses.
+  void Trim() const;
+
+  // Loads the best variant that the file has for this device, and keeps no reference to `bytes`.
+  // InvalidArgument if the file is damaged or has no such variant.
+  absl::StatusOr<Executable> LoadExecutable(std::span<const std::byte> bytes) const;
+
+  absl::StatusOr<Queue> CreateQueue() const;
+
+  Recorder Record(const RecordOptions& options = {}) const;
+
+  // Fails held work with Cancelled and blocks until the rest has ended; from inside a callback it
+  // does not block. Buffers keep their memory until released. Closing again does no harm. DataLoss
+  // if the device was lost.
+  absl::Status Close() const;
+
+ private:
+  friend struct internal::Access;
+
+  std::shared_ptr<internal::DeviceState> state_;
+};
+
+}  // namespace halyard
+
+#endif  // HALYARD_DEVICE_H_

@@ -1,0 +1,62 @@
+// The identity, limits and capabilities of a physical device.
+
+#ifndef HALYARD_DEVICE_INFO_H_
+#define HALYARD_DEVICE_INFO_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace halyard {
+
+enum class DeviceKind : uint8_t {
+  kDiscreteGpu,
+  kIntegratedGpu,
+  kSoftwareGpu,  // A GPU API implemented on the CPU, such as lavapipe.
+  kCpu,
+};
+
+// A call that goes past one of these is OutOfRange.
+struct Limits {
+  uint64_t max_allocation_bytes = 0;
+  // The most that a `ParameterKind::kDescriptor` argument can cover. Pointers have no such limit.
+  uint64_t max_descriptor_bytes = 0;
+  std::array<uint32_t, 3> max_workgroups = {};
+  std::array<uint32_t, 3> max_workgroup_size = {};
+  uint32_t max_workgroup_invocations = 0;
+  // What the kernel declares and what the launch asks for, together.
+  uint32_t max_shared_memory_bytes = 0;
+};
+
+// A call that needs an absent capability is Unimplemented.
+struct Capabilities {
+  bool globals = false;      // `Executable::FindGlobal`
+  bool timestamps = false;   // `Queue::Timestamp`
+  bool host_import = false;  // `Device::Import`
+  // Indirect dispatch always works. Without this it takes a round trip through the host.
+  bool device_indirect_dispatch = false;
+};
+
+struct DeviceInfo {
+  std::string driver = {};  // The URI scheme.
+  uint32_t ordinal = 0;
+  std::string uri = {};  // Such as "vulkan://0".
+  std::string name = {};
+  std::string uuid = {};         // Lower case, as 8-4-4-4-12; empty if it has none.
+  std::string pci_address = {};  // Such as "0000:65:00.0"; empty if it has none.
+  DeviceKind kind = DeviceKind::kCpu;
+  // The code that it runs, best first, named as in `ExecutableInfo::target`.
+  std::vector<std::string> targets = {};
+  uint64_t memory_bytes = 0;
+  // Workers, multiprocessors or compute units; 0 if the vendor does not say.
+  uint32_t compute_units = 0;
+  uint32_t subgroup_size = 1;
+  double timestamp_period_ns = 1;
+  Limits limits = {};
+  Capabilities capabilities = {};
+};
+
+}  // namespace halyard
+
+#endif  // HALYARD_DEVICE_INFO_H_

@@ -1,0 +1,135 @@
+// The driver contract: checked commands, as the core hands them over.
+//
+// Bounds, alignment, limits and arguments have been checked, also against each execution's
+// bindings. A reference is a pointer or a slot: the core gives each queue-ordered allocation a slot
+// of its own. Work that is empty when recorded is left out, but a fill or a copy that takes its
+// size from a slot may still turn out empty.
+
+#ifndef HALYARD_DRIVER_COMMANDS_H_
+#define HALYARD_DRIVER_COMMANDS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "halyard/driver/buffer.h"
+#include "halyard/driver/executable.h"
+#include "halyard/internal/reference.h"
+
+namespace halyard::driver {
+
+// A reference, with the driver's buffer behind it when it is a pointer.
+template <typename Reference>
+struct Operand {
+  Reference ref = {};
+  const Buffer* buffer = nullptr;
+};
+
+// Memory that an operand came to mean. The address lies within `buffer`, unless the size is 0.
+struct Range {
+  const Buffer* buffer = nullptr;
+  uint64_t address = 0;
+  uint64_t size_bytes = 0;
+};
+
+// The binding table of one execution: `CommandList::slot_count` entries in each span.
+struct Bindings {
+  std::span<const reference::Binding> ranges = {};
+  std::span<const Buffer* const> buffers = {};
+
+  template <typename Reference>
+  Range Resolve(const Operand<Reference>& operand) const {
+    const reference::Binding range = reference::Resolve(operand.ref, ranges.data());
+    const bool is_slot = operand.ref.kind() == reference::Kind::kSlot;
+    return {is_slot ? buffers[operand.ref.value] : operand.buffer, range.address, range.length};
+  }
+};
+
+// The address and size are multiples of the pattern's size.
+struct FillCommand {
+  Operand<reference::BufferRef> to = {};
+  uint64_t pattern = 0;  // Repeated to fill all eight bytes.
+  uint32_t pattern_bytes = 1;
+};
+
+// Copies all of `from`. Both may have any alignment.
+struct CopyCommand {
+  Operand<reference::BufferRef> to = {};
+  Operand<reference::BufferRef> from = {};
+};
+
+// A stretch of one of the list's arrays.
+struct Stretch {
+  uint32_t first = 0;
+  uint32_t count = 0;
+
+  template <typename T>
+  std::span<const T> Of(const std::vector<T>& all) const {
+    return {all.data() + first, count};
+  }
+};
+
+struct DispatchCommand {
+  const Kernel* kernel = nullptr;  // From `Kernel::Prepare(shape)`.
+  // Counts that are all above zero, or where the device finds them.
+  std::variant<std::array<uint32_t, 3>, Operand<reference::WorkgroupCountRef>> workgroups = {};
+  WorkgroupShape shape = {};
+  Stretch arguments = {};
+  Stretch patches = {};
+  Stretch descriptors = {};
+};
+
+// Writes the device's clock once all earlier commands are done.
+struct TimestampCommand {
+  Operand<reference::Uint64Ref> to = {};
+};
+
+struct Command {
+  std::variant<FillCommand, CopyCommand, DispatchCommand, TimestampCommand> action = {};
+  // Whether it must wait for all the commands before it in the list, and see their writes. Never
+  // set on the first.
+  bool barrier = false;
+};
+
+// A pointer argument that names a slot.
+struct Patch {
+  uint32_t offset_bytes = 0;  // In `CommandList::arguments`.
+  reference::BufferRef ref = {};
+};
+
+// Each dispatch's argument block starts at a multiple of this in `CommandList::arguments`.
+inline constexpr uint32_t kArgumentAlignment = 16;
+
+struct CommandList {
+  std::vector<Command> commands = {};
+  // The argument blocks, laid out as each kernel declares, and complete but for the patches.
+  std::vector<std::byte> arguments = {};
+  std::vector<Patch> patches = {};
+  // The buffers for `ParameterKind::kDescriptor`, in the order of the parameters.
+  std::vector<Operand<reference::BufferRef>> descriptors = {};
+  uint32_t slot_count = 0;
+};
+
+// Completes a copy of `CommandList::arguments` that starts at byte `first` of it.
+inline void ApplyPatches(std::span<const Patch> patches, const Bindings& bindings, std::byte* copy,
+                         uint32_t first = 0) {
+  for (const Patch& patch : patches) {
+    const uint64_t address = reference::Resolve(patch.ref, bindings.ranges.data()).address;
+    std::memcpy(copy + (patch.offset_bytes - first), &address, sizeof(address));
+  }
+}
+
+// A list in the vendor's replayable form. It may be in flight many times, on several queues and
+// with different bindings; the driver patches it or keeps several instances as it must.
+class CompiledCommands {
+ public:
+  virtual ~CompiledCommands() = default;
+};
+
+}  // namespace halyard::driver
+
+#endif  // HALYARD_DRIVER_COMMANDS_H_

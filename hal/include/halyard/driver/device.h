@@ -1,0 +1,53 @@
+// The driver contract: one open physical device.
+
+#ifndef HALYARD_DRIVER_DEVICE_H_
+#define HALYARD_DRIVER_DEVICE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "halyard/buffer.h"
+#include "halyard/driver/buffer.h"
+#include "halyard/driver/commands.h"
+#include "halyard/driver/executable.h"
+#include "halyard/driver/queue.h"
+
+namespace halyard::driver {
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // The hardware queues, at least one, which the device owns. Asked for once.
+  virtual std::vector<Queue*> queues() = 0;
+
+  // One allocation from the vendor, which the core's pool divides. The size is a nonzero multiple
+  // of 256 within the device's limit. The address must be a multiple of 256.
+  virtual absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t size_bytes, Memory memory) = 0;
+
+  // Makes host memory reachable by the device until the result is destroyed. The range is not empty
+  // and within the allocation limit; it has any alignment and may overlap other imports. Called
+  // only with `Capabilities::host_import`.
+  virtual absl::StatusOr<std::unique_ptr<Buffer>> Import(std::span<std::byte> /*memory*/) {
+    return absl::UnimplementedError("the driver cannot import host memory");
+  }
+
+  // Loads a variant whose target is in `DeviceInfo::targets`, and reflects it as
+  // `DriverEntry::reflect` does. The variant's bytes outlive the result.
+  virtual absl::StatusOr<std::unique_ptr<Executable>> Load(const Variant& variant) = 0;
+
+  // Prepares a list that is not empty for replay. The list outlives the result. Null means that
+  // the driver runs lists as they are.
+  virtual absl::StatusOr<std::unique_ptr<CompiledCommands>> Compile(const CommandList& /*list*/) {
+    return nullptr;
+  }
+};
+
+}  // namespace halyard::driver
+
+#endif  // HALYARD_DRIVER_DEVICE_H_

@@ -1,0 +1,69 @@
+// The driver contract starts here: finding, describing and opening one vendor's devices.
+//
+// The core owns validation, timelines, failure, lifetimes, pooling and staging. A driver reports
+// only what cannot be foreseen: ResourceExhausted, DataLoss for a lost device, and code that the
+// vendor refuses, each with the vendor's own name for the error. Unless stated, every hook may be
+// called from any thread at any time. The core destroys an object only when no submitted work uses
+// it, and always before the object that made it.
+
+#ifndef HALYARD_DRIVER_DRIVER_H_
+#define HALYARD_DRIVER_DRIVER_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "halyard/device_info.h"
+#include "halyard/driver/device.h"
+#include "halyard/driver/executable.h"
+#include "halyard/reflection.h"
+
+namespace halyard::driver {
+
+enum class WaitPolicy : uint8_t { kHybrid, kSpin, kBlock };
+
+struct OpenOptions {
+  // The core applies this to host waits. It is here for drivers with threads of their own.
+  WaitPolicy wait = WaitPolicy::kHybrid;
+  // The URI's values for `DriverEntry::keys`, in lower case and unchecked.
+  std::map<std::string, std::string> values = {};
+};
+
+// A vendor's library, loaded and started. Each listing and each open device has its own.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  // The usable devices in the vendor's order, without creating a context. The core fills in
+  // `driver`, `ordinal` and `uri`. If there is none: Unavailable, with the reason.
+  virtual absl::StatusOr<std::vector<DeviceInfo>> Enumerate() = 0;
+
+  // Opens one of the devices that `Enumerate` gave.
+  virtual absl::StatusOr<std::unique_ptr<Device>> Open(const DeviceInfo& info,
+                                                       const OpenOptions& options) = 0;
+};
+
+struct DriverEntry {
+  const char* name = nullptr;  // The URI scheme.
+  // URI keys beyond the core's.
+  std::span<const char* const> keys = {};
+  // Unavailable, with the reason, if the vendor's library is missing or does not start.
+  absl::StatusOr<std::unique_ptr<Driver>> (*create)() = nullptr;
+
+  // The format that `reflect` reads.
+  Format format = Format::kHostObject;
+  // Gives `kernels` and `globals`, without the vendor's library and without running any code. The
+  // bytes may be damaged in any way past their magic number: that is InvalidArgument.
+  absl::StatusOr<ExecutableInfo> (*reflect)(const Variant& variant) = nullptr;
+};
+
+// The drivers of this build, in the order that `auto` tries them. Defined outside the core.
+std::span<const DriverEntry> BuiltinDrivers();
+
+}  // namespace halyard::driver
+
+#endif  // HALYARD_DRIVER_DRIVER_H_

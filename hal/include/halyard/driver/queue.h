@@ -1,0 +1,59 @@
+// The driver contract: a hardware queue.
+
+#ifndef HALYARD_DRIVER_QUEUE_H_
+#define HALYARD_DRIVER_QUEUE_H_
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "halyard/driver/commands.h"
+
+namespace halyard::driver {
+
+class Queue;
+
+// A submission to another queue of the same device. It has always been made already.
+struct Dependency {
+  Queue* queue = nullptr;
+  uint64_t ticket = 0;
+};
+
+// All that it points to stays valid and unchanged until the queue has reported its ticket.
+struct Submission {
+  uint64_t ticket = 0;  // One more than that of the last submission that succeeded; the first is 1.
+  std::span<const Dependency> waits = {};  // At most one for each queue.
+  const CommandList* list = nullptr;       // Empty only if there are waits.
+  CompiledCommands* compiled = nullptr;    // `Device::Compile(*list)`, or null for work done once.
+  Bindings bindings = {};
+};
+
+// Runs submissions one after another. Each sees the writes of the submissions before it, of its
+// waits, and of the host before `Submit`. Once its ticket is reported, the host sees its writes.
+//
+// DataLoss from `Submit`, or any error from `Poll` or `Wait`, means that the device is lost and has
+// stopped touching memory.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Starts the work without waiting for it, and once warm without allocating. Called from one
+  // thread at a time. After an error nothing has been started.
+  virtual absl::Status Submit(const Submission& submission) = 0;
+
+  // The highest ticket that is complete, or 0. Never blocks.
+  virtual absl::StatusOr<uint64_t> Poll() = 0;
+
+  // Sleeps until a submitted ticket is complete or the timeout, a few milliseconds, has passed.
+  // Gives a ticket that is complete, which is below `ticket` only after a timeout.
+  virtual absl::StatusOr<uint64_t> Wait(uint64_t ticket, std::chrono::nanoseconds timeout) = 0;
+
+  // How long a waiter should poll before it sleeps. Zero where polling would slow the work down.
+  virtual std::chrono::nanoseconds spin_time() const { return std::chrono::microseconds(200); }
+};
+
+}  // namespace halyard::driver
+
+#endif  // HALYARD_DRIVER_QUEUE_H_

@@ -1,0 +1,68 @@
+// Loaded device code.
+
+#ifndef HALYARD_EXECUTABLE_H_
+#define HALYARD_EXECUTABLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "halyard/buffer.h"
+#include "halyard/fwd.h"
+#include "halyard/reflection.h"
+#include "halyard/scalar.h"
+
+namespace halyard {
+
+// An entry point that is ready to dispatch. It keeps its executable alive.
+class Kernel {
+ public:
+  Kernel() = default;
+
+  // Valid while a copy of this handle lives.
+  const KernelInfo& info() const;
+
+ private:
+  friend struct internal::Access;
+
+  std::shared_ptr<const internal::KernelState> state_;
+};
+
+// A value for the SPIR-V specialization constant with this id, of exactly the declared size.
+struct Constant {
+  uint32_t id = 0;
+  Scalar value = uint32_t{0};
+};
+
+struct KernelOptions {
+  absl::InlinedVector<Constant, 4> constants = {};
+};
+
+// One variant of an executable file, loaded on one device.
+class Executable {
+ public:
+  Executable() = default;
+
+  // The variant that was chosen. Valid while a copy of this handle lives.
+  const ExecutableInfo& info() const;
+
+  // The first call for a name and its constants may block while the vendor compiles. NotFound for
+  // an unknown name; InvalidArgument for a constant that the kernel does not declare at that size.
+  absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options = {}) const;
+
+  // The executable's own variable as an ordinary buffer, which keeps the executable alive. Each
+  // load has its own instance. NotFound for an unknown name; Unimplemented without
+  // `Capabilities::globals`.
+  absl::StatusOr<Buffer> FindGlobal(std::string_view name) const;
+
+ private:
+  friend struct internal::Access;
+
+  std::shared_ptr<internal::ExecutableState> state_;
+};
+
+}  // namespace halyard
+
+#endif  // HALYARD_EXECUTABLE_H_

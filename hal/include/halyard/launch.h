@@ -1,0 +1,115 @@
+// The shape and the arguments of a dispatch.
+
+#ifndef HALYARD_LAUNCH_H_
+#define HALYARD_LAUNCH_H_
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "halyard/fwd.h"
+#include "halyard/ref.h"
+#include "halyard/scalar.h"
+
+namespace halyard {
+
+// Counts along three axes; those left out are 1.
+struct Extent {
+  template <std::integral X, std::integral Y = int, std::integral Z = int>
+  constexpr Extent(X x, Y y = 1, Z z = 1) : x(x), y(y), z(z) {}
+
+  Count x, y, z;
+};
+
+// Workgroup counts that the device reads when the dispatch runs: three `uint32_t` at a 4-aligned
+// address. A zero means no work. They must be within `Limits::max_workgroups`, which nothing
+// checks.
+struct Indirect {
+  explicit Indirect(Ref counts) : counts(std::move(counts)) {}
+
+  Ref counts;
+};
+
+// How many workgroups run: `{x}`, `{x, y}`, `{x, y, z}` or `Indirect(ref)`.
+class Workgroups {
+ public:
+  template <std::integral X, std::integral Y = int, std::integral Z = int>
+  Workgroups(X x, Y y = 1, Z z = 1) : value_(Extent(x, y, z)) {}
+  Workgroups(Extent counts) : value_(counts) {}
+  Workgroups(Indirect counts) : value_(std::move(counts)) {}
+
+ private:
+  friend struct internal::Access;
+
+  std::variant<Extent, Indirect> value_;
+};
+
+// Invocations in each workgroup: `{x}`, `{x, y}` or `{x, y, z}`. Left out, it is the size that the
+// kernel declares, or else 1.
+class WorkgroupSize {
+ public:
+  WorkgroupSize() = default;
+  template <std::integral X, std::integral Y = int, std::integral Z = int>
+  WorkgroupSize(X x, Y y = 1, Z z = 1) : value_(Extent(x, y, z)) {}
+  WorkgroupSize(Extent size) : value_(size) {}
+
+ private:
+  friend struct internal::Access;
+
+  std::optional<Extent> value_;
+};
+
+struct Launch {
+  Workgroups workgroups = {1};
+  WorkgroupSize workgroup_size = {};
+  // Workgroup memory on top of what the kernel declares.
+  Count shared_memory_bytes = 0;
+  // Memory that the kernel reaches only by address, to be kept alive like its arguments.
+  absl::InlinedVector<Ref, 1> uses = {};
+};
+
+// One argument of a kernel: a reference, `nullptr`, a scalar, or `Bytes(pod)`. It owns its value.
+class Argument {
+ public:
+  template <std::convertible_to<Ref> T>
+  Argument(T&& ref) : value_(std::in_place_type<Ref>, std::forward<T>(ref)) {}
+  template <std::convertible_to<Scalar> T>
+  Argument(T scalar) : value_(std::in_place_type<Scalar>, scalar) {}
+
+ private:
+  friend struct internal::Access;
+  friend Argument Bytes(std::span<const std::byte> bytes);
+
+  using Blob = absl::InlinedVector<std::byte, 64>;
+
+  Argument() = default;
+
+  std::variant<Ref, Scalar, Blob> value_;
+};
+
+using Arguments = absl::Span<const Argument>;
+
+// A by-value argument with a copy of these bytes.
+inline Argument Bytes(std::span<const std::byte> bytes) {
+  Argument argument;
+  argument.value_.emplace<Argument::Blob>(bytes.begin(), bytes.end());
+  return argument;
+}
+
+// A by-value argument with a copy of a struct or an array.
+template <typename T>
+  requires(std::is_trivially_copyable_v<T> && !std::ranges::borrowed_range<T>)
+Argument Bytes(const T& pod) {
+  return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))));
+}
+
+}  // namespace halyard
+
+#endif  // HALYARD_LAUNCH_H_

@@ -1,0 +1,75 @@
+// What an executable declares.
+
+#ifndef HALYARD_REFLECTION_H_
+#define HALYARD_REFLECTION_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace halyard {
+
+enum class ParameterKind : uint8_t {
+  kPointer,     // Takes a reference, `nullptr`, or an address as an 8-byte value.
+  kValue,       // Takes a scalar or `Bytes` of exactly its size.
+  kDescriptor,  // A SPIR-V set and binding. Takes a reference to at least one byte.
+};
+
+struct ParameterInfo {
+  std::string name = {};  // Empty if the binary does not keep it.
+  ParameterKind kind = ParameterKind::kValue;
+  // Its place in the kernel's argument block. A descriptor has none, and both are 0.
+  uint32_t offset_bytes = 0;
+  uint32_t size_bytes = 0;
+  // What the address of a buffer passed here must be a multiple of; a power of two.
+  uint32_t buffer_alignment_bytes = 1;
+};
+
+// A SPIR-V specialization constant.
+struct ConstantInfo {
+  std::string name = {};
+  uint32_t id = 0;
+  uint32_t size_bytes = 0;  // A bool has 4.
+};
+
+struct KernelInfo {
+  std::string name = {};
+  // In the order of the arguments. Descriptors come first.
+  std::vector<ParameterInfo> parameters = {};
+  // The size of the argument block, up to the end of its last parameter.
+  uint32_t argument_bytes = 0;
+  // The only workgroup size that it runs with, if it declares one.
+  std::optional<std::array<uint32_t, 3>> workgroup_size = {};
+  // The workgroup memory that it declares, as far as the binary tells.
+  uint32_t shared_memory_bytes = 0;
+  std::vector<ConstantInfo> constants = {};
+};
+
+struct GlobalInfo {
+  std::string name = {};
+  uint64_t size_bytes = 0;
+};
+
+// The code for one target.
+struct ExecutableInfo {
+  std::string target = {};  // Such as "x86_64" or "spirv".
+  uint64_t size_bytes = 0;
+  // False for a target that no driver of this build reads. The lists are then empty.
+  bool reflected = false;
+  std::vector<KernelInfo> kernels = {};
+  std::vector<GlobalInfo> globals = {};
+};
+
+// Describes each variant in an executable file, without a device and without running any of it.
+// InvalidArgument if the file is damaged or of no known format.
+absl::StatusOr<std::vector<ExecutableInfo>> InspectExecutable(std::span<const std::byte> bytes);
+
+}  // namespace halyard
+
+#endif  // HALYARD_REFLECTION_H_

@@ -1,0 +1,39 @@
+// Finding and opening devices.
+
+#ifndef HALYARD_REGISTRY_H_
+#define HALYARD_REGISTRY_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "halyard/device.h"
+#include "halyard/device_info.h"
+
+namespace halyard {
+
+struct DriverInfo {
+  std::string name = {};
+  absl::Status status = {};  // Why it is unavailable, if it is.
+  std::vector<DeviceInfo> devices = {};
+};
+
+// Every driver of this build with its devices. Creates no context on any of them.
+std::vector<DriverInfo> ListDevices();
+
+// Opens `driver[://device][?key=value&...]`, where the device is an ordinal, a UUID or a PCI
+// address, and none means the driver's best. The driver `auto` is the first hardware GPU that
+// opens, or else the CPU. Each call gives an independent device. Every driver has these keys:
+//
+//   wait=hybrid|spin|block   how the host waits for the device; hybrid spins briefly, then blocks
+//   memory_limit=SIZE        the budget for device memory: bytes, or a number of KiB, MiB or GiB
+//
+// InvalidArgument for a malformed URI or an unknown driver, key or value; Unavailable for a missing
+// library or device.
+absl::StatusOr<Device> OpenDevice(std::string_view uri);
+
+}  // namespace halyard
+
+#endif  // HALYARD_REGISTRY_H_

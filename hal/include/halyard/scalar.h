@@ -1,0 +1,48 @@
+// Small values that commands take by value.
+
+#ifndef HALYARD_SCALAR_H_
+#define HALYARD_SCALAR_H_
+
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+namespace halyard {
+
+// The bits of a number or an enum of 1, 2, 4 or 8 bytes. It is never converted: `2.0` is eight
+// bytes and `2.0f` is four.
+class Scalar {
+ public:
+  template <typename T>
+    requires((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(uint64_t))
+  Scalar(T value) : size_bytes_(sizeof(T)) {
+    std::memcpy(&bits_, &value, sizeof(T));
+  }
+
+  uint64_t bits() const { return bits_; }
+  uint32_t size_bytes() const { return size_bytes_; }
+
+ private:
+  uint64_t bits_ = 0;
+  uint32_t size_bytes_;
+};
+
+// A count given as any integer type. The call that takes it checks its range.
+class Count {
+ public:
+  template <std::integral T>
+  constexpr Count(T value) : value_(static_cast<int64_t>(value)) {
+    if (std::is_unsigned_v<T> && value_ < 0) value_ = std::numeric_limits<int64_t>::max();
+  }
+
+  constexpr int64_t value() const { return value_; }
+
+ private:
+  int64_t value_;
+};
+
+}  // namespace halyard
+
+#endif  // HALYARD_SCALAR_H_
