@@ -60,7 +60,8 @@ uvec2 HalyardAdvance(uvec2 address, uint bytes) {
 
 // Begins the kernel's arguments, in the order that the host passes them; read them as `args.name`.
 // Scalars, arrays and structs are laid out as in C++; a vec2 is aligned to 8 bytes, and a vec3 or a
-// vec4 to 16. Each use is a load from memory, so copy to a local what a loop needs.
+// vec4 to 16. They are read-only, and each use is a load from memory: copy to a local what a loop
+// needs, and a pointer that is passed to a function.
 //
 // The driver knows such a kernel by its only push constant being an address at offset 120, which
 // holds even when names are stripped.

@@ -1,0 +1,66 @@
+// Device memory, host memory and imports.
+
+#ifndef HALYARD_DRIVERS_VULKAN_BUFFER_H_
+#define HALYARD_DRIVERS_VULKAN_BUFFER_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "drivers/vulkan/context.h"
+#include "halyard/driver/buffer.h"
+
+namespace halyard::vulkan {
+
+enum class Placement : uint8_t {
+  kDevice,   // Local to the device, and not mapped.
+  kUnified,  // Local to the device, and mapped if the host reads it at full speed.
+  kHost,     // Mapped, and cached by the host where that is possible.
+  kShared,   // Mapped for the host to write, and local to the device while its window has room.
+};
+
+// Part of a VkBuffer that covers a whole VkDeviceMemory.
+class Buffer final : public driver::Buffer {
+ public:
+  struct Storage {
+    Owned<VkDeviceMemory> memory = {};
+    Owned<VkBuffer> buffer = {};
+    uint64_t address = 0;
+    uint64_t serial = 0;
+    std::byte* data = nullptr;
+  };
+
+  // The result's address is a multiple of `kAllocationAlignment`.
+  static absl::StatusOr<std::unique_ptr<Buffer>> Allocate(const Context& context,
+                                                          uint64_t size_bytes, Placement placement);
+  static absl::StatusOr<std::unique_ptr<Buffer>> Import(const Context& context,
+                                                        std::span<std::byte> memory);
+
+  static const Buffer& From(const driver::Buffer* buffer) {
+    return *static_cast<const Buffer*>(buffer);
+  }
+
+  Buffer(std::shared_ptr<const Storage> storage, uint64_t offset_bytes, std::byte* data)
+      : driver::Buffer(storage->address + offset_bytes, data), storage_(std::move(storage)) {}
+
+  // The same memory from `offset_bytes` on.
+  std::unique_ptr<Buffer> View(uint64_t offset_bytes, bool mapped) const;
+
+  VkBuffer handle() const { return storage_->buffer.get(); }
+  // Where a device address lies in `handle()`.
+  VkDeviceSize OffsetOf(uint64_t address) const { return address - storage_->address; }
+  // Tells this VkBuffer from an earlier one with the same handle and address.
+  uint64_t serial() const { return storage_->serial; }
+
+ private:
+  std::shared_ptr<const Storage> storage_;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_BUFFER_H_

@@ -1,0 +1,110 @@
+#include "drivers/vulkan/commands.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "drivers/vulkan/buffer.h"
+#include "drivers/vulkan/executable.h"
+#include "drivers/vulkan/queue.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+namespace {
+
+std::vector<uint32_t> RecordedSlots(const driver::CommandList& list) {
+  std::vector<uint32_t> slots;
+  const auto add = [&](const auto& ref) {
+    if (ref.kind() == reference::Kind::kSlot) slots.push_back(static_cast<uint32_t>(ref.value));
+  };
+  for (const auto& descriptor : list.descriptors) add(descriptor.ref);
+  for (const driver::Command& command : list.commands) {
+    if (const auto* fill = std::get_if<driver::FillCommand>(&command.action)) {
+      add(fill->to.ref);
+    } else if (const auto* copy = std::get_if<driver::CopyCommand>(&command.action)) {
+      add(copy->to.ref);
+      add(copy->from.ref);
+    } else if (const auto* timestamp = std::get_if<driver::TimestampCommand>(&command.action)) {
+      add(timestamp->to.ref);
+    } else {
+      const auto& dispatch = std::get<driver::DispatchCommand>(command.action);
+      if (const auto* indirect = std::get_if<1>(&dispatch.workgroups)) add(indirect->ref);
+      if (Kernel::From(dispatch.kernel).by_address()) continue;
+      for (const driver::Patch& patch : dispatch.patches.Of(list.patches)) add(patch.ref);
+    }
+  }
+  std::ranges::sort(slots);
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  return slots;
+}
+
+uint64_t SerialOf(const driver::Buffer* buffer) {
+  return buffer != nullptr ? Buffer::From(buffer).serial() : 0;
+}
+
+}  // namespace
+
+CompiledCommands::CompiledCommands(const driver::CommandList& list,
+                                   std::span<const std::unique_ptr<Queue>> queues)
+    : recorded_slots_(RecordedSlots(list)) {
+  for (const auto& queue : queues) instances_.push_back({.queue = queue.get()});
+}
+
+CompiledCommands::~CompiledCommands() {
+  for (Instance& instance : instances_) {
+    if (!instance.entry.empty()) instance.queue->TakeBack(instance.entry);
+  }
+}
+
+bool CompiledCommands::Fits(const Instance& instance, const driver::Bindings& bindings) const {
+  if (!instance.is_recorded) return false;
+  for (size_t i = 0; i < recorded_slots_.size(); ++i) {
+    const uint32_t slot = recorded_slots_[i];
+    if (instance.ranges[slot] != bindings.ranges[slot] ||
+        instance.buffer_serials[i] != SerialOf(bindings.buffers[slot])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+absl::StatusOr<CommandBuffers> CompiledCommands::Prepare(size_t queue, RecordingPool& pool,
+                                                         uint64_t completed,
+                                                         const driver::Submission& submission) {
+  Instance& instance = instances_[queue];
+  const driver::CommandList& list = *submission.list;
+  const driver::Bindings& bindings = submission.bindings;
+  const bool is_idle = instance.last_ticket <= completed;
+  const bool fits = Fits(instance, bindings);
+  if (!fits && !is_idle) {
+    HALYARD_ASSIGN_OR_RETURN(const VkCommandBuffer once, pool.Record(submission));
+    return CommandBuffers{once};
+  }
+
+  if (instance.entry.empty()) pool.Lend(instance.entry);
+  Recording& recording = instance.entry.front().recording;
+  CommandBuffers commands;
+  if (!fits) {
+    instance.is_recorded = false;
+    HALYARD_RETURN_IF_ERROR(
+        recording.Record(list, bindings, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
+    instance.is_recorded = true;
+    instance.buffer_serials.clear();
+    for (const uint32_t slot : recorded_slots_) {
+      instance.buffer_serials.push_back(SerialOf(bindings.buffers[slot]));
+    }
+  } else if (!list.patches.empty() && !std::ranges::equal(instance.ranges, bindings.ranges)) {
+    if (is_idle) {
+      recording.Rebind(list, bindings);
+    } else {
+      Recording& update = pool.Borrow(submission.ticket);
+      HALYARD_RETURN_IF_ERROR(update.RecordRebind(recording, list, bindings));
+      commands.push_back(update.handle());
+    }
+  }
+  instance.ranges.assign(bindings.ranges.begin(), bindings.ranges.end());
+  instance.last_ticket = submission.ticket;
+  commands.push_back(recording.handle());
+  return commands;
+}
+
+}  // namespace halyard::vulkan

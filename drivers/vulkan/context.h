@@ -1,0 +1,113 @@
+// A VkDevice, and ownership of the objects made from it.
+
+#ifndef HALYARD_DRIVERS_VULKAN_CONTEXT_H_
+#define HALYARD_DRIVERS_VULKAN_CONTEXT_H_
+
+#include <sys/types.h>
+#include <vulkan/vulkan_core.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <shared_mutex>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "drivers/vulkan/library.h"
+#include "drivers/vulkan/physical_device.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+
+template <typename Handle>
+class Owned;
+
+template <typename Handle>
+using DestroyFunction = void (*)(VkDevice, Handle, const VkAllocationCallbacks*);
+
+class Context {
+ public:
+  // `library` must outlive the result.
+  static absl::StatusOr<std::unique_ptr<Context>> Open(Library& library, PhysicalDevice physical);
+
+  Context(Library& library, PhysicalDevice physical);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  VkDevice device() const { return device_; }
+  const Symbols& vk() const { return vk_; }
+  const PhysicalDevice& physical() const { return physical_; }
+
+  // Vendors and layers tear themselves down in exit handlers, which run before the destructors of
+  // older statics and while other threads go on. So a handler of ours first lets the work finish
+  // and then shuts the context. Every call to the vendor is made while holding this pass; it is
+  // DataLoss once the context is shut.
+  using Pass = std::shared_lock<std::shared_mutex>;
+  absl::StatusOr<Pass> Enter() const;
+
+  // A number that this context gives only once. Handles and addresses do come back.
+  uint64_t NextSerial() const { return next_serial_.fetch_add(1, std::memory_order_relaxed); }
+
+  // Calls one of the vkCreate functions, whose name is `call`.
+  template <typename Info, typename Handle>
+  absl::StatusOr<Owned<Handle>> Create(const char* call,
+                                       VkResult (*create)(VkDevice, const Info*,
+                                                          const VkAllocationCallbacks*, Handle*),
+                                       DestroyFunction<Handle> destroy, const Info& info) const {
+    HALYARD_ASSIGN_OR_RETURN(const Pass pass, Enter());
+    Handle handle = VK_NULL_HANDLE;
+    HALYARD_RETURN_IF_ERROR(Check(create(device_, &info, nullptr, &handle), call));
+    return Owned<Handle>(*this, handle, destroy);
+  }
+
+ private:
+  static void ShutAll();
+
+  Library& library_;
+  PhysicalDevice physical_;
+  Symbols vk_;
+  VkDevice device_ = VK_NULL_HANDLE;
+  mutable std::atomic<uint64_t> next_serial_ = 1;
+
+  pid_t process_;
+  mutable std::shared_mutex passes_;
+  std::atomic<bool> shut_ = false;
+};
+
+// Makes an owned object of a kind, such as QueryPool.
+#define HALYARD_VULKAN_CREATE(context, Kind, info)                  \
+  (context).Create("vkCreate" #Kind, (context).vk().vkCreate##Kind, \
+                   (context).vk().vkDestroy##Kind, info)
+
+template <typename Handle>
+class Owned {
+ public:
+  Owned() = default;
+  Owned(const Context& context, Handle handle, DestroyFunction<Handle> destroy)
+      : context_(&context), handle_(handle), destroy_(destroy) {}
+  Owned(Owned&& other) noexcept { *this = std::move(other); }
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(context_, other.context_);
+    std::swap(handle_, other.handle_);
+    std::swap(destroy_, other.destroy_);
+    return *this;
+  }
+  ~Owned() {
+    if (handle_ == VK_NULL_HANDLE) return;
+    if (const auto pass = context_->Enter(); pass.ok()) {
+      destroy_(context_->device(), handle_, nullptr);
+    }
+  }
+
+  const Handle& get() const { return handle_; }
+
+ private:
+  const Context* context_ = nullptr;
+  Handle handle_ = VK_NULL_HANDLE;
+  DestroyFunction<Handle> destroy_ = nullptr;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_CONTEXT_H_

@@ -1,0 +1,77 @@
+#include "drivers/vulkan/device.h"
+
+#include <utility>
+#include <vector>
+
+#include "drivers/vulkan/buffer.h"
+#include "drivers/vulkan/builtins.h"
+#include "drivers/vulkan/commands.h"
+#include "drivers/vulkan/context.h"
+#include "drivers/vulkan/executable.h"
+#include "drivers/vulkan/queue.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+namespace {
+
+class Device final : public driver::Device {
+ public:
+  Device(std::unique_ptr<Context> context, bool unified)
+      : context_(std::move(context)), unified_(unified), builtins_(*context_) {}
+
+  absl::Status CreateQueues() {
+    for (uint32_t i = 0; i < context_->physical().queue_count; ++i) {
+      HALYARD_ASSIGN_OR_RETURN(queues_.emplace_back(), Queue::Create(*context_, builtins_, i));
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<driver::Queue*> queues() override {
+    std::vector<driver::Queue*> all;
+    all.reserve(queues_.size());
+    for (const std::unique_ptr<Queue>& queue : queues_) all.push_back(queue.get());
+    return all;
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> Allocate(uint64_t size_bytes,
+                                                           Memory memory) override {
+    const Placement local = unified_ ? Placement::kUnified : Placement::kDevice;
+    return Buffer::Allocate(*context_, size_bytes,
+                            memory == Memory::kHost ? Placement::kHost : local);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {
+    return Buffer::Import(*context_, memory);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
+      const driver::Variant& variant) override {
+    return Executable::Load(*context_, variant, unified_);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::CompiledCommands>> Compile(
+      const driver::CommandList& list) override {
+    return std::make_unique<CompiledCommands>(list, queues_);
+  }
+
+ private:
+  const std::unique_ptr<Context> context_;
+  const bool unified_;
+  Builtins builtins_;
+  std::vector<std::unique_ptr<Queue>> queues_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<driver::Device>> OpenDevice(Library& library,
+                                                           const PhysicalDevice& physical,
+                                                           bool unified) {
+  HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Context> context, Context::Open(library, physical));
+  // What a discrete card maps is across a bus, whatever its memory types say.
+  auto device = std::make_unique<Device>(std::move(context),
+                                         unified && physical.info.kind != DeviceKind::kDiscreteGpu);
+  HALYARD_RETURN_IF_ERROR(device->CreateQueues());
+  return device;
+}
+
+}  // namespace halyard::vulkan

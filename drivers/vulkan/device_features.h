@@ -1,0 +1,47 @@
+// The optional features of a device, and what a module needs of them.
+
+#ifndef HALYARD_DRIVERS_VULKAN_DEVICE_FEATURES_H_
+#define HALYARD_DRIVERS_VULKAN_DEVICE_FEATURES_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "drivers/vulkan/library.h"
+
+namespace halyard::vulkan {
+
+class Module;
+
+// What the driver enables on a device: all that it offers to compute kernels and that slows
+// nothing else down.
+struct Features {
+  static Features Query(const Symbols& vk, VkPhysicalDevice device, uint32_t api_version,
+                        std::span<const VkExtensionProperties> extensions);
+
+  bool HasExtension(const char* name) const;
+
+  // Links the structures that this device knows. The chain is valid until the object moves.
+  VkPhysicalDeviceFeatures2* Chain();
+
+  // Unimplemented, naming the feature, if the module needs one that is not here.
+  absl::Status CheckSupport(const Module& module) const;
+
+  uint32_t api_version = 0;
+  VkSubgroupFeatureFlags subgroup_operations = 0;
+  std::set<uint32_t> float_controls = {};  // As SPIR-V capabilities.
+  std::vector<const char*> extensions = {};
+  VkPhysicalDeviceFeatures2 v10 = {};
+  VkPhysicalDeviceVulkan11Features v11 = {};
+  VkPhysicalDeviceVulkan12Features v12 = {};
+  VkPhysicalDeviceVulkan13Features v13 = {};
+  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float = {};
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_DEVICE_FEATURES_H_

@@ -1,0 +1,93 @@
+#include "drivers/vulkan/driver.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "drivers/vulkan/device.h"
+#include "drivers/vulkan/library.h"
+#include "drivers/vulkan/physical_device.h"
+#include "drivers/vulkan/reflection.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+namespace {
+
+constexpr const char* kUnifiedKey = "unified";
+constexpr const char* kKeys[] = {kUnifiedKey};
+
+class Driver final : public driver::Driver {
+ public:
+  explicit Driver(std::unique_ptr<Library> library) : library_(std::move(library)) {}
+
+  // Finds the usable devices. If there is none: Unavailable, with the reason for each other one.
+  absl::Status Start() {
+    const Symbols& vk = library_->vk();
+    const auto handles = ListAll<VkPhysicalDevice>("vkEnumeratePhysicalDevices", [&](auto... list) {
+      return vk.vkEnumeratePhysicalDevices(library_->instance(), list...);
+    });
+    if (!handles.ok()) return absl::UnavailableError(handles.status().message());
+    if (handles->empty()) return absl::UnavailableError("the Vulkan loader lists no device");
+
+    std::vector<std::string> reasons;
+    for (const VkPhysicalDevice handle : *handles) {
+      absl::StatusOr<PhysicalDevice> device = PhysicalDevice::Describe(vk, handle);
+      if (device.ok()) {
+        devices_.push_back(*std::move(device));
+      } else {
+        reasons.emplace_back(device.status().message());
+      }
+    }
+    return devices_.empty() ? absl::UnavailableError(absl::StrJoin(reasons, "; "))
+                            : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<DeviceInfo>> Enumerate() override {
+    std::vector<DeviceInfo> infos;
+    infos.reserve(devices_.size());
+    for (const PhysicalDevice& device : devices_) infos.push_back(device.info);
+    return infos;
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Device>> Open(
+      const DeviceInfo& info, const driver::OpenOptions& options) override {
+    const auto given = options.values.find(kUnifiedKey);
+    const std::string unified = given != options.values.end() ? given->second : "1";
+    if (unified != "0" && unified != "1") {
+      return absl::InvalidArgumentError(
+          absl::StrCat(kUnifiedKey, " must be 0 or 1, not '", unified, "'"));
+    }
+    return OpenDevice(*library_, devices_[info.ordinal], unified == "1");
+  }
+
+ private:
+  const std::unique_ptr<Library> library_;
+  std::vector<PhysicalDevice> devices_;
+};
+
+absl::StatusOr<std::unique_ptr<driver::Driver>> CreateDriver() {
+  HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Library> library, Library::Open());
+  auto driver = std::make_unique<Driver>(std::move(library));
+  HALYARD_RETURN_IF_ERROR(driver->Start());
+  return driver;
+}
+
+absl::StatusOr<ExecutableInfo> ReflectInfo(const driver::Variant& variant) {
+  HALYARD_ASSIGN_OR_RETURN(Program program, Reflect(variant));
+  return std::move(program.info);
+}
+
+}  // namespace
+
+driver::DriverEntry Entry() {
+  return {.name = "vulkan",
+          .keys = kKeys,
+          .create = &CreateDriver,
+          .format = driver::Format::kSpirv,
+          .reflect = &ReflectInfo};
+}
+
+}  // namespace halyard::vulkan

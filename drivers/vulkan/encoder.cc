@@ -1,0 +1,284 @@
+#include "drivers/vulkan/encoder.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <variant>
+
+#include "drivers/vulkan/buffer.h"
+#include "drivers/vulkan/round_up.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+namespace {
+
+using Counts = std::array<uint32_t, 3>;
+
+constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
+constexpr VkPipelineStageFlags kIndirect = VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
+constexpr VkPipelineStageFlags kHost = VK_PIPELINE_STAGE_HOST_BIT;
+constexpr VkPipelineStageFlags kEveryone = kCompute | kTransfer | kIndirect | kHost;
+
+// vkCmdFillBuffer repeats one word over whole words.
+constexpr uint64_t kWordBytes = 4;
+// The fewest that any device allows along one axis.
+constexpr uint64_t kMaxFillWorkgroups = 65535;
+
+bool NeedsKernel(const driver::FillCommand& fill) {
+  return fill.pattern >> 32 != static_cast<uint32_t>(fill.pattern);
+}
+
+VkPipelineStageFlags StagesOf(const driver::Command& command) {
+  if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
+    return std::holds_alternative<Counts>(dispatch->workgroups) ? kCompute : kCompute | kIndirect;
+  }
+  const auto* fill = std::get_if<driver::FillCommand>(&command.action);
+  return fill != nullptr && NeedsKernel(*fill) ? kCompute : kTransfer;
+}
+
+VkAccessFlags WritesOf(VkPipelineStageFlags stages) {
+  VkAccessFlags access = 0;
+  if (stages & kCompute) access |= VK_ACCESS_SHADER_WRITE_BIT;
+  if (stages & kTransfer) access |= VK_ACCESS_TRANSFER_WRITE_BIT;
+  if (stages & kHost) access |= VK_ACCESS_HOST_WRITE_BIT;
+  return access;
+}
+
+VkAccessFlags ReadsOf(VkPipelineStageFlags stages) {
+  VkAccessFlags access = 0;
+  if (stages & kCompute) access |= VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT;
+  if (stages & kTransfer) access |= VK_ACCESS_TRANSFER_READ_BIT;
+  if (stages & kIndirect) access |= VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
+  if (stages & kHost) access |= VK_ACCESS_HOST_READ_BIT;
+  return access;
+}
+
+}  // namespace
+
+Demand Demand::Of(const driver::CommandList& list) {
+  Demand demand = {.argument_bytes = list.arguments.size()};
+  for (const driver::Command& command : list.commands) {
+    if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
+      const size_t descriptors = Kernel::From(dispatch->kernel).pipeline().descriptors.size();
+      demand.descriptor_sets += descriptors > 0 ? 1 : 0;
+      demand.descriptors += descriptors;
+    } else if (std::holds_alternative<driver::FillCommand>(command.action)) {
+      demand.argument_bytes += sizeof(driver::FillCommand::pattern);
+    } else if (std::holds_alternative<driver::TimestampCommand>(command.action)) {
+      ++demand.queries;
+    }
+  }
+  return demand;
+}
+
+absl::Status Encoder::Encode(const Target& target, const driver::CommandList& list,
+                             const driver::Bindings& bindings) {
+  target_ = target;
+  list_ = &list;
+  bindings_ = bindings;
+  next_pattern_offset_ = list.arguments.size();
+  next_query_ = 0;
+  bound_ = nullptr;
+
+  // A barrier names only the stages of the groups on its two sides, which spares a GPU from
+  // flushing other caches. Barriers chain, so a group still sees the writes of all before it.
+  VkPipelineStageFlags before = 0;
+  for (auto first = list.commands.begin(); first != list.commands.end();) {
+    VkPipelineStageFlags stages = StagesOf(*first);
+    auto end = first + 1;
+    for (; end != list.commands.end() && !end->barrier; ++end) stages |= StagesOf(*end);
+    if (before != 0) Barrier(before, stages);
+    for (; first != end; ++first) {
+      HALYARD_RETURN_IF_ERROR(
+          std::visit([this](const auto& action) { return Add(action); }, first->action));
+    }
+    before = stages;
+  }
+  Barrier(before, kEveryone);
+  return absl::OkStatus();
+}
+
+void Encoder::EncodeUpdate(const Target& target, const ArgumentBlock& to, uint64_t size_bytes) {
+  target_ = target;
+  const ArgumentBlock& from = target.arguments;
+  const VkBufferCopy region = {from.buffer->OffsetOf(from.address), to.buffer->OffsetOf(to.address),
+                               size_bytes};
+  vk_.vkCmdCopyBuffer(target.commands, from.buffer->handle(), to.buffer->handle(), 1, &region);
+  Barrier(kTransfer, kEveryone);
+}
+
+absl::Status Encoder::Add(const driver::FillCommand& fill) {
+  const driver::Range to = bindings_.Resolve(fill.to);
+  if (to.size_bytes == 0) return absl::OkStatus();
+  if (NeedsKernel(fill)) return FillWithKernel(to, fill.pattern);
+
+  const Buffer& buffer = Buffer::From(to.buffer);
+  const uint64_t start = buffer.OffsetOf(to.address);
+  const uint64_t end = start + to.size_bytes;
+  const uint64_t words_start = std::min(RoundUp(start, kWordBytes), end);
+  const uint64_t words_end = std::max(end - end % kWordBytes, words_start);
+  const uint64_t step = context_.physical().workarounds.max_transfer_bytes;
+  for (uint64_t offset = words_start; offset < words_end;) {
+    const uint64_t size = std::min(step, words_end - offset);
+    vk_.vkCmdFillBuffer(target_.commands, buffer.handle(), offset, size,
+                        static_cast<uint32_t>(fill.pattern));
+    offset += size;
+  }
+
+  // The ragged ends are copied. A kernel would need 8-bit storage, or else have to change whole
+  // words while another queue or the host writes the rest of them.
+  const ArgumentBlock& block = target_.arguments;
+  const uint64_t pattern = block.buffer->OffsetOf(block.address) + next_pattern_offset_;
+  std::array<VkBufferCopy, 2> ends;
+  uint32_t count = 0;
+  if (start < words_start) ends[count++] = {pattern, start, words_start - start};
+  if (words_end < end) ends[count++] = {pattern, words_end, end - words_end};
+  if (count > 0) {
+    std::memcpy(block.data + next_pattern_offset_, &fill.pattern, sizeof(fill.pattern));
+    next_pattern_offset_ += sizeof(fill.pattern);
+    vk_.vkCmdCopyBuffer(target_.commands, block.buffer->handle(), buffer.handle(), count,
+                        ends.data());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::FillWithKernel(const driver::Range& to, uint64_t pattern) {
+  HALYARD_ASSIGN_OR_RETURN(const Pipeline* pipeline, builtins_.Fill());
+  Bind(*pipeline);
+  constexpr uint64_t kStep = kMaxFillWorkgroups * kFillWorkgroupSize * sizeof(pattern);
+  for (uint64_t offset = 0; offset < to.size_bytes; offset += kStep) {
+    const FillArguments arguments = {
+        .address = to.address + offset,
+        .pattern = pattern,
+        .count = static_cast<uint32_t>(std::min(kStep, to.size_bytes - offset) / sizeof(pattern))};
+    vk_.vkCmdPushConstants(target_.commands, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           sizeof(arguments), &arguments);
+    vk_.vkCmdDispatch(target_.commands, (arguments.count - 1) / kFillWorkgroupSize + 1, 1, 1);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::Add(const driver::CopyCommand& copy) {
+  const driver::Range from = bindings_.Resolve(copy.from);
+  const driver::Range to = bindings_.Resolve(copy.to);
+  const uint64_t step = context_.physical().workarounds.max_transfer_bytes;
+  for (uint64_t offset = 0; offset < from.size_bytes;) {
+    const Buffer& source = Buffer::From(from.buffer);
+    const Buffer& destination = Buffer::From(to.buffer);
+    const VkBufferCopy region = {source.OffsetOf(from.address) + offset,
+                                 destination.OffsetOf(to.address) + offset,
+                                 std::min(step, from.size_bytes - offset)};
+    vk_.vkCmdCopyBuffer(target_.commands, source.handle(), destination.handle(), 1, &region);
+    offset += region.size;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::Add(const driver::DispatchCommand& dispatch) {
+  const Kernel& kernel = Kernel::From(dispatch.kernel);
+  Bind(kernel.pipeline());
+  if (!kernel.pipeline().descriptors.empty()) {
+    HALYARD_RETURN_IF_ERROR(BindDescriptors(kernel, dispatch));
+  }
+  Push(kernel, dispatch);
+  if (const Counts* counts = std::get_if<Counts>(&dispatch.workgroups)) {
+    vk_.vkCmdDispatch(target_.commands, (*counts)[0], (*counts)[1], (*counts)[2]);
+  } else {
+    const driver::Range range = bindings_.Resolve(std::get<1>(dispatch.workgroups));
+    const Buffer& buffer = Buffer::From(range.buffer);
+    vk_.vkCmdDispatchIndirect(target_.commands, buffer.handle(), buffer.OffsetOf(range.address));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Encoder::Add(const driver::TimestampCommand& timestamp) {
+  const driver::Range to = bindings_.Resolve(timestamp.to);
+  const Buffer& buffer = Buffer::From(to.buffer);
+  const uint32_t query = next_query_++;
+  vk_.vkCmdResetQueryPool(target_.commands, target_.queries, query, 1);
+  vk_.vkCmdWriteTimestamp(target_.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, target_.queries,
+                          query);
+  vk_.vkCmdCopyQueryPoolResults(target_.commands, target_.queries, query, 1, buffer.handle(),
+                                buffer.OffsetOf(to.address), sizeof(uint64_t),
+                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+  return absl::OkStatus();
+}
+
+void Encoder::Bind(const Pipeline& pipeline) {
+  if (bound_ == &pipeline) return;
+  bound_ = &pipeline;
+  buffers_.assign(pipeline.descriptors.size(), {});
+  vk_.vkCmdBindPipeline(target_.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
+}
+
+absl::Status Encoder::BindDescriptors(const Kernel& kernel,
+                                      const driver::DispatchCommand& dispatch) {
+  const Pipeline& pipeline = kernel.pipeline();
+  const auto operands = dispatch.descriptors.Of(list_->descriptors);
+  bool changed = false;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    VkDescriptorBufferInfo wanted = kernel.globals();
+    if (i < operands.size()) {
+      const driver::Range range = bindings_.Resolve(operands[i]);
+      const Buffer& buffer = Buffer::From(range.buffer);
+      wanted = {buffer.handle(), buffer.OffsetOf(range.address), range.size_bytes};
+      // A uniform block has a fixed size, so nothing that it can read is cut off.
+      if (pipeline.descriptors[i] == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) {
+        wanted.range =
+            std::min<uint64_t>(wanted.range, context_.physical().limits.maxUniformBufferRange);
+      }
+    }
+    changed |= wanted.buffer != buffers_[i].buffer || wanted.offset != buffers_[i].offset ||
+               wanted.range != buffers_[i].range;
+    buffers_[i] = wanted;
+  }
+  if (!changed) return absl::OkStatus();
+
+  const VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                            .descriptorPool = target_.descriptors,
+                                            .descriptorSetCount = 1,
+                                            .pSetLayouts = &pipeline.set_layout.get()};
+  VkDescriptorSet set = VK_NULL_HANDLE;
+  HALYARD_RETURN_IF_ERROR(Check(vk_.vkAllocateDescriptorSets(context_.device(), &info, &set),
+                                "vkAllocateDescriptorSets"));
+  writes_.clear();
+  for (uint32_t i = 0; i < buffers_.size(); ++i) {
+    writes_.push_back({.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                       .dstSet = set,
+                       .dstBinding = i,
+                       .descriptorCount = 1,
+                       .descriptorType = pipeline.descriptors[i],
+                       .pBufferInfo = &buffers_[i]});
+  }
+  vk_.vkUpdateDescriptorSets(context_.device(), writes_.size(), writes_.data(), 0, nullptr);
+  vk_.vkCmdBindDescriptorSets(target_.commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                              pipeline.layout.get(), 0, 1, &set, 0, nullptr);
+  return absl::OkStatus();
+}
+
+void Encoder::Push(const Kernel& kernel, const driver::DispatchCommand& dispatch) {
+  const Pipeline& pipeline = kernel.pipeline();
+  if (kernel.by_address()) {
+    const VkDeviceAddress address = target_.arguments.address + dispatch.arguments.first;
+    vk_.vkCmdPushConstants(target_.commands, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
+                           kArgumentAddressOffset, sizeof(address), &address);
+  } else if (pipeline.push_size_bytes > 0) {
+    const std::span<const std::byte> arguments = dispatch.arguments.Of(list_->arguments);
+    push_constants_.assign(arguments.begin(), arguments.end());
+    push_constants_.resize(pipeline.push_size_bytes);
+    driver::ApplyPatches(dispatch.patches.Of(list_->patches), bindings_, push_constants_.data(),
+                         dispatch.arguments.first);
+    vk_.vkCmdPushConstants(target_.commands, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           pipeline.push_size_bytes, push_constants_.data());
+  }
+}
+
+void Encoder::Barrier(VkPipelineStageFlags before, VkPipelineStageFlags after) {
+  const VkMemoryBarrier memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                  .srcAccessMask = WritesOf(before),
+                                  .dstAccessMask = ReadsOf(after) | WritesOf(after)};
+  vk_.vkCmdPipelineBarrier(target_.commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+}  // namespace halyard::vulkan

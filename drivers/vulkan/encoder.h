@@ -1,0 +1,87 @@
+// Translates a command list into Vulkan commands.
+
+#ifndef HALYARD_DRIVERS_VULKAN_ENCODER_H_
+#define HALYARD_DRIVERS_VULKAN_ENCODER_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "drivers/vulkan/argument_pool.h"
+#include "drivers/vulkan/builtins.h"
+#include "drivers/vulkan/context.h"
+#include "drivers/vulkan/executable.h"
+#include "halyard/driver/commands.h"
+
+namespace halyard::vulkan {
+
+// What the commands of a list need besides a command buffer.
+struct Demand {
+  static Demand Of(const driver::CommandList& list);
+
+  // The list's arguments, then the patterns of its fills.
+  uint64_t argument_bytes = 0;
+  uint32_t descriptor_sets = 0;
+  uint32_t descriptors = 0;
+  uint32_t queries = 0;
+};
+
+// A command buffer that is being recorded, with room for a `Demand`.
+struct Target {
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  ArgumentBlock arguments = {};
+  VkDescriptorPool descriptors = VK_NULL_HANDLE;
+  VkQueryPool queries = VK_NULL_HANDLE;
+};
+
+// Every command buffer ends with a barrier for the host and for whatever follows on its queue, so
+// none starts with one. Not thread-safe; it keeps its scratch memory from one list to the next.
+class Encoder {
+ public:
+  Encoder(const Context& context, Builtins& builtins)
+      : context_(context), vk_(context.vk()), builtins_(builtins) {}
+
+  // The caller writes the list's arguments to the start of `target.arguments`.
+  absl::Status Encode(const Target& target, const driver::CommandList& list,
+                      const driver::Bindings& bindings);
+
+  // Copies the start of `target.arguments` to `to`.
+  void EncodeUpdate(const Target& target, const ArgumentBlock& to, uint64_t size_bytes);
+
+ private:
+  absl::Status Add(const driver::FillCommand& fill);
+  absl::Status Add(const driver::CopyCommand& copy);
+  absl::Status Add(const driver::DispatchCommand& dispatch);
+  absl::Status Add(const driver::TimestampCommand& timestamp);
+
+  absl::Status FillWithKernel(const driver::Range& to, uint64_t pattern);
+  void Bind(const Pipeline& pipeline);
+  absl::Status BindDescriptors(const Kernel& kernel, const driver::DispatchCommand& dispatch);
+  void Push(const Kernel& kernel, const driver::DispatchCommand& dispatch);
+  void Barrier(VkPipelineStageFlags before, VkPipelineStageFlags after);
+
+  const Context& context_;
+  const Symbols& vk_;
+  Builtins& builtins_;
+
+  // The list at hand, and how far it has come.
+  Target target_;
+  const driver::CommandList* list_ = nullptr;
+  driver::Bindings bindings_;
+  uint64_t next_pattern_offset_ = 0;
+  uint32_t next_query_ = 0;
+  const Pipeline* bound_ = nullptr;
+  // The descriptors that are bound for `bound_`.
+  std::vector<VkDescriptorBufferInfo> buffers_;
+
+  std::vector<VkWriteDescriptorSet> writes_;
+  std::vector<std::byte> push_constants_;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_ENCODER_H_

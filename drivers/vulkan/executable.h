@@ -1,0 +1,76 @@
+// Loaded SPIR-V and its kernels.
+
+#ifndef HALYARD_DRIVERS_VULKAN_EXECUTABLE_H_
+#define HALYARD_DRIVERS_VULKAN_EXECUTABLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "drivers/vulkan/buffer.h"
+#include "drivers/vulkan/context.h"
+#include "drivers/vulkan/pipeline.h"
+#include "drivers/vulkan/reflection.h"
+#include "halyard/driver/executable.h"
+
+namespace halyard::vulkan {
+
+// An entry point with its pipeline. Every dispatch names one of these.
+class Kernel final : public driver::Kernel {
+ public:
+  static const Kernel& From(const driver::Kernel* kernel) {
+    return *static_cast<const Kernel*>(kernel);
+  }
+
+  Kernel(KernelInfo info, Pipeline pipeline, bool by_address, VkDescriptorBufferInfo globals)
+      : info_(std::move(info)),
+        pipeline_(std::move(pipeline)),
+        by_address_(by_address),
+        globals_(globals) {}
+
+  const KernelInfo& info() const override { return info_; }
+  const Pipeline& pipeline() const { return pipeline_; }
+  // Whether it reads its arguments from memory. Otherwise they are its push constants.
+  bool by_address() const { return by_address_; }
+  // The descriptor that follows those of its parameters, if the pipeline has one more.
+  const VkDescriptorBufferInfo& globals() const { return globals_; }
+
+ private:
+  KernelInfo info_;
+  Pipeline pipeline_;
+  bool by_address_;
+  VkDescriptorBufferInfo globals_;
+};
+
+class Executable final : public driver::Executable {
+ public:
+  // Builds no pipeline. `unified` is whether the host may be given a mapping of device memory.
+  static absl::StatusOr<std::unique_ptr<Executable>> Load(const Context& context,
+                                                          const driver::Variant& variant,
+                                                          bool unified);
+
+  Executable(const Context& context, Program program, bool unified)
+      : context_(context), program_(std::move(program)), unified_(unified) {}
+
+  const ExecutableInfo& info() const override { return program_.info; }
+  absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
+      size_t index, std::span<const Constant> constants) override;
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
+
+  // Compiles a kernel whose constants are all known, the reserved ones too. Thread-safe.
+  absl::StatusOr<std::unique_ptr<Kernel>> Build(size_t index, KernelInfo info,
+                                                std::span<const Constant> constants) const;
+
+ private:
+  const Context& context_;
+  const Program program_;
+  const bool unified_;
+  std::unique_ptr<Buffer> globals_;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_EXECUTABLE_H_

@@ -1,0 +1,132 @@
+// The Vulkan loader, an instance of it, and its errors.
+
+#ifndef HALYARD_DRIVERS_VULKAN_LIBRARY_H_
+#define HALYARD_DRIVERS_VULKAN_LIBRARY_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+// Every function that the driver calls. A device's come straight from its vendor, which saves the
+// loader's indirection.
+#define HALYARD_VULKAN_SYMBOLS(INSTANCE, OPTIONAL, DEVICE) \
+  INSTANCE(vkDestroyInstance)                              \
+  INSTANCE(vkCreateDevice)                                 \
+  INSTANCE(vkEnumerateDeviceExtensionProperties)           \
+  INSTANCE(vkEnumeratePhysicalDevices)                     \
+  INSTANCE(vkGetDeviceProcAddr)                            \
+  INSTANCE(vkGetPhysicalDeviceFeatures2)                   \
+  INSTANCE(vkGetPhysicalDeviceMemoryProperties)            \
+  INSTANCE(vkGetPhysicalDeviceProperties)                  \
+  INSTANCE(vkGetPhysicalDeviceProperties2)                 \
+  INSTANCE(vkGetPhysicalDeviceQueueFamilyProperties)       \
+  OPTIONAL(vkGetMemoryHostPointerPropertiesEXT)            \
+  DEVICE(vkDestroyDevice)                                  \
+  DEVICE(vkAllocateCommandBuffers)                         \
+  DEVICE(vkAllocateDescriptorSets)                         \
+  DEVICE(vkAllocateMemory)                                 \
+  DEVICE(vkBeginCommandBuffer)                             \
+  DEVICE(vkBindBufferMemory)                               \
+  DEVICE(vkCmdBindDescriptorSets)                          \
+  DEVICE(vkCmdBindPipeline)                                \
+  DEVICE(vkCmdCopyBuffer)                                  \
+  DEVICE(vkCmdCopyQueryPoolResults)                        \
+  DEVICE(vkCmdDispatch)                                    \
+  DEVICE(vkCmdDispatchIndirect)                            \
+  DEVICE(vkCmdFillBuffer)                                  \
+  DEVICE(vkCmdPipelineBarrier)                             \
+  DEVICE(vkCmdPushConstants)                               \
+  DEVICE(vkCmdResetQueryPool)                              \
+  DEVICE(vkCmdWriteTimestamp)                              \
+  DEVICE(vkCreateBuffer)                                   \
+  DEVICE(vkCreateCommandPool)                              \
+  DEVICE(vkCreateComputePipelines)                         \
+  DEVICE(vkCreateDescriptorPool)                           \
+  DEVICE(vkCreateDescriptorSetLayout)                      \
+  DEVICE(vkCreatePipelineLayout)                           \
+  DEVICE(vkCreateQueryPool)                                \
+  DEVICE(vkCreateSemaphore)                                \
+  DEVICE(vkCreateShaderModule)                             \
+  DEVICE(vkDestroyBuffer)                                  \
+  DEVICE(vkDestroyCommandPool)                             \
+  DEVICE(vkDestroyDescriptorPool)                          \
+  DEVICE(vkDestroyDescriptorSetLayout)                     \
+  DEVICE(vkDestroyPipeline)                                \
+  DEVICE(vkDestroyPipelineLayout)                          \
+  DEVICE(vkDestroyQueryPool)                               \
+  DEVICE(vkDestroySemaphore)                               \
+  DEVICE(vkDestroyShaderModule)                            \
+  DEVICE(vkDeviceWaitIdle)                                 \
+  DEVICE(vkEndCommandBuffer)                               \
+  DEVICE(vkFreeMemory)                                     \
+  DEVICE(vkGetBufferDeviceAddress)                         \
+  DEVICE(vkGetBufferMemoryRequirements)                    \
+  DEVICE(vkGetDeviceQueue)                                 \
+  DEVICE(vkGetSemaphoreCounterValue)                       \
+  DEVICE(vkMapMemory)                                      \
+  DEVICE(vkQueueSubmit)                                    \
+  DEVICE(vkResetCommandBuffer)                             \
+  DEVICE(vkResetDescriptorPool)                            \
+  DEVICE(vkUpdateDescriptorSets)                           \
+  DEVICE(vkWaitSemaphores)
+
+namespace halyard::vulkan {
+
+struct Symbols {
+#define HALYARD_DECLARE(name) PFN_##name name = nullptr;
+  HALYARD_VULKAN_SYMBOLS(HALYARD_DECLARE, HALYARD_DECLARE, HALYARD_DECLARE)
+#undef HALYARD_DECLARE
+};
+
+// The status for a result other than VK_SUCCESS from the function `call`.
+absl::Status Error(VkResult result, const char* call);
+
+inline absl::Status Check(VkResult result, const char* call) {
+  return result == VK_SUCCESS ? absl::OkStatus() : Error(result, call);
+}
+
+// Gives the list behind one of Vulkan's functions that are called once for a count and again for
+// the items.
+template <typename T, typename List>
+absl::StatusOr<std::vector<T>> ListAll(const char* call, List list) {
+  uint32_t count = 0;
+  VkResult result = list(&count, nullptr);
+  std::vector<T> items(count);
+  if (result == VK_SUCCESS) result = list(&count, items.data());
+  if (result < VK_SUCCESS) return Error(result, call);
+  items.resize(count);
+  return items;
+}
+
+class Library {
+ public:
+  // Unavailable, with the reason, if there is no loader or it finds no driver.
+  static absl::StatusOr<std::unique_ptr<Library>> Open();
+
+  Library() = default;
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library();
+
+  VkInstance instance() const { return instance_; }
+  // Those of devices are null.
+  const Symbols& vk() const { return vk_; }
+
+  // Fills in the symbols of a device. After an error it has those up to the missing one.
+  absl::Status LoadDeviceSymbols(VkDevice device, Symbols& vk) const;
+
+  // Leaves the instance alive for good, because its vendors can no longer be called.
+  void Abandon() { instance_ = VK_NULL_HANDLE; }
+
+ private:
+  VkInstance instance_ = VK_NULL_HANDLE;
+  Symbols vk_;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_LIBRARY_H_

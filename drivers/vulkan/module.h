@@ -1,0 +1,112 @@
+// A SPIR-V module that has passed validation, indexed by what each entry point uses.
+
+#ifndef HALYARD_DRIVERS_VULKAN_MODULE_H_
+#define HALYARD_DRIVERS_VULKAN_MODULE_H_
+
+#include <spirv-tools/libspirv.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <spirv.hpp>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace halyard::vulkan {
+
+// The words of one instruction, the first included.
+class Instruction {
+ public:
+  explicit Instruction(const uint32_t* first) : words_(first, *first >> spv::WordCountShift) {}
+
+  spv::Op op() const { return static_cast<spv::Op>(words_[0] & spv::OpCodeMask); }
+  std::span<const uint32_t> words() const { return words_; }
+  uint32_t operator[](size_t index) const { return words_[index]; }
+
+ private:
+  std::span<const uint32_t> words_;
+};
+
+struct EntryPoint {
+  std::string name = {};
+  // The types, constants and variables that belong to it, each after those that it is made of. In a
+  // module with one entry point those are all of them, and otherwise the ones that it uses.
+  std::vector<uint32_t> declarations = {};
+  // Its block of push constants, or 0.
+  uint32_t push_constants = 0;
+  // Its workgroup size is the constant vector `size_builtin`, or if that is 0 the operands of the
+  // instruction at word `size_mode`.
+  uint32_t size_builtin = 0;
+  uint32_t size_mode = 0;
+};
+
+// What changes in a module on its way to becoming one entry point's pipeline.
+struct Edits {
+  // By variable. All descriptors move to set 0.
+  absl::flat_hash_map<uint32_t, uint32_t> bindings = {};
+  // By struct type, for each of its members.
+  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> offsets = {};
+};
+
+class Module {
+ public:
+  // Copies the image. InvalidArgument unless it is valid SPIR-V for Vulkan with a compute kernel.
+  static absl::StatusOr<Module> Parse(std::span<const std::byte> image);
+
+  std::span<const uint32_t> words() const { return words_; }
+  const std::vector<EntryPoint>& entry_points() const { return entry_points_; }
+
+  const std::vector<spv::Capability>& capabilities() const { return capabilities_; }
+  const std::vector<std::string>& extensions() const { return extensions_; }
+  bool needs_vulkan_13() const { return needs_vulkan_13_; }
+  // Validates again, by stricter rules.
+  bool NeedsScalarLayout() const;
+
+  Instruction At(uint32_t word) const { return Instruction(&words_[word]); }
+  Instruction Definition(uint32_t id) const { return At(nodes_.at(id).word); }
+  // The number by which the host sets a constant, or null.
+  const uint32_t* SpecId(uint32_t id) const;
+  // The size of the largest scalar in a type, which is its alignment in C++.
+  uint32_t ScalarBytes(uint32_t type) const { return nodes_.at(type).scalar_bytes; }
+  // The alignment that the code relies on in addresses of a pointer type.
+  uint32_t AddressAlignment(uint32_t pointer_type) const;
+  // Whether a type has an array whose length the host can set.
+  bool HasSettableLength(uint32_t type) const { return nodes_.at(type).settable; }
+
+  std::vector<uint32_t> Edit(const EntryPoint& entry, const Edits& edits) const;
+
+ private:
+  // What has a result id.
+  struct Node {
+    uint32_t word = 0;
+    bool is_declaration = false;
+    bool settable = false;
+    uint32_t scalar_bytes = 1;
+    // Of a declaration or a function: the ids that it names.
+    std::vector<uint32_t> uses = {};
+  };
+  struct Index;
+
+  void Add(const spv_parsed_instruction_t& parsed, Index& index);
+  void AddNode(const spv_parsed_instruction_t& parsed, Index& index);
+  void NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands);
+  std::vector<uint32_t> Reach(std::vector<uint32_t> pending) const;
+  absl::StatusOr<EntryPoint> Resolve(Instruction declared, const Index& index) const;
+
+  std::vector<uint32_t> words_;
+  std::vector<EntryPoint> entry_points_;
+  std::vector<spv::Capability> capabilities_;
+  std::vector<std::string> extensions_;
+  bool needs_vulkan_13_ = false;
+  absl::flat_hash_map<uint32_t, Node> nodes_;
+  absl::flat_hash_map<uint32_t, uint32_t> spec_ids_;
+  absl::flat_hash_map<uint32_t, uint32_t> address_alignments_;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_MODULE_H_

@@ -1,0 +1,156 @@
+#include "drivers/vulkan/physical_device.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "halyard/device.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+namespace {
+
+Workarounds WorkaroundsFor(VkDriverId driver, DeviceKind kind) {
+  Workarounds workarounds;
+  // Lavapipe, seen in Mesa 22.3: a transfer's length passes through a signed 32-bit integer.
+  if (driver == VK_DRIVER_ID_MESA_LLVMPIPE) workarounds.max_transfer_bytes = uint64_t{1} << 30;
+  // Software devices, all versions: a polling thread takes a core, and a lock, from the work.
+  if (kind == DeviceKind::kSoftwareGpu) workarounds.never_spin = true;
+  return workarounds;
+}
+
+DeviceKind KindOf(VkPhysicalDeviceType type) {
+  if (type == VK_PHYSICAL_DEVICE_TYPE_CPU) return DeviceKind::kSoftwareGpu;
+  if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return DeviceKind::kDiscreteGpu;
+  return DeviceKind::kIntegratedGpu;
+}
+
+std::string FormatUuid(std::span<const uint8_t, VK_UUID_SIZE> uuid) {
+  std::string text;
+  for (size_t i = 0; i < uuid.size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    absl::StrAppendFormat(&text, "%02x", uuid[i]);
+  }
+  return text;
+}
+
+// Prefers a family with timestamps, and then one that does not share its queues with the display.
+std::optional<uint32_t> ChooseFamily(std::span<const VkQueueFamilyProperties> families) {
+  const auto rank = [&](uint32_t i) {
+    return std::tuple(families[i].timestampValidBits > 0,
+                      (families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0);
+  };
+  std::optional<uint32_t> best;
+  for (uint32_t i = 0; i < families.size(); ++i) {
+    if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) continue;
+    if (!best || rank(i) > rank(*best)) best = i;
+  }
+  return best;
+}
+
+uint64_t LargestLocalHeap(const VkPhysicalDeviceMemoryProperties& memory) {
+  uint64_t largest = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+    if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) largest = std::max(largest, heap.size);
+  }
+  return largest;
+}
+
+// Fills in what comes from the device's properties, once its features are known.
+void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
+  VkPhysicalDeviceProperties2 properties = {.sType =
+                                                VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  const auto link = [&](auto& more, VkStructureType type) {
+    more.sType = type;
+    more.pNext = properties.pNext;
+    properties.pNext = &more;
+  };
+  VkPhysicalDeviceVulkan11Properties v11 = {};
+  VkPhysicalDeviceVulkan12Properties v12 = {};
+  VkPhysicalDeviceVulkan13Properties v13 = {.maxBufferSize = ~uint64_t{0}};
+  VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {};
+  VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {};
+  const Features& features = device.features;
+  const bool has_pci = features.HasExtension(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
+  const bool has_import = features.HasExtension(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME) &&
+                          vk.vkGetMemoryHostPointerPropertiesEXT != nullptr;
+  link(v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+  link(v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+  if (features.api_version >= VK_API_VERSION_1_3) {
+    link(v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES);
+  }
+  if (has_pci) link(pci, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT);
+  if (has_import) link(host, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT);
+  vk.vkGetPhysicalDeviceProperties2(device.handle, &properties);
+  vk.vkGetPhysicalDeviceMemoryProperties(device.handle, &device.memory);
+
+  const VkPhysicalDeviceLimits& limits = device.limits = properties.properties.limits;
+  DeviceInfo& info = device.info;
+  info.name = properties.properties.deviceName;
+  info.uuid = FormatUuid(v11.deviceUUID);
+  if (has_pci) {
+    info.pci_address = absl::StrFormat("%04x:%02x:%02x.%x", pci.pciDomain, pci.pciBus,
+                                       pci.pciDevice, pci.pciFunction);
+  }
+  info.kind = KindOf(properties.properties.deviceType);
+  info.targets = {"spirv"};
+  info.memory_bytes = LargestLocalHeap(device.memory);
+  info.subgroup_size = v11.subgroupSize;
+  info.timestamp_period_ns = limits.timestampPeriod;
+  const uint64_t largest =
+      std::min({v11.maxMemoryAllocationSize, v13.maxBufferSize, info.memory_bytes});
+  info.limits = {.max_allocation_bytes = largest - largest % kAllocationAlignment,
+                 .max_descriptor_bytes = limits.maxStorageBufferRange,
+                 .max_workgroups = std::to_array(limits.maxComputeWorkGroupCount),
+                 .max_workgroup_size = std::to_array(limits.maxComputeWorkGroupSize),
+                 .max_workgroup_invocations = limits.maxComputeWorkGroupInvocations,
+                 .max_shared_memory_bytes = limits.maxComputeSharedMemorySize};
+  info.capabilities = {
+      .globals = true, .host_import = has_import, .device_indirect_dispatch = true};
+  device.import_alignment_bytes = host.minImportedHostPointerAlignment;
+  device.workarounds = WorkaroundsFor(v12.driverID, info.kind);
+}
+
+}  // namespace
+
+absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
+                                                        VkPhysicalDevice handle) {
+  VkPhysicalDeviceProperties properties;
+  vk.vkGetPhysicalDeviceProperties(handle, &properties);
+  const auto unusable = [&](const auto&... reason) {
+    return absl::UnavailableError(absl::StrCat(properties.deviceName, " ", reason...));
+  };
+  if (properties.apiVersion < VK_API_VERSION_1_2) {
+    return unusable("has Vulkan ", VK_API_VERSION_MAJOR(properties.apiVersion), ".",
+                    VK_API_VERSION_MINOR(properties.apiVersion), ", and 1.2 is needed");
+  }
+
+  HALYARD_ASSIGN_OR_RETURN(
+      const auto extensions,
+      ListAll<VkExtensionProperties>("vkEnumerateDeviceExtensionProperties", [&](auto... list) {
+        return vk.vkEnumerateDeviceExtensionProperties(handle, nullptr, list...);
+      }));
+  PhysicalDevice device = {
+      .handle = handle, .features = Features::Query(vk, handle, properties.apiVersion, extensions)};
+  if (!device.features.v12.bufferDeviceAddress) return unusable("lacks bufferDeviceAddress");
+  if (!device.features.v12.timelineSemaphore) return unusable("lacks timelineSemaphore");
+  ReadProperties(vk, device);
+
+  uint32_t count = 0;
+  vk.vkGetPhysicalDeviceQueueFamilyProperties(handle, &count, nullptr);
+  std::vector<VkQueueFamilyProperties> families(count);
+  vk.vkGetPhysicalDeviceQueueFamilyProperties(handle, &count, families.data());
+  const std::optional<uint32_t> family = ChooseFamily(families);
+  if (!family) return unusable("has no compute queue");
+  device.queue_family = *family;
+  device.queue_count = std::min(families[*family].queueCount, kMaxQueues);
+  device.info.capabilities.timestamps = families[*family].timestampValidBits > 0;
+  return device;
+}
+
+}  // namespace halyard::vulkan

@@ -1,0 +1,45 @@
+// What is known of a device before it is opened.
+
+#ifndef HALYARD_DRIVERS_VULKAN_PHYSICAL_DEVICE_H_
+#define HALYARD_DRIVERS_VULKAN_PHYSICAL_DEVICE_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "drivers/vulkan/device_features.h"
+#include "drivers/vulkan/library.h"
+#include "halyard/device_info.h"
+
+namespace halyard::vulkan {
+
+// Each costs time to open and a watcher thread.
+inline constexpr uint32_t kMaxQueues = 4;
+
+// Where a vendor's driver needs other treatment than the specification suggests. The table in
+// physical_device.cc has the reasons.
+struct Workarounds {
+  // Longer fills and copies are split. A multiple of 4.
+  uint64_t max_transfer_bytes = ~uint64_t{3};
+  bool never_spin = false;
+};
+
+struct PhysicalDevice {
+  // Unavailable, with the device's name and the reason, if this driver cannot use it.
+  static absl::StatusOr<PhysicalDevice> Describe(const Symbols& vk, VkPhysicalDevice handle);
+
+  VkPhysicalDevice handle = VK_NULL_HANDLE;
+  DeviceInfo info = {};
+  VkPhysicalDeviceLimits limits = {};
+  VkPhysicalDeviceMemoryProperties memory = {};
+  Features features = {};
+  Workarounds workarounds = {};
+  uint32_t queue_family = 0;
+  uint32_t queue_count = 0;
+  uint64_t import_alignment_bytes = 0;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_PHYSICAL_DEVICE_H_

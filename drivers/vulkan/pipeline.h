@@ -1,0 +1,43 @@
+// A compute pipeline with its layout.
+
+#ifndef HALYARD_DRIVERS_VULKAN_PIPELINE_H_
+#define HALYARD_DRIVERS_VULKAN_PIPELINE_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "drivers/vulkan/context.h"
+#include "halyard/executable.h"
+
+namespace halyard::vulkan {
+
+struct PipelineSource {
+  std::span<const uint32_t> code = {};
+  const char* entry_point = nullptr;
+  std::span<const Constant> constants = {};
+  // The bindings of set 0, which is the only one.
+  std::vector<VkDescriptorType> descriptors = {};
+  // The range of the push constants, in multiples of 4.
+  uint32_t push_offset_bytes = 0;
+  uint32_t push_size_bytes = 0;
+};
+
+struct Pipeline {
+  // Blocks while the vendor compiles.
+  static absl::StatusOr<Pipeline> Create(const Context& context, const PipelineSource& source);
+
+  Owned<VkDescriptorSetLayout> set_layout = {};
+  Owned<VkPipelineLayout> layout = {};
+  Owned<VkPipeline> handle = {};
+  std::vector<VkDescriptorType> descriptors = {};
+  uint32_t push_size_bytes = 0;
+  uint64_t serial = 0;
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_PIPELINE_H_

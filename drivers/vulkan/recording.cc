@@ -1,0 +1,103 @@
+#include "drivers/vulkan/recording.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+
+absl::Status Recording::Record(const driver::CommandList& list, const driver::Bindings& bindings,
+                               VkCommandBufferUsageFlags usage) {
+  HALYARD_RETURN_IF_ERROR(Begin(Demand::Of(list), usage));
+  WriteArguments(list, bindings);
+  HALYARD_RETURN_IF_ERROR(workshop_.encoder.Encode(target_, list, bindings));
+  return End();
+}
+
+absl::Status Recording::RecordRebind(const Recording& running, const driver::CommandList& list,
+                                     const driver::Bindings& bindings) {
+  HALYARD_RETURN_IF_ERROR(Begin({.argument_bytes = list.arguments.size()},
+                                VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+  WriteArguments(list, bindings);
+  workshop_.encoder.EncodeUpdate(target_, running.target_.arguments, list.arguments.size());
+  return End();
+}
+
+void Recording::WriteArguments(const driver::CommandList& list, const driver::Bindings& bindings) {
+  std::ranges::copy(list.arguments, target_.arguments.data);
+  Rebind(list, bindings);
+}
+
+void Recording::Rebind(const driver::CommandList& list, const driver::Bindings& bindings) {
+  driver::ApplyPatches(list.patches, bindings, target_.arguments.data);
+}
+
+void Recording::Clear() {
+  workshop_.arguments.Give(std::exchange(target_.arguments, {}));
+  if (std::exchange(is_clear_, true)) return;
+  const Context& context = workshop_.context;
+  // If a reset fails, so does the next use.
+  context.vk().vkResetCommandBuffer(target_.commands, 0);
+  if (target_.descriptors != VK_NULL_HANDLE) {
+    context.vk().vkResetDescriptorPool(context.device(), target_.descriptors, 0);
+  }
+}
+
+absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags usage) {
+  Clear();
+  const Context& context = workshop_.context;
+  if (target_.commands == VK_NULL_HANDLE) {
+    const VkCommandBufferAllocateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = workshop_.command_pool.get(),
+        .commandBufferCount = 1};
+    HALYARD_RETURN_IF_ERROR(
+        Check(context.vk().vkAllocateCommandBuffers(context.device(), &info, &target_.commands),
+              "vkAllocateCommandBuffers"));
+  }
+  HALYARD_RETURN_IF_ERROR(GrowPools(demand));
+  if (demand.argument_bytes > 0) {
+    HALYARD_ASSIGN_OR_RETURN(target_.arguments, workshop_.arguments.Take(demand.argument_bytes));
+  }
+  is_clear_ = false;
+  const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                         .flags = usage};
+  return Check(context.vk().vkBeginCommandBuffer(target_.commands, &info), "vkBeginCommandBuffer");
+}
+
+absl::Status Recording::GrowPools(const Demand& demand) {
+  const Context& context = workshop_.context;
+  if (demand.descriptor_sets > capacity_.descriptor_sets ||
+      demand.descriptors > capacity_.descriptors) {
+    const uint32_t sets =
+        std::max(std::bit_ceil(demand.descriptor_sets), capacity_.descriptor_sets);
+    const uint32_t descriptors = std::max(std::bit_ceil(demand.descriptors), capacity_.descriptors);
+    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, descriptors},
+                                          {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, descriptors}};
+    const VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                             .maxSets = sets,
+                                             .poolSizeCount = std::size(sizes),
+                                             .pPoolSizes = sizes};
+    HALYARD_ASSIGN_OR_RETURN(descriptors_, HALYARD_VULKAN_CREATE(context, DescriptorPool, info));
+    target_.descriptors = descriptors_.get();
+    capacity_.descriptor_sets = sets;
+    capacity_.descriptors = descriptors;
+  }
+  if (demand.queries > capacity_.queries) {
+    const VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                        .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                        .queryCount = std::bit_ceil(demand.queries)};
+    HALYARD_ASSIGN_OR_RETURN(queries_, HALYARD_VULKAN_CREATE(context, QueryPool, info));
+    target_.queries = queries_.get();
+    capacity_.queries = info.queryCount;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Recording::End() {
+  return Check(workshop_.context.vk().vkEndCommandBuffer(target_.commands), "vkEndCommandBuffer");
+}
+
+}  // namespace halyard::vulkan

@@ -1,0 +1,248 @@
+#include "drivers/vulkan/reflection.h"
+
+#include <algorithm>
+#include <exception>
+#include <limits>
+#include <map>
+#include <spirv_cross.hpp>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "drivers/vulkan/invalid.h"
+#include "drivers/vulkan/round_up.h"
+#include "drivers/vulkan/workgroup.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::vulkan {
+namespace {
+
+constexpr uint32_t kGlobalsSet = 31;  // As in <halyard/kernel.glsl>.
+constexpr uint64_t kGlobalAlignment = 256;
+constexpr uint64_t kMaxArgumentBytes = 64 << 10;
+
+// Adds one module after another to a program. SPIRV-Cross, which it calls, throws.
+class Reflector {
+ public:
+  explicit Reflector(Program& program) : program_(program) {}
+
+  absl::Status AddModule(Module parsed) {
+    module_ = &program_.modules.emplace_back(std::move(parsed));
+    const spirv_cross::Compiler compiler(module_->words().data(), module_->words().size());
+    compiler_ = &compiler;
+    for (size_t i = 0; i < module_->entry_points().size(); ++i) {
+      const EntryPoint& entry = module_->entry_points()[i];
+      if (!kernel_names_.insert(entry.name).second) {
+        return Invalid("two SPIR-V entry points are named '", entry.name, "'");
+      }
+      HALYARD_ASSIGN_OR_RETURN(const Workgroup workgroup, MeasureWorkgroup(*module_, entry, {}));
+      KernelInfo kernel = {.name = entry.name, .shared_memory_bytes = workgroup.shared_bytes};
+      if (!workgroup.size_from_launch) kernel.workgroup_size = workgroup.size;
+      KernelLayout layout = {.module = program_.modules.size() - 1, .entry_point = i};
+      absl::Status status = AddDescriptors(entry, kernel, layout);
+      if (status.ok()) status = AddPushConstants(entry, kernel, layout);
+      if (status.ok()) status = AddConstants(entry, kernel);
+      if (!status.ok()) return Invalid("kernel '", entry.name, "': ", status.message());
+      program_.info.kernels.push_back(std::move(kernel));
+      program_.layouts.push_back(std::move(layout));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // One member of a block.
+  struct Member {
+    std::string name;
+    uint32_t type;
+    uint64_t offset_bytes;
+    uint64_t size_bytes;
+  };
+
+  uint32_t Pointee(uint32_t pointer_type) const { return module_->Definition(pointer_type)[3]; }
+  uint32_t TypeOf(uint32_t variable) const { return Pointee(module_->Definition(variable)[1]); }
+  bool Is(uint32_t id, spv::Op op) const { return module_->Definition(id).op() == op; }
+
+  absl::StatusOr<std::vector<Member>> MembersOf(uint32_t block) const {
+    const spirv_cross::SPIRType& type = compiler_->get_type(block);
+    const std::span<const uint32_t> types = module_->Definition(block).words().subspan(2);
+    std::vector<Member> members;
+    for (uint32_t i = 0; i < types.size(); ++i) {
+      const Member& member = members.emplace_back(
+          Member{.name = compiler_->get_member_name(block, i),
+                 .type = types[i],
+                 .offset_bytes = compiler_->type_struct_member_offset(type, i),
+                 .size_bytes = compiler_->get_declared_struct_member_size(type, i)});
+      if (member.size_bytes == 0 || module_->HasSettableLength(member.type)) {
+        return Invalid("'", member.name, "' must have a fixed size");
+      }
+    }
+    // The host's struct has padding at its end. A scalar layout may put the next member there.
+    for (size_t i = 0; i < members.size(); ++i) {
+      Member& member = members[i];
+      member.size_bytes = RoundUp(member.size_bytes, module_->ScalarBytes(member.type));
+      if (i + 1 < members.size() && members[i + 1].offset_bytes > member.offset_bytes) {
+        member.size_bytes =
+            std::min(member.size_bytes, members[i + 1].offset_bytes - member.offset_bytes);
+      }
+    }
+    return members;
+  }
+
+  absl::Status AddDescriptors(const EntryPoint& entry, KernelInfo& kernel, KernelLayout& layout) {
+    struct Descriptor {
+      DescriptorKind kind;
+      std::string name;
+      std::vector<uint32_t> variables;  // Several may view one buffer as different types.
+    };
+    std::map<std::pair<uint32_t, uint32_t>, Descriptor> descriptors;
+    std::vector<uint32_t> globals;
+    for (const uint32_t id : entry.declarations) {
+      if (!Is(id, spv::OpVariable)) continue;
+      const spv::StorageClass storage = compiler_->get_storage_class(id);
+      if (storage != spv::StorageClassStorageBuffer && storage != spv::StorageClassUniform &&
+          storage != spv::StorageClassUniformConstant) {
+        continue;
+      }
+      const uint32_t set = compiler_->get_decoration(id, spv::DecorationDescriptorSet);
+      const uint32_t binding = compiler_->get_decoration(id, spv::DecorationBinding);
+      const auto refuse = [&](const char* what) {
+        return Invalid("set ", set, ", binding ", binding, " is ", what);
+      };
+      const uint32_t block = TypeOf(id);
+      if (storage == spv::StorageClassUniformConstant) {
+        return refuse("an image, a sampler or the like; only buffers can be passed");
+      }
+      if (!Is(block, spv::OpTypeStruct)) {
+        return refuse("an array of descriptors; pass an array of addresses instead");
+      }
+      const bool is_storage = storage == spv::StorageClassStorageBuffer ||
+                              compiler_->has_decoration(block, spv::DecorationBufferBlock);
+      if (set == kGlobalsSet) {
+        if (!is_storage) return refuse("a uniform buffer, but that set is reserved for globals");
+        HALYARD_ASSIGN_OR_RETURN(layout.edits.offsets[block], AddGlobals(block));
+        globals.push_back(id);
+        continue;
+      }
+      const DescriptorKind kind = is_storage ? DescriptorKind::kStorage : DescriptorKind::kUniform;
+      const std::string& name = compiler_->get_name(compiler_->get_name(id).empty() ? block : id);
+      Descriptor& descriptor =
+          descriptors.try_emplace({set, binding}, Descriptor{kind, name, {}}).first->second;
+      if (descriptor.kind != kind) return refuse("both a storage and a uniform buffer");
+      descriptor.variables.push_back(id);
+    }
+
+    for (const auto& [place, descriptor] : descriptors) {
+      for (const uint32_t id : descriptor.variables) {
+        layout.edits.bindings[id] = layout.descriptors.size();
+      }
+      layout.descriptors.push_back(descriptor.kind);
+      kernel.parameters.push_back({.name = descriptor.name, .kind = ParameterKind::kDescriptor});
+    }
+    for (const uint32_t id : globals) layout.edits.bindings[id] = layout.descriptors.size();
+    layout.has_globals = !globals.empty() && program_.global_bytes > 0;
+    return absl::OkStatus();
+  }
+
+  // Gives where each member of the block lies among the program's globals.
+  absl::StatusOr<std::vector<uint32_t>> AddGlobals(uint32_t block) {
+    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
+    std::vector<GlobalInfo>& globals = program_.info.globals;
+    std::vector<uint32_t> offsets;
+    for (const Member& member : members) {
+      if (member.name.empty()) {
+        return Invalid("its globals have lost their names; compile it without -O, or with -g");
+      }
+      const auto [known, is_new] = global_indices_.try_emplace(member.name, globals.size());
+      if (is_new) {
+        globals.push_back({.name = member.name, .size_bytes = member.size_bytes});
+        program_.global_offsets.push_back(static_cast<uint32_t>(program_.global_bytes));
+        program_.global_bytes += RoundUp(member.size_bytes, kGlobalAlignment);
+        if (program_.global_bytes > std::numeric_limits<uint32_t>::max()) {
+          return Invalid("global '", member.name, "' takes the globals past 4 GiB");
+        }
+      } else if (globals[known->second].size_bytes != member.size_bytes) {
+        return Invalid("global '", member.name, "' has ", member.size_bytes, " bytes here and ",
+                       globals[known->second].size_bytes, " in another kernel");
+      }
+      offsets.push_back(program_.global_offsets[known->second]);
+    }
+    return offsets;
+  }
+
+  absl::Status AddPushConstants(const EntryPoint& entry, KernelInfo& kernel,
+                                KernelLayout& layout) const {
+    if (entry.push_constants == 0) return absl::OkStatus();
+    const uint32_t block = TypeOf(entry.push_constants);
+    if (!Is(block, spv::OpTypeStruct)) return Invalid("its push constants are not a block");
+    HALYARD_ASSIGN_OR_RETURN(std::vector<Member> members, MembersOf(block));
+    layout.by_address = members.size() == 1 && members[0].offset_bytes == kArgumentAddressOffset &&
+                        Is(members[0].type, spv::OpTypePointer) &&
+                        Is(Pointee(members[0].type), spv::OpTypeStruct);
+    if (layout.by_address) {
+      HALYARD_ASSIGN_OR_RETURN(members, MembersOf(Pointee(members[0].type)));
+    }
+    for (const Member& member : members) {
+      const uint64_t end = member.offset_bytes + member.size_bytes;
+      if (end > kMaxArgumentBytes) {
+        return Invalid("its arguments take ", end, " bytes; the limit is ", kMaxArgumentBytes);
+      }
+      const bool is_pointer = Is(member.type, spv::OpTypePointer);
+      kernel.parameters.push_back(
+          {.name = member.name,
+           .kind = is_pointer ? ParameterKind::kPointer : ParameterKind::kValue,
+           .offset_bytes = static_cast<uint32_t>(member.offset_bytes),
+           .size_bytes = static_cast<uint32_t>(member.size_bytes),
+           .buffer_alignment_bytes = is_pointer ? module_->AddressAlignment(member.type) : 1});
+      kernel.argument_bytes = std::max(kernel.argument_bytes, static_cast<uint32_t>(end));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddConstants(const EntryPoint& entry, KernelInfo& kernel) const {
+    // One id may set several constants, such as a named one and the workgroup size.
+    std::map<uint32_t, ConstantInfo> constants;
+    for (const uint32_t id : entry.declarations) {
+      const uint32_t* spec_id = module_->SpecId(id);
+      if (spec_id == nullptr) continue;
+      const uint32_t type = module_->Definition(id)[1];
+      const uint32_t size_bytes = Is(type, spv::OpTypeBool) ? 4 : module_->ScalarBytes(type);
+      ConstantInfo& constant =
+          constants.try_emplace(*spec_id, ConstantInfo{.id = *spec_id, .size_bytes = size_bytes})
+              .first->second;
+      if (constant.size_bytes != size_bytes) {
+        return Invalid("constant ", *spec_id, " is declared with two sizes");
+      }
+      if (constant.name.empty()) constant.name = compiler_->get_name(id);
+    }
+    for (auto& [id, constant] : constants) {
+      if (!IsReservedConstant(id)) kernel.constants.push_back(std::move(constant));
+    }
+    return absl::OkStatus();
+  }
+
+  Program& program_;
+  absl::flat_hash_set<std::string> kernel_names_;
+  absl::flat_hash_map<std::string, size_t> global_indices_;
+  // Those at hand.
+  const Module* module_ = nullptr;
+  const spirv_cross::Compiler* compiler_ = nullptr;
+};
+
+}  // namespace
+
+absl::StatusOr<Program> Reflect(const driver::Variant& variant) {
+  Program program;
+  Reflector reflector(program);
+  try {
+    for (const std::span<const std::byte> image : variant.images) {
+      HALYARD_ASSIGN_OR_RETURN(Module module, Module::Parse(image));
+      HALYARD_RETURN_IF_ERROR(reflector.AddModule(std::move(module)));
+    }
+  } catch (const std::exception& error) {
+    return Invalid("the SPIR-V module cannot be reflected: ", error.what());
+  }
+  return program;
+}
+
+}  // namespace halyard::vulkan

@@ -1,0 +1,40 @@
+// What a kernel needs of each workgroup, which may depend on its constants.
+
+#ifndef HALYARD_DRIVERS_VULKAN_WORKGROUP_H_
+#define HALYARD_DRIVERS_VULKAN_WORKGROUP_H_
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "drivers/vulkan/module.h"
+#include "halyard/executable.h"
+
+namespace halyard::vulkan {
+
+// The constants that <halyard/kernel.glsl> reserves: three for the workgroup size, and the length
+// of the dynamic shared array.
+inline constexpr uint32_t kLaunchSizeId = 2040;
+inline constexpr uint32_t kSharedLengthId = 2043;
+
+constexpr bool IsReservedConstant(uint32_t id) {
+  return id >= kLaunchSizeId && id <= kSharedLengthId;
+}
+
+struct Workgroup {
+  std::array<uint32_t, 3> size = {};
+  bool size_from_launch = false;
+  // Without padding or the dynamic array, and at most UINT32_MAX.
+  uint32_t shared_bytes = 0;
+  // Of the dynamic array; 0 if there is none.
+  uint32_t dynamic_element_bytes = 0;
+};
+
+// InvalidArgument if the constants leave the workgroup or an array empty.
+absl::StatusOr<Workgroup> MeasureWorkgroup(const Module& module, const EntryPoint& entry,
+                                           std::span<const Constant> constants);
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_WORKGROUP_H_
