@@ -1,0 +1,37 @@
+// Hand-written code for each vendor's own API, to compare Halyard with.
+
+#ifndef HALYARD_TOOLS_BENCH_BASELINES_BASELINES_H_
+#define HALYARD_TOOLS_BENCH_BASELINES_BASELINES_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "tools/bench/runner.h"
+
+namespace halyard::bench {
+
+// What a baseline needs to run on the same hardware as Halyard; copied from `DeviceInfo`.
+struct Hardware {
+  std::string uuid = {};
+  uint32_t compute_units = 0;
+};
+
+struct Baseline {
+  std::string_view driver;
+  std::string_view name;
+  // Does no more than open the device and a queue, as the row `open` times it.
+  absl::StatusOr<std::unique_ptr<Runner>> (*open)(const Hardware& hardware);
+};
+
+// Null if the driver has none.
+const Baseline* FindBaseline(std::string_view driver);
+
+absl::StatusOr<std::unique_ptr<Runner>> OpenOpenMp(const Hardware& hardware);
+absl::StatusOr<std::unique_ptr<Runner>> OpenVulkan(const Hardware& hardware);
+
+}  // namespace halyard::bench
+
+#endif  // HALYARD_TOOLS_BENCH_BASELINES_BASELINES_H_

@@ -1,0 +1,165 @@
+// halyard-bench: what Halyard costs beside hand-written code on the same device.
+
+#include <algorithm>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/str_format.h"
+#include "halyard/halyard.h"
+#include "tools/bench/baselines/baselines.h"
+#include "tools/bench/halyard_runner.h"
+#include "tools/bench/measure.h"
+#include "tools/bench/process.h"
+#include "tools/bench/rows.h"
+#include "tools/common/command.h"
+#include "tools/common/json.h"
+
+namespace halyard::bench {
+namespace {
+
+// A subcommand for the row `open` alone, and absent from the help.
+constexpr char kOpenOnly[] = "open-only";
+
+struct Options {
+  std::string device;
+  std::vector<std::string> rows;
+  double seconds = 4;
+  bool no_baseline = false;
+  bool json = false;
+};
+
+struct OpenOnlyOptions {
+  std::string baseline_of;  // A driver; empty to open Halyard.
+  Hardware hardware;
+};
+
+struct Result {
+  const Row* row;
+  std::vector<double> costs;  // Halyard's, then the baseline's if there is one.
+};
+
+absl::StatusOr<std::unique_ptr<Runner>> OpenOneSide(const std::string& uri,
+                                                    const OpenOnlyOptions& options) {
+  if (const Baseline* baseline = FindBaseline(options.baseline_of)) {
+    return baseline->open(options.hardware);
+  }
+  HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice(uri));
+  return OpenHalyard(device);
+}
+
+absl::Status OpenOnly(const std::string& uri, const OpenOnlyOptions& options) {
+  HALYARD_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner, OpenOneSide(uri, options));
+  return tools::Print("open\n");
+}
+
+absl::StatusOr<std::vector<Side>> OpenSides(const Device& device, const Options& options) {
+  std::vector<Side> sides;
+  HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, OpenHalyard(device));
+  sides.push_back({"Halyard", std::move(runner), {"--device", options.device, kOpenOnly}});
+
+  const DeviceInfo& info = device.info();
+  const Baseline* baseline = options.no_baseline ? nullptr : FindBaseline(info.driver);
+  if (baseline == nullptr) return sides;
+  HALYARD_ASSIGN_OR_RETURN(runner, baseline->open({info.uuid, info.compute_units}));
+  sides.push_back({baseline->name,
+                   std::move(runner),
+                   {"--device", options.device, kOpenOnly, info.driver,
+                    std::to_string(info.compute_units), info.uuid}});
+  return sides;
+}
+
+std::string FormatJson(const std::vector<Result>& results) {
+  tools::Json rows = tools::Json::array();
+  for (const auto& [row, costs] : results) {
+    const bool compared = costs.size() > 1;
+    rows.push_back({{"name", row->name},
+                    {"halyard", costs[0]},
+                    {"baseline", compared ? tools::Json(costs[1]) : nullptr},
+                    {"unit", row->unit.name},
+                    {"ratio", compared ? tools::Json(costs[0] / costs[1]) : nullptr}});
+  }
+  return tools::Dump(rows);
+}
+
+std::string FormatTable(const std::vector<Result>& results) {
+  constexpr char kLine[] = "%-14s %10s %10s  %-4s %7s\n";
+  const auto number = [](double value) { return absl::StrFormat("%.2f", value); };
+  std::string table = absl::StrFormat(kLine, "name", "halyard", "baseline", "unit", "ratio");
+  for (const auto& [row, costs] : results) {
+    const bool compared = costs.size() > 1;
+    absl::StrAppendFormat(&table, kLine, row->name, number(costs[0]),
+                          compared ? number(costs[1]) : "-", row->unit.name,
+                          compared ? number(costs[0] / costs[1]) : "-");
+  }
+  return table;
+}
+
+absl::Status Benchmark(const Options& options) {
+  // A software device counts the cores and starts its threads when it is first opened, so this
+  // process must be pinned before then. If it does not open, the second try reports why.
+  HALYARD_ASSIGN_OR_RETURN(const bool pinned, AskInChild([&options] {
+                             const absl::StatusOr<Device> device = OpenDevice(options.device);
+                             return device.ok() && device->info().kind == DeviceKind::kSoftwareGpu;
+                           }));
+  const Cores cores;
+  if (pinned) HALYARD_RETURN_IF_ERROR(cores.Place(Placement::kWithDevice));
+
+  HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
+  const DeviceInfo& info = device.info();
+  // The CPU gets a workgroup for each thread, so that both sides may fork and join.
+  const Grid grid = {.workgroups = info.kind == DeviceKind::kCpu ? info.compute_units : 1};
+  HALYARD_ASSIGN_OR_RETURN(std::vector<Side> sides, OpenSides(device, options));
+  for (Side& side : sides) HALYARD_RETURN_IF_ERROR(side.runner->Prepare(grid));
+  std::cerr << absl::StreamFormat("%s: %s%s; baseline: %s\n", info.uri, info.name,
+                                  pinned ? ", pinned" : "",
+                                  sides.size() > 1 ? sides[1].name : "none");
+
+  std::vector<Result> results;
+  for (const Row& row : AllRows()) {
+    if (!options.rows.empty() && std::ranges::count(options.rows, row.name) == 0) continue;
+    if (pinned) HALYARD_RETURN_IF_ERROR(cores.Place(row.placement));
+    HALYARD_ASSIGN_OR_RETURN(std::vector<double> costs,
+                             Measure(row, sides, grid, Seconds(options.seconds)));
+    results.push_back({&row, std::move(costs)});
+  }
+  return tools::Print(options.json ? FormatJson(results) : FormatTable(results));
+}
+
+int Main(int argc, char** argv) {
+  std::vector<std::string> row_names;
+  for (const Row& row : AllRows()) row_names.emplace_back(row.name);
+
+  Options options;
+  CLI::App app("Times Halyard beside hand-written code on the same device.", "halyard-bench");
+  app.add_option("--device", options.device, "The device to open")->type_name("URI")->required();
+  app.add_option("--rows", options.rows, "Run only these rows, separated by commas")
+      ->delimiter(',')
+      ->check(CLI::IsMember(row_names));
+  app.add_option("--seconds", options.seconds, "The time to spend on each row")
+      ->check(CLI::Range(0.0, 3600.0))
+      ->capture_default_str();
+  app.add_flag("--no-baseline", options.no_baseline, "Run Halyard alone, as for a profile");
+  app.add_flag("--json", options.json, "Print JSON");
+  app.footer(R"(The ratio is Halyard's cost over the baseline's: lower is better.
+
+Examples:
+  halyard-bench --device vulkan
+  perf record -g halyard-bench --device cpu --rows replay --no-baseline)");
+
+  OpenOnlyOptions open_options;
+  CLI::App* open_only = app.add_subcommand(kOpenOnly)->group("");
+  open_only->add_option("driver", open_options.baseline_of);
+  open_only->add_option("compute-units", open_options.hardware.compute_units);
+  open_only->add_option("uuid", open_options.hardware.uuid);
+
+  return tools::RunCommand(app, argc, argv, [&] {
+    return open_only->parsed() ? OpenOnly(options.device, open_options) : Benchmark(options);
+  });
+}
+
+}  // namespace
+}  // namespace halyard::bench
+
+int main(int argc, char** argv) { return halyard::bench::Main(argc, argv); }

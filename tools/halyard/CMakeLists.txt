@@ -1,0 +1,27 @@
+halyard_add_library(halyard_tool_lib
+  SOURCES describe.cc files.cc npy.cc python_literal.cc run.cc run_syntax.cc scalar_type.cc
+  PUBLIC halyard_tools_common
+  PRIVATE absl::int128)
+
+halyard_add_program(halyard_tool OUTPUT_NAME halyard SOURCES main.cc LIBRARIES halyard_tool_lib)
+
+halyard_add_test(halyard_tool_test
+  SOURCES describe_test.cc npy_test.cc run_syntax_test.cc scalar_type_test.cc
+  LIBRARIES halyard_tool_lib
+  LABELS sanitize)
+
+halyard_add_kernels(tool_test_kernels
+  SOURCES testdata/kernels.cc
+  GLSL_SOURCES testdata/add_words.comp testdata/report_grid.comp)
+
+set(environment
+  HALYARD_TOOL=$<TARGET_FILE:halyard_tool>
+  HALYARD_BUNDLE=$<TARGET_PROPERTY:tool_test_kernels,HALYARD_BUNDLE>
+  HALYARD_CXX=${CMAKE_CXX_COMPILER}
+  HALYARD_GLSLC=${HALYARD_GLSLC}
+  HALYARD_KERNEL_INCLUDE=${PROJECT_SOURCE_DIR}/device_libs/include)
+halyard_add_python_test(tool_files files_test DEVICE cpu ENVIRONMENT ${environment} LABELS sanitize)
+halyard_add_python_test(tool device_test DEVICE cpu ENVIRONMENT ${environment} LABELS sanitize)
+if(HALYARD_DRIVER_VULKAN)
+  halyard_add_python_test(tool device_test DEVICE vulkan ENVIRONMENT ${environment})
+endif()

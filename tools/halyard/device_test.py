@@ -1,0 +1,124 @@
+"""What the `halyard` command does on each driver."""
+
+import json
+import os
+import subprocess
+import unittest
+from pathlib import Path
+
+import numpy as np
+from command_fixture import BUNDLE, DEVICE, TESTDATA, CommandTest, run
+from numpy.testing import assert_array_equal
+
+
+def u32(*values):
+    return np.array(values, np.uint32)
+
+
+class DevicesTest(CommandTest):
+    def test_text_and_json_describe_the_same_device(self):
+        drivers = json.loads(self.succeed("devices", "--json"))["drivers"]
+        (driver,) = (driver for driver in drivers if driver["name"] == DEVICE)
+        device = driver["devices"][0]
+        self.assertEqual(device["uri"], f"{DEVICE}://0")
+        self.assertGreaterEqual(device["limits"]["max_workgroups"][0], 65535)
+        self.assertIs(device["capabilities"]["globals"], True)
+        self.assertIn(f"{device['uri']}  {device['name']}\n", self.succeed("devices").decode())
+
+
+class RunTest(CommandTest):
+    def test_an_output_starts_as_zeros(self):
+        np.save("a.npy", u32(1, 2, 3))
+        self.succeed(*run("add_words", "--", "in:a.npy", "out:b.npy:2x3xu32", "u32:3"))
+        assert_array_equal(np.load("b.npy"), u32([1, 2, 3], [0, 0, 0]), strict=True)
+
+    def test_inout_leaves_its_input_alone_unless_it_is_also_the_output(self):
+        np.save("a.npy", u32([1, 2], [3, 4]))
+        self.succeed(*run("add_words", "--", "in:a.npy", "inout:a.npy:b.npy", "u32:4"))
+        assert_array_equal(np.load("b.npy"), u32([2, 4], [6, 8]), strict=True)
+        self.succeed(*run("add_words", "--", "in:b.npy", "inout:a.npy:a.npy", "u32:4"))
+        assert_array_equal(np.load("a.npy"), u32([3, 6], [9, 12]), strict=True)
+
+    def test_null_reaches_the_kernel(self):
+        self.succeed(*run("add_words", "--", "null", "out:b.npy:u32", "u32:1"))
+        assert_array_equal(np.load("b.npy"), np.uint32(7), strict=True)
+
+    def test_arrays_may_be_empty_or_large_and_odd(self):
+        for size in (0, 20_000_003):
+            array = np.random.default_rng(1).integers(256, size=size, dtype=np.uint8)
+            np.save("a.npy", array)
+            self.succeed(*run("add_words", "--", "in:a.npy", "inout:a.npy:b.npy", "u32:0"))
+            assert_array_equal(np.load("b.npy"), array, strict=True)
+
+    def test_globals_are_set_before_the_run_and_read_after_it(self):
+        np.save("offsets.npy", u32(10, 20, 30, 40))
+        np.save("calls.npy", np.uint32(5))
+        flags = ["--set-global", "offsets=offsets.npy", "--get-global", "calls=after.npy:u32"]
+        flags += ["--set-global", "calls=calls.npy", "--get-global", "offsets=half.npy:2xu32"]
+        self.succeed(*run("add_words", *flags, "--", "null", "out:b.npy:5xu32", "u32:5"))
+        assert_array_equal(np.load("b.npy"), [17, 27, 37, 47, 17])
+        assert_array_equal(np.load("after.npy"), 6)
+        assert_array_equal(np.load("half.npy"), [10, 20])
+
+    def test_the_launch_reaches_the_kernel(self):
+        flags = ["--workgroup-size", "5,6", "--shared-memory", "24"]
+        self.succeed(*run("report_grid", *flags, "--", "out:b.npy:6xu32", workgroups="2,3,4"))
+        assert_array_equal(np.load("b.npy"), [2, 3, 4, 5, 6, 1])
+
+    def test_what_the_library_refuses_writes_nothing(self):
+        Path("b.npy").write_text("an earlier result")
+        good = ["--", "null", "out:b.npy:4xu32", "u32:4"]
+        cases = [
+            ("missing", run("missing", *good)),
+            ("argument", run("add_words", *good[:-1])),
+            ("argument", run("add_words", *good[:-1], "u64:4")),
+            ("workgroups", run("add_words", *good, workgroups="99999999999")),
+            ("shared", run("add_words", "--shared-memory", "4000000000", *good)),
+            ("absent", run("add_words", "--get-global", "absent=g.npy:u32", *good)),
+            ("'calls' only 4", run("add_words", "--get-global", "calls=g.npy:u64", *good)),
+            ("b.npy: ", run("add_words", "--", "null", "out:b.npy:999999999999999xu8", "u32:0")),
+            ("b.npy: ", run("add_words", *good, file="b.npy")),
+        ]
+        for cause, words in cases:
+            with self.subTest(words):
+                self.refuse(cause, *words)
+
+
+class InspectTest(CommandTest):
+    def test_a_bundle_lists_its_kernels_parameters_and_globals(self):
+        variants = json.loads(self.succeed("inspect", BUNDLE, "--json"))["variants"]
+        (variant,) = (v for v in variants if (v["target"] == "spirv") == (DEVICE == "vulkan"))
+        (kernel,) = (kernel for kernel in variant["kernels"] if kernel["name"] == "add_words")
+        self.assertEqual(
+            [(p["name"], p["kind"], p["size_bytes"]) for p in kernel["parameters"]],
+            [("from", "pointer", 8), ("to", "pointer", 8), ("count", "value", 4)],
+        )
+        self.assertIn({"name": "offsets", "size_bytes": 16}, variant["globals"])
+
+        text = self.succeed("inspect", BUNDLE).decode()
+        self.assertIn("    parameter 2 count: 4-byte value\n", text)
+        self.assertIn("  global offsets: 16 bytes\n", text)
+
+
+class StockCompilerTest(CommandTest):
+    @unittest.skipUnless(DEVICE == "vulkan", "SPIR-V is for Vulkan")
+    def test_a_module_with_descriptors_runs(self):
+        glslc = os.environ["HALYARD_GLSLC"]
+        subprocess.run([glslc, TESTDATA / "stock.comp", "-o", "stock.spv"], check=True)
+        x = np.arange(8, dtype=np.float32)
+        np.save("x.npy", x)
+        arguments = ["--", "in:x.npy", "out:y.npy:8xf32", "f32:2.5"]
+        self.succeed(*run("main", *arguments, file="stock.spv", workgroups="2"))
+        assert_array_equal(np.load("y.npy"), 2.5 * x + 1, strict=True)
+        self.assertRegex(
+            self.succeed("inspect", "stock.spv").decode(),
+            r"(?s)size 4,1,1\n.*: descriptor\n.*: descriptor\n.*2 scale: .*constant 3 kOffset",
+        )
+
+    @unittest.skipUnless(DEVICE == "cpu", "shared objects are for the CPU")
+    def test_a_bare_shared_object_runs(self):
+        flags = ["-std=c++20", "-shared", "-fPIC", "-I", os.environ["HALYARD_KERNEL_INCLUDE"]]
+        compiler = os.environ["HALYARD_CXX"]
+        subprocess.run([compiler, *flags, TESTDATA / "kernels.cc", "-o", "k.so"], check=True)
+        self.succeed(*run("add_words", "--", "null", "out:b.npy:2xu32", "u32:2", file="k.so"))
+        assert_array_equal(np.load("b.npy"), [7, 7])
