@@ -1,0 +1,49 @@
+# Users see the public headers. Drivers also see the contract below them, and nothing of the core.
+add_library(halyard_api INTERFACE)
+target_include_directories(halyard_api INTERFACE include)
+target_compile_features(halyard_api INTERFACE cxx_std_20)
+target_link_libraries(halyard_api INTERFACE
+  absl::any_invocable absl::inlined_vector absl::span absl::status absl::statusor absl::time)
+
+halyard_add_library(halyard_driver_contract
+  SOURCES src/base/thread.cc
+  PUBLIC halyard_api halyard_device_internal Threads::Threads
+         absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings)
+target_include_directories(halyard_driver_contract PUBLIC ${PROJECT_SOURCE_DIR})
+
+# It leaves `driver::BuiltinDrivers` undefined, for drivers/ or for the tests' fake.
+halyard_add_library(halyard_core
+  SOURCES
+    src/commands/binding_table.cc
+    src/commands/command_buffer.cc
+    src/commands/dispatch.cc
+    src/commands/recording.cc
+    src/commands/slots.cc
+    src/device/device.cc
+    src/device/registry.cc
+    src/device/uri.cc
+    src/executables/bundle.cc
+    src/executables/executable.cc
+    src/executables/identify.cc
+    src/memory/buffer.cc
+    src/memory/ordered_storage.cc
+    src/memory/pool.cc
+    src/memory/staging.cc
+    src/memory/storage.cc
+    src/queue/queue.cc
+    src/queue/transfer.cc
+    src/scheduling/deadlock.cc
+    src/scheduling/host_workers.cc
+    src/scheduling/issue.cc
+    src/scheduling/operation.cc
+    src/scheduling/retire.cc
+    src/scheduling/scheduler.cc
+    src/scheduling/semaphore.cc
+    src/scheduling/timeline.cc
+    src/scheduling/transaction.cc
+    src/scheduling/wait.cc
+    src/scheduling/watcher.cc
+  PUBLIC halyard_api
+  PRIVATE halyard_driver_contract PkgConfig::zstd ZLIB::ZLIB)
+# One translation unit builds in a third of the time, and lets the submission path be inlined.
+set_target_properties(halyard_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -6,12 +6,12 @@
 namespace halyard::internal {
 
 struct Access;
-class CommandBufferState;
-class DeviceState;
+struct CommandBufferState;
+struct DeviceState;
 class ExecutableState;
 struct KernelState;
 struct LogicalQueue;
-class SemaphoreState;
+struct SemaphoreState;
 class Storage;
 
 }  // namespace halyard::internal

@@ -35,7 +35,7 @@ class Semaphore {
 
   // Fails every value not reached yet, for good. The first failure stands. InvalidArgument if
   // `error` is OK.
-  absl::Status Fail(absl::Status error) const;
+  absl::Status Fail(const absl::Status& error) const;
 
   // The highest value signalled so far, or the error if the semaphore has failed. Never blocks.
   absl::StatusOr<uint64_t> Query() const;

@@ -15,10 +15,10 @@ namespace halyard::driver {
 
 class Queue;
 
-// A submission to another queue of the same device. It has always been made already.
+// A submission to another queue of the same device. It has been made, and may be complete.
 struct Dependency {
   Queue* queue = nullptr;
-  uint64_t ticket = 0;
+  uint64_t ticket = 0;  // 0 stands for none.
 };
 
 // All that it points to stays valid and unchanged until the queue has reported its ticket.

@@ -72,6 +72,9 @@ class Thread {
   }
   ~Thread();
 
+  // Leaves the thread to end by itself.
+  void Detach();
+
  private:
   std::optional<pthread_t> id_;
 };

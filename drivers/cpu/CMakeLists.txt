@@ -1,0 +1,12 @@
+# Sanitizers lose track of a thread that switches stacks, so this part is built without them.
+halyard_add_library(halyard_cpu_fibers
+  SOURCES workgroup_runner.cc
+  PRIVATE halyard_driver_contract halyard_kernel_headers Boost::context)
+target_compile_options(halyard_cpu_fibers PRIVATE $<$<BOOL:${HALYARD_SANITIZE}>:-fno-sanitize=all>)
+
+halyard_add_library(halyard_cpu
+  SOURCES buffer.cc commands.cc driver.cc elf_file.cc executable.cc host_object.cc queue.cc
+          worker_pool.cc
+  PUBLIC halyard_driver_contract
+  PRIVATE halyard_cpu_fibers halyard_kernel_headers ${CMAKE_DL_LIBS})
+set_target_properties(halyard_cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,0 +1,132 @@
+#include "drivers/cpu/commands.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+
+#include "drivers/cpu/buffer.h"
+#include "drivers/cpu/executable.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::cpu {
+namespace {
+
+// Enough of a fill or a copy to be worth another worker's while.
+constexpr uint64_t kPieceBytes = 256 << 10;
+
+uint64_t PieceCount(uint64_t size_bytes) { return (size_bytes + kPieceBytes - 1) / kPieceBytes; }
+
+std::byte* PointerTo(const driver::Range& range) {
+  return reinterpret_cast<std::byte*>(range.address);
+}
+
+void FillBytes(std::byte* to, uint64_t size_bytes, uint64_t pattern) {
+  if (pattern == (pattern & 0xff) * 0x0101010101010101) {
+    std::memset(to, static_cast<int>(pattern & 0xff), size_bytes);
+    return;
+  }
+  std::array<uint64_t, 8> line;
+  line.fill(pattern);
+  for (; size_bytes >= sizeof(line); size_bytes -= sizeof(line), to += sizeof(line)) {
+    std::memcpy(to, line.data(), sizeof(line));
+  }
+  std::memcpy(to, line.data(), size_bytes);
+}
+
+}  // namespace
+
+absl::Status Interpreter::Reserve(uint32_t workers) {
+  static_assert(WorkgroupRunner::kScratchBytes % (64 << 10) == 0, "a whole number of any page");
+  HALYARD_ASSIGN_OR_RETURN(scratch_,
+                           MapPages(workers * WorkgroupRunner::kScratchBytes, Pages::kSparse));
+  for (uint32_t worker = 0; worker < workers; ++worker) {
+    runners_.emplace_back(scratch_->data() + worker * WorkgroupRunner::kScratchBytes);
+  }
+  return absl::OkStatus();
+}
+
+void Interpreter::Run(const driver::CommandList& list, const driver::Bindings& bindings) {
+  bindings_ = bindings;
+  arguments_ = list.arguments.data();
+  if (!list.patches.empty()) {
+    patched_arguments_ = list.arguments;
+    driver::ApplyPatches(list.patches, bindings, patched_arguments_.data());
+    arguments_ = patched_arguments_.data();
+  }
+  for (const driver::Command& command : list.commands) {
+    if (command.barrier) RunTasks();
+    std::visit([this](const auto& action) { Add(action); }, command.action);
+  }
+  RunTasks();
+}
+
+void Interpreter::Add(const driver::FillCommand& command) {
+  const driver::Range to = bindings_.Resolve(command.to);
+  AddTask(Fill{PointerTo(to), to.size_bytes, command.pattern}, PieceCount(to.size_bytes));
+}
+
+void Interpreter::Add(const driver::CopyCommand& command) {
+  const driver::Range from = bindings_.Resolve(command.from);
+  AddTask(Copy{PointerTo(bindings_.Resolve(command.to)), PointerTo(from), from.size_bytes},
+          PieceCount(from.size_bytes));
+}
+
+void Interpreter::Add(const driver::DispatchCommand& command) {
+  std::array<uint32_t, 3> counts;
+  if (const auto* direct = std::get_if<0>(&command.workgroups)) {
+    counts = *direct;
+  } else {
+    const driver::Range source = bindings_.Resolve(std::get<1>(command.workgroups));
+    std::memcpy(counts.data(), PointerTo(source), sizeof(counts));
+    // Counts past the limits are the user's fault, and could overflow the number of items.
+    if (!std::ranges::equal(counts, kMaxWorkgroups, std::less_equal())) return;
+  }
+  const std::array<uint32_t, 3>& size = command.shape.size;
+  AddTask(Grid{static_cast<const Kernel*>(command.kernel)->entry(),
+               arguments_ + command.arguments.first,
+               {counts[0], counts[1], counts[2]},
+               {size[0], size[1], size[2]}},
+          uint64_t{counts[0]} * counts[1] * counts[2]);
+}
+
+void Interpreter::Add(const driver::TimestampCommand& command) {
+  RunTasks();
+  const auto now = std::chrono::nanoseconds(driver::Clock::now().time_since_epoch()).count();
+  std::memcpy(PointerTo(bindings_.Resolve(command.to)), &now, sizeof(now));
+}
+
+template <typename Action>
+void Interpreter::AddTask(const Action& action, uint64_t items) {
+  const uint64_t begin = tasks_.empty() ? 0 : tasks_.back().end;
+  if (items != 0) tasks_.push_back({action, begin, begin + items});
+}
+
+void Interpreter::RunTasks() {
+  if (tasks_.empty()) return;
+  pool_.Run(tasks_.back().end, [this](uint32_t worker, uint64_t begin, uint64_t end) {
+    RunItems(worker, begin, end);
+  });
+  tasks_.clear();
+}
+
+void Interpreter::RunItems(uint32_t worker, uint64_t begin, uint64_t end) {
+  for (auto task = std::ranges::upper_bound(tasks_, begin, {}, &Task::end); begin < end; ++task) {
+    const uint64_t first = begin - task->begin;
+    begin = std::min(end, task->end);
+    const uint64_t last = begin - task->begin;
+    const uint64_t offset = first * kPieceBytes;
+    if (const Grid* grid = std::get_if<Grid>(&task->action)) {
+      runners_[worker].Run(*grid, first, last);
+    } else if (const Fill* fill = std::get_if<Fill>(&task->action)) {
+      FillBytes(fill->to + offset, std::min(last * kPieceBytes, fill->size_bytes) - offset,
+                fill->pattern);
+    } else {
+      const Copy& copy = std::get<Copy>(task->action);
+      std::memmove(copy.to + offset, copy.from + offset,
+                   std::min(last * kPieceBytes, copy.size_bytes) - offset);
+    }
+  }
+}
+
+}  // namespace halyard::cpu

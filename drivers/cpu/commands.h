@@ -1,0 +1,71 @@
+// Carries out command lists on the worker pool.
+
+#ifndef DRIVERS_CPU_COMMANDS_H_
+#define DRIVERS_CPU_COMMANDS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "drivers/cpu/worker_pool.h"
+#include "drivers/cpu/workgroup_runner.h"
+#include "halyard/driver/commands.h"
+
+namespace halyard::cpu {
+
+// All the commands between two barriers make one run of the pool. Lists need no compiling.
+class Interpreter {
+ public:
+  explicit Interpreter(WorkerPool& pool) : pool_(pool) {}
+
+  // Sets memory aside for each worker.
+  absl::Status Reserve(uint32_t workers);
+
+  void Run(const driver::CommandList& list, const driver::Bindings& bindings);
+
+ private:
+  struct Fill {
+    std::byte* to;
+    uint64_t size_bytes;
+    uint64_t pattern;
+  };
+
+  struct Copy {
+    std::byte* to;
+    const std::byte* from;
+    uint64_t size_bytes;
+  };
+
+  // A command as items of the pool: workgroups, or pieces of a fill or a copy.
+  struct Task {
+    std::variant<Grid, Fill, Copy> action;
+    uint64_t begin;
+    uint64_t end;
+  };
+
+  void Add(const driver::FillCommand& command);
+  void Add(const driver::CopyCommand& command);
+  void Add(const driver::DispatchCommand& command);
+  void Add(const driver::TimestampCommand& command);
+  template <typename Action>
+  void AddTask(const Action& action, uint64_t items);
+
+  void RunTasks();
+  void RunItems(uint32_t worker, uint64_t begin, uint64_t end);
+
+  WorkerPool& pool_;
+  std::unique_ptr<driver::Buffer> scratch_;
+  std::vector<WorkgroupRunner> runners_;
+
+  driver::Bindings bindings_;
+  const std::byte* arguments_ = nullptr;
+  std::vector<std::byte> patched_arguments_;
+  std::vector<Task> tasks_;
+};
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_COMMANDS_H_

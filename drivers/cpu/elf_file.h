@@ -1,0 +1,66 @@
+// The structure of a 64-bit ELF shared object.
+
+#ifndef DRIVERS_CPU_ELF_FILE_H_
+#define DRIVERS_CPU_ELF_FILE_H_
+
+#include <elf.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace halyard::cpu {
+
+absl::Status Damaged(std::string_view what);
+
+// The system's loader trusts a file, and crashes on a damaged one. So this checks that segments,
+// sections, the dynamic table, symbols and relocations lie in the file and agree with each other.
+// Damage to the code itself only shows in the checksum of a compressed bundle.
+class ElfFile {
+ public:
+  struct Symbol {
+    std::string_view name;
+    Elf64_Sym entry;
+  };
+
+  // `image` outlives the result.
+  static absl::StatusOr<ElfFile> Parse(std::span<const std::byte> image);
+
+  // What it defines for others.
+  const std::vector<Symbol>& exports() const { return exports_; }
+
+  // What the file has for a range of addresses; empty if it does not hold all of it.
+  std::span<const std::byte> Content(uint64_t address, uint64_t size_bytes) const;
+
+  // Whether a range can be written once the object is loaded.
+  bool StaysWritable(uint64_t address, uint64_t size_bytes) const;
+
+ private:
+  explicit ElfFile(std::span<const std::byte> image) : image_(image) {}
+
+  absl::Status ReadHeaders();
+  absl::Status CheckLayout() const;
+  absl::Status CheckDynamicTable() const;
+  absl::Status ReadSymbols();
+  absl::Status CheckRelocations(uint64_t symbol_count) const;
+
+  // The segment of that type with all the `flags` that holds the range, or null.
+  const Elf64_Phdr* FindSegment(uint32_t type, uint32_t flags, uint64_t address,
+                                uint64_t size_bytes) const;
+  const Elf64_Shdr* FindSection(uint32_t type) const;
+  std::span<const std::byte> Content(const Elf64_Shdr& section) const;
+
+  std::span<const std::byte> image_;
+  std::vector<Elf64_Phdr> segments_;
+  std::vector<Elf64_Shdr> sections_;
+  std::vector<Symbol> exports_;
+};
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_ELF_FILE_H_

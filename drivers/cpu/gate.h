@@ -1,0 +1,45 @@
+#ifndef DRIVERS_CPU_GATE_H_
+#define DRIVERS_CPU_GATE_H_
+
+#include <atomic>
+
+#include "halyard/driver/thread.h"
+
+namespace halyard::cpu {
+
+// Lets threads wait for a condition on sequentially consistent atomics. While none of them sleeps,
+// announcing a change costs one load.
+class alignas(64) Gate {
+ public:
+  template <typename Condition>
+  void WaitUntil(Condition condition, driver::Clock::duration spin,
+                 driver::Clock::time_point deadline = driver::Clock::time_point::max()) {
+    for (driver::Spinner spinner(spin); !condition();) {
+      if (spinner.Spin()) continue;
+      driver::MutexLock lock(mutex_);
+      do {
+        has_sleepers_ = true;
+      } while (!condition() && wake_.Wait(mutex_, deadline));
+      return;
+    }
+  }
+
+  // Follows a change that may have made a condition true.
+  void Notify() {
+    if (!has_sleepers_) return;
+    {
+      driver::MutexLock lock(mutex_);
+      has_sleepers_ = false;  // Spares further changes the system call while they are waking up.
+    }
+    wake_.NotifyAll();
+  }
+
+ private:
+  std::atomic<bool> has_sleepers_ = false;
+  driver::Mutex mutex_;
+  driver::Condition wake_;
+};
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_GATE_H_

@@ -1,0 +1,100 @@
+#include "drivers/cpu/host_object.h"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "drivers/cpu/elf_file.h"
+#include "halyard/driver/byte_reader.h"
+#include "halyard/kernel/host_abi.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::cpu {
+namespace {
+
+namespace abi = kernel::host_abi;
+
+bool IsIdentifierCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+// The name that ends each declaration of a parameter list, such as "const float* x, int n".
+std::vector<std::string> ParameterNames(std::string_view list) {
+  std::vector<std::string> names;
+  int depth = 0;
+  for (size_t start = 0, i = 0; i <= list.size(); ++i) {
+    const char c = i < list.size() ? list[i] : ',';
+    if (c == '<' || c == '(' || c == '[') ++depth;
+    if (c == '>' || c == ')' || c == ']') --depth;
+    if (c != ',' || depth != 0) continue;
+    size_t name_start = i;
+    while (name_start > start && IsIdentifierCharacter(list[name_start - 1])) --name_start;
+    const bool follows_type = name_start > start + 1;
+    names.emplace_back(follows_type ? list.substr(name_start, i - name_start) : "");
+    start = i + 1;
+  }
+  return names;
+}
+
+absl::StatusOr<KernelInfo> ReadKernel(std::string_view name, std::span<const std::byte> bytes) {
+  constexpr uint32_t kMaxArgumentBytes = 1 << 20;
+  driver::ByteReader reader(bytes);
+  const auto descriptor = reader.Read<abi::Descriptor>();
+  if (reader.ok() && descriptor.version != abi::kVersion) {
+    return absl::InvalidArgumentError(absl::StrCat("the host object has kernels of version ",
+                                                   descriptor.version, "; this library reads ",
+                                                   abi::kVersion));
+  }
+
+  KernelInfo info{.name = std::string(name)};
+  for (uint32_t i = 0; i < descriptor.parameter_count && reader.ok(); ++i) {
+    const auto [offset_bytes, size_bytes, pointee_alignment] = reader.Read<abi::Parameter>();
+    const bool is_pointer = pointee_alignment != 0;
+    if (offset_bytes < info.argument_bytes ||
+        uint64_t{offset_bytes} + size_bytes > kMaxArgumentBytes ||
+        (is_pointer && (size_bytes != sizeof(void*) || !std::has_single_bit(pointee_alignment)))) {
+      return Damaged("a kernel's parameter is impossible");
+    }
+    info.parameters.push_back({.kind = is_pointer ? ParameterKind::kPointer : ParameterKind::kValue,
+                               .offset_bytes = offset_bytes,
+                               .size_bytes = size_bytes,
+                               .buffer_alignment_bytes = std::max(pointee_alignment, 1U)});
+    info.argument_bytes = offset_bytes + size_bytes;
+  }
+  std::vector<std::string> names = ParameterNames(reader.ReadString());
+  if (!reader.ok()) return Damaged("a kernel's descriptor is cut off");
+  // A macro in the list may stand for several parameters.
+  if (names.size() == info.parameters.size()) {
+    for (size_t i = 0; i < names.size(); ++i) info.parameters[i].name = std::move(names[i]);
+  }
+  return info;
+}
+
+}  // namespace
+
+absl::StatusOr<ExecutableInfo> ReflectHostObject(std::span<const std::byte> image) {
+  HALYARD_ASSIGN_OR_RETURN(const ElfFile file, ElfFile::Parse(image));
+  ExecutableInfo info;
+  for (const auto& [name, symbol] : file.exports()) {
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
+    if (const std::string_view prefix = abi::kDescriptorPrefix; name.starts_with(prefix)) {
+      HALYARD_ASSIGN_OR_RETURN(
+          info.kernels.emplace_back(),
+          ReadKernel(name.substr(prefix.size()), file.Content(symbol.st_value, symbol.st_size)));
+    } else if (!name.starts_with("_Z") && file.StaysWritable(symbol.st_value, symbol.st_size)) {
+      info.globals.push_back({std::string(name), symbol.st_size});
+    }
+  }
+  if (info.kernels.empty()) {
+    return absl::InvalidArgumentError(
+        "the shared object has no kernels; define them with <halyard/kernel.h>");
+  }
+  std::ranges::sort(info.kernels, {}, &KernelInfo::name);
+  std::ranges::sort(info.globals, {}, &GlobalInfo::name);
+  return info;
+}
+
+}  // namespace halyard::cpu

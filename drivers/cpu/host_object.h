@@ -1,0 +1,19 @@
+// Reads a host shared object without loading it.
+
+#ifndef DRIVERS_CPU_HOST_OBJECT_H_
+#define DRIVERS_CPU_HOST_OBJECT_H_
+
+#include <cstddef>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "halyard/reflection.h"
+
+namespace halyard::cpu {
+
+// Gives the kernels and the globals, sorted by name, or InvalidArgument.
+absl::StatusOr<ExecutableInfo> ReflectHostObject(std::span<const std::byte> image);
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_HOST_OBJECT_H_

@@ -1,0 +1,75 @@
+#include "drivers/cpu/queue.h"
+
+#include <utility>
+
+#include "halyard/status_macros.h"
+
+namespace halyard::cpu {
+namespace {
+
+// While the host spins, the pool is one worker short.
+constexpr auto kHostSpinTime = std::chrono::microseconds(100);
+constexpr auto kNoSpin = std::chrono::microseconds(0);
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Queue>> Queue::Start(uint32_t workers, driver::WaitPolicy policy) {
+  auto queue = std::make_unique<Queue>(workers, policy);
+  HALYARD_RETURN_IF_ERROR(queue->interpreter_.Reserve(workers));
+  HALYARD_RETURN_IF_ERROR(queue->pool_.Start());
+  HALYARD_ASSIGN_OR_RETURN(
+      queue->thread_,
+      driver::Thread::Start(
+          "halyard-cpu", [self = queue.get(), first = queue->unfilled_] { self->Serve(first); }));
+  return queue;
+}
+
+// On one processor, a thread that spins only keeps out the one that it waits for.
+Queue::Queue(uint32_t workers, driver::WaitPolicy policy)
+    : host_spin_time_(workers > 1 ? kHostSpinTime : kNoSpin),
+      idle_spin_time_(workers > 1 && policy != driver::WaitPolicy::kBlock ? kWorkerSpinTime
+                                                                          : kNoSpin),
+      pool_(workers) {}
+
+Queue::~Queue() {
+  stopping_ = true;
+  submitted_gate_.Notify();
+}
+
+absl::Status Queue::Submit(const driver::Submission& submission) {
+  Entry* fresh = oldest_;
+  if (fresh != unfilled_ && fresh->ticket <= completed_) {
+    oldest_ = fresh->next.exchange(nullptr, std::memory_order_relaxed);
+  } else {
+    fresh = &entries_.emplace_back();
+  }
+  Entry& entry = *std::exchange(unfilled_, fresh);
+  entry.ticket = submission.ticket;
+  entry.list = submission.list;
+  entry.bindings = submission.bindings;
+  entry.next = fresh;
+  submitted_gate_.Notify();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> Queue::Wait(uint64_t ticket, std::chrono::nanoseconds timeout) {
+  if (completed_ < ticket) pool_.Lend();
+  completed_gate_.WaitUntil([this, ticket] { return completed_ >= ticket; }, kNoSpin,
+                            driver::Clock::now() + timeout);
+  return completed_.load();
+}
+
+void Queue::Serve(Entry* entry) {
+  for (;;) {
+    submitted_gate_.WaitUntil([&] { return entry->next != nullptr || stopping_; }, idle_spin_time_);
+    Entry* next = entry->next;
+    if (next == nullptr) return;
+    interpreter_.Run(*entry->list, entry->bindings);
+    if (pool_.lent() && next->next == nullptr) pool_.EndLoan();
+    completed_ = entry->ticket;
+    completed_gate_.Notify();
+    entry = next;
+  }
+}
+
+}  // namespace halyard::cpu

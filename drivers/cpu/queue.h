@@ -1,0 +1,66 @@
+// The CPU's one hardware queue.
+
+#ifndef DRIVERS_CPU_QUEUE_H_
+#define DRIVERS_CPU_QUEUE_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "drivers/cpu/commands.h"
+#include "drivers/cpu/gate.h"
+#include "drivers/cpu/worker_pool.h"
+#include "halyard/driver/driver.h"
+#include "halyard/driver/queue.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::cpu {
+
+// Its thread takes submissions from a lock-free list, and is worker 0 of the pool. Kernels never
+// run on a user's thread, which could then not honour a timeout.
+class Queue final : public driver::Queue {
+ public:
+  static absl::StatusOr<std::unique_ptr<Queue>> Start(uint32_t workers, driver::WaitPolicy policy);
+
+  Queue(uint32_t workers, driver::WaitPolicy policy);
+  ~Queue() override;
+
+  absl::Status Submit(const driver::Submission& submission) override;
+  absl::StatusOr<uint64_t> Poll() override { return completed_.load(); }
+  absl::StatusOr<uint64_t> Wait(uint64_t ticket, std::chrono::nanoseconds timeout) override;
+  std::chrono::nanoseconds spin_time() const override { return host_spin_time_; }
+
+ private:
+  // The list always ends with an entry that is not filled yet, and the thread waits on that.
+  struct alignas(64) Entry {
+    std::atomic<Entry*> next = nullptr;  // Set once the rest is.
+    uint64_t ticket = 0;
+    const driver::CommandList* list = nullptr;
+    driver::Bindings bindings;
+  };
+
+  void Serve(Entry* entry);
+
+  const std::chrono::nanoseconds host_spin_time_;
+  const std::chrono::nanoseconds idle_spin_time_;
+  WorkerPool pool_;
+  Interpreter interpreter_{pool_};
+
+  // The submitter's. Entries that are complete are used again.
+  alignas(64) std::deque<Entry> entries_{1};
+  Entry* oldest_ = &entries_.front();
+  Entry* unfilled_ = oldest_;
+
+  alignas(64) std::atomic<uint64_t> completed_ = 0;
+  alignas(64) std::atomic<bool> stopping_ = false;
+  Gate submitted_gate_;
+  Gate completed_gate_;
+  driver::Thread thread_;
+};
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_QUEUE_H_

@@ -1,0 +1,57 @@
+// Reading little-endian files that may be damaged.
+
+#ifndef HALYARD_DRIVER_BYTE_READER_H_
+#define HALYARD_DRIVER_BYTE_READER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+namespace halyard::driver {
+
+inline std::string_view AsText(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Once a read has gone past the end, `ok()` is false and every read gives zero or nothing.
+class ByteReader {
+ public:
+  explicit ByteReader(std::span<const std::byte> bytes, uint64_t position = 0)
+      : bytes_(bytes), position_(position), ok_(position <= bytes.size()) {}
+
+  bool ok() const { return ok_; }
+  uint64_t position() const { return position_; }
+
+  std::span<const std::byte> Take(uint64_t size_bytes) {
+    ok_ = ok_ && size_bytes <= bytes_.size() - position_;
+    if (!ok_) return {};
+    position_ += size_bytes;
+    return bytes_.subspan(position_ - size_bytes, size_bytes);
+  }
+
+  template <typename T>
+  T Read() {
+    T value = {};
+    if (const auto bytes = Take(sizeof(T)); ok_) std::memcpy(&value, bytes.data(), sizeof(T));
+    return value;
+  }
+
+  // Text up to a NUL, which is passed over.
+  std::string_view ReadString() {
+    if (!ok_) return {};
+    const std::string_view text = AsText(Take(AsText(bytes_.subspan(position_)).find('\0')));
+    Take(1);
+    return text;
+  }
+
+ private:
+  std::span<const std::byte> bytes_;
+  uint64_t position_;
+  bool ok_;
+};
+
+}  // namespace halyard::driver
+
+#endif  // HALYARD_DRIVER_BYTE_READER_H_

@@ -1,0 +1,71 @@
+#include "hal/src/commands/binding_table.h"
+
+#include "hal/src/base/access.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/commands/recording.h"
+#include "hal/src/memory/ordered_storage.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+
+absl::Status BindingTable::Bind(const PhysicalDevice& device, const LogicalQueue& queue,
+                                const Slots& slots, absl::Span<const Ref> table) {
+  if (table.size() < slots.table_size()) {
+    return Invalid("the commands name slot ", slots.table_size() - 1, ", but the table has ",
+                   table.size(), " bindings");
+  }
+  if (slots.all().empty()) return absl::OkStatus();
+
+  for (const SlotNeeds& needs : slots.all()) {
+    if (needs.handle) {
+      HALYARD_RETURN_IF_ERROR(Add(queue, needs.handle, 0, needs.handle->ordered()->size_bytes()));
+      continue;
+    }
+    const Ref& ref = table[needs.table_index];
+    const Buffer& buffer = Access::buffer(ref);
+    absl::Status status =
+        CheckBuffer(device, ref, {.nullable = needs.nullable, .writes = needs.written});
+    if (status.ok()) {
+      status = Add(queue, Access::state(buffer), buffer.offset_bytes(), buffer.size_bytes());
+    }
+    if (status.ok()) status = needs.Check(ranges_.back().address, buffer.size_bytes());
+    if (!status.ok()) return Within(status, "slot ", needs.table_index);
+  }
+  return slots.CheckOpenCopies(ranges_);
+}
+
+absl::Status BindingTable::Add(const LogicalQueue& queue, const std::shared_ptr<Storage>& storage,
+                               uint64_t offset_bytes, uint64_t size_bytes) {
+  Location location;
+  if (storage) {
+    location = storage->location();
+    if (const OrderedStorage* ordered = storage->ordered()) {
+      HALYARD_RETURN_IF_ERROR(ordered->CheckUsable(&queue));
+      handle_slots_.push_back(static_cast<uint32_t>(ranges_.size()));
+    }
+  }
+  ranges_.push_back({location.address + offset_bytes, size_bytes});
+  buffers_.push_back(location.buffer);
+  storages_.push_back(storage);
+  return absl::OkStatus();
+}
+
+absl::Status BindingTable::ResolveHandles() {
+  for (const uint32_t slot : handle_slots_) {
+    HALYARD_ASSIGN_OR_RETURN(storages_[slot], Pin(storages_[slot]));
+    const Location& location = storages_[slot]->location();
+    ranges_[slot].address += location.address;
+    buffers_[slot] = location.buffer;
+  }
+  handle_slots_.clear();
+  return absl::OkStatus();
+}
+
+void BindingTable::Clear() {
+  ranges_.clear();
+  buffers_.clear();
+  storages_.clear();
+  handle_slots_.clear();
+}
+
+}  // namespace halyard::internal

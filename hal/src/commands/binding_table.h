@@ -1,0 +1,49 @@
+// The memory behind a recording's slots, for one execution.
+
+#ifndef HAL_SRC_COMMANDS_BINDING_TABLE_H_
+#define HAL_SRC_COMMANDS_BINDING_TABLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "hal/src/commands/slots.h"
+#include "hal/src/device/physical_device.h"
+#include "halyard/driver/commands.h"
+#include "halyard/ref.h"
+
+namespace halyard::internal {
+
+class BindingTable {
+ public:
+  // At submission to `queue`: checks the user's table, and keeps alive what the slots stand for.
+  absl::Status Bind(const PhysicalDevice& device, const LogicalQueue& queue, const Slots& slots,
+                    absl::Span<const Ref> table);
+
+  // At issue: gives queue-ordered allocations their addresses, and holds their blocks instead.
+  absl::Status ResolveHandles();
+
+  // The first `count` slots.
+  driver::Bindings bindings(uint32_t count) const {
+    return {{ranges_.data(), count}, {buffers_.data(), count}};
+  }
+
+  // Lets go of everything but its capacity.
+  void Clear();
+
+ private:
+  absl::Status Add(const LogicalQueue& queue, const std::shared_ptr<Storage>& storage,
+                   uint64_t offset_bytes, uint64_t size_bytes);
+
+  // One entry for each slot. Until it is resolved, a handle's address is its offset.
+  std::vector<reference::Binding> ranges_;
+  std::vector<const driver::Buffer*> buffers_;
+  std::vector<std::shared_ptr<Storage>> storages_;
+  std::vector<uint32_t> handle_slots_;
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_COMMANDS_BINDING_TABLE_H_

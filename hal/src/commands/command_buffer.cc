@@ -1,0 +1,63 @@
+#include "halyard/command_buffer.h"
+
+#include "hal/src/base/access.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/commands/command_buffer_state.h"
+#include "halyard/status_macros.h"
+
+namespace halyard {
+
+using internal::Recording;
+
+uint32_t CommandBuffer::slot_count() const {
+  return state_ ? state_->recording.slots().table_size() : 0;
+}
+
+template <typename Step>
+void Recorder::Append(const char* name, Step step) {
+  if (!state_ || !status_.ok()) return;
+  if (const absl::Status status = step(state_->recording); !status.ok()) {
+    status_ = internal::Within(status, "command ", position_, " (", name, ")");
+  }
+  ++position_;
+}
+
+void Recorder::Fill(const Ref& to, Scalar pattern) {
+  Append("Fill", [&](Recording& recording) { return recording.Fill(to, pattern); });
+}
+
+void Recorder::Copy(const Ref& to, const Ref& from) {
+  Append("Copy", [&](Recording& recording) { return recording.Copy(to, from); });
+}
+
+void Recorder::Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments) {
+  Append("Dispatch",
+         [&](Recording& recording) { return recording.Dispatch(kernel, launch, arguments); });
+}
+
+void Recorder::Timestamp(const Ref& to) {
+  Append("Timestamp", [&](Recording& recording) { return recording.Timestamp(to); });
+}
+
+void Recorder::BeginConcurrent() {
+  Append("BeginConcurrent", [](Recording& recording) { return recording.BeginConcurrent(); });
+}
+
+void Recorder::EndConcurrent() {
+  Append("EndConcurrent", [](Recording& recording) { return recording.EndConcurrent(); });
+}
+
+absl::StatusOr<CommandBuffer> Recorder::Finish() {
+  std::shared_ptr<internal::CommandBufferState> state = std::move(state_);
+  HALYARD_RETURN_IF_ERROR(status_);
+  if (!state) return absl::FailedPreconditionError("the recorder has been finished or moved from");
+  if (state->recording.in_group()) return internal::Invalid("BeginConcurrent has no EndConcurrent");
+  HALYARD_RETURN_IF_ERROR(state->device->status());
+  const driver::CommandList& list = state->recording.list();
+  if (!state->one_shot && !list.commands.empty()) {
+    HALYARD_ASSIGN_OR_RETURN(state->compiled, state->device->vendor().Compile(list));
+  }
+  return internal::Access::Wrap<CommandBuffer>(std::move(state));
+}
+
+}  // namespace halyard

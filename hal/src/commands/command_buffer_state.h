@@ -1,0 +1,29 @@
+// What is behind `Recorder` and `CommandBuffer`.
+
+#ifndef HAL_SRC_COMMANDS_COMMAND_BUFFER_STATE_H_
+#define HAL_SRC_COMMANDS_COMMAND_BUFFER_STATE_H_
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "hal/src/commands/recording.h"
+#include "hal/src/device/physical_device.h"
+#include "halyard/driver/commands.h"
+
+namespace halyard::internal {
+
+struct CommandBufferState {
+  CommandBufferState(std::shared_ptr<PhysicalDevice> owner, bool one_shot)
+      : device(std::move(owner)), one_shot(one_shot), recording(*device, /*allows_slots=*/true) {}
+
+  const std::shared_ptr<PhysicalDevice> device;
+  const bool one_shot;
+  std::atomic<bool> spent = false;  // Of a one-shot: it has been submitted.
+  Recording recording;
+  std::unique_ptr<driver::CompiledCommands> compiled;
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_COMMANDS_COMMAND_BUFFER_STATE_H_

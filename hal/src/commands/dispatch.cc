@@ -1,0 +1,211 @@
+// The part of `Recording` that checks a launch and lays out its arguments.
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <variant>
+
+#include "hal/src/base/access.h"
+#include "hal/src/base/align.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/commands/recording.h"
+#include "hal/src/executables/executable_state.h"
+#include "halyard/device.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+using Counts = std::array<uint32_t, 3>;
+
+std::string Dimensions(const Counts& counts) {
+  return absl::StrCat(counts[0], "x", counts[1], "x", counts[2]);
+}
+
+inline absl::Status Narrow(const Extent& extent, int64_t lowest, const Counts& limits,
+                           const char* what, Counts& counts) {
+  constexpr const char* kAxes[] = {"x", "y", "z"};
+  const int64_t values[] = {extent.x.value(), extent.y.value(), extent.z.value()};
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (values[axis] < lowest || values[axis] > limits[axis]) {
+      return OutOfRange(what, " is ", values[axis], " along ", kAxes[axis], ", outside ", lowest,
+                        " to the limit of ", limits[axis]);
+    }
+    counts[axis] = static_cast<uint32_t>(values[axis]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadShape(const Launch& launch, const KernelInfo& kernel, const Limits& limits,
+                       driver::WorkgroupShape& shape) {
+  const Counts usual = kernel.workgroup_size.value_or(Counts{1, 1, 1});
+  const Extent size =
+      Access::value(launch.workgroup_size).value_or(Extent(usual[0], usual[1], usual[2]));
+  HALYARD_RETURN_IF_ERROR(Narrow(size, 1, limits.max_workgroup_size, "workgroup_size", shape.size));
+  if (uint64_t{shape.size[0]} * shape.size[1] * shape.size[2] > limits.max_workgroup_invocations) {
+    return OutOfRange("a workgroup of ", Dimensions(shape.size), " is over the limit of ",
+                      limits.max_workgroup_invocations, " invocations");
+  }
+  if (kernel.workgroup_size && shape.size != usual) {
+    return Invalid("workgroup_size is ", Dimensions(shape.size), ", but the kernel declares ",
+                   Dimensions(usual));
+  }
+
+  const int64_t shared_bytes = launch.shared_memory_bytes.value();
+  if (shared_bytes < 0 ||
+      shared_bytes > int64_t{limits.max_shared_memory_bytes} - kernel.shared_memory_bytes) {
+    return OutOfRange("shared_memory_bytes is ", shared_bytes, ", which with the kernel's own ",
+                      kernel.shared_memory_bytes, " is outside 0 to the limit of ",
+                      limits.max_shared_memory_bytes);
+  }
+  shape.shared_memory_bytes = static_cast<uint32_t>(shared_bytes);
+  return absl::OkStatus();
+}
+
+// The `Bytes` that stands for every parameter after the descriptors, if there is one. It may have
+// the padding that ends a C++ struct.
+const Access::Blob* WholeBlock(const KernelState& kernel, Arguments arguments) {
+  if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
+  const auto* blob = std::get_if<Access::Blob>(&Access::value(arguments.back()));
+  const uint32_t block_bytes = kernel.info->argument_bytes;
+  const bool covers = blob != nullptr && arguments.size() < kernel.info->parameters.size() &&
+                      blob->size() >= block_bytes &&
+                      blob->size() <= AlignUp(block_bytes, driver::kArgumentAlignment);
+  return covers ? blob : nullptr;
+}
+
+template <typename T>
+uint32_t EndOf(const std::vector<T>& items) {
+  return static_cast<uint32_t>(items.size());
+}
+
+}  // namespace
+
+absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments) {
+  const std::shared_ptr<const KernelState>& state = Access::state(kernel);
+  if (!state) return EmptyHandle("Kernel");
+  Retain(state);
+  absl::Status status = RecordDispatch(*state, launch, arguments);
+  if (status.ok()) return status;
+  return Within(status, "kernel ", Quoted(state->info->name));
+}
+
+absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& launch,
+                                       Arguments arguments) {
+  if (kernel.device != &device_) {
+    return Invalid("it belongs to another device, opened as ", kernel.device->info().uri);
+  }
+  const Limits& limits = device_.info().limits;
+  driver::DispatchCommand command;
+  HALYARD_RETURN_IF_ERROR(ReadShape(launch, *kernel.info, limits, command.shape));
+
+  bool is_empty = false;
+  const auto& workgroups = Access::value(launch.workgroups);
+  if (const auto* extent = std::get_if<Extent>(&workgroups)) {
+    Counts& counts = command.workgroups.emplace<0>();
+    HALYARD_RETURN_IF_ERROR(Narrow(*extent, 0, limits.max_workgroups, "workgroups", counts));
+    is_empty = counts[0] == 0 || counts[1] == 0 || counts[2] == 0;
+  } else {
+    const Ref& counts = std::get<Indirect>(workgroups).counts;
+    HALYARD_RETURN_IF_ERROR(Within(
+        NameFixed(counts, /*writes=*/false, command.workgroups.emplace<1>()), "indirect counts"));
+  }
+
+  HALYARD_RETURN_IF_ERROR(PackArguments(kernel, arguments, command));
+  for (const Ref& ref : launch.uses) {
+    BufferOperand unused;
+    HALYARD_RETURN_IF_ERROR(Within(Name(ref, {.nullable = true}, unused), "uses"));
+  }
+
+  if (is_empty) {
+    list_.arguments.resize(command.arguments.first);
+    list_.patches.resize(command.patches.first);
+    list_.descriptors.resize(command.descriptors.first);
+    return absl::OkStatus();
+  }
+  HALYARD_ASSIGN_OR_RETURN(command.kernel, kernel.vendor->Prepare(command.shape));
+  Append(command);
+  return absl::OkStatus();
+}
+
+absl::Status Recording::PackArguments(const KernelState& kernel, Arguments arguments,
+                                      driver::DispatchCommand& command) {
+  const std::vector<ParameterInfo>& parameters = kernel.info->parameters;
+  const Access::Blob* whole = WholeBlock(kernel, arguments);
+  if (whole == nullptr && arguments.size() != parameters.size()) {
+    return Invalid("it takes ", parameters.size(), " arguments, not ", arguments.size());
+  }
+
+  command.arguments = {EndOf(list_.arguments), kernel.info->argument_bytes};
+  command.patches.first = EndOf(list_.patches);
+  command.descriptors = {EndOf(list_.descriptors), static_cast<uint32_t>(kernel.descriptor_count)};
+  const uint64_t end =
+      command.arguments.first + AlignUp(command.arguments.count, driver::kArgumentAlignment);
+  if (end > std::numeric_limits<uint32_t>::max()) {
+    return OutOfRange("the arguments of one command buffer are limited to 4 GiB");
+  }
+  list_.arguments.resize(end);
+
+  if (whole != nullptr) {
+    std::memcpy(&list_.arguments[command.arguments.first], whole->data(), command.arguments.count);
+    arguments.remove_suffix(1);
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const absl::Status status = PackArgument(parameters[i], arguments[i], command.arguments.first);
+    if (status.ok()) continue;
+    const std::string& name = parameters[i].name;
+    return Within(status, "argument ", i, name.empty() ? "" : " " + Quoted(name));
+  }
+  command.patches.count = EndOf(list_.patches) - command.patches.first;
+  return absl::OkStatus();
+}
+
+inline absl::Status Recording::PackArgument(const ParameterInfo& parameter,
+                                            const Argument& argument, uint32_t block_offset) {
+  const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
+  std::byte* place = list_.arguments.data() + offset_bytes;
+  const auto& value = Access::value(argument);
+
+  if (const Ref* ref = std::get_if<Ref>(&value)) {
+    const uint64_t alignment =
+        std::min<uint64_t>(parameter.buffer_alignment_bytes, kAllocationAlignment);
+    if (parameter.kind == ParameterKind::kDescriptor) {
+      const uint64_t max_bytes = device_.info().limits.max_descriptor_bytes;
+      return Name(*ref, {.alignment = alignment, .min_bytes = 1, .max_bytes = max_bytes},
+                  list_.descriptors.emplace_back());
+    }
+    if (parameter.kind == ParameterKind::kValue) {
+      return Invalid("it takes a value of ", parameter.size_bytes, " bytes, not a buffer");
+    }
+    BufferOperand operand;
+    HALYARD_RETURN_IF_ERROR(Name(*ref, {.nullable = true, .alignment = alignment}, operand));
+    if (operand.ref.kind() == reference::Kind::kSlot) {
+      list_.patches.push_back({offset_bytes, operand.ref});
+    } else {
+      const uint64_t address = reference::Resolve(operand.ref, nullptr).address;
+      std::memcpy(place, &address, sizeof(address));
+    }
+    return absl::OkStatus();
+  }
+
+  const auto* scalar = std::get_if<Scalar>(&value);
+  const auto* blob = std::get_if<Access::Blob>(&value);
+  const size_t size_bytes = scalar != nullptr ? scalar->size_bytes() : blob->size();
+  if (size_bytes != parameter.size_bytes || parameter.kind == ParameterKind::kDescriptor) {
+    if (parameter.kind == ParameterKind::kValue) {
+      return Invalid("it takes ", parameter.size_bytes, " bytes, not ", size_bytes);
+    }
+    return Invalid("it takes a buffer, not a value of ", size_bytes, " bytes");
+  }
+  if (scalar == nullptr) {
+    std::ranges::copy(*blob, place);
+  } else if (const uint64_t bits = scalar->bits(); size_bytes == sizeof(uint32_t)) {
+    std::memcpy(place, &bits, sizeof(uint32_t));  // The usual size, as one store.
+  } else {
+    std::memcpy(place, &bits, size_bytes);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace halyard::internal

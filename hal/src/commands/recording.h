@@ -1,0 +1,102 @@
+// Checks commands and stores them as the driver wants them. A `Recorder` and a queue's single
+// operations both go through here.
+
+#ifndef HAL_SRC_COMMANDS_RECORDING_H_
+#define HAL_SRC_COMMANDS_RECORDING_H_
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "hal/src/commands/slots.h"
+#include "hal/src/device/physical_device.h"
+#include "halyard/driver/commands.h"
+#include "halyard/executable.h"
+#include "halyard/launch.h"
+#include "halyard/ref.h"
+
+namespace halyard::internal {
+
+// After an error it is good for nothing but `Clear`.
+class Recording {
+ public:
+  Recording(const PhysicalDevice& device, bool allows_slots)
+      : device_(device), allows_slots_(allows_slots) {}
+
+  absl::Status Fill(const Ref& to, Scalar pattern);
+  absl::Status Copy(const Ref& to, const Ref& from);
+  absl::Status Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments);
+  absl::Status Timestamp(const Ref& to);
+  absl::Status BeginConcurrent();
+  absl::Status EndConcurrent();
+
+  const PhysicalDevice& device() const { return device_; }
+  bool in_group() const { return group_ != Group::kNone; }
+  const driver::CommandList& list() const { return list_; }
+  const Slots& slots() const { return slots_; }
+
+  // Lets go of queue-ordered allocations, once a `BindingTable` has taken them over.
+  void ForgetSlots() { slots_.Clear(); }
+  // Lets go of everything but its capacity.
+  void Clear();
+
+ private:
+  using BufferOperand = driver::Operand<reference::BufferRef>;
+
+  enum class Group : uint8_t { kNone, kEmpty, kStarted };
+
+  // Checks `ref` for a use, keeps it alive, and gives the driver's form of it.
+  absl::Status Name(const Ref& ref, const Use& use, BufferOperand& operand);
+  absl::Status NameSlot(uint32_t table_index, const Buffer& range, const Use& use,
+                        BufferOperand& operand);
+
+  template <typename Fixed>
+  absl::Status NameFixed(const Ref& ref, bool writes, driver::Operand<Fixed>& operand) {
+    BufferOperand whole;
+    absl::Status status =
+        Name(ref, {.writes = writes, .alignment = Fixed::kAlignment, .min_bytes = Fixed::kLength},
+             whole);
+    operand = {Fixed::From(whole.ref), whole.buffer};
+    return status;
+  }
+
+  absl::Status RecordDispatch(const KernelState& kernel, const Launch& launch, Arguments arguments);
+  absl::Status PackArguments(const KernelState& kernel, Arguments arguments,
+                             driver::DispatchCommand& command);
+  absl::Status PackArgument(const ParameterInfo& parameter, const Argument& argument,
+                            uint32_t block_offset);
+
+  // Cheap for an object that was retained recently; an older one may be retained twice.
+  template <typename T>
+  void Retain(const std::shared_ptr<T>& object) {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    const void*& recent = recent_[reinterpret_cast<uintptr_t>(object.get()) * kGoldenRatio >> 59];
+    if (recent == object.get()) return;
+    recent = object.get();
+    retained_.push_back(object);
+  }
+
+  template <typename Action>
+  void Append(const Action& action) {
+    list_.commands.push_back({action, !list_.commands.empty() && group_ != Group::kStarted});
+    list_.slot_count = static_cast<uint32_t>(slots_.all().size());
+    if (group_ == Group::kEmpty) group_ = Group::kStarted;
+  }
+
+  const PhysicalDevice& device_;
+  const bool allows_slots_;
+  Group group_ = Group::kNone;
+  driver::CommandList list_;
+  Slots slots_;
+  std::vector<std::shared_ptr<const void>> retained_;
+  std::array<const void*, 32> recent_ = {};
+};
+
+// Checks that `ref` is a buffer of `device`, with a size and an alignment that suit `use`.
+absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use& use);
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_COMMANDS_RECORDING_H_

@@ -1,0 +1,87 @@
+#include "hal/src/device/uri.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "hal/src/base/errors.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+bool IsNumber(absl::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+}
+
+// In `shape`, an x stands for a hexadecimal digit.
+bool HasShape(absl::string_view text, absl::string_view shape) {
+  return std::ranges::equal(text, shape, [](char c, char wanted) {
+    return wanted == 'x' ? absl::ascii_isxdigit(c) : c == wanted;
+  });
+}
+
+// Takes the spellings that nvidia-smi and lspci print, too.
+absl::StatusOr<std::string> ParseDevice(absl::string_view text) {
+  if (text.empty()) return std::string();
+  if (uint32_t ordinal = 0; IsNumber(text) && absl::SimpleAtoi(text, &ordinal)) {
+    return absl::StrCat(ordinal);
+  }
+  const absl::string_view uuid = absl::StripPrefix(text, "gpu-");
+  if (HasShape(uuid, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) return std::string(uuid);
+  if (HasShape(text, "xxxx:xx:xx.x")) return std::string(text);
+  if (HasShape(text, "0000xxxx:xx:xx.x")) return std::string(text.substr(4));
+  if (HasShape(text, "xx:xx.x")) return absl::StrCat("0000:", text);
+  const std::string quoted = Quoted(std::string(text));
+  if (absl::StrContains(text, ',')) return Invalid(quoted, " is a list; give one device");
+  return Invalid("the device ", quoted, " is no ordinal, UUID or PCI address");
+}
+
+}  // namespace
+
+bool Uri::Names(const DeviceInfo& info) const {
+  return !device.empty() && (device == absl::StrCat(info.ordinal) || device == info.uuid ||
+                             device == info.pci_address);
+}
+
+absl::StatusOr<Uri> ParseUri(std::string_view text) {
+  using Halves = std::pair<std::string, std::string>;
+  const std::string clean = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(text)));
+  const auto [path, query] = Halves(absl::StrSplit(clean, absl::MaxSplits('?', 1)));
+  const auto [driver, device] = Halves(absl::StrSplit(path, absl::MaxSplits("://", 1)));
+
+  Uri uri;
+  uri.driver = driver;
+  HALYARD_ASSIGN_OR_RETURN(uri.device, ParseDevice(device));
+  for (const absl::string_view option : absl::StrSplit(query, '&', absl::SkipEmpty())) {
+    const auto [key, value] = Halves(absl::StrSplit(option, absl::MaxSplits('=', 1)));
+    if (key.empty() || value.empty()) {
+      return Invalid("the option ", Quoted(std::string(option)), " is not key=value");
+    }
+    if (!uri.options.emplace(key, value).second) {
+      return Invalid("the key ", Quoted(key), " is given twice");
+    }
+  }
+  return uri;
+}
+
+absl::StatusOr<uint64_t> ParseSize(const std::string& text) {
+  absl::string_view digits = text;
+  const int shift = absl::ConsumeSuffix(&digits, "kib")   ? 10
+                    : absl::ConsumeSuffix(&digits, "mib") ? 20
+                    : absl::ConsumeSuffix(&digits, "gib") ? 30
+                                                          : 0;
+  uint64_t count = 0;
+  if (!IsNumber(digits) || !absl::SimpleAtoi(digits, &count) ||
+      count > std::numeric_limits<uint64_t>::max() >> shift) {
+    return Invalid(Quoted(text), " is no size, such as 1048576, 512KiB, 64MiB or 2GiB");
+  }
+  return count << shift;
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,150 @@
+#include "hal/src/executables/bundle.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/executables/identify.h"
+#include "halyard/driver/byte_reader.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+using driver::ByteReader;
+
+constexpr std::string_view kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
+constexpr std::string_view kCompressedMagic = "CCOB";
+
+struct OwnedBytes {
+  std::unique_ptr<std::byte[]> data;
+  size_t size = 0;
+};
+
+absl::StatusOr<OwnedBytes> MakeRoom(uint64_t size_bytes) {
+  if (size_bytes > kMaxExecutableBytes) {
+    return Invalid("the executable comes to ", size_bytes, " bytes, over the limit of ",
+                   kMaxExecutableBytes);
+  }
+  // Uninitialized, so that a size that the file only claims costs no memory.
+  OwnedBytes bytes{std::unique_ptr<std::byte[]>(new (std::nothrow) std::byte[size_bytes]),
+                   size_bytes};
+  if (bytes.data) return bytes;
+  return Error(absl::StatusCode::kResourceExhausted, "no host memory for an executable of ",
+               size_bytes, " bytes");
+}
+
+absl::Status Inflate(uint16_t method, std::span<const std::byte> from, OwnedBytes& to) {
+  size_t size = to.size;
+  const char* problem = nullptr;
+  if (method == 0) {
+    const int result = uncompress(reinterpret_cast<Bytef*>(to.data.get()), &size,
+                                  reinterpret_cast<const Bytef*>(from.data()), from.size());
+    if (result != Z_OK) problem = zError(result);
+  } else if (method == 1) {
+    size = ZSTD_decompress(to.data.get(), to.size, from.data(), from.size());
+    if (ZSTD_isError(size) != 0) problem = ZSTD_getErrorName(size);
+  } else {
+    return Invalid("the compressed bundle has the unknown method ", method);
+  }
+  if (problem == nullptr && size != to.size) problem = "it is shorter than its header says";
+  if (problem != nullptr) return Invalid("the compressed bundle is damaged: ", problem);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
+  ByteReader reader(file, kCompressedMagic.size());
+  const auto version = reader.Read<uint16_t>();
+  const auto method = reader.Read<uint16_t>();
+  const auto read_size = [&]() -> uint64_t {
+    return version == 3 ? reader.Read<uint64_t>() : reader.Read<uint32_t>();
+  };
+  const uint64_t total_bytes = version == 1 ? file.size() : read_size();
+  const uint64_t expanded_bytes = read_size();
+  reader.Read<uint64_t>();  // A hash that identifies the content; clang does not check it either.
+  if (reader.ok() && (version < 1 || version > 3)) {
+    return Invalid("the compressed bundle has version ", version, "; versions 1 to 3 are known");
+  }
+  const std::span<const std::byte> body = reader.Take(total_bytes - reader.position());
+  if (!reader.ok()) return Invalid("the compressed bundle is cut off at ", file.size(), " bytes");
+
+  HALYARD_ASSIGN_OR_RETURN(OwnedBytes bytes, MakeRoom(expanded_bytes));
+  HALYARD_RETURN_IF_ERROR(Inflate(method, body, bytes));
+  return bytes;
+}
+
+absl::StatusOr<std::vector<driver::Variant>> ReadEntries(std::span<const std::byte> bundle) {
+  std::vector<driver::Variant> variants;
+  absl::flat_hash_map<std::string, size_t> index_of_target;
+  std::string unknown;
+  ByteReader table(bundle, kPlainMagic.size());
+  const auto count = table.Read<uint64_t>();
+  for (uint64_t i = 0; i < count; ++i) {
+    ByteReader content(bundle, table.Read<uint64_t>());
+    const std::span<const std::byte> image = content.Take(table.Read<uint64_t>());
+    const std::string_view id = driver::AsText(table.Take(table.Read<uint64_t>()));
+    if (!table.ok()) break;
+    if (!content.ok()) {
+      return Invalid("the bundle is cut off: its entry ", Quoted(id), " ends past its ",
+                     bundle.size(), " bytes");
+    }
+    if (image.empty()) continue;  // HIP's bundles have an empty entry for the host.
+
+    std::optional<driver::Variant> variant = Identify(image, id);
+    if (!variant) {
+      unknown = Quoted(id);
+      continue;
+    }
+    const auto [known, is_new] = index_of_target.emplace(variant->target, variants.size());
+    if (is_new) {
+      variants.push_back(*std::move(variant));
+    } else if (driver::Variant& first = variants[known->second];
+               first.format == driver::Format::kSpirv && variant->format == first.format) {
+      first.images.push_back(image);
+    } else {
+      return Invalid("the bundle has two entries for ", Quoted(variant->target));
+    }
+  }
+  if (!table.ok()) return Invalid("the bundle's table is cut off at ", bundle.size(), " bytes");
+  if (!variants.empty()) return variants;
+  if (unknown.empty()) return Invalid("the bundle holds no code");
+  return Invalid("the bundle holds no code of a known format; it has ", unknown);
+}
+
+}  // namespace
+
+absl::StatusOr<Bundle> ReadBundle(std::span<const std::byte> file) {
+  if (file.empty()) return Invalid("the executable is empty");
+  OwnedBytes owned;
+  if (driver::AsText(file).starts_with(kCompressedMagic)) {
+    HALYARD_ASSIGN_OR_RETURN(owned, Decompress(file));
+  } else {
+    HALYARD_ASSIGN_OR_RETURN(owned, MakeRoom(file.size()));
+    std::memcpy(owned.data.get(), file.data(), file.size());
+  }
+  const std::span<const std::byte> bytes(owned.data.get(), owned.size);
+
+  Bundle bundle{std::move(owned.data), {}};
+  if (driver::AsText(bytes).starts_with(kPlainMagic)) {
+    HALYARD_ASSIGN_OR_RETURN(bundle.variants, ReadEntries(bytes));
+  } else if (std::optional<driver::Variant> variant = Identify(bytes, "")) {
+    bundle.variants.push_back(*std::move(variant));
+  } else {
+    return Invalid("the ", bytes.size(),
+                   " bytes are no offload bundle, ELF object, SPIR-V, PTX or fatbin; they start ",
+                   "with \"", absl::CHexEscape(std::string(driver::AsText(bytes).substr(0, 16))),
+                   "\"");
+  }
+  return bundle;
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,66 @@
+// A queue-ordered allocation: the handle kind of reference.
+
+#ifndef HAL_SRC_MEMORY_ORDERED_STORAGE_H_
+#define HAL_SRC_MEMORY_ORDERED_STORAGE_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "hal/src/memory/storage.h"
+#include "halyard/driver/thread.h"
+#include "halyard/fwd.h"
+
+namespace halyard::internal {
+
+// It has a block from when its `Allocate` is issued until its `Free` is. Work takes its own
+// reference to the block at issue, so the pool gets it back only when all such work has retired.
+class OrderedStorage : public Storage {
+ public:
+  OrderedStorage(std::shared_ptr<PhysicalDevice> device, Memory memory, uint64_t size_bytes);
+  ~OrderedStorage() override;
+
+  OrderedStorage* ordered() override { return this; }
+  uint64_t size_bytes() const { return size_bytes_; }
+
+  // Gets the block, unless it has one. False if it should try again once more work has retired.
+  // `queue_is_busy` says that waiting would not leave the queue idle.
+  absl::StatusOr<bool> Bind(bool queue_is_busy);
+  // Its `Allocate` has ended. If that never ran, there will never be a block.
+  void EndAllocate();
+
+  // The three stages of a `Free`: submitted to `queue`, issued (which gives the block), ended.
+  absl::Status BeginFree(const LogicalQueue& queue);
+  absl::StatusOr<std::shared_ptr<Storage>> Unbind();
+  void EndFree();
+
+  // FailedPrecondition if it is already certain that new work on `queue`, which may be null, would
+  // find no block.
+  absl::Status CheckUsable(const LogicalQueue* queue) const;
+
+  // The block as it is now, or FailedPrecondition.
+  absl::StatusOr<std::shared_ptr<Storage>> Pin() const;
+
+ private:
+  enum class Stage : uint8_t { kWaiting, kBound, kFreed, kNeverBound };
+
+  absl::Status NoBlock(Stage stage) const;
+
+  const uint64_t size_bytes_;
+  mutable driver::Mutex mutex_;
+  Stage stage_ ABSL_GUARDED_BY(mutex_) = Stage::kWaiting;
+  std::shared_ptr<PooledStorage> block_ ABSL_GUARDED_BY(mutex_);
+  const LogicalQueue* freeing_queue_ ABSL_GUARDED_BY(mutex_) = nullptr;
+};
+
+// The storage that has the memory of `storage` now: itself, or its block if it is queue-ordered.
+inline absl::StatusOr<std::shared_ptr<Storage>> Pin(const std::shared_ptr<Storage>& storage) {
+  if (const OrderedStorage* ordered = storage->ordered()) return ordered->Pin();
+  return storage;
+}
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_MEMORY_ORDERED_STORAGE_H_

@@ -1,0 +1,83 @@
+// Divides a few large vendor allocations, the slabs, among many buffers.
+
+#ifndef HAL_SRC_MEMORY_POOL_H_
+#define HAL_SRC_MEMORY_POOL_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "halyard/buffer.h"
+#include "halyard/driver/device.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::internal {
+
+// Best fit with coalescing. Empty slabs are kept for reuse until the pool must grow or is trimmed.
+class Pool {
+ public:
+  struct Block {
+    const driver::Buffer* slab = nullptr;
+    uint64_t slab_id = 0;
+    uint64_t offset_bytes = 0;
+    uint64_t size_bytes = 0;
+  };
+
+  struct Usage {
+    uint64_t live_bytes = 0;
+    uint64_t reserved_bytes = 0;
+    // The part of the live bytes that has been freed, and only waits for issued work to end.
+    uint64_t draining_bytes = 0;
+  };
+
+  Pool(driver::Device& device, Memory memory, uint64_t budget_bytes, uint64_t max_slab_bytes);
+
+  // Sizes are nonzero multiples of `kAllocationAlignment`, at most `max_slab_bytes`.
+  absl::StatusOr<Block> Allocate(uint64_t size_bytes);
+  // As `Allocate`, but never asks the vendor.
+  std::optional<Block> Reuse(uint64_t size_bytes);
+
+  void MarkDraining(const Block& block);
+  void Free(const Block& block, bool draining);
+  void Trim();
+
+  Usage usage() const;
+  uint64_t budget_bytes() const { return budget_bytes_; }
+
+ private:
+  struct Slab {
+    std::unique_ptr<driver::Buffer> buffer;
+    uint64_t size_bytes = 0;
+    std::map<uint64_t, uint64_t> holes;  // Offset to size.
+  };
+
+  std::optional<Block> Take(uint64_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Grow(uint64_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ReleaseEmptySlabs() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AddHole(uint64_t slab_id, uint64_t offset_bytes, uint64_t size_bytes)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Gives the size of the hole.
+  uint64_t RemoveHole(uint64_t slab_id, uint64_t offset_bytes)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  driver::Device& device_;
+  const Memory memory_;
+  const uint64_t budget_bytes_;
+  const uint64_t max_slab_bytes_;
+
+  mutable driver::Mutex mutex_;
+  std::map<uint64_t, Slab> slabs_ ABSL_GUARDED_BY(mutex_);
+  // Every slab's holes as size, slab and offset. Ties go to older slabs, so newer ones can empty.
+  std::set<std::tuple<uint64_t, uint64_t, uint64_t>> holes_ ABSL_GUARDED_BY(mutex_);
+  uint64_t next_slab_id_ ABSL_GUARDED_BY(mutex_) = 0;
+  Usage usage_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_MEMORY_POOL_H_

@@ -1,0 +1,84 @@
+#include "hal/src/memory/storage.h"
+
+#include "hal/src/base/access.h"
+#include "hal/src/base/align.h"
+#include "hal/src/base/errors.h"
+#include "halyard/device.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+class ImportedStorage : public Storage {
+ public:
+  ImportedStorage(std::shared_ptr<PhysicalDevice> device, std::unique_ptr<driver::Buffer> buffer,
+                  absl::AnyInvocable<void()> release)
+      : Storage(std::move(device), Memory::kHost, buffer ? Location::In(*buffer, 0) : Location()),
+        buffer_(std::move(buffer)),
+        release_(std::move(release)) {}
+
+  ~ImportedStorage() override {
+    buffer_.reset();  // The vendor must let go of the memory before its owner frees it.
+    if (release_) release_();
+  }
+
+ private:
+  std::unique_ptr<driver::Buffer> buffer_;
+  absl::AnyInvocable<void()> release_;
+};
+
+}  // namespace
+
+absl::StatusOr<uint64_t> PooledStorage::BlockSize(const PhysicalDevice& device,
+                                                  uint64_t size_bytes) {
+  const uint64_t limit = device.info().limits.max_allocation_bytes;
+  if (size_bytes > limit) {
+    return OutOfRange("a buffer of ", size_bytes, " bytes is over the limit max_allocation_bytes, ",
+                      limit, ", of ", device.info().uri);
+  }
+  return AlignUp(size_bytes, kAllocationAlignment);
+}
+
+PooledStorage::PooledStorage(std::shared_ptr<PhysicalDevice> device, Memory memory,
+                             const Pool::Block& block)
+    : Storage(std::move(device), memory,
+              block.slab != nullptr ? Location::In(*block.slab, block.offset_bytes) : Location()),
+      block_(block) {}
+
+PooledStorage::~PooledStorage() {
+  if (block_.size_bytes != 0) device()->pool(memory()).Free(block_, draining_);
+}
+
+void PooledStorage::MarkDraining() {
+  device()->pool(memory()).MarkDraining(block_);
+  draining_ = true;
+}
+
+absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& device,
+                                      uint64_t size_bytes, Memory memory) {
+  HALYARD_RETURN_IF_ERROR(device->status());
+  HALYARD_ASSIGN_OR_RETURN(const uint64_t block_bytes,
+                           PooledStorage::BlockSize(*device, size_bytes));
+  Pool::Block block;
+  if (block_bytes != 0) {
+    HALYARD_ASSIGN_OR_RETURN(block, device->pool(memory).Allocate(block_bytes));
+  }
+  return Access::View(std::make_shared<PooledStorage>(device, memory, block), 0, size_bytes);
+}
+
+absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
+                                    std::span<std::byte> memory, ImportOptions options) {
+  HALYARD_RETURN_IF_ERROR(device->status());
+  HALYARD_RETURN_IF_ERROR(device->Require(&Capabilities::host_import, "import of host memory"));
+  HALYARD_RETURN_IF_ERROR(PooledStorage::BlockSize(*device, memory.size()).status());
+  std::unique_ptr<driver::Buffer> buffer;
+  if (!memory.empty()) {
+    if (memory.data() == nullptr) return Invalid("cannot import ", memory.size(), " bytes at null");
+    HALYARD_ASSIGN_OR_RETURN(buffer, device->vendor().Import(memory));
+  }
+  return Access::View(
+      std::make_shared<ImportedStorage>(device, std::move(buffer), std::move(options.release)), 0,
+      memory.size());
+}
+
+}  // namespace halyard::internal

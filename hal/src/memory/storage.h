@@ -1,0 +1,87 @@
+// What buffers are views of.
+
+#ifndef HAL_SRC_MEMORY_STORAGE_H_
+#define HAL_SRC_MEMORY_STORAGE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "hal/src/device/physical_device.h"
+#include "hal/src/memory/pool.h"
+#include "halyard/buffer.h"
+#include "halyard/driver/buffer.h"
+
+namespace halyard::internal {
+
+// Where memory is. All zero for none.
+struct Location {
+  static Location In(const driver::Buffer& buffer, uint64_t offset_bytes) {
+    return {&buffer, buffer.address() + offset_bytes,
+            buffer.data() != nullptr ? buffer.data() + offset_bytes : nullptr};
+  }
+
+  const driver::Buffer* buffer = nullptr;
+  uint64_t address = 0;
+  std::byte* data = nullptr;  // Null if the host has no mapping.
+};
+
+class OrderedStorage;
+
+// Memory that it does not own. Subclasses release theirs when the last reference goes.
+class Storage {
+ public:
+  Storage(std::shared_ptr<PhysicalDevice> device, Memory memory, Location location)
+      : device_(std::move(device)), memory_(memory), location_(location) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  const std::shared_ptr<PhysicalDevice>& device() const { return device_; }
+  Memory memory() const { return memory_; }
+
+  // None for a queue-ordered allocation, which has to be asked where it is at the time.
+  const Location& location() const { return location_; }
+  virtual OrderedStorage* ordered() { return nullptr; }
+
+  // InvalidArgument unless it belongs to `device`.
+  absl::Status CheckDevice(const PhysicalDevice& device) const {
+    if (device_.get() == &device) return absl::OkStatus();
+    return Invalid("the buffer belongs to another device, opened as ", device_->info().uri);
+  }
+
+ private:
+  const std::shared_ptr<PhysicalDevice> device_;
+  const Memory memory_;
+  const Location location_;
+};
+
+// A block of one of the device's pools, or nothing if the block's size is 0.
+class PooledStorage : public Storage {
+ public:
+  // Checks a requested size against the device's limit, and gives the size of its block.
+  static absl::StatusOr<uint64_t> BlockSize(const PhysicalDevice& device, uint64_t size_bytes);
+
+  PooledStorage(std::shared_ptr<PhysicalDevice> device, Memory memory, const Pool::Block& block);
+  ~PooledStorage() override;
+
+  // Tells the pool that from now on only issued work holds this.
+  void MarkDraining();
+
+ private:
+  const Pool::Block block_;
+  bool draining_ = false;
+};
+
+absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& device,
+                                      uint64_t size_bytes, Memory memory);
+
+absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
+                                    std::span<std::byte> memory, ImportOptions options);
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_MEMORY_STORAGE_H_

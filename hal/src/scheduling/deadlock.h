@@ -1,0 +1,20 @@
+// Finds held work that can never run, so that dropping every handle frees everything.
+
+#ifndef HAL_SRC_SCHEDULING_DEADLOCK_H_
+#define HAL_SRC_SCHEDULING_DEADLOCK_H_
+
+#include "hal/src/scheduling/logical_queue.h"
+#include "hal/src/scheduling/operation.h"
+
+namespace halyard::internal {
+
+// Whether nothing can end a wait at the head of `queue`: the host has no handle to the semaphore,
+// and each queue that promises the value is itself stuck in such a way.
+//
+// It may answer no for work that is stuck further back in some queue. The question is asked again
+// when that work comes to the head, so the last queue to join a deadlock always finds it.
+bool IsHopeless(const LogicalQueue& queue, const Operation::Edge& wait) HALYARD_SCHEDULING;
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_DEADLOCK_H_

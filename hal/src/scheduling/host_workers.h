@@ -1,0 +1,42 @@
+// The threads that run host steps.
+
+#ifndef HAL_SRC_SCHEDULING_HOST_WORKERS_H_
+#define HAL_SRC_SCHEDULING_HOST_WORKERS_H_
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::internal {
+
+// A task may block for another, so a thread is added whenever tasks are left and none is free.
+// The threads share this object, since a task may release its owner.
+class HostWorkers : public std::enable_shared_from_this<HostWorkers> {
+ public:
+  // Fails only if there is no thread and none can be started.
+  absl::Status Run(absl::AnyInvocable<void()> task);
+
+  // Tells the threads to end, and hands them over. No task may be waiting.
+  std::vector<driver::Thread> Stop();
+
+ private:
+  absl::Status EnsureFreeThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Work();
+
+  driver::Mutex mutex_;
+  driver::Condition wake_;
+  std::deque<absl::AnyInvocable<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  std::vector<driver::Thread> threads_ ABSL_GUARDED_BY(mutex_);
+  size_t free_threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_HOST_WORKERS_H_

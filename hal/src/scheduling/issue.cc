@@ -1,0 +1,256 @@
+// The scheduler's first half: from submission to the vendor's queue, or to a host worker.
+
+#include <algorithm>
+#include <utility>
+
+#include "hal/src/base/errors.h"
+#include "hal/src/scheduling/deadlock.h"
+#include "hal/src/scheduling/scheduler.h"
+#include "hal/src/scheduling/semaphore_state.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+constinit thread_local const LogicalQueue* running_queue = nullptr;
+
+absl::Status CheckSignals(const LogicalQueue& queue,
+                          const Operation& operation) HALYARD_SCHEDULING {
+  for (const Operation::Edge& signal : operation.signals) {
+    const auto is_same = [&signal](const Operation::Edge& wait) {
+      return wait.timeline == signal.timeline && wait.value == signal.value;
+    };
+    if (std::ranges::any_of(operation.waits, is_same) ||
+        (!queue.held_waits.empty() && signal.timeline->Unsignalled(signal.value) &&
+         queue.held_waits.contains({signal.timeline.get(), signal.value}))) {
+      return Invalid("the signal of value ", signal.value,
+                     " is behind a wait for that same point on the same queue");
+    }
+  }
+  return absl::OkStatus();
+}
+
+void AddDependency(std::vector<driver::Dependency>& dependencies, const Timeline::Issued& signal) {
+  driver::Queue* queue = &signal.hardware->vendor;
+  const auto known = std::ranges::find(dependencies, queue, &driver::Dependency::queue);
+  if (known == dependencies.end()) {
+    dependencies.push_back({queue, signal.ticket});
+  } else {
+    known->ticket = std::max(known->ticket, signal.ticket);
+  }
+}
+
+// Gives the operation its ticket. One with nothing to run or to wait for shares the last one.
+absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
+    ABSL_EXCLUSIVE_LOCKS_REQUIRED(hardware.submit_mutex) {
+  const Work& work = operation.work;
+  const driver::CommandList& list = work.recording().list();
+  if (!list.commands.empty() || !operation.dependencies.empty()) {
+    HALYARD_RETURN_IF_ERROR(hardware.vendor.Submit({
+        .ticket = hardware.last_ticket + 1,
+        .waits = operation.dependencies,
+        .list = &list,
+        .compiled = work.commands ? work.commands->compiled.get() : nullptr,
+        .bindings = work.bindings.bindings(list.slot_count),
+    }));
+    ++hardware.last_ticket;
+  }
+  operation.ticket = hardware.last_ticket;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Scheduler::CheckMayBlock(const LogicalQueue& queue, const char* call) {
+  if (running_queue != &queue) return absl::OkStatus();
+  return Error(absl::StatusCode::kFailedPrecondition, call,
+               " inside a Call of the same queue would wait for itself");
+}
+
+bool Scheduler::IsUnheld(const LogicalQueue& queue, const Order& order) {
+  for (const Point& wait : order.wait) {
+    if (TimelineOf(wait)->Unsignalled(wait.value)) return false;
+  }
+  return queue.held.empty();
+}
+
+absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, const Order& order,
+                                           Admission admission) {
+  for (const Point& point : order.wait) draft->waits.push_back({TimelineOf(point), point.value});
+  for (const Point& point : order.signal)
+    draft->signals.push_back({TimelineOf(point), point.value});
+
+  Transaction transaction;  // It ends before a refused draft is released.
+  if (closed_) return device_->status();
+  HALYARD_RETURN_IF_ERROR(CheckSignals(queue, *draft));
+  if (admission == Admission::kOnlyIssuedWork && !IsUnheld(queue, order)) return uint64_t{0};
+
+  Operation& operation = *draft.release();
+  operation.queue = &queue;
+  operation.sequence = ++queue.submitted;
+  ++submitted_;
+  for (Operation::Edge& wait : operation.waits) {
+    wait.held = wait.timeline->Unsignalled(wait.value);
+    if (wait.held) ++queue.held_waits[{wait.timeline.get(), wait.value}];
+  }
+  for (const Operation::Edge& signal : operation.signals) {
+    signal.timeline->AddPromise(queue, signal.value);
+  }
+  if (!queue.self) queue.self = queue.shared_from_this();
+  const bool unclaimed = queue.held.empty();
+  queue.held.push_back(&operation);
+
+  absl::StatusOr<uint64_t> result = operation.sequence;
+  if (const absl::Status& error = queue.failure.ok() ? lost_ : queue.failure; !error.ok()) {
+    result = error;
+  }
+  if (unclaimed) Advance(transaction, queue);
+  return result;
+}
+
+void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
+  if (!blocked_queues_.empty()) blocked_queues_.erase(&queue);
+  while (Operation* operation = queue.held.front()) {
+    if (!Unblock(queue, *operation)) {
+      blocked_queues_.insert(&queue);
+      break;
+    }
+    if (!operation->status.ok()) {
+      Transaction::Unlocked([operation] { operation->work.Release(); });
+      Dequeue(*operation);
+      Complete(transaction, *operation);
+    } else if (operation->work.host_step) {
+      operation->status = workers_->Run([this, operation] { RunHostStep(*operation); });
+      if (operation->status.ok()) break;  // The worker has the claim now.
+    } else {
+      Issue(transaction, *operation);
+    }
+  }
+  // A barrier on an idle queue is complete at once. Retiring lets go of the lock, so it has to
+  // wait until the claim on the queue has ended.
+  const Operation* oldest = queue.hardware.in_flight.front();
+  if (oldest != nullptr && (oldest->ticket <= queue.hardware.completed_ticket || !lost_.ok())) {
+    Retire(transaction);
+  }
+}
+
+bool Scheduler::Unblock(LogicalQueue& queue, Operation& operation) {
+  absl::Status& status = operation.status;
+  if (status.ok()) status = queue.failure;
+  if (status.ok()) status = lost_;
+  if (status.ok() && closed_) {
+    status = Error(absl::StatusCode::kCancelled, "the device ", device_->info().uri,
+                   " was closed before the work was issued");
+  }
+  if (status.ok()) SubscribeToWaits(queue, operation);
+
+  if (!status.ok()) {
+    queue.waiter.Unsubscribe();
+  } else if (!completed_.Reached(operation.retry_at)) {
+    queue.waiter.Subscribe(completed_, operation.retry_at);
+    for (const auto& hardware : hardware_) {
+      if (const Operation* oldest = hardware->in_flight.front()) hardware->Urge(oldest->ticket);
+    }
+  }
+  // A host step sees the results of the work before it, and a failure is reported only once that
+  // work has stopped touching memory.
+  if ((!status.ok() || operation.work.host_step) &&
+      !queue.progress.Reached(operation.sequence - 1)) {
+    queue.waiter.Subscribe(queue.progress, operation.sequence - 1);
+  }
+  return !queue.waiter.subscribed();
+}
+
+// Turns each wait into nothing, a dependency on the device, a subscription, or a failure.
+void Scheduler::SubscribeToWaits(LogicalQueue& queue, Operation& operation) {
+  operation.dependencies.clear();
+  const Operation::Edge* hopeless = nullptr;
+  for (const Operation::Edge& wait : operation.waits) {
+    Timeline& timeline = *wait.timeline;
+    if (timeline.Reached(wait.value)) continue;
+    if (!timeline.failure().ok()) {
+      operation.status = timeline.failure();
+      return;
+    }
+    const Timeline::Issued* signal = timeline.FindIssued(wait.value);
+    if (signal != nullptr && &signal->hardware->scheduler == this && !operation.work.host_step) {
+      if (signal->hardware != &queue.hardware) AddDependency(operation.dependencies, *signal);
+    } else if (IsHopeless(queue, wait)) {
+      hopeless = &wait;  // A real failure among the other waits says more.
+    } else {
+      queue.waiter.Subscribe(timeline, wait.value);
+    }
+  }
+  if (hopeless != nullptr) {
+    operation.status = Error(absl::StatusCode::kCancelled, "the work waits for value ",
+                             hopeless->value, " of a semaphore that is at ",
+                             hopeless->timeline->value(), ", and nothing is left to signal it");
+  }
+}
+
+// Leaves the operation at the head of its queue if it has failed or has to wait for memory.
+void Scheduler::Issue(Transaction& transaction, Operation& operation) {
+  LogicalQueue& queue = *operation.queue;
+  HardwareQueue& hardware = queue.hardware;
+  const bool queue_is_busy = !queue.progress.Reached(operation.sequence - 1);
+  const uint64_t retry_at = completed_.value() + 1;
+
+  scheduling_mutex.Unlock();
+  absl::StatusOr<bool> issued = operation.work.Prepare(queue_is_busy);
+  if (issued.value_or(false)) {
+    driver::MutexLock lock(hardware.submit_mutex);
+    if (absl::Status status = SubmitToVendor(hardware, operation); !status.ok()) issued = status;
+    scheduling_mutex.Lock();
+  } else {
+    scheduling_mutex.Lock();
+  }
+
+  if (!issued.ok()) {
+    if (absl::IsDataLoss(issued.status())) Lose(transaction, issued.status());
+    operation.status = lost_.ok() ? issued.status() : lost_;
+    return;
+  }
+  if (!*issued) {
+    operation.retry_at = retry_at;
+    return;
+  }
+  Dequeue(operation);
+  hardware.in_flight.push_back(&operation);
+  hardware.issued_ticket = operation.ticket;
+  queue.progress.NoteIssued(transaction, {operation.sequence, &hardware, operation.ticket});
+  for (const Operation::Edge& signal : operation.signals) {
+    signal.timeline->NoteIssued(transaction, {signal.value, &hardware, operation.ticket});
+  }
+  if (hardware.watcher_asleep && operation.ticket > hardware.completed_ticket) {
+    hardware.watcher_asleep = false;
+    hardware.watcher_wake.NotifyOne();
+  }
+}
+
+void Scheduler::RunHostStep(Operation& operation) {
+  LogicalQueue& queue = *operation.queue;
+  running_queue = &queue;
+  absl::Status status = operation.work.host_step();
+  operation.work.Release();
+  running_queue = nullptr;
+
+  Transaction transaction;
+  transaction.Keep(queue.self);
+  operation.status = std::move(status);
+  Dequeue(operation);
+  Complete(transaction, operation);
+  Advance(transaction, queue);
+}
+
+void Scheduler::Dequeue(Operation& operation) {
+  LogicalQueue& queue = *operation.queue;
+  queue.held.pop_front();
+  for (const Operation::Edge& wait : operation.waits) {
+    if (!wait.held) continue;
+    const auto entry = queue.held_waits.find({wait.timeline.get(), wait.value});
+    if (--entry->second == 0) queue.held_waits.erase(entry);
+  }
+  for (const Operation::Edge& signal : operation.signals) signal.timeline->RemovePromise(queue);
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,46 @@
+// What is behind `Queue`.
+
+#ifndef HAL_SRC_SCHEDULING_LOGICAL_QUEUE_H_
+#define HAL_SRC_SCHEDULING_LOGICAL_QUEUE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "hal/src/scheduling/intrusive_queue.h"
+#include "hal/src/scheduling/operation.h"
+#include "hal/src/scheduling/timeline.h"
+
+namespace halyard::internal {
+
+class Scheduler;
+
+// While it holds work, either it is blocked (`waiter` is subscribed) or exactly one thread has
+// claimed it, to advance it or to run its host step.
+struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
+  LogicalQueue(std::shared_ptr<Scheduler> scheduler, HardwareQueue& hardware)
+      : scheduler(std::move(scheduler)), hardware(hardware) {}
+
+  const std::shared_ptr<Scheduler> scheduler;
+  HardwareQueue& hardware;
+
+  std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
+  IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.
+  uint64_t submitted HALYARD_SCHEDULED = 0;
+  // Counts the operations that have ended, failed ones too. It never fails itself.
+  Timeline progress;
+  absl::Status failure HALYARD_SCHEDULED;
+  uint64_t failed_sequence HALYARD_SCHEDULED = 0;
+
+  Waiter waiter{this};
+  // How often held operations wait for each point that had no issued signal when they came.
+  absl::flat_hash_map<std::pair<const Timeline*, uint64_t>, size_t> held_waits HALYARD_SCHEDULED;
+  LogicalQueue* next = nullptr;  // In the transaction that has claimed it.
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_LOGICAL_QUEUE_H_

@@ -1,0 +1,39 @@
+#include "hal/src/scheduling/operation.h"
+
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+
+absl::Status Work::BindSingle(const LogicalQueue& queue) {
+  absl::Status status = bindings.Bind(single.device(), queue, single.slots(), {});
+  single.ForgetSlots();
+  return status;
+}
+
+absl::StatusOr<bool> Work::Prepare(bool queue_is_busy) {
+  if (allocating) {
+    HALYARD_ASSIGN_OR_RETURN(const bool bound, allocating->ordered()->Bind(queue_is_busy));
+    if (bound) allocating.reset();  // From here on, dropping the buffer frees it.
+    return bound;
+  }
+  if (freeing) {
+    HALYARD_ASSIGN_OR_RETURN(freed_block, freeing->ordered()->Unbind());
+  }
+  HALYARD_RETURN_IF_ERROR(bindings.ResolveHandles());
+  return true;
+}
+
+void Work::Release() {
+  const CallbackScope scope;
+  if (allocating) allocating->ordered()->EndAllocate();
+  if (freeing) freeing->ordered()->EndFree();
+  single.Clear();
+  commands.reset();
+  bindings.Clear();
+  host_step = nullptr;
+  allocating.reset();
+  freeing.reset();
+  freed_block.reset();
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,73 @@
+// One entry of a queue, from its submission until it has signalled.
+
+#ifndef HAL_SRC_SCHEDULING_OPERATION_H_
+#define HAL_SRC_SCHEDULING_OPERATION_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "hal/src/commands/binding_table.h"
+#include "hal/src/commands/command_buffer_state.h"
+#include "hal/src/commands/recording.h"
+#include "hal/src/memory/ordered_storage.h"
+#include "hal/src/scheduling/timeline.h"
+#include "halyard/driver/queue.h"
+
+namespace halyard::internal {
+
+// What an operation does, with all that this keeps alive. With nothing set, it is a barrier. It is
+// only touched without the scheduling lock, by the one thread that has the operation at the time.
+struct Work {
+  explicit Work(const PhysicalDevice& device) : single(device, /*allows_slots=*/false) {}
+
+  const Recording& recording() const { return commands ? commands->recording : single; }
+
+  // Follows the recording of a single command for `queue`.
+  absl::Status BindSingle(const LogicalQueue& queue);
+
+  // Does the host's share of device work, just before that is issued. False if it has to wait for
+  // memory, and is to be tried again.
+  absl::StatusOr<bool> Prepare(bool queue_is_busy);
+
+  // Lets go of everything but its capacity, which may run users' callbacks.
+  void Release();
+
+  Recording single;
+  std::shared_ptr<CommandBufferState> commands;
+  BindingTable bindings;
+  absl::AnyInvocable<absl::Status()> host_step;
+  std::shared_ptr<Storage> allocating;
+  std::shared_ptr<Storage> freeing;
+  std::shared_ptr<Storage> freed_block;
+};
+
+// Operations are reused, so that a warm submission allocates nothing.
+struct Operation {
+  struct Edge {
+    std::shared_ptr<Timeline> timeline;
+    uint64_t value = 0;
+    bool held = false;  // Of a wait: it is among its queue's `held_waits`.
+  };
+
+  explicit Operation(const PhysicalDevice& device) : work(device) {}
+
+  Work work;
+  std::vector<Edge> waits;
+  std::vector<Edge> signals;
+
+  LogicalQueue* queue = nullptr;
+  uint64_t sequence = 0;  // Its value on the queue's `progress`.
+  absl::Status status;
+  // Set while it waits for memory: the count of its device's finished operations to wait for.
+  uint64_t retry_at = 0;
+  std::vector<driver::Dependency> dependencies;
+  uint64_t ticket = 0;
+  Operation* next = nullptr;
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_OPERATION_H_

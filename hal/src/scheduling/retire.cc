@@ -1,0 +1,126 @@
+// The scheduler's second half: from the vendor's word that work is complete to its signals.
+
+#include <algorithm>
+#include <utility>
+
+#include "hal/src/scheduling/scheduler.h"
+
+namespace halyard::internal {
+namespace {
+
+absl::StatusOr<uint64_t> AskVendor(driver::Queue& vendor, uint64_t ticket,
+                                   driver::Clock::duration spin, driver::Clock::duration sleep) {
+  constexpr auto kNone = driver::Clock::duration::zero();
+  if (spin > kNone || sleep == kNone) {
+    for (driver::Spinner spinner(spin);;) {
+      absl::StatusOr<uint64_t> completed = vendor.Poll();
+      if (!completed.ok() || *completed >= ticket) return completed;
+      if (spinner.Spin()) continue;
+      if (sleep == kNone) return completed;
+      break;
+    }
+  }
+  return vendor.Wait(ticket, sleep);
+}
+
+}  // namespace
+
+void Scheduler::Await(Transaction& transaction, HardwareQueue& hardware, uint64_t ticket,
+                      driver::Clock::duration spin, driver::Clock::duration sleep) {
+  if (hardware.completed_ticket < ticket && lost_.ok()) {
+    ++hardware.awaiting_threads;
+    const absl::StatusOr<uint64_t> completed =
+        Transaction::Unlocked([&] { return AskVendor(hardware.vendor, ticket, spin, sleep); });
+    --hardware.awaiting_threads;
+    if (completed.ok()) {
+      hardware.completed_ticket = std::max(hardware.completed_ticket, *completed);
+    } else {
+      Lose(transaction, completed.status());
+    }
+  } else if (retiring_ && sleep > driver::Clock::duration::zero()) {
+    retired_.Wait(scheduling_mutex, driver::Clock::now() + sleep);
+  }
+  Retire(transaction);
+  transaction.Flush();
+}
+
+void Scheduler::Poll() {
+  Transaction transaction;
+  for (const auto& hardware : hardware_)
+    Await(transaction, *hardware, hardware->issued_ticket, {}, {});
+}
+
+void Scheduler::Retire(Transaction& transaction) {
+  if (retiring_) return;  // That thread looks again before it stops.
+  retiring_ = true;
+  for (;;) {
+    IntrusiveQueue<Operation> batch;
+    for (const auto& hardware : hardware_) {
+      CollectComplete(*hardware, hardware->completed_ticket, batch);
+    }
+    if (!lost_.ok()) {
+      for (const auto& hardware : hardware_) {
+        while (Operation* operation = hardware->in_flight.pop_front()) {
+          operation->status = lost_;
+          batch.push_back(operation);
+        }
+      }
+    }
+    if (batch.empty()) break;
+
+    // Releasing comes first, so that whoever sees a signal also finds the memory free.
+    Transaction::Unlocked([&batch] {
+      for (Operation* operation = batch.front(); operation != nullptr;
+           operation = operation->next) {
+        operation->work.Release();
+      }
+    });
+    while (Operation* operation = batch.pop_front()) Complete(transaction, *operation);
+  }
+  retiring_ = false;
+  retired_.NotifyAll();
+}
+
+// What an operation depended on is complete too, and has to signal before it does.
+void Scheduler::CollectComplete(HardwareQueue& hardware, uint64_t ticket,
+                                IntrusiveQueue<Operation>& batch) {
+  hardware.completed_ticket = std::max(hardware.completed_ticket, ticket);
+  while (!hardware.in_flight.empty() && hardware.in_flight.front()->ticket <= ticket) {
+    Operation* operation = hardware.in_flight.pop_front();
+    for (const driver::Dependency& dependency : operation->dependencies) {
+      for (const auto& other : hardware_) {
+        if (&other->vendor == dependency.queue) CollectComplete(*other, dependency.ticket, batch);
+      }
+    }
+    batch.push_back(operation);
+  }
+}
+
+void Scheduler::Complete(Transaction& transaction, Operation& operation) {
+  LogicalQueue& queue = *operation.queue;
+  absl::Status& status = operation.status;
+  // Work that was issued ahead of a failure has run, but reports that failure.
+  if (!queue.failure.ok()) status = queue.failure;
+  for (const Operation::Edge& wait : operation.waits) {
+    if (status.ok() && !wait.timeline->Reached(wait.value)) status = wait.timeline->failure();
+  }
+  if (!status.ok() && queue.failure.ok()) {
+    queue.failure = status;
+    queue.failed_sequence = operation.sequence;
+    if (queue.waiter.subscribed()) transaction.Claim(queue);
+  }
+
+  for (const Operation::Edge& signal : operation.signals) {
+    if (status.ok()) {
+      signal.timeline->Raise(transaction, signal.value);
+    } else {
+      signal.timeline->Fail(transaction, status);
+    }
+  }
+  queue.progress.Raise(transaction, operation.sequence);
+  completed_.Raise(transaction, completed_.value() + 1);
+  if (operation.sequence == queue.submitted) transaction.Keep(std::move(queue.self));
+  Recycle(&operation);
+}
+
+}  // namespace halyard::internal

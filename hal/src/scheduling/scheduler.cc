@@ -1,0 +1,144 @@
+// The scheduler's own life: its threads, its queues, closing and loss.
+
+#include "hal/src/scheduling/scheduler.h"
+
+#include <chrono>
+#include <utility>
+
+#include "hal/src/scheduling/wait.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+// Enough for a long chain in flight, without keeping the memory of a rare burst for good.
+constexpr size_t kMaxSpareOperations = 4096;
+
+driver::Clock::duration SpinTime(const driver::Queue& queue, driver::WaitPolicy policy) {
+  if (policy == driver::WaitPolicy::kSpin) return driver::Clock::duration::max();
+  if (policy == driver::WaitPolicy::kBlock) return driver::Clock::duration::zero();
+  return queue.spin_time();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Scheduler>> Scheduler::Create(std::shared_ptr<PhysicalDevice> device,
+                                                             driver::WaitPolicy policy) {
+  auto scheduler = std::make_shared<Scheduler>(std::move(device));
+  for (driver::Queue* queue : scheduler->device_->vendor().queues()) {
+    auto hardware = std::make_shared<HardwareQueue>(*scheduler, *queue, SpinTime(*queue, policy));
+    HALYARD_ASSIGN_OR_RETURN(
+        driver::Thread watcher,
+        driver::Thread::Start("halyard-watch", [hardware] { Watch(*hardware); }));
+    scheduler->hardware_.push_back(std::move(hardware));
+    scheduler->watchers_.push_back(std::move(watcher));
+  }
+  return scheduler;
+}
+
+Scheduler::~Scheduler() { StopThreads(); }
+
+std::shared_ptr<LogicalQueue> Scheduler::CreateQueue() {
+  Transaction transaction;
+  return std::make_shared<LogicalQueue>(shared_from_this(),
+                                        *hardware_[created_queues_++ % hardware_.size()]);
+}
+
+Scheduler::Draft Scheduler::NewOperation() {
+  {
+    driver::MutexLock lock(scheduling_mutex);
+    if (!spare_operations_.empty()) {
+      Draft draft(spare_operations_.back().release(), {this});
+      spare_operations_.pop_back();
+      return draft;
+    }
+  }
+  return Draft(new Operation(*device_), {this});
+}
+
+void Scheduler::Recycler::operator()(Operation* operation) const {
+  operation->work.Release();
+  driver::MutexLock lock(scheduling_mutex);
+  scheduler->Recycle(operation);
+}
+
+void Scheduler::Recycle(Operation* operation) {
+  std::unique_ptr<Operation> spare(operation);
+  if (spare_operations_.size() == kMaxSpareOperations) return;
+  spare->waits.clear();
+  spare->signals.clear();
+  spare->dependencies.clear();
+  spare->status = absl::OkStatus();
+  spare->retry_at = 0;
+  spare_operations_.push_back(std::move(spare));
+}
+
+absl::Status Scheduler::Close() {
+  {
+    Transaction transaction;
+    closed_ = true;
+    device_->MarkClosed();
+    WakeBlockedQueues(transaction);
+  }
+  if (!CallbackScope::active()) Drain(/*host_steps=*/true);
+  Transaction transaction;
+  return lost_;
+}
+
+// Left to itself, one of the threads could end up releasing the vendor's objects while the process
+// is exiting, which vendors do not survive.
+void Scheduler::Abandon() {
+  if (!CallbackScope::active() && Drain(/*host_steps=*/false)) StopThreads();
+}
+
+void Scheduler::Lose(Transaction& transaction, const absl::Status& cause) {
+  if (!lost_.ok()) return;
+  device_->MarkLost(cause);
+  lost_ = device_->status();
+  WakeBlockedQueues(transaction);
+}
+
+void Scheduler::WakeBlockedQueues(Transaction& transaction) {
+  for (LogicalQueue* queue : blocked_queues_) {
+    if (queue->waiter.subscribed()) transaction.Claim(*queue);
+  }
+}
+
+bool Scheduler::Drain(bool host_steps) {
+  for (;;) {
+    Transaction transaction;
+    HardwareQueue* busy = nullptr;
+    for (const auto& hardware : hardware_) {
+      if (!hardware->in_flight.empty()) busy = hardware.get();
+    }
+    const bool finished = completed_.Reached(submitted_);
+    if (busy != nullptr) {
+      Await(transaction, *busy, busy->issued_ticket, {}, kLongestSleep);
+    } else if (retiring_ || (host_steps && !finished)) {
+      Waiter waiter;
+      waiter.Subscribe(completed_, completed_.value() + 1);
+      waiter.Park(driver::Clock::now() + kLongestSleep);
+    } else {
+      return finished;
+    }
+  }
+}
+
+void Scheduler::StopThreads() {
+  {
+    Transaction transaction;
+    for (const auto& hardware : hardware_) {
+      hardware->watcher_stopped = true;
+      hardware->watcher_wake.NotifyOne();
+    }
+  }
+  std::vector<driver::Thread> threads = workers_->Stop();
+  for (driver::Thread& watcher : std::exchange(watchers_, {}))
+    threads.push_back(std::move(watcher));
+  // Two schedulers' threads must never wait for each other to end.
+  if (CallbackScope::active()) {
+    for (driver::Thread& thread : threads) thread.Detach();
+  }
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,123 @@
+// Moves one device's operations from its logical queues to its hardware queues, and retires them.
+//
+// An operation is held until each of its waits is reached or has its signal issued to this device.
+// No thread is set aside for that: whoever submits or unblocks an operation issues it, and whoever
+// learns that it is complete retires it.
+
+#ifndef HAL_SRC_SCHEDULING_SCHEDULER_H_
+#define HAL_SRC_SCHEDULING_SCHEDULER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "hal/src/device/physical_device.h"
+#include "hal/src/scheduling/hardware_queue.h"
+#include "hal/src/scheduling/host_workers.h"
+#include "hal/src/scheduling/logical_queue.h"
+#include "hal/src/scheduling/operation.h"
+#include "hal/src/scheduling/transaction.h"
+#include "halyard/driver/driver.h"
+#include "halyard/queue.h"
+
+namespace halyard::internal {
+
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
+ public:
+  struct Recycler {
+    void operator()(Operation* operation) const;
+    Scheduler* scheduler;
+  };
+  // An operation that has not been submitted.
+  using Draft = std::unique_ptr<Operation, Recycler>;
+
+  // What a submission may have to wait for.
+  enum class Admission : uint8_t {
+    kAny,
+    kOnlyIssuedWork,  // Otherwise it is left alone, and its sequence number is 0.
+  };
+
+  static absl::StatusOr<std::shared_ptr<Scheduler>> Create(std::shared_ptr<PhysicalDevice> device,
+                                                           driver::WaitPolicy policy);
+  explicit Scheduler(std::shared_ptr<PhysicalDevice> device) : device_(std::move(device)) {}
+  ~Scheduler();
+
+  const std::shared_ptr<PhysicalDevice>& device() const { return device_; }
+
+  std::shared_ptr<LogicalQueue> CreateQueue();
+  Draft NewOperation();
+
+  // Gives the operation's value on the queue's `progress`. If the queue or the device has failed,
+  // the operation is taken all the same, to fail its signals, and the result is that error.
+  absl::StatusOr<uint64_t> Submit(LogicalQueue& queue, Draft draft, const Order& order,
+                                  Admission admission = Admission::kAny);
+
+  // Whether an operation submitted now would wait for nothing but issued work.
+  static bool IsUnheld(const LogicalQueue& queue, const Order& order) HALYARD_SCHEDULING;
+
+  // FailedPrecondition if the calling thread is inside a host step of `queue`.
+  static absl::Status CheckMayBlock(const LogicalQueue& queue, const char* call);
+
+  // Issues what it can of a queue that the transaction has claimed.
+  void Advance(Transaction& transaction, LogicalQueue& queue) HALYARD_SCHEDULING;
+
+  // Polls for a ticket during `spin`, then sleeps for at most `sleep`, and retires all that is
+  // complete by then. The caller keeps the scheduler alive.
+  void Await(Transaction& transaction, HardwareQueue& hardware, uint64_t ticket,
+             driver::Clock::duration spin, driver::Clock::duration sleep) HALYARD_SCHEDULING;
+
+  // Retires what is complete, without blocking.
+  void Poll();
+
+  absl::Status Close();
+
+  // The user has dropped the last handle by which to submit.
+  void Abandon();
+
+ private:
+  // Whether the head of a queue can go on, to run or to fail. If not, the queue is left blocked.
+  bool Unblock(LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;
+  void SubscribeToWaits(LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;
+  void Issue(Transaction& transaction, Operation& operation) HALYARD_SCHEDULING;
+  void RunHostStep(Operation& operation);
+  // Takes the head off its queue.
+  void Dequeue(Operation& operation) HALYARD_SCHEDULING;
+
+  void Retire(Transaction& transaction) HALYARD_SCHEDULING;
+  void CollectComplete(HardwareQueue& hardware, uint64_t ticket,
+                       IntrusiveQueue<Operation>& batch) HALYARD_SCHEDULING;
+  // Signals or fails for an operation whose work has been released.
+  void Complete(Transaction& transaction, Operation& operation) HALYARD_SCHEDULING;
+  void Recycle(Operation* operation) HALYARD_SCHEDULING;
+
+  void Lose(Transaction& transaction, const absl::Status& cause) HALYARD_SCHEDULING;
+  void WakeBlockedQueues(Transaction& transaction) HALYARD_SCHEDULING;
+  // Waits for issued work, and with `host_steps` for all other work too. True if none is left.
+  bool Drain(bool host_steps);
+  void StopThreads();
+
+  const std::shared_ptr<PhysicalDevice> device_;
+  std::vector<std::shared_ptr<HardwareQueue>> hardware_;
+  std::vector<driver::Thread> watchers_;
+  const std::shared_ptr<HostWorkers> workers_ = std::make_shared<HostWorkers>();
+
+  size_t created_queues_ HALYARD_SCHEDULED = 0;
+  absl::flat_hash_set<LogicalQueue*> blocked_queues_ HALYARD_SCHEDULED;
+  std::vector<std::unique_ptr<Operation>> spare_operations_ HALYARD_SCHEDULED;
+  uint64_t submitted_ HALYARD_SCHEDULED = 0;
+  Timeline completed_;  // Counts the operations of all queues that have ended.
+  absl::Status lost_ HALYARD_SCHEDULED;
+  bool closed_ HALYARD_SCHEDULED = false;
+
+  // One thread retires at a time, so that signals keep their order while it is without the lock.
+  bool retiring_ HALYARD_SCHEDULED = false;
+  driver::Condition retired_;
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_SCHEDULER_H_

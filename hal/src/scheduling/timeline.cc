@@ -1,0 +1,97 @@
+#include "hal/src/scheduling/timeline.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "hal/src/scheduling/hardware_queue.h"
+
+namespace halyard::internal {
+namespace {
+
+constexpr uint64_t kEveryValue = std::numeric_limits<uint64_t>::max();
+
+}  // namespace
+
+void Waiter::Subscribe(Timeline& timeline, uint64_t value) {
+  subscriptions_.emplace_back(&timeline, timeline.waiters_.emplace(value, this));
+  if (const Timeline::Issued* signal = timeline.FindIssued(value)) {
+    signal->hardware->Urge(signal->ticket);
+  }
+}
+
+void Waiter::Unsubscribe() {
+  for (const auto& [timeline, entry] : subscriptions_) timeline->waiters_.erase(entry);
+  subscriptions_.clear();
+}
+
+void Waiter::Wake(Transaction& transaction) {
+  if (queue_ != nullptr) return transaction.Claim(*queue_);
+  Unsubscribe();
+  condition_.NotifyOne();
+}
+
+void Waiter::Park(driver::Clock::time_point deadline) {
+  while (subscribed() && condition_.Wait(scheduling_mutex, deadline)) {
+  }
+  Unsubscribe();
+}
+
+const Timeline::Issued* Timeline::FindIssued(uint64_t value) const {
+  if (issued_.empty() || issued_.back().value < value) return nullptr;
+  return std::ranges::lower_bound(issued_.begin() + first_issued_, issued_.end(), value, {},
+                                  &Issued::value);
+}
+
+void Timeline::NoteIssued(Transaction& transaction, const Issued& signal) {
+  if (!failure_.ok() || Reached(signal.value)) return;
+  // A signal below an earlier one is left out: whoever waits for it can wait for that.
+  if (!issued_.empty() && issued_.back().value >= signal.value) return;
+  issued_.push_back(signal);
+  WakeUpTo(transaction, signal.value);
+}
+
+void Timeline::Raise(Transaction& transaction, uint64_t value) {
+  if (!failure_.ok() || Reached(value)) return;
+  value_ = value;
+  while (first_issued_ < issued_.size() && issued_[first_issued_].value <= value) ++first_issued_;
+  if (2 * first_issued_ >= issued_.size()) {
+    issued_.erase(issued_.begin(), issued_.begin() + first_issued_);
+    first_issued_ = 0;
+  }
+  WakeUpTo(transaction, value);
+}
+
+void Timeline::Fail(Transaction& transaction, const absl::Status& error) {
+  if (!failure_.ok()) return;
+  failure_ = error;
+  issued_.clear();
+  first_issued_ = 0;
+  WakeUpTo(transaction, kEveryValue);
+}
+
+void Timeline::AddPromise(const LogicalQueue& queue, uint64_t value) {
+  Promise* promise = std::ranges::find(promises_, &queue, &Promise::queue);
+  if (promise == promises_.end()) promise = &promises_.emplace_back(Promise{&queue, value, 0});
+  promise->highest_value = std::max(promise->highest_value, value);
+  ++promise->count;
+}
+
+void Timeline::RemovePromise(const LogicalQueue& queue) {
+  Promise* promise = std::ranges::find(promises_, &queue, &Promise::queue);
+  if (--promise->count > 0) return;
+  *promise = promises_.back();
+  promises_.pop_back();
+}
+
+void Timeline::Abandon(Transaction& transaction) {
+  abandoned_ = true;
+  WakeUpTo(transaction, kEveryValue);
+}
+
+void Timeline::WakeUpTo(Transaction& transaction, uint64_t value) {
+  while (!waiters_.empty() && waiters_.begin()->first <= value) {
+    waiters_.begin()->second->Wake(transaction);
+  }
+}
+
+}  // namespace halyard::internal

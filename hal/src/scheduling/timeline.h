@@ -1,0 +1,107 @@
+// A rising value with all that will raise it and all that waits for it. Each semaphore has one, and
+// so does each queue, to count its finished operations.
+
+#ifndef HAL_SRC_SCHEDULING_TIMELINE_H_
+#define HAL_SRC_SCHEDULING_TIMELINE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "hal/src/scheduling/transaction.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::internal {
+
+struct HardwareQueue;
+class Timeline;
+
+// A blocked queue or a parked thread. Any news of a point that it has subscribed to wakes it and
+// ends all its subscriptions; it then looks again for itself.
+class Waiter {
+ public:
+  using List = std::multimap<uint64_t, Waiter*>;
+
+  // With null, it stands for the calling thread.
+  explicit Waiter(LogicalQueue* queue = nullptr) : queue_(queue) {}
+
+  // Also has the watcher hurry, if the point only waits for the device.
+  void Subscribe(Timeline& timeline, uint64_t value) HALYARD_SCHEDULING;
+  void Unsubscribe() HALYARD_SCHEDULING;
+  bool subscribed() const HALYARD_SCHEDULING { return !subscriptions_.empty(); }
+
+  void Wake(Transaction& transaction) HALYARD_SCHEDULING;
+  // Sleeps until woken or the deadline.
+  void Park(driver::Clock::time_point deadline) HALYARD_SCHEDULING;
+
+ private:
+  friend class Timeline;
+
+  LogicalQueue* const queue_;
+  absl::InlinedVector<std::pair<Timeline*, List::iterator>, 2> subscriptions_ HALYARD_SCHEDULED;
+  driver::Condition condition_;
+};
+
+class Timeline {
+ public:
+  // A signal that a device is working on.
+  struct Issued {
+    uint64_t value;
+    HardwareQueue* hardware;
+    uint64_t ticket;
+  };
+
+  // The signals that one queue still holds.
+  struct Promise {
+    const LogicalQueue* queue;
+    uint64_t highest_value;
+    size_t count;
+  };
+
+  uint64_t value() const HALYARD_SCHEDULING { return value_; }
+  const absl::Status& failure() const HALYARD_SCHEDULING { return failure_; }
+  bool Reached(uint64_t value) const HALYARD_SCHEDULING { return value_ >= value; }
+
+  // The first issued signal that will reach a value that is not reached yet, or null.
+  const Issued* FindIssued(uint64_t value) const HALYARD_SCHEDULING;
+
+  // Whether the value has yet to be reached, issued or failed.
+  bool Unsignalled(uint64_t value) const HALYARD_SCHEDULING {
+    return !Reached(value) && failure_.ok() && FindIssued(value) == nullptr;
+  }
+
+  // None of these does anything after a failure, or with a value that is reached.
+  void NoteIssued(Transaction& transaction, const Issued& signal) HALYARD_SCHEDULING;
+  void Raise(Transaction& transaction, uint64_t value) HALYARD_SCHEDULING;
+  void Fail(Transaction& transaction, const absl::Status& error) HALYARD_SCHEDULING;
+
+  void AddPromise(const LogicalQueue& queue, uint64_t value) HALYARD_SCHEDULING;
+  void RemovePromise(const LogicalQueue& queue) HALYARD_SCHEDULING;
+  std::span<const Promise> promises() const HALYARD_SCHEDULING { return promises_; }
+
+  // The host has no handle left by which to signal it.
+  void Abandon(Transaction& transaction) HALYARD_SCHEDULING;
+  bool abandoned() const HALYARD_SCHEDULING { return abandoned_; }
+
+ private:
+  friend class Waiter;
+
+  void WakeUpTo(Transaction& transaction, uint64_t value) HALYARD_SCHEDULING;
+
+  uint64_t value_ HALYARD_SCHEDULED = 0;
+  absl::Status failure_ HALYARD_SCHEDULED;
+  bool abandoned_ HALYARD_SCHEDULED = false;
+  // In rising order of value. Those before `first_issued_` are reached and wait to be removed.
+  absl::InlinedVector<Issued, 2> issued_ HALYARD_SCHEDULED;
+  size_t first_issued_ HALYARD_SCHEDULED = 0;
+  absl::InlinedVector<Promise, 2> promises_ HALYARD_SCHEDULED;
+  Waiter::List waiters_ HALYARD_SCHEDULED;
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_TIMELINE_H_

@@ -1,0 +1,165 @@
+#include "hal/src/scheduling/wait.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "hal/src/base/errors.h"
+#include "hal/src/scheduling/scheduler.h"
+
+namespace halyard::internal {
+namespace {
+
+using driver::Clock;
+
+Clock::time_point DeadlineAfter(absl::Duration timeout) {
+  constexpr absl::Duration kForEver = absl::Hours(24 * 365 * 100);
+  if (timeout > kForEver) return Clock::time_point::max();
+  return Clock::now() + absl::ToChronoNanoseconds(std::max(timeout, absl::ZeroDuration()));
+}
+
+// The result of the wait, if it has one yet.
+std::optional<absl::StatusOr<size_t>> Decide(std::span<const Goal> goals,
+                                             Need need) HALYARD_SCHEDULING {
+  const absl::Status* failure = nullptr;
+  bool all_reached = true;
+  for (size_t i = 0; i < goals.size(); ++i) {
+    const Timeline& timeline = *goals[i].timeline;
+    if (timeline.Reached(goals[i].value)) {
+      if (need == Need::kAny) return i;
+    } else {
+      all_reached = false;
+      if (failure == nullptr && !timeline.failure().ok()) failure = &timeline.failure();
+    }
+  }
+  if (failure != nullptr) return *failure;
+  if (all_reached) return size_t{0};
+  return std::nullopt;
+}
+
+std::optional<Timeline::Issued> FindIssued(const Goal& goal) HALYARD_SCHEDULING {
+  if (goal.timeline->Reached(goal.value)) return std::nullopt;
+  const Timeline::Issued* signal = goal.timeline->FindIssued(goal.value);
+  return signal != nullptr ? std::optional(*signal) : std::nullopt;
+}
+
+void Await(Transaction& transaction, const Timeline::Issued& signal, Clock::duration spin,
+           Clock::duration sleep) HALYARD_SCHEDULING {
+  Scheduler& scheduler = signal.hardware->scheduler;
+  transaction.Keep(scheduler.shared_from_this());
+  scheduler.Await(transaction, *signal.hardware, signal.ticket, spin, sleep);
+}
+
+absl::Status TimedOut(std::span<const Goal> goals, absl::Duration timeout) HALYARD_SCHEDULING {
+  while (goals.front().timeline->Reached(goals.front().value)) goals = goals.subspan(1);
+  return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout),
+               " the semaphore is at ", goals.front().timeline->value(), ", short of ",
+               goals.front().value);
+}
+
+// One thread's wait, from its first look to its last.
+class Wait {
+ public:
+  Wait(std::span<const Goal> goals, Need need, absl::Duration timeout)
+      : goals_(goals), need_(need), deadline_(DeadlineAfter(timeout)) {}
+
+  // Blocks until there may be news. False if that was the last look before giving up.
+  bool Step(Transaction& transaction) HALYARD_SCHEDULING {
+    const Clock::duration left = deadline_ == Clock::time_point::max()
+                                     ? Clock::duration::max()
+                                     : std::max(deadline_ - Clock::now(), Clock::duration::zero());
+    if (left == Clock::duration::zero()) {
+      Poll(transaction);
+      return false;
+    }
+    if (need_ == Need::kAll || goals_.size() == 1) {
+      for (const Goal& goal : goals_) {
+        if (const auto signal = FindIssued(goal)) {
+          Follow(transaction, *signal, left);
+          return true;
+        }
+      }
+    } else if (!spun_) {
+      SpinOnAny(transaction);
+      return true;
+    }
+    Waiter waiter;
+    for (const Goal& goal : goals_) {
+      if (!goal.timeline->Reached(goal.value)) waiter.Subscribe(*goal.timeline, goal.value);
+    }
+    waiter.Park(deadline_);
+    return true;
+  }
+
+ private:
+  // Gives the longest that the devices involved would have a waiter spin.
+  Clock::duration Poll(Transaction& transaction) HALYARD_SCHEDULING {
+    Clock::duration spin_time = {};
+    for (const Goal& goal : goals_) {
+      if (const auto signal = FindIssued(goal)) {
+        spin_time = std::max(spin_time, signal->hardware->spin_time);
+        Await(transaction, *signal, {}, {});
+      }
+    }
+    return spin_time;
+  }
+
+  // Waits in the vendor's queue for a signal that the wait cannot end without.
+  void Follow(Transaction& transaction, const Timeline::Issued& signal,
+              Clock::duration left) HALYARD_SCHEDULING {
+    const Clock::duration step = std::min<Clock::duration>(left, kLongestSleep);
+    const Clock::duration spin_time = spun_ ? Clock::duration::zero() : signal.hardware->spin_time;
+    if (spin_time >= step) return Await(transaction, signal, step, {});
+    spun_ = true;
+    Await(transaction, signal, spin_time, step - spin_time);
+  }
+
+  // No vendor can sleep on several devices, so this polls them in turn, and then leaves the rest to
+  // their watchers.
+  void SpinOnAny(Transaction& transaction) HALYARD_SCHEDULING {
+    const Clock::duration spin_time = Poll(transaction);
+    const Clock::time_point now = Clock::now();
+    if (!spin_start_) spin_start_ = now;
+    spun_ = now - *spin_start_ >= spin_time;
+    if (!spun_) Transaction::Unlocked([this] { return spinner_.Spin(); });
+  }
+
+  const std::span<const Goal> goals_;
+  const Need need_;
+  const Clock::time_point deadline_;
+  bool spun_ = false;
+  std::optional<Clock::time_point> spin_start_;
+  driver::Spinner spinner_{Clock::duration::max()};
+};
+
+}  // namespace
+
+absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout) {
+  Wait wait(goals, need, timeout);
+  for (;;) {
+    Transaction transaction;
+    if (auto result = Decide(goals, need)) return *std::move(result);
+    const bool in_time = wait.Step(transaction);
+    if (auto result = Decide(goals, need)) return *std::move(result);
+    if (!in_time) return TimedOut(goals, timeout);
+  }
+}
+
+void Refresh(Transaction& transaction, const Timeline& timeline) {
+  // Each round may uncover a signal from another queue.
+  for (uint64_t value = timeline.value();; value = timeline.value()) {
+    const Timeline::Issued* signal = timeline.FindIssued(value + 1);
+    if (signal != nullptr) Await(transaction, Timeline::Issued(*signal), {}, {});
+    if (timeline.value() == value) return;
+  }
+}
+
+absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
+  const Goal goal{&queue.progress, sequence};
+  const bool ended = WaitFor({&goal, 1}, Need::kAll, timeout).ok();
+  driver::MutexLock lock(scheduling_mutex);
+  if (ended) return queue.failed_sequence <= sequence ? queue.failure : absl::OkStatus();
+  return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout),
+               " the queue has finished ", queue.progress.value(), " of ", sequence, " operations");
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,41 @@
+// How the host waits for timelines.
+
+#ifndef HAL_SRC_SCHEDULING_WAIT_H_
+#define HAL_SRC_SCHEDULING_WAIT_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "hal/src/scheduling/timeline.h"
+
+namespace halyard::internal {
+
+// A thread that sleeps in a vendor's wait hears of nothing else, such as the host failing the
+// semaphore, so it looks up this often.
+inline constexpr auto kLongestSleep = std::chrono::milliseconds(20);
+
+struct Goal {
+  Timeline* timeline;  // The caller keeps it alive.
+  uint64_t value;
+};
+
+enum class Need : uint8_t { kAll, kAny };
+
+// With `kAny`, gives the lowest index of a goal that is reached. The calling thread watches the
+// device and retires the work itself where it can, so that no other thread is on the way.
+absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout);
+
+// Retires what the devices have finished of the signals towards `timeline`.
+void Refresh(Transaction& transaction, const Timeline& timeline) HALYARD_SCHEDULING;
+
+// Waits for an operation of `queue` to end, and gives its result.
+absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence,
+                              absl::Duration timeout = absl::InfiniteDuration());
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_SCHEDULING_WAIT_H_
