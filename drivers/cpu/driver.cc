@@ -89,12 +89,13 @@ class Driver final : public driver::Driver {
 }  // namespace
 
 driver::DriverEntry Entry() {
+  static constexpr driver::Format kFormats[] = {driver::Format::kHostObject};
   return {
       .name = "cpu",
       .create = []() -> absl::StatusOr<std::unique_ptr<driver::Driver>> {
         return std::make_unique<Driver>();
       },
-      .format = driver::Format::kHostObject,
+      .formats = kFormats,
       .reflect =
           [](const driver::Variant& variant) { return ReflectHostObject(variant.images.front()); },
   };

@@ -157,7 +157,10 @@ absl::StatusOr<std::vector<ExecutableInfo>> InspectExecutable(std::span<const st
   const std::span<const driver::DriverEntry> drivers = driver::BuiltinDrivers();
   std::vector<ExecutableInfo> infos;
   for (const driver::Variant& variant : bundle.variants) {
-    const auto reader = std::ranges::find(drivers, variant.format, &driver::DriverEntry::format);
+    const auto reader = std::ranges::find_if(drivers, [&](const driver::DriverEntry& entry) {
+      return std::ranges::count(entry.formats, variant.format) != 0 ||
+             (entry.formats.empty() && entry.format == variant.format);
+    });
     ExecutableInfo info;
     if (reader != drivers.end()) {
       HALYARD_ASSIGN_OR_RETURN(info, reader->reflect(variant));

@@ -54,7 +54,8 @@ struct DriverEntry {
   // Unavailable, with the reason, if the vendor's library is missing or does not start.
   absl::StatusOr<std::unique_ptr<Driver>> (*create)() = nullptr;
 
-  // The format that `reflect` reads.
+  // The formats that `reflect` reads.
+  std::span<const Format> formats = {};
   Format format = Format::kHostObject;
   // Gives `kernels` and `globals`, without the vendor's library and without running any code. The
   // bytes may be damaged in any way past their magic number: that is InvalidArgument.
