@@ -18,6 +18,7 @@ halyard_add_library(halyard_core
     src/commands/command_buffer.cc
     src/commands/dispatch.cc
     src/commands/recording.cc
+    src/commands/segments.cc
     src/commands/slots.cc
     src/device/device.cc
     src/device/registry.cc
@@ -30,6 +31,7 @@ halyard_add_library(halyard_core
     src/memory/pool.cc
     src/memory/staging.cc
     src/memory/storage.cc
+    src/queue/host_indirect.cc
     src/queue/queue.cc
     src/queue/transfer.cc
     src/scheduling/deadlock.cc

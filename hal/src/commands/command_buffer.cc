@@ -6,6 +6,26 @@
 #include "halyard/status_macros.h"
 
 namespace halyard {
+namespace internal {
+namespace {
+
+absl::Status Compile(CommandBufferState& state) {
+  const driver::CommandList& list = state.recording.list();
+  if (state.recording.needs_host()) state.segments = SplitAtIndirectDispatches(list);
+  if (state.one_shot || list.commands.empty()) return absl::OkStatus();
+  driver::Device& vendor = state.device->vendor();
+  if (state.segments.empty()) {
+    HALYARD_ASSIGN_OR_RETURN(state.compiled, vendor.Compile(list));
+  }
+  for (Segment& segment : state.segments) {
+    if (IndirectCounts(segment.list.commands.front()) != nullptr) continue;
+    HALYARD_ASSIGN_OR_RETURN(segment.compiled, vendor.Compile(segment.list));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace internal
 
 using internal::Recording;
 
@@ -53,10 +73,7 @@ absl::StatusOr<CommandBuffer> Recorder::Finish() {
   if (!state) return absl::FailedPreconditionError("the recorder has been finished or moved from");
   if (state->recording.in_group()) return internal::Invalid("BeginConcurrent has no EndConcurrent");
   HALYARD_RETURN_IF_ERROR(state->device->status());
-  const driver::CommandList& list = state->recording.list();
-  if (!state->one_shot && !list.commands.empty()) {
-    HALYARD_ASSIGN_OR_RETURN(state->compiled, state->device->vendor().Compile(list));
-  }
+  HALYARD_RETURN_IF_ERROR(internal::Compile(*state));
   return internal::Access::Wrap<CommandBuffer>(std::move(state));
 }
 

@@ -6,8 +6,10 @@
 #include <atomic>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "hal/src/commands/recording.h"
+#include "hal/src/commands/segments.h"
 #include "hal/src/device/physical_device.h"
 #include "halyard/driver/commands.h"
 
@@ -22,6 +24,7 @@ struct CommandBufferState {
   std::atomic<bool> spent = false;  // Of a one-shot: it has been submitted.
   Recording recording;
   std::unique_ptr<driver::CompiledCommands> compiled;
+  std::vector<Segment> segments;  // Instead of `compiled`, if the recording needs the host.
 };
 
 }  // namespace halyard::internal

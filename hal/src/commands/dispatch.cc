@@ -110,6 +110,7 @@ absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& 
     const Ref& counts = std::get<Indirect>(workgroups).counts;
     HALYARD_RETURN_IF_ERROR(Within(
         NameFixed(counts, /*writes=*/false, command.workgroups.emplace<1>()), "indirect counts"));
+    needs_host_ = !device_.info().capabilities.device_indirect_dispatch;
   }
 
   HALYARD_RETURN_IF_ERROR(PackArguments(kernel, arguments, command));

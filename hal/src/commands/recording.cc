@@ -166,6 +166,7 @@ void Recording::Clear() {
   list_.patches.clear();
   list_.descriptors.clear();
   list_.slot_count = 0;
+  needs_host_ = false;
   slots_.Clear();
   if (retained_.empty()) return;
   retained_.clear();

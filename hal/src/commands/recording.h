@@ -34,6 +34,8 @@ class Recording {
 
   const PhysicalDevice& device() const { return device_; }
   bool in_group() const { return group_ != Group::kNone; }
+  // Whether it has an indirect dispatch that the device cannot do by itself.
+  bool needs_host() const { return needs_host_; }
   const driver::CommandList& list() const { return list_; }
   const Slots& slots() const { return slots_; }
 
@@ -88,6 +90,7 @@ class Recording {
   const PhysicalDevice& device_;
   const bool allows_slots_;
   Group group_ = Group::kNone;
+  bool needs_host_ = false;
   driver::CommandList list_;
   Slots slots_;
   std::vector<std::shared_ptr<const void>> retained_;

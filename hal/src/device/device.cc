@@ -32,6 +32,7 @@ MemoryUse Device::memory() const {
 
 absl::StatusOr<Buffer> Device::Allocate(uint64_t size_bytes, const AllocateOptions& options) const {
   if (!state_) return EmptyHandle("Device");
+  HALYARD_RETURN_IF_ERROR(state_->physical->status());
   auto buffer = internal::AllocateBuffer(state_->physical, size_bytes, options.memory);
   if (!absl::IsResourceExhausted(buffer.status())) return buffer;
   Trim();  // Finished work, staging and the other pool may all be sitting on memory.
@@ -59,7 +60,7 @@ absl::StatusOr<Queue> Device::CreateQueue() const {
   if (!state_) return EmptyHandle("Device");
   HALYARD_RETURN_IF_ERROR(state_->physical->status());
   Queue queue;
-  queue.state_ = state_->scheduler->CreateQueue();
+  queue.state_ = state_->scheduler->CreateQueue(internal::LogicalQueue::Owner::kUser);
   queue.device_ = state_;
   return queue;
 }

@@ -56,7 +56,6 @@ void PooledStorage::MarkDraining() {
 
 absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& device,
                                       uint64_t size_bytes, Memory memory) {
-  HALYARD_RETURN_IF_ERROR(device->status());
   HALYARD_ASSIGN_OR_RETURN(const uint64_t block_bytes,
                            PooledStorage::BlockSize(*device, size_bytes));
   Pool::Block block;

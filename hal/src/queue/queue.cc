@@ -6,6 +6,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/queue/host_indirect.h"
 #include "hal/src/scheduling/scheduler.h"
 #include "hal/src/scheduling/wait.h"
 #include "halyard/status_macros.h"
@@ -28,6 +29,9 @@ absl::Status Submit(const char* name, LogicalQueue* queue, const Order& order, D
   Scheduler::Draft draft = queue->scheduler->NewOperation();
   if (const absl::Status status = describe(draft->work); !status.ok()) {
     return internal::Within(status, name);
+  }
+  if (Work& work = draft->work; work.recording().needs_host()) {
+    work.host_step = [queue, &work] { return internal::RunThroughHost(*queue->scheduler, work); };
   }
   return queue->scheduler->Submit(*queue, std::move(draft), order).status();
 }
@@ -149,12 +153,7 @@ absl::Status Queue::Free(const Buffer& buffer, const Order& order) const {
 absl::Status Queue::Finish(absl::Duration timeout) const {
   if (!state_) return EmptyHandle("Queue");
   HALYARD_RETURN_IF_ERROR(Scheduler::CheckMayBlock(*state_, "Finish"));
-  uint64_t sequence = 0;
-  {
-    driver::MutexLock lock(internal::scheduling_mutex);
-    sequence = state_->submitted;
-  }
-  return internal::WaitForOperation(*state_, sequence, timeout);
+  return internal::WaitForQueue(*state_, timeout);
 }
 
 }  // namespace halyard

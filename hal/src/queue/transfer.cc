@@ -29,7 +29,7 @@ class Pipeline {
 
   Pipeline(Scheduler& scheduler, const Buffer& buffer)
       : device_(scheduler.device()),
-        queue_(Access::Wrap<Queue>(scheduler.CreateQueue())),
+        queue_(Access::Wrap<Queue>(scheduler.CreateQueue(LogicalQueue::Owner::kHostStep))),
         buffer_(buffer),
         piece_count_((buffer.size_bytes() + kPieceBytes - 1) / kPieceBytes) {}
 

@@ -43,16 +43,11 @@ void AddDependency(std::vector<driver::Dependency>& dependencies, const Timeline
 // Gives the operation its ticket. One with nothing to run or to wait for shares the last one.
 absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
     ABSL_EXCLUSIVE_LOCKS_REQUIRED(hardware.submit_mutex) {
-  const Work& work = operation.work;
-  const driver::CommandList& list = work.recording().list();
-  if (!list.commands.empty() || !operation.dependencies.empty()) {
-    HALYARD_RETURN_IF_ERROR(hardware.vendor.Submit({
-        .ticket = hardware.last_ticket + 1,
-        .waits = operation.dependencies,
-        .list = &list,
-        .compiled = work.commands ? work.commands->compiled.get() : nullptr,
-        .bindings = work.bindings.bindings(list.slot_count),
-    }));
+  driver::Submission submission = operation.work.Describe();
+  submission.ticket = hardware.last_ticket + 1;
+  submission.waits = operation.dependencies;
+  if (!submission.list->commands.empty() || !submission.waits.empty()) {
+    HALYARD_RETURN_IF_ERROR(hardware.vendor.Submit(submission));
     ++hardware.last_ticket;
   }
   operation.ticket = hardware.last_ticket;
@@ -81,7 +76,7 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
     draft->signals.push_back({TimelineOf(point), point.value});
 
   Transaction transaction;  // It ends before a refused draft is released.
-  if (closed_) return device_->status();
+  if (IsClosedTo(queue)) return device_->status();
   HALYARD_RETURN_IF_ERROR(CheckSignals(queue, *draft));
   if (admission == Admission::kOnlyIssuedWork && !IsUnheld(queue, order)) return uint64_t{0};
 
@@ -138,7 +133,7 @@ bool Scheduler::Unblock(LogicalQueue& queue, Operation& operation) {
   absl::Status& status = operation.status;
   if (status.ok()) status = queue.failure;
   if (status.ok()) status = lost_;
-  if (status.ok() && closed_) {
+  if (status.ok() && IsClosedTo(queue)) {
     status = Error(absl::StatusCode::kCancelled, "the device ", device_->info().uri,
                    " was closed before the work was issued");
   }

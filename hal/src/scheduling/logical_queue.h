@@ -21,11 +21,14 @@ class Scheduler;
 // While it holds work, either it is blocked (`waiter` is subscribed) or exactly one thread has
 // claimed it, to advance it or to run its host step.
 struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
-  LogicalQueue(std::shared_ptr<Scheduler> scheduler, HardwareQueue& hardware)
-      : scheduler(std::move(scheduler)), hardware(hardware) {}
+  enum class Owner : uint8_t { kUser, kHostStep };
+
+  LogicalQueue(std::shared_ptr<Scheduler> scheduler, HardwareQueue& hardware, Owner owner)
+      : scheduler(std::move(scheduler)), hardware(hardware), owner(owner) {}
 
   const std::shared_ptr<Scheduler> scheduler;
   HardwareQueue& hardware;
+  const Owner owner;
 
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.

@@ -4,6 +4,14 @@
 
 namespace halyard::internal {
 
+driver::Submission Work::Describe() const {
+  if (borrowed.list != nullptr) return borrowed;
+  const driver::CommandList& list = recording().list();
+  return {.list = &list,
+          .compiled = commands ? commands->compiled.get() : nullptr,
+          .bindings = bindings.bindings(list.slot_count)};
+}
+
 absl::Status Work::BindSingle(const LogicalQueue& queue) {
   absl::Status status = bindings.Bind(single.device(), queue, single.slots(), {});
   single.ForgetSlots();
@@ -30,6 +38,7 @@ void Work::Release() {
   single.Clear();
   commands.reset();
   bindings.Clear();
+  borrowed.list = nullptr;
   host_step = nullptr;
   allocating.reset();
   freeing.reset();

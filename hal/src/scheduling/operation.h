@@ -25,6 +25,9 @@ struct Work {
 
   const Recording& recording() const { return commands ? commands->recording : single; }
 
+  // What the vendor is to run, but for the ticket and the waits.
+  driver::Submission Describe() const;
+
   // Follows the recording of a single command for `queue`.
   absl::Status BindSingle(const LogicalQueue& queue);
 
@@ -38,6 +41,7 @@ struct Work {
   Recording single;
   std::shared_ptr<CommandBufferState> commands;
   BindingTable bindings;
+  driver::Submission borrowed;  // Commands that a host step keeps alive, instead of those above.
   absl::AnyInvocable<absl::Status()> host_step;
   std::shared_ptr<Storage> allocating;
   std::shared_ptr<Storage> freeing;

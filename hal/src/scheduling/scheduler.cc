@@ -38,10 +38,10 @@ absl::StatusOr<std::shared_ptr<Scheduler>> Scheduler::Create(std::shared_ptr<Phy
 
 Scheduler::~Scheduler() { StopThreads(); }
 
-std::shared_ptr<LogicalQueue> Scheduler::CreateQueue() {
+std::shared_ptr<LogicalQueue> Scheduler::CreateQueue(LogicalQueue::Owner owner) {
   Transaction transaction;
   return std::make_shared<LogicalQueue>(shared_from_this(),
-                                        *hardware_[created_queues_++ % hardware_.size()]);
+                                        *hardware_[created_queues_++ % hardware_.size()], owner);
 }
 
 Scheduler::Draft Scheduler::NewOperation() {

@@ -48,7 +48,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   const std::shared_ptr<PhysicalDevice>& device() const { return device_; }
 
-  std::shared_ptr<LogicalQueue> CreateQueue();
+  std::shared_ptr<LogicalQueue> CreateQueue(LogicalQueue::Owner owner);
   Draft NewOperation();
 
   // Gives the operation's value on the queue's `progress`. If the queue or the device has failed,
@@ -79,6 +79,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void Abandon();
 
  private:
+  // A host step that has started is drained like issued work.
+  bool IsClosedTo(const LogicalQueue& queue) const HALYARD_SCHEDULING {
+    return closed_ && queue.owner == LogicalQueue::Owner::kUser;
+  }
+
   // Whether the head of a queue can go on, to run or to fail. If not, the queue is left blocked.
   bool Unblock(LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;
   void SubscribeToWaits(LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;

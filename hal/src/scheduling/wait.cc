@@ -162,4 +162,13 @@ absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence, absl::Dura
                " the queue has finished ", queue.progress.value(), " of ", sequence, " operations");
 }
 
+absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout) {
+  uint64_t sequence = 0;
+  {
+    driver::MutexLock lock(scheduling_mutex);
+    sequence = queue.submitted;
+  }
+  return WaitForOperation(queue, sequence, timeout);
+}
+
 }  // namespace halyard::internal

@@ -36,6 +36,9 @@ void Refresh(Transaction& transaction, const Timeline& timeline) HALYARD_SCHEDUL
 absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence,
                               absl::Duration timeout = absl::InfiniteDuration());
 
+// As `WaitForOperation`, for the last one that has been submitted.
+absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout = absl::InfiniteDuration());
+
 }  // namespace halyard::internal
 
 #endif  // HAL_SRC_SCHEDULING_WAIT_H_

@@ -75,7 +75,7 @@ struct Stretch {
 
 struct DispatchCommand {
   const Kernel* kernel = nullptr;  // From `Kernel::Prepare(shape)`.
-  // Counts that are all above zero, or where the device finds them.
+  // Counts that are all above zero, or, only with `device_indirect_dispatch`, where they will be.
   std::variant<std::array<uint32_t, 3>, Operand<reference::WorkgroupCountRef>> workgroups = {};
   WorkgroupShape shape = {};
   Stretch arguments = {};
