@@ -77,7 +77,7 @@ absl::StatusOr<CommandBuffers> CompiledCommands::Prepare(size_t queue, Recording
   const bool fits = Fits(instance, bindings);
   if (!fits && !is_idle) {
     HALYARD_ASSIGN_OR_RETURN(const VkCommandBuffer once, pool.Record(submission));
-    return CommandBuffers{once};
+    return CommandBuffers{{once}, 1};
   }
 
   if (instance.entry.empty()) pool.Lend(instance.entry);
@@ -98,12 +98,12 @@ absl::StatusOr<CommandBuffers> CompiledCommands::Prepare(size_t queue, Recording
     } else {
       Recording& update = pool.Borrow(submission.ticket);
       HALYARD_RETURN_IF_ERROR(update.RecordRebind(recording, list, bindings));
-      commands.push_back(update.handle());
+      commands.Add(update.handle());
     }
   }
   instance.ranges.assign(bindings.ranges.begin(), bindings.ranges.end());
   instance.last_ticket = submission.ticket;
-  commands.push_back(recording.handle());
+  commands.Add(recording.handle());
   return commands;
 }
 

@@ -5,13 +5,13 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "drivers/vulkan/recording_pool.h"
 #include "halyard/driver/commands.h"
@@ -21,7 +21,13 @@ namespace halyard::vulkan {
 
 class Queue;
 
-using CommandBuffers = absl::InlinedVector<VkCommandBuffer, 2>;
+// What one submission runs, in this order.
+struct CommandBuffers {
+  void Add(VkCommandBuffer handle) { handles[count++] = handle; }
+
+  std::array<VkCommandBuffer, 2> handles = {};
+  uint32_t count = 0;
+};
 
 // Keeps one recording for each queue that has run the list. Given another table, it does the first
 // of these that it can:

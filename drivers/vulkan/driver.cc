@@ -18,6 +18,7 @@ namespace {
 
 constexpr const char* kUnifiedKey = "unified";
 constexpr const char* kKeys[] = {kUnifiedKey};
+constexpr driver::Format kFormats[] = {driver::Format::kSpirv};
 
 class Driver final : public driver::Driver {
  public:
@@ -86,7 +87,7 @@ driver::DriverEntry Entry() {
   return {.name = "vulkan",
           .keys = kKeys,
           .create = &CreateDriver,
-          .format = driver::Format::kSpirv,
+          .formats = kFormats,
           .reflect = &ReflectInfo};
 }
 

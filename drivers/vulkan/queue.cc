@@ -59,8 +59,8 @@ absl::Status Queue::Submit(const driver::Submission& submission) {
                              .waitSemaphoreCount = waits,
                              .pWaitSemaphores = semaphores.data(),
                              .pWaitDstStageMask = stages.data(),
-                             .commandBufferCount = static_cast<uint32_t>(commands.size()),
-                             .pCommandBuffers = commands.data(),
+                             .commandBufferCount = commands.count,
+                             .pCommandBuffers = commands.handles.data(),
                              .signalSemaphoreCount = 1,
                              .pSignalSemaphores = &timeline_.get()};
   submitted_.store(submission.ticket, std::memory_order_release);
@@ -83,7 +83,7 @@ absl::StatusOr<CommandBuffers> Queue::Prepare(const driver::Submission& submissi
   }
   if (compiled != nullptr) return compiled->Prepare(index_, pool_, completed, submission);
   HALYARD_ASSIGN_OR_RETURN(const VkCommandBuffer commands, pool_.Record(submission));
-  return CommandBuffers{commands};
+  return CommandBuffers{{commands}, 1};
 }
 
 absl::StatusOr<uint64_t> Queue::ReadTimeline() {
