@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/str_cat.h"
 #include "halyard/halyard.h"
 #include "tools/common/command.h"
 #include "tools/common/status.h"
@@ -60,12 +61,13 @@ Examples:
 template <typename T, typename Store>
 CLI::Option* AddParsed(CLI::App& command, const std::string& name, const std::string& form,
                        const std::string& help, absl::StatusOr<T> (*parse)(std::string_view),
-                       Store store) {
+                       const Store& store) {
   const auto callback = [name, parse, store](const CLI::results_t& words) {
     for (const std::string& word : words) {
       absl::StatusOr<T> value = parse(word);
       if (!value.ok()) {
-        throw CLI::ValidationError(name + " " + word, std::string(value.status().message()));
+        throw CLI::ValidationError(absl::StrCat(name, " ", word),
+                                   std::string(value.status().message()));
       }
       store(*std::move(value));
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <limits>
 #include <span>
@@ -13,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "halyard/status_macros.h"
+#include "tools/halyard/number.h"
 #include "tools/halyard/python_literal.h"
 
 namespace halyard::tools {
@@ -56,16 +56,16 @@ absl::StatusOr<std::vector<uint64_t>> ParseShape(const Literal& tuple) {
   for (const Literal& item : tuple.items) {
     std::string_view digits = item.source;
     if (digits.ends_with('L')) digits.remove_suffix(1);  // As Python 2 wrote them.
-    const char* const last = digits.data() + digits.size();
-    const auto [end, error] = std::from_chars(digits.data(), last, shape.emplace_back());
-    if (error != std::errc() || end != last) return Invalid("%s is not a shape", tuple.source);
+    if (ParseNumber(digits, shape.emplace_back()) != std::errc()) {
+      return Invalid("%s is not a shape", tuple.source);
+    }
   }
   return shape;
 }
 
 // A byte order, a letter for the kind, a size and, for times, a unit: "<f4", ">U8", "<M8[ns]".
 absl::StatusOr<Layout> ParseTypeName(std::string_view name) {
-  const absl::Status unknown = Invalid("'%s' is not a type that NumPy writes", name);
+  absl::Status unknown = Invalid("'%s' is not a type that NumPy writes", name);
   if (name.size() < 2 || std::string_view("<>|=").find(name[0]) == std::string_view::npos) {
     return unknown;
   }
@@ -73,10 +73,9 @@ absl::StatusOr<Layout> ParseTypeName(std::string_view name) {
   if (kind == 'O') return Invalid("it holds Python objects, which a kernel cannot read");
 
   uint32_t size = 0;
-  const char* const last = name.data() + name.size();
-  const auto [end, error] = std::from_chars(name.data() + 2, last, size);
-  const bool is_time = kind == 'm' || kind == 'M';
-  if (error != std::errc() || (end != last && !(is_time && *end == '['))) return unknown;
+  std::string_view digits = name.substr(2);
+  if (kind == 'm' || kind == 'M') digits = digits.substr(0, digits.find('['));
+  if (ParseNumber(digits, size) != std::errc()) return unknown;
 
   const bool big_endian = name[0] == '>';
   if (kind == 'S' || kind == 'V') return Layout{size};
@@ -177,7 +176,7 @@ absl::StatusOr<Header> ParseHeader(std::string_view file) {
   }
   if (!kMagic.starts_with(file.substr(0, kMagic.size()))) return Invalid("not a .npy file");
 
-  const absl::Status cut_off = Invalid("the file is cut off in its header");
+  absl::Status cut_off = Invalid("the file is cut off in its header");
   if (file.size() < kLengthOffset + sizeof(uint32_t)) return cut_off;
   const int version = static_cast<uint8_t>(file[kMagic.size()]);
   if (version < 1 || version > 3) {

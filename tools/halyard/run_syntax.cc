@@ -1,12 +1,12 @@
 #include "tools/halyard/run_syntax.h"
 
-#include <charconv>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "halyard/status_macros.h"
+#include "tools/halyard/number.h"
 #include "tools/halyard/scalar_type.h"
 
 namespace halyard::tools {
@@ -60,9 +60,7 @@ absl::StatusOr<Transfer> ParseInOut(std::string_view text) {
 
 absl::StatusOr<uint64_t> ParseCount(std::string_view text) {
   uint64_t count = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, count);
-  if (error != std::errc() || end != last) {
+  if (ParseNumber(text, count) != std::errc()) {
     return absl::InvalidArgumentError(absl::StrFormat("'%s' is not a count", text));
   }
   return count;

@@ -1,7 +1,6 @@
 #include "tools/halyard/scalar_type.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -10,6 +9,7 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_format.h"
 #include "halyard/status_macros.h"
+#include "tools/halyard/number.h"
 
 namespace halyard::tools {
 namespace {
@@ -33,9 +33,8 @@ absl::StatusOr<Scalar> ParseInteger(std::string_view text) {
   if (hexadecimal) digits.remove_prefix(2);
 
   uint64_t magnitude = 0;
-  const char* const last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, magnitude, hexadecimal ? 16 : 10);
-  if (error == std::errc::invalid_argument || end != last) {
+  const std::errc error = ParseNumber(digits, magnitude, hexadecimal ? 16 : 10);
+  if (error == std::errc::invalid_argument) {
     return absl::InvalidArgumentError(absl::StrFormat("'%s' is not an integer", text));
   }
   const absl::int128 value = negative ? -absl::int128(magnitude) : absl::int128(magnitude);
@@ -52,9 +51,8 @@ absl::StatusOr<T> ParseReal(std::string_view text) {
   std::string_view digits = text;
   const bool negative = ConsumeSign(digits);
   T magnitude = 0;
-  const char* const last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, magnitude);
-  if (error == std::errc::invalid_argument || end != last || digits.starts_with('-')) {
+  const std::errc error = ParseNumber(digits, magnitude);
+  if (error == std::errc::invalid_argument || digits.starts_with('-')) {
     return absl::InvalidArgumentError(absl::StrFormat("'%s' is not a number", text));
   }
   if (error != std::errc()) return DoesNotFit(text);
