@@ -1,5 +1,5 @@
 # halyard_add_kernels(<name>
-#   [SOURCES <file>...]          portable C++ on <halyard/kernel.h>
+#   [SOURCES <file>...]          portable C++ on <halyard/kernel.h>, for the CPU and as PTX
 #   [HOST_SOURCES <file>...]     C++ that the CPU runs instead of SOURCES
 #   [HOST_LIBRARIES <library>...]
 #   [GLSL_SOURCES <file>...]     one Vulkan kernel in each, named as the file without its extension
@@ -9,6 +9,9 @@
 # property HALYARD_BUNDLE has the path. Linking the target <name> embeds the bundle in a program:
 #
 #   #include "<name>.h"  // std::span<const std::byte> <name>();
+
+include(${CMAKE_CURRENT_LIST_DIR}/halyard_ptx.cmake)
+
 function(halyard_add_kernels name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" ""
     "SOURCES;HOST_SOURCES;HOST_LIBRARIES;GLSL_SOURCES;DEFINITIONS")
@@ -44,6 +47,10 @@ function(halyard_add_kernels name)
   endif()
 
   list(TRANSFORM arg_DEFINITIONS PREPEND -D OUTPUT_VARIABLE defines)
+  if(arg_SOURCES)
+    halyard_internal_add_ptx(${work} "${arg_SOURCES}" "${defines}" inputs options)
+  endif()
+
   foreach(source IN LISTS arg_GLSL_SOURCES)
     find_program(HALYARD_GLSLC glslc REQUIRED)
     cmake_path(ABSOLUTE_PATH source)

@@ -20,11 +20,25 @@
 //   T* DynamicShared<T>()                The launch's `shared_memory_bytes`, 16-aligned.
 //   void Barrier()                       Waits for the rest of the workgroup, and sees its writes.
 //   T AtomicAdd(T* address, T value)     For integers, across the device. Gives the old value.
+//   float Sqrt(float)                    Correctly rounded.
+//   float Exp(float)                     With a relative error under 1e-5.
+//   float Sin(float), Cos(float)         With an error under 2e-6, up to 100,000 radians.
+//   float HalfToFloat(uint16_t)          From the bits of an IEEE half.
+//   uint16_t FloatToHalf(float)          To the nearest one.
+//
+// GPUs have no C++ library: only <cstddef>, <cstdint>, and `memcpy` and `memset` of <cstring>.
 
 #ifndef HALYARD_KERNEL_H_
 #define HALYARD_KERNEL_H_
 
-#include "halyard/kernel/host.h"  // IWYU pragma: export
+// IWYU pragma: begin_exports
+#ifdef __NVPTX__
+#include "halyard/kernel/ptx.h"
+#else
+#include "halyard/kernel/host.h"
+#include "halyard/kernel/host_math.h"
+#endif
+// IWYU pragma: end_exports
 
 namespace halyard::kernel {
 
