@@ -1,0 +1,75 @@
+include(${PROJECT_SOURCE_DIR}/third_party/llm.cmake)
+
+add_library(llm_includes INTERFACE)
+target_include_directories(llm_includes INTERFACE ${PROJECT_SOURCE_DIR})
+
+halyard_add_kernels(llm_kernels
+  HOST_SOURCES kernels/host.cc
+  HOST_LIBRARIES llm_includes PkgConfig::highway
+  GLSL_SOURCES
+    kernels/glsl/advance.comp
+    kernels/glsl/attend.comp
+    kernels/glsl/embed.comp
+    kernels/glsl/merge_tiles.comp
+    kernels/glsl/project_add.comp
+    kernels/glsl/project_gated.comp
+    kernels/glsl/project_logits.comp
+    kernels/glsl/project_qkv.comp)
+
+halyard_add_library(llm
+  SOURCES
+    engine/engine.cc
+    engine/rope.cc
+    engine/step.cc
+    engine/weights.cc
+    hub/download.cc
+    hub/hub.cc
+    model/checkpoint.cc
+    model/config.cc
+    model/file.cc
+    model/json.cc
+    text/bpe.cc
+    text/chat_template.cc
+    text/pattern.cc
+    text/tokenizer.cc
+    text/utf8.cc
+  PUBLIC
+    halyard::halyard llm_includes nlohmann_json::nlohmann_json
+    absl::flat_hash_map absl::str_format absl::strings absl::time
+  PRIVATE llm_kernels absl::cleanup CURL::libcurl PkgConfig::pcre2)
+
+halyard_add_program(halyard-llm SOURCES main.cc LIBRARIES llm CLI11::CLI11)
+
+halyard_add_library(llm_testing SOURCES testing/plain_llama.cc testing/random_model.cc PUBLIC llm)
+add_executable(llm_random_model testing/random_model_main.cc)
+target_link_libraries(llm_random_model PRIVATE llm_testing CLI11::CLI11)
+halyard_set_options(llm_random_model)
+
+# One program, so that each device can be a test of its own.
+add_executable(llm_test engine/engine_test.cc model/float16_test.cc text/text_test.cc)
+target_link_libraries(llm_test PRIVATE llm_testing GTest::gmock_main)
+halyard_set_options(llm_test)
+add_test(NAME llm_test COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan)
+
+# llm_add_script_test(<name> <script> [<argument>...])
+function(llm_add_script_test name script)
+  add_test(NAME ${name}
+    COMMAND ${CMAKE_COMMAND} -E env HALYARD_LLM=$<TARGET_FILE:halyard-llm>
+            HALYARD_RANDOM_MODEL=$<TARGET_FILE:llm_random_model>
+            ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/tests/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+endfunction()
+
+llm_add_script_test(llm_command_test command_test.py)
+llm_add_script_test(llm_download_test download_test.py)
+llm_add_script_test(llm_files_test files_test.py)
+set_tests_properties(llm_test llm_command_test llm_download_test llm_files_test
+  PROPERTIES LABELS sanitize TIMEOUT 600)
+llm_add_script_test(llm_reference_cpu_test reference_test.py cpu)
+
+if(HALYARD_DRIVER_VULKAN)
+  add_test(NAME llm_vulkan_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*/vulkan)
+  set_tests_properties(llm_vulkan_test PROPERTIES TIMEOUT 600)
+  # Few tokens, because the device may be lavapipe.
+  llm_add_script_test(llm_reference_vulkan_test reference_test.py vulkan 8)
+endif()

@@ -1,0 +1,57 @@
+// Greedy generation with a Llama-style model, on any device.
+
+#ifndef HALYARD_SAMPLES_LLM_ENGINE_ENGINE_H_
+#define HALYARD_SAMPLES_LLM_ENGINE_ENGINE_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "halyard/halyard.h"
+#include "samples/llm/engine/step.h"
+#include "samples/llm/model/checkpoint.h"
+#include "samples/llm/model/config.h"
+
+namespace halyard::llm {
+
+struct Generation {
+  std::vector<Token> tokens;   // With the end token, if one came.
+  bool ended = false;          // By an end token, and not by a limit.
+  absl::Duration prompt_time;  // Until the first token.
+  absl::Duration decode_time;  // From the first token to the last.
+};
+
+// It belongs to one thread at a time.
+class Engine {
+ public:
+  // Uploads the weights and records the step. A prompt and its continuation together may have up to
+  // `max_length` tokens.
+  static absl::StatusOr<Engine> Create(const Device& device, const Config& config,
+                                       const Checkpoint& checkpoint, uint32_t max_length);
+
+  // Continues `prompt` until an end token or `max_length`, and passes on each token as it comes. An
+  // error from `on_token` ends it. Each call starts a new sequence.
+  absl::StatusOr<Generation> Generate(std::span<const Token> prompt,
+                                      absl::FunctionRef<absl::Status(Token)> on_token) const;
+
+  // Those of the last token, after a generation that reached `max_length`.
+  absl::StatusOr<std::vector<float>> DownloadLogits() const;
+
+ private:
+  Engine() = default;
+
+  absl::Status Start(std::span<const Token> prompt) const;
+
+  Config config_;
+  uint32_t max_length_ = 0;
+  Queue queue_;
+  Step step_;
+};
+
+}  // namespace halyard::llm
+
+#endif  // HALYARD_SAMPLES_LLM_ENGINE_ENGINE_H_

@@ -1,0 +1,55 @@
+// The tensors of a model, in safetensors files.
+
+#ifndef HALYARD_SAMPLES_LLM_MODEL_CHECKPOINT_H_
+#define HALYARD_SAMPLES_LLM_MODEL_CHECKPOINT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "samples/llm/model/file.h"
+
+namespace halyard::llm {
+
+inline constexpr char kWeightsFile[] = "model.safetensors";
+inline constexpr char kShardIndexFile[] = "model.safetensors.index.json";
+
+enum class ElementType : uint8_t { kBfloat16, kFloat16, kFloat32 };
+
+struct Tensor {
+  std::vector<float> ToFloats() const;
+
+  ElementType type = ElementType::kFloat32;
+  std::vector<uint64_t> shape = {};
+  std::span<const std::byte> bytes = {};  // At any alignment; valid while the checkpoint lives.
+};
+
+class Checkpoint {
+ public:
+  // Maps the folder's one file of weights, or else its shards, and checks every header.
+  static absl::StatusOr<Checkpoint> Open(const std::filesystem::path& folder);
+
+  // An error unless the tensor is there with this shape.
+  absl::StatusOr<Tensor> Find(const std::string& name, const std::vector<uint64_t>& shape) const;
+
+  bool AllMatricesAre(ElementType type) const;
+
+ private:
+  absl::Status AddFile(const std::filesystem::path& file);
+
+  std::vector<MappedFile> files_;
+  std::map<std::string, Tensor> tensors_;
+};
+
+// The files that the folder's `kShardIndexFile` names.
+absl::StatusOr<std::vector<std::string>> ReadShardNames(const std::filesystem::path& folder);
+
+}  // namespace halyard::llm
+
+#endif  // HALYARD_SAMPLES_LLM_MODEL_CHECKPOINT_H_

@@ -1,0 +1,81 @@
+#include "samples/llm/text/pattern.h"
+
+#include <array>
+#include <cstddef>
+#include <string>
+
+#include "absl/status/status.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+namespace halyard::llm {
+namespace {
+
+absl::Status PcreError(int code) {
+  std::array<PCRE2_UCHAR, 256> message = {};
+  pcre2_get_error_message(code, message.data(), message.size());
+  return absl::InvalidArgumentError(std::string("PCRE2 says: ") +
+                                    reinterpret_cast<const char*>(message.data()));
+}
+
+// Unlike Unicode and Hugging Face, PCRE2 takes U+180E for white space, so this spells the class
+// out. Inside brackets, \S stays as it is.
+std::string WithUnicodeWhiteSpace(std::string_view expression) {
+  const std::string spaces = R"(\t-\r\x{85}\p{Z})";
+  std::string result;
+  bool in_brackets = false;
+  while (!expression.empty()) {
+    const std::string_view item = expression.substr(0, expression[0] == '\\' ? 2 : 1);
+    expression.remove_prefix(item.size());
+    if (item == "[" || item == "]") in_brackets = item == "[";
+    if (item == "\\s") {
+      result += in_brackets ? spaces : "[" + spaces + "]";
+    } else if (item == "\\S" && !in_brackets) {
+      result += "[^" + spaces + "]";
+    } else {
+      result += item;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<Pattern> Pattern::Compile(std::string_view expression) {
+  const std::string source = WithUnicodeWhiteSpace(expression);
+  int error = 0;
+  PCRE2_SIZE offset = 0;
+  pcre2_code* code =
+      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(),
+                    PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &error, &offset, nullptr);
+  if (code == nullptr) return PcreError(error);
+  Pattern pattern;
+  pattern.code_.reset(code, pcre2_code_free);
+  return pattern;
+}
+
+absl::StatusOr<std::vector<std::string_view>> Pattern::Split(std::string_view text) const {
+  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
+      pcre2_match_data_create_from_pattern(code_.get(), nullptr), pcre2_match_data_free);
+  std::vector<std::string_view> pieces;
+  size_t done = 0;
+  const auto cut_at = [&](size_t end) {
+    if (end > done) pieces.push_back(text.substr(done, end - done));
+    done = end;
+  };
+  while (done < text.size()) {
+    const int result =
+        pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), done,
+                    PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+    if (result == PCRE2_ERROR_NOMATCH) break;
+    if (result < 0) return PcreError(result);
+    const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+    cut_at(bounds[0]);
+    cut_at(bounds[1]);
+  }
+  cut_at(text.size());
+  return pieces;
+}
+
+}  // namespace halyard::llm
