@@ -33,3 +33,37 @@ target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)
 target_compile_options(halyard_vulkan PRIVATE -Wno-missing-field-initializers)
 # One translation unit builds in a fraction of the time, and lets the submission path be inlined.
 set_target_properties(halyard_vulkan PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+if(HALYARD_BUILD_PROGRAMS)
+  find_program(HALYARD_GLSLC glslc REQUIRED)
+  find_program(HALYARD_SPIRV_AS spirv-as REQUIRED)
+  find_program(HALYARD_SPIRV_LINK spirv-link REQUIRED)
+
+  # It has the loader's name, so it stays in a folder that only its test searches.
+  add_library(halyard_vulkan_shim SHARED testing/loader_shim.cc)
+  halyard_set_options(halyard_vulkan_shim)
+  target_link_libraries(halyard_vulkan_shim PUBLIC Vulkan::Headers PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(halyard_vulkan_shim PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(halyard_vulkan_shim
+    PUBLIC VK_NO_PROTOTYPES PRIVATE HALYARD_REAL_LOADER="${Vulkan_LIBRARY}")
+  set_target_properties(halyard_vulkan_shim PROPERTIES
+    OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY shim)
+
+  halyard_add_test(halyard_vulkan_test
+    SOURCES
+      commands_test.cc
+      device_test.cc
+      driver_test.cc
+      encoder_test.cc
+      executable_test.cc
+      reflection_test.cc
+      testing/fixture.cc
+    LIBRARIES halyard halyard_vulkan_shim absl::cleanup absl::strings)
+  target_compile_definitions(halyard_vulkan_test PRIVATE
+    HALYARD_GLSLC="${HALYARD_GLSLC}"
+    HALYARD_KERNEL_HEADERS="${PROJECT_SOURCE_DIR}/device_libs/include"
+    HALYARD_SPIRV_AS="${HALYARD_SPIRV_AS}"
+    HALYARD_SPIRV_LINK="${HALYARD_SPIRV_LINK}")
+  target_compile_options(halyard_vulkan_test PRIVATE -O0 -Wno-missing-field-initializers)
+  set_target_properties(halyard_vulkan_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()

@@ -1,0 +1,281 @@
+// Stock SPIR-V and the GLSL header, run through the public API.
+
+#include <atomic>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "drivers/vulkan/testing/fixture.h"
+
+namespace halyard::vulkan {
+namespace {
+
+using ::testing::ElementsAre;
+
+class ExecutableTest : public VulkanTest {
+ protected:
+  void SetUp() override {
+    HALYARD_COUNT(vkCreateComputePipelines, pipelines_);
+    Open();
+  }
+
+  absl::Status FindError(const Image& module, const KernelOptions& options = {}) const {
+    return Must(device_.LoadExecutable(module)).FindKernel("main", options).status();
+  }
+
+  std::atomic<int> pipelines_ = 0;
+};
+
+TEST_F(ExecutableTest, DescriptorsGoBySetThenBindingWhateverTheCompilerOptions) {
+  constexpr char kSource[] = R"(
+      layout(set = 20, binding = 0) buffer To { uint to[]; };
+      layout(set = 2, binding = 900) uniform Scale { uint scale; };
+      layout(set = 2, binding = 7) buffer From { uint from[]; };
+      layout(push_constant) uniform Push { uint add; };
+      void main() { to[0] = from[1] * scale + add; })";
+  for (const char* flags : {"", "-O", "-g", "--target-env=vulkan1.0", "--target-env=vulkan1.3"}) {
+    const Buffer to = Make({0});
+    Run(Load(Compile(kSource, flags)), {}, {Make({0, 5}), Make({100, 0, 0, 0}), to, 3u});
+    EXPECT_THAT(Read(to), ElementsAre(503)) << flags;
+  }
+}
+
+TEST_F(ExecutableTest, UnusedBindingTakesAnArgumentAndAliasesShareOne) {
+  const Kernel kernel = Load(Compile(R"(
+      layout(binding = 0) buffer Unused { uint unused[]; };
+      layout(binding = 1) buffer AsWords { uint words[]; };
+      layout(binding = 1) buffer AsPairs { uvec2 pairs[]; };
+      void main() { words[0] = pairs[1].y; })"));
+  const Buffer both = Make({0, 1, 2, 3});
+  Run(kernel, {}, {Make({9}), both});
+  EXPECT_THAT(Read(both), ElementsAre(3, 1, 2, 3));
+}
+
+TEST_F(ExecutableTest, UniformBufferMayBeLargerThanItsLimit) {
+  const Kernel kernel = Load(Compile(R"(
+      layout(binding = 0) uniform From { uint from; };
+      layout(binding = 1) buffer To { uint to; };
+      void main() { to = from; })"));
+  const Buffer to = Make({0});
+  Run(kernel, {}, {Make(Words(1 << 20, 8)), to});
+  EXPECT_THAT(Read(to), ElementsAre(8));
+}
+
+TEST_F(ExecutableTest, PushConstantsMayStartLateAndEndInPaddedStructs) {
+  const Kernel kernel = Load(Compile(R"(
+      #extension GL_EXT_buffer_reference : require
+      #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+      layout(buffer_reference) buffer To { uint at[]; };
+      struct Padded { uint64_t wide; uint narrow; };
+      layout(push_constant) uniform Push { layout(offset = 16) To to; Padded padded; };
+      void main() { to.at[0] = uint(padded.wide >> 32); to.at[1] = padded.narrow; })"));
+  const struct {
+    uint64_t wide = uint64_t{7} << 32;
+    uint32_t narrow = 9;
+  } padded;
+  const Buffer to = Make({0, 0, 0});
+  Run(kernel, {}, {to.Slice(4), Bytes(padded)});
+  EXPECT_THAT(Read(to), ElementsAre(0, 7, 9));
+}
+
+TEST_F(ExecutableTest, ScalarLayoutPacksAVectorAfterAFloat) {
+  const Kernel kernel = Load(Compile(R"(
+      #extension GL_EXT_scalar_block_layout : require
+      layout(binding = 0, scalar) buffer To { uint first; uvec4 rest; };
+      void main() { rest = uvec4(first) + uvec4(1, 2, 3, 4); })"));
+  const Buffer to = Make({10, 0, 0, 0, 0});
+  Run(kernel, {}, {to});
+  EXPECT_THAT(Read(to), ElementsAre(10, 11, 12, 13, 14));
+}
+
+TEST_F(ExecutableTest, ConstantsSetTheWorkgroupAndItsSharedMemory) {
+  constexpr char kSource[] = R"(
+      layout(local_size_x_id = 0) in;
+      layout(constant_id = 0) const uint kWidth = 1;
+      layout(constant_id = 5) const double kWide = 0.0;
+      shared uvec2 tile[kWidth * 2 + 1];
+      layout(binding = 0) buffer To { uint to[]; };
+      void main() {
+        tile[gl_LocalInvocationID.x].x = gl_LocalInvocationID.x + uint(kWide);
+        barrier();
+        to[gl_LocalInvocationID.x] = tile[kWidth - 1 - gl_LocalInvocationID.x].x;
+      })";
+  for (const char* flags : {"", "--target-env=vulkan1.3"}) {
+    const Kernel kernel = Load(Compile(kSource, flags), {.constants = {{0, 3u}, {5, 10.0}}});
+    EXPECT_THAT(kernel.info().workgroup_size, testing::Optional(ElementsAre(3, 1, 1)));
+    EXPECT_EQ(kernel.info().shared_memory_bytes, 7 * 8);
+    const Buffer to = Make({0, 0, 0});
+    Run(kernel, {}, {to});
+    EXPECT_THAT(Read(to), ElementsAre(12, 11, 10)) << flags;
+  }
+}
+
+TEST_F(ExecutableTest, ConstantsThatNoDeviceCouldRunNeverReachTheVendor) {
+  const Image module = Compile(R"(
+      layout(local_size_x_id = 0) in;
+      layout(constant_id = 1) const uint kLength = 1;
+      shared uint tile[kLength];
+      void main() { tile[gl_LocalInvocationID.x] = 1; })");
+  EXPECT_THAT(FindError(module, {{{0, 0u}}}), IsError(kInvalidArgument, "workgroup size of 0"));
+  EXPECT_THAT(FindError(module, {{{0, 1u << 20}}}), IsError(kOutOfRange, "1048576 invocations"));
+  EXPECT_THAT(FindError(module, {{{1, 0u}}}), IsError(kInvalidArgument, "array of length 0"));
+  EXPECT_THAT(FindError(module, {{{1, 1u << 30}}}), IsError(kOutOfRange, "shared memory"));
+  EXPECT_EQ(pipelines_, 0);
+}
+
+TEST_F(ExecutableTest, TooManyPushConstantsAreRefused) {
+  EXPECT_THAT(FindError(Compile(R"(
+                  layout(push_constant) uniform Push { uint many[2048]; };
+                  layout(binding = 0) buffer To { uint to; };
+                  void main() { to = many[2047]; })")),
+              IsError(kOutOfRange, "8192 bytes of push constants"));
+}
+
+TEST_F(ExecutableTest, LinkedEntryPointsKeepTheirOwnSizesAndBindings) {
+  const Executable program = Must(device_.LoadExecutable(Link({
+      Compile(R"(
+          layout(local_size_x = 2) in;
+          layout(binding = 0) buffer To { uint to; };
+          void main() { atomicAdd(to, 1); })"),
+      Assemble(R"(
+          OpCapability Shader
+          OpMemoryModel Logical GLSL450
+          OpEntryPoint GLCompute %main "other"
+          OpExecutionMode %main LocalSize 5 1 1
+          OpDecorate %size BuiltIn WorkgroupSize
+          %void = OpTypeVoid
+          %uint = OpTypeInt 32 0
+          %uvec3 = OpTypeVector %uint 3
+          %one = OpConstant %uint 1
+          %five = OpConstant %uint 5
+          %size = OpConstantComposite %uvec3 %five %one %one
+          %Main = OpTypeFunction %void
+          %main = OpFunction %void None %Main
+          %start = OpLabel
+          OpReturn
+          OpFunctionEnd)"),
+  })));
+  const KernelInfo other = Must(program.FindKernel("other")).info();
+  EXPECT_THAT(other.workgroup_size, testing::Optional(ElementsAre(5, 1, 1)));
+  EXPECT_THAT(other.parameters, testing::IsEmpty());
+  const Buffer invocations = Make({0});
+  Run(Must(program.FindKernel("main")), {}, {invocations});
+  EXPECT_THAT(Read(invocations), ElementsAre(2));
+}
+
+TEST_F(ExecutableTest, OneOfFiveHundredEntryPointsBuildsOnePipeline) {
+  std::string entry_points;
+  std::string modes;
+  std::string constants;
+  std::string functions;
+  for (int i = 0; i < 500; ++i) {
+    absl::SubstituteAndAppend(&entry_points, "OpEntryPoint GLCompute %f$0 \"k$0\" %to\n", i);
+    absl::SubstituteAndAppend(&modes, "OpExecutionMode %f$0 LocalSize 1 1 1\n", i);
+    absl::SubstituteAndAppend(&constants, "%c$0 = OpConstant %uint $0\n", i);
+    absl::SubstituteAndAppend(&functions, R"(
+        %f$0 = OpFunction %void None %Main
+        %l$0 = OpLabel
+        %p$0 = OpAccessChain %UintPtr %to %c0
+        OpStore %p$0 %c$0
+        OpReturn
+        OpFunctionEnd)",
+                              i);
+  }
+  const Executable program = Must(device_.LoadExecutable(Assemble(
+      absl::StrCat("OpCapability Shader\nOpMemoryModel Logical GLSL450\n", entry_points, modes, R"(
+      OpDecorate %To Block
+      OpMemberDecorate %To 0 Offset 0
+      OpDecorate %to DescriptorSet 0
+      OpDecorate %to Binding 0
+      %void = OpTypeVoid
+      %Main = OpTypeFunction %void
+      %uint = OpTypeInt 32 0
+      %To = OpTypeStruct %uint
+      %ToPtr = OpTypePointer StorageBuffer %To
+      %UintPtr = OpTypePointer StorageBuffer %uint
+      %to = OpVariable %ToPtr StorageBuffer
+      )",
+                   constants, functions))));
+  EXPECT_EQ(program.info().kernels.size(), 500);
+  EXPECT_EQ(pipelines_, 0);
+  const Buffer to = Make({0});
+  Run(Must(program.FindKernel("k321")), {}, {to});
+  Run(Must(program.FindKernel("k321")), {}, {to});
+  EXPECT_THAT(Read(to), ElementsAre(321));
+  EXPECT_EQ(pipelines_, 1);
+}
+
+TEST_F(ExecutableTest, FillKernelIsBuiltOnlyForAPatternThatNeedsIt) {
+  const Buffer to = Make({0, 0, 0, 0});
+  Must(queue_.Fill(to.Slice(1, 14), uint8_t{1}));
+  Must(queue_.Fill(to, uint64_t{0x0000000500000005}));
+  EXPECT_EQ(pipelines_, 0);
+  Must(queue_.Fill(to.Slice(8), uint64_t{0x0000000200000001}));
+  Must(queue_.Fill(to.Slice(8), uint64_t{0x0000000400000003}));
+  Must(queue_.Finish());
+  EXPECT_THAT(Read(to), ElementsAre(5, 5, 3, 4));
+  EXPECT_EQ(pipelines_, 1);
+}
+
+TEST_F(ExecutableTest, LaunchShapesBuildOnePipelineEachEvenWithoutNames) {
+  const Kernel kernel = Load(CompileOnHeader(R"(
+      HALYARD_WORKGROUP_SIZE_FROM_LAUNCH;
+      HALYARD_DYNAMIC_SHARED(uvec2, tile);
+      HALYARD_ARGUMENTS { UintPtr to; };
+      void main() {
+        tile[0].x = tile.length();
+        barrier();
+        args.to.at[0] = gl_WorkGroupSize.y;
+        args.to.at[1] = tile[0].x;
+      })",
+                                             "-O"));
+  EXPECT_THAT(kernel.info().constants, testing::IsEmpty());
+  const Buffer to = Make({0, 0});
+  Run(kernel, {.workgroup_size = {2, 3}, .shared_memory_bytes = 17}, {to});
+  EXPECT_THAT(Read(to), ElementsAre(3, 3));
+  Run(kernel, {}, {to});
+  EXPECT_THAT(Read(to), ElementsAre(1, 1));
+  Run(kernel, {.workgroup_size = {2, 3}, .shared_memory_bytes = 24}, {to});
+  EXPECT_THAT(Read(to), ElementsAre(3, 3));
+  EXPECT_EQ(pipelines_, 2);
+}
+
+TEST_F(ExecutableTest, SharedArraySizedByTheLaunchCountsAgainstTheLimit) {
+  const Kernel kernel = Load(CompileOnHeader(R"(
+      HALYARD_WORKGROUP_SIZE_FROM_LAUNCH;
+      shared vec4 tile[gl_WorkGroupSize.x * 256];
+      void main() { tile[gl_LocalInvocationID.x] = vec4(1); })"));
+  EXPECT_THAT(queue_.Dispatch(kernel, {.workgroup_size = {128}}),
+              IsError(kOutOfRange, "524288 bytes of shared memory"));
+}
+
+TEST_F(ExecutableTest, HeaderKernelsMayAlsoHaveDescriptorsAndGlobals) {
+  const Executable program = Must(device_.LoadExecutable(CompileOnHeader(R"(
+      layout(set = 1, binding = 4) buffer From { uint from; };
+      HALYARD_GLOBALS { uint total; uvec4 last; };
+      HALYARD_ARGUMENTS { UintPtr maybe; UintPtr to; };
+      void main() {
+        total += from;
+        last.w = total;
+        HALYARD_ADVANCE(UintPtr, args.to, 4).at[0] = HALYARD_IS_NULL(args.maybe) ? total : 0;
+      })")));
+  const Kernel kernel = Must(program.FindKernel("main"));
+  const Buffer to = Make({0, 0});
+  Run(kernel, {}, {Make({4}), to, to});
+  Run(kernel, {}, {Make({5}), nullptr, to});
+  EXPECT_THAT(Read(to), ElementsAre(0, 9));
+  Words last(4, 1);
+  Must(queue_.Download(std::as_writable_bytes(std::span(last)), Must(program.FindGlobal("last"))));
+  EXPECT_THAT(last, ElementsAre(0, 0, 0, 9));
+}
+
+TEST_F(ExecutableTest, VectorPointerRefusesAMisalignedBuffer) {
+  const Kernel kernel = Load(CompileOnHeader(R"(
+      HALYARD_ARGUMENTS { Vec4Ptr to; };
+      void main() { args.to.at[0] = vec4(1); })"));
+  EXPECT_THAT(queue_.Dispatch(kernel, {}, {Make(Words(8)).Slice(4)}),
+              IsError(kInvalidArgument, "16"));
+}
+
+}  // namespace
+}  // namespace halyard::vulkan

@@ -1,0 +1,124 @@
+// What is read from SPIR-V without a device, and what is refused.
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "drivers/vulkan/testing/fixture.h"
+
+namespace halyard::vulkan {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::FieldsAre;
+using enum ParameterKind;
+
+constexpr char kEverything[] = R"(
+    layout(local_size_x = 8, local_size_y_id = 3) in;
+    layout(constant_id = 1) const bool kFlag = true;
+    shared float tile[gl_WorkGroupSize.x][gl_WorkGroupSize.y + 2];
+    layout(binding = 2) uniform Scale { float scale; } uniforms;
+    struct Pair { uint number; vec2 both[2]; };
+    HALYARD_GLOBALS { float bias; Pair pairs[3]; };
+    HALYARD_ARGUMENTS { uint count; Vec2Ptr to; Pair pair; };
+    void main() {
+      tile[0][1] = kFlag ? bias : uniforms.scale;
+      args.to.at[args.count] = args.pair.both[1] * tile[1][0];
+    })";
+
+absl::Status InspectError(const Image& module) { return InspectExecutable(module).status(); }
+
+TEST(ReflectionTest, ReadsParametersConstantsSharedMemoryAndGlobals) {
+  const ExecutableInfo info = Must(InspectExecutable(CompileOnHeader(kEverything))).at(0);
+  const KernelInfo& kernel = info.kernels.at(0);
+  EXPECT_THAT(
+      kernel.parameters,
+      ElementsAre(FieldsAre("uniforms", kDescriptor, 0, 0, 1), FieldsAre("count", kValue, 0, 4, 1),
+                  FieldsAre("to", kPointer, 8, 8, 8), FieldsAre("pair", kValue, 16, 24, 1)));
+  EXPECT_EQ(kernel.argument_bytes, 40);
+  EXPECT_THAT(kernel.workgroup_size, testing::Optional(ElementsAre(8, 1, 1)));
+  EXPECT_EQ(kernel.shared_memory_bytes, 8 * 3 * 4);
+  EXPECT_THAT(kernel.constants, ElementsAre(FieldsAre("kFlag", 1, 4), FieldsAre("", 3, 4)));
+  EXPECT_THAT(info.globals, ElementsAre(FieldsAre("bias", 4), FieldsAre("pairs", 72)));
+}
+
+TEST(ReflectionTest, RefusesDescriptorsThatAreNotOneBuffer) {
+  EXPECT_THAT(InspectError(Compile(R"(
+                  layout(set = 1, binding = 2, r32f) uniform image2D picture;
+                  void main() { imageStore(picture, ivec2(0), vec4(0)); })")),
+              IsError(kInvalidArgument, "set 1, binding 2 is an image"));
+  EXPECT_THAT(InspectError(Compile(R"(
+                  layout(binding = 0) buffer Many { uint word; } many[2];
+                  void main() { many[1].word = 1; })")),
+              IsError(kInvalidArgument, "array of descriptors"));
+}
+
+TEST(ReflectionTest, RefusesGlobalsThatCannotBeFoundOrSized) {
+  constexpr char kNamed[] = "HALYARD_GLOBALS { uint total; }; void main() { total = 1; }";
+  EXPECT_THAT(InspectError(CompileOnHeader(kNamed, "-O")),
+              IsError(kInvalidArgument, "lost their names"));
+  EXPECT_THAT(InspectError(CompileOnHeader("HALYARD_GLOBALS { uint rest[]; }; "
+                                           "void main() { rest[gl_WorkGroupID.x] = 1; }")),
+              IsError(kInvalidArgument, "'rest' must have a fixed size"));
+}
+
+TEST(ReflectionTest, RefusesAGraphicsShader) {
+  EXPECT_THAT(InspectError(Compile("void main() {}", "-fshader-stage=fragment")),
+              IsError(kInvalidArgument, "no compute entry point"));
+}
+
+TEST(ReflectionTest, RefusesAnOpenClKernel) {
+  EXPECT_THAT(InspectError(Assemble(R"(
+                  OpCapability Addresses
+                  OpCapability Kernel
+                  OpMemoryModel Physical64 OpenCL
+                  OpEntryPoint Kernel %main "main"
+                  %void = OpTypeVoid
+                  %Main = OpTypeFunction %void
+                  %main = OpFunction %void None %Main
+                  %start = OpLabel
+                  OpReturn
+                  OpFunctionEnd)")),
+              IsError(kInvalidArgument, "not valid for Vulkan"));
+}
+
+TEST(ReflectionTest, RefusesTheOtherByteOrder) {
+  Image module = Compile("void main() {}");
+  for (auto word = module.begin(); word != module.end(); word += 4) std::reverse(word, word + 4);
+  EXPECT_THAT(InspectError(module), IsError(kInvalidArgument, "byte order"));
+}
+
+TEST(ReflectionTest, RefusesAModuleCutOffAnywhere) {
+  const Image module = Compile("void main() {}");
+  for (size_t size = 4; size < module.size(); ++size) {
+    const absl::StatusOr<std::vector<ExecutableInfo>> info =
+        InspectExecutable(std::span(module).first(size));
+    EXPECT_THAT(info.status(), IsError(kInvalidArgument, "SPIR-V")) << size;
+  }
+}
+
+TEST(ReflectionTest, MutatedModulesAreReadOrRefused) {
+  constexpr uint32_t kSeed = 1;
+  SCOPED_TRACE(testing::Message() << "seed " << kSeed);
+  std::mt19937 random(kSeed);
+  const Image module = CompileOnHeader(kEverything);
+  int refused = 0;
+  constexpr int kRounds = 4000;
+  for (int round = 0; round < kRounds; ++round) {
+    Words words(module.size() / sizeof(uint32_t));
+    std::memcpy(words.data(), module.data(), module.size());
+    uint32_t& word = words[1 + random() % (words.size() - 1)];
+    // Small numbers and other words are often valid ids, and get past the validator.
+    const uint32_t choices[] = {word ^ 1u << random() % 32, static_cast<uint32_t>(random() % 128),
+                                words[random() % words.size()], ~0u};
+    word = choices[random() % std::size(choices)];
+    const absl::Status status = InspectExecutable(std::as_bytes(std::span(words))).status();
+    ASSERT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << round << ": " << status;
+    refused += status.ok() ? 0 : 1;
+  }
+  EXPECT_GT(refused, kRounds / 2);
+  EXPECT_LT(refused, kRounds);
+}
+
+}  // namespace
+}  // namespace halyard::vulkan
