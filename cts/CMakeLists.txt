@@ -1,0 +1,95 @@
+include(${PROJECT_SOURCE_DIR}/third_party/cts.cmake)
+
+set(portable_glsl
+  add_totals both_shared churn count echo_address echo_block echo_scalars echo_struct gather ids mix
+  nothing read_totals reverse saxpy sum)
+list(TRANSFORM portable_glsl REPLACE ".+" "kernels/glsl/\\0.comp")
+halyard_add_kernels(cts_portable_kernels SOURCES kernels/portable.cc GLSL_SOURCES ${portable_glsl})
+halyard_add_kernels(cts_host_kernels HOST_SOURCES kernels/host.cc)
+halyard_add_kernels(cts_spirv_kernels GLSL_SOURCES
+  kernels/stock/descriptors.comp kernels/stock/pushed.comp kernels/stock/specialized.comp)
+
+halyard_add_library(cts_runner SOURCES support/runner.cc
+  PUBLIC GTest::gtest absl::function_ref absl::status PRIVATE CLI11::CLI11)
+target_include_directories(cts_runner PUBLIC ${PROJECT_SOURCE_DIR})
+
+halyard_add_library(cts_support
+  SOURCES support/bundle.cc support/check.cc support/data.cc support/fixture.cc support/heap.cc
+  PUBLIC cts_portable_kernels cts_runner halyard absl::strings absl::time
+  PRIVATE PkgConfig::md PkgConfig::zstd ZLIB::ZLIB)
+foreach(operator _Znwm _Znam)
+  target_link_options(cts_support INTERFACE LINKER:--wrap=${operator}
+    LINKER:--wrap=${operator}St11align_val_t LINKER:--wrap=${operator}RKSt9nothrow_t)
+endforeach()
+
+set(cases
+  argument_test.cc buffer_test.cc bundle_test.cc call_test.cc cancellation_test.cc
+  command_buffer_test.cc dispatch_test.cc executable_test.cc failure_test.cc global_test.cc
+  heap_test.cc host_object_test.cc import_test.cc indirect_test.cc lifetime_test.cc memory_test.cc
+  order_test.cc process_test.cc queue_allocation_test.cc refusal_test.cc semaphore_test.cc
+  size_test.cc slot_test.cc spirv_test.cc staging_test.cc thread_test.cc timestamp_test.cc
+  transfer_test.cc uri_test.cc model/interpreter.cc model/model_test.cc model/program.cc main.cc)
+set(case_libraries cts_host_kernels cts_spirv_kernels cts_support rapidcheck)
+halyard_add_program(halyard-cts SOURCES ${cases} LIBRARIES ${case_libraries})
+
+# Parsing the headers is most of what one file costs, so files are compiled in batches.
+set_target_properties(halyard-cts PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+
+# Never built: it gives each file an entry in compile_commands.json, for editors and clang-tidy.
+halyard_add_library(cts_separate_cases SOURCES ${cases} PRIVATE ${case_libraries})
+set_target_properties(cts_separate_cases PROPERTIES EXCLUDE_FROM_ALL ON)
+
+add_library(halyard-cts-module MODULE unload/module.cc)
+target_link_libraries(halyard-cts-module PRIVATE cts_portable_kernels halyard)
+target_link_options(halyard-cts-module PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/unload/module.map)
+set_target_properties(halyard-cts-module PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+halyard_set_options(halyard-cts-module)
+halyard_add_program(halyard-cts-unload SOURCES unload/main.cc LIBRARIES cts_runner ${CMAKE_DL_LIBS})
+add_dependencies(halyard-cts-unload halyard-cts-module)
+
+# Optimizing the cases would take longer than running them. Loops over many bytes are in cts_support.
+foreach(target cts_runner halyard-cts halyard-cts-module halyard-cts-unload)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+target_compile_options(cts_support PRIVATE -O1)
+
+# cts_add_run(<name> <uri> [PROGRAM <target>] [SUITES <suite>...] [LABELS <label>...] [VALIDATED])
+function(cts_add_run name uri)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "VALIDATED" "PROGRAM" "SUITES;LABELS")
+  if(NOT arg_PROGRAM)
+    set(arg_PROGRAM halyard-cts)
+  endif()
+  set(command $<TARGET_FILE:${arg_PROGRAM}> --device ${uri})
+  if(arg_SUITES)
+    list(JOIN arg_SUITES "Test.*:" filter)
+    list(APPEND command --gtest_filter=${filter}Test.*)
+  endif()
+  if(arg_VALIDATED)
+    list(PREPEND command ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/validated.py)
+  endif()
+  add_test(NAME ${name} COMMAND ${command})
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
+endfunction()
+
+set(waiting_suites Call Close Failure Order)
+
+cts_add_run(cts_cpu cpu LABELS sanitize)
+cts_add_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload)
+foreach(policy spin block)
+  cts_add_run(cts_cpu_${policy} cpu?wait=${policy} SUITES ${waiting_suites} LABELS sanitize)
+endforeach()
+
+if(HALYARD_DRIVER_VULKAN)
+  cts_add_run(cts_vulkan vulkan VALIDATED)
+  cts_add_run(cts_vulkan_unload vulkan PROGRAM halyard-cts-unload VALIDATED)
+  cts_add_run(cts_vulkan_discrete vulkan://?unified=0 VALIDATED
+    SUITES Buffer Global Import Indirect Memory Model Staging Timestamp Transfer)
+  foreach(policy spin block)
+    cts_add_run(cts_vulkan_${policy} vulkan?wait=${policy} SUITES Close Order VALIDATED)
+  endforeach()
+endif()
+
+add_test(NAME cts_command_line COMMAND ${Python3_EXECUTABLE}
+  ${CMAKE_CURRENT_SOURCE_DIR}/command_line_test.py $<TARGET_FILE:halyard-cts>)

@@ -1,0 +1,119 @@
+// Living in someone else's process.
+
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <filesystem>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "cts/support/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+// One of each kind of object, with work that has been issued and work that is held.
+struct Engine {
+  Engine() {
+    Must(queue.Fill(word, 1));
+    Must(queue.Call(Tally().Call()));
+    Await(queue);
+    Must(queue.Dispatch(churn, {}, {word, word, kChurnRounds}));
+    Must(queue.Fill(word, 2, {.wait = {gate.At(1)}}));
+  }
+
+  Semaphore gate;
+  Device device = Must(OpenDevice(DeviceUri()));
+  Queue queue = Must(device.CreateQueue());
+  Buffer word = Must(device.Allocate(4));
+  Kernel churn = LoadKernel(device, "churn");
+};
+
+// It is constructed before any vendor's library is loaded, and so destroyed after their statics.
+std::optional<Engine> global_engine;
+
+// Keeps a leak checker from reporting what is leaked on purpose.
+const Engine* volatile leaked_engine = nullptr;
+
+TEST(ExitTest, IsCleanAfterEverythingWasReleased) {
+  ExpectCleanExits([] { const Engine engine; });
+}
+
+TEST(ExitTest, IsCleanWithEverythingLeaked) {
+  ExpectCleanExits([] { leaked_engine = new Engine; });
+}
+
+TEST(ExitTest, IsCleanWithEverythingHeldByAFunctionStatic) {
+  ExpectCleanExits([] { static const Engine engine; });
+}
+
+TEST(ExitTest, IsCleanWithEverythingHeldByAGlobal) {
+  ExpectCleanExits([] { global_engine.emplace(); });
+}
+
+TEST(GuestTest, InstallsNoSignalHandler) {
+  const auto handlers = [] {
+    std::vector<void (*)(int)> all;
+    for (int signal = 1; signal <= SIGSYS; ++signal) {
+      struct sigaction action = {};
+      sigaction(signal, nullptr, &action);
+      all.push_back(action.sa_handler);
+    }
+    return all;
+  };
+  // In a fresh process, since an earlier case would have installed them already.
+  EXPECT_EXIT(
+      {
+        const auto before = handlers();
+        const Engine engine;
+        std::_Exit(handlers() == before ? 0 : 1);
+      },
+      testing::ExitedWithCode(0), "");
+}
+
+TEST(GuestTest, ReleasedDevicesLeaveNoThreadsOrFilesBehind) {
+  const auto count = [](const char* folder) {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
+  };
+  // A vendor's library may keep what it starts on first use.
+  std::make_unique<Engine>().reset();
+  const auto threads = count("/proc/self/task");
+  const auto files = count("/proc/self/fd");
+  for (int i = 0; i < 5; ++i) const Engine engine;
+  ExpectSoon([&] { return count("/proc/self/task") <= threads; });
+  ExpectSoon([&] { return count("/proc/self/fd") <= files; });
+}
+
+// The share of a core that the whole process uses during `body`.
+double CoreShare(absl::FunctionRef<void()> body) {
+  const std::clock_t cpu_start = std::clock();
+  const absl::Time start = absl::Now();
+  body();
+  const double cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  return cpu_seconds / absl::ToDoubleSeconds(absl::Now() - start);
+}
+
+TEST(GuestTest, UsesUnderTwoPercentOfACoreWhileIdleOrBlocked) {
+  const absl::Duration period = absl::Seconds(2);
+  const Device device = Must(OpenDevice(UriWith("wait=hybrid")));
+  const Queue queue = Must(device.CreateQueue());
+  const Semaphore gate;
+  const Semaphore done;
+  Must(queue.Dispatch(LoadKernel(device, "nothing"), {.workgroups = {64}}));
+  Must(queue.Call(Tally().Call()));
+  Await(queue);
+  EXPECT_LT(CoreShare([&] { absl::SleepFor(period); }), 0.02);
+
+  Must(queue.Barrier({.wait = {gate.At(1)}, .signal = {done.At(1)}}));
+  const auto block = [&] {
+    ExpectError(done.Wait(1, period / 2), kDeadlineExceeded);
+    ExpectError(queue.Finish(period / 2), kDeadlineExceeded);
+  };
+  EXPECT_LT(CoreShare(block), 0.02);
+}
+
+}  // namespace
+}  // namespace halyard::cts

@@ -1,0 +1,191 @@
+// Binding tables.
+
+#include <limits>
+#include <vector>
+
+#include "cts/support/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+class SlotTest : public DeviceTest {
+ protected:
+  absl::StatusOr<CommandBuffer> RecordFill(const Ref& to, Scalar pattern) {
+    Recorder recorder = device_.Record();
+    recorder.Fill(to, pattern);
+    return recorder.Finish();
+  }
+
+  CommandBuffer RecordCopy(const Ref& to, const Ref& from) {
+    Recorder recorder = device_.Record();
+    recorder.Copy(to, from);
+    return Must(recorder.Finish());
+  }
+};
+
+TEST_F(SlotTest, OffsetOfASlotAddsToThatOfItsBinding) {
+  const Buffer words = MakeWords(Iota(8));
+  Recorder recorder = device_.Record();
+  recorder.Fill(Slot(0, 4, 4), 50);
+  recorder.Copy(Slot(0, 8), Slot(1, 4, 4));
+  recorder.Dispatch(Find("mix"), {}, {Slot(0, 12), Slot(1, 8), 1});
+  Must(queue_.Execute(Must(recorder.Finish()), {words.Slice(4), words.Slice(20)}));
+  ExpectWords(words, {0, 1, 50, 6, 22, 5, 6, 7});
+}
+
+TEST_F(SlotTest, UnsizedSlotCoversTheRestOfEachBinding) {
+  const CommandBuffer fill = Must(RecordFill(Slot(0, 4), 7));
+  const Buffer words = MakeWords(Words(8));
+  Must(queue_.Execute(fill, {words.Slice(0, 8)}));
+  Must(queue_.Execute(fill, {words.Slice(8, 4)}));
+  Must(queue_.Execute(fill, {words.Slice(12, 16)}));
+  ExpectWords(words, {0, 7, 0, 0, 7, 7, 7, 0});
+}
+
+TEST_F(SlotTest, UnsizedCopyMustFitItsDestinationAtEachExecution) {
+  const Buffer to = MakeWords({0, 0});
+  const Buffer from = MakeWords({1, 2, 3});
+  ExpectError(queue_.Execute(RecordCopy(to, Slot(0)), {from}), kOutOfRange);
+  ExpectError(queue_.Execute(RecordCopy(Slot(0), from), {to}), kOutOfRange);
+  ExpectError(queue_.Execute(RecordCopy(Slot(0, 0, 4), Slot(1, 4)), {to, from}), kOutOfRange);
+  const CommandBuffer copy = RecordCopy(Slot(0), Slot(1));
+  ExpectError(queue_.Execute(copy, {to, from}), kOutOfRange);
+  ExpectWords(to, {0, 0});
+  Must(queue_.Execute(copy, {to, from.Slice(4)}));
+  ExpectWords(to, {2, 3});
+}
+
+TEST_F(SlotTest, BindingTooSmallForAnyCommandRefusesThemAll) {
+  const Buffer buffer = MakeBytes(Data(400));
+  Recorder recorder = device_.Record();
+  recorder.Fill(Slot(0, 0, 4), 1);
+  recorder.Fill(Slot(0, 300, 100), 2);
+  recorder.Fill(Slot(0, 8, 4), 3);
+  const CommandBuffer commands = Must(recorder.Finish());
+  ExpectError(queue_.Execute(commands, {buffer.Slice(0, 396)}), kOutOfRange, {"396", "400"});
+  ExpectError(queue_.Execute(Must(RecordFill(Slot(0, 404), 1)), {buffer}), kOutOfRange);
+  ExpectBytes(buffer, Data(400));
+}
+
+TEST_F(SlotTest, AlignmentIsThatOfTheSumOfBothOffsets) {
+  const Buffer words = MakeWords({0, 0, 0});
+  const CommandBuffer fill = Must(RecordFill(Slot(0, 1, 4), 5));
+  ExpectError(queue_.Execute(fill, {words}), kInvalidArgument);
+  Must(queue_.Execute(fill, {words.Slice(3)}));
+  ExpectWords(words, {0, 5, 0});
+}
+
+TEST_F(SlotTest, SizeOfAFillMustSuitItsPatternWhenRecordedOrWhenBound) {
+  const Buffer words = MakeWords({0, 0});
+  ExpectError(RecordFill(Slot(0, 0, 6), 1), kInvalidArgument);
+  ExpectError(queue_.Execute(Must(RecordFill(Slot(0), 1)), {words.Slice(0, 6)}), kInvalidArgument);
+  ExpectWords(words, {0, 0});
+}
+
+TEST_F(SlotTest, RangeThatOverflowsIsRefusedWhenRecorded) {
+  constexpr uint64_t kMax = std::numeric_limits<uint64_t>::max();
+  ExpectError(RecordFill(Slot(0, kMax - 3, 8), 1), kOutOfRange);
+  ExpectError(RecordFill(Slot(0, 8, kMax - 3), 1), kOutOfRange);
+  // In the 62 bits of a reference's length, this one is 4.
+  ExpectError(RecordFill(Slot(0, 0, (uint64_t{1} << 62) + 4), 1), kOutOfRange);
+}
+
+TEST_F(SlotTest, SlotCountIsOneMoreThanTheHighestSlotUpToTheLimit) {
+  EXPECT_EQ(RecordCopy(Slot(2), Slot(6)).slot_count(), 7U);
+  EXPECT_EQ(Must(RecordFill(Slot(kMaxSlots - 1), 1)).slot_count(), kMaxSlots);
+  ExpectError(RecordFill(Slot(kMaxSlots), 1), kOutOfRange);
+  ExpectError(RecordFill(Slot(std::numeric_limits<uint32_t>::max()), 1), kOutOfRange);
+}
+
+TEST_F(SlotTest, ShortTableIsRefusedAndUnusedEntriesMayBeNull) {
+  const Buffer word = MakeWords({0});
+  const CommandBuffer fill = Must(RecordFill(Slot(2), 1));
+  ExpectMisuse(queue_.Execute(fill, {word, word}), {"2"});
+  ExpectWords(word, {0});
+  Must(queue_.Execute(fill, {nullptr, nullptr, word}));
+  ExpectWords(word, {1});
+}
+
+TEST_F(SlotTest, NullBindingIsANullPointerButHasNoBytes) {
+  const Buffer result = MakeBytes(Noise(8));
+  Recorder recorder = device_.Record();
+  recorder.Dispatch(Find("echo_address"), {}, {result, Slot(0)});
+  Must(queue_.Execute(Must(recorder.Finish()), {nullptr}));
+  ExpectBytes(result, Data(8));
+  ExpectMisuse(queue_.Execute(Must(RecordFill(Slot(0, 0, 4), 1)), {nullptr}));
+}
+
+TEST_F(SlotTest, SlotIsRefusedOutsideARecorder) {
+  const Buffer word = MakeWords({0});
+  Data host(4);
+  ExpectError(queue_.Execute(Must(RecordFill(Slot(0), 1)), {Slot(1), word}), kInvalidArgument);
+  ExpectError(queue_.Fill(Slot(0), 1), kInvalidArgument);
+  ExpectError(queue_.Copy(word, Slot(0, 0, 4)), kInvalidArgument);
+  ExpectError(queue_.Dispatch(Find("count"), {}, {Slot(0)}), kInvalidArgument);
+  ExpectError(queue_.Upload(Slot(0), host), kInvalidArgument);
+  ExpectError(queue_.Download(host, Slot(0)), kInvalidArgument);
+}
+
+TEST_F(SlotTest, ReadOnlyBindingMayBeReadButNotFilled) {
+  const Buffer to = MakeWords({0});
+  const Buffer from = MakeWords({3});
+  ExpectError(queue_.Execute(Must(RecordFill(Slot(0), 1)), {ReadOnly(from)}), kInvalidArgument);
+  Must(queue_.Execute(RecordCopy(Slot(0), Slot(1)), {to, ReadOnly(from)}));
+  ExpectWords(to, {3});
+}
+
+TEST_F(SlotTest, TableOfAThousandEntriesIsCopiedWhenSubmitted) {
+  constexpr uint32_t kEntries = 1000;
+  const Buffer words = MakeWords(Words(kEntries));
+  Recorder recorder = device_.Record();
+  std::vector<Ref> table;
+  for (uint32_t i = 0; i < kEntries; ++i) {
+    recorder.Fill(Slot(i), kEntries - 1 - i);
+    table.emplace_back(words.Slice(4 * (kEntries - 1 - i), 4));
+  }
+  const Semaphore gate;
+  Must(queue_.Execute(Must(recorder.Finish()), table, {.wait = {gate.At(1)}}));
+  table.assign(kEntries, nullptr);
+  Must(gate.Signal(1));
+  ExpectWords(words, Iota(kEntries));
+}
+
+TEST_F(SlotTest, OneCommandBufferIsInFlightManyTimesOnSeveralQueuesWithDifferentTables) {
+  constexpr size_t kRuns = 150;
+  Recorder recorder = device_.Record();
+  recorder.Copy(Slot(0), Slot(1, 0, 4));
+  recorder.Dispatch(Find("mix"), {}, {Slot(0), Slot(0), 1});
+  const CommandBuffer commands = Must(recorder.Finish());
+  const Queue queues[] = {queue_, NewQueue(), NewQueue()};
+  const Buffer inputs = MakeWords(Iota(kRuns));
+  for (const bool held : {false, true}) {
+    SCOPED_TRACE(held);
+    const Buffer outputs = MakeWords(Words(kRuns));
+    const Semaphore gate;
+    for (size_t run = 0; run < kRuns; ++run) {
+      Must(queues[run % 3].Execute(commands, {outputs.Slice(4 * run), inputs.Slice(4 * run)},
+                                   {.wait = {gate.At(held ? 1 : 0)}}));
+    }
+    Must(gate.Signal(1));
+    for (const Queue& queue : queues) Await(queue);
+    ExpectWords(outputs, AfterMix(Iota(kRuns), 1));
+  }
+}
+
+// The second buffer is likely to get the address of the first, from another vendor allocation.
+TEST_F(SlotTest, ReplayDoesNotMistakeANewBufferForOneThatWasTrimmedAway) {
+  const CommandBuffer fill = Must(RecordFill(Slot(0), 4));
+  for (int round = 0; round < 3; ++round) {
+    {
+      const Buffer buffer = Must(device_.Allocate(kKiB));
+      Must(queue_.Fill(buffer, 0));
+      Must(queue_.Execute(fill, {buffer}));
+      ExpectWords(buffer, Words(256, 4));
+    }
+    ExpectLiveBytesSoon(0);
+    device_.Trim();
+  }
+}
+
+}  // namespace
+}  // namespace halyard::cts

@@ -1,0 +1,105 @@
+#include "cts/support/check.h"
+
+#include <algorithm>
+#include <latch>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "gtest/gtest.h"
+
+namespace halyard::cts {
+namespace {
+
+void Fail(Where where, const std::string& message) {
+  ADD_FAILURE_AT(where.file_name(), static_cast<int>(where.line())) << message;
+}
+
+void ExpectMentions(const absl::Status& status, Mentions mentions, Where where) {
+  const std::string message(status.message());
+  if (message.empty()) Fail(where, "the error has no message: " + status.ToString());
+  for (const std::string_view mention : mentions) {
+    if (message.find(mention) == std::string::npos) {
+      Fail(where, "the error does not mention '" + std::string(mention) + "': " + message);
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status Injected(std::string_view what) { return absl::AbortedError(std::string(what)); }
+
+void Must(const absl::Status& status, Where where) {
+  if (status.ok()) return;
+  const std::string message = "unexpected " + status.ToString();
+  Fail(where, message);
+  // GoogleTest takes this exception to mean that the failure has been reported already.
+  throw testing::AssertionException({testing::TestPartResult::kFatalFailure, where.file_name(),
+                                     static_cast<int>(where.line()), message.c_str()});
+}
+
+void ExpectError(const Outcome& outcome, absl::StatusCode code, Mentions mentions, Where where) {
+  if (outcome.status.code() == code) return ExpectMentions(outcome.status, mentions, where);
+  Fail(where, "expected " + absl::StatusCodeToString(code) + ", got " + outcome.status.ToString());
+}
+
+void ExpectMisuse(const Outcome& outcome, Mentions mentions, Where where) {
+  const bool out_of_range = absl::IsOutOfRange(outcome.status);
+  ExpectError(outcome, out_of_range ? kOutOfRange : kInvalidArgument, mentions, where);
+}
+
+void ExpectInjected(const Outcome& outcome, Where where) {
+  if (outcome.status == Injected()) return;
+  Fail(where, "expected " + Injected().ToString() + ", got " + outcome.status.ToString());
+}
+
+void Await(const Point& point, Where where) {
+  Must(point.semaphore.Wait(point.value, kPatience), where);
+}
+
+void Await(const Queue& queue, Where where) { Must(queue.Finish(kPatience), where); }
+
+void ExpectPending(const Point& point, Where where) {
+  ExpectError(point.semaphore.Wait(point.value, kMoment), kDeadlineExceeded, {}, where);
+}
+
+void ExpectSoon(absl::FunctionRef<bool()> condition, Where where) {
+  // The device has nothing left to do by now, so this needs less than `kPatience`.
+  const absl::Time deadline = absl::Now() + absl::Seconds(20);
+  while (!condition()) {
+    if (absl::Now() > deadline) return Fail(where, "the condition never came true");
+    absl::SleepFor(absl::Microseconds(200));
+  }
+}
+
+void ExpectSameBytes(std::span<const std::byte> actual, std::span<const std::byte> expected,
+                     Where where) {
+  if (actual.size() != expected.size()) {
+    return Fail(where, "got " + std::to_string(actual.size()) + " bytes, expected " +
+                           std::to_string(expected.size()));
+  }
+  if (std::equal(actual.begin(), actual.end(), expected.begin())) return;
+  const auto [got, wanted] = std::mismatch(actual.begin(), actual.end(), expected.begin());
+  Fail(where, "byte " + std::to_string(got - actual.begin()) + " is " +
+                  std::to_string(std::to_integer<int>(*got)) + ", expected " +
+                  std::to_string(std::to_integer<int>(*wanted)));
+}
+
+void RunThreads(int count, absl::FunctionRef<void(int)> body) {
+  std::latch start(count);
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int index = 0; index < count; ++index) {
+    threads.emplace_back([&, index] {
+      start.arrive_and_wait();
+      try {
+        body(index);
+      } catch (const testing::AssertionException&) {
+        return;  // `Must` has reported it.
+      }
+    });
+  }
+}
+
+}  // namespace halyard::cts

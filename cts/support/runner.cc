@@ -1,0 +1,127 @@
+#include "cts/support/runner.h"
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "gtest/gtest.h"
+
+namespace halyard::cts {
+namespace {
+
+constexpr int kWrongUsage = 2;
+constexpr std::chrono::minutes kCaseLimit(5);
+
+std::string& MutableDeviceUri() {
+  static std::string uri;
+  return uri;
+}
+
+// Ends the process when a case is stuck in a call that takes no timeout.
+class Watchdog : public testing::EmptyTestEventListener {
+ public:
+  void OnTestStart(const testing::TestInfo& test) override {
+    const std::scoped_lock lock(mutex_);
+    running_ = std::string(test.test_suite_name()) + "." + test.name();
+    ++started_;
+    changed_.notify_all();
+  }
+
+ private:
+  void Watch(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (changed_.wait_for(lock, stop, kCaseLimit,
+                             [this, seen = started_] { return started_ != seen; })) {
+    }
+    if (stop.stop_requested()) return;
+    std::cerr << running_ << " has not ended in " << kCaseLimit.count() << " minutes\n";
+    std::_Exit(EXIT_FAILURE);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::string running_ = "The process";
+  int started_ = 0;
+  std::jthread thread_{[this](const std::stop_token& stop) { Watch(stop); }};
+};
+
+// A listener hears nothing when cases are only listed, nor in the processes that cases start, whose
+// first open must be their own.
+class DeviceCheck : public testing::EmptyTestEventListener {
+ public:
+  explicit DeviceCheck(absl::FunctionRef<absl::Status()> check) : check_(check) {}
+
+  void OnTestProgramStart(const testing::UnitTest& /*tests*/) override {
+    if (const absl::Status status = check_(); !status.ok()) {
+      std::cerr << "cannot test " << DeviceUri() << ": " << status << "\n";
+      std::exit(EXIT_FAILURE);
+    }
+  }
+
+ private:
+  absl::FunctionRef<absl::Status()> check_;
+};
+
+[[noreturn]] void RunAndExit(absl::FunctionRef<void()> body) {
+  body();
+  std::exit(testing::Test::HasFailure() ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+}  // namespace
+
+const std::string& DeviceUri() { return MutableDeviceUri(); }
+
+int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_device) {
+  // GoogleTest starts its processes from argv[0], without searching PATH.
+  static std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  argv[0] = program.data();
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  testing::InitGoogleTest(&argc, argv);
+
+  CLI::App app("Checks that a device keeps Halyard's promises. Also takes GoogleTest's flags.",
+               std::filesystem::path(program).filename());
+  app.add_option("--device", MutableDeviceUri(), "The device, such as cpu or vulkan://0")
+      ->type_name("URI")
+      ->required();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kWrongUsage;
+  }
+
+  testing::UnitTest& tests = *testing::UnitTest::GetInstance();
+  tests.listeners().Append(new DeviceCheck(check_device));
+  tests.listeners().Append(new Watchdog);
+  const int status = RUN_ALL_TESTS();
+  if (tests.test_to_run_count() == 0) {
+    std::cerr << "no case matches " << GTEST_FLAG_GET(filter) << "\n";
+    return kWrongUsage;
+  }
+  return status;
+}
+
+void ExpectCleanExits(absl::FunctionRef<void()> body) {
+  constexpr int kExits = 100;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  int exits = 0;
+  for (; exits < kExits && std::chrono::steady_clock::now() < deadline; ++exits) {
+    ASSERT_EXIT(RunAndExit(body), testing::ExitedWithCode(0), "");
+  }
+  if (exits < kExits) Note("there was time for " + std::to_string(exits) + " exits of 100");
+}
+
+void Note(const std::string& text) {
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  std::cout << "[   NOTE   ] " << test.test_suite_name() << "." << test.name() << ": " << text
+            << "\n"
+            << std::flush;
+}
+
+}  // namespace halyard::cts
