@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import unittest
 from pathlib import Path
@@ -87,7 +88,8 @@ class RunTest(CommandTest):
 class InspectTest(CommandTest):
     def test_a_bundle_lists_its_kernels_parameters_and_globals(self):
         variants = json.loads(self.succeed("inspect", BUNDLE, "--json"))["variants"]
-        (variant,) = (v for v in variants if (v["target"] == "spirv") == (DEVICE == "vulkan"))
+        target = "spirv" if DEVICE == "vulkan" else platform.machine()
+        (variant,) = (variant for variant in variants if variant["target"] == target)
         (kernel,) = (kernel for kernel in variant["kernels"] if kernel["name"] == "add_words")
         self.assertEqual(
             [(p["name"], p["kind"], p["size_bytes"]) for p in kernel["parameters"]],

@@ -120,7 +120,7 @@ Examples:
       ->take_all();
   AddParsed(command, "ARG", "", "The kernel's arguments, in its own order", ParseArgument,
             [options](RunArgument argument) { options->arguments.push_back(std::move(argument)); })
-      ->expected(0, -1)
+      ->expected(1, -1)  // With a minimum of 0, CLI11 would end the subcommand at `--`.
       ->allow_extra_args();
 
   return [options] {
