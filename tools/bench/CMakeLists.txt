@@ -15,7 +15,7 @@ halyard_add_library(halyard_bench_baselines
 target_compile_options(halyard_bench_baselines PRIVATE -O3)
 
 if(HALYARD_DRIVER_VULKAN)
-  foreach(shader vulkan_direct vulkan_replayed)
+  foreach(shader vulkan_direct vulkan_replayed vulkan_single)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/baselines/${shader}.comp)
     set(words ${CMAKE_CURRENT_BINARY_DIR}/${shader}.inc)
     add_custom_command(OUTPUT ${words}

@@ -1,8 +1,9 @@
-// The workload on raw Vulkan: buffer addresses in push constants, one timeline semaphore, reused
-// command buffers, and a barrier only between two dispatches that the host has not waited between.
+// The workload on raw Vulkan: buffer addresses, one timeline semaphore, command buffers that are
+// recorded ahead wherever a row allows it, and a barrier only where the host has not waited.
 
 #include <array>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "halyard/status_macros.h"
@@ -18,25 +19,35 @@ constexpr uint32_t kDirectSpirv[] = {
 constexpr uint32_t kReplayedSpirv[] = {
 #include "vulkan_replayed.inc"
 };
+constexpr uint32_t kSingleSpirv[] = {
+#include "vulkan_single.inc"
+};
 
 constexpr VkMemoryPropertyFlags kMapped =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 
 using Addresses = std::array<VkDeviceAddress, kBuffersPerTable>;
 
-struct PushConstants {
+struct Arguments {
   VkDeviceAddress a, b, sum;
   Terms terms;
 };
+
+Arguments Bind(const Step& step, const Addresses& table) {
+  return {table[step.a], table[step.b], table[step.sum], step.terms};
+}
 
 Addresses Spaced(VkDeviceAddress first, uint64_t stride_bytes) {
   return {first, first + stride_bytes, first + 2 * stride_bytes};
 }
 
-absl::Status Begin(VkCommandBuffer commands, VkCommandBufferUsageFlags usage) {
+template <typename Body>
+absl::Status Record(VkCommandBuffer commands, VkCommandBufferUsageFlags usage, const Body& body) {
   const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                          .flags = usage};
   HALYARD_BENCH_VK(vkBeginCommandBuffer, commands, &info);
+  body(commands);
+  HALYARD_BENCH_VK(vkEndCommandBuffer, commands);
   return absl::OkStatus();
 }
 
@@ -57,24 +68,21 @@ class VulkanRunner final : public Runner {
   absl::Status Prepare(Grid grid) override {
     grid_ = grid;
     HALYARD_ASSIGN_OR_RETURN(timeline_, context_.CreateTimeline());
-    HALYARD_ASSIGN_OR_RETURN(layout_, context_.CreateLayout(sizeof(PushConstants)));
+    HALYARD_ASSIGN_OR_RETURN(layout_, context_.CreateLayout(sizeof(Arguments)));
     HALYARD_ASSIGN_OR_RETURN(direct_, context_.CreatePipeline(layout_, kDirectSpirv));
-    HALYARD_ASSIGN_OR_RETURN(VkPipeline replayed, context_.CreatePipeline(layout_, kReplayedSpirv));
 
     const uint64_t table_bytes = kBuffersPerTable * grid.buffer_bytes();
     HALYARD_ASSIGN_OR_RETURN(memory_, context_.CreateBuffer(kTables * table_bytes, 0));
     HALYARD_ASSIGN_OR_RETURN(readback_, context_.CreateBuffer(kTables * table_bytes, kMapped));
-    HALYARD_ASSIGN_OR_RETURN(bound_table_, context_.CreateBuffer(sizeof(Addresses), kMapped));
     for (uint32_t table = 0; table < kTables; ++table) {
       tables_[table] = Spaced(memory_.address + table * table_bytes, grid.buffer_bytes());
     }
 
-    HALYARD_ASSIGN_OR_RETURN(one_shots_, context_.CreateCommandBuffers(kSteps + 1));
-    recorded_ = one_shots_.back();
-    one_shots_.pop_back();
-    HALYARD_RETURN_IF_ERROR(Begin(recorded_, 0));
-    RecordSequence(recorded_, replayed, Spaced(bound_table_.address, sizeof(VkDeviceAddress)));
-    HALYARD_BENCH_VK(vkEndCommandBuffer, recorded_);
+    HALYARD_ASSIGN_OR_RETURN(const auto commands, context_.CreateCommandBuffers(2));
+    one_shot_ = commands[0];
+    recorded_ = commands[1];
+    HALYARD_RETURN_IF_ERROR(PrepareReplay());
+    HALYARD_RETURN_IF_ERROR(PrepareSingles());
 
     HALYARD_RETURN_IF_ERROR(SubmitOnce([this](VkCommandBuffer commands) {
       vkCmdFillBuffer(commands, memory_.handle, 0, VK_WHOLE_SIZE, 0);
@@ -83,12 +91,8 @@ class VulkanRunner final : public Runner {
   }
 
   absl::Status Dispatch(const Step& step) override {
-    return SubmitOnce([&](VkCommandBuffer commands) {
-      // On one queue a barrier orders submissions for less than a wait on the semaphore does.
-      if (one_shots_used_ > 1) DispatchBarrier(commands);
-      vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, direct_);
-      RecordStep(commands, step, tables_[0]);
-    });
+    static_cast<Arguments*>(single_arguments_.data)[singles_used_] = Bind(step, tables_[0]);
+    return Submit(singles_[singles_used_++]);
   }
 
   absl::Status RecordAndSubmit() override {
@@ -115,9 +119,8 @@ class VulkanRunner final : public Runner {
       }
     }
     // Resetting now keeps that cost out of the next recording.
-    while (one_shots_used_ > 0) {
-      HALYARD_BENCH_VK(vkResetCommandBuffer, one_shots_[--one_shots_used_], 0);
-    }
+    if (std::exchange(one_shot_used_, false)) HALYARD_BENCH_VK(vkResetCommandBuffer, one_shot_, 0);
+    singles_used_ = 0;
     return absl::OkStatus();
   }
 
@@ -137,10 +140,33 @@ class VulkanRunner final : public Runner {
   }
 
  private:
-  void RecordStep(VkCommandBuffer commands, const Step& step, const Addresses& table) const {
-    const PushConstants constants = {table[step.a], table[step.b], table[step.sum], step.terms};
-    vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(constants),
-                       &constants);
+  absl::Status PrepareReplay() {
+    HALYARD_ASSIGN_OR_RETURN(VkPipeline pipeline, context_.CreatePipeline(layout_, kReplayedSpirv));
+    HALYARD_ASSIGN_OR_RETURN(bound_table_, context_.CreateBuffer(sizeof(Addresses), kMapped));
+    return Record(recorded_, 0, [&](VkCommandBuffer commands) {
+      RecordSequence(commands, pipeline, Spaced(bound_table_.address, sizeof(VkDeviceAddress)));
+    });
+  }
+
+  absl::Status PrepareSingles() {
+    HALYARD_ASSIGN_OR_RETURN(VkPipeline pipeline, context_.CreatePipeline(layout_, kSingleSpirv));
+    HALYARD_ASSIGN_OR_RETURN(single_arguments_,
+                             context_.CreateBuffer(kSteps * sizeof(Arguments), kMapped));
+    HALYARD_ASSIGN_OR_RETURN(singles_, context_.CreateCommandBuffers(kSteps));
+    for (uint32_t index = 0; index < kSteps; ++index) {
+      HALYARD_RETURN_IF_ERROR(Record(singles_[index], 0, [&](VkCommandBuffer commands) {
+        // On one queue a barrier orders submissions for less than a wait on the semaphore does.
+        if (index > 0) DispatchBarrier(commands);
+        vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+        PushAndDispatch(commands, single_arguments_.address + index * sizeof(Arguments));
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+  template <typename T>
+  void PushAndDispatch(VkCommandBuffer commands, const T& constants) const {
+    vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(T), &constants);
     vkCmdDispatch(commands, grid_.workgroups, 1, 1);
   }
 
@@ -148,17 +174,15 @@ class VulkanRunner final : public Runner {
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     for (uint32_t index = 0; index < kSteps; ++index) {
       if (index > 0) DispatchBarrier(commands);
-      RecordStep(commands, StepAt(index), table);
+      PushAndDispatch(commands, Bind(StepAt(index), table));
     }
   }
 
-  template <typename Record>
-  absl::Status SubmitOnce(Record record) {
-    VkCommandBuffer commands = one_shots_[one_shots_used_++];
-    HALYARD_RETURN_IF_ERROR(Begin(commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
-    record(commands);
-    HALYARD_BENCH_VK(vkEndCommandBuffer, commands);
-    return Submit(commands);
+  template <typename Body>
+  absl::Status SubmitOnce(const Body& body) {
+    one_shot_used_ = true;
+    HALYARD_RETURN_IF_ERROR(Record(one_shot_, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, body));
+    return Submit(one_shot_);
   }
 
   absl::Status Submit(VkCommandBuffer commands) {
@@ -183,11 +207,19 @@ class VulkanRunner final : public Runner {
   VkPipeline direct_ = VK_NULL_HANDLE;
   VulkanBuffer memory_;  // All the workload's buffers.
   VulkanBuffer readback_;
-  VulkanBuffer bound_table_;  // What `recorded_` finds its buffers through.
   std::array<Addresses, kTables> tables_ = {};
+
+  VkCommandBuffer one_shot_ = VK_NULL_HANDLE;
+  bool one_shot_used_ = false;
+
   VkCommandBuffer recorded_ = VK_NULL_HANDLE;
-  std::vector<VkCommandBuffer> one_shots_;
-  uint32_t one_shots_used_ = 0;  // Since the last wait.
+  VulkanBuffer bound_table_;  // What `recorded_` finds its buffers through.
+
+  // One dispatch each, with a place of its own in `single_arguments_`.
+  std::vector<VkCommandBuffer> singles_;
+  VulkanBuffer single_arguments_;
+  uint32_t singles_used_ = 0;  // Since the last wait.
+
   VkSemaphore timeline_ = VK_NULL_HANDLE;
   uint64_t submitted_ = 0;
 };
