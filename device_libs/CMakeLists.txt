@@ -6,5 +6,7 @@ target_compile_features(halyard_kernel_headers INTERFACE cxx_std_20)
 # What the library shares with its own device code.
 add_library(halyard_device_internal INTERFACE)
 target_include_directories(halyard_device_internal INTERFACE internal)
+halyard_add_test(halyard_reference_test
+  SOURCES internal/reference_test.cc LIBRARIES halyard_device_internal)
 
 include(cmake/halyard_add_kernels.cmake)

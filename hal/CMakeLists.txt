@@ -46,6 +46,17 @@ halyard_add_library(halyard_core
     src/scheduling/wait.cc
     src/scheduling/watcher.cc
   PUBLIC halyard_api
-  PRIVATE halyard_driver_contract PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE halyard_driver_contract PkgConfig::md PkgConfig::zstd ZLIB::ZLIB)
 # One translation unit builds in a third of the time, and lets the submission path be inlined.
 set_target_properties(halyard_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+halyard_add_test(halyard_core_test
+  SOURCES
+    src/device/fault_test.cc
+    src/device/registry_test.cc
+    src/memory/pool_test.cc
+    src/queue/queue_test.cc
+    src/scheduling/scheduler_test.cc
+    src/testing/fake_driver.cc
+  LIBRARIES halyard_core halyard_driver_contract
+  LABELS sanitize)

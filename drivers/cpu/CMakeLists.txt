@@ -10,3 +10,12 @@ halyard_add_library(halyard_cpu
   PUBLIC halyard_driver_contract
   PRIVATE halyard_cpu_fibers halyard_kernel_headers ${CMAKE_DL_LIBS})
 set_target_properties(halyard_cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+if(HALYARD_BUILD_PROGRAMS)
+  halyard_add_kernels(cpu_test_kernels HOST_SOURCES testing/kernels.cc)
+  halyard_add_test(halyard_cpu_test SOURCES driver_test.cc LIBRARIES halyard absl::cleanup
+                   LABELS sanitize)
+  add_dependencies(halyard_cpu_test cpu_test_kernels_host)
+  target_compile_definitions(halyard_cpu_test PRIVATE
+    HALYARD_TEST_OBJECT="$<TARGET_FILE:cpu_test_kernels_host>")
+endif()

@@ -6,11 +6,13 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
@@ -87,9 +89,29 @@ class Argument {
   friend struct internal::Access;
   friend Argument Bytes(std::span<const std::byte> bytes);
 
-  using Blob = absl::InlinedVector<std::byte, 64>;
+  // Keeps usual sizes off the heap. absl::InlinedVector would copy them a byte at a time.
+  class Blob {
+   public:
+    explicit Blob(std::span<const std::byte> bytes) {
+      if (bytes.size() > sizeof(small_)) {
+        large_.assign(bytes.begin(), bytes.end());
+      } else if (!bytes.empty()) {
+        small_size_ = bytes.size();
+        std::memcpy(small_, bytes.data(), bytes.size());
+      }
+    }
 
-  Argument() = default;
+    const std::byte* data() const { return large_.empty() ? small_ : large_.data(); }
+    size_t size() const { return large_.empty() ? small_size_ : large_.size(); }
+
+   private:
+    size_t small_size_ = 0;
+    std::byte small_[64];
+    std::vector<std::byte> large_;
+  };
+
+  explicit Argument(std::in_place_type_t<Blob> type, std::span<const std::byte> bytes)
+      : value_(type, bytes) {}
 
   std::variant<Ref, Scalar, Blob> value_;
 };
@@ -98,9 +120,7 @@ using Arguments = absl::Span<const Argument>;
 
 // A by-value argument with a copy of these bytes.
 inline Argument Bytes(std::span<const std::byte> bytes) {
-  Argument argument;
-  argument.value_.emplace<Argument::Blob>(bytes.begin(), bytes.end());
-  return argument;
+  return Argument(std::in_place_type<Argument::Blob>, bytes);
 }
 
 // A by-value argument with a copy of a struct or an array.

@@ -39,11 +39,14 @@ inline absl::Status EmptyHandle(const char* type) {
 }
 
 // Text from a user or a file, made safe for a one-line message.
-inline std::string Quoted(std::string_view text) {
+inline std::string Printable(std::string_view text) {
   constexpr size_t kLongest = 200;
   const std::string shown(text.substr(0, kLongest));
-  return absl::StrCat("\"", absl::Utf8SafeCHexEscape(shown), text.size() > kLongest ? "..." : "",
-                      "\"");
+  return absl::Utf8SafeCHexEscape(shown) + (text.size() > kLongest ? "..." : "");
+}
+
+inline std::string Quoted(std::string_view text) {
+  return absl::StrCat("\"", Printable(text), "\"");
 }
 
 }  // namespace halyard::internal

@@ -11,6 +11,7 @@
 #include "hal/src/base/errors.h"
 #include "hal/src/commands/recording.h"
 #include "hal/src/executables/executable_state.h"
+#include "hal/src/memory/storage.h"
 #include "halyard/device.h"
 #include "halyard/status_macros.h"
 
@@ -73,6 +74,12 @@ const Access::Blob* WholeBlock(const KernelState& kernel, Arguments arguments) {
                       blob->size() >= block_bytes &&
                       blob->size() <= AlignUp(block_bytes, driver::kArgumentAlignment);
   return covers ? blob : nullptr;
+}
+
+// Of a scalar or `Bytes`.
+size_t SizeOf(const Argument& argument) {
+  const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
+  return scalar ? scalar->size_bytes() : std::get<Access::Blob>(Access::value(argument)).size();
 }
 
 template <typename T>
@@ -152,8 +159,11 @@ absl::Status Recording::PackArguments(const KernelState& kernel, Arguments argum
     std::memcpy(&list_.arguments[command.arguments.first], whole->data(), command.arguments.count);
     arguments.remove_suffix(1);
   }
+  std::byte* block = list_.arguments.data() + command.arguments.first;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const absl::Status status = PackArgument(parameters[i], arguments[i], command.arguments.first);
+    if (PackUsualArgument(parameters[i], arguments[i], block)) continue;
+    const absl::Status status =
+        PackOtherArgument(parameters[i], arguments[i], command.arguments.first);
     if (status.ok()) continue;
     const std::string& name = parameters[i].name;
     return Within(status, "argument ", i, name.empty() ? "" : " " + Quoted(name));
@@ -162,49 +172,64 @@ absl::Status Recording::PackArguments(const KernelState& kernel, Arguments argum
   return absl::OkStatus();
 }
 
-inline absl::Status Recording::PackArgument(const ParameterInfo& parameter,
-                                            const Argument& argument, uint32_t block_offset) {
-  const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
-  std::byte* place = list_.arguments.data() + offset_bytes;
+inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,
+                                         std::byte* block) {
+  std::byte* place = block + parameter.offset_bytes;
   const auto& value = Access::value(argument);
-
   if (const Ref* ref = std::get_if<Ref>(&value)) {
-    const uint64_t alignment =
-        std::min<uint64_t>(parameter.buffer_alignment_bytes, kAllocationAlignment);
-    if (parameter.kind == ParameterKind::kDescriptor) {
-      const uint64_t max_bytes = device_.info().limits.max_descriptor_bytes;
-      return Name(*ref, {.alignment = alignment, .min_bytes = 1, .max_bytes = max_bytes},
-                  list_.descriptors.emplace_back());
+    const std::shared_ptr<Storage>& storage = Access::state(Access::buffer(*ref));
+    if (parameter.kind != ParameterKind::kPointer || !storage ||
+        storage->device().get() != &device_ || storage->location().address == 0) {
+      return false;
     }
-    if (parameter.kind == ParameterKind::kValue) {
+    const uint64_t address = storage->location().address + Access::buffer(*ref).offset_bytes();
+    if (!IsAligned(address, parameter.buffer_alignment_bytes)) return false;
+    Retain(storage);
+    std::memcpy(place, &address, sizeof(address));
+    return true;
+  }
+
+  if (parameter.kind == ParameterKind::kDescriptor || SizeOf(argument) != parameter.size_bytes) {
+    return false;
+  }
+  if (const auto* blob = std::get_if<Access::Blob>(&value)) {
+    std::memcpy(place, blob->data(), blob->size());
+  } else if (const uint64_t bits = std::get<Scalar>(value).bits(); parameter.size_bytes == 4) {
+    std::memcpy(place, &bits, 4);  // The commonest size, as one store.
+  } else {
+    std::memcpy(place, &bits, parameter.size_bytes);
+  }
+  return true;
+}
+
+absl::Status Recording::PackOtherArgument(const ParameterInfo& parameter, const Argument& argument,
+                                          uint32_t block_offset) {
+  const Ref* ref = std::get_if<Ref>(&Access::value(argument));
+  if (parameter.kind == ParameterKind::kValue) {
+    if (ref != nullptr) {
       return Invalid("it takes a value of ", parameter.size_bytes, " bytes, not a buffer");
     }
-    BufferOperand operand;
-    HALYARD_RETURN_IF_ERROR(Name(*ref, {.nullable = true, .alignment = alignment}, operand));
-    if (operand.ref.kind() == reference::Kind::kSlot) {
-      list_.patches.push_back({offset_bytes, operand.ref});
-    } else {
-      const uint64_t address = reference::Resolve(operand.ref, nullptr).address;
-      std::memcpy(place, &address, sizeof(address));
-    }
-    return absl::OkStatus();
+    return Invalid("it takes ", parameter.size_bytes, " bytes, not ", SizeOf(argument));
+  }
+  if (ref == nullptr) {
+    return Invalid("it takes a buffer, not a value of ", SizeOf(argument), " bytes");
   }
 
-  const auto* scalar = std::get_if<Scalar>(&value);
-  const auto* blob = std::get_if<Access::Blob>(&value);
-  const size_t size_bytes = scalar != nullptr ? scalar->size_bytes() : blob->size();
-  if (size_bytes != parameter.size_bytes || parameter.kind == ParameterKind::kDescriptor) {
-    if (parameter.kind == ParameterKind::kValue) {
-      return Invalid("it takes ", parameter.size_bytes, " bytes, not ", size_bytes);
-    }
-    return Invalid("it takes a buffer, not a value of ", size_bytes, " bytes");
+  const uint64_t alignment =
+      std::min<uint64_t>(parameter.buffer_alignment_bytes, kAllocationAlignment);
+  if (parameter.kind == ParameterKind::kDescriptor) {
+    const uint64_t max_bytes = device_.info().limits.max_descriptor_bytes;
+    return Name(*ref, {.alignment = alignment, .min_bytes = 1, .max_bytes = max_bytes},
+                list_.descriptors.emplace_back());
   }
-  if (scalar == nullptr) {
-    std::ranges::copy(*blob, place);
-  } else if (const uint64_t bits = scalar->bits(); size_bytes == sizeof(uint32_t)) {
-    std::memcpy(place, &bits, sizeof(uint32_t));  // The usual size, as one store.
+  BufferOperand operand;
+  HALYARD_RETURN_IF_ERROR(Name(*ref, {.nullable = true, .alignment = alignment}, operand));
+  const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
+  if (operand.ref.kind() == reference::Kind::kSlot) {
+    list_.patches.push_back({offset_bytes, operand.ref});
   } else {
-    std::memcpy(place, &bits, size_bytes);
+    const uint64_t address = operand.ref.value + operand.ref.offset;
+    std::memcpy(&list_.arguments[offset_bytes], &address, sizeof(address));
   }
   return absl::OkStatus();
 }

@@ -67,8 +67,11 @@ class Recording {
   absl::Status RecordDispatch(const KernelState& kernel, const Launch& launch, Arguments arguments);
   absl::Status PackArguments(const KernelState& kernel, Arguments arguments,
                              driver::DispatchCommand& command);
-  absl::Status PackArgument(const ParameterInfo& parameter, const Argument& argument,
-                            uint32_t block_offset);
+  // The quick way, for a value or a buffer with a fixed address that is right as it is.
+  bool PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,
+                         std::byte* block);
+  absl::Status PackOtherArgument(const ParameterInfo& parameter, const Argument& argument,
+                                 uint32_t block_offset);
 
   // Cheap for an object that was retained recently; an older one may be retained twice.
   template <typename T>
@@ -82,7 +85,8 @@ class Recording {
 
   template <typename Action>
   void Append(const Action& action) {
-    list_.commands.push_back({action, !list_.commands.empty() && group_ != Group::kStarted});
+    const bool barrier = !list_.commands.empty() && group_ != Group::kStarted;
+    list_.commands.push_back({action, barrier});
     list_.slot_count = static_cast<uint32_t>(slots_.all().size());
     if (group_ == Group::kEmpty) group_ = Group::kStarted;
   }

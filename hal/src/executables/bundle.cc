@@ -1,9 +1,10 @@
 #include "hal/src/executables/bundle.h"
 
+#include <md5.h>
 #include <zlib.h>
 #include <zstd.h>
 
-#include <algorithm>
+#include <array>
 #include <cstring>
 #include <new>
 #include <optional>
@@ -24,6 +25,8 @@ using driver::ByteReader;
 
 constexpr std::string_view kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr std::string_view kCompressedMagic = "CCOB";
+constexpr uint16_t kZlib = 0;
+constexpr uint16_t kZstd = 1;
 
 struct OwnedBytes {
   std::unique_ptr<std::byte[]> data;
@@ -46,11 +49,11 @@ absl::StatusOr<OwnedBytes> MakeRoom(uint64_t size_bytes) {
 absl::Status Inflate(uint16_t method, std::span<const std::byte> from, OwnedBytes& to) {
   size_t size = to.size;
   const char* problem = nullptr;
-  if (method == 0) {
+  if (method == kZlib) {
     const int result = uncompress(reinterpret_cast<Bytef*>(to.data.get()), &size,
                                   reinterpret_cast<const Bytef*>(from.data()), from.size());
     if (result != Z_OK) problem = zError(result);
-  } else if (method == 1) {
+  } else if (method == kZstd) {
     size = ZSTD_decompress(to.data.get(), to.size, from.data(), from.size());
     if (ZSTD_isError(size) != 0) problem = ZSTD_getErrorName(size);
   } else {
@@ -59,6 +62,16 @@ absl::Status Inflate(uint16_t method, std::span<const std::byte> from, OwnedByte
   if (problem == nullptr && size != to.size) problem = "it is shorter than its header says";
   if (problem != nullptr) return Invalid("the compressed bundle is damaged: ", problem);
   return absl::OkStatus();
+}
+
+// The first half of the MD5 digest.
+uint64_t Hash(const OwnedBytes& bytes) {
+  MD5_CTX context;
+  std::array<uint8_t, MD5_DIGEST_LENGTH> digest;
+  MD5Init(&context);
+  MD5Update(&context, reinterpret_cast<const uint8_t*>(bytes.data.get()), bytes.size);
+  MD5Final(digest.data(), &context);
+  return ByteReader(std::as_bytes(std::span(digest))).Read<uint64_t>();
 }
 
 absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
@@ -70,7 +83,7 @@ absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
   };
   const uint64_t total_bytes = version == 1 ? file.size() : read_size();
   const uint64_t expanded_bytes = read_size();
-  reader.Read<uint64_t>();  // A hash that identifies the content; clang does not check it either.
+  const auto hash = reader.Read<uint64_t>();
   if (reader.ok() && (version < 1 || version > 3)) {
     return Invalid("the compressed bundle has version ", version, "; versions 1 to 3 are known");
   }
@@ -79,13 +92,16 @@ absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
 
   HALYARD_ASSIGN_OR_RETURN(OwnedBytes bytes, MakeRoom(expanded_bytes));
   HALYARD_RETURN_IF_ERROR(Inflate(method, body, bytes));
+  // zlib has a checksum of its own, but clang's Zstandard frames do not. 0 stands for no hash.
+  if (method == kZstd && hash != 0 && hash != Hash(bytes)) {
+    return Invalid("the compressed bundle is damaged: its content does not match its hash");
+  }
   return bytes;
 }
 
 absl::StatusOr<std::vector<driver::Variant>> ReadEntries(std::span<const std::byte> bundle) {
   std::vector<driver::Variant> variants;
   absl::flat_hash_map<std::string, size_t> index_of_target;
-  std::string unknown;
   ByteReader table(bundle, kPlainMagic.size());
   const auto count = table.Read<uint64_t>();
   for (uint64_t i = 0; i < count; ++i) {
@@ -100,10 +116,7 @@ absl::StatusOr<std::vector<driver::Variant>> ReadEntries(std::span<const std::by
     if (image.empty()) continue;  // HIP's bundles have an empty entry for the host.
 
     std::optional<driver::Variant> variant = Identify(image, id);
-    if (!variant) {
-      unknown = Quoted(id);
-      continue;
-    }
+    if (!variant) variant = {driver::Format::kUnknown, Printable(id), {image}};
     const auto [known, is_new] = index_of_target.emplace(variant->target, variants.size());
     if (is_new) {
       variants.push_back(*std::move(variant));
@@ -115,9 +128,8 @@ absl::StatusOr<std::vector<driver::Variant>> ReadEntries(std::span<const std::by
     }
   }
   if (!table.ok()) return Invalid("the bundle's table is cut off at ", bundle.size(), " bytes");
-  if (!variants.empty()) return variants;
-  if (unknown.empty()) return Invalid("the bundle holds no code");
-  return Invalid("the bundle holds no code of a known format; it has ", unknown);
+  if (variants.empty()) return Invalid("the bundle holds no code");
+  return variants;
 }
 
 }  // namespace

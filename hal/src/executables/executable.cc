@@ -158,8 +158,7 @@ absl::StatusOr<std::vector<ExecutableInfo>> InspectExecutable(std::span<const st
   std::vector<ExecutableInfo> infos;
   for (const driver::Variant& variant : bundle.variants) {
     const auto reader = std::ranges::find_if(drivers, [&](const driver::DriverEntry& entry) {
-      return std::ranges::count(entry.formats, variant.format) != 0 ||
-             (entry.formats.empty() && entry.format == variant.format);
+      return std::ranges::count(entry.formats, variant.format) != 0;
     });
     ExecutableInfo info;
     if (reader != drivers.end()) {

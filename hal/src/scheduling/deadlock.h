@@ -13,7 +13,8 @@ namespace halyard::internal {
 //
 // It may answer no for work that is stuck further back in some queue. The question is asked again
 // when that work comes to the head, so the last queue to join a deadlock always finds it.
-bool IsHopeless(const LogicalQueue& queue, const Operation::Edge& wait) HALYARD_SCHEDULING;
+bool IsHopeless(Transaction& transaction, const LogicalQueue& queue,
+                const Operation::Edge& wait) HALYARD_SCHEDULING;
 
 }  // namespace halyard::internal
 

@@ -1,6 +1,7 @@
 // The scheduler's first half: from submission to the vendor's queue, or to a host worker.
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "hal/src/base/errors.h"
@@ -106,7 +107,7 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
 void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
   if (!blocked_queues_.empty()) blocked_queues_.erase(&queue);
   while (Operation* operation = queue.held.front()) {
-    if (!Unblock(queue, *operation)) {
+    if (!Unblock(transaction, queue, *operation)) {
       blocked_queues_.insert(&queue);
       break;
     }
@@ -129,7 +130,7 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
   }
 }
 
-bool Scheduler::Unblock(LogicalQueue& queue, Operation& operation) {
+bool Scheduler::Unblock(Transaction& transaction, LogicalQueue& queue, Operation& operation) {
   absl::Status& status = operation.status;
   if (status.ok()) status = queue.failure;
   if (status.ok()) status = lost_;
@@ -137,15 +138,20 @@ bool Scheduler::Unblock(LogicalQueue& queue, Operation& operation) {
     status = Error(absl::StatusCode::kCancelled, "the device ", device_->info().uri,
                    " was closed before the work was issued");
   }
-  if (status.ok()) SubscribeToWaits(queue, operation);
+  if (status.ok()) SubscribeToWaits(transaction, queue, operation);
 
   if (!status.ok()) {
     queue.waiter.Unsubscribe();
   } else if (!completed_.Reached(operation.retry_at)) {
-    queue.waiter.Subscribe(completed_, operation.retry_at);
+    // With no work in flight, the memory is in the hands of a thread that is about to give it back
+    // or to issue its work. No operation need end for that, so this one just tries again.
+    bool will_complete = retiring_;
     for (const auto& hardware : hardware_) {
-      if (const Operation* oldest = hardware->in_flight.front()) hardware->Urge(oldest->ticket);
+      if (hardware->in_flight.empty()) continue;
+      hardware->Urge(hardware->in_flight.front()->ticket);
+      will_complete = true;
     }
+    if (will_complete) queue.waiter.Subscribe(completed_, operation.retry_at);
   }
   // A host step sees the results of the work before it, and a failure is reported only once that
   // work has stopped touching memory.
@@ -157,7 +163,8 @@ bool Scheduler::Unblock(LogicalQueue& queue, Operation& operation) {
 }
 
 // Turns each wait into nothing, a dependency on the device, a subscription, or a failure.
-void Scheduler::SubscribeToWaits(LogicalQueue& queue, Operation& operation) {
+void Scheduler::SubscribeToWaits(Transaction& transaction, LogicalQueue& queue,
+                                 Operation& operation) {
   operation.dependencies.clear();
   const Operation::Edge* hopeless = nullptr;
   for (const Operation::Edge& wait : operation.waits) {
@@ -170,7 +177,7 @@ void Scheduler::SubscribeToWaits(LogicalQueue& queue, Operation& operation) {
     const Timeline::Issued* signal = timeline.FindIssued(wait.value);
     if (signal != nullptr && &signal->hardware->scheduler == this && !operation.work.host_step) {
       if (signal->hardware != &queue.hardware) AddDependency(operation.dependencies, *signal);
-    } else if (IsHopeless(queue, wait)) {
+    } else if (IsHopeless(transaction, queue, wait)) {
       hopeless = &wait;  // A real failure among the other waits says more.
     } else {
       queue.waiter.Subscribe(timeline, wait.value);
@@ -197,6 +204,7 @@ void Scheduler::Issue(Transaction& transaction, Operation& operation) {
     if (absl::Status status = SubmitToVendor(hardware, operation); !status.ok()) issued = status;
     scheduling_mutex.Lock();
   } else {
+    if (issued.ok()) std::this_thread::yield();
     scheduling_mutex.Lock();
   }
 

@@ -41,6 +41,14 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   Waiter waiter{this};
   // How often held operations wait for each point that had no issued signal when they came.
   absl::flat_hash_map<std::pair<const Timeline*, uint64_t>, size_t> held_waits HALYARD_SCHEDULED;
+  // For the search for deadlocks: a queue far up the chain that this one is stuck behind. It holds
+  // while both have the same operations at their heads.
+  struct Shortcut {
+    std::weak_ptr<const LogicalQueue> target;
+    uint64_t own_head = 0;
+    uint64_t target_head = 0;
+  };
+  mutable Shortcut shortcut HALYARD_SCHEDULED;
   LogicalQueue* next = nullptr;  // In the transaction that has claimed it.
 };
 

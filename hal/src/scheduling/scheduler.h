@@ -85,8 +85,10 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   }
 
   // Whether the head of a queue can go on, to run or to fail. If not, the queue is left blocked.
-  bool Unblock(LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;
-  void SubscribeToWaits(LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;
+  bool Unblock(Transaction& transaction, LogicalQueue& queue,
+               Operation& operation) HALYARD_SCHEDULING;
+  void SubscribeToWaits(Transaction& transaction, LogicalQueue& queue,
+                        Operation& operation) HALYARD_SCHEDULING;
   void Issue(Transaction& transaction, Operation& operation) HALYARD_SCHEDULING;
   void RunHostStep(Operation& operation);
   // Takes the head off its queue.

@@ -56,7 +56,6 @@ struct DriverEntry {
 
   // The formats that `reflect` reads.
   std::span<const Format> formats = {};
-  Format format = Format::kHostObject;
   // Gives `kernels` and `globals`, without the vendor's library and without running any code. The
   // bytes may be damaged in any way past their magic number: that is InvalidArgument.
   absl::StatusOr<ExecutableInfo> (*reflect)(const Variant& variant) = nullptr;

@@ -19,7 +19,7 @@
 
 namespace halyard::driver {
 
-enum class Format : uint8_t { kHostObject, kSpirv, kPtx, kCubin, kFatbin, kAmdgpuObject };
+enum class Format : uint8_t { kHostObject, kSpirv, kPtx, kCubin, kFatbin, kAmdgpuObject, kUnknown };
 
 // The code that a file has for one target, unbundled and decompressed.
 struct Variant {

@@ -1,0 +1,171 @@
+// What is particular to the CPU driver. The CTS covers the rest.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sched.h>
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <random>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "halyard/halyard.h"
+
+namespace halyard {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+constexpr absl::Duration kPatience = absl::Seconds(30);
+
+// The bare shared object, as the linker wrote it.
+std::string ReadObject() {
+  std::ifstream file(HALYARD_TEST_OBJECT, std::ios::binary);
+  return {std::istreambuf_iterator(file), {}};
+}
+
+std::span<const std::byte> BytesOf(const std::string& text) {
+  return std::as_bytes(std::span(text));
+}
+
+class CpuTest : public testing::Test {
+ protected:
+  std::span<uint32_t> NewWords(size_t count) {
+    buffer = device.Allocate(count * sizeof(uint32_t), {.memory = Memory::kHost}).value();
+    const std::span words(reinterpret_cast<uint32_t*>(buffer.data()), count);
+    std::ranges::fill(words, 0);
+    return words;
+  }
+
+  Kernel Find(const char* name) const { return program.FindKernel(name).value(); }
+
+  const Device device = OpenDevice("cpu").value();
+  const Queue queue = device.CreateQueue().value();
+  const Executable program = device.LoadExecutable(BytesOf(ReadObject())).value();
+  Buffer buffer;
+};
+
+TEST_F(CpuTest, AWorkgroupKernelRunsOnceForEachWorkgroup) {
+  const std::span<uint32_t> out = NewWords(8);
+  const std::array<double, 2> unnamed = {};
+  ASSERT_TRUE(queue
+                  .Dispatch(Find("describe"), {.workgroups = {2, 2, 2}, .workgroup_size = {7}},
+                            {buffer, Bytes(unnamed), uint16_t{50000}})
+                  .ok());
+  ASSERT_TRUE(queue.Finish(kPatience).ok());
+  EXPECT_THAT(std::vector(out.begin(), out.end()),
+              ElementsAre(57000, 57001, 57010, 57011, 57100, 57101, 57110, 57111));
+}
+
+TEST_F(CpuTest, ReflectionHasNamesAndOnlyWritableGlobals) {
+  EXPECT_THAT(Find("describe").info().parameters,
+              ElementsAre(Field(&ParameterInfo::name, "out"), Field(&ParameterInfo::name, ""),
+                          Field(&ParameterInfo::name, "base")));
+  EXPECT_THAT(program.info().globals, ElementsAre(Field(&GlobalInfo::name, "variable")));
+}
+
+TEST_F(CpuTest, EveryProcessorWorksWhetherOrNotTheHostWaits) {
+  const uint32_t workers = device.info().compute_units;
+  for (const bool waits : {true, false}) {
+    const std::atomic_ref arrived(NewWords(1)[0]);
+    ASSERT_TRUE(queue.Dispatch(Find("meet"), {.workgroups = {workers}}, {buffer, workers}).ok());
+    if (!waits) {
+      const auto deadline = std::chrono::steady_clock::now() + absl::ToChronoSeconds(kPatience);
+      while (arrived < workers && std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+      EXPECT_EQ(arrived, workers);
+    }
+    EXPECT_TRUE(queue.Finish(kPatience).ok());
+    arrived += workers;  // Lets the kernel go, had the test failed.
+  }
+}
+
+TEST_F(CpuTest, AWaitTimesOutWhileAKernelIsRunning) {
+  const std::atomic_ref arrived(NewWords(1)[0]);
+  ASSERT_TRUE(queue.Dispatch(Find("meet"), {}, {buffer, 2}).ok());
+  EXPECT_TRUE(absl::IsDeadlineExceeded(queue.Finish(absl::Milliseconds(10))));
+  ++arrived;
+  EXPECT_TRUE(queue.Finish(kPatience).ok());
+}
+
+TEST_F(CpuTest, BarriersHoldWhenTheFirstInvocationsHaveLeft) {
+  constexpr uint32_t kSize = 1024, kFirst = 3, kSteps = 5;
+  const std::span<uint32_t> out = NewWords(4 * kSize);
+  const Launch launch = {
+      .workgroups = 4, .workgroup_size = kSize, .shared_memory_bytes = 4 * kSize};
+  ASSERT_TRUE(queue.Dispatch(Find("rotate"), launch, {buffer, kFirst, kSteps}).ok());
+  ASSERT_TRUE(queue.Finish(kPatience).ok());
+  for (uint32_t i = 0; i < out.size(); ++i) {
+    const uint32_t self = i % kSize;
+    ASSERT_EQ(out[i], self < kFirst ? 0 : kFirst + (self - kFirst + kSteps) % (kSize - kFirst))
+        << i;
+  }
+}
+
+TEST_F(CpuTest, ThePoolFollowsTheAffinityMask) {
+  cpu_set_t all;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(all), &all), 0);
+  EXPECT_EQ(device.info().compute_units, CPU_COUNT(&all));
+  cpu_set_t one = {};
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+  const absl::Cleanup restore = [&all] { sched_setaffinity(0, sizeof(all), &all); };
+
+  const Device narrow = OpenDevice("cpu").value();
+  EXPECT_EQ(narrow.info().compute_units, 1);
+  const Buffer large = narrow.Allocate(4 << 20, {.memory = Memory::kHost}).value();
+  const Queue narrow_queue = narrow.CreateQueue().value();
+  ASSERT_TRUE(narrow_queue.Fill(large, uint8_t{9}).ok());
+  ASSERT_TRUE(narrow_queue.Finish(kPatience).ok());
+  EXPECT_EQ(std::count(large.data(), large.data() + (4 << 20), std::byte{9}), 4 << 20);
+}
+
+TEST_F(CpuTest, ReleasedExecutablesLeaveNoFileOpen) {
+  const auto open_files = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
+  const std::string object = ReadObject();
+  const auto before = open_files();
+  for (int i = 0; i < 20; ++i) ASSERT_TRUE(device.LoadExecutable(BytesOf(object)).ok());
+  EXPECT_EQ(open_files(), before);
+}
+
+TEST_F(CpuTest, AnObjectThatIsCutOffAnywhereIsRefused) {
+  const std::string object = ReadObject();
+  for (size_t size = 64; size < object.size(); size += 61) {
+    const absl::Status status = device.LoadExecutable(BytesOf(object).first(size)).status();
+    ASSERT_TRUE(absl::IsInvalidArgument(status)) << size;
+    ASSERT_THAT(std::string(status.message()), HasSubstr("cut off"));
+  }
+}
+
+TEST(HostObjectTest, RandomDamageIsReadOrRefusedButNeverCrashes) {
+  const std::string object = ReadObject();
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int round = 0; round < 3000; ++round) {
+    std::string damaged = object;
+    // The tables are at the two ends of the file.
+    for (int i = 0; i < 4; ++i) {
+      const size_t distance = random() % 2048;
+      damaged[i % 2 == 0 ? distance : damaged.size() - 1 - distance] = static_cast<char>(random());
+    }
+    const absl::Status status = InspectExecutable(BytesOf(damaged)).status();
+    ASSERT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << status;
+    refused += status.ok() ? 0 : 1;
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+}  // namespace
+}  // namespace halyard

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <map>
+#include <random>
+#include <vector>
+
+#include "hal/src/testing/fixture.h"
+
+namespace halyard::fake {
+namespace {
+
+using absl::StatusCode;
+using PoolTest = FakeDeviceTest;
+
+constexpr uint64_t kMiB = 1 << 20;
+
+TEST_F(PoolTest, ManyBuffersShareFewVendorAllocations) {
+  std::vector<Buffer> buffers(20'000);
+  for (Buffer& buffer : buffers) buffer = device.Allocate(10'000).value();
+  EXPECT_LE(world.calls(Hook::kAllocate), 16);
+}
+
+TEST_F(PoolTest, RandomBuffersNeverOverlapAndAllComeBack) {
+  std::mt19937_64 random(1);
+  std::map<uint64_t, Buffer> live;
+  for (int step = 0; step < 20'000; ++step) {
+    if (live.size() > random() % 200) {
+      live.erase(std::next(live.begin(), static_cast<int64_t>(random() % live.size())));
+      continue;
+    }
+    const Buffer buffer = device.Allocate(1 + random() % (uint64_t{1} << random() % 23)).value();
+    const auto after = live.lower_bound(buffer.address());
+    ASSERT_TRUE(after == live.end() || buffer.address() + buffer.size_bytes() <= after->first);
+    ASSERT_TRUE(after == live.begin() ||
+                std::prev(after)->first + std::prev(after)->second.size_bytes() <=
+                    buffer.address());
+    live.emplace(buffer.address(), buffer);
+  }
+  live.clear();
+  device.Trim();
+  EXPECT_EQ(device.memory().reserved_bytes, 0);
+}
+
+TEST_F(PoolTest, FreedNeighboursMergeInEveryOrder) {
+  Open("fake?memory_limit=768");
+  std::array<size_t, 3> order = {0, 1, 2};
+  do {
+    std::array<Buffer, 3> thirds;
+    for (Buffer& third : thirds) third = device.Allocate(256).value();
+    for (size_t i : order) thirds[i] = {};
+    EXPECT_OK(device.Allocate(768).status());
+  } while (std::ranges::next_permutation(order).found);
+  EXPECT_EQ(world.calls(Hook::kAllocate), 1);
+}
+
+TEST_F(PoolTest, AsksForJustTheBufferWhenTheVendorHasNoRoomForASlab) {
+  world.largest_free_bytes = 4096;
+  EXPECT_OK(device.Allocate(4096).status());
+  EXPECT_TRUE(
+      IsError(device.Allocate(4097).status(), StatusCode::kResourceExhausted, "FAKE_NO_ROOM"));
+}
+
+TEST_F(PoolTest, FreedMemoryIsNotReusedWhileAnotherQueueStillUsesIt) {
+  const Buffer first = a.Allocate(4).value();
+  const uint64_t address = first.address();
+  world.paused[1] = true;
+  ASSERT_OK(b.Fill(first, 1));
+  ASSERT_OK(a.Free(first));
+  ASSERT_OK(a.Finish(kPatience));
+  EXPECT_NE(a.Allocate(4).value().address(), address);
+  world.paused[1] = false;
+  ASSERT_OK(b.Finish(kPatience));
+  EXPECT_EQ(a.Allocate(4).value().address(), address);
+}
+
+TEST_F(PoolTest, AnAllocationWaitsInItsQueueForMemoryThatWasFreedOrDropped) {
+  Open("fake?memory_limit=1MiB");
+  for (const bool dropped : {false, true}) {
+    world.paused[0] = true;
+    Buffer first = a.Allocate(kMiB).value();
+    ASSERT_OK(a.Fill(first, 1));
+    if (dropped) {
+      first = {};
+    } else {
+      ASSERT_OK(a.Free(first));
+    }
+    const Buffer second = b.Allocate(kMiB).value();
+    EXPECT_EQ(b.Finish(kMoment).code(), StatusCode::kDeadlineExceeded);
+    world.paused[0] = false;
+    EXPECT_OK(b.Finish(kPatience));
+    EXPECT_NE(second.address(), 0);
+  }
+}
+
+TEST_F(PoolTest, AHostThatRunsAheadDoesNotReserveTheWholeBudget) {
+  world.paused[0] = true;
+  for (int step = 0; step < 100; ++step) {
+    const Buffer scratch = a.Allocate(32 * kMiB).value();
+    ASSERT_OK(a.Fill(scratch.Slice(0, 4), 1));
+    ASSERT_OK(a.Free(scratch));
+  }
+  EXPECT_LE(device.memory().reserved_bytes, 512 * kMiB);
+  world.paused[0] = false;
+  EXPECT_OK(a.Finish(kPatience));
+}
+
+}  // namespace
+}  // namespace halyard::fake
