@@ -21,6 +21,8 @@ foreach(operator _Znwm _Znam)
   target_link_options(cts_support INTERFACE LINKER:--wrap=${operator}
     LINKER:--wrap=${operator}St11align_val_t LINKER:--wrap=${operator}RKSt9nothrow_t)
 endforeach()
+target_link_options(cts_support INTERFACE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/support/heap.map)
 
 set(cases
   argument_test.cc buffer_test.cc bundle_test.cc call_test.cc cancellation_test.cc

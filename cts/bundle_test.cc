@@ -42,11 +42,13 @@ class BundleTest : public DeviceTest {
     ExpectError(InspectExecutable(exact), kInvalidArgument, {}, where);
   }
 
-  void ExpectRefusedWhenCutShort(const Data& file, size_t step) {
-    for (size_t size = 0; size < file.size(); size += size < 128 ? step : file.size() / 256 * 8) {
-      SCOPED_TRACE(size);
-      ExpectRefused(AsBytes(file).first(size));
+  // Every size within the headers, and some 32 beyond them.
+  static std::vector<size_t> ShorterSizes(const Data& file) {
+    std::vector<size_t> sizes;
+    for (size_t size = 0; size < file.size(); size += size < 128 ? 1 : file.size() / 256 * 8 + 4) {
+      sizes.push_back(size);
     }
+    return sizes;
   }
 
   Data Plain() const { return PlainBundle({&ours_, 1}); }
@@ -133,16 +135,32 @@ TEST_F(BundleTest, BundleThatIsCutShortAnywhereIsRefused) {
   std::vector<Data> files = CompressedForms();
   files.push_back(Plain());
   for (const Data& file : files) {
-    ExpectRefusedWhenCutShort(file, 1);
+    for (const size_t size : ShorterSizes(file)) {
+      SCOPED_TRACE(size);
+      ExpectRefused(AsBytes(file).first(size));
+    }
     ExpectRefused(AsBytes(file).first(file.size() - 1));
   }
   ExpectRuns(Plain());
 }
 
 TEST_F(BundleTest, ImageThatIsCutShortIsRefusedBareOrInAWholeBundle) {
-  ExpectRefusedWhenCutShort(ours_.image, 3);
-  ours_.image.resize(ours_.image.size() / 8 * 4);
-  ExpectRefused(Plain());
+  // Text, such as PTX, does not state its size: cut between two kernels, it is a smaller program.
+  const bool is_text = std::ranges::count(ours_.image, std::byte{0}) <= 1;
+  const size_t kernels = Must(InspectExecutable(ours_.image)).at(0).kernels.size();
+  for (const size_t size : ShorterSizes(ours_.image)) {
+    SCOPED_TRACE(size);
+    BundleEntry cut = ours_;
+    cut.image.resize(size);
+    for (const Data& file : {cut.image, PlainBundle({&cut, 1})}) {
+      const absl::StatusOr<Executable> loaded = device_.LoadExecutable(file);
+      if (is_text && loaded.ok()) {
+        EXPECT_LT(loaded->info().kernels.size(), kernels);
+      } else {
+        ExpectError(loaded, kInvalidArgument);
+      }
+    }
+  }
 }
 
 TEST_F(BundleTest, TableThatPointsOutsideTheFileIsRefused) {

@@ -108,8 +108,10 @@ TEST_F(SpirvTest, AddressAmongPushConstantsTakesABufferOrASlot) {
 TEST_F(SpirvTest, OneBytesMayCoverThePushConstantBlock) {
   const Buffer one = MakeWords({1});
   const Buffer to = MakeWords({0});
-  ExpectError(queue_.Dispatch(descriptors_, {}, {one, one, to, Bytes(std::array{1, 2, 3})}),
-              kInvalidArgument);
+  for (const size_t wrong_size : {4, 20}) {
+    ExpectError(queue_.Dispatch(descriptors_, {}, {one, one, to, Bytes(AsBytes(Data(wrong_size)))}),
+                kInvalidArgument);
+  }
   Must(queue_.Dispatch(descriptors_, {}, {one, one, to, Bytes(std::array{20, 300})}));
   ExpectWords(to, {321});
 }
