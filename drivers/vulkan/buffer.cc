@@ -66,6 +66,7 @@ absl::StatusOr<std::shared_ptr<Storage>> CreateStorage(const Context& context, u
   const VkDevice device = context.device();
   auto storage = std::make_shared<Storage>();
   storage->serial = context.NextSerial();
+  HALYARD_ASSIGN_OR_RETURN(storage->counted, context.CountAllocation());
 
   const VkExternalMemoryBufferCreateInfo external = {
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
@@ -86,7 +87,8 @@ absl::StatusOr<std::shared_ptr<Storage>> CreateStorage(const Context& context, u
     HALYARD_RETURN_IF_ERROR(
         Check(vk.vkGetMemoryHostPointerPropertiesEXT(device, kHostAllocation, import, &pointer),
               "vkGetMemoryHostPointerPropertiesEXT"));
-    needs.memoryTypeBits &= pointer.memoryTypeBits;
+    // More than the pages that were given must not be imported.
+    needs.memoryTypeBits &= needs.size == size_bytes ? pointer.memoryTypeBits : 0;
   }
 
   const VkPhysicalDeviceMemoryProperties& types = context.physical().memory;
@@ -153,10 +155,15 @@ absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Import(const Context& context,
   const uint64_t page = context.physical().import_alignment_bytes;
   const auto start = reinterpret_cast<uintptr_t>(memory.data());
   const uint64_t skipped = start % page;
-  HALYARD_ASSIGN_OR_RETURN(
-      std::shared_ptr<Storage> storage,
-      CreateStorage(context, RoundUp(skipped + memory.size(), page), Placement::kHost,
-                    reinterpret_cast<std::byte*>(start - skipped)));
+  const uint64_t size_bytes = RoundUp(skipped + memory.size(), page);
+  if (const uint64_t limit = context.physical().info.limits.max_allocation_bytes;
+      size_bytes > limit) {
+    return absl::OutOfRangeError(absl::StrCat("the pages of the import take ", size_bytes,
+                                              " bytes; the device's limit is ", limit));
+  }
+  HALYARD_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage,
+                           CreateStorage(context, size_bytes, Placement::kHost,
+                                         reinterpret_cast<std::byte*>(start - skipped)));
   return std::make_unique<Buffer>(std::move(storage), skipped, memory.data());
 }
 

@@ -28,6 +28,7 @@ enum class Placement : uint8_t {
 class Buffer final : public driver::Buffer {
  public:
   struct Storage {
+    std::shared_ptr<const void> counted = {};
     Owned<VkDeviceMemory> memory = {};
     Owned<VkBuffer> buffer = {};
     uint64_t address = 0;

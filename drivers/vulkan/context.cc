@@ -4,13 +4,16 @@
 
 #include <cstdlib>
 #include <list>
-#include <mutex>
+#include <thread>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::vulkan {
 namespace {
+
+constinit thread_local int passes_of_thread = 0;
 
 struct OpenContexts {
   driver::Mutex mutex;
@@ -74,23 +77,47 @@ Context::~Context() {
   }
 }
 
+absl::StatusOr<std::shared_ptr<const void>> Context::CountAllocation() const {
+  const uint32_t limit = physical_.limits.maxMemoryAllocationCount;
+  std::shared_ptr<const void> counted(this, [](const Context* self) { --self->allocations_; });
+  if (++allocations_ <= limit) return counted;
+  return absl::ResourceExhaustedError(
+      absl::StrCat("all ", limit, " allocations and imports that the device allows are in use"));
+}
+
 absl::StatusOr<Context::Pass> Context::Enter() const {
-  Pass pass(passes_);
-  if (shut_) return absl::DataLossError("Vulkan has shut down, because the process is exiting");
-  return pass;
+  ++passes_;
+  // A thread that has a pass is being waited for, and may take more.
+  if (shutting_ && passes_of_thread == 0) {
+    --passes_;
+    shut_.wait(false);  // DataLoss promises that the device has stopped.
+    return absl::DataLossError("Vulkan has shut down, because the process is exiting");
+  }
+  ++passes_of_thread;
+  return Pass(this);
+}
+
+void Context::Leave::operator()(const Context* context) const {
+  --passes_of_thread;
+  --context->passes_;
 }
 
 void Context::ShutAll() {
   OpenContexts& contexts = Contexts();
   const driver::MutexLock lock(contexts.mutex);
-  for (Context* context : contexts.all) {
-    // The child of a fork has none of the threads that would finish the work or return a pass.
-    if (context->process_ != getpid()) context->shut_ = true;
-    if (context->shut_) continue;
-    const std::unique_lock no_passes(context->passes_);
-    context->vk_.vkDeviceWaitIdle(context->device_);  // A lost device is idle too.
-    context->shut_ = true;
+  for (Context* context : contexts.all) context->Shut();
+}
+
+void Context::Shut() {
+  if (shutting_.exchange(true)) return;
+  // Waiting would never end in the child of a fork, which has none of the other threads, nor if the
+  // vendor itself has called exit.
+  if (process_ == getpid() && passes_of_thread == 0) {
+    while (passes_ > 0) std::this_thread::yield();
+    vk_.vkDeviceWaitIdle(device_);  // A lost device is idle too.
   }
+  shut_ = true;
+  shut_.notify_all();
 }
 
 }  // namespace halyard::vulkan

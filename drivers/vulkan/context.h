@@ -9,7 +9,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <shared_mutex>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -43,11 +42,18 @@ class Context {
   // older statics and while other threads go on. So a handler of ours first lets the work finish
   // and then shuts the context. Every call to the vendor is made while holding this pass; it is
   // DataLoss once the context is shut.
-  using Pass = std::shared_lock<std::shared_mutex>;
+  struct Leave {
+    void operator()(const Context* context) const;
+  };
+  using Pass = std::unique_ptr<const Context, Leave>;
   absl::StatusOr<Pass> Enter() const;
 
   // A number that this context gives only once. Handles and addresses do come back.
   uint64_t NextSerial() const { return next_serial_.fetch_add(1, std::memory_order_relaxed); }
+
+  // Stands for one of the device's allocations, of which it may allow as few as 4,096.
+  // ResourceExhausted if all are in use.
+  absl::StatusOr<std::shared_ptr<const void>> CountAllocation() const;
 
   // Calls one of the vkCreate functions, whose name is `call`.
   template <typename Info, typename Handle>
@@ -63,15 +69,18 @@ class Context {
 
  private:
   static void ShutAll();
+  void Shut();
 
   Library& library_;
   PhysicalDevice physical_;
   Symbols vk_;
   VkDevice device_ = VK_NULL_HANDLE;
   mutable std::atomic<uint64_t> next_serial_ = 1;
+  mutable std::atomic<uint32_t> allocations_ = 0;
 
   pid_t process_;
-  mutable std::shared_mutex passes_;
+  mutable std::atomic<int> passes_ = 0;
+  std::atomic<bool> shutting_ = false;
   std::atomic<bool> shut_ = false;
 };
 

@@ -89,6 +89,20 @@ TEST_F(DeviceTest, WithoutUnifiedDeviceMemoryIsNeverMapped) {
   EXPECT_EQ(mappings, 0);
 }
 
+TEST_F(DeviceTest, AllocationsPastTheVendorsCountAreRefusedUntilOneIsReleased) {
+  HALYARD_INTERCEPT(vkGetPhysicalDeviceProperties2, [](auto next, auto device, auto properties) {
+    next(device, properties);
+    properties->properties.limits.maxMemoryAllocationCount = 2;
+  });
+  Open();
+  std::byte memory[1];
+  Buffer first = Must(device_.Import(memory));
+  const Buffer second = Must(device_.Import(memory));
+  EXPECT_THAT(device_.Import(memory).status(), IsError(kResourceExhausted, "all 2 allocations"));
+  first = {};
+  EXPECT_EQ(device_.Import(memory).status(), absl::OkStatus());
+}
+
 TEST_F(DeviceTest, AddressesAreAlignedWhereTheVendorsAreNot) {
   // Each buffer starts this far into its memory.
   static constexpr uint64_t kSkew = 64;

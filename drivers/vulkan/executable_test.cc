@@ -1,5 +1,6 @@
 // Stock SPIR-V and the GLSL header, run through the public API.
 
+#include <algorithm>
 #include <atomic>
 #include <string>
 
@@ -267,6 +268,43 @@ TEST_F(ExecutableTest, HeaderKernelsMayAlsoHaveDescriptorsAndGlobals) {
   Words last(4, 1);
   Must(queue_.Download(std::as_writable_bytes(std::span(last)), Must(program.FindGlobal("last"))));
   EXPECT_THAT(last, ElementsAre(0, 0, 0, 9));
+}
+
+// Links a kernel `main` and a kernel `next`, which declare their globals as they like.
+Image LinkWithGlobals(const std::string& main, const std::string& next) {
+  const auto compile = [](const std::string& globals) {
+    return CompileOnHeader("HALYARD_GLOBALS {" + globals + "}; void main() { total += 1; }");
+  };
+  Image renamed = compile(next);
+  const auto name = std::as_bytes(std::span("main"));
+  std::ranges::copy(std::as_bytes(std::span("next")), std::ranges::search(renamed, name).begin());
+  return Link({compile(main), renamed});
+}
+
+TEST_F(ExecutableTest, GlobalsOfOneNameAreOneVariableWhereverEachKernelPutsIt) {
+  const Executable program = Must(device_.LoadExecutable(
+      LinkWithGlobals("uint total; vec4 first;", "uint second[9]; uint total;")));
+  Run(Must(program.FindKernel("main")), {}, {});
+  Run(Must(program.FindKernel("next")), {}, {});
+  const Buffer total = Make({0});
+  Must(queue_.Copy(total, Must(program.FindGlobal("total"))));
+  Must(queue_.Finish());
+  EXPECT_THAT(Read(total), ElementsAre(2));
+}
+
+TEST_F(ExecutableTest, GlobalsOfOneNameAndTwoSizesAreRefused) {
+  EXPECT_THAT(device_.LoadExecutable(LinkWithGlobals("uint total;", "uvec2 total;")).status(),
+              IsError(kInvalidArgument, "'total' has 8 bytes here and 4"));
+}
+
+TEST_F(ExecutableTest, ArgumentPointersCanBePassedToFunctions) {
+  const Kernel kernel = Load(CompileOnHeader(R"(
+      HALYARD_ARGUMENTS { UintPtr to; uint value; };
+      void Store(UintPtr to, uint value) { to.at[0] = value; }
+      void main() { Store(args.to, args.value); })"));
+  const Buffer to = Make({0});
+  Run(kernel, {}, {to, 6u});
+  EXPECT_THAT(Read(to), ElementsAre(6));
 }
 
 TEST_F(ExecutableTest, VectorPointerRefusesAMisalignedBuffer) {

@@ -7,7 +7,6 @@
 #include <spirv-tools/libspirv.hpp>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "drivers/vulkan/invalid.h"
 #include "halyard/status_macros.h"
 
@@ -132,10 +131,10 @@ void Module::Add(const spv_parsed_instruction_t& parsed, Index& index) {
       index.function = instruction[2];
       break;
     case spv::OpLoad:
-      NoteAccess(instruction[3], instruction.words().subspan(4));
+      NoteAccess(instruction[3], instruction.words().subspan(4), /*stores=*/false);
       break;
     case spv::OpStore:
-      NoteAccess(instruction[1], instruction.words().subspan(3));
+      NoteAccess(instruction[1], instruction.words().subspan(3), /*stores=*/true);
       break;
     default:
       break;
@@ -182,7 +181,7 @@ void Module::AddNode(const spv_parsed_instruction_t& parsed, Index& index) {
 
 // GLSL's buffer_reference_align survives only as a claim on each access. Its default is 16 whatever
 // the type, so a claim counts only up to the size of the scalar or vector that is accessed.
-void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands) {
+void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands, bool stores) {
   if (memory_operands.empty() || (memory_operands[0] & spv::MemoryAccessAlignedMask) == 0) return;
   const Instruction chain = Definition(pointer);
   if (chain.op() != spv::OpAccessChain) return;
@@ -190,7 +189,9 @@ void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_opera
   const Instruction accessed = Definition(type);
   const uint32_t lanes = accessed.op() == spv::OpTypeVector ? accessed[3] : 1;
   const uint32_t claimed = std::min(memory_operands[1], lanes * ScalarBytes(type));
-  uint32_t& alignment = address_alignments_[Definition(chain[3])[1]];
+  const uint32_t base_type = Definition(chain[3])[1];
+  if (stores) stored_through_.insert(base_type);
+  uint32_t& alignment = address_alignments_[base_type];
   alignment = std::max({alignment, std::bit_floor(claimed), 1u});
 }
 
@@ -266,6 +267,16 @@ std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) 
   for (uint32_t word = kHeaderWords; word < words_.size(); word += At(word).words().size()) {
     const Instruction instruction = At(word);
     if (IsSizeBuiltin(instruction) && instruction[1] != entry.size_builtin) continue;
+    if (instruction.op() == spv::OpMemberDecorate && instruction[1] == edits.constant_block) {
+      // Each member has one offset, and must end up with each of these once.
+      constexpr uint32_t kMarks[] = {spv::DecorationNonWritable, spv::DecorationRestrict};
+      if (std::ranges::count(kMarks, instruction[3]) > 0) continue;
+      for (const uint32_t mark : kMarks) {
+        if (instruction[3] != spv::DecorationOffset) break;
+        edited.insert(edited.end(), {4u << spv::WordCountShift | spv::OpMemberDecorate,
+                                     instruction[1], instruction[2], mark});
+      }
+    }
     edited.insert(edited.end(), instruction.words().begin(), instruction.words().end());
     // Each of these decorations ends with its value.
     if (instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationDescriptorSet) {

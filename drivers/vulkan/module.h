@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
@@ -50,6 +51,9 @@ struct Edits {
   absl::flat_hash_map<uint32_t, uint32_t> bindings = {};
   // By struct type, for each of its members.
   absl::flat_hash_map<uint32_t, std::vector<uint32_t>> offsets = {};
+  // A struct type to mark as read-only and not aliased, or 0. A GPU then loads it once for a whole
+  // subgroup.
+  uint32_t constant_block = 0;
 };
 
 class Module {
@@ -74,6 +78,10 @@ class Module {
   uint32_t ScalarBytes(uint32_t type) const { return nodes_.at(type).scalar_bytes; }
   // The alignment that the code relies on in addresses of a pointer type.
   uint32_t AddressAlignment(uint32_t pointer_type) const;
+  // Whether the code stores to what a pointer type points to.
+  bool IsStoredThrough(uint32_t pointer_type) const {
+    return stored_through_.contains(pointer_type);
+  }
   // Whether a type has an array whose length the host can set.
   bool HasSettableLength(uint32_t type) const { return nodes_.at(type).settable; }
 
@@ -93,7 +101,7 @@ class Module {
 
   void Add(const spv_parsed_instruction_t& parsed, Index& index);
   void AddNode(const spv_parsed_instruction_t& parsed, Index& index);
-  void NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands);
+  void NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands, bool stores);
   std::vector<uint32_t> Reach(std::vector<uint32_t> pending) const;
   absl::StatusOr<EntryPoint> Resolve(Instruction declared, const Index& index) const;
 
@@ -105,6 +113,7 @@ class Module {
   absl::flat_hash_map<uint32_t, Node> nodes_;
   absl::flat_hash_map<uint32_t, uint32_t> spec_ids_;
   absl::flat_hash_map<uint32_t, uint32_t> address_alignments_;
+  absl::flat_hash_set<uint32_t> stored_through_;
 };
 
 }  // namespace halyard::vulkan

@@ -100,9 +100,20 @@ absl::StatusOr<uint64_t> Queue::ReadTimeline() {
   return value;
 }
 
+// Some vendors take as long to free commands as to record them, so that is kept out of `Submit`.
+absl::StatusOr<uint64_t> Queue::ReadTimelineAndRetire() {
+  const uint64_t known = completed_.load(std::memory_order_relaxed);
+  HALYARD_ASSIGN_OR_RETURN(const uint64_t completed, ReadTimeline());
+  if (completed > known && mutex_.TryLock()) {
+    pool_.Retire(completed);
+    mutex_.Unlock();
+  }
+  return completed;
+}
+
 absl::StatusOr<uint64_t> Queue::Poll() {
   HALYARD_ASSIGN_OR_RETURN(const Context::Pass pass, context_.Enter());
-  return ReadTimeline();
+  return ReadTimelineAndRetire();
 }
 
 absl::StatusOr<uint64_t> Queue::Wait(uint64_t ticket, std::chrono::nanoseconds timeout) {
@@ -113,7 +124,7 @@ absl::StatusOr<uint64_t> Queue::Wait(uint64_t ticket, std::chrono::nanoseconds t
                                     .pValues = &ticket};
   const VkResult result = context_.vk().vkWaitSemaphores(context_.device(), &info, timeout.count());
   if (result < VK_SUCCESS) return Error(result, "vkWaitSemaphores");
-  return ReadTimeline();
+  return ReadTimelineAndRetire();
 }
 
 std::chrono::nanoseconds Queue::spin_time() const {

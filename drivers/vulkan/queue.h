@@ -42,6 +42,7 @@ class Queue final : public driver::Queue {
   absl::StatusOr<CommandBuffers> Prepare(const driver::Submission& submission)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<uint64_t> ReadTimeline();
+  absl::StatusOr<uint64_t> ReadTimelineAndRetire();
 
   const Context& context_;
   const uint32_t index_;

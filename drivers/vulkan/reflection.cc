@@ -180,7 +180,10 @@ class Reflector {
                         Is(members[0].type, spv::OpTypePointer) &&
                         Is(Pointee(members[0].type), spv::OpTypeStruct);
     if (layout.by_address) {
-      HALYARD_ASSIGN_OR_RETURN(members, MembersOf(Pointee(members[0].type)));
+      // They are shared by all invocations, and kept from one replay to the next.
+      if (module_->IsStoredThrough(members[0].type)) return Invalid("it assigns to its arguments");
+      layout.edits.constant_block = Pointee(members[0].type);
+      HALYARD_ASSIGN_OR_RETURN(members, MembersOf(layout.edits.constant_block));
     }
     for (const Member& member : members) {
       const uint64_t end = member.offset_bytes + member.size_bytes;

@@ -62,6 +62,12 @@ TEST(ReflectionTest, RefusesGlobalsThatCannotBeFoundOrSized) {
               IsError(kInvalidArgument, "'rest' must have a fixed size"));
 }
 
+TEST(ReflectionTest, RefusesAKernelThatAssignsToItsArguments) {
+  EXPECT_THAT(InspectError(CompileOnHeader("HALYARD_ARGUMENTS { uint count; }; "
+                                           "void main() { --args.count; }")),
+              IsError(kInvalidArgument, "assigns to its arguments"));
+}
+
 TEST(ReflectionTest, RefusesAGraphicsShader) {
   EXPECT_THAT(InspectError(Compile("void main() {}", "-fshader-stage=fragment")),
               IsError(kInvalidArgument, "no compute entry point"));

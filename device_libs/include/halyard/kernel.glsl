@@ -60,16 +60,16 @@ uvec2 HalyardAdvance(uvec2 address, uint bytes) {
 
 // Begins the kernel's arguments, in the order that the host passes them; read them as `args.name`.
 // Scalars, arrays and structs are laid out as in C++; a vec2 is aligned to 8 bytes, and a vec3 or a
-// vec4 to 16. They are read-only, and each use is a load from memory: copy to a local what a loop
-// needs, and a pointer that is passed to a function.
+// vec4 to 16. Each use is a load from memory, so copy to a local what a loop needs. A kernel that
+// assigns to one is refused when it is loaded.
 //
 // The driver knows such a kernel by its only push constant being an address at offset 120, which
-// holds even when names are stripped.
+// holds even when names are stripped. It also marks the block read-only: if this did, GLSL would
+// not pass `args.pointer` to a function.
 #define HALYARD_ARGUMENTS                                                                    \
   layout(buffer_reference) buffer HalyardArguments;                                          \
   layout(push_constant) uniform HalyardPush { layout(offset = 120) HalyardArguments args; }; \
-  layout(buffer_reference, std430, buffer_reference_align = 16)                              \
-      restrict readonly buffer HalyardArguments
+  layout(buffer_reference, std430, buffer_reference_align = 16) buffer HalyardArguments
 
 // Begins the variables that `Executable::FindGlobal` finds. They start as zeros, and have a fixed
 // size. One name in several kernels of an executable is one variable, whatever else each declares.
