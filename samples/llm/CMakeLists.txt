@@ -1,11 +1,9 @@
 include(${PROJECT_SOURCE_DIR}/third_party/llm.cmake)
 
-add_library(llm_includes INTERFACE)
-target_include_directories(llm_includes INTERFACE ${PROJECT_SOURCE_DIR})
-
 halyard_add_kernels(llm_kernels
+  SOURCES kernels/portable.cc
   HOST_SOURCES kernels/host.cc
-  HOST_LIBRARIES llm_includes PkgConfig::highway
+  HOST_LIBRARIES PkgConfig::highway
   GLSL_SOURCES
     kernels/glsl/advance.comp
     kernels/glsl/attend.comp
@@ -34,22 +32,25 @@ halyard_add_library(llm
     text/tokenizer.cc
     text/utf8.cc
   PUBLIC
-    halyard::halyard llm_includes nlohmann_json::nlohmann_json
+    halyard::halyard nlohmann_json::nlohmann_json
     absl::flat_hash_map absl::str_format absl::strings absl::time
-  PRIVATE llm_kernels absl::cleanup CURL::libcurl PkgConfig::pcre2)
+  PRIVATE absl::cleanup CURL::libcurl PkgConfig::pcre2)
+target_include_directories(llm PUBLIC ${PROJECT_SOURCE_DIR})
 
-halyard_add_program(halyard-llm SOURCES main.cc LIBRARIES llm CLI11::CLI11)
+halyard_add_program(halyard-llm SOURCES main.cc LIBRARIES llm llm_kernels CLI11::CLI11)
 
 halyard_add_library(llm_testing SOURCES testing/plain_llama.cc testing/random_model.cc PUBLIC llm)
 add_executable(llm_random_model testing/random_model_main.cc)
 target_link_libraries(llm_random_model PRIVATE llm_testing CLI11::CLI11)
 halyard_set_options(llm_random_model)
 
+halyard_add_kernels(llm_portable_kernels SOURCES kernels/portable.cc)
+
 # One program, so that each device can be a test of its own.
 add_executable(llm_test engine/engine_test.cc model/float16_test.cc text/text_test.cc)
-target_link_libraries(llm_test PRIVATE llm_testing GTest::gmock_main)
+target_link_libraries(llm_test PRIVATE llm_kernels llm_portable_kernels llm_testing GTest::gmock_main)
 halyard_set_options(llm_test)
-add_test(NAME llm_test COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan)
+add_test(NAME llm_test COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan:*/cuda)
 
 # llm_add_script_test(<name> <script> [<argument>...])
 function(llm_add_script_test name script)

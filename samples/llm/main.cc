@@ -14,6 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "halyard/halyard.h"
+#include "llm_kernels.h"
 #include "nlohmann/json.hpp"
 #include "samples/llm/engine/engine.h"
 #include "samples/llm/hub/hub.h"
@@ -124,9 +125,8 @@ absl::Status Run(const Options& options) {
         prompt.size(), context));
   }
   const auto length = static_cast<uint32_t>(std::min(context, prompt.size() + options.max_tokens));
-  HALYARD_ASSIGN_OR_RETURN(
-      const Engine engine,
-      About(folder, Engine::Create(device, model.config, model.checkpoint, length)));
+  HALYARD_ASSIGN_OR_RETURN(const Engine engine, Engine::Create(device, llm_kernels(), model.config,
+                                                               model.checkpoint, length));
   return Answer(options, device.info(), engine, model.tokenizer, prompt);
 }
 

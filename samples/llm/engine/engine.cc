@@ -10,16 +10,18 @@
 
 namespace halyard::llm {
 
-absl::StatusOr<Engine> Engine::Create(const Device& device, const Config& config,
-                                      const Checkpoint& checkpoint, uint32_t max_length) {
+absl::StatusOr<Engine> Engine::Create(const Device& device, std::span<const std::byte> kernels,
+                                      const Config& config, const Checkpoint& checkpoint,
+                                      uint32_t max_length) {
   Engine engine;
   engine.config_ = config;
   engine.max_length_ = max_length;
   HALYARD_ASSIGN_OR_RETURN(engine.queue_, device.CreateQueue());
+  HALYARD_ASSIGN_OR_RETURN(const Executable executable, device.LoadExecutable(kernels));
   HALYARD_ASSIGN_OR_RETURN(const Weights weights,
                            UploadWeights(device, engine.queue_, config, checkpoint));
-  HALYARD_ASSIGN_OR_RETURN(engine.step_,
-                           RecordStep(device, engine.queue_, config, weights, max_length));
+  HALYARD_ASSIGN_OR_RETURN(
+      engine.step_, RecordStep(device, engine.queue_, executable, config, weights, max_length));
   HALYARD_RETURN_IF_ERROR(engine.queue_.Finish());
   return engine;
 }
@@ -34,10 +36,7 @@ absl::Status Engine::Start(std::span<const Token> prompt) const {
     return absl::OutOfRangeError(absl::StrCat("the prompt has the token ", highest,
                                               ", but vocab_size is ", config_.vocabulary_size));
   }
-  const Cursor cursor = {.logit_workgroups = {0, 1, 1},
-                         .position = 0,
-                         .prompt_length = static_cast<uint32_t>(prompt.size())};
-  HALYARD_RETURN_IF_ERROR(queue_.Upload(step_.cursor, std::as_bytes(std::span(&cursor, 1))));
+  HALYARD_RETURN_IF_ERROR(queue_.Fill(step_.position, uint32_t{0}));
   return queue_.Upload(step_.tokens, std::as_bytes(prompt));
 }
 
@@ -54,8 +53,9 @@ absl::StatusOr<Generation> Engine::Generate(std::span<const Token> prompt,
     // The device feeds itself, so the host queues the whole prompt at once, and then stays one step
     // ahead: the device works on the next token while this one is shown.
     while (steps_queued < std::min<size_t>(position + 1, max_length_ - 1)) {
+      const CommandBuffer& commands = ++steps_queued < prompt.size() ? step_.read : step_.predict;
       HALYARD_RETURN_IF_ERROR(
-          queue_.Execute(step_.commands, {}, {.signal = {steps_done.At(++steps_queued)}}));
+          queue_.Execute(commands, {}, {.signal = {steps_done.At(steps_queued)}}));
     }
     HALYARD_RETURN_IF_ERROR(steps_done.Wait(position));
     const absl::Duration elapsed = absl::FromChrono(Clock::now() - start);

@@ -3,6 +3,7 @@
 #ifndef HALYARD_SAMPLES_LLM_ENGINE_ENGINE_H_
 #define HALYARD_SAMPLES_LLM_ENGINE_ENGINE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -28,10 +29,11 @@ struct Generation {
 // It belongs to one thread at a time.
 class Engine {
  public:
-  // Uploads the weights and records the step. A prompt and its continuation together may have up to
-  // `max_length` tokens.
-  static absl::StatusOr<Engine> Create(const Device& device, const Config& config,
-                                       const Checkpoint& checkpoint, uint32_t max_length);
+  // Uploads the weights and records the step. `kernels` is an executable with those of
+  // kernels/interface.h. A prompt and its continuation together may have up to `max_length` tokens.
+  static absl::StatusOr<Engine> Create(const Device& device, std::span<const std::byte> kernels,
+                                       const Config& config, const Checkpoint& checkpoint,
+                                       uint32_t max_length);
 
   // Continues `prompt` until an end token or `max_length`, and passes on each token as it comes. An
   // error from `on_token` ends it. Each call starts a new sequence.

@@ -12,6 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "llm_kernels.h"
+#include "llm_portable_kernels.h"
 #include "samples/llm/testing/plain_llama.h"
 #include "samples/llm/testing/random_model.h"
 
@@ -36,20 +38,22 @@ std::vector<Token> Prompt(size_t length) {
   return prompt;
 }
 
-// The parameter is the device's URI.
+// The parameter is a driver, or "portable" for the GPUs' C++ kernels on the CPU.
 class EngineTest : public ::testing::TestWithParam<std::string> {
  protected:
   // Goes through the files, as a real model does.
   static absl::StatusOr<Engine> Load(const RandomModel& model, uint32_t max_length,
-                                     const WriteOptions& options = {},
-                                     const std::string& uri = GetParam()) {
+                                     const WriteOptions& options = {}, const char* uri_query = "") {
     const std::filesystem::path folder = absl::StrCat(::testing::TempDir(), "llm-", getpid());
     const absl::Cleanup remove = [&folder] { std::filesystem::remove_all(folder); };
     HALYARD_RETURN_IF_ERROR(WriteModel(model, folder, options));
     HALYARD_ASSIGN_OR_RETURN(const Config config, ReadConfig(folder));
     HALYARD_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(folder));
-    HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice(uri));
-    return Engine::Create(device, config, checkpoint, max_length);
+    const bool portable = GetParam() == "portable";
+    HALYARD_ASSIGN_OR_RETURN(const Device device,
+                             OpenDevice((portable ? "cpu" : GetParam()) + uri_query));
+    return Engine::Create(device, portable ? llm_portable_kernels() : llm_kernels(), config,
+                          checkpoint, max_length);
   }
 
   static void ExpectPlainResults(const RandomModel& model, const Engine& engine,
@@ -140,11 +144,11 @@ TEST_P(EngineTest, EachGenerationStartsAfresh) {
 
 TEST_P(EngineTest, StopsAtAnEndToken) {
   RandomModel model = MakeRandomModel(config_, kSeed);
-  std::vector<Token> tokens = Load(model, 12)->Generate(Prompt(3), Ignore).value().tokens;
+  std::vector<Token> tokens = Load(model, 12).value().Generate(Prompt(3), Ignore).value().tokens;
   model.config.end_tokens = {1000, tokens[3]};
   tokens.erase(std::ranges::find(tokens, tokens[3]) + 1, tokens.end());
 
-  const Generation generation = Load(model, 12)->Generate(Prompt(3), Ignore).value();
+  const Generation generation = Load(model, 12).value().Generate(Prompt(3), Ignore).value();
   EXPECT_TRUE(generation.ended);
   EXPECT_EQ(generation.tokens, tokens);
 }
@@ -152,13 +156,14 @@ TEST_P(EngineTest, StopsAtAnEndToken) {
 TEST_P(EngineTest, TheLowestTokenWinsATie) {
   RandomModel model = MakeRandomModel(config_, kSeed);
   std::ranges::fill(model.tensors["lm_head.weight"].values, 0.0f);
-  EXPECT_THAT(Load(model, 3)->Generate(Prompt(1), Ignore).value().tokens, ElementsAre(0, 0));
+  EXPECT_THAT(Load(model, 3).value().Generate(Prompt(1), Ignore).value().tokens, ElementsAre(0, 0));
 }
 
 TEST_P(EngineTest, NanInTheWeightsIsAnError) {
   RandomModel model = MakeRandomModel(config_, kSeed);
   model.tensors["model.layers.0.mlp.up_proj.weight"].values[9] = std::nanf("");
-  EXPECT_THAT(Message(Load(model, 12)->Generate(Prompt(3), Ignore).status()), HasSubstr("NaN"));
+  EXPECT_THAT(Message(Load(model, 12).value().Generate(Prompt(3), Ignore).status()),
+              HasSubstr("NaN"));
 }
 
 TEST_P(EngineTest, RefusesFloat32BeyondFloat16) {
@@ -182,11 +187,11 @@ TEST_P(EngineTest, RefusesBadPromptsAndGoesOnWorking) {
 
 TEST_P(EngineTest, ReportsExhaustedMemory) {
   const RandomModel model = MakeRandomModel(config_, kSeed);
-  EXPECT_EQ(Load(model, 1 << 20, {}, GetParam() + "?memory_limit=16MiB").status().code(),
+  EXPECT_EQ(Load(model, 1 << 20, {}, "?memory_limit=16MiB").status().code(),
             absl::StatusCode::kResourceExhausted);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EngineTest, ::testing::Values("cpu", "vulkan"),
+INSTANTIATE_TEST_SUITE_P(, EngineTest, ::testing::Values("cpu", "portable", "vulkan", "cuda"),
                          [](const auto& device) { return device.param; });
 
 }  // namespace

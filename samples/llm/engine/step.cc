@@ -1,10 +1,10 @@
 #include "samples/llm/engine/step.h"
 
+#include <array>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
-#include "llm_kernels.h"
 #include "samples/llm/engine/rope.h"
 #include "samples/llm/kernels/interface.h"
 
@@ -13,45 +13,8 @@ namespace {
 
 uint32_t DivideRoundingUp(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 
-// Like a `Recorder`, it keeps the first error for the end.
-class StepBuilder {
- public:
-  StepBuilder(const Device& device, const Executable& kernels, const Shape& shape)
-      : device_(device), kernels_(kernels), shape_(shape), recorder_(device.Record()) {}
-
-  Buffer Floats(uint64_t count) {
-    absl::StatusOr<Buffer> buffer = AllocateForKernels(device_, count * sizeof(float));
-    status_.Update(buffer.status());
-    return buffer.value_or(Buffer());
-  }
-
-  // Every kernel takes the shape first.
-  template <typename... Rest>
-  void Dispatch(const char* name, const Workgroups& workgroups, const Rest&... rest) {
-    const absl::StatusOr<Kernel> kernel = kernels_.FindKernel(name);
-    status_.Update(kernel.status());
-    if (!status_.ok()) return;
-    recorder_.Dispatch(*kernel, {.workgroups = workgroups}, {Bytes(shape_), rest...});
-  }
-
-  absl::StatusOr<CommandBuffer> Finish() {
-    HALYARD_RETURN_IF_ERROR(status_);
-    return recorder_.Finish();
-  }
-
- private:
-  const Device& device_;
-  const Executable& kernels_;
-  Shape shape_;
-  Recorder recorder_;
-  absl::Status status_;
-};
-
-}  // namespace
-
-absl::StatusOr<Step> RecordStep(const Device& device, const Queue& queue, const Config& config,
-                                const Weights& weights, uint32_t capacity) {
-  const Shape shape = {
+Shape ShapeOf(const Config& config, const Weights& weights, uint32_t capacity) {
+  return {
       .hidden_size = config.hidden_size,
       .intermediate_size = config.intermediate_size,
       .heads = config.heads,
@@ -62,18 +25,54 @@ absl::StatusOr<Step> RecordStep(const Device& device, const Queue& queue, const 
       .format = weights.format,
       .norm_epsilon = static_cast<float>(config.norm_epsilon),
   };
+}
+
+// Like a `Recorder`, it keeps the first error for the end.
+class StepBuilder {
+ public:
+  StepBuilder(const Device& device, const Executable& kernels, const Shape& shape)
+      : device_(device), kernels_(kernels), shape_(shape) {}
+
+  const absl::Status& status() const { return status_; }
+
+  Buffer Floats(uint64_t count) {
+    absl::StatusOr<Buffer> buffer = AllocateForKernels(device_, count * sizeof(float));
+    status_.Update(buffer.status());
+    return buffer.value_or(Buffer());
+  }
+
+  // Records one dispatch in each recorder. Every kernel takes the shape first.
+  template <typename... Rest>
+  void Dispatch(absl::Span<Recorder* const> recorders, std::string_view name,
+                const Workgroups& workgroups, const Rest&... rest) {
+    const absl::StatusOr<Kernel> kernel = kernels_.FindKernel(name);
+    status_.Update(kernel.status());
+    if (!status_.ok()) return;
+    const Launch launch = {.workgroups = workgroups,
+                           .workgroup_size = {name == "advance" ? kAdvanceLanes : kLanes}};
+    for (Recorder* recorder : recorders) {
+      recorder->Dispatch(*kernel, launch, {Bytes(shape_), rest...});
+    }
+  }
+
+ private:
+  const Device& device_;
+  const Executable& kernels_;
+  Shape shape_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<Step> RecordStep(const Device& device, const Queue& queue, const Executable& kernels,
+                                const Config& config, const Weights& weights, uint32_t capacity) {
+  const Shape shape = ShapeOf(config, weights, capacity);
   const uint32_t query_size = shape.heads * shape.head_size;
   const uint32_t key_size = shape.kv_heads * shape.head_size;
   const uint32_t tiles = DivideRoundingUp(capacity, kTile);
   const uint32_t logit_workgroups = DivideRoundingUp(shape.vocabulary_size, kRows);
-  // Halyard checks every other grid, but cannot check an indirect one.
-  if (const uint32_t limit = device.info().limits.max_workgroups[0]; logit_workgroups > limit) {
-    return absl::OutOfRangeError(absl::StrCat("a vocabulary of ", shape.vocabulary_size,
-                                              " is above this device's limit of ", limit * kRows));
-  }
 
-  HALYARD_ASSIGN_OR_RETURN(const Executable kernels, device.LoadExecutable(llm_kernels()));
-  HALYARD_ASSIGN_OR_RETURN(const Buffer cursor, device.Allocate(sizeof(Cursor)));
+  HALYARD_ASSIGN_OR_RETURN(const Buffer position, device.Allocate(sizeof(uint32_t)));
   HALYARD_ASSIGN_OR_RETURN(const Buffer tokens,
                            device.Allocate(capacity * sizeof(Token), {.memory = Memory::kHost}));
   StepBuilder step(device, kernels, shape);
@@ -86,31 +85,37 @@ absl::StatusOr<Step> RecordStep(const Device& device, const Queue& queue, const 
   const Buffer hidden = step.Floats(shape.intermediate_size);
   const Buffer logits = step.Floats(uint64_t{logit_workgroups} * kRows);
 
-  step.Dispatch("embed", {1}, cursor, tokens, weights.embedding, residual);
+  Recorder read = device.Record();
+  Recorder predict = device.Record();
+  const std::array both = {&read, &predict};
+  step.Dispatch(both, "embed", {1}, position, tokens, weights.embedding, residual);
   for (const LayerWeights& layer : weights.layers) {
     const Buffer keys = step.Floats(uint64_t{capacity} * key_size);
     const Buffer values = step.Floats(uint64_t{capacity} * key_size);
-    step.Dispatch("project_qkv", {(query_size + 2 * key_size) / kRows}, cursor,
+    step.Dispatch(both, "project_qkv", {(query_size + 2 * key_size) / kRows}, position,
                   layer.query_key_value, layer.attention_gain, rotations, residual, queries, keys,
                   values);
-    step.Dispatch("attend", {tiles, shape.heads}, cursor, queries, keys, values, softmaxes,
+    step.Dispatch(both, "attend", {tiles, shape.heads}, position, queries, keys, values, softmaxes,
                   tile_outputs);
-    step.Dispatch("merge_tiles", {shape.heads}, cursor, softmaxes, tile_outputs, attention);
-    step.Dispatch("project_add", {shape.hidden_size / kRows}, layer.attention_output, query_size,
-                  attention, residual);
-    step.Dispatch("project_gated", {shape.intermediate_size / kRowPairs}, layer.gate_up,
+    step.Dispatch(both, "merge_tiles", {shape.heads}, position, softmaxes, tile_outputs, attention);
+    step.Dispatch(both, "project_add", {shape.hidden_size / kRows}, layer.attention_output,
+                  query_size, attention, residual);
+    step.Dispatch(both, "project_gated", {shape.intermediate_size / kRowPairs}, layer.gate_up,
                   layer.mlp_gain, residual, hidden);
-    step.Dispatch("project_add", {shape.hidden_size / kRows}, layer.down, shape.intermediate_size,
-                  hidden, residual);
+    step.Dispatch(both, "project_add", {shape.hidden_size / kRows}, layer.down,
+                  shape.intermediate_size, hidden, residual);
   }
-  step.Dispatch("project_logits", Indirect(cursor), weights.output, weights.output_gain, residual,
-                logits);
-  step.Dispatch("advance", {1}, cursor, logits, tokens);
-  HALYARD_ASSIGN_OR_RETURN(const CommandBuffer commands, step.Finish());
+  step.Dispatch({&read}, "advance", {1}, position, nullptr, tokens);
+  step.Dispatch({&predict}, "project_logits", {logit_workgroups}, weights.output,
+                weights.output_gain, residual, logits);
+  step.Dispatch({&predict}, "advance", {1}, position, logits, tokens);
+  HALYARD_RETURN_IF_ERROR(step.status());
 
   const std::vector<float> table = RotationTable(config, capacity);
   HALYARD_RETURN_IF_ERROR(queue.Upload(rotations, std::as_bytes(std::span(table))));
-  return Step{.commands = commands, .cursor = cursor, .tokens = tokens, .logits = logits};
+  HALYARD_ASSIGN_OR_RETURN(const CommandBuffer read_commands, read.Finish());
+  HALYARD_ASSIGN_OR_RETURN(const CommandBuffer predict_commands, predict.Finish());
+  return Step{read_commands, predict_commands, position, tokens, logits};
 }
 
 }  // namespace halyard::llm

@@ -1,4 +1,4 @@
-// The forward pass for one token, as a command buffer.
+// The forward pass for one token, as command buffers.
 
 #ifndef HALYARD_SAMPLES_LLM_ENGINE_STEP_H_
 #define HALYARD_SAMPLES_LLM_ENGINE_STEP_H_
@@ -12,19 +12,19 @@
 
 namespace halyard::llm {
 
-// Each execution of `commands` takes in the token at the cursor and moves the cursor on. Past the
-// prompt, it also predicts the token at the new position.
+// Each execution of a command buffer takes in the token at `position`, and adds one to that. The
+// commands keep the weights, the cache and the activations alive.
 struct Step {
-  CommandBuffer commands;  // Keeps the weights, the cache and the activations alive.
-  Buffer cursor;           // A `Cursor`.
-  Buffer tokens;           // In host memory.
+  CommandBuffer read;     // For a token whose successor is known.
+  CommandBuffer predict;  // Also writes the logits, and the token at the new position.
+  Buffer position;        // One `uint32_t`, below the capacity.
+  Buffer tokens;          // In host memory.
   Buffer logits;
 };
 
-// Allocates a cache for `capacity` tokens and records the step, which `queue` may then execute
-// `capacity - 1` times.
-absl::StatusOr<Step> RecordStep(const Device& device, const Queue& queue, const Config& config,
-                                const Weights& weights, uint32_t capacity);
+// Allocates a cache for `capacity` tokens and records the commands, for use on `queue`.
+absl::StatusOr<Step> RecordStep(const Device& device, const Queue& queue, const Executable& kernels,
+                                const Config& config, const Weights& weights, uint32_t capacity);
 
 }  // namespace halyard::llm
 

@@ -9,10 +9,11 @@
 #include <limits>
 
 #include "halyard/kernel.h"
-#include "samples/llm/kernels/interface.h"
+#include "kernels/interface.h"
+#include "kernels/rows.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "samples/llm/kernels/host.cc"
+#define HWY_TARGET_INCLUDE "kernels/host.cc"
 #include "hwy/foreach_target.h"
 // These must follow foreach_target.h.
 #include "hwy/contrib/math/math-inl.h"
@@ -25,8 +26,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 using kernel::Workgroup;
 using Tag = hn::CappedTag<float, kWidthMultiple>;
 using Vector = hn::Vec<Tag>;
-using RowIndices = std::array<uint32_t, kRows>;
-using RowSums = std::array<float, kRows>;
 
 constexpr Tag kFloats;
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
@@ -45,10 +44,10 @@ HWY_INLINE RowSums MultiplyAs(const uint16_t* matrix, const RowIndices& rows, si
   // Scalable vectors cannot be put in an array.
   static_assert(kRows == 4);
   Vector sum0 = hn::Zero(kFloats), sum1 = sum0, sum2 = sum0, sum3 = sum0, squares = sum0;
-  const uint16_t* row0 = matrix + rows[0] * columns;
-  const uint16_t* row1 = matrix + rows[1] * columns;
-  const uint16_t* row2 = matrix + rows[2] * columns;
-  const uint16_t* row3 = matrix + rows[3] * columns;
+  const uint16_t* row0 = matrix + rows.at[0] * columns;
+  const uint16_t* row1 = matrix + rows.at[1] * columns;
+  const uint16_t* row2 = matrix + rows.at[2] * columns;
+  const uint16_t* row3 = matrix + rows.at[3] * columns;
   for (size_t i = 0; i < columns; i += hn::Lanes(kFloats)) {
     Vector x = hn::LoadU(kFloats, input + i);
     if constexpr (Normalize) {
@@ -62,7 +61,7 @@ HWY_INLINE RowSums MultiplyAs(const uint16_t* matrix, const RowIndices& rows, si
   }
   const float scale =
       Normalize ? 1 / std::sqrt(Sum(squares) / static_cast<float>(columns) + epsilon) : 1;
-  return {Sum(sum0) * scale, Sum(sum1) * scale, Sum(sum2) * scale, Sum(sum3) * scale};
+  return {{Sum(sum0) * scale, Sum(sum1) * scale, Sum(sum2) * scale, Sum(sum3) * scale}};
 }
 
 // The products of some rows with `input`, or with its RMS norm under `gain`. Every workgroup works
@@ -74,17 +73,6 @@ HWY_INLINE RowSums Multiply(const Shape& shape, const uint16_t* matrix, const Ro
   return shape.format == kBfloat16
              ? MultiplyAs<hwy::bfloat16_t, Normalize>(matrix, rows, columns, input, gain, epsilon)
              : MultiplyAs<hwy::float16_t, Normalize>(matrix, rows, columns, input, gain, epsilon);
-}
-
-// The workgroup's `n`th item, when items are dealt out to the workgroups in turn.
-HWY_INLINE uint32_t Dealt(const Workgroup& group, uint32_t n) {
-  return group.id.x + n * group.count.x;
-}
-
-HWY_INLINE RowIndices DealtRows(const Workgroup& group, uint32_t row_count) {
-  RowIndices rows;
-  for (uint32_t n = 0; n < kRows; ++n) rows[n] = std::min(Dealt(group, n), row_count - 1);
-  return rows;
 }
 
 // The sum of `count` rows of `width` floats, each times its weight.
@@ -103,56 +91,32 @@ HWY_INLINE void WeightedSum(const float* rows, const float* weights, size_t coun
   }
 }
 
-void Embed(const Shape& shape, Cursor* cursor, const uint32_t* tokens, const uint16_t* embedding,
-           float* residual) {
+void Embed(const Shape& shape, const uint32_t* position, const uint32_t* tokens,
+           const uint16_t* embedding, float* residual) {
   // The host queues a step ahead, so this may run on `kNoToken`.
-  const size_t token = std::min(tokens[cursor->position], shape.vocabulary_size - 1);
+  const size_t token = std::min(tokens[*position], shape.vocabulary_size - 1);
   const uint16_t* row = embedding + token * shape.hidden_size;
   for (size_t i = 0; i < shape.hidden_size; i += hn::Lanes(kFloats)) {
     const Vector x = shape.format == kBfloat16 ? LoadWeights<hwy::bfloat16_t>(row + i)
                                                : LoadWeights<hwy::float16_t>(row + i);
     hn::StoreU(x, kFloats, residual + i);
   }
-  const bool predicts = cursor->position + 1 >= cursor->prompt_length;
-  cursor->logit_workgroups[0] = predicts ? (shape.vocabulary_size + kRows - 1) / kRows : 0;
 }
 
-void ProjectQkv(const Workgroup& group, const Shape& shape, const Cursor* cursor,
+void ProjectQkv(const Workgroup& group, const Shape& shape, const uint32_t* position,
                 const uint16_t* matrix, const float* gain, const float* rotations,
                 const float* residual, float* queries, float* keys, float* values) {
-  // A rotation mixes an element of a head's first half with its twin in the second.
-  const uint32_t half = shape.head_size / 2;
-  RowIndices rows;
-  for (uint32_t n = 0; n < kRowPairs; ++n) {
-    const uint32_t pair = Dealt(group, n);
-    rows[n] = pair / half * shape.head_size + pair % half;
-    rows[n + kRowPairs] = rows[n] + half;
-  }
+  const RowIndices rows = TwinRows(group.id.x, group.count.x, shape);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
-
-  const size_t position = cursor->position;
-  for (uint32_t n = 0; n < kRowPairs; ++n) {
-    const size_t head = rows[n] / shape.head_size;
-    const size_t i = rows[n] % shape.head_size;
-    const bool is_value = head >= shape.heads + shape.kv_heads;
-    float* out = queries;
-    size_t slot = head;
-    if (head >= shape.heads) {
-      out = is_value ? values : keys;
-      slot = (head - shape.heads - (is_value ? shape.kv_heads : 0)) * shape.capacity + position;
-    }
-    const float cos = is_value ? 1 : rotations[(position * half + i) * 2];
-    const float sin = is_value ? 0 : rotations[(position * half + i) * 2 + 1];
-    out[slot * shape.head_size + i] = sums[n] * cos - sums[n + kRowPairs] * sin;
-    out[slot * shape.head_size + i + half] = sums[n + kRowPairs] * cos + sums[n] * sin;
-  }
+  StoreRotated(shape, *position, rotations, rows, sums, queries, keys, values);
 }
 
-void Attend(const Workgroup& group, const Shape& shape, const Cursor* cursor, const float* queries,
-            const float* keys, const float* values, TileSoftmax* softmaxes, float* tile_outputs) {
+void Attend(const Workgroup& group, const Shape& shape, const uint32_t* position,
+            const float* queries, const float* keys, const float* values, TileSoftmax* softmaxes,
+            float* tile_outputs) {
   const uint32_t first = group.id.x * kTile;
-  if (first > cursor->position) return;
-  const size_t count = std::min(kTile, cursor->position + 1 - first);
+  if (first > *position) return;
+  const size_t count = std::min(kTile, *position + 1 - first);
   const size_t width = shape.head_size;
   const size_t head = group.id.y;
   const size_t start = (head / (shape.heads / shape.kv_heads) * shape.capacity + first) * width;
@@ -187,11 +151,11 @@ void Attend(const Workgroup& group, const Shape& shape, const Cursor* cursor, co
   WeightedSum(values + start, scores.data(), count, width, tile_outputs + tile * width);
 }
 
-void MergeTiles(const Workgroup& group, const Shape& shape, const Cursor* cursor,
+void MergeTiles(const Workgroup& group, const Shape& shape, const uint32_t* position,
                 const TileSoftmax* softmaxes, const float* tile_outputs, float* attention) {
   const size_t width = shape.head_size;
   const size_t first = group.id.x * size_t{(shape.capacity + kTile - 1) / kTile};
-  const size_t end = first + cursor->position / kTile + 1;
+  const size_t end = first + *position / kTile + 1;
   float max_score = kLowest;
   for (size_t t = first; t < end; ++t) max_score = std::max(max_score, softmaxes[t].max_score);
 
@@ -208,32 +172,27 @@ void MergeTiles(const Workgroup& group, const Shape& shape, const Cursor* cursor
 
 void ProjectAdd(const Workgroup& group, const Shape& shape, const uint16_t* matrix,
                 uint32_t columns, const float* input, float* residual) {
-  const RowIndices rows = DealtRows(group, shape.hidden_size);
-  const RowSums sums = Multiply<false>(shape, matrix, rows, columns, input);
-  for (uint32_t n = 0; n < kRows; ++n) residual[rows[n]] += sums[n];
+  const RowIndices rows = DealtRows(group.id.x, group.count.x, shape.hidden_size);
+  AddTo(rows, Multiply<false>(shape, matrix, rows, columns, input), residual);
 }
 
 void ProjectGated(const Workgroup& group, const Shape& shape, const uint16_t* matrix,
                   const float* gain, const float* residual, float* hidden) {
-  // The up matrix follows the gate matrix, so the later rows are the twins of the earlier.
-  const RowIndices rows = DealtRows(group, 2 * shape.intermediate_size);
+  const RowIndices rows = DealtRows(group.id.x, group.count.x, 2 * shape.intermediate_size);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
-  for (uint32_t n = 0; n < kRowPairs; ++n) {
-    hidden[rows[n]] = sums[n] / (1 + std::exp(-sums[n])) * sums[n + kRowPairs];
-  }
+  StoreGated(rows, sums, hidden);
 }
 
 void ProjectLogits(const Workgroup& group, const Shape& shape, const uint16_t* matrix,
                    const float* gain, const float* residual, float* logits) {
-  const RowIndices rows = DealtRows(group, shape.vocabulary_size);
+  const RowIndices rows = DealtRows(group.id.x, group.count.x, shape.vocabulary_size);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
-  for (uint32_t n = 0; n < kRows; ++n) {
-    if (Dealt(group, n) < shape.vocabulary_size) logits[rows[n]] = sums[n];
-  }
+  StoreLogits(group.id.x, group.count.x, sums, logits);
 }
 
-void Advance(const Shape& shape, Cursor* cursor, const float* logits, uint32_t* tokens) {
-  if (++cursor->position < cursor->prompt_length) return;
+void Advance(const Shape& shape, uint32_t* position, const float* logits, uint32_t* tokens) {
+  ++*position;
+  if (logits == nullptr) return;
   float best_logit = kLowest;
   uint32_t best = kNoToken;
   for (uint32_t token = 0; token < shape.vocabulary_size; ++token) {
@@ -242,7 +201,7 @@ void Advance(const Shape& shape, Cursor* cursor, const float* logits, uint32_t* 
       best = token;
     }
   }
-  tokens[cursor->position] = best;
+  tokens[*position] = best;
 }
 
 }  // namespace halyard::llm::HWY_NAMESPACE
@@ -265,29 +224,29 @@ HWY_EXPORT(Advance);
 // Kernels are declared at global scope, and Highway's macros take no qualified names.
 using namespace halyard::llm;
 
-HALYARD_WORKGROUP_KERNEL(embed, Shape shape, Cursor* cursor, const uint32_t* tokens,
+HALYARD_WORKGROUP_KERNEL(embed, Shape shape, const uint32_t* position, const uint32_t* tokens,
                          const uint16_t* embedding, float* residual) {
-  HWY_DYNAMIC_DISPATCH(Embed)(shape, cursor, tokens, embedding, residual);
+  HWY_DYNAMIC_DISPATCH(Embed)(shape, position, tokens, embedding, residual);
 }
 
-HALYARD_WORKGROUP_KERNEL(project_qkv, Shape shape, const Cursor* cursor, const uint16_t* matrix,
+HALYARD_WORKGROUP_KERNEL(project_qkv, Shape shape, const uint32_t* position, const uint16_t* matrix,
                          const float* gain, const float* rotations, const float* residual,
                          float* queries, float* keys, float* values) {
   const auto run = HWY_DYNAMIC_DISPATCH(ProjectQkv);
-  run(workgroup, shape, cursor, matrix, gain, rotations, residual, queries, keys, values);
+  run(workgroup, shape, position, matrix, gain, rotations, residual, queries, keys, values);
 }
 
-HALYARD_WORKGROUP_KERNEL(attend, Shape shape, const Cursor* cursor, const float* queries,
+HALYARD_WORKGROUP_KERNEL(attend, Shape shape, const uint32_t* position, const float* queries,
                          const float* keys, const float* values, TileSoftmax* softmaxes,
                          float* tile_outputs) {
   const auto run = HWY_DYNAMIC_DISPATCH(Attend);
-  run(workgroup, shape, cursor, queries, keys, values, softmaxes, tile_outputs);
+  run(workgroup, shape, position, queries, keys, values, softmaxes, tile_outputs);
 }
 
-HALYARD_WORKGROUP_KERNEL(merge_tiles, Shape shape, const Cursor* cursor,
+HALYARD_WORKGROUP_KERNEL(merge_tiles, Shape shape, const uint32_t* position,
                          const TileSoftmax* softmaxes, const float* tile_outputs,
                          float* attention) {
-  HWY_DYNAMIC_DISPATCH(MergeTiles)(workgroup, shape, cursor, softmaxes, tile_outputs, attention);
+  HWY_DYNAMIC_DISPATCH(MergeTiles)(workgroup, shape, position, softmaxes, tile_outputs, attention);
 }
 
 HALYARD_WORKGROUP_KERNEL(project_add, Shape shape, const uint16_t* matrix, uint32_t columns,
@@ -305,8 +264,8 @@ HALYARD_WORKGROUP_KERNEL(project_logits, Shape shape, const uint16_t* matrix, co
   HWY_DYNAMIC_DISPATCH(ProjectLogits)(workgroup, shape, matrix, gain, residual, logits);
 }
 
-HALYARD_WORKGROUP_KERNEL(advance, Shape shape, Cursor* cursor, const float* logits,
+HALYARD_WORKGROUP_KERNEL(advance, Shape shape, uint32_t* position, const float* logits,
                          uint32_t* tokens) {
-  HWY_DYNAMIC_DISPATCH(Advance)(shape, cursor, logits, tokens);
+  HWY_DYNAMIC_DISPATCH(Advance)(shape, position, logits, tokens);
 }
 #endif  // HWY_ONCE

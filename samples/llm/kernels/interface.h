@@ -1,6 +1,6 @@
 // What the host and the kernels agree on. It is both C++ and GLSL.
 //
-// A token passes through these kernels, which have the same arguments and grids on every driver:
+// A token passes through these kernels, which have the same arguments and launches on every driver:
 //
 //   embed              residual = the token's row of the embedding
 //   for each layer:
@@ -10,8 +10,8 @@
 //     project_add      residual += output matrix * attention
 //     project_gated    normalizes; hidden = silu(gate matrix * x) * (up matrix * x)
 //     project_add      residual += down matrix * hidden
-//   project_logits     normalizes and projects; has no workgroups inside the prompt
-//   advance            appends the most likely token, and steps to the next position
+//   project_logits     normalizes and projects; left out inside the prompt
+//   advance            steps the position; given logits, it puts the likeliest token there
 //
 // Matrices are row-major and 16-bit, as in the model's files. Everything else is float.
 
@@ -29,8 +29,13 @@ using uint = unsigned int;
 const uint kRows = 4;
 const uint kRowPairs = kRows / 2;
 
+// Invocations in a workgroup: of `advance`, which is as many as every device allows, and of the
+// rest.
+const uint kAdvanceLanes = 128;
+const uint kLanes = 64;
+
 // The positions that one workgroup of `attend` covers.
-const uint kTile = 64;
+const uint kTile = kLanes;
 
 // The widths of matrices and heads are multiples of this, so that no vector loop has a tail.
 const uint kWidthMultiple = 16;
@@ -52,13 +57,6 @@ struct Shape {
   uint capacity;  // Each layer's keys and values are [kv_heads][capacity][head_size].
   uint format;
   float norm_epsilon;
-};
-
-// All that differs between replays of the command buffer, kept in device memory.
-struct Cursor {
-  uint logit_workgroups[3];  // The indirect grid of `project_logits`, which `embed` sets.
-  uint position;
-  uint prompt_length;
 };
 
 // The softmax of one tile, before it is normalized.

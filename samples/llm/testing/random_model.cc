@@ -51,9 +51,14 @@ json ConfigJson(const Config& config) {
   return result;
 }
 
-json TokenizerJson() {
+json TokenizerJson(const Config& config) {
   json vocabulary;
   for (int byte = 0; byte < 256; ++byte) vocabulary[SpellBytes(std::string(1, byte))] = byte;
+  vocabulary["<|im_start|>"] = 256;
+  vocabulary["<|im_end|>"] = 257;
+  for (Token token = 258; token < config.vocabulary_size; ++token) {
+    vocabulary[SpellBytes(absl::StrCat(" #", token))] = token;
+  }
   const auto special = [](Token id, const char* text) -> json {
     return {{"id", id},        {"content", text}, {"special", true},    {"single_word", false},
             {"lstrip", false}, {"rstrip", false}, {"normalized", false}};
@@ -175,7 +180,7 @@ absl::Status WriteModel(const RandomModel& model, const std::filesystem::path& f
                         const WriteOptions& options) {
   Files files = WeightFiles(model, options);
   files["config.json"] = ConfigJson(model.config).dump(2);
-  files["tokenizer.json"] = TokenizerJson().dump(2);
+  files["tokenizer.json"] = TokenizerJson(model.config).dump(2);
   files["tokenizer_config.json"] = json{{"chat_template", kChatMl}}.dump(2);
 
   std::error_code error;

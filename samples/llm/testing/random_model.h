@@ -37,7 +37,7 @@ Config TinyConfig();
 RandomModel MakeRandomModel(const Config& config, uint32_t seed);
 
 // Writes the files as Hugging Face would. The tokenizer has the 256 bytes as its first tokens, then
-// <|im_start|> and <|im_end|>; the chat template is ChatML.
+// <|im_start|> and <|im_end|>, then words such as " #258". The chat template is ChatML.
 absl::Status WriteModel(const RandomModel& model, const std::filesystem::path& folder,
                         const WriteOptions& options = {});
 

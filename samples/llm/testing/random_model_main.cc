@@ -20,6 +20,9 @@ int main(int argc, char** argv) {
   uint32_t seed = 1;
 
   CLI::App app("Writes a Llama-style model with random weights.");
+  app.footer(R"(Without options it is tiny. This has the shape of SmolLM2-135M:
+  llm_random_model FOLDER --layers 30 --hidden-size 576 --intermediate-size 1536 --heads 9 \
+      --kv-heads 3 --head-size 64 --vocabulary-size 49152 --context-length 8192 --tied)");
   app.option_defaults()->always_capture_default();
   app.add_option("folder", folder)->required();
   app.add_option("--seed", seed);

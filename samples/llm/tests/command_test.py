@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import ModelTest, command, generate, run
 
 IM_START, IM_END = 256, 257
+TOKEN_BYTES = [*(bytes([byte]) for byte in range(256)), b"", b"", b" #258"]
 
 
 class CommandTest(ModelTest):
@@ -15,7 +16,7 @@ class CommandTest(ModelTest):
         # The random model writes arbitrary bytes: quotes, controls and broken characters.
         flags = ["--device", "cpu", "--model", self.model, "--max-tokens", 200]
         result = generate(*flags)
-        text = bytes(token for token in result["tokens"] if token < 256).decode(errors="replace")
+        text = b"".join(TOKEN_BYTES[token] for token in result["tokens"]).decode(errors="replace")
         self.assertIn("\ufffd", text)
         self.assertEqual(result["text"], text)
         self.assertEqual((len(result["tokens"]), result["stop"]), (200, "max_tokens"))

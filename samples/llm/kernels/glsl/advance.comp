@@ -1,13 +1,12 @@
 #version 460
 #include "common.glsl"
 
-const uint kLanes = 128;  // The most that every device allows.
-layout(local_size_x = kLanes) in;
+layout(local_size_x = kAdvanceLanes) in;
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  CursorPtr cursor;
-  Vec4Ptr logits;  // Padded to whole vectors.
+  UintPtr position;
+  Vec4Ptr logits;  // Or null.
   UintPtr tokens;
 };
 
@@ -16,7 +15,7 @@ struct Candidate {
   uint token;
 };
 
-shared Candidate candidates[kLanes];
+shared Candidate candidates[kAdvanceLanes];
 
 // The lower token wins a tie, and a NaN never wins.
 Candidate Better(Candidate a, Candidate b) {
@@ -25,19 +24,17 @@ Candidate Better(Candidate a, Candidate b) {
 
 void main() {
   const uint lane = gl_LocalInvocationID.x;
-  const uint next = args.cursor.at[0].position + 1;
-  const bool predicts = next >= args.cursor.at[0].prompt_length;
+  const uint next = args.position.at[0] + 1;
+  const bool predicts = !HALYARD_IS_NULL(args.logits);
   const uint count = predicts ? args.shape.vocabulary_size : 0;
   Vec4Ptr logits = args.logits;
 
   Candidate best = Candidate(kLowest, kNoToken);
-  for (uint token = 4 * lane; token < count; token += 4 * kLanes) {
+  for (uint token = 4 * lane; token < count; token += 4 * kAdvanceLanes) {
     const vec4 four = logits.at[token / 4];
-    for (uint n = 0; n < 4; ++n) {
-      if (token + n < count) best = Better(best, Candidate(four[n], token + n));
-    }
+    for (uint n = 0; n < 4; ++n) best = Better(best, Candidate(four[n], token + n));
   }
-  for (uint lanes = kLanes / 2; lanes > 0; lanes /= 2) {
+  for (uint lanes = kAdvanceLanes / 2; lanes > 0; lanes /= 2) {
     if (lane < 2 * lanes) candidates[lane] = best;
     barrier();
     if (lane < lanes) best = Better(best, candidates[lane + lanes]);
@@ -45,5 +42,5 @@ void main() {
 
   if (lane != 0) return;
   if (predicts) args.tokens.at[next] = best.token;
-  args.cursor.at[0].position = next;
+  args.position.at[0] = next;
 }

@@ -1,11 +1,11 @@
 #version 460
 #include "common.glsl"
 
-layout(local_size_x = kTile) in;
+layout(local_size_x = kLanes) in;
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  CursorPtr cursor;
+  UintPtr position;
   FloatPtr queries;
   FloatPtr keys;
   FloatPtr values;
@@ -17,7 +17,7 @@ shared float scores[kTile];
 shared float weights[kTile];
 
 void main() {
-  const uint position = args.cursor.at[0].position;
+  const uint position = args.position.at[0];
   const uint first = gl_WorkGroupID.x * kTile;
   if (first > position) return;
   const Shape shape = args.shape;
@@ -44,7 +44,7 @@ void main() {
   // Then each has elements of the output.
   const uint tile = head * gl_NumWorkGroups.x + gl_WorkGroupID.x;
   FloatPtr values = HeadVector(args.values, start, width);
-  for (uint i = lane; i < width; i += kTile) {
+  for (uint i = lane; i < width; i += kLanes) {
     float sum = 0;
     float weight_sum = 0;
     for (uint t = 0; t < count; ++t) {

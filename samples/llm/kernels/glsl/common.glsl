@@ -7,7 +7,6 @@
 
 #include "../interface.h"
 
-HALYARD_POINTER(CursorPtr, Cursor, 4);
 HALYARD_POINTER(TileSoftmaxPtr, TileSoftmax, 8);
 
 const float kLowest = -3.402823466e38;
@@ -21,12 +20,12 @@ vec4 Unpack(uvec2 bits, uint format) {
 }
 
 // A row of a matrix, in loads of eight weights.
-Uvec4Ptr MatrixRow(readonly Uvec4Ptr matrix, uint row, uint columns) {
+Uvec4Ptr MatrixRow(Uvec4Ptr matrix, uint row, uint columns) {
   return HALYARD_ADVANCE(Uvec4Ptr, matrix, row * columns * 2);
 }
 
 // The `index`th vector of `head_size` floats.
-FloatPtr HeadVector(readonly FloatPtr vectors, uint index, uint head_size) {
+FloatPtr HeadVector(FloatPtr vectors, uint index, uint head_size) {
   return HALYARD_ADVANCE(FloatPtr, vectors, index * head_size * 4);
 }
 

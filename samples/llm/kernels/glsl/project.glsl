@@ -6,7 +6,6 @@
 
 #include "common.glsl"
 
-const uint kLanes = 64;
 const uint kFanIn = 8;  // The reduction has two levels of this many.
 layout(local_size_x = kLanes) in;
 
@@ -15,7 +14,7 @@ shared vec4 lane_sums[kLanes];
 shared float lane_squares[kLanes];
 
 // The workgroup's items, when they are dealt out to the workgroups in turn.
-uvec4 Dealt(uint workgroups) { return gl_WorkGroupID.x + uvec4(0, 1, 2, 3) * workgroups; }
+uvec4 Dealt() { return gl_WorkGroupID.x + uvec4(0, 1, 2, 3) * gl_NumWorkGroups.x; }
 
 float Dot(uvec4 weights, vec4 low, vec4 high, uint format) {
   return dot(Unpack(weights.xy, format), low) + dot(Unpack(weights.zw, format), high);
@@ -23,8 +22,8 @@ float Dot(uvec4 weights, vec4 low, vec4 high, uint format) {
 
 // The products of some rows with `source`, or with its RMS norm under `gain`. Only invocation 0
 // gets them. Every workgroup works out the norm again, which saves a dispatch.
-vec4 Multiply(Shape shape, readonly Uvec4Ptr matrix, uvec4 rows, uint columns,
-              readonly Vec4Ptr source, bool normalized, readonly Vec4Ptr gain) {
+vec4 Multiply(Shape shape, Uvec4Ptr matrix, uvec4 rows, uint columns, Vec4Ptr source,
+              bool normalized, Vec4Ptr gain) {
   const uint lane = gl_LocalInvocationID.x;
   const uint format = shape.format;
   Uvec4Ptr row0 = MatrixRow(matrix, rows[0], columns);

@@ -10,7 +10,7 @@ HALYARD_ARGUMENTS {
 };
 
 void main() {
-  const uvec4 rows = Dealt(gl_NumWorkGroups.x);
+  const uvec4 rows = Dealt();
   const vec4 sums =
       Multiply(args.shape, args.matrix, rows, args.columns, args.source, false, Vec4Ptr(uvec2(0)));
   if (gl_LocalInvocationID.x != 0) return;

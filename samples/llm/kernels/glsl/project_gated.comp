@@ -11,7 +11,7 @@ HALYARD_ARGUMENTS {
 
 void main() {
   // The up matrix follows the gate matrix, so the later rows are the twins of the earlier.
-  const uvec4 rows = Dealt(gl_NumWorkGroups.x);
+  const uvec4 rows = Dealt();
   const Shape shape = args.shape;
   const vec4 sums =
       Multiply(shape, args.matrix, rows, shape.hidden_size, args.residual, true, args.gain);

@@ -11,11 +11,10 @@ HALYARD_ARGUMENTS {
 
 void main() {
   const Shape shape = args.shape;
-  const uvec4 rows = Dealt(gl_NumWorkGroups.x);
+  const uvec4 rows = Dealt();
   const vec4 sums = Multiply(shape, args.matrix, min(rows, shape.vocabulary_size - 1),
                              shape.hidden_size, args.residual, true, args.gain);
   if (gl_LocalInvocationID.x != 0) return;
-  for (uint n = 0; n < kRows; ++n) {
-    if (rows[n] < shape.vocabulary_size) args.logits.at[rows[n]] = sums[n];
-  }
+  // A row past the end repeats the last logit, which then never wins: the lower token takes a tie.
+  for (uint n = 0; n < kRows; ++n) args.logits.at[rows[n]] = sums[n];
 }

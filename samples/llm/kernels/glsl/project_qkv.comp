@@ -3,7 +3,7 @@
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  CursorPtr cursor;
+  UintPtr position;
   Uvec4Ptr matrix;
   Vec4Ptr gain;
   Vec2Ptr rotations;
@@ -15,7 +15,7 @@ HALYARD_ARGUMENTS {
 
 // Rotates the element at `row` with its twin in the second half of the head, and stores both.
 void Store(Shape shape, uint row, vec2 twins) {
-  const uint position = args.cursor.at[0].position;
+  const uint position = args.position.at[0];
   const uint half_size = shape.head_size / 2;
   const uint head = row / shape.head_size;
   const uint i = row % shape.head_size;
@@ -35,7 +35,7 @@ void Store(Shape shape, uint row, vec2 twins) {
 void main() {
   const Shape shape = args.shape;
   const uint half_size = shape.head_size / 2;
-  const uvec2 pairs = Dealt(gl_NumWorkGroups.x).xy;
+  const uvec2 pairs = Dealt().xy;
   const uvec2 rows = pairs / half_size * shape.head_size + pairs % half_size;
   const vec4 sums = Multiply(shape, args.matrix, uvec4(rows, rows + half_size), shape.hidden_size,
                              args.residual, true, args.gain);
