@@ -1,6 +1,12 @@
 add_subdirectory(cpu)
 halyard_add_library(halyard_drivers SOURCES builtin.cc PRIVATE halyard_cpu)
 
+if(TARGET halyard_cuda_headers)
+  add_subdirectory(cuda)
+  target_link_libraries(halyard_drivers PRIVATE halyard_cuda)
+  target_compile_definitions(halyard_drivers PRIVATE HALYARD_HAS_CUDA)
+endif()
+
 if(HALYARD_DRIVER_VULKAN)
   add_subdirectory(vulkan)
 endif()

@@ -3,6 +3,9 @@
 #include "drivers/cpu/driver.h"
 #include "halyard/driver/driver.h"
 
+#ifdef HALYARD_HAS_CUDA
+#include "drivers/cuda/driver.h"
+#endif
 #ifdef HALYARD_HAS_VULKAN
 #include "drivers/vulkan/driver.h"
 #endif
@@ -11,6 +14,9 @@ namespace halyard::driver {
 
 std::span<const DriverEntry> BuiltinDrivers() {
   static const DriverEntry kEntries[] = {
+#ifdef HALYARD_HAS_CUDA
+      cuda::Entry(),
+#endif
 #ifdef HALYARD_HAS_VULKAN
       vulkan::Entry(),
 #endif

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "halyard/driver/byte_reader.h"
+#include "halyard/driver/elf_tables.h"
 
 namespace halyard::internal {
 namespace {
@@ -31,12 +33,42 @@ std::string FindProcessor(std::string_view text, std::string_view prefix, const 
   return {text.begin(), end};
 }
 
-std::pair<Format, std::string> IdentifyElf(uint16_t machine, std::string_view bundle_id) {
+// From CUDA 13 on, a record in .nv.compat tells that a cubin is for one architecture alone.
+bool HasOwnFeaturesRecord(const driver::ElfTables& elf) {
+  constexpr uint8_t kSizedFormat = 4;
+  constexpr uint8_t kOwnFeatures = 9;
+  for (const Elf64_Shdr& section : elf.sections) {
+    if (elf.Name(section) != ".nv.compat") continue;
+    for (driver::ByteReader records(elf.Content(section)); records.ok();) {
+      const auto [format, attribute] = records.Read<std::array<uint8_t, 2>>();
+      const auto value = records.Read<uint16_t>();
+      if (attribute == kOwnFeatures) return value != 0;
+      if (format == kSizedFormat) records.Take(value);
+    }
+  }
+  return false;
+}
+
+// A cubin for a family, such as sm_100f, is marked and runs just as the plain one does.
+std::string CubinTarget(std::span<const std::byte> image) {
+  constexpr uint8_t kSecondAbiVersion = 8;  // It moved the flags.
+  const auto header = driver::ByteReader(image).Read<Elf64_Ehdr>();
+  const bool is_second = header.e_ident[EI_ABIVERSION] >= kSecondAbiVersion;
+  const uint32_t architecture = (header.e_flags >> (is_second ? 8 : 0)) & 0xff;
+  const std::optional<driver::ElfTables> elf = driver::ElfTables::Read(image);
+  const bool has_own_features =
+      (header.e_flags & (is_second ? 0x8 : 0x800)) != 0 || (elf && HasOwnFeaturesRecord(*elf));
+  if (architecture == 0) return "cubin";
+  return absl::StrCat("sm_", architecture, has_own_features ? "a" : "");
+}
+
+std::pair<Format, std::string> IdentifyElf(std::span<const std::byte> image, uint16_t machine,
+                                           std::string_view bundle_id) {
   switch (machine) {
     case EM_AMDGPU:
       return {Format::kAmdgpuObject, FindProcessor(bundle_id, "gfx", "amdgcn")};
     case EM_CUDA:
-      return {Format::kCubin, FindProcessor(bundle_id, "sm_", "cubin")};
+      return {Format::kCubin, CubinTarget(image)};
     case EM_X86_64:
       return {Format::kHostObject, "x86_64"};
     case EM_AARCH64:
@@ -67,7 +99,7 @@ std::optional<driver::Variant> Identify(std::span<const std::byte> image,
   if (magic == kFatbinMagic) return variant(Format::kFatbin, "fatbin");
   if (driver::AsText(image).starts_with(ELFMAG)) {
     driver::ByteReader reader(image, offsetof(Elf64_Ehdr, e_machine));
-    auto [format, target] = IdentifyElf(reader.Read<uint16_t>(), bundle_id);
+    auto [format, target] = IdentifyElf(image, reader.Read<uint16_t>(), bundle_id);
     if (reader.ok()) return variant(format, std::move(target));
   }
   if (std::optional<std::string> target = PtxTarget(driver::AsText(image))) {

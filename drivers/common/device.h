@@ -1,0 +1,102 @@
+// The stream driver: `driver::Device` for any vendor that vendor.h describes.
+
+#ifndef HALYARD_DRIVERS_COMMON_DEVICE_H_
+#define HALYARD_DRIVERS_COMMON_DEVICE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "drivers/common/buffer.h"
+#include "drivers/common/builtins.h"
+#include "drivers/common/commands.h"
+#include "drivers/common/executable.h"
+#include "drivers/common/host_import.h"
+#include "drivers/common/queue.h"
+#include "halyard/device_info.h"
+#include "halyard/driver/device.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::stream {
+
+template <typename Vendor>
+class Device final : public driver::Device {
+ public:
+  static absl::StatusOr<std::unique_ptr<driver::Device>> Open(std::shared_ptr<const Vendor> vendor,
+                                                              const DeviceInfo& info) {
+    auto device = std::make_unique<Device>(std::move(vendor), info.limits.max_shared_memory_bytes);
+    HALYARD_RETURN_IF_ERROR(device->Start(info.compute_units));
+    return device;
+  }
+
+  Device(std::shared_ptr<const Vendor> vendor, uint32_t shared_memory_bytes)
+      : vendor_(std::move(vendor)), shared_memory_bytes_(shared_memory_bytes) {}
+
+  std::vector<driver::Queue*> queues() override {
+    std::vector<driver::Queue*> queues;
+    queues.reserve(queues_.size());
+    for (const auto& queue : queues_) queues.push_back(queue.get());
+    return queues;
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> Allocate(uint64_t size_bytes,
+                                                           Memory memory) override {
+    const Scope scope(*vendor_);
+    return memory == Memory::kHost
+               ? AsBuffer(vendor_->AllocateHost(size_bytes), Buffer::Kind::kHost)
+               : AsBuffer(vendor_->AllocateDevice(size_bytes), Buffer::Kind::kDevice);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {
+    return HostImport<Vendor>::Create(vendor_, memory);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
+      const driver::Variant& variant) override {
+    const Scope scope(*vendor_);
+    HALYARD_ASSIGN_OR_RETURN(LoadedModule<Vendor> module, vendor_->Load(variant));
+    return std::make_unique<Executable<Vendor>>(*vendor_, std::move(module), shared_memory_bytes_);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::CompiledCommands>> Compile(
+      const driver::CommandList& list) override {
+    if (!vendor_->has_graphs()) return nullptr;
+    const Scope scope(*vendor_);
+    HALYARD_ASSIGN_OR_RETURN(auto first, GraphInstance<Vendor>::Create(*vendor_, builtins_, list));
+    return std::make_unique<CompiledCommands<Vendor>>(std::move(first));
+  }
+
+ private:
+  using Scope = typename Vendor::Scope;
+
+  absl::Status Start(uint32_t compute_units) {
+    const Scope scope(*vendor_);
+    HALYARD_ASSIGN_OR_RETURN(builtins_, Builtins<Vendor>::Load(*vendor_, compute_units));
+    for (size_t i = 0; i < kQueueCount; ++i) {
+      HALYARD_ASSIGN_OR_RETURN(auto stream, vendor_->CreateStream());
+      queues_.push_back(std::make_unique<Queue<Vendor>>(*vendor_, builtins_, i, std::move(stream)));
+    }
+    return absl::OkStatus();
+  }
+
+  template <typename Owner>
+  static absl::StatusOr<std::unique_ptr<driver::Buffer>> AsBuffer(absl::StatusOr<Owner> memory,
+                                                                  Buffer::Kind kind) {
+    if (!memory.ok()) return memory.status();
+    const auto address = reinterpret_cast<uint64_t>(memory->get());
+    return std::make_unique<OwningBuffer<Owner>>(address, kind, *std::move(memory));
+  }
+
+  const std::shared_ptr<const Vendor> vendor_;
+  const uint32_t shared_memory_bytes_;
+  Builtins<Vendor> builtins_;
+  std::vector<std::unique_ptr<Queue<Vendor>>> queues_;
+};
+
+}  // namespace halyard::stream
+
+#endif  // HALYARD_DRIVERS_COMMON_DEVICE_H_

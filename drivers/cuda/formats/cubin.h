@@ -1,0 +1,19 @@
+// NVIDIA's machine code, in an ELF file.
+
+#ifndef HALYARD_DRIVERS_CUDA_FORMATS_CUBIN_H_
+#define HALYARD_DRIVERS_CUDA_FORMATS_CUBIN_H_
+
+#include <cstddef>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "halyard/reflection.h"
+
+namespace halyard::cuda {
+
+// Also checks that all that the file's tables point to lies within it.
+absl::StatusOr<ExecutableInfo> ReflectCubin(std::span<const std::byte> image);
+
+}  // namespace halyard::cuda
+
+#endif  // HALYARD_DRIVERS_CUDA_FORMATS_CUBIN_H_

@@ -1,0 +1,34 @@
+// nvcc's container of cubins and PTX.
+
+#ifndef HALYARD_DRIVERS_CUDA_FORMATS_FATBIN_H_
+#define HALYARD_DRIVERS_CUDA_FORMATS_FATBIN_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "halyard/driver/executable.h"
+
+namespace halyard::cuda {
+
+struct FatbinEntry {
+  enum class Compression : uint8_t { kNone, kLz4, kZstd };
+
+  driver::Format format = driver::Format::kCubin;  // Or kPtx.
+  std::string target;                              // As it would be named outside a fatbin.
+  Compression compression = Compression::kNone;
+  std::span<const std::byte> stored;
+  uint64_t expanded_bytes = 0;
+};
+
+// At least one entry. They point into `file`.
+absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::span<const std::byte> file);
+
+absl::StatusOr<std::string> Unpack(const FatbinEntry& entry);
+
+}  // namespace halyard::cuda
+
+#endif  // HALYARD_DRIVERS_CUDA_FORMATS_FATBIN_H_

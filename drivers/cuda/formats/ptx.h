@@ -1,0 +1,22 @@
+// The declarations of a PTX module. Its instructions are for CUDA's compiler to judge.
+
+#ifndef HALYARD_DRIVERS_CUDA_FORMATS_PTX_H_
+#define HALYARD_DRIVERS_CUDA_FORMATS_PTX_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "halyard/reflection.h"
+
+namespace halyard::cuda {
+
+// The text ends at its first NUL, if it has one.
+absl::StatusOr<ExecutableInfo> ReflectPtx(std::string_view text);
+
+// Such as "8.0", for text that `ReflectPtx` accepts.
+std::string PtxVersion(std::string_view text);
+
+}  // namespace halyard::cuda
+
+#endif  // HALYARD_DRIVERS_CUDA_FORMATS_PTX_H_

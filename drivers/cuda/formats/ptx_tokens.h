@@ -1,0 +1,78 @@
+// PTX as a run of tokens.
+
+#ifndef HALYARD_DRIVERS_CUDA_FORMATS_PTX_TOKENS_H_
+#define HALYARD_DRIVERS_CUDA_FORMATS_PTX_TOKENS_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+
+namespace halyard::cuda {
+
+// A token is a word, a word after a dot, a quoted string, or any other single character.
+class PtxTokens {
+ public:
+  explicit PtxTokens(std::string_view text) : text_(text.substr(0, text.find('\0'))) { Take(); }
+
+  // Empty at the end.
+  std::string_view next() const { return next_; }
+
+  // The line of `next()`, from 1.
+  size_t line() const { return 1 + std::ranges::count(text_.substr(0, end_), '\n'); }
+
+  std::string_view Take() {
+    const std::string_view taken = next_;
+    SkipSpace();
+    const size_t start = end_;
+    if (end_ < text_.size()) {
+      const char first = text_[end_++];
+      if (first == '"') {
+        SkipPast("\"");
+      } else if (first == '.' || IsWordCharacter(first)) {
+        while (end_ < text_.size() && IsWordCharacter(text_[end_])) ++end_;
+      }
+    }
+    next_ = text_.substr(start, end_ - start);
+    return taken;
+  }
+
+  bool TakeIf(std::string_view token) {
+    if (next_ != token) return false;
+    Take();
+    return true;
+  }
+
+  static bool IsWordCharacter(char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '$' || c == '%';
+  }
+
+ private:
+  void SkipPast(std::string_view end) {
+    const size_t found = text_.find(end, end_);
+    end_ = found == std::string_view::npos ? text_.size() : found + end.size();
+  }
+
+  void SkipSpace() {
+    while (end_ < text_.size()) {
+      const std::string_view rest = text_.substr(end_);
+      if (absl::ascii_isspace(rest.front())) {
+        ++end_;
+      } else if (rest.starts_with("//") || rest.starts_with("/*")) {
+        end_ += 2;
+        SkipPast(rest[1] == '/' ? "\n" : "*/");
+      } else {
+        return;
+      }
+    }
+  }
+
+  const std::string_view text_;
+  std::string_view next_;
+  size_t end_ = 0;  // Of `next_`.
+};
+
+}  // namespace halyard::cuda
+
+#endif  // HALYARD_DRIVERS_CUDA_FORMATS_PTX_TOKENS_H_

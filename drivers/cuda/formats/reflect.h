@@ -1,0 +1,24 @@
+// What NVIDIA's three kinds of executable declare, read without NVIDIA's library.
+
+#ifndef HALYARD_DRIVERS_CUDA_FORMATS_REFLECT_H_
+#define HALYARD_DRIVERS_CUDA_FORMATS_REFLECT_H_
+
+#include <cstddef>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "halyard/driver/executable.h"
+#include "halyard/reflection.h"
+
+namespace halyard::cuda {
+
+// For PTX or a cubin.
+absl::StatusOr<ExecutableInfo> ReflectImage(driver::Format format,
+                                            std::span<const std::byte> image);
+
+// As `DriverEntry::reflect`. It checks every entry of a fatbin, and describes the first.
+absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant);
+
+}  // namespace halyard::cuda
+
+#endif  // HALYARD_DRIVERS_CUDA_FORMATS_REFLECT_H_

@@ -1,0 +1,66 @@
+// The tables of a 64-bit little-endian ELF file that may be damaged.
+
+#ifndef HALYARD_DRIVER_ELF_TABLES_H_
+#define HALYARD_DRIVER_ELF_TABLES_H_
+
+#include <elf.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "halyard/driver/byte_reader.h"
+
+namespace halyard::driver {
+
+template <typename T>
+std::vector<T> ReadTable(std::span<const std::byte> bytes) {
+  std::vector<T> table(bytes.size() / sizeof(T));
+  ByteReader reader(bytes);
+  for (T& entry : table) entry = reader.Read<T>();
+  return table;
+}
+
+struct ElfTables {
+  // Nothing if the file ends before its header or either table does.
+  static std::optional<ElfTables> Read(std::span<const std::byte> image) {
+    ByteReader reader(image);
+    const auto header = reader.Read<Elf64_Ehdr>();
+    ByteReader segments(image, header.e_phoff);
+    ByteReader sections(image, header.e_shoff);
+    ElfTables tables = {image, header,
+                        ReadTable<Elf64_Phdr>(segments.Take(header.e_phnum * sizeof(Elf64_Phdr))),
+                        ReadTable<Elf64_Shdr>(sections.Take(header.e_shnum * sizeof(Elf64_Shdr)))};
+    if (!reader.ok() || !segments.ok() || !sections.ok()) return std::nullopt;
+    return tables;
+  }
+
+  // Empty if it lies outside the file.
+  std::span<const std::byte> Content(const Elf64_Shdr& section) const {
+    return ByteReader(image, section.sh_offset).Take(section.sh_size);
+  }
+
+  // From the string table in section `index`. Nothing if it is not there.
+  std::optional<std::string_view> String(uint64_t index, uint64_t offset) const {
+    if (index >= sections.size()) return std::nullopt;
+    ByteReader reader(Content(sections[index]), offset);
+    const std::string_view text = reader.ReadString();
+    return reader.ok() ? std::optional(text) : std::nullopt;
+  }
+
+  std::optional<std::string_view> Name(const Elf64_Shdr& section) const {
+    return String(header.e_shstrndx, section.sh_name);
+  }
+
+  std::span<const std::byte> image;
+  Elf64_Ehdr header;
+  std::vector<Elf64_Phdr> segments;
+  std::vector<Elf64_Shdr> sections;
+};
+
+}  // namespace halyard::driver
+
+#endif  // HALYARD_DRIVER_ELF_TABLES_H_
