@@ -30,8 +30,11 @@ class Driver final : public driver::Driver {
     const auto handles = ListAll<VkPhysicalDevice>("vkEnumeratePhysicalDevices", [&](auto... list) {
       return vk.vkEnumeratePhysicalDevices(library_->instance(), list...);
     });
-    if (!handles.ok()) return absl::UnavailableError(handles.status().message());
-    if (handles->empty()) return absl::UnavailableError("the Vulkan loader lists no device");
+    constexpr char kNone[] = "no Vulkan driver found a device";
+    if (!handles.ok()) {
+      return absl::UnavailableError(absl::StrCat(kNone, ": ", handles.status().message()));
+    }
+    if (handles->empty()) return absl::UnavailableError(kNone);
 
     std::vector<std::string> reasons;
     for (const VkPhysicalDevice handle : *handles) {

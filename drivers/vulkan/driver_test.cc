@@ -53,6 +53,12 @@ TEST_F(DriverTest, LoaderWithoutAVendorIsUnavailable) {
   ExpectUnavailable("found no Vulkan driver");
 }
 
+TEST_F(DriverTest, VendorWithoutADeviceIsUnavailable) {
+  error_ = VK_ERROR_INITIALIZATION_FAILED;
+  HALYARD_FAIL(vkEnumeratePhysicalDevices, error_);
+  ExpectUnavailable("no Vulkan driver found a device");
+}
+
 TEST_F(DriverTest, LoaderWithoutPortabilityEnumerationWorks) {
   HALYARD_INTERCEPT(vkCreateInstance, [](auto next, const VkInstanceCreateInfo* info,
                                          auto... rest) {

@@ -190,5 +190,19 @@ TEST_F(EncoderTest, WideFillSpansMoreWorkgroupsThanOneDispatchMay) {
   EXPECT_EQ(dispatches, 2);
 }
 
+// Lavapipe crashes on a copy of exactly its largest allocation.
+TEST_F(EncoderTest, CopyOfTwoGibibytesReachesLavapipeInHalves) {
+  std::vector<VkBufferCopy> regions;
+  HALYARD_INTERCEPT(vkCmdCopyBuffer, [&](auto, auto, auto, auto, auto, const VkBufferCopy* region) {
+    regions.push_back(*region);
+  });
+  Open();
+  constexpr uint64_t kHalf = uint64_t{1} << 30;
+  Must(queue_.Copy(device_.Allocate(2 * kHalf, {.memory = Memory::kHost}),
+                   device_.Allocate(2 * kHalf)));
+  EXPECT_THAT(regions, testing::ElementsAre(testing::FieldsAre(0, 0, kHalf),
+                                            testing::FieldsAre(kHalf, kHalf, kHalf)));
+}
+
 }  // namespace
 }  // namespace halyard::vulkan

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -83,7 +84,7 @@ Words Read(const Buffer& buffer) {
   return words;
 }
 
-VulkanTest::VulkanTest() {
+void VulkanTest::ValidateInstances() {
   HALYARD_INTERCEPT(vkCreateInstance, [this](auto next, const VkInstanceCreateInfo* given,
                                              auto allocator, VkInstance* instance) {
     const auto synchronization = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
@@ -120,6 +121,28 @@ VulkanTest::VulkanTest() {
     next(instance, allocator);
     instance_ = VK_NULL_HANDLE;
   });
+}
+
+void VulkanTest::ListOnlyLavapipe() {
+  HALYARD_INTERCEPT(vkEnumeratePhysicalDevices, [this](auto next, VkInstance instance,
+                                                       uint32_t* count, VkPhysicalDevice* only) {
+    next(instance, count, nullptr);
+    std::vector<VkPhysicalDevice> all(*count);
+    next(instance, count, all.data());
+    const auto software = std::ranges::find_if(all, [this](VkPhysicalDevice device) {
+      VkPhysicalDeviceProperties properties;
+      HALYARD_REAL(vkGetPhysicalDeviceProperties)(device, &properties);
+      return properties.vendorID == VK_VENDOR_ID_MESA;
+    });
+    *count = software != all.end() ? 1 : 0;
+    if (only != nullptr) std::copy_n(software, *count, only);
+    return VK_SUCCESS;
+  });
+}
+
+VulkanTest::VulkanTest() {
+  ValidateInstances();
+  ListOnlyLavapipe();
   const auto apart_from_signals = [this](auto next, auto... arguments) {
     const std::lock_guard lock(signal_mutex_);
     return next(arguments...);

@@ -53,8 +53,8 @@ Image Link(std::initializer_list<Image> modules);
 // The contents of a buffer in host memory.
 Words Read(const Buffer& buffer);
 
-// Every instance has the validation layer, with its synchronization checks, and any message from
-// it fails the test.
+// The only device is lavapipe, whatever else the machine has. Every instance has the validation
+// layer, with its synchronization checks, and any message from it fails the test.
 class VulkanTest : public testing::Test {
  protected:
   VulkanTest();
@@ -79,6 +79,9 @@ class VulkanTest : public testing::Test {
   Queue queue_;
 
  private:
+  void ValidateInstances();
+  void ListOnlyLavapipe();
+
   template <typename Function>
   Function Real(const char* name) const {
     return reinterpret_cast<Function>(RealSymbol(instance_, name));
