@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/third_party/cts.cmake)
-
 set(portable_glsl
   add_totals both_shared churn count echo_address echo_block echo_scalars echo_struct gather ids mix
   nothing read_totals reverse saxpy sum)
@@ -75,12 +73,10 @@ function(cts_add_run name uri)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
 endfunction()
 
-set(waiting_suites Call Close Failure Order)
-
 cts_add_run(cts_cpu cpu LABELS sanitize)
 cts_add_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload)
 foreach(policy spin block)
-  cts_add_run(cts_cpu_${policy} cpu?wait=${policy} SUITES ${waiting_suites} LABELS sanitize)
+  cts_add_run(cts_cpu_${policy} cpu?wait=${policy} SUITES Call Close Heap Order LABELS sanitize)
 endforeach()
 
 if(HALYARD_DRIVER_VULKAN)

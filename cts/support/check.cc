@@ -1,6 +1,7 @@
 #include "cts/support/check.h"
 
 #include <algorithm>
+#include <cstring>
 #include <latch>
 #include <string>
 #include <thread>
@@ -79,7 +80,8 @@ void ExpectSameBytes(std::span<const std::byte> actual, std::span<const std::byt
     return Fail(where, "got " + std::to_string(actual.size()) + " bytes, expected " +
                            std::to_string(expected.size()));
   }
-  if (std::equal(actual.begin(), actual.end(), expected.begin())) return;
+  // A loop over many megabytes would take seconds under a sanitizer.
+  if (actual.empty() || std::memcmp(actual.data(), expected.data(), actual.size()) == 0) return;
   const auto [got, wanted] = std::mismatch(actual.begin(), actual.end(), expected.begin());
   Fail(where, "byte " + std::to_string(got - actual.begin()) + " is " +
                   std::to_string(std::to_integer<int>(*got)) + ", expected " +

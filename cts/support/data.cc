@@ -6,15 +6,25 @@
 #include <random>
 
 namespace halyard::cts {
+namespace {
+
+void RepeatStart(Data& data, size_t start_bytes) {
+  for (size_t done = start_bytes; done < data.size(); done *= 2) {
+    std::memcpy(&data[done], data.data(), std::min(done, data.size() - done));
+  }
+}
+
+}  // namespace
 
 Data Noise(size_t size_bytes, uint64_t seed) {
-  std::mt19937_64 random(seed);
-  Data data((size_bytes + 7) / 8 * 8);
-  for (size_t offset = 0; offset < data.size(); offset += 8) {
-    const uint64_t bits = random();
-    std::memcpy(&data[offset], &bits, 8);
-  }
-  data.resize(size_bytes);
+  // One random block of a prime size, repeated: making each byte would take seconds under a
+  // sanitizer.
+  constexpr size_t kBlockBytes = 1'000'003;
+  std::mt19937 random(seed);
+  Data data(size_bytes);
+  std::generate_n(data.begin(), std::min(kBlockBytes, size_bytes),
+                  [&] { return static_cast<std::byte>(random()); });
+  RepeatStart(data, kBlockBytes);
   return data;
 }
 
@@ -23,14 +33,12 @@ Data Repeated(uint64_t pattern, size_t width, size_t size_bytes) {
   for (size_t i = 0; i < std::min(width, size_bytes); ++i) {
     data[i] = static_cast<std::byte>(pattern >> (8 * i));
   }
-  for (size_t done = width; done < size_bytes; done *= 2) {
-    std::memcpy(&data[done], data.data(), std::min(done, size_bytes - done));
-  }
+  RepeatStart(data, width);
   return data;
 }
 
 void Put(Data& data, size_t offset_bytes, std::span<const std::byte> bytes) {
-  std::ranges::copy(bytes, std::span(data).subspan(offset_bytes).begin());
+  if (!bytes.empty()) std::memcpy(&data[offset_bytes], bytes.data(), bytes.size());
 }
 
 Words Iota(size_t count, uint32_t first) {

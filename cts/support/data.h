@@ -22,7 +22,7 @@ std::span<const std::byte> AsBytes(const std::vector<T>& values) {
   return std::as_bytes(std::span(values));
 }
 
-// Bytes without a period, so that a misplaced block shows.
+// Random bytes whose period is a large prime, so that a misplaced block shows.
 Data Noise(size_t size_bytes, uint64_t seed = 1);
 
 // The low `width` bytes of `pattern`, over and over.

@@ -10,7 +10,7 @@ namespace halyard::cts {
 // How often such code has called operator new on this thread.
 uint64_t AllocationsOnThisThread();
 
-// The bytes that the whole process has on its heap, vendors' libraries included.
+// The bytes that the whole process has on the C library's heap, which a sanitizer does not use.
 uint64_t HeapBytesInUse();
 
 }  // namespace halyard::cts
