@@ -177,8 +177,8 @@ Features Features::Query(const Symbols& vk, VkPhysicalDevice device, uint32_t ap
   HALYARD_ENABLE(atomic_float);
 #undef HALYARD_ENABLE
 
-  VkPhysicalDeviceVulkan12Properties floats = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+  VkPhysicalDeviceFloatControlsProperties floats = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
   VkPhysicalDeviceVulkan11Properties subgroups = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, .pNext = &floats};
   VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,

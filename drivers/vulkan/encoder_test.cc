@@ -108,9 +108,9 @@ TEST_F(EncoderTest, OneBarrierOrdersEachGroupAfterAllBeforeItAndBeforeTheHost) {
   const Buffer ones = Make({1, 1, 1});
   const Buffer targets[] = {Make(Words(4)), Make(Words(4))};
 
-  constexpr uint32_t kSeed = 1;
-  SCOPED_TRACE(testing::Message() << "seed " << kSeed);
-  std::mt19937 random(kSeed);
+  const int seed = GTEST_FLAG_GET(random_seed);
+  SCOPED_TRACE(testing::Message() << "--gtest_random_seed=" << seed);
+  std::mt19937 random(seed);
   const auto record = [&](Recorder& recorder, const Buffer& to) {
     switch (random() % 6) {
       case 0:

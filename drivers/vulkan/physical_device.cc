@@ -71,7 +71,7 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
     properties.pNext = &more;
   };
   VkPhysicalDeviceVulkan11Properties v11 = {};
-  VkPhysicalDeviceVulkan12Properties v12 = {};
+  VkPhysicalDeviceVulkan12Properties v12 = {.driverID = VK_DRIVER_ID_MAX_ENUM};
   VkPhysicalDeviceVulkan13Properties v13 = {.maxBufferSize = ~uint64_t{0}};
   VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {};
   VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {};

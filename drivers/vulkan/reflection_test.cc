@@ -104,9 +104,9 @@ TEST(ReflectionTest, RefusesAModuleCutOffAnywhere) {
 }
 
 TEST(ReflectionTest, MutatedModulesAreReadOrRefused) {
-  constexpr uint32_t kSeed = 1;
-  SCOPED_TRACE(testing::Message() << "seed " << kSeed);
-  std::mt19937 random(kSeed);
+  const int seed = GTEST_FLAG_GET(random_seed);
+  SCOPED_TRACE(testing::Message() << "--gtest_random_seed=" << seed);
+  std::mt19937 random(seed);
   const Image module = CompileOnHeader(kEverything);
   int refused = 0;
   constexpr int kRounds = 4000;
