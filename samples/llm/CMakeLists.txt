@@ -72,5 +72,11 @@ if(HALYARD_DRIVER_VULKAN)
   add_test(NAME llm_vulkan_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*/vulkan)
   set_tests_properties(llm_vulkan_test PROPERTIES TIMEOUT 600)
   # Few tokens, because the device may be lavapipe.
-  llm_add_script_test(llm_reference_vulkan_test reference_test.py vulkan 8)
+  llm_add_script_test(llm_reference_vulkan_test reference_test.py vulkan 10)
+endif()
+
+if(TARGET halyard_sim AND TARGET halyard_cuda)
+  add_test(NAME llm_cuda_test
+    COMMAND halyard_sim cuda -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/cuda)
+  set_tests_properties(llm_cuda_test PROPERTIES TIMEOUT 600)
 endif()

@@ -16,7 +16,7 @@ MAX_TOKENS = 96
 PROMPTS = [
     ("The three largest cities in Europe are", True),
     ("What is gravity?", False),
-    ("Write a Python function that counts the letter é in “déjà vu 😀” 12 times.", False),
+    ("Translate “thank you” into Japanese: ありが", True),
 ]
 
 AWKWARD_TEXTS = [

@@ -52,11 +52,11 @@ vec4 Multiply(Shape shape, Uvec4Ptr matrix, uvec4 rows, uint columns, Vec4Ptr so
       if (normalized) lane_squares[lane] = squares;
     }
     barrier();
-    if (lane < lanes) {
-      for (uint n = 1; n < kFanIn; ++n) {
-        sums += lane_sums[lane + n * lanes];
-        if (normalized) squares += lane_squares[lane + n * lanes];
-      }
+    // Not an `if` around a fixed loop, which lavapipe would run in full for idle invocations too.
+    const uint end = lane < lanes ? lanes * kFanIn : 0;
+    for (uint other = lane + lanes; other < end; other += lanes) {
+      sums += lane_sums[other];
+      if (normalized) squares += lane_squares[other];
     }
   }
   return normalized ? sums * inversesqrt(squares / float(columns) + shape.norm_epsilon) : sums;
