@@ -9,12 +9,15 @@ constexpr Unit kNanoseconds = {"ns", std::chrono::nanoseconds(1)};
 constexpr Unit kMicroseconds = {"us", std::chrono::microseconds(1)};
 constexpr Unit kMilliseconds = {"ms", std::chrono::milliseconds(1)};
 
-absl::StatusOr<Seconds> RoundTrip(Side& side) {
+// A sequence as one submission for each step, with a wait after every `Batch` of them.
+template <uint32_t Batch>
+absl::StatusOr<Seconds> Dispatches(Side& side) {
+  static_assert(kSteps % Batch == 0);
   side.expectation.AddSequence();
   const Clock::time_point start = Clock::now();
   for (uint32_t index = 0; index < kSteps; ++index) {
     HALYARD_RETURN_IF_ERROR(side.runner->Dispatch(StepAt(index)));
-    HALYARD_RETURN_IF_ERROR(side.runner->Wait());
+    if ((index + 1) % Batch == 0) HALYARD_RETURN_IF_ERROR(side.runner->Wait());
   }
   return Seconds(Clock::now() - start) / kSteps;
 }
@@ -38,26 +41,16 @@ absl::StatusOr<Seconds> Replay(Side& side) {
   return Seconds(Clock::now() - start) / kTables;
 }
 
-absl::StatusOr<Seconds> Chain(Side& side) {
-  side.expectation.AddSequence();
-  const Clock::time_point start = Clock::now();
-  for (uint32_t index = 0; index < kSteps; ++index) {
-    HALYARD_RETURN_IF_ERROR(side.runner->Dispatch(StepAt(index)));
-  }
-  HALYARD_RETURN_IF_ERROR(side.runner->Wait());
-  return Seconds(Clock::now() - start) / kSteps;
-}
-
 absl::StatusOr<Seconds> Open(Side& side) { return TimeUntilChildWrites(side.open_arguments); }
 
 }  // namespace
 
 std::span<const Row> AllRows() {
   static constexpr Row kRows[] = {
-      {"round_trip", kMicroseconds, Placement::kWithDevice, RoundTrip},
+      {"round_trip", kMicroseconds, Placement::kWithDevice, Dispatches<1>},
       {"record_submit", kNanoseconds, Placement::kApart, RecordSubmit},
       {"replay", kMicroseconds, Placement::kWithDevice, Replay},
-      {"chain", kMicroseconds, Placement::kWithDevice, Chain},
+      {"chain", kMicroseconds, Placement::kWithDevice, Dispatches<kSteps>},
       {"open", kMilliseconds, Placement::kAnywhere, Open},
   };
   return kRows;

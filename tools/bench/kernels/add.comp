@@ -8,7 +8,4 @@ HALYARD_ARGUMENTS {
   Terms terms;
 };
 
-void main() {
-  UintPtr a = args.a, b = args.b, sum = args.sum;
-  Add(a, b, sum, args.terms);
-}
+void main() { Add(args.a, args.b, args.sum, args.terms); }
