@@ -49,7 +49,7 @@ halyard_set_options(halyard-cts-module)
 halyard_add_program(halyard-cts-unload SOURCES unload/main.cc LIBRARIES cts_runner ${CMAKE_DL_LIBS})
 add_dependencies(halyard-cts-unload halyard-cts-module)
 
-# Optimizing the cases would take longer than running them. Loops over many bytes are in cts_support.
+# Optimizing the cases would take longer than running them. The long loops are in cts_support.
 foreach(target cts_runner halyard-cts halyard-cts-module halyard-cts-unload)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()

@@ -127,7 +127,7 @@ class Interpreter {
         order.wait.push_back(Done(earlier));
       }
     }
-    const absl::Status status = Enqueue(index, order);
+    absl::Status status = Enqueue(index, order);
     if (status.ok() || prediction_.faults[index].empty()) return status;
     // A doomed step may be refused, as its buffer may be gone. Its signal must fail all the same.
     queues_[step.queue].Barrier(order).IgnoreError();
