@@ -48,7 +48,8 @@ halyard_add_kernels(llm_portable_kernels SOURCES kernels/portable.cc)
 
 # One program, so that each device can be a test of its own.
 add_executable(llm_test engine/engine_test.cc model/float16_test.cc text/text_test.cc)
-target_link_libraries(llm_test PRIVATE llm_kernels llm_portable_kernels llm_testing GTest::gmock_main)
+target_link_libraries(llm_test
+  PRIVATE llm_kernels llm_portable_kernels llm_testing GTest::gmock_main)
 halyard_set_options(llm_test)
 add_test(NAME llm_test COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan:*/cuda)
 

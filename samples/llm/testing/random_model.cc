@@ -53,7 +53,9 @@ json ConfigJson(const Config& config) {
 
 json TokenizerJson(const Config& config) {
   json vocabulary;
-  for (int byte = 0; byte < 256; ++byte) vocabulary[SpellBytes(std::string(1, byte))] = byte;
+  for (int byte = 0; byte < 256; ++byte) {
+    vocabulary[SpellBytes(std::string(1, static_cast<char>(byte)))] = byte;
+  }
   vocabulary["<|im_start|>"] = 256;
   vocabulary["<|im_end|>"] = 257;
   for (Token token = 258; token < config.vocabulary_size; ++token) {
