@@ -20,3 +20,7 @@ halyard_add_library(halyard_cuda
 target_include_directories(halyard_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # One translation unit builds in a fraction of the time, and lets the submission path be inlined.
 set_target_properties(halyard_cuda PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+if(HALYARD_BUILD_PROGRAMS)
+  include(testing/tests.cmake)
+endif()

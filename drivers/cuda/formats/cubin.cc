@@ -97,7 +97,7 @@ class CubinReader {
     const Elf64_Shdr* table = FindSection(".symtab");
     if (table == nullptr) return DamagedCubin("it has no symbols");
     const auto symbols = driver::ReadTable<Elf64_Sym>(elf_.Content(*table));
-    HALYARD_RETURN_IF_ERROR(CheckRelocations(*table, symbols.size()));
+    HALYARD_RETURN_IF_ERROR(CheckRelocations(symbols.size()));
 
     ExecutableInfo info;
     uint64_t reserved_shared_bytes = 0;
@@ -143,8 +143,7 @@ class CubinReader {
   absl::Status IndexSections() {
     for (const Elf64_Shdr& section : elf_.sections) {
       const std::optional<std::string_view> name = elf_.Name(section);
-      if (!name || section.sh_link >= elf_.sections.size() ||
-          (HasContent(section, *name) && !Holds(section.sh_offset, section.sh_size))) {
+      if (!name || (HasContent(section, *name) && !Holds(section.sh_offset, section.sh_size))) {
         return DamagedCubin("a section lies outside the file");
       }
       sections_.emplace(*name, &section);
@@ -157,17 +156,16 @@ class CubinReader {
     return section.sh_type != SHT_NOBITS && !name.starts_with(".nv.merc.nv.shared");
   }
 
-  absl::Status CheckRelocations(const Elf64_Shdr& symbols, size_t symbol_count) const {
+  // Here and elsewhere `sh_link` goes unchecked: NVIDIA's own libraries ship with wrong ones.
+  absl::Status CheckRelocations(size_t symbol_count) const {
     for (const Elf64_Shdr& section : elf_.sections) {
       if (section.sh_type != SHT_REL && section.sh_type != SHT_RELA) continue;
-      if (section.sh_info >= elf_.sections.size() || &elf_.sections[section.sh_link] != &symbols) {
-        return DamagedCubin("a relocation is out of range");
-      }
       const size_t stride = section.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
       for (uint64_t offset = 0; offset < section.sh_size; offset += stride) {
         ByteReader reader(elf_.Content(section), offset);
         const auto relocation = reader.Read<Elf64_Rel>();
         if (!reader.ok() || ELF64_R_SYM(relocation.r_info) >= symbol_count ||
+            section.sh_info >= elf_.sections.size() ||
             relocation.r_offset >= elf_.sections[section.sh_info].sh_size) {
           return DamagedCubin("a relocation is out of range");
         }

@@ -1,0 +1,126 @@
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string>
+
+#include "drivers/cuda/testing/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+constexpr char kFirstUuid[] = "51b00000-0000-4000-8000-000000000000";
+constexpr char kSecondUuid[] = "51b00001-0000-4000-8000-000000000001";
+
+void WithTwoGpus(const std::string& visible, absl::FunctionRef<void()> body) {
+  InFreshProcess({{"HALYARD_SIM_GPUS", "2"}, {"CUDA_VISIBLE_DEVICES", visible}}, body);
+}
+
+CUcontext CurrentContext() {
+  CUcontext context = nullptr;
+  EXPECT_EQ(CudaFunction<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent")(&context), CUDA_SUCCESS);
+  return context;
+}
+
+TEST(DriverTest, AutoPrefersCuda) { EXPECT_EQ(Must(OpenDevice("auto")).info().uri, "cuda://0"); }
+
+TEST(DriverTest, ListingDescribesEachCardAndMakesNoContext) {
+  WithTwoGpus("0,1", [] {
+    const DriverInfo cuda = ListCuda();
+    ASSERT_EQ(cuda.devices.size(), 2);
+    const DeviceInfo& second = cuda.devices[1];
+    EXPECT_EQ(second.uuid, kSecondUuid);
+    EXPECT_EQ(second.pci_address, "0000:02:00.0");
+    EXPECT_EQ(second.kind, DeviceKind::kDiscreteGpu);
+    EXPECT_EQ(second.targets.front(), "sm_80");
+    EXPECT_EQ(second.subgroup_size, 32);
+    EXPECT_EQ(Simulator().created_contexts(0) + Simulator().created_contexts(1), 0);
+  });
+}
+
+TEST(DriverTest, OpeningOneCardLeavesTheOtherUntouched) {
+  WithTwoGpus("0,1", [] {
+    ExpectWorks(Must(OpenDevice("cuda://1")));
+    EXPECT_EQ(Simulator().created_contexts(0), 0);
+    EXPECT_EQ(Simulator().created_contexts(1), 1);
+    ExpectSoon([] { return Simulator().live_contexts(1) == 0; });
+  });
+}
+
+TEST(DriverTest, EmptyMaskHidesEveryCard) {
+  WithTwoGpus("", [] { ExpectError(ListCuda().status, kUnavailable, {"CUDA_ERROR_NO_DEVICE"}); });
+}
+
+TEST(DriverTest, UuidMeansTheSameCardUnderAReorderedMask) {
+  WithTwoGpus("1,0", [] {
+    EXPECT_EQ(ListCuda().devices.at(0).uuid, kSecondUuid);
+    const Device device = Must(OpenDevice(std::string("cuda://") + kFirstUuid));
+    EXPECT_EQ(device.info().ordinal, 1);
+    EXPECT_EQ(Simulator().live_contexts(0), 1);
+    EXPECT_EQ(Simulator().live_contexts(1), 0);
+  });
+}
+
+TEST(DriverTest, MaskOfOneUuidShowsThatCardAlone) {
+  WithTwoGpus(std::string("GPU-") + kSecondUuid, [] {
+    ASSERT_EQ(ListCuda().devices.size(), 1);
+    EXPECT_EQ(Must(OpenDevice("cuda://0000:02:00.0")).info().uuid, kSecondUuid);
+    EXPECT_FALSE(OpenDevice(std::string("cuda://") + kFirstUuid).ok());
+  });
+}
+
+TEST(DriverTest, ForeignContextStaysCurrent) {
+  CUcontext foreign = nullptr;
+  Must(ListCuda().status);
+  const auto create = CudaFunction<PFN_cuCtxCreate_v11040>("cuCtxCreate_v3");
+  ASSERT_EQ(create(&foreign, nullptr, 0, 0, 0), CUDA_SUCCESS);
+  {
+    const Device device = Must(OpenDevice("cuda"));
+    EXPECT_EQ(CurrentContext(), foreign);
+    ExpectWorks(device);
+    EXPECT_EQ(CurrentContext(), foreign);
+  }
+  EXPECT_EQ(CurrentContext(), foreign);
+  // The stand-in aborts here if anything was made in that context and left.
+  EXPECT_EQ(CudaFunction<PFN_cuCtxDestroy_v4000>("cuCtxDestroy_v2")(foreign), CUDA_SUCCESS);
+}
+
+TEST(DriverTest, NewThreadWorksAndKeepsItsOwnState) {
+  const Device device = Must(OpenDevice("cuda"));
+  RunThreads(1, [&](int) {
+    ExpectWorks(device);
+    EXPECT_EQ(CurrentContext(), nullptr);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CudaFunction<PFN_cuThreadExchangeStreamCaptureMode_v10010>("cuThreadExchangeStreamCaptureMode")(
+        &mode);
+    EXPECT_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  });
+}
+
+TEST(DriverTest, OpenThatFailsAtAnyStepLeavesNothing) {
+  for (const char* call : {"cuDevicePrimaryCtxRetain", "cuModuleLoadDataEx", "cuModuleGetFunction",
+                           "cuStreamCreate"}) {
+    ExpectSoon([] { return Simulator().live_contexts(0) == 0; });
+    Simulator().fail_call(call, 1, CUDA_ERROR_OUT_OF_MEMORY);
+    ExpectError(OpenDevice("cuda"), kResourceExhausted, {call, "CUDA_ERROR_OUT_OF_MEMORY"});
+    EXPECT_EQ(Simulator().live_contexts(0), 0);
+    EXPECT_EQ(Simulator().live_objects(), 0);
+  }
+}
+
+TEST(DriverTest, MemoryThatOthersHoldIsExhaustedUntilTheyFreeIt) {
+  InFreshProcess({{"HALYARD_SIM_MEMORY_MIB", "256"}}, [] {
+    const Device device = Must(OpenDevice("cuda"));
+    const Device other = Must(OpenDevice("cuda"));
+    {
+      const Buffer held = Must(other.Allocate(160 * kMiB));
+      ExpectError(device.Allocate(160 * kMiB), kResourceExhausted,
+                  {"CUDA_ERROR_OUT_OF_MEMORY", std::to_string(160 * kMiB)});
+    }
+    other.Trim();
+    Must(device.Allocate(160 * kMiB));
+    ExpectWorks(device);
+  });
+}
+
+}  // namespace
+}  // namespace halyard::cts

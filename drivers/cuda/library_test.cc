@@ -1,0 +1,93 @@
+#include <cuda.h>
+
+#include <string>
+
+#include "drivers/cuda/testing/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+// Also expects that the rest of the library goes on working.
+void ExpectUnavailable(Mentions mentions) {
+  const DriverInfo cuda = ListCuda();
+  ExpectError(cuda.status, kUnavailable, mentions);
+  EXPECT_TRUE(cuda.devices.empty());
+  ExpectError(OpenDevice("cuda://0"), kUnavailable, mentions);
+  const Device other = Must(OpenDevice("auto"));
+  EXPECT_NE(other.info().driver, "cuda");
+  ExpectWorks(other);
+}
+
+TEST(LibraryTest, MissingLibraryIsUnavailableByName) {
+  InFreshProcess({{"LD_LIBRARY_PATH", ""}}, [] {
+    // A machine with NVIDIA's driver finds that one instead.
+    if (dlopen("libcuda.so.1", RTLD_NOW) == nullptr) ExpectUnavailable({"libcuda.so.1"});
+  });
+}
+
+TEST(LibraryTest, StubLibraryIsUnavailableAsAStub) {
+  InFreshProcess({{"HALYARD_SIM_INIT_ERROR", std::to_string(CUDA_ERROR_STUB_LIBRARY)}},
+                 [] { ExpectUnavailable({"CUDA_ERROR_STUB_LIBRARY"}); });
+}
+
+#ifdef HALYARD_STUB_FOLDER
+TEST(LibraryTest, ToolkitsOwnStubIsUnavailableAsAStub) {
+  InFreshProcess({{"LD_LIBRARY_PATH", HALYARD_STUB_FOLDER}},
+                 [] { ExpectUnavailable({"CUDA_ERROR_STUB_LIBRARY"}); });
+}
+#endif
+
+TEST(LibraryTest, MachineWithoutAGpuIsUnavailable) {
+  InFreshProcess({{"HALYARD_SIM_GPUS", "0"}}, [] { ExpectUnavailable({"CUDA_ERROR_NO_DEVICE"}); });
+}
+
+TEST(LibraryTest, FailureToStartGivesCudasNameForIt) {
+  InFreshProcess({{"HALYARD_SIM_INIT_ERROR", std::to_string(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)}},
+                 [] { ExpectUnavailable({"cuInit", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"}); });
+}
+
+TEST(LibraryTest, OldDriverIsRefusedWithBothVersions) {
+  InFreshProcess({{"HALYARD_SIM_DRIVER_VERSION", "11.8"}}, [] {
+    ExpectUnavailable({"11.8", "12.0", "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"});
+  });
+}
+
+TEST(LibraryTest, OldestAndNewestDriversHaveEverything) {
+  for (const char* version : {"12.0", "13.0"}) {
+    InFreshProcess({{"HALYARD_SIM_DRIVER_VERSION", version}}, [] {
+      const Device device = Must(OpenDevice("cuda"));
+      EXPECT_TRUE(device.info().capabilities.host_import);
+      EXPECT_EQ(CountCalls([&] { ExpectWorks(device); })["cuGraphLaunch"], 1);
+    });
+  }
+}
+
+TEST(LibraryTest, MissingRequiredSymbolIsNamedWithTheLibrary) {
+  InFreshProcess({{"HALYARD_SIM_HIDE", "cuLaunchKernel"}},
+                 [] { ExpectUnavailable({"cuLaunchKernel", "libcuda.so.1"}); });
+}
+
+TEST(LibraryTest, MissingImportSymbolRemovesOnlyImports) {
+  InFreshProcess({{"HALYARD_SIM_HIDE", "cuMemHostUnregister"}}, [] {
+    const Device device = Must(OpenDevice("cuda"));
+    const Capabilities& capabilities = device.info().capabilities;
+    EXPECT_FALSE(capabilities.host_import);
+    EXPECT_TRUE(capabilities.globals && capabilities.timestamps);
+    Data memory(64);
+    ExpectError(device.Import(memory), kUnimplemented);
+    EXPECT_EQ(CountCalls([&] { ExpectWorks(device); })["cuGraphLaunch"], 1);
+  });
+}
+
+TEST(LibraryTest, MissingGraphSymbolLeavesReplayToLaunches) {
+  InFreshProcess({{"HALYARD_SIM_HIDE", "cuGraphExecKernelNodeSetParams"}}, [] {
+    const Device device = Must(OpenDevice("cuda"));
+    EXPECT_TRUE(device.info().capabilities.host_import);
+    CallCounts calls = CountCalls([&] { ExpectWorks(device); });
+    EXPECT_EQ(calls["cuGraphCreate"], 0);
+    EXPECT_EQ(calls["cuLaunchKernel"], 2);
+  });
+}
+
+}  // namespace
+}  // namespace halyard::cts

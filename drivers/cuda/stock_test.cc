@@ -1,0 +1,103 @@
+// What nvcc writes for testing/stock.cu.
+
+#include <bit>
+#include <fstream>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "cts/kernels/records.h"
+#include "cts/support/bundle.h"
+#include "drivers/cuda/testing/describe.h"
+#include "drivers/cuda/testing/fixture.h"
+#include "drivers/cuda/testing/images.h"
+
+namespace halyard::cts {
+namespace {
+
+Data Stock(const std::string& name) {
+  std::ifstream file(HALYARD_STOCK_FOLDER "/" + name, std::ios::binary);
+  return Text({std::istreambuf_iterator<char>(file), {}});
+}
+
+TEST(StockFileTest, EveryFormDeclaresTheSame) {
+  const Lines expected = {"echo(0:1, 8:pointer, 16:24, 40:4, 44:2)", "pick(0:pointer, 8:20000)",
+                          "reverse(0:pointer) shared=256", "offset[4]", "factors[8]"};
+  for (const char* name : {"stock.ptx", "sm_80.cubin", "sm_90a.cubin", "sm_120.cubin",
+                           "none.fatbin", "speed.fatbin", "size.fatbin"}) {
+    EXPECT_EQ(Declarations(Stock(name)), expected) << name;
+  }
+}
+
+TEST(StockFileTest, CubinTellsItsOwnArchitecture) {
+  for (const std::string target : {"sm_80", "sm_90a", "sm_120"}) {
+    EXPECT_EQ(Must(InspectExecutable(Stock(target + ".cubin"))).front().target, target);
+  }
+}
+
+TEST(StockFileTest, CubinKeepsARequiredWorkgroupSize) {
+  EXPECT_EQ(Declarations(Stock("required_size.cubin")), Lines{"sized() size=32x2x1"});
+}
+
+TEST(StockFileTest, EveryCutOfABinaryIsRefused) {
+  ExpectEveryCutRefused(Stock("required_size.cubin"));
+  ExpectEveryCutRefused(Stock("size.fatbin"));
+}
+
+TEST(StockFileTest, MutatedFilesAreRefusedOrSound) {
+  for (const char* name : {"stock.ptx", "sm_120.cubin", "speed.fatbin"}) {
+    ExpectMutationsHandled(Stock(name));
+  }
+}
+
+using StockRunTest = DeviceTest;
+
+TEST_F(StockRunTest, KernelsOfPtxAndOfFatbinsGetTheirArgumentsAndGlobals) {
+  // The stand-in runs no machine code, so these fatbins have cubins only for other GPUs.
+  for (const char* name : {"stock.ptx", "none.fatbin", "speed.fatbin", "size.fatbin"}) {
+    SCOPED_TRACE(name);
+    const Executable program = Must(device_.LoadExecutable(Stock(name)));
+    const Buffer echoed = MakeWords(Words(8));
+    Must(queue_.Dispatch(
+        Must(program.FindKernel("echo")), {},
+        {uint8_t{200}, echoed, Bytes(Mixed{1, 20, {0, 0, 300}}), 2.5f, int16_t{-2}}));
+    const std::vector<uint64_t> expected = {200, 321, std::bit_cast<uint32_t>(2.5f), ~uint64_t{1}};
+    ExpectBytes(echoed, AsBytes(expected));
+
+    const Buffer words = MakeWords(Iota(4));
+    Must(
+        queue_.Dispatch(Must(program.FindKernel("pick")), {}, {words, Bytes(AsBytes(Iota(5000)))}));
+    ExpectWords(Must(program.FindGlobal("offset")), {7});
+    Must(queue_.Fill(Must(program.FindGlobal("factors")).Slice(0, 4), 10));
+    Must(queue_.Dispatch(Must(program.FindKernel("reverse")), {.workgroup_size = {4}}, {words}));
+    ExpectWords(words, {3 * 10 + 7, 2 * 3 + 7, 1 * 10 + 7, 4999 * 3 + 7});
+  }
+}
+
+TEST_F(StockRunTest, CubinIsChosenBeforePtx) {
+  const BundleEntry entries[] = {{"hip-nvptx64-nvidia-cuda--sm_75", Stock("stock.ptx")},
+                                 {"hip-nvptx64-nvidia-cuda--sm_90a", Stock("sm_90a.cubin")},
+                                 {"hip-nvptx64-nvidia-cuda--sm_80", Stock("sm_80.cubin")}};
+  EXPECT_EQ(Must(device_.LoadExecutable(PlainBundle(entries))).info().target, "sm_80");
+}
+
+TEST(StockTargetTest, CubinLoadsOnALaterGpuOfItsMajorVersion) {
+  InFreshProcess({{"HALYARD_SIM_TARGET", "sm_89"}}, [] {
+    EXPECT_EQ(Must(Must(OpenDevice("cuda")).LoadExecutable(Stock("sm_80.cubin"))).info().target,
+              "sm_80");
+  });
+}
+
+TEST(StockTargetTest, FatbinsCubinIsChosenBeforeItsPtx) {
+  InFreshProcess({{"HALYARD_SIM_TARGET", "sm_90"}}, [] {
+    const Executable program = Must(Must(OpenDevice("cuda")).LoadExecutable(Stock("size.fatbin")));
+    // The two differ in nothing that they declare but the order of their kernels.
+    EXPECT_EQ(program.info().kernels.at(0).name,
+              Must(InspectExecutable(Stock("sm_90a.cubin"))).front().kernels.at(0).name);
+    EXPECT_NE(program.info().kernels.at(0).name,
+              Must(InspectExecutable(Stock("stock.ptx"))).front().kernels.at(0).name);
+  });
+}
+
+}  // namespace
+}  // namespace halyard::cts

@@ -1,0 +1,103 @@
+# The cuda driver's tests. They and the conformance suite run on the stand-in libcuda.so.1.
+
+# halyard_add_cuda_run(<name> <program> <uri> [FLAGS <for halyard-sim>...] [SUITES <suite>...]
+#                      [LABELS <label>...])
+function(halyard_add_cuda_run name program uri)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FLAGS;SUITES;LABELS")
+  set(command $<TARGET_FILE:${program}> --device ${uri})
+  if(arg_SUITES)
+    list(JOIN arg_SUITES "Test.*:" filter)
+    list(APPEND command --gtest_filter=${filter}Test.*)
+  endif()
+  add_test(NAME ${name} COMMAND halyard_sim cuda ${arg_FLAGS} -- ${command})
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
+endfunction()
+
+# Each file in the folder `stock` of the build folder is what nvcc writes with those options.
+function(halyard_add_stock_file name source)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/stock/${name})
+  add_custom_command(OUTPUT ${file}
+    COMMAND ${HALYARD_NVCC} ${ARGN} -o ${file} ${source} DEPENDS ${source} VERBATIM)
+  target_sources(halyard_cuda_test PRIVATE ${file})
+endfunction()
+
+function(halyard_add_stock_tests)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/stock)
+  set(sources ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  file(MAKE_DIRECTORY ${folder})
+  halyard_add_stock_file(stock.ptx ${sources}/stock.cu -ptx -arch=compute_75)
+  halyard_add_stock_file(required_size.cubin ${sources}/required_size.ptx -cubin -arch=sm_80)
+  foreach(target sm_80 sm_90a sm_120)
+    halyard_add_stock_file(${target}.cubin ${folder}/stock.ptx -cubin -arch=${target})
+  endforeach()
+  foreach(mode none speed size)
+    halyard_add_stock_file(${mode}.fatbin ${sources}/stock.cu -fatbin --compress-mode=${mode}
+      -Xfatbin=-compress-all -gencode=arch=compute_90a,code=sm_90a
+      -gencode=arch=compute_75,code=compute_75)
+  endforeach()
+  target_sources(halyard_cuda_test PRIVATE stock_test.cc)
+  target_compile_definitions(halyard_cuda_test PRIVATE HALYARD_STOCK_FOLDER="${folder}")
+endfunction()
+
+# Called once every folder has declared its kernels.
+function(halyard_add_ptxas_test)
+  get_property(files GLOBAL PROPERTY HALYARD_PTX_FILES)
+  add_test(NAME cuda_ptxas COMMAND ${Python3_EXECUTABLE}
+    ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ptxas_test.py ${HALYARD_PTXAS} ${files})
+endfunction()
+
+if(HALYARD_PTXAS)
+  set_property(GLOBAL APPEND PROPERTY HALYARD_PTX_FILES ${builtins})
+  cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL halyard_add_ptxas_test)
+endif()
+
+halyard_add_kernels(cuda_test_kernels SOURCES testing/halves.cc testing/math.cc)
+if(NOT HALYARD_KERNEL_CLANG)
+  message(STATUS "Halyard: the cuda driver's tests are left out, since their kernels get no PTX.")
+  return()
+endif()
+
+add_executable(halyard_cuda_test
+  ${PROJECT_SOURCE_DIR}/cts/main.cc
+  commands_test.cc
+  driver_test.cc
+  executable_test.cc
+  formats/fatbin_test.cc
+  formats/ptx_test.cc
+  formats/targets_test.cc
+  host_import_test.cc
+  kernel_math_test.cc
+  library_test.cc
+  loss_test.cc
+  queue_test.cc
+  testing/fixture.cc
+  testing/images.cc)
+halyard_set_options(halyard_cuda_test)
+target_link_libraries(halyard_cuda_test PRIVATE
+  cts_support cuda_test_kernels halyard_cuda_headers GTest::gmock ${CMAKE_DL_LIBS})
+target_compile_options(halyard_cuda_test PRIVATE -O0)
+set_target_properties(halyard_cuda_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+if(HALYARD_NVCC)
+  execute_process(COMMAND ${HALYARD_NVCC} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)
+endif()
+if(nvcc_targets MATCHES sm_120)
+  halyard_add_stock_tests()
+else()
+  message(STATUS "Halyard: the tests of nvcc's output are left out; they need nvcc 12.8 or later.")
+endif()
+
+set(stub ${HALYARD_CUDA_INCLUDE_DIR}/../lib64/stubs/libcuda.so)
+if(EXISTS ${stub})
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/stub)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${stub} ${folder}/libcuda.so.1 SYMBOLIC)
+  target_compile_definitions(halyard_cuda_test PRIVATE HALYARD_STUB_FOLDER="${folder}")
+endif()
+
+halyard_add_cuda_run(halyard_cuda_test halyard_cuda_test cuda://0 LABELS sanitize)
+halyard_add_cuda_run(cts_cuda halyard-cts cuda://0)
+halyard_add_cuda_run(cts_cuda_unload halyard-cts-unload cuda://0)
+halyard_add_cuda_run(cts_cuda_12_second_gpu halyard-cts cuda://1?wait=block
+  FLAGS --driver-version 12.0 --target sm_90 --gpus 2 --seed 2
+  SUITES Close CommandBuffer Import Model Order Slot Thread LABELS sanitize)
