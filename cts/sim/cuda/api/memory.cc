@@ -1,0 +1,148 @@
+// Allocation, registration and questions about pointers.
+
+#include <cstring>
+
+#include "cts/sim/cuda/api/call.h"
+
+namespace halyard::sim::cuda {
+namespace {
+
+using Kind = Allocation::Kind;
+
+constexpr uint32_t kDeviceAlignment = 256;
+
+// Hardware usually waits here, but cuda.h only says that it may. So memory that is in use is
+// misuse, and the call still blocks behind all other work.
+void Free(Call& call, uint64_t address, Kind kind) {
+  const Context& current = call.Current();
+  const Allocation* allocation = call.memory().Find(address);
+  call.Require(allocation != nullptr && allocation->region.address == address, Hex{address},
+               " was freed already, or is not the start of an allocation");
+  call.Require(allocation->kind == kind, Hex{address}, " is another kind of memory");
+  call.Require(allocation->context == &current, Hex{address}, " is not of the current context");
+  const ptx::Region& region = allocation->region;
+  call.Require(kind != Kind::kRegistered || IsMapped(address, region.size, false), Hex{address},
+               " was unmapped while it was registered");
+  for (const Context& context : call.driver().contexts) {
+    for (const auto& [number, task] : context.pending) {
+      call.Require(task->work == nullptr || !Uses(*task->work, region), Hex{address},
+                   " is in use by work that has not finished");
+    }
+  }
+  call.Synchronize();
+  call.memory().Free(address);
+}
+
+template <typename T>
+void Put(void* to, bool known, T value) {
+  if (!known) value = {};
+  std::memcpy(to, &value, sizeof(value));
+}
+
+// An address that CUDA does not know gets zeros.
+void Describe(const Call& call, uint64_t address, CUpointer_attribute attribute, void* to) {
+  const Allocation* found = call.memory().Find(address);
+  const bool known = found != nullptr;
+  const Allocation allocation = known ? *found : Allocation();
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+      return Put(to, known, reinterpret_cast<uint64_t>(allocation.context));
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      return Put(to, known, allocation.on_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+      return Put(to, known, address);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+      return Put(to, allocation.on_host(), address);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+      return Put(to, known, 0U);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+      return Put(to, true, known ? call.OrdinalOf(*allocation.context) : CU_DEVICE_INVALID);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      return Put(to, known, allocation.region.address);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      return Put(to, known, allocation.region.size);
+    default:
+      Abort("pointer attribute ", attribute, " is not simulated");
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  return Enter(__func__, [&](Call& call) {
+    call.Out(total) = call.settings().memory_bytes;
+    call.Out(free) = *total - call.memory().used_bytes(call.Current().gpu);
+  });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize) {
+  return Enter(__func__, [&](Call& call) {
+    Context& context = call.Current();
+    if (bytesize == 0) throw Error(CUDA_ERROR_INVALID_VALUE);
+    const Allocation& allocation =
+        call.memory().AllocateDevice(context, Kind::kDevice, bytesize, kDeviceAlignment, true);
+    call.Out(dptr) = allocation.region.address;
+  });
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+  return Enter(__func__, [&](Call& call) {
+    if (dptr != 0) Free(call, dptr, Kind::kDevice);
+  });
+}
+
+CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned int Flags) {
+  constexpr unsigned kFlags =
+      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
+  return Enter(__func__, [&](Call& call) {
+    Context& context = call.Current();
+    call.Require((Flags & ~kFlags) == 0, "unknown flags");
+    if (bytesize == 0) throw Error(CUDA_ERROR_INVALID_VALUE);
+    call.Out(pp) = call.memory().AllocatePinned(context, bytesize).region.bytes.get();
+  });
+}
+
+CUresult cuMemFreeHost(void* p) {
+  return Enter(__func__, [&](Call& call) {
+    if (p != nullptr) Free(call, reinterpret_cast<uint64_t>(p), Kind::kPinned);
+  });
+}
+
+CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned int Flags) {
+  constexpr unsigned kFlags =
+      CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;
+  return Enter(__func__, [&](Call& call) {
+    call.Require((Flags & ~kFlags) == 0, "unknown flags");
+    call.memory().Register(call.Current(), p, bytesize,
+                           (Flags & CU_MEMHOSTREGISTER_READ_ONLY) == 0);
+  });
+}
+
+CUresult cuMemHostUnregister(void* p) {
+  return Enter(__func__,
+               [&](Call& call) { Free(call, reinterpret_cast<uint64_t>(p), Kind::kRegistered); });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned int Flags) {
+  return Enter(__func__, [&](Call& call) {
+    call.Current();
+    call.Require(Flags == 0, "the flags must be 0");
+    const auto address = reinterpret_cast<uint64_t>(p);
+    const Allocation* allocation = call.memory().Find(address);
+    if (allocation == nullptr || !allocation->on_host()) throw Error(CUDA_ERROR_INVALID_VALUE);
+    call.Out(pdptr) = address;
+  });
+}
+
+CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute* attributes,
+                                void** data, CUdeviceptr ptr) {
+  return Enter(__func__, [&](Call& call) {
+    for (unsigned i = 0; i < numAttributes; ++i) Describe(call, ptr, attributes[i], data[i]);
+  });
+}
+
+}  // extern "C"
+
+}  // namespace halyard::sim::cuda

@@ -1,0 +1,95 @@
+// Atomic updates of memory.
+
+#include "cts/sim/cuda/ptx/instructions/form.h"
+#include "cts/sim/cuda/ptx/instructions/word.h"
+
+namespace halyard::sim::cuda::ptx {
+namespace {
+
+// What an update is computed from. The values are extended from their type.
+struct Update {
+  Type type;
+  uint64_t old;
+  uint64_t b;
+  uint64_t c;
+};
+
+uint64_t And(Update u) { return u.old & u.b; }
+uint64_t Or(Update u) { return u.old | u.b; }
+uint64_t Xor(Update u) { return u.old ^ u.b; }
+uint64_t Exchange(Update u) { return u.b; }
+uint64_t Swap(Update u) { return u.old == u.b ? u.c : u.old; }
+uint64_t Add(Update u) { return u.old + u.b; }
+uint64_t Increment(Update u) { return u.old >= u.b ? 0 : u.old + 1; }
+uint64_t Decrement(Update u) { return u.old == 0 || u.old > u.b ? u.b : u.old - 1; }
+uint64_t Minimum(Update u) { return ValueOf(u.old, u.type) < ValueOf(u.b, u.type) ? u.old : u.b; }
+uint64_t Maximum(Update u) { return ValueOf(u.old, u.type) > ValueOf(u.b, u.type) ? u.old : u.b; }
+
+// Single precision flushes subnormals.
+uint64_t AddFloat(Update u) {
+  const Type type = ElementOf(u.type);
+  const bool flush = type == Type::kF32;
+  const auto add = [&](int shift) {
+    const double sum = Widen(u.old >> shift, type, flush) + Widen(u.b >> shift, type, flush);
+    const uint64_t bits = Narrow(sum, type);
+    return (flush ? Flush(bits, type) : bits) << shift;
+  };
+  return IsPair(u.type) ? add(0) | add(16) : add(0);
+}
+
+// `atom` has a destination before its address, and `red` has none.
+template <uint64_t (*Function)(Update), bool Returns>
+const Instruction* Modify(Thread& thread, const Instruction& in) {
+  constexpr size_t kAddress = Returns ? 1 : 0;
+  const uint32_t size = BytesOf(in.type);
+  std::byte* bytes = thread.Access(in.space, AddressOf(thread, in, kAddress), size, in, true);
+  const uint64_t b = Extend(thread[in.slots[kAddress + 1]], in.type);
+  const uint64_t c = Extend(thread[in.slots[kAddress + 2]], in.type);
+  const uint64_t before = WithWord(size, [&]<typename T>(T old) -> uint64_t {
+    T* word = reinterpret_cast<T*>(bytes);
+    old = __atomic_load_n(word, __ATOMIC_RELAXED);
+    while (true) {
+      const auto updated = static_cast<T>(Function({in.type, Extend(old, in.type), b, c}));
+      if (__atomic_compare_exchange_n(word, &old, updated, true, __ATOMIC_ACQ_REL,
+                                      __ATOMIC_RELAXED)) {
+        return old;
+      }
+    }
+  });
+  if constexpr (Returns) thread[in.slots[0]] = before;
+  return &in + 1;
+}
+
+constexpr TypeSet kLong = kInt32 | kInt64;
+constexpr uint32_t kUsual = kSpace | kOrder | kScope;
+
+constexpr Form kForms[] = {
+    {"atom.and", kB32 | kB64, "dma", Modify<And, true>, kUsual},
+    {"atom.or", kB32 | kB64, "dma", Modify<Or, true>, kUsual},
+    {"atom.xor", kB32 | kB64, "dma", Modify<Xor, true>, kUsual},
+    {"atom.exch", kB32 | kB64, "dma", Modify<Exchange, true>, kUsual},
+    {"atom.cas", kBits, "dmaa", Modify<Swap, true>, kUsual},
+    {"atom.add", kLong, "dma", Modify<Add, true>, kUsual},
+    {"atom.add", kF32 | kF64, "dma", Modify<AddFloat, true>, kUsual},
+    {"atom.add.noftz", kHalves | kPairs, "dma", Modify<AddFloat, true>, kUsual},
+    {"atom.inc", kU32, "dma", Modify<Increment, true>, kUsual},
+    {"atom.dec", kU32, "dma", Modify<Decrement, true>, kUsual},
+    {"atom.min", kLong, "dma", Modify<Minimum, true>, kUsual},
+    {"atom.max", kLong, "dma", Modify<Maximum, true>, kUsual},
+    {"red.and", kB32 | kB64, "ma", Modify<And, false>, kUsual},
+    {"red.or", kB32 | kB64, "ma", Modify<Or, false>, kUsual},
+    {"red.xor", kB32 | kB64, "ma", Modify<Xor, false>, kUsual},
+    {"red.add", kLong, "ma", Modify<Add, false>, kUsual},
+    {"red.add", kF32 | kF64, "ma", Modify<AddFloat, false>, kUsual},
+    {"red.add.noftz", kHalves | kPairs, "ma", Modify<AddFloat, false>, kUsual},
+    {"red.inc", kU32, "ma", Modify<Increment, false>, kUsual},
+    {"red.dec", kU32, "ma", Modify<Decrement, false>, kUsual},
+    {"red.min", kLong, "ma", Modify<Minimum, false>, kUsual},
+    {"red.max", kLong, "ma", Modify<Maximum, false>, kUsual},
+};
+
+}  // namespace
+
+std::span<const Form> AtomicForms() { return kForms; }
+
+}  // namespace halyard::sim::cuda::ptx
