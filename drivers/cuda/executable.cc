@@ -79,7 +79,7 @@ absl::StatusOr<Context::Owned<CUmodule>> Context::LoadModule(const char* image) 
   std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(kLogBytes)};
   CUmodule module = nullptr;
-  const absl::Status status = cu_.Check(
+  absl::Status status = cu_.Check(
       cu_.module_load_data_ex(&module, image, options.size(), options.data(), values.data()),
       "cuModuleLoadDataEx");
   if (status.ok()) return Own(module);
