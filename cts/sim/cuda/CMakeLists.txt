@@ -28,3 +28,5 @@ target_link_options(halyard_sim_cuda PRIVATE
 set_target_properties(halyard_sim_cuda PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/halyard-sim/cuda)
+
+add_subdirectory(testing)

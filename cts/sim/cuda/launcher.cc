@@ -39,7 +39,8 @@ void AddFlags(CLI::App& command) {
     const auto set = [&flag](const std::string& value) { Set(flag.variable, value); };
     command.add_option_function<std::string>(flag.name, set, flag.help)->type_name(flag.value);
   }
-  command.add_flag(kAllowLiveExit)->description("Let the command exit without releasing everything");
+  command.add_flag(kAllowLiveExit)
+      ->description("Let the command exit without releasing everything");
   command.callback([] {
     try {
       ReadSettings();

@@ -48,7 +48,8 @@ void Describe(const Call& call, uint64_t address, CUpointer_attribute attribute,
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return Put(to, known, reinterpret_cast<uint64_t>(allocation.context));
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return Put(to, known, allocation.on_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+      return Put<uint32_t>(to, known,
+                           allocation.on_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return Put(to, known, address);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "cts/sim/cuda/ptx/instructions/control.h"
 #include "cts/sim/cuda/ptx/workgroup.h"
@@ -107,14 +108,13 @@ const Symbol* Assembler::Find(std::string_view name) {
   const size_t digits = name.find_last_not_of("0123456789") + 1;
   uint32_t number = UINT32_MAX;
   std::from_chars(name.begin() + digits, name.end(), number);
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->symbols.find(name); found != scope->symbols.end()) {
+  for (Scope& scope : std::views::reverse(scopes_)) {
+    if (const auto found = scope.symbols.find(name); found != scope.symbols.end()) {
       return &found->second;
     }
-    const auto count = scope->register_counts.find(name.substr(0, digits));
-    if (count != scope->register_counts.end() && number < count->second) {
-      return &scope->symbols.emplace(name, Symbol{Symbol::Kind::kRegister, NewSlot()})
-                  .first->second;
+    const auto count = scope.register_counts.find(name.substr(0, digits));
+    if (count != scope.register_counts.end() && number < count->second) {
+      return &scope.symbols.emplace(name, Symbol{Symbol::Kind::kRegister, NewSlot()}).first->second;
     }
   }
   const auto found = module_.symbols.find(name);

@@ -221,7 +221,9 @@ class ModuleParser {
     ParseTuning(function);
 
     if (lexer_.Accept(";")) {
-      if (const Handler body = FindSystemCall(function.name)) function.code = {{.run = body}};
+      if (const Handler body = FindSystemCall(function.name)) {
+        function.code = {{.run = body, .line = lexer_.line()}, {.run = Return}};
+      }
     } else {
       lexer_.Expect("{");
       if (!declared.code.empty()) lexer_.Fail("Duplicate definition of '", function.name, "'");

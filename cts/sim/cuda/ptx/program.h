@@ -35,7 +35,7 @@ enum Relation : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 struct Instruction {
   Handler run = nullptr;
   // The operands in their written order, vectors flattened. Literals have registers too.
-  std::array<uint32_t, 6> slots = {};
+  std::array<uint32_t, 9> slots = {};
   // An address's displacement, a branch's distance, or an index into a table.
   int64_t offset = 0;
   uint32_t line = 0;

@@ -6,8 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <span>
 #include <vector>
 
 #include "cts/sim/cuda/ptx/program.h"

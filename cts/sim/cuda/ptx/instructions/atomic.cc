@@ -6,7 +6,7 @@
 namespace halyard::sim::cuda::ptx {
 namespace {
 
-// What an update is computed from. The values are extended from their type.
+// What an update is computed from. `old` and `b` are extended from their type.
 struct Update {
   Type type;
   uint64_t old;
@@ -37,26 +37,35 @@ uint64_t AddFloat(Update u) {
   return IsPair(u.type) ? add(0) | add(16) : add(0);
 }
 
-// `atom` has a destination before its address, and `red` has none.
-template <uint64_t (*Function)(Update), bool Returns>
-const Instruction* Modify(Thread& thread, const Instruction& in) {
-  constexpr size_t kAddress = Returns ? 1 : 0;
-  const uint32_t size = BytesOf(in.type);
-  std::byte* bytes = thread.Access(in.space, AddressOf(thread, in, kAddress), size, in, true);
-  const uint64_t b = Extend(thread[in.slots[kAddress + 1]], in.type);
-  const uint64_t c = Extend(thread[in.slots[kAddress + 2]], in.type);
-  const uint64_t before = WithWord(size, [&]<typename T>(T old) -> uint64_t {
+// Gives the old value.
+template <uint64_t (*Function)(Update)>
+uint64_t Apply(std::byte* bytes, Type type, uint64_t b, uint64_t c) {
+  return WithWord(BytesOf(type), [&]<typename T>(T old) -> uint64_t {
     T* word = reinterpret_cast<T*>(bytes);
     old = __atomic_load_n(word, __ATOMIC_RELAXED);
     while (true) {
-      const auto updated = static_cast<T>(Function({in.type, Extend(old, in.type), b, c}));
+      const auto updated = static_cast<T>(Function({type, Extend(old, type), Extend(b, type), c}));
       if (__atomic_compare_exchange_n(word, &old, updated, true, __ATOMIC_ACQ_REL,
                                       __ATOMIC_RELAXED)) {
         return old;
       }
     }
   });
-  if constexpr (Returns) thread[in.slots[0]] = before;
+}
+
+// `atom` has destinations before its address, and `red` has none. A vector is atomic by element.
+template <uint64_t (*Function)(Update), bool Returns>
+const Instruction* Modify(Thread& thread, const Instruction& in) {
+  const size_t address = Returns ? in.count : 0;
+  const uint32_t size = BytesOf(in.type);
+  std::byte* bytes =
+      thread.Access(in.space, AddressOf(thread, in, address), size * in.count, in, true);
+  const uint64_t c = thread[in.slots[address + 2]];
+  std::array<uint64_t, 4> old = {};
+  for (uint32_t i = 0; i < in.count; ++i) {
+    old[i] = Apply<Function>(bytes + i * size, in.type, thread[in.slots[address + 1 + i]], c);
+  }
+  for (size_t i = 0; i < address; ++i) thread[in.slots[i]] = old[i];
   return &in + 1;
 }
 
@@ -70,8 +79,8 @@ constexpr Form kForms[] = {
     {"atom.exch", kB32 | kB64, "dma", Modify<Exchange, true>, kUsual},
     {"atom.cas", kBits, "dmaa", Modify<Swap, true>, kUsual},
     {"atom.add", kLong, "dma", Modify<Add, true>, kUsual},
-    {"atom.add", kF32 | kF64, "dma", Modify<AddFloat, true>, kUsual},
-    {"atom.add.noftz", kHalves | kPairs, "dma", Modify<AddFloat, true>, kUsual},
+    {"atom.add", kF32 | kF64, "vmw", Modify<AddFloat, true>, kUsual | kVector},
+    {"atom.add.noftz", kHalves | kPairs, "vmw", Modify<AddFloat, true>, kUsual | kVector},
     {"atom.inc", kU32, "dma", Modify<Increment, true>, kUsual},
     {"atom.dec", kU32, "dma", Modify<Decrement, true>, kUsual},
     {"atom.min", kLong, "dma", Modify<Minimum, true>, kUsual},
@@ -80,8 +89,8 @@ constexpr Form kForms[] = {
     {"red.or", kB32 | kB64, "ma", Modify<Or, false>, kUsual},
     {"red.xor", kB32 | kB64, "ma", Modify<Xor, false>, kUsual},
     {"red.add", kLong, "ma", Modify<Add, false>, kUsual},
-    {"red.add", kF32 | kF64, "ma", Modify<AddFloat, false>, kUsual},
-    {"red.add.noftz", kHalves | kPairs, "ma", Modify<AddFloat, false>, kUsual},
+    {"red.add", kF32 | kF64, "mw", Modify<AddFloat, false>, kUsual | kVector},
+    {"red.add.noftz", kHalves | kPairs, "mw", Modify<AddFloat, false>, kUsual | kVector},
     {"red.inc", kU32, "ma", Modify<Increment, false>, kUsual},
     {"red.dec", kU32, "ma", Modify<Decrement, false>, kUsual},
     {"red.min", kLong, "ma", Modify<Minimum, false>, kUsual},

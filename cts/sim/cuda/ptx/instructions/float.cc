@@ -6,7 +6,6 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
-#include <tuple>
 
 #include "cts/sim/cuda/ptx/instructions/form.h"
 

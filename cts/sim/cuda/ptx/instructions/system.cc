@@ -1,114 +1,90 @@
-// Special registers, and the functions that the driver supplies.
+// The functions that the driver supplies.
 
-#include <chrono>
+#include <bit>
 #include <cstdio>
-#include <map>
 #include <string>
 
 #include "cts/sim/cuda/error.h"
 #include "cts/sim/cuda/ptx/instructions/control.h"
 #include "cts/sim/cuda/ptx/instructions/word.h"
-#include "cts/sim/cuda/ptx/workgroup.h"
+#include "cts/sim/cuda/ptx/thread.h"
 
 namespace halyard::sim::cuda::ptx {
 namespace {
 
-Dim3 ThreadId(const Thread& t) { return Unflatten(t.index, t.workgroup->launch().block); }
-Dim3 BlockSize(const Thread& t) { return t.workgroup->launch().block; }
-Dim3 BlockId(const Thread& t) { return t.workgroup->id(); }
-Dim3 GridSize(const Thread& t) { return t.workgroup->launch().grid; }
+// Reads memory on behalf of the running function.
+struct Reader {
+  uint64_t Word(Space space, uint64_t address, uint32_t size) const {
+    return LoadWord(thread.Access(space, address, size, site, /*writing=*/false), size);
+  }
 
-template <Dim3 (*Vector)(const Thread&), uint32_t Dim3::* Axis>
-uint64_t Part(const Thread& t) {
-  return Vector(t).*Axis;
-}
+  uint64_t Parameter(size_t index) const {
+    const std::vector<Extent>& parameters = thread.frames.back().function->signature.parameters;
+    if (index >= parameters.size())
+      throw Error(CUDA_ERROR_ILLEGAL_INSTRUCTION, "too few arguments");
+    return Word(Space::kLocal, thread[kFrameSlot] + parameters[index].offset, 8);
+  }
 
-template <uint64_t Value>
-uint64_t Fixed(const Thread& /*t*/) {
-  return Value;
-}
+  std::string String(uint64_t address) const {
+    std::string text;
+    while (const uint64_t c = Word(Space::kGeneric, address++, 1)) text += static_cast<char>(c);
+    return text;
+  }
 
-uint64_t Lane(const Thread& t) { return t.lane(); }
-uint64_t Warp(const Thread& t) { return t.index / kWarpSize; }
-uint64_t OwnLane(const Thread& t) { return uint64_t{1} << t.lane(); }
-uint64_t LanesBelow(const Thread& t) { return OwnLane(t) - 1; }
-uint64_t LanesUpTo(const Thread& t) { return 2 * OwnLane(t) - 1; }
-uint64_t LanesAbove(const Thread& t) { return ~LanesUpTo(t); }
-uint64_t LanesFrom(const Thread& t) { return ~LanesBelow(t); }
-uint64_t DynamicBytes(const Thread& t) { return t.workgroup->launch().dynamic_shared_bytes; }
-uint64_t SharedBytes(const Thread& t) { return t.workgroup->shared().size(); }
-
-// A card's timer has an origin of its own, so it must not pass for any of the host's clocks.
-template <int Shift>
-uint64_t Nanoseconds(const Thread& /*t*/) {
-  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  return ((uint64_t{1} << 60) + now.count()) >> Shift;
-}
-
-template <uint64_t (*Value)(const Thread&)>
-const Instruction* Read(Thread& thread, const Instruction& in) {
-  thread[in.slots[0]] = Value(thread);
-  return &in + 1;
-}
-
-constexpr std::pair<std::string_view, Handler> kSpecialRegisters[] = {
-    {"%tid.x", Read<Part<ThreadId, &Dim3::x>>},
-    {"%tid.y", Read<Part<ThreadId, &Dim3::y>>},
-    {"%tid.z", Read<Part<ThreadId, &Dim3::z>>},
-    {"%ntid.x", Read<Part<BlockSize, &Dim3::x>>},
-    {"%ntid.y", Read<Part<BlockSize, &Dim3::y>>},
-    {"%ntid.z", Read<Part<BlockSize, &Dim3::z>>},
-    {"%ctaid.x", Read<Part<BlockId, &Dim3::x>>},
-    {"%ctaid.y", Read<Part<BlockId, &Dim3::y>>},
-    {"%ctaid.z", Read<Part<BlockId, &Dim3::z>>},
-    {"%nctaid.x", Read<Part<GridSize, &Dim3::x>>},
-    {"%nctaid.y", Read<Part<GridSize, &Dim3::y>>},
-    {"%nctaid.z", Read<Part<GridSize, &Dim3::z>>},
-    {"%laneid", Read<Lane>},
-    {"%warpid", Read<Warp>},
-    {"%smid", Read<Fixed<0>>},
-    {"WARP_SZ", Read<Fixed<kWarpSize>>},
-    {"%lanemask_eq", Read<OwnLane>},
-    {"%lanemask_lt", Read<LanesBelow>},
-    {"%lanemask_le", Read<LanesUpTo>},
-    {"%lanemask_gt", Read<LanesAbove>},
-    {"%lanemask_ge", Read<LanesFrom>},
-    {"%dynamic_smem_size", Read<DynamicBytes>},
-    {"%total_smem_size", Read<SharedBytes>},
-    {"%clock", Read<Nanoseconds<0>>},
-    {"%clock64", Read<Nanoseconds<0>>},
-    {"%globaltimer", Read<Nanoseconds<0>>},
-    {"%globaltimer_lo", Read<Nanoseconds<0>>},
-    {"%globaltimer_hi", Read<Nanoseconds<32>>},
+  Thread& thread;
+  const Instruction& site;
 };
 
-// The string that the running function's first parameter points to.
-std::string FirstString(Thread& thread, const Instruction& in) {
-  const uint64_t parameter = thread[kFrameSlot];
-  uint64_t address = LoadWord(thread.Access(Space::kLocal, parameter, 8, in, false), 8);
-  std::string text;
-  while (const auto c =
-             static_cast<char>(*thread.Access(Space::kGeneric, address++, 1, in, false))) {
-    text += c;
-  }
-  return text;
+const Instruction* FailAssertion(Thread& thread, const Instruction& in) {
+  const Reader reader = {thread, in};
+  throw Error(CUDA_ERROR_ASSERT, "assertion failed: ", reader.String(reader.Parameter(0)));
 }
 
-const Instruction* FailAssertion(Thread& thread, const Instruction& in) {
-  throw Error(CUDA_ERROR_ASSERT, "assertion failed: ", FirstString(thread, in));
+// Prints one conversion, such as `%5.2f`, of the value that `next` is moved past.
+void PrintValue(const Reader& reader, const std::string& conversion, uint64_t& next) {
+  const auto take = [&](uint32_t size) {
+    next = AlignUp(next, size) + size;
+    return reader.Word(Space::kGeneric, next - size, size);
+  };
+  const auto has = [&](const char* letters) {
+    return conversion.find_first_of(letters) != std::string::npos;
+  };
+  if (has("s")) {
+    std::printf(conversion.c_str(), reader.String(take(8)).c_str());
+  } else if (has("aAeEfFgG")) {
+    std::printf(conversion.c_str(), std::bit_cast<double>(take(8)));
+  } else if (has("lp")) {
+    std::printf(conversion.c_str(), take(8));
+  } else {
+    std::printf(conversion.c_str(), static_cast<uint32_t>(take(4)));
+  }
+}
+
+// A conversion that it does not know is printed as it is written.
+const Instruction* Print(Thread& thread, const Instruction& in) {
+  constexpr std::string_view kConversions = "aAcdeEfFgGiopsuxX";
+  const Reader reader = {thread, in};
+  const std::string format = reader.String(reader.Parameter(0));
+  uint64_t next = reader.Parameter(1);
+  for (size_t at = 0; at < format.size(); ++at) {
+    const size_t end =
+        format[at] == '%' ? format.find_first_not_of("#+-. 0123456789hl", at + 1) : format.size();
+    if (end < format.size() && kConversions.find(format[end]) != std::string_view::npos) {
+      PrintValue(reader, format.substr(at, end + 1 - at), next);
+      at = end;
+    } else {
+      std::putchar(format[at]);
+      if (format.compare(at, 2, "%%") == 0) ++at;
+    }
+  }
+  return &in + 1;
 }
 
 }  // namespace
 
 Handler FindSystemCall(std::string_view name) {
+  if (name == "vprintf") return Print;
   return name == "__assertfail" ? FailAssertion : nullptr;
-}
-
-Handler FindSpecialRegister(std::string_view name) {
-  for (const auto& [known, handler] : kSpecialRegisters) {
-    if (known == name) return handler;
-  }
-  return nullptr;
 }
 
 }  // namespace halyard::sim::cuda::ptx
