@@ -80,20 +80,20 @@ void Assembler::DeclareRegisters(std::string_view prefix, uint32_t count) {
 }
 
 Extent Assembler::DeclareInFrame(const Declaration& declaration) {
-  const uint64_t offset = AlignUp(function_.frame_bytes, declaration.alignment);
-  if (offset + declaration.size > kMaxFrameBytes) lexer_.Fail("too much local memory");
-  const Extent extent = {static_cast<uint32_t>(offset), static_cast<uint32_t>(declaration.size)};
-  function_.frame_bytes = extent.offset + extent.size;
-  Declare(declaration.name, {Symbol::Kind::kFrame, extent.offset, extent.size});
-  return extent;
+  return Place(declaration, Symbol::Kind::kFrame, function_.frame_bytes);
 }
 
 Extent Assembler::DeclareKernelParameter(const Declaration& declaration) {
-  const uint64_t offset = AlignUp(function_.parameter_bytes, declaration.alignment);
-  if (offset + declaration.size > kMaxFrameBytes) lexer_.Fail("too much parameter space");
+  return Place(declaration, Symbol::Kind::kParameter, function_.parameter_bytes);
+}
+
+Extent Assembler::Place(const Declaration& declaration, Symbol::Kind kind, uint32_t& end) {
+  const uint64_t offset = AlignUp(end, declaration.alignment);
+  if (offset + declaration.size > kMaxFrameBytes)
+    lexer_.Fail("no room for '", declaration.name, "'");
   const Extent extent = {static_cast<uint32_t>(offset), static_cast<uint32_t>(declaration.size)};
-  function_.parameter_bytes = extent.offset + extent.size;
-  Declare(declaration.name, {Symbol::Kind::kParameter, extent.offset, extent.size});
+  end = extent.offset + extent.size;
+  Declare(declaration.name, {kind, extent.offset, extent.size});
   return extent;
 }
 

@@ -71,6 +71,9 @@ class Assembler {
     std::vector<Jump> jumps;
   };
 
+  // Declares a variable after `end`, and moves that past it.
+  Extent Place(const Declaration& declaration, Symbol::Kind kind, uint32_t& end);
+
   const Symbol* Find(std::string_view name);
   const Symbol& Get(std::string_view name);
   uint32_t NewSlot(uint64_t initial_value = kPoison);

@@ -61,8 +61,7 @@ SIM_DEVICE inline uint64_t Bits(uint64_t a, uint64_t b) {
 template <typename Real>
 SIM_DEVICE uint64_t BitsOfReal(Real value) {
   uint64_t bits = 0;
-  const bool number = value <= 0 || value > 0;
-  if (number) __builtin_memcpy(&bits, &value, sizeof(value));
+  if (!__builtin_isnan(value)) __builtin_memcpy(&bits, &value, sizeof(value));
   return bits;
 }
 
