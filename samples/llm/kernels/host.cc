@@ -28,6 +28,8 @@ using Tag = hn::CappedTag<float, kWidthMultiple>;
 using Vector = hn::Vec<Tag>;
 
 constexpr Tag kFloats;
+constexpr size_t kLineWeights = 64 / sizeof(uint16_t);
+constexpr size_t kPrefetchWeights = 8 * kLineWeights;
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
 HWY_INLINE float Sum(Vector v) { return hn::GetLane(hn::SumOfLanes(kFloats, v)); }
@@ -49,6 +51,11 @@ HWY_INLINE RowSums MultiplyAs(const uint16_t* matrix, const RowIndices& rows, si
   const uint16_t* row2 = matrix + rows.at[2] * columns;
   const uint16_t* row3 = matrix + rows.at[3] * columns;
   for (size_t i = 0; i < columns; i += hn::Lanes(kFloats)) {
+    if (i % kLineWeights == 0) {
+      // Past the end of a row comes that of the next workgroup, which this worker is likely to run.
+      for (const uint16_t* row : {row0, row1, row2, row3})
+        __builtin_prefetch(row + i + kPrefetchWeights);
+    }
     Vector x = hn::LoadU(kFloats, input + i);
     if constexpr (Normalize) {
       squares = hn::MulAdd(x, x, squares);
