@@ -16,7 +16,7 @@ class ArgumentTest : public DeviceTest {
 
   // Runs the kernel directly, replayed and as a one-shot, which drivers pass arguments to
   // differently, and expects the same bytes in `result` each time.
-  void ExpectEcho(std::string_view name, const Launch& launch, Arguments arguments,
+  void ExpectEcho(std::string_view name, const Launch& launch, absl::Span<const Argument> arguments,
                   const Buffer& result, std::span<const std::byte> expected) {
     Must(queue_.Dispatch(Find(name), launch, arguments));
     ExpectBytes(result, expected);

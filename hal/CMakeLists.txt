@@ -46,7 +46,7 @@ halyard_add_library(halyard_core
     src/scheduling/wait.cc
     src/scheduling/watcher.cc
   PUBLIC halyard_api
-  PRIVATE halyard_driver_contract PkgConfig::md PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE halyard_driver_contract Boost::headers PkgConfig::md PkgConfig::zstd ZLIB::ZLIB)
 # One translation unit builds in a third of the time, and lets the submission path be inlined.
 set_target_properties(halyard_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

@@ -62,6 +62,8 @@ class Device final : public driver::Device {
     return std::make_unique<Executable<Vendor>>(*vendor_, std::move(module), shared_memory_bytes_);
   }
 
+  const char* no_code_error() const override { return Vendor::kNoCodeError; }
+
   absl::StatusOr<std::unique_ptr<driver::CompiledCommands>> Compile(
       const driver::CommandList& list) override {
     if (!vendor_->has_graphs()) return nullptr;

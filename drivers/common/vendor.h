@@ -4,6 +4,8 @@
 //
 //   Stream, Event, Module, Function, Graph, GraphNode, GraphExec, DeviceMemory, HostMemory
 //       Pointer types, each different from the others.
+//   kNoCodeError
+//       For `driver::Device::no_code_error`.
 //   Scope(const Vendor&)
 //       While it lives, the thread may call the functions below. It restores the thread's state.
 //   Destroy(handle)

@@ -2,7 +2,7 @@
 halyard_add_library(halyard_cpu_fibers
   SOURCES workgroup_runner.cc
   PRIVATE halyard_driver_contract halyard_kernel_headers Boost::context)
-target_compile_options(halyard_cpu_fibers PRIVATE $<$<BOOL:${HALYARD_SANITIZE}>:-fno-sanitize=all>)
+target_compile_options(halyard_cpu_fibers PRIVATE -fno-sanitize=all)
 
 halyard_add_library(halyard_cpu
   SOURCES buffer.cc commands.cc driver.cc elf_file.cc executable.cc host_object.cc queue.cc

@@ -2,27 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "halyard/driver/byte_reader.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::cpu {
 namespace {
 
-using driver::ByteReader;
+using driver::ReadTable;
 
 bool Holds(uint64_t start, uint64_t size, uint64_t inner_start, uint64_t inner_size) {
   return inner_start >= start && inner_size <= size && inner_start - start <= size - inner_size;
-}
-
-template <typename T>
-std::vector<T> ReadTable(std::span<const std::byte> bytes) {
-  std::vector<T> table(bytes.size() / sizeof(T));
-  ByteReader reader(bytes);
-  for (T& entry : table) entry = reader.Read<T>();
-  return table;
 }
 
 // A table that the loader finds through the dynamic section, and the section that it has to be.
@@ -54,8 +46,10 @@ absl::Status Damaged(std::string_view what) {
 }
 
 absl::StatusOr<ElfFile> ElfFile::Parse(std::span<const std::byte> image) {
-  ElfFile file(image);
-  HALYARD_RETURN_IF_ERROR(file.ReadHeaders());
+  std::optional<driver::ElfTables> tables = driver::ElfTables::Read(image);
+  if (!tables) return Damaged(absl::StrCat("it is cut off at ", image.size(), " bytes"));
+  ElfFile file(*std::move(tables));
+  HALYARD_RETURN_IF_ERROR(file.CheckHeader());
   HALYARD_RETURN_IF_ERROR(file.CheckLayout());
   HALYARD_RETURN_IF_ERROR(file.CheckDynamicTable());
   HALYARD_RETURN_IF_ERROR(file.ReadSymbols());
@@ -67,7 +61,7 @@ std::span<const std::byte> ElfFile::Content(uint64_t address, uint64_t size_byte
   if (segment == nullptr || !Holds(segment->p_vaddr, segment->p_filesz, address, size_bytes)) {
     return {};
   }
-  return image_.subspan(segment->p_offset + (address - segment->p_vaddr), size_bytes);
+  return tables_.image.subspan(segment->p_offset + (address - segment->p_vaddr), size_bytes);
 }
 
 bool ElfFile::StaysWritable(uint64_t address, uint64_t size_bytes) const {
@@ -75,11 +69,8 @@ bool ElfFile::StaysWritable(uint64_t address, uint64_t size_bytes) const {
          FindSegment(PT_GNU_RELRO, 0, address, 1) == nullptr;
 }
 
-absl::Status ElfFile::ReadHeaders() {
-  const absl::Status cut_off = Damaged(absl::StrCat("it is cut off at ", image_.size(), " bytes"));
-  ByteReader reader(image_);
-  const auto header = reader.Read<Elf64_Ehdr>();
-  if (!reader.ok()) return cut_off;
+absl::Status ElfFile::CheckHeader() const {
+  const Elf64_Ehdr& header = tables_.header;
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
       header.e_type != ET_DYN) {
     return absl::InvalidArgumentError(
@@ -88,37 +79,33 @@ absl::Status ElfFile::ReadHeaders() {
   if (header.e_phentsize != sizeof(Elf64_Phdr) || header.e_shentsize != sizeof(Elf64_Shdr)) {
     return Damaged("its headers have the wrong size");
   }
-  ByteReader segments(image_, header.e_phoff);
-  ByteReader sections(image_, header.e_shoff);
-  segments_ = ReadTable<Elf64_Phdr>(segments.Take(header.e_phnum * sizeof(Elf64_Phdr)));
-  sections_ = ReadTable<Elf64_Shdr>(sections.Take(header.e_shnum * sizeof(Elf64_Shdr)));
-  return segments.ok() && sections.ok() ? absl::OkStatus() : cut_off;
+  return absl::OkStatus();
 }
 
 absl::Status ElfFile::CheckLayout() const {
   constexpr uint64_t kAddressSpaceBytes = uint64_t{1} << 40;
   uint64_t loaded_end = 0;
-  for (const Elf64_Phdr& segment : segments_) {
+  for (const Elf64_Phdr& segment : tables_.segments) {
     const bool is_loaded = segment.p_type == PT_LOAD;
-    if (!Holds(0, image_.size(), segment.p_offset, segment.p_filesz) ||
+    if (!Holds(0, tables_.image.size(), segment.p_offset, segment.p_filesz) ||
         !Holds(0, kAddressSpaceBytes, segment.p_vaddr, segment.p_memsz) ||
         segment.p_filesz > segment.p_memsz || (is_loaded && segment.p_vaddr < loaded_end)) {
       return Damaged("a segment is out of place");
     }
     if (is_loaded) loaded_end = segment.p_vaddr + segment.p_memsz;
     if (segment.p_filesz != 0 &&
-        Content(segment.p_vaddr, 1).data() != image_.data() + segment.p_offset &&
+        Content(segment.p_vaddr, 1).data() != tables_.image.data() + segment.p_offset &&
         (segment.p_flags & PF_R) != 0) {
       return Damaged("a segment is not where it is loaded from");
     }
   }
-  for (const Elf64_Shdr& section : sections_) {
+  for (const Elf64_Shdr& section : tables_.sections) {
     if (section.sh_type == SHT_NOBITS || section.sh_size == 0) continue;
-    if (Content(section).empty()) return Damaged("a section lies outside the file");
+    if (tables_.Content(section).empty()) return Damaged("a section lies outside the file");
     if ((section.sh_flags & SHF_ALLOC) == 0) continue;
     const uint32_t flags = ((section.sh_flags & SHF_WRITE) != 0 ? PF_W : 0) |
                            ((section.sh_flags & SHF_EXECINSTR) != 0 ? PF_X : 0);
-    if (Content(section.sh_addr, section.sh_size).data() != Content(section).data() ||
+    if (Content(section.sh_addr, section.sh_size).data() != tables_.Content(section).data() ||
         FindSegment(PT_LOAD, flags, section.sh_addr, section.sh_size) == nullptr) {
       return Damaged("a section disagrees with its segment");
     }
@@ -134,7 +121,7 @@ absl::Status ElfFile::CheckDynamicTable() const {
     return Damaged("it has no dynamic table");
   }
   std::multimap<int64_t, uint64_t> values;
-  for (const Elf64_Dyn& entry : ReadTable<Elf64_Dyn>(Content(*dynamic))) {
+  for (const Elf64_Dyn& entry : ReadTable<Elf64_Dyn>(tables_.Content(*dynamic))) {
     values.emplace(entry.d_tag, entry.d_un.d_val);
     if (entry.d_tag == DT_NULL) break;
   }
@@ -154,28 +141,28 @@ absl::Status ElfFile::CheckDynamicTable() const {
       return section.sh_type == table.section_type && section.sh_addr == value(table.address_tag) &&
              (table.size_tag == DT_NULL || section.sh_size == value(table.size_tag));
     };
-    sound = sound && (!values.contains(table.address_tag) || std::ranges::any_of(sections_, is_it));
+    sound = sound &&
+            (!values.contains(table.address_tag) || std::ranges::any_of(tables_.sections, is_it));
   }
   return sound ? absl::OkStatus() : Damaged("its dynamic table disagrees with its sections");
 }
 
 absl::Status ElfFile::ReadSymbols() {
   const Elf64_Shdr* table = FindSection(SHT_DYNSYM);
-  if (table == nullptr || table->sh_link >= sections_.size()) return Damaged("it has no symbols");
-  const std::vector<Elf64_Sym> symbols = ReadTable<Elf64_Sym>(Content(*table));
+  if (table == nullptr) return Damaged("it has no symbols");
+  const std::vector<Elf64_Sym> symbols = ReadTable<Elf64_Sym>(tables_.Content(*table));
   for (const Elf64_Sym& symbol : symbols) {
-    ByteReader names(Content(sections_[table->sh_link]), symbol.st_name);
-    const std::string_view name = names.ReadString();
-    if (!names.ok()) return Damaged("a symbol has no name");
-    if (symbol.st_shndx != SHN_UNDEF) exports_.push_back({name, symbol});
+    const std::optional<std::string_view> name = tables_.String(table->sh_link, symbol.st_name);
+    if (!name) return Damaged("a symbol has no name");
+    if (symbol.st_shndx != SHN_UNDEF) exports_.push_back({*name, symbol});
   }
   return CheckRelocations(symbols.size());
 }
 
 absl::Status ElfFile::CheckRelocations(uint64_t symbol_count) const {
-  for (const Elf64_Shdr& section : sections_) {
+  for (const Elf64_Shdr& section : tables_.sections) {
     if (section.sh_type != SHT_RELA || (section.sh_flags & SHF_ALLOC) == 0) continue;
-    for (const Elf64_Rela& relocation : ReadTable<Elf64_Rela>(Content(section))) {
+    for (const Elf64_Rela& relocation : ReadTable<Elf64_Rela>(tables_.Content(section))) {
       if (relocation.r_info == 0) continue;  // Linkers leave unused entries empty.
       if (ELF64_R_SYM(relocation.r_info) >= symbol_count ||
           FindSegment(PT_LOAD, PF_W, relocation.r_offset, sizeof(uint64_t)) == nullptr) {
@@ -188,21 +175,17 @@ absl::Status ElfFile::CheckRelocations(uint64_t symbol_count) const {
 
 const Elf64_Phdr* ElfFile::FindSegment(uint32_t type, uint32_t flags, uint64_t address,
                                        uint64_t size_bytes) const {
-  const auto found = std::ranges::find_if(segments_, [&](const Elf64_Phdr& segment) {
+  const auto found = std::ranges::find_if(tables_.segments, [&](const Elf64_Phdr& segment) {
     return segment.p_type == type && (segment.p_flags & flags) == flags &&
-           Holds(0, image_.size(), segment.p_offset, segment.p_filesz) &&
+           Holds(0, tables_.image.size(), segment.p_offset, segment.p_filesz) &&
            Holds(segment.p_vaddr, segment.p_memsz, address, size_bytes);
   });
-  return found != segments_.end() ? &*found : nullptr;
+  return found != tables_.segments.end() ? &*found : nullptr;
 }
 
 const Elf64_Shdr* ElfFile::FindSection(uint32_t type) const {
-  const auto found = std::ranges::find(sections_, type, &Elf64_Shdr::sh_type);
-  return found != sections_.end() ? &*found : nullptr;
-}
-
-std::span<const std::byte> ElfFile::Content(const Elf64_Shdr& section) const {
-  return ByteReader(image_, section.sh_offset).Take(section.sh_size);
+  const auto found = std::ranges::find(tables_.sections, type, &Elf64_Shdr::sh_type);
+  return found != tables_.sections.end() ? &*found : nullptr;
 }
 
 }  // namespace halyard::cpu

@@ -9,10 +9,12 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "halyard/driver/elf_tables.h"
 
 namespace halyard::cpu {
 
@@ -41,9 +43,9 @@ class ElfFile {
   bool StaysWritable(uint64_t address, uint64_t size_bytes) const;
 
  private:
-  explicit ElfFile(std::span<const std::byte> image) : image_(image) {}
+  explicit ElfFile(driver::ElfTables tables) : tables_(std::move(tables)) {}
 
-  absl::Status ReadHeaders();
+  absl::Status CheckHeader() const;
   absl::Status CheckLayout() const;
   absl::Status CheckDynamicTable() const;
   absl::Status ReadSymbols();
@@ -53,11 +55,8 @@ class ElfFile {
   const Elf64_Phdr* FindSegment(uint32_t type, uint32_t flags, uint64_t address,
                                 uint64_t size_bytes) const;
   const Elf64_Shdr* FindSection(uint32_t type) const;
-  std::span<const std::byte> Content(const Elf64_Shdr& section) const;
 
-  std::span<const std::byte> image_;
-  std::vector<Elf64_Phdr> segments_;
-  std::vector<Elf64_Shdr> sections_;
+  driver::ElfTables tables_;
   std::vector<Symbol> exports_;
 };
 

@@ -35,6 +35,8 @@ class Context {
   using Owned = stream::Owned<Context, Handle>;
   using Launch = stream::KernelLaunch<Function>;
 
+  static constexpr char kNoCodeError[] = "CUDA_ERROR_NO_BINARY_FOR_GPU";
+
   class Scope {
    public:
     explicit Scope(const Context& context);

@@ -51,9 +51,9 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
   }
   if (!refusal.ok()) return refusal;
   const auto name = [](std::string* out, const FatbinEntry& entry) { *out += entry.target; };
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the fatbin has no code for this GPU (CUDA_ERROR_NO_BINARY_FOR_GPU), which takes ",
-      absl::StrJoin(targets_, ", "), "; it has ", absl::StrJoin(entries, ", ", name)));
+  return absl::InvalidArgumentError(
+      absl::StrCat("the fatbin has no code for this GPU (", kNoCodeError, "), which takes ",
+                   absl::StrJoin(targets_, ", "), "; it has ", absl::StrJoin(entries, ", ", name)));
 }
 
 absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(driver::Format format,

@@ -26,6 +26,7 @@
 //   float HalfToFloat(uint16_t)          From the bits of an IEEE half.
 //   uint16_t FloatToHalf(float)          To the nearest one.
 //
+// On the CPU, a kernel with barriers must keep its locals under 64 KiB; nothing checks that.
 // GPUs have no C++ library: only <cstddef>, <cstdint>, and `memcpy` and `memset` of <cstring>.
 
 #ifndef HALYARD_KERNEL_H_

@@ -188,7 +188,8 @@ Buffer VulkanTest::Make(const Words& contents) const {
   return buffer;
 }
 
-void VulkanTest::Run(const Kernel& kernel, const Launch& launch, Arguments arguments) const {
+void VulkanTest::Run(const Kernel& kernel, const Launch& launch,
+                     absl::Span<const Argument> arguments) const {
   Must(queue_.Dispatch(kernel, launch, arguments));
   Must(queue_.Finish());
 }

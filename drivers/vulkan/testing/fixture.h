@@ -69,7 +69,7 @@ class VulkanTest : public testing::Test {
   // In host memory.
   Buffer Make(const Words& contents) const;
   // Dispatches and waits.
-  void Run(const Kernel& kernel, const Launch& launch, Arguments arguments) const;
+  void Run(const Kernel& kernel, const Launch& launch, absl::Span<const Argument> arguments) const;
 
   // Between these two the vendor takes work and starts none of it.
   void HoldDevice();

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "halyard/executable.h"
 #include "halyard/fwd.h"
 #include "halyard/launch.h"
@@ -42,12 +43,13 @@ struct RecordOptions {
 // slots. Each sees the results of those before it.
 class Recorder {
  public:
-  Recorder(Recorder&&) = default;
-  Recorder& operator=(Recorder&&) = default;
+  Recorder(Recorder&&) noexcept = default;
+  Recorder& operator=(Recorder&&) noexcept = default;
 
   void Fill(const Ref& to, Scalar pattern);
   void Copy(const Ref& to, const Ref& from);
-  void Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments = {});
+  void Dispatch(const Kernel& kernel, const Launch& launch,
+                absl::Span<const Argument> arguments = {});
   void Timestamp(const Ref& to);
 
   // The commands between these two may run in any order or together, so none may write what

@@ -34,7 +34,8 @@ struct MemoryUse {
 };
 
 // Comes from `OpenDevice`. What is made from a device works only with that device, and keeps it
-// alive. Releasing the last `Device` or `Queue` handle blocks until issued work has ended.
+// alive. Releasing the last `Device` or `Queue` handle blocks until started work has ended,
+// except for a `Call`: `Finish` or `Close` before the process exits.
 //
 // After `Close`, calls that make something or submit work are FailedPrecondition. After the device
 // is lost they are DataLoss.
@@ -58,7 +59,8 @@ class Device {
   void Trim() const;
 
   // Loads the best variant that the file has for this device, and keeps no reference to `bytes`.
-  // InvalidArgument if the file is damaged or has no such variant.
+  // InvalidArgument if the file is damaged or has no such variant; Unimplemented if the code needs
+  // a feature that the device lacks.
   absl::StatusOr<Executable> LoadExecutable(std::span<const std::byte> bytes) const;
 
   absl::StatusOr<Queue> CreateQueue() const;

@@ -49,7 +49,8 @@ class Executable {
   const ExecutableInfo& info() const;
 
   // The first call for a name and its constants may block while the vendor compiles. NotFound for
-  // an unknown name; InvalidArgument for a constant that the kernel does not declare at that size.
+  // an unknown name; InvalidArgument for a constant that the kernel does not declare at that size;
+  // OutOfRange if the kernel exceeds a limit of the device.
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options = {}) const;
 
   // The executable's own variable as an ordinary buffer, which keeps the executable alive. Each

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -15,7 +16,6 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/types/span.h"
 #include "halyard/fwd.h"
 #include "halyard/ref.h"
 #include "halyard/scalar.h"
@@ -116,16 +116,16 @@ class Argument {
   std::variant<Ref, Scalar, Blob> value_;
 };
 
-using Arguments = absl::Span<const Argument>;
-
 // A by-value argument with a copy of these bytes.
 inline Argument Bytes(std::span<const std::byte> bytes) {
   return Argument(std::in_place_type<Argument::Blob>, bytes);
 }
 
-// A by-value argument with a copy of a struct or an array.
+// A by-value argument with a copy of a struct or an array. Pointers and views are not taken, since
+// their own bytes are never what is meant.
 template <typename T>
-  requires(std::is_trivially_copyable_v<T> && !std::ranges::borrowed_range<T>)
+  requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
+           (!std::ranges::range<T> || std::is_aggregate_v<T>))
 Argument Bytes(const T& pod) {
   return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))));
 }

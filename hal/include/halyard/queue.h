@@ -49,8 +49,8 @@ class Queue {
   absl::Status Copy(const Ref& to, const Ref& from, const Order& order = {}) const;
 
   // Arguments come in the kernel's own order. They are checked for count, kind and size.
-  absl::Status Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments = {},
-                        const Order& order = {}) const;
+  absl::Status Dispatch(const Kernel& kernel, const Launch& launch,
+                        absl::Span<const Argument> arguments = {}, const Order& order = {}) const;
 
   // Writes the device's clock as a `uint64_t` to the 8-aligned start of `to`, once the work before
   // it is done. A tick is `DeviceInfo::timestamp_period_ns`. Needs `Capabilities::timestamps`.

@@ -50,7 +50,8 @@ void Recorder::Copy(const Ref& to, const Ref& from) {
   Append("Copy", [&](Recording& recording) { return recording.Copy(to, from); });
 }
 
-void Recorder::Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments) {
+void Recorder::Dispatch(const Kernel& kernel, const Launch& launch,
+                        absl::Span<const Argument> arguments) {
   Append("Dispatch",
          [&](Recording& recording) { return recording.Dispatch(kernel, launch, arguments); });
 }

@@ -17,7 +17,13 @@ namespace halyard::internal {
 
 struct CommandBufferState {
   CommandBufferState(std::shared_ptr<PhysicalDevice> owner, bool one_shot)
-      : device(std::move(owner)), one_shot(one_shot), recording(*device, /*allows_slots=*/true) {}
+      : device(std::move(owner)),
+        one_shot(one_shot),
+        recording(*device, /*allows_slots=*/true,
+                  one_shot ? device->spare_list().Take() : driver::CommandList()) {}
+  ~CommandBufferState() {
+    if (one_shot) device->spare_list().Give(recording.TakeRoom());
+  }
 
   const std::shared_ptr<PhysicalDevice> device;
   const bool one_shot;

@@ -66,7 +66,7 @@ absl::Status ReadShape(const Launch& launch, const KernelInfo& kernel, const Lim
 
 // The `Bytes` that stands for every parameter after the descriptors, if there is one. It may have
 // the padding that ends a C++ struct.
-const Access::Blob* WholeBlock(const KernelState& kernel, Arguments arguments) {
+const Access::Blob* WholeBlock(const KernelState& kernel, absl::Span<const Argument> arguments) {
   if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
   const auto* blob = std::get_if<Access::Blob>(&Access::value(arguments.back()));
   const uint32_t block_bytes = kernel.info->argument_bytes;
@@ -89,7 +89,8 @@ uint32_t EndOf(const std::vector<T>& items) {
 
 }  // namespace
 
-absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments) {
+absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
+                                 absl::Span<const Argument> arguments) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
   if (!state) return EmptyHandle("Kernel");
   Retain(state);
@@ -99,7 +100,7 @@ absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch, Arg
 }
 
 absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& launch,
-                                       Arguments arguments) {
+                                       absl::Span<const Argument> arguments) {
   if (kernel.device != &device_) {
     return Invalid("it belongs to another device, opened as ", kernel.device->info().uri);
   }
@@ -137,7 +138,8 @@ absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& 
   return absl::OkStatus();
 }
 
-absl::Status Recording::PackArguments(const KernelState& kernel, Arguments arguments,
+absl::Status Recording::PackArguments(const KernelState& kernel,
+                                      absl::Span<const Argument> arguments,
                                       driver::DispatchCommand& command) {
   const std::vector<ParameterInfo>& parameters = kernel.info->parameters;
   const Access::Blob* whole = WholeBlock(kernel, arguments);

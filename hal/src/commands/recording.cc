@@ -36,14 +36,21 @@ inline absl::Status CheckSize(uint64_t size_bytes, const Use& use) {
   return absl::OkStatus();
 }
 
+bool IsSameSlot(const BufferRef& a, const BufferRef& b) {
+  return a.kind() == Kind::kSlot && b.kind() == Kind::kSlot && a.value == b.value;
+}
+
+// Between the starts of two pointers, or of two ranges of one slot.
+uint64_t Distance(const BufferRef& a, const BufferRef& b) {
+  const uint64_t a_start = a.value + a.offset;
+  const uint64_t b_start = b.value + b.offset;
+  return std::max(a_start, b_start) - std::min(a_start, b_start);
+}
+
 bool Overlap(const BufferRef& to, const BufferRef& from) {
-  if (to.kind() != from.kind() || (to.kind() == Kind::kSlot && to.value != from.value)) {
-    return false;
-  }
-  const uint64_t to_start = to.value + to.offset;
-  const uint64_t from_start = from.value + from.offset;
-  const uint64_t distance = std::max(to_start, from_start) - std::min(to_start, from_start);
-  return distance < from.length() && (from.length() != kRestOfSlot || distance == 0);
+  const bool comparable =
+      IsSameSlot(to, from) || (to.kind() == Kind::kPointer && from.kind() == Kind::kPointer);
+  return comparable && Distance(to, from) < (from.length() == kRestOfSlot ? 1 : from.length());
 }
 
 }  // namespace
@@ -135,6 +142,12 @@ absl::Status Recording::Copy(const Ref& to, const Ref& from) {
   if (Overlap(command.to.ref, command.from.ref)) {
     return Invalid("the source at offset ", command.from.ref.offset,
                    " overlaps the destination at offset ", command.to.ref.offset);
+  }
+  if (from_is_open && IsSameSlot(command.to.ref, command.from.ref)) {
+    // The source must end before it is long enough to overlap.
+    uint64_t& max_bytes = slots_[command.from.ref.value].max_bytes;
+    max_bytes =
+        std::min(max_bytes, command.from.ref.offset + Distance(command.to.ref, command.from.ref));
   }
   if (from_bytes != 0) Append(command);
   return absl::OkStatus();

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -22,12 +23,14 @@ namespace halyard::internal {
 // After an error it is good for nothing but `Clear`.
 class Recording {
  public:
-  Recording(const PhysicalDevice& device, bool allows_slots)
-      : device_(device), allows_slots_(allows_slots) {}
+  // `room` is empty, and only lends its capacity.
+  Recording(const PhysicalDevice& device, bool allows_slots, driver::CommandList room = {})
+      : device_(device), allows_slots_(allows_slots), list_(std::move(room)) {}
 
   absl::Status Fill(const Ref& to, Scalar pattern);
   absl::Status Copy(const Ref& to, const Ref& from);
-  absl::Status Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments);
+  absl::Status Dispatch(const Kernel& kernel, const Launch& launch,
+                        absl::Span<const Argument> arguments);
   absl::Status Timestamp(const Ref& to);
   absl::Status BeginConcurrent();
   absl::Status EndConcurrent();
@@ -43,6 +46,11 @@ class Recording {
   void ForgetSlots() { slots_.Clear(); }
   // Lets go of everything but its capacity.
   void Clear();
+  // Clears it, and gives up the capacity too.
+  driver::CommandList TakeRoom() {
+    Clear();
+    return std::move(list_);
+  }
 
  private:
   using BufferOperand = driver::Operand<reference::BufferRef>;
@@ -64,8 +72,9 @@ class Recording {
     return status;
   }
 
-  absl::Status RecordDispatch(const KernelState& kernel, const Launch& launch, Arguments arguments);
-  absl::Status PackArguments(const KernelState& kernel, Arguments arguments,
+  absl::Status RecordDispatch(const KernelState& kernel, const Launch& launch,
+                              absl::Span<const Argument> arguments);
+  absl::Status PackArguments(const KernelState& kernel, absl::Span<const Argument> arguments,
                              driver::DispatchCommand& command);
   // The quick way, for a value or a buffer with a fixed address that is right as it is.
   bool PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,

@@ -12,6 +12,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/commands/spare_list.h"
 #include "hal/src/memory/pool.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/driver.h"
@@ -33,6 +34,7 @@ class PhysicalDevice {
   driver::Device& vendor() const { return *device_; }
   const DeviceInfo& info() const { return info_; }
   Pool& pool(Memory memory) { return memory == Memory::kHost ? host_pool_ : device_pool_; }
+  SpareList& spare_list() { return spare_list_; }
 
   // OK, FailedPrecondition once closed, or DataLoss once lost.
   absl::Status status() const {
@@ -67,6 +69,7 @@ class PhysicalDevice {
   const DeviceInfo info_;
   Pool device_pool_;
   Pool host_pool_;
+  SpareList spare_list_;
 
   std::atomic<bool> usable_ = true;
   mutable driver::Mutex mutex_;

@@ -26,7 +26,8 @@ ExecutableInfo Describe(const driver::Variant& variant, ExecutableInfo info, boo
 }
 
 absl::StatusOr<const driver::Variant*> ChooseVariant(const std::vector<driver::Variant>& variants,
-                                                     const DeviceInfo& device) {
+                                                     const PhysicalDevice& physical) {
+  const DeviceInfo& device = physical.info();
   for (const std::string& target : device.targets) {
     const auto match = std::ranges::find(variants, target, &driver::Variant::target);
     if (match != variants.end()) return &*match;
@@ -34,7 +35,9 @@ absl::StatusOr<const driver::Variant*> ChooseVariant(const std::vector<driver::V
   std::vector<std::string> offered;
   offered.reserve(variants.size());
   for (const driver::Variant& variant : variants) offered.push_back(variant.target);
-  return Invalid("the executable has no code for ", device.uri, ", which takes ",
+  const char* error = physical.vendor().no_code_error();
+  return Invalid("the executable has no code for ", device.uri,
+                 error != nullptr ? absl::StrCat(" (", error, ")") : "", ", which takes ",
                  absl::StrJoin(device.targets, ", "), "; it has ", absl::StrJoin(offered, ", "));
 }
 
@@ -68,8 +71,7 @@ absl::StatusOr<Executable> ExecutableState::Load(const std::shared_ptr<PhysicalD
                                                  std::span<const std::byte> file) {
   HALYARD_RETURN_IF_ERROR(device->status());
   HALYARD_ASSIGN_OR_RETURN(Bundle bundle, ReadBundle(file));
-  HALYARD_ASSIGN_OR_RETURN(const driver::Variant* variant,
-                           ChooseVariant(bundle.variants, device->info()));
+  HALYARD_ASSIGN_OR_RETURN(const driver::Variant* variant, ChooseVariant(bundle.variants, *device));
   HALYARD_ASSIGN_OR_RETURN(auto vendor, device->vendor().Load(*variant));
   ExecutableInfo info = Describe(*variant, vendor->info(), true);
   return Access::Wrap<Executable>(std::make_shared<ExecutableState>(

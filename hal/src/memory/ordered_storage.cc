@@ -61,8 +61,7 @@ void OrderedStorage::EndAllocate() {
 
 absl::Status OrderedStorage::BeginFree(const LogicalQueue& queue) {
   driver::MutexLock lock(mutex_);
-  if (freeing_queue_ != nullptr) return NoBlock(Stage::kFreed);
-  if (stage_ > Stage::kBound) return NoBlock(stage_);
+  if (freeing_queue_ != nullptr || stage_ == Stage::kFreed) return NoBlock(Stage::kFreed);
   freeing_queue_ = &queue;
   return absl::OkStatus();
 }
@@ -84,7 +83,7 @@ absl::Status OrderedStorage::CheckUsable(const LogicalQueue* queue) const {
   driver::MutexLock lock(mutex_);
   // A `Free` that is held on another queue may well be waiting for this work.
   if (queue != nullptr && queue == freeing_queue_) return NoBlock(Stage::kFreed);
-  return stage_ > Stage::kBound ? NoBlock(stage_) : absl::OkStatus();
+  return stage_ == Stage::kFreed ? NoBlock(stage_) : absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<Storage>> OrderedStorage::Pin() const {

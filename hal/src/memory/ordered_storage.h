@@ -36,8 +36,8 @@ class OrderedStorage : public Storage {
   absl::StatusOr<std::shared_ptr<Storage>> Unbind();
   void EndFree();
 
-  // FailedPrecondition if it is already certain that new work on `queue`, which may be null, would
-  // find no block.
+  // FailedPrecondition if new work on `queue`, which may be null, would come after the `Free`. Work
+  // after a failed `Allocate` is let in, so that it fails its signals with that failure.
   absl::Status CheckUsable(const LogicalQueue* queue) const;
 
   // The block as it is now, or FailedPrecondition.

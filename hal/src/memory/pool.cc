@@ -11,7 +11,7 @@
 namespace halyard::internal {
 namespace {
 
-// A new slab adds half of what the pool has, within these bounds, so that their number stays far
+// A new slab adds half of what is live, within these bounds, so that their number stays far
 // below Vulkan's limit of 4,096 while a small program reserves little.
 constexpr uint64_t kSmallestSlabBytes = 2 << 20;
 constexpr uint64_t kLargestSharedSlabBytes = 256 << 20;
@@ -26,18 +26,22 @@ Pool::Pool(driver::Device& device, Memory memory, uint64_t budget_bytes, uint64_
 
 absl::StatusOr<Pool::Block> Pool::Allocate(uint64_t size_bytes) {
   driver::MutexLock lock(mutex_);
-  if (std::optional<Block> block = Take(size_bytes)) return *block;
-  if (absl::Status status = Grow(size_bytes); !status.ok()) {
-    return Within(status, "cannot allocate ", size_bytes, " bytes of ",
-                  memory_ == Memory::kHost ? "host" : "device", " memory with ", usage_.live_bytes,
-                  " live and ", usage_.reserved_bytes, " reserved");
+  if (std::optional<Block> block = Take(size_bytes, Fit::kSnug)) return *block;
+  ReleaseEmptySlabs(/*below_bytes=*/size_bytes);  // The program has outgrown them.
+  absl::Status status = Grow(size_bytes);
+  if (absl::IsResourceExhausted(status) && ReleaseEmptySlabs()) status = Grow(size_bytes);
+  if (status.ok() || absl::IsResourceExhausted(status)) {
+    if (std::optional<Block> block = Take(size_bytes, status.ok() ? Fit::kSnug : Fit::kAny))
+      return *block;
   }
-  return *Take(size_bytes);
+  return Within(status, "cannot allocate ", size_bytes, " bytes of ",
+                memory_ == Memory::kHost ? "host" : "device", " memory with ", usage_.live_bytes,
+                " live and ", usage_.reserved_bytes, " reserved");
 }
 
 std::optional<Pool::Block> Pool::Reuse(uint64_t size_bytes) {
   driver::MutexLock lock(mutex_);
-  return Take(size_bytes);
+  return Take(size_bytes, Fit::kSnug);
 }
 
 void Pool::MarkDraining(const Block& block) {
@@ -71,8 +75,20 @@ Pool::Usage Pool::usage() const {
   return usage_;
 }
 
-std::optional<Pool::Block> Pool::Take(uint64_t size_bytes) {
-  const auto best = holes_.lower_bound({size_bytes, 0, 0});
+uint64_t Pool::SharedSlabBytes() const {
+  return std::clamp(usage_.live_bytes / 2, kSmallestSlabBytes, kLargestSharedSlabBytes);
+}
+
+std::optional<Pool::Block> Pool::Take(uint64_t size_bytes, Fit fit) {
+  // A small buffer that lives long must not pin a slab that could otherwise be given back.
+  const uint64_t snug_bytes = 2 * std::max(size_bytes, SharedSlabBytes());
+  const auto suits = [&](const auto& hole) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const Slab& slab = slabs_[std::get<1>(hole)];
+    return fit == Fit::kAny || slab.size_bytes <= snug_bytes ||
+           (slab.shared && std::get<0>(hole) != slab.size_bytes);
+  };
+  auto best = holes_.lower_bound({size_bytes, 0, 0});
+  while (best != holes_.end() && !suits(*best)) ++best;
   if (best == holes_.end()) return std::nullopt;
   const auto [hole_bytes, slab_id, offset_bytes] = *best;
   RemoveHole(slab_id, offset_bytes);
@@ -82,16 +98,13 @@ std::optional<Pool::Block> Pool::Take(uint64_t size_bytes) {
 }
 
 absl::Status Pool::Grow(uint64_t size_bytes) {
-  ReleaseEmptySlabs();  // None of them is large enough.
   const uint64_t room_bytes = (budget_bytes_ - usage_.reserved_bytes) & ~(kAllocationAlignment - 1);
   if (size_bytes > room_bytes) {
     return Error(absl::StatusCode::kResourceExhausted, "the budget is ", budget_bytes_, " bytes");
   }
 
   // Slabs hold a whole number of the size that is asked for, which is often asked for again.
-  const uint64_t shared_bytes =
-      std::min({std::clamp(usage_.reserved_bytes / 2, kSmallestSlabBytes, kLargestSharedSlabBytes),
-                room_bytes, max_slab_bytes_});
+  const uint64_t shared_bytes = std::min({SharedSlabBytes(), room_bytes, max_slab_bytes_});
   uint64_t slab_bytes = std::max(size_bytes, shared_bytes / size_bytes * size_bytes);
   auto buffer = device_.Allocate(slab_bytes, memory_);
   if (absl::IsResourceExhausted(buffer.status()) && slab_bytes > size_bytes) {
@@ -101,22 +114,25 @@ absl::Status Pool::Grow(uint64_t size_bytes) {
   HALYARD_RETURN_IF_ERROR(buffer.status());
 
   const uint64_t slab_id = next_slab_id_++;
-  slabs_[slab_id] = {*std::move(buffer), slab_bytes, {}};
+  slabs_[slab_id] = {*std::move(buffer), slab_bytes, slab_bytes > size_bytes, {}};
   usage_.reserved_bytes += slab_bytes;
   AddHole(slab_id, 0, slab_bytes);
   return absl::OkStatus();
 }
 
-void Pool::ReleaseEmptySlabs() {
+bool Pool::ReleaseEmptySlabs(uint64_t below_bytes) {
+  const size_t count = slabs_.size();
   for (auto it = slabs_.begin(); it != slabs_.end();) {
     const auto& [slab_id, slab] = *it;
-    if (slab.holes.empty() || slab.holes.begin()->second != slab.size_bytes) {
+    if (slab.size_bytes >= below_bytes || slab.holes.empty() ||
+        slab.holes.begin()->second != slab.size_bytes) {
       ++it;
       continue;
     }
     usage_.reserved_bytes -= RemoveHole(slab_id, 0);
     it = slabs_.erase(it);
   }
+  return slabs_.size() < count;
 }
 
 void Pool::AddHole(uint64_t slab_id, uint64_t offset_bytes, uint64_t size_bytes) {

@@ -18,7 +18,8 @@
 
 namespace halyard::internal {
 
-// Best fit with coalescing. Empty slabs are kept for reuse until the pool must grow or is trimmed.
+// Best fit with coalescing. Empty slabs are kept for reuse until they are outgrown, room is short,
+// or the pool is trimmed.
 class Pool {
  public:
   struct Block {
@@ -53,12 +54,17 @@ class Pool {
   struct Slab {
     std::unique_ptr<driver::Buffer> buffer;
     uint64_t size_bytes = 0;
+    bool shared = false;                 // It was made for more than one buffer.
     std::map<uint64_t, uint64_t> holes;  // Offset to size.
   };
 
-  std::optional<Block> Take(uint64_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  enum class Fit : uint8_t { kSnug, kAny };
+
+  uint64_t SharedSlabBytes() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::optional<Block> Take(uint64_t size_bytes, Fit fit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Grow(uint64_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void ReleaseEmptySlabs() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // True if there were any.
+  bool ReleaseEmptySlabs(uint64_t below_bytes = kToEnd) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AddHole(uint64_t slab_id, uint64_t offset_bytes, uint64_t size_bytes)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Gives the size of the hole.

@@ -103,5 +103,35 @@ TEST_F(PoolTest, AHostThatRunsAheadDoesNotReserveTheWholeBudget) {
   EXPECT_OK(a.Finish(kPatience));
 }
 
+TEST_F(PoolTest, ASmallBufferDoesNotPinTheSlabOfALargeOne) {
+  Open("fake?memory_limit=1GiB");
+  for (const uint64_t reused_bytes : {uint64_t{0}, 400 * kMiB}) {
+    ASSERT_OK(device.Allocate(600 * kMiB).status());
+    Buffer reuser = device.Allocate(reused_bytes).value();
+    const Buffer small = device.Allocate(256).value();
+    reuser = {};
+    EXPECT_OK(device.Allocate(700 * kMiB).status());
+    device.Trim();
+    EXPECT_LE(device.memory().reserved_bytes, 256 * kMiB);
+  }
+}
+
+TEST_F(PoolTest, LargeAndSmallBuffersInTurnSettleOnTheirSlabs) {
+  for (int round = 0; round < 10; ++round) {
+    ASSERT_OK(device.Allocate(100 * kMiB).status());
+    ASSERT_OK(device.Allocate(256).status());
+  }
+  EXPECT_EQ(world.calls(Hook::kAllocate), 2);
+}
+
+TEST_F(PoolTest, WorkAfterAFailedAllocationFailsItsSignalsWithTheSameError) {
+  Open("fake?memory_limit=1MiB");
+  Semaphore ready, done;
+  const Buffer buffer = a.Allocate(2 * kMiB, {.wait = {ready.At(1)}}).value();
+  ASSERT_OK(ready.Signal(1));
+  EXPECT_EQ(a.Fill(buffer, 0, {.signal = {done.At(1)}}).code(), StatusCode::kResourceExhausted);
+  EXPECT_EQ(done.Wait(1, kPatience).code(), StatusCode::kResourceExhausted);
+}
+
 }  // namespace
 }  // namespace halyard::fake

@@ -72,8 +72,8 @@ absl::Status Queue::Copy(const Ref& to, const Ref& from, const Order& order) con
                        [&](Recording& recording) { return recording.Copy(to, from); });
 }
 
-absl::Status Queue::Dispatch(const Kernel& kernel, const Launch& launch, Arguments arguments,
-                             const Order& order) const {
+absl::Status Queue::Dispatch(const Kernel& kernel, const Launch& launch,
+                             absl::Span<const Argument> arguments, const Order& order) const {
   return SubmitCommand("Dispatch", state_.get(), order, [&](Recording& recording) {
     return recording.Dispatch(kernel, launch, arguments);
   });
@@ -114,6 +114,7 @@ absl::Status Queue::Call(absl::AnyInvocable<absl::Status()> function, const Orde
   return Submit("Call", state_.get(), order, [&](Work& work) {
     if (!function) return Invalid("the function is null");
     work.host_step = std::move(function);
+    work.is_call = true;
     return absl::OkStatus();
   });
 }

@@ -131,5 +131,19 @@ TEST_F(QueueTest, AKernelIsMadeOnceForEachSetOfConstants) {
                       StatusCode::kInvalidArgument, "twice"));
 }
 
+TEST_F(QueueTest, AnOpenCopyWithinOneSlotTakesNoBindingThatMakesItOverlap) {
+  Recorder recorder = device.Record();
+  recorder.Copy(Slot(0), Slot(0, 16));
+  const CommandBuffer commands = recorder.Finish().value();
+  EXPECT_OK(a.Execute(commands, {device.Allocate(32)}));
+  EXPECT_TRUE(IsError(a.Execute(commands, {device.Allocate(33)}), StatusCode::kOutOfRange, "32"));
+}
+
+template <typename T>
+constexpr bool kIsTakenAsBytes = requires(T value) { Bytes(value); };
+static_assert(kIsTakenAsBytes<std::array<float, 3>> &&
+              kIsTakenAsBytes<absl::Span<const std::byte>>);
+static_assert(!kIsTakenAsBytes<absl::Span<const float>> && !kIsTakenAsBytes<const float*>);
+
 }  // namespace
 }  // namespace halyard::fake

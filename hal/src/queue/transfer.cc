@@ -117,13 +117,17 @@ class Transfer {
     return absl::OkStatus();
   }
 
-  // Runs `step` in its turn and waits for it. False if `admission` kept it out.
-  absl::StatusOr<bool> RunAndWait(absl::AnyInvocable<absl::Status()> step, const Order& order,
+  absl::StatusOr<uint64_t> Submit(absl::AnyInvocable<absl::Status()> step, const Order& order,
                                   Scheduler::Admission admission) const {
     Scheduler::Draft draft = queue_.scheduler->NewOperation();
     draft->work.host_step = std::move(step);
-    HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence,
-                             queue_.scheduler->Submit(queue_, std::move(draft), order, admission));
+    return queue_.scheduler->Submit(queue_, std::move(draft), order, admission);
+  }
+
+  // Runs `step` in its turn and waits for it. False if `admission` kept it out.
+  absl::StatusOr<bool> RunAndWait(absl::AnyInvocable<absl::Status()> step, const Order& order,
+                                  Scheduler::Admission admission) const {
+    HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence, Submit(std::move(step), order, admission));
     if (sequence == 0) return false;
     HALYARD_RETURN_IF_ERROR(WaitForOperation(queue_, sequence));
     return true;
@@ -184,9 +188,10 @@ absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
                            from.size(), " bytes while the queue is held");
   }
   std::memcpy(snapshot.get(), from.data(), from.size());
-  return Call(
-      [transfer, snapshot = std::move(snapshot)] { return transfer.Upload(snapshot.get()); },
-      order);
+  auto step = [transfer, snapshot = std::move(snapshot)] {
+    return transfer.Upload(snapshot.get());
+  };
+  return transfer.Submit(std::move(step), order, Scheduler::Admission::kAny).status();
 }
 
 absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Order& order) const {

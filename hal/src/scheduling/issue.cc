@@ -31,6 +31,14 @@ absl::Status CheckSignals(const LogicalQueue& queue,
   return absl::OkStatus();
 }
 
+void SubscribeToIssued(LogicalQueue& queue, const Operation& operation) HALYARD_SCHEDULING {
+  for (const Operation::Edge& wait : operation.waits) {
+    if (!wait.timeline->Reached(wait.value) && wait.timeline->FindIssued(wait.value) != nullptr) {
+      queue.waiter.Subscribe(*wait.timeline, wait.value);
+    }
+  }
+}
+
 void AddDependency(std::vector<driver::Dependency>& dependencies, const Timeline::Issued& signal) {
   driver::Queue* queue = &signal.hardware->vendor;
   const auto known = std::ranges::find(dependencies, queue, &driver::Dependency::queue);
@@ -58,9 +66,9 @@ absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
 }  // namespace
 
 absl::Status Scheduler::CheckMayBlock(const LogicalQueue& queue, const char* call) {
-  if (running_queue != &queue) return absl::OkStatus();
+  if (running_queue != &queue && Transaction::releasing() == nullptr) return absl::OkStatus();
   return Error(absl::StatusCode::kFailedPrecondition, call,
-               " inside a Call of the same queue would wait for itself");
+               " inside a callback of the queue's work would wait for itself");
 }
 
 bool Scheduler::IsUnheld(const LogicalQueue& queue, const Order& order) {
@@ -106,22 +114,29 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
 
 void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
   if (!blocked_queues_.empty()) blocked_queues_.erase(&queue);
+  ++busy_threads_;
   while (Operation* operation = queue.held.front()) {
     if (!Unblock(transaction, queue, *operation)) {
       blocked_queues_.insert(&queue);
       break;
     }
     if (!operation->status.ok()) {
-      Transaction::Unlocked([operation] { operation->work.Release(); });
+      transaction.Release([operation] { operation->work.Release(); });
       Dequeue(*operation);
       Complete(transaction, *operation);
     } else if (operation->work.host_step) {
-      operation->status = workers_->Run([this, operation] { RunHostStep(*operation); });
-      if (operation->status.ok()) break;  // The worker has the claim now.
+      const int busy = operation->work.is_call ? 0 : 1;
+      absl::Status status = workers_->Run([this, operation] { RunHostStep(*operation); });
+      if (status.ok()) {
+        busy_threads_ += busy;
+        break;  // The worker has the claim now.
+      }
+      operation->status = std::move(status);
     } else {
       Issue(transaction, *operation);
     }
   }
+  --busy_threads_;
   // A barrier on an idle queue is complete at once. Retiring lets go of the lock, so it has to
   // wait until the claim on the queue has ended.
   const Operation* oldest = queue.hardware.in_flight.front();
@@ -142,6 +157,15 @@ bool Scheduler::Unblock(Transaction& transaction, LogicalQueue& queue, Operation
 
   if (!status.ok()) {
     queue.waiter.Unsubscribe();
+    SubscribeToIssued(queue, operation);
+    // Failing a semaphore must not overtake the lower values that are on their way.
+    for (const Operation::Edge& signal : operation.signals) {
+      if (const Timeline::Issued* earlier = signal.timeline->FindIssuedBelow(signal.value)) {
+        queue.waiter.Subscribe(*signal.timeline, earlier->value);
+      }
+    }
+  } else if (queue.waiter.subscribed()) {
+    SubscribeToIssued(queue, operation);  // They may yet fail.
   } else if (!completed_.Reached(operation.retry_at)) {
     // With no work in flight, the memory is in the hands of a thread that is about to give it back
     // or to issue its work. No operation need end for that, so this one just tries again.
@@ -154,7 +178,7 @@ bool Scheduler::Unblock(Transaction& transaction, LogicalQueue& queue, Operation
     if (will_complete) queue.waiter.Subscribe(completed_, operation.retry_at);
   }
   // A host step sees the results of the work before it, and a failure is reported only once that
-  // work has stopped touching memory.
+  // work, like the issued work that it waits for, has stopped touching memory.
   if ((!status.ok() || operation.work.host_step) &&
       !queue.progress.Reached(operation.sequence - 1)) {
     queue.waiter.Subscribe(queue.progress, operation.sequence - 1);
@@ -232,6 +256,7 @@ void Scheduler::Issue(Transaction& transaction, Operation& operation) {
 
 void Scheduler::RunHostStep(Operation& operation) {
   LogicalQueue& queue = *operation.queue;
+  const bool is_call = operation.work.is_call;
   running_queue = &queue;
   absl::Status status = operation.work.host_step();
   operation.work.Release();
@@ -239,6 +264,7 @@ void Scheduler::RunHostStep(Operation& operation) {
 
   Transaction transaction;
   transaction.Keep(queue.self);
+  if (!is_call) --busy_threads_;
   operation.status = std::move(status);
   Dequeue(operation);
   Complete(transaction, operation);

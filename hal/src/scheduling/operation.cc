@@ -40,6 +40,7 @@ void Work::Release() {
   bindings.Clear();
   borrowed.list = nullptr;
   host_step = nullptr;
+  is_call = false;
   allocating.reset();
   freeing.reset();
   freed_block.reset();

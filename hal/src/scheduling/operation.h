@@ -43,6 +43,7 @@ struct Work {
   BindingTable bindings;
   driver::Submission borrowed;  // Commands that a host step keeps alive, instead of those above.
   absl::AnyInvocable<absl::Status()> host_step;
+  bool is_call = false;  // The host step is a user's, and so may block for anything.
   std::shared_ptr<Storage> allocating;
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;

@@ -69,7 +69,7 @@ void Scheduler::Retire(Transaction& transaction) {
     if (batch.empty()) break;
 
     // Releasing comes first, so that whoever sees a signal also finds the memory free.
-    Transaction::Unlocked([&batch] {
+    transaction.Release([&batch] {
       for (Operation* operation = batch.front(); operation != nullptr;
            operation = operation->next) {
         operation->work.Release();

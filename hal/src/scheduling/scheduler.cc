@@ -80,7 +80,7 @@ absl::Status Scheduler::Close() {
     device_->MarkClosed();
     WakeBlockedQueues(transaction);
   }
-  if (!CallbackScope::active()) Drain(/*host_steps=*/true);
+  if (!CallbackScope::active()) Drain(/*calls=*/true);
   Transaction transaction;
   return lost_;
 }
@@ -88,7 +88,7 @@ absl::Status Scheduler::Close() {
 // Left to itself, one of the threads could end up releasing the vendor's objects while the process
 // is exiting, which vendors do not survive.
 void Scheduler::Abandon() {
-  if (!CallbackScope::active() && Drain(/*host_steps=*/false)) StopThreads();
+  if (!CallbackScope::active() && Drain(/*calls=*/false)) StopThreads();
 }
 
 void Scheduler::Lose(Transaction& transaction, const absl::Status& cause) {
@@ -104,7 +104,7 @@ void Scheduler::WakeBlockedQueues(Transaction& transaction) {
   }
 }
 
-bool Scheduler::Drain(bool host_steps) {
+bool Scheduler::Drain(bool calls) {
   for (;;) {
     Transaction transaction;
     HardwareQueue* busy = nullptr;
@@ -114,10 +114,11 @@ bool Scheduler::Drain(bool host_steps) {
     const bool finished = completed_.Reached(submitted_);
     if (busy != nullptr) {
       Await(transaction, *busy, busy->issued_ticket, {}, kLongestSleep);
-    } else if (retiring_ || (host_steps && !finished)) {
+    } else if (retiring_ || ((calls || busy_threads_ != 0) && !finished)) {
       Waiter waiter;
       waiter.Subscribe(completed_, completed_.value() + 1);
-      waiter.Park(driver::Clock::now() + kLongestSleep);
+      // Nothing announces that a thread has left `Advance`.
+      waiter.Park(driver::Clock::now() + std::chrono::milliseconds(1));
     } else {
       return finished;
     }

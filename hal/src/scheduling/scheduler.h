@@ -59,7 +59,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Whether an operation submitted now would wait for nothing but issued work.
   static bool IsUnheld(const LogicalQueue& queue, const Order& order) HALYARD_SCHEDULING;
 
-  // FailedPrecondition if the calling thread is inside a host step of `queue`.
+  // FailedPrecondition if the calling thread is inside a host step of `queue`, or releasing work.
   static absl::Status CheckMayBlock(const LogicalQueue& queue, const char* call);
 
   // Issues what it can of a queue that the transaction has claimed.
@@ -103,8 +103,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   void Lose(Transaction& transaction, const absl::Status& cause) HALYARD_SCHEDULING;
   void WakeBlockedQueues(Transaction& transaction) HALYARD_SCHEDULING;
-  // Waits for issued work, and with `host_steps` for all other work too. True if none is left.
-  bool Drain(bool host_steps);
+  // Waits for work that has started, but for a user's `Call` only with `calls`. True if none is
+  // left.
+  bool Drain(bool calls);
   void StopThreads();
 
   const std::shared_ptr<PhysicalDevice> device_;
@@ -123,6 +124,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // One thread retires at a time, so that signals keep their order while it is without the lock.
   bool retiring_ HALYARD_SCHEDULED = false;
   driver::Condition retired_;
+  // Those in `Advance`, or in a host step that is not a user's `Call`.
+  int busy_threads_ HALYARD_SCHEDULED = 0;
 };
 
 }  // namespace halyard::internal

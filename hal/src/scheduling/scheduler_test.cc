@@ -1,6 +1,7 @@
 // What the CTS cannot see from outside: which thread does what, and what reaches the driver.
 
 #include <atomic>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -211,6 +212,64 @@ TEST_F(SchedulerTest, ALongChainOfQueuesIsReleasedWithoutRecursion) {
 TEST_F(SchedulerTest, ACallThatWaitsForItsOwnQueueIsRefused) {
   ASSERT_OK(a.Call([this] { return a.Finish(); }));
   EXPECT_TRUE(IsError(a.Finish(kPatience), StatusCode::kFailedPrecondition, "wait for itself"));
+}
+
+TEST_F(SchedulerTest, AFailureWaitsForTheIssuedWorkThatItWaitsForOrWouldOvertake) {
+  Semaphore made, shared, poisoned, end;
+  world.paused[0] = true;
+  ASSERT_OK(a.Fill(NewWord(), 1, {.signal = {made.At(1), shared.At(1)}}));
+  ASSERT_OK(b.Barrier({.wait = {made.At(1), poisoned.At(1)}, .signal = {end.At(1)}}));
+  ASSERT_OK(c.Barrier({.wait = {poisoned.At(1)}, .signal = {shared.At(2)}}));
+  ASSERT_OK(poisoned.Fail(absl::AbortedError("poison")));
+  EXPECT_EQ(WaitAny({end.At(1), shared.At(2)}, kMoment).status().code(),
+            StatusCode::kDeadlineExceeded);
+  world.paused[0] = false;
+  EXPECT_EQ(end.Wait(1, kPatience), absl::AbortedError("poison"));
+  EXPECT_EQ(shared.Wait(2, kPatience), absl::AbortedError("poison"));
+  EXPECT_OK(shared.Wait(1, absl::ZeroDuration()));
+}
+
+TEST_F(SchedulerTest, HeldWorkHearsOfTheFailureOfAWaitThatWasIssued) {
+  Semaphore made, never, done;
+  world.paused[0] = true;
+  ASSERT_OK(a.Fill(NewWord(), 1, {.signal = {made.At(1)}}));
+  ASSERT_OK(b.Barrier({.wait = {made.At(1), never.At(1)}, .signal = {done.At(1)}}));
+  ASSERT_OK(made.Fail(absl::AbortedError("late")));
+  EXPECT_EQ(done.Wait(1, kPatience), absl::AbortedError("late"));
+}
+
+TEST_F(SchedulerTest, ADestructorThatWaitsForItsCancelledCallIsRefused) {
+  absl::Status finished;
+  std::shared_ptr<void> engine(nullptr, [&](void*) { finished = a.Finish(kPatience); });
+  Semaphore never;
+  ASSERT_OK(
+      a.Call([engine = std::move(engine)] { return absl::OkStatus(); }, {.wait = {never.At(1)}}));
+  EXPECT_OK(device.Close());
+  EXPECT_EQ(finished.code(), StatusCode::kFailedPrecondition);
+}
+
+TEST_F(SchedulerTest, ALongChainOfCallsIsCancelledWithoutRecursion) {
+  std::vector<Semaphore> links(20'000);
+  Queue last;
+  for (size_t i = 0; i + 1 < links.size(); ++i) {
+    last = device.CreateQueue().value();
+    ASSERT_OK(
+        last.Call([next = links[i + 1]] { return next.Signal(1); }, {.wait = {links[i].At(1)}}));
+  }
+  links.erase(links.begin() + 1, links.end());
+  links.clear();
+  EXPECT_EQ(last.Finish(kPatience).code(), StatusCode::kCancelled);
+}
+
+TEST_F(SchedulerTest, DroppingTheLastHandleWaitsForTheLibrarysOwnHostSteps) {
+  const Buffer counts = device.Allocate(12).value();
+  const Buffer sum = NewWord();
+  world.paused[0] = true;
+  ASSERT_OK(a.Fill(counts, 2));
+  ASSERT_OK(a.Dispatch(add, {.workgroups = Indirect(counts)}, {sum, 1}));
+  world.paused[0] = false;
+  Drop();
+  EXPECT_EQ(Word(sum), 8);
 }
 
 }  // namespace

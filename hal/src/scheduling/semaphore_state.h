@@ -15,7 +15,9 @@ namespace halyard::internal {
 struct SemaphoreState {
   ~SemaphoreState() {
     Transaction transaction;
-    timeline->Abandon(transaction);
+    // Cancelled work may hold the next semaphore of a long chain, which must not recurse.
+    Transaction* outer = Transaction::releasing();
+    timeline->Abandon(outer != nullptr ? *outer : transaction);
   }
 
   const std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();

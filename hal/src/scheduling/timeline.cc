@@ -13,15 +13,25 @@ constexpr uint64_t kEveryValue = std::numeric_limits<uint64_t>::max();
 }  // namespace
 
 void Waiter::Subscribe(Timeline& timeline, uint64_t value) {
-  subscriptions_.emplace_back(&timeline, timeline.waiters_.emplace(value, this));
+  Subscription& subscription = count_ < first_.size() ? first_[count_] : further_.emplace_front();
+  ++count_;
+  subscription.waiter = this;
+  subscription.timeline = &timeline;
+  subscription.value = value;
+  timeline.waiters_.insert(subscription);
   if (const Timeline::Issued* signal = timeline.FindIssued(value)) {
     signal->hardware->Urge(signal->ticket);
   }
 }
 
 void Waiter::Unsubscribe() {
-  for (const auto& [timeline, entry] : subscriptions_) timeline->waiters_.erase(entry);
-  subscriptions_.clear();
+  for (; count_ > 0; --count_) {
+    const bool is_further = count_ > first_.size();
+    Subscription& subscription = is_further ? further_.front() : first_[count_ - 1];
+    auto& waiters = subscription.timeline->waiters_;
+    waiters.erase(waiters.iterator_to(subscription));
+    if (is_further) further_.pop_front();
+  }
 }
 
 void Waiter::Wake(Transaction& transaction) {
@@ -40,6 +50,12 @@ const Timeline::Issued* Timeline::FindIssued(uint64_t value) const {
   if (issued_.empty() || issued_.back().value < value) return nullptr;
   return std::ranges::lower_bound(issued_.begin() + first_issued_, issued_.end(), value, {},
                                   &Issued::value);
+}
+
+const Timeline::Issued* Timeline::FindIssuedBelow(uint64_t value) const {
+  const Issued* first = issued_.begin() + first_issued_;
+  const Issued* after = std::ranges::lower_bound(first, issued_.end(), value, {}, &Issued::value);
+  return after != first ? after - 1 : nullptr;
 }
 
 void Timeline::NoteIssued(Transaction& transaction, const Issued& signal) {
@@ -89,8 +105,8 @@ void Timeline::Abandon(Transaction& transaction) {
 }
 
 void Timeline::WakeUpTo(Transaction& transaction, uint64_t value) {
-  while (!waiters_.empty() && waiters_.begin()->first <= value) {
-    waiters_.begin()->second->Wake(transaction);
+  while (!waiters_.empty() && waiters_.begin()->value <= value) {
+    waiters_.begin()->waiter->Wake(transaction);
   }
 }
 

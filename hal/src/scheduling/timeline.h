@@ -4,11 +4,12 @@
 #ifndef HAL_SRC_SCHEDULING_TIMELINE_H_
 #define HAL_SRC_SCHEDULING_TIMELINE_H_
 
+#include <array>
+#include <boost/intrusive/set.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <forward_list>
 #include <span>
-#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
@@ -19,30 +20,38 @@ namespace halyard::internal {
 
 struct HardwareQueue;
 class Timeline;
+class Waiter;
+
+struct Subscription : boost::intrusive::set_base_hook<> {
+  bool operator<(const Subscription& other) const { return value < other.value; }
+
+  Waiter* waiter = nullptr;
+  Timeline* timeline = nullptr;
+  uint64_t value = 0;
+};
 
 // A blocked queue or a parked thread. Any news of a point that it has subscribed to wakes it and
 // ends all its subscriptions; it then looks again for itself.
 class Waiter {
  public:
-  using List = std::multimap<uint64_t, Waiter*>;
-
   // With null, it stands for the calling thread.
   explicit Waiter(LogicalQueue* queue = nullptr) : queue_(queue) {}
 
   // Also has the watcher hurry, if the point only waits for the device.
   void Subscribe(Timeline& timeline, uint64_t value) HALYARD_SCHEDULING;
   void Unsubscribe() HALYARD_SCHEDULING;
-  bool subscribed() const HALYARD_SCHEDULING { return !subscriptions_.empty(); }
+  bool subscribed() const HALYARD_SCHEDULING { return count_ != 0; }
 
   void Wake(Transaction& transaction) HALYARD_SCHEDULING;
   // Sleeps until woken or the deadline.
   void Park(driver::Clock::time_point deadline) HALYARD_SCHEDULING;
 
  private:
-  friend class Timeline;
-
   LogicalQueue* const queue_;
-  absl::InlinedVector<std::pair<Timeline*, List::iterator>, 2> subscriptions_ HALYARD_SCHEDULED;
+  size_t count_ HALYARD_SCHEDULED = 0;
+  // The first few are here, so that a usual wait allocates nothing.
+  std::array<Subscription, 8> first_ HALYARD_SCHEDULED;
+  std::forward_list<Subscription> further_ HALYARD_SCHEDULED;
   driver::Condition condition_;
 };
 
@@ -68,6 +77,9 @@ class Timeline {
 
   // The first issued signal that will reach a value that is not reached yet, or null.
   const Issued* FindIssued(uint64_t value) const HALYARD_SCHEDULING;
+
+  // The highest issued signal below `value`, or null.
+  const Issued* FindIssuedBelow(uint64_t value) const HALYARD_SCHEDULING;
 
   // Whether the value has yet to be reached, issued or failed.
   bool Unsignalled(uint64_t value) const HALYARD_SCHEDULING {
@@ -99,7 +111,7 @@ class Timeline {
   absl::InlinedVector<Issued, 2> issued_ HALYARD_SCHEDULED;
   size_t first_issued_ HALYARD_SCHEDULED = 0;
   absl::InlinedVector<Promise, 2> promises_ HALYARD_SCHEDULED;
-  Waiter::List waiters_ HALYARD_SCHEDULED;
+  boost::intrusive::multiset<Subscription> waiters_ HALYARD_SCHEDULED;
 };
 
 }  // namespace halyard::internal

@@ -53,7 +53,20 @@ class ABSL_SCOPED_LOCKABLE Transaction {
     return function();
   }
 
+  // As `Unlocked`, for a function that releases work and so runs users' destructors.
+  template <typename Function>
+  void Release(Function function) HALYARD_SCHEDULING {
+    Transaction* outer = std::exchange(releasing_, this);
+    Unlocked(function);
+    releasing_ = outer;
+  }
+
+  // The transaction in whose `Release` the calling thread is, or null.
+  static Transaction* releasing() { return releasing_; }
+
  private:
+  static constinit inline thread_local Transaction* releasing_ = nullptr;
+
   IntrusiveQueue<LogicalQueue> ready_;
   absl::InlinedVector<std::shared_ptr<const void>, 16> kept_;
 };

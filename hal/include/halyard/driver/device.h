@@ -41,6 +41,9 @@ class Device {
   // `DriverEntry::reflect` does. The variant's bytes outlive the result.
   virtual absl::StatusOr<std::unique_ptr<Executable>> Load(const Variant& variant) = 0;
 
+  // The vendor's name for the error of a file with no code for this device, if it has one.
+  virtual const char* no_code_error() const { return nullptr; }
+
   // Prepares a list that is not empty for replay. The list outlives the result. Null means that
   // the driver runs lists as they are.
   virtual absl::StatusOr<std::unique_ptr<CompiledCommands>> Compile(const CommandList& /*list*/) {
