@@ -45,7 +45,7 @@ inline std::string Printable(std::string_view text) {
   return absl::Utf8SafeCHexEscape(shown) + (text.size() > kLongest ? "..." : "");
 }
 
-inline std::string Quoted(std::string_view text) {
+[[gnu::noinline]] inline std::string Quoted(std::string_view text) {
   return absl::StrCat("\"", Printable(text), "\"");
 }
 

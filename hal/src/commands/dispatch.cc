@@ -20,7 +20,7 @@ namespace {
 
 using Counts = std::array<uint32_t, 3>;
 
-std::string Dimensions(const Counts& counts) {
+[[gnu::noinline]] std::string Dimensions(const Counts& counts) {
   return absl::StrCat(counts[0], "x", counts[1], "x", counts[2]);
 }
 
@@ -89,8 +89,9 @@ uint32_t EndOf(const std::vector<T>& items) {
 
 }  // namespace
 
-absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
-                                 absl::Span<const Argument> arguments) {
+// Flattened: as calls, the many small checks and their statuses cost more than the work.
+[[gnu::flatten]] absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
+                                                  absl::Span<const Argument> arguments) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
   if (!state) return EmptyHandle("Kernel");
   Retain(state);
@@ -105,7 +106,8 @@ absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& 
     return Invalid("it belongs to another device, opened as ", kernel.device->info().uri);
   }
   const Limits& limits = device_.info().limits;
-  driver::DispatchCommand command;
+  // In place, since copying fields that were just written one by one stalls the processor.
+  auto& command = list_.commands.emplace_back().action.emplace<driver::DispatchCommand>();
   HALYARD_RETURN_IF_ERROR(ReadShape(launch, *kernel.info, limits, command.shape));
 
   bool is_empty = false;
@@ -131,10 +133,11 @@ absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& 
     list_.arguments.resize(command.arguments.first);
     list_.patches.resize(command.patches.first);
     list_.descriptors.resize(command.descriptors.first);
+    list_.commands.pop_back();
     return absl::OkStatus();
   }
   HALYARD_ASSIGN_OR_RETURN(command.kernel, kernel.vendor->Prepare(command.shape));
-  Append(command);
+  CompleteLast();
   return absl::OkStatus();
 }
 
@@ -168,7 +171,7 @@ absl::Status Recording::PackArguments(const KernelState& kernel,
         PackOtherArgument(parameters[i], arguments[i], command.arguments.first);
     if (status.ok()) continue;
     const std::string& name = parameters[i].name;
-    return Within(status, "argument ", i, name.empty() ? "" : " " + Quoted(name));
+    return Within(status, "argument ", i, name.empty() ? "" : absl::StrCat(" ", Quoted(name)));
   }
   command.patches.count = EndOf(list_.patches) - command.patches.first;
   return absl::OkStatus();
@@ -204,8 +207,9 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
   return true;
 }
 
-absl::Status Recording::PackOtherArgument(const ParameterInfo& parameter, const Argument& argument,
-                                          uint32_t block_offset) {
+[[gnu::noinline]] absl::Status Recording::PackOtherArgument(const ParameterInfo& parameter,
+                                                            const Argument& argument,
+                                                            uint32_t block_offset) {
   const Ref* ref = std::get_if<Ref>(&Access::value(argument));
   if (parameter.kind == ParameterKind::kValue) {
     if (ref != nullptr) {

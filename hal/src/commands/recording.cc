@@ -75,7 +75,8 @@ absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use
   return absl::OkStatus();
 }
 
-absl::Status Recording::Name(const Ref& ref, const Use& use, BufferOperand& operand) {
+[[gnu::noinline]] absl::Status Recording::Name(const Ref& ref, const Use& use,
+                                               BufferOperand& operand) {
   const Buffer& buffer = Access::buffer(ref);
   if (const std::optional<uint32_t> table_index = Access::slot(ref); table_index && allows_slots_) {
     if (use.writes && Access::read_only(ref)) return ReadOnlyError();

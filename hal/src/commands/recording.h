@@ -94,8 +94,12 @@ class Recording {
 
   template <typename Action>
   void Append(const Action& action) {
-    const bool barrier = !list_.commands.empty() && group_ != Group::kStarted;
-    list_.commands.push_back({action, barrier});
+    list_.commands.push_back({action});
+    CompleteLast();
+  }
+
+  void CompleteLast() {
+    list_.commands.back().barrier = list_.commands.size() > 1 && group_ != Group::kStarted;
     list_.slot_count = static_cast<uint32_t>(slots_.all().size());
     if (group_ == Group::kEmpty) group_ = Group::kStarted;
   }
