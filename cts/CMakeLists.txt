@@ -8,7 +8,7 @@ halyard_add_kernels(cts_spirv_kernels GLSL_SOURCES
   kernels/stock/descriptors.comp kernels/stock/pushed.comp kernels/stock/specialized.comp)
 
 halyard_add_library(cts_runner SOURCES support/runner.cc
-  PUBLIC GTest::gtest absl::function_ref absl::status PRIVATE CLI11::CLI11)
+  PUBLIC GTest::gtest absl::function_ref absl::status absl::time PRIVATE CLI11::CLI11)
 target_include_directories(cts_runner PUBLIC ${PROJECT_SOURCE_DIR})
 
 halyard_add_library(cts_support
@@ -55,9 +55,10 @@ foreach(target cts_runner halyard-cts halyard-cts-module halyard-cts-unload)
 endforeach()
 target_compile_options(cts_support PRIVATE -O1)
 
-# cts_add_run(<name> <uri> [PROGRAM <target>] [SUITES <suite>...] [LABELS <label>...] [VALIDATED])
+# cts_add_run(<name> <uri> [PROGRAM <target>] [SUITES <suite>...] [LABELS <label>...]
+#             [THOROUGH] [VALIDATED])
 function(cts_add_run name uri)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "VALIDATED" "PROGRAM" "SUITES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "THOROUGH;VALIDATED" "PROGRAM" "SUITES;LABELS")
   if(NOT arg_PROGRAM)
     set(arg_PROGRAM halyard-cts)
   endif()
@@ -66,6 +67,9 @@ function(cts_add_run name uri)
     list(JOIN arg_SUITES "Test.*:" filter)
     list(APPEND command --gtest_filter=${filter}Test.*)
   endif()
+  if(arg_THOROUGH AND NOT HALYARD_SANITIZE)
+    list(APPEND command --thorough)
+  endif()
   if(arg_VALIDATED)
     list(PREPEND command ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/validated.py)
   endif()
@@ -73,8 +77,8 @@ function(cts_add_run name uri)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
 endfunction()
 
-cts_add_run(cts_cpu cpu LABELS sanitize)
-cts_add_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload)
+cts_add_run(cts_cpu cpu THOROUGH LABELS sanitize)
+cts_add_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload THOROUGH)
 foreach(policy spin block)
   cts_add_run(cts_cpu_${policy} cpu?wait=${policy} SUITES Call Close Heap Order LABELS sanitize)
 endforeach()

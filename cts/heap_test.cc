@@ -137,8 +137,8 @@ TEST_F(HeapTest, HundredThousandRebindsAndReplaysLeaveMemoryFlat) {
 
   const MemoryUse before = device_.memory();
   const uint64_t heap_before = HeapBytesInUse();
-  const absl::Time deadline = absl::Now() + absl::Seconds(5);
-  while (batches * kBatch < kReplays && absl::Now() < deadline) run_batch();
+  const absl::Time start = absl::Now();
+  while (batches * kBatch < kReplays && !OutOfTime(start, absl::Seconds(5))) run_batch();
   if (batches * kBatch < kReplays) {
     Note("there was time for " + std::to_string(batches * kBatch) + " replays");
   }

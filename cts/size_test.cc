@@ -81,7 +81,7 @@ TEST_F(SizeTest, SingleFillsAndCopiesOfGigabytesAreWhole) {
     CheckWhole(size);
     if (size > 4 * kGiB) return;
     if (size <= wanted) return Note("the limits allow " + std::to_string(size / kMiB) + " MiB");
-    if (absl::Now() - start > absl::Seconds(1)) {
+    if (OutOfTime(start, absl::Seconds(1))) {
       return Note("there was time for " + std::to_string(size / kMiB) + " MiB");
     }
   }

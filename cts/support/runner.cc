@@ -11,6 +11,7 @@
 #include <string>
 #include <thread>
 
+#include "absl/time/clock.h"
 #include "gtest/gtest.h"
 
 namespace halyard::cts {
@@ -18,6 +19,8 @@ namespace {
 
 constexpr int kWrongUsage = 2;
 constexpr std::chrono::minutes kCaseLimit(5);
+
+bool thorough = false;
 
 std::string& MutableDeviceUri() {
   static std::string uri;
@@ -78,6 +81,10 @@ class DeviceCheck : public testing::EmptyTestEventListener {
 
 const std::string& DeviceUri() { return MutableDeviceUri(); }
 
+bool OutOfTime(absl::Time start, absl::Duration limit) {
+  return !thorough && absl::Now() - start > limit;
+}
+
 int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_device) {
   // GoogleTest starts its processes from argv[0], without searching PATH.
   static std::string program = std::filesystem::read_symlink("/proc/self/exe");
@@ -90,6 +97,7 @@ int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_devi
   app.add_option("--device", MutableDeviceUri(), "The device, such as cpu or vulkan://0")
       ->type_name("URI")
       ->required();
+  app.add_flag("--thorough", thorough, "Take every case to its full count or size, however slow");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -109,9 +117,9 @@ int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_devi
 
 void ExpectCleanExits(absl::FunctionRef<void()> body) {
   constexpr int kExits = 100;
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  const absl::Time start = absl::Now();
   int exits = 0;
-  for (; exits < kExits && std::chrono::steady_clock::now() < deadline; ++exits) {
+  for (; exits < kExits && !OutOfTime(start, absl::Seconds(2)); ++exits) {
     ASSERT_EXIT(RunAndExit(body), testing::ExitedWithCode(0), "");
   }
   if (exits < kExits) Note("there was time for " + std::to_string(exits) + " exits of 100");

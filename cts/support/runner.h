@@ -7,11 +7,15 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 
 namespace halyard::cts {
 
 // The value of --device.
 const std::string& DeviceUri();
+
+// Whether a case that began at `start` should stop repeating. Never so with --thorough.
+bool OutOfTime(absl::Time start, absl::Duration limit);
 
 // Parses the command line and runs the cases, if `check_device` allows. Gives the exit status.
 int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_device);
