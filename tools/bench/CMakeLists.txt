@@ -33,6 +33,24 @@ if(HALYARD_DRIVER_VULKAN)
   target_link_libraries(halyard_bench_baselines PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
+if(TARGET halyard_cuda_headers AND HALYARD_KERNEL_CLANG)
+  set(HALYARD_PTX_TARGETS sm_50) # Which every card can compile.
+  set(work ${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels_files)
+  file(MAKE_DIRECTORY ${work})
+  halyard_internal_add_ptx(${work}
+    "${CMAKE_CURRENT_SOURCE_DIR}/kernels/add.cc;${CMAKE_CURRENT_SOURCE_DIR}/baselines/cuda_replayed.cc"
+    "" cuda_ptx unused)
+  set(literal ${work}/cuda_kernels.inc)
+  add_custom_command(OUTPUT ${literal}
+    COMMAND sed -e [[1iR"ptx(]] -e [[$a)ptx"]] ${cuda_ptx} > ${literal}
+    DEPENDS ${cuda_ptx} VERBATIM)
+  target_sources(halyard_bench_baselines PRIVATE
+    baselines/cuda.cc baselines/cuda_context.cc ${literal})
+  target_compile_definitions(halyard_bench_baselines PRIVATE HALYARD_BENCH_CUDA)
+  target_include_directories(halyard_bench_baselines SYSTEM PRIVATE ${work})
+  target_link_libraries(halyard_bench_baselines PRIVATE halyard_cuda_headers ${CMAKE_DL_LIBS})
+endif()
+
 halyard_add_program(halyard-bench
   SOURCES halyard_runner.cc main.cc
   LIBRARIES bench_kernels halyard_bench_baselines)
@@ -44,4 +62,8 @@ set(environment HALYARD_BENCH=$<TARGET_FILE:halyard-bench>)
 halyard_add_python_test(bench bench_test DEVICE cpu ENVIRONMENT ${environment})
 if(HALYARD_DRIVER_VULKAN)
   halyard_add_python_test(bench bench_test DEVICE vulkan ENVIRONMENT ${environment})
+endif()
+if(cuda_ptx)
+  halyard_add_python_test(bench bench_test DEVICE cuda
+    ENVIRONMENT ${environment} HALYARD_SIM=$<TARGET_FILE:halyard_sim>)
 endif()

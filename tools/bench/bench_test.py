@@ -6,11 +6,13 @@ import subprocess
 import unittest
 
 DEVICE = os.environ["HALYARD_DEVICE"]
+SIMULATOR = os.environ.get("HALYARD_SIM")
+LAUNCHER = [SIMULATOR, DEVICE, "--gpus", "2", "--"] if SIMULATOR else []
 
 
 def bench(*flags, device=DEVICE):
     command = [os.environ["HALYARD_BENCH"], "--device", device, "--seconds", "0", *flags]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+    return subprocess.run([*LAUNCHER, *command], capture_output=True, text=True, timeout=300)
 
 
 class BenchTest(unittest.TestCase):
@@ -26,6 +28,7 @@ class BenchTest(unittest.TestCase):
             ["round_trip us", "record_submit ns", "replay us", "chain us", "open ms"],
         )
         for row in rows:
+            self.assertIs(row.pop("simulated", None), True if SIMULATOR else None)
             self.assertEqual(list(row), ["name", "halyard", "baseline", "unit", "ratio"])
             self.assertGreater(min(row["halyard"], row["baseline"]), 0)
             self.assertEqual(row["ratio"], row["halyard"] / row["baseline"])
@@ -39,8 +42,15 @@ class BenchTest(unittest.TestCase):
         self.assertRegex(
             self.output("--rows", "chain,replay", "--no-baseline"),
             r"\Aname +halyard +baseline +unit +ratio\n"
-            r"replay +[\d.]+ +- +us +-\nchain +[\d.]+ +- +us +-\n\Z",
+            r"replay +[\d.]+ +- +us +-\nchain +[\d.]+ +- +us +-\n"
+            + (r"SIMULATED DEVICE: .*\n\Z" if SIMULATOR else r"\Z"),
         )
+
+    @unittest.skipUnless(SIMULATOR, "needs two cards")
+    def test_the_baseline_runs_on_a_second_card_and_frees_everything(self):
+        result = bench("--rows", "replay", device=f"{DEVICE}://1")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertRegex(result.stderr, r"\Acuda://1: Simulated \w+; baseline: raw CUDA\n\Z")
 
     def test_an_unknown_row_is_wrong_usage(self):
         result = bench("--rows", "fastest")

@@ -22,6 +22,10 @@ namespace {
 // A subcommand for the row `open` alone, and absent from the help.
 constexpr char kOpenOnly[] = "open-only";
 
+// How halyard-sim names its cards, and what is said of their times.
+constexpr char kSimulatedName[] = "Simulated ";
+constexpr char kSimulatedWarning[] = "SIMULATED DEVICE: these times say nothing about a GPU's.\n";
+
 struct Options {
   std::string device;
   std::vector<std::string> rows;
@@ -70,7 +74,7 @@ absl::StatusOr<std::vector<Side>> OpenSides(const Device& device, const Options&
   return sides;
 }
 
-std::string FormatJson(const std::vector<Result>& results) {
+std::string FormatJson(const std::vector<Result>& results, bool simulated) {
   tools::Json rows = tools::Json::array();
   for (const auto& [row, costs] : results) {
     const bool compared = costs.size() > 1;
@@ -79,11 +83,12 @@ std::string FormatJson(const std::vector<Result>& results) {
                     {"baseline", compared ? tools::Json(costs[1]) : nullptr},
                     {"unit", row->unit.name},
                     {"ratio", compared ? tools::Json(costs[0] / costs[1]) : nullptr}});
+    if (simulated) rows.back()["simulated"] = true;
   }
   return tools::Dump(rows);
 }
 
-std::string FormatTable(const std::vector<Result>& results) {
+std::string FormatTable(const std::vector<Result>& results, bool simulated) {
   constexpr char kLine[] = "%-14s %10s %10s  %-4s %7s\n";
   const auto number = [](double value) { return absl::StrFormat("%.2f", value); };
   std::string table = absl::StrFormat(kLine, "name", "halyard", "baseline", "unit", "ratio");
@@ -93,7 +98,7 @@ std::string FormatTable(const std::vector<Result>& results) {
                           compared ? number(costs[1]) : "-", row->unit.name,
                           compared ? number(costs[0] / costs[1]) : "-");
   }
-  return table;
+  return simulated ? table + kSimulatedWarning : table;
 }
 
 absl::Status Benchmark(const Options& options) {
@@ -124,7 +129,9 @@ absl::Status Benchmark(const Options& options) {
                              Measure(row, sides, grid, Seconds(options.seconds)));
     results.push_back({&row, std::move(costs)});
   }
-  return tools::Print(options.json ? FormatJson(results) : FormatTable(results));
+  const bool simulated = info.name.starts_with(kSimulatedName);
+  return tools::Print(options.json ? FormatJson(results, simulated)
+                                   : FormatTable(results, simulated));
 }
 
 int Main(int argc, char** argv) {

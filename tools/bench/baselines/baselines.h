@@ -29,6 +29,7 @@ struct Baseline {
 // Null if the driver has none.
 const Baseline* FindBaseline(std::string_view driver);
 
+absl::StatusOr<std::unique_ptr<Runner>> OpenCuda(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenOpenMp(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenVulkan(const Hardware& hardware);
 

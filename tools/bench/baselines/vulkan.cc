@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "halyard/status_macros.h"
+#include "tools/bench/baselines/addresses.h"
 #include "tools/bench/baselines/baselines.h"
 #include "tools/bench/baselines/vulkan_context.h"
 
@@ -25,21 +26,6 @@ constexpr uint32_t kSingleSpirv[] = {
 
 constexpr VkMemoryPropertyFlags kMapped =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-
-using Addresses = std::array<VkDeviceAddress, kBuffersPerTable>;
-
-struct Arguments {
-  VkDeviceAddress a, b, sum;
-  Terms terms;
-};
-
-Arguments Bind(const Step& step, const Addresses& table) {
-  return {table[step.a], table[step.b], table[step.sum], step.terms};
-}
-
-Addresses Spaced(VkDeviceAddress first, uint64_t stride_bytes) {
-  return {first, first + stride_bytes, first + 2 * stride_bytes};
-}
 
 template <typename Body>
 absl::Status Record(VkCommandBuffer commands, VkCommandBufferUsageFlags usage, const Body& body) {
