@@ -1,0 +1,35 @@
+set(programs
+  halyard_tool halyard-bench halyard-cts halyard-cts-module halyard-cts-unload halyard-llm
+  llm_random_model)
+# Embedded in those programs and opened at run time, so their libraries are needed too.
+set(kernels
+  bench_kernels_host cts_host_kernels_host cts_portable_kernels_host llm_kernels_host)
+
+if(HALYARD_DRIVER_VULKAN)
+  # Since it links the loader, that is packed like any other library.
+  add_executable(vulkan_versions vulkan_versions.cc)
+  target_link_libraries(vulkan_versions PRIVATE absl::cleanup absl::str_format Vulkan::Vulkan)
+  halyard_set_options(vulkan_versions)
+  list(APPEND programs vulkan_versions)
+endif()
+
+add_custom_target(halyard_kit_contents)
+add_dependencies(halyard_kit_contents ${programs})
+
+# For pack.sh.
+foreach(kind programs kernels)
+  list(TRANSFORM ${kind} REPLACE ".+" "$<TARGET_FILE:\\0>\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" text)
+  file(GENERATE OUTPUT ${kind}.txt CONTENT "${text}")
+endforeach()
+
+# Packing takes the libraries' licences from Debian's packages.
+find_program(HALYARD_DPKG_QUERY dpkg-query)
+if(HALYARD_DPKG_QUERY AND NOT HALYARD_SANITIZE)
+  set(environment HALYARD_BUILD=${PROJECT_BINARY_DIR})
+  if(TARGET halyard_sim AND HALYARD_KERNEL_CLANG)
+    list(APPEND environment HALYARD_SIM=$<TARGET_FILE:halyard_sim>)
+  endif()
+  add_test(NAME kit COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/kit_test.py)
+  set_tests_properties(kit PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
+endif()

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# pack.sh BUILD ARCHIVE: packs the hardware kit from a finished build, and prints the archive's path.
+set -euo pipefail
+# shellcheck source=build_tools/setup.sh
+source "$(dirname "$0")/../setup.sh"
+export LC_ALL=C
+
+(($# == 2)) || fail "usage: pack.sh BUILD ARCHIVE"
+lists=$1/build_tools/kit_files
+archive=$2
+most_bytes=40000000
+glibc='^(ld-linux.*|lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)\.so\..*)$'
+
+[[ -f $lists/programs.txt ]] || fail "$1 is not a build folder of Halyard's"
+[[ ! -d $archive ]] || fail "$archive is a folder; name the archive to write"
+mapfile -t programs <"$lists/programs.txt"
+mapfile -t kernels <"$lists/kernels.txt"
+
+stage=$(mktemp --directory)
+partial=$archive.partial
+trap 'rm -rf -- "$stage" "$partial"' EXIT
+kit=$stage/halyard-kit
+mkdir -p "$kit"/{bin,lib,licences}
+
+for program in "${programs[@]}"; do
+  [[ -f $program ]] || fail "$program is not built"
+  strip --strip-unneeded -o "$kit/bin/${program##*/}" "$program"
+done
+
+needed=$(ldd "${programs[@]}" "${kernels[@]}")
+if grep 'not found' <<<"$needed" >&2; then
+  fail "a library is missing from this machine"
+fi
+patterns=()
+while read -r name path; do
+  [[ $name =~ $glibc ]] && continue
+  install --mode=644 "$path" "$kit/lib/$name"
+  patterns+=("*/$name")
+done < <(sed -n 's/^\t\(.*\) => \(.*\) (0x.*/\1 \2/p' <<<"$needed" | sort --unique)
+
+packages=$(dpkg-query --search "${patterns[@]}" | cut -d: -f1 | sort --unique)
+for package in $packages; do
+  licence=/usr/share/doc/$package/copyright
+  [[ -f $licence ]] || fail "$licence is missing, so its library cannot be passed on"
+  cp "$licence" "$kit/licences/$package"
+done
+cp -RL /usr/share/common-licenses "$kit/licences/"
+
+# The newest version of glibc that these files refer to.
+newest_glibc() {
+  readelf --version-info --wide "$@" | sed -n 's/.*Name: GLIBC_\([0-9.]*\) .*/\1/p' |
+    sort --version-sort | tail -n 1
+}
+
+cat >"$kit/about.txt" <<TEXT
+commit: $(git -C "$root" describe --always --dirty --abbrev=12 2>/dev/null || echo unknown)
+needs: $(uname -m) Linux with glibc $(newest_glibc "$kit"/{bin,lib}/* "${kernels[@]}") or later
+TEXT
+install --mode=755 "$root/build_tools/kit_files/run.sh" "$kit/run"
+cp "$root/docs/kit.md" "$kit/README.md"
+
+tar --create --gzip --file - --directory "$stage" --owner=0 --group=0 --numeric-owner \
+  --mode=go+rX --sort=name halyard-kit >"$partial"
+bytes=$(stat --format=%s -- "$partial")
+((bytes < most_bytes)) || fail "the kit would have $bytes bytes, and must have under $most_bytes"
+mv -- "$partial" "$archive"
+say "packed $bytes bytes; it $(grep '^needs' "$kit/about.txt" | tr -d :)"
+echo "$archive"
