@@ -63,10 +63,10 @@ choose_llvm() {
   llvm=22
   is_installed "clang-$llvm" && return
   [[ -n $(apt-cache pkgnames clang-tidy-) ]] || refresh_package_lists
-  for llvm in 22 21 20 19 18; do
+  for llvm in 22 21 20 19; do
     [[ $(apt-cache policy "clang-$llvm") == *Candidate:\ [0-9]* ]] && return
   done
-  fail "the distribution has no clang 18 or later"
+  fail "the distribution has no clang 19 or later"
 }
 
 # Installs a requirements file into the project's own Python environment.
