@@ -118,8 +118,10 @@ absl::Status Encoder::Add(const driver::FillCommand& fill) {
   const uint64_t end = start + to.size_bytes;
   const uint64_t words_start = std::min(RoundUp(start, kWordBytes), end);
   const uint64_t words_end = std::max(end - end % kWordBytes, words_start);
-  const uint64_t step = context_.physical().workarounds.max_transfer_bytes;
+  const Workarounds& workarounds = context_.physical().workarounds;
   for (uint64_t offset = words_start; offset < words_end;) {
+    const uint64_t head = RoundUp(offset, workarounds.fill_alignment_bytes) - offset;
+    const uint64_t step = head != 0 ? head : workarounds.max_transfer_bytes;
     const uint64_t size = std::min(step, words_end - offset);
     vk_.vkCmdFillBuffer(target_.commands, buffer.handle(), offset, size,
                         static_cast<uint32_t>(fill.pattern));

@@ -190,6 +190,33 @@ TEST_F(EncoderTest, WideFillSpansMoreWorkgroupsThanOneDispatchMay) {
   EXPECT_EQ(dispatches, 2);
 }
 
+TEST_F(EncoderTest, FillLandsInPlaceThoughNvidiaMovesLongUnalignedOnes) {
+  HALYARD_INTERCEPT(vkGetPhysicalDeviceProperties2, [](auto next, auto device, auto properties) {
+    next(device, properties);
+    for (auto* link = static_cast<VkBaseOutStructure*>(properties->pNext); link != nullptr;
+         link = link->pNext) {
+      if (link->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES) continue;
+      reinterpret_cast<VkPhysicalDeviceVulkan12Properties*>(link)->driverID =
+          VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+    }
+  });
+  HALYARD_INTERCEPT(vkCmdFillBuffer,
+                    [](auto next, auto commands, auto buffer, auto offset, auto size, auto word) {
+                      next(commands, buffer, size > 4096 ? offset / 16 * 16 : offset, size, word);
+                    });
+  Open();
+  for (const size_t first : {0, 1, 2, 3}) {
+    for (const size_t count : {1, 2048}) {
+      Words words(2060);
+      const Buffer buffer = Make(words);
+      Must(queue_.Fill(buffer.Slice(4 * first, 4 * count), 7u));
+      Must(queue_.Finish());
+      std::ranges::fill(std::span(words).subspan(first, count), 7);
+      EXPECT_EQ(Read(buffer), words) << count << " words from word " << first;
+    }
+  }
+}
+
 // Lavapipe crashes on a copy of exactly its largest allocation.
 TEST_F(EncoderTest, CopyOfTwoGibibytesReachesLavapipeInHalves) {
   std::vector<VkBufferCopy> regions;

@@ -19,6 +19,9 @@ Workarounds WorkaroundsFor(VkDriverId driver, DeviceKind kind) {
   Workarounds workarounds;
   // Lavapipe, seen in Mesa 22.3: a transfer's length passes through a signed 32-bit integer.
   if (driver == VK_DRIVER_ID_MESA_LLVMPIPE) workarounds.max_transfer_bytes = uint64_t{1} << 30;
+  // NVIDIA, reported in 2023 with no fixed version known: a fill of over 4 KiB may write from the
+  // multiple of 16 below its offset, and so also stop short.
+  if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) workarounds.fill_alignment_bytes = 16;
   // Software devices, all versions: a polling thread takes a core, and a lock, from the work.
   if (kind == DeviceKind::kSoftwareGpu) workarounds.never_spin = true;
   return workarounds;

@@ -22,6 +22,8 @@ inline constexpr uint32_t kMaxQueues = 4;
 struct Workarounds {
   // Longer fills and copies are split. A multiple of 4.
   uint64_t max_transfer_bytes = ~uint64_t{3};
+  // A fill that starts between two multiples of this is split at the second. A multiple of 4.
+  uint64_t fill_alignment_bytes = 4;
   bool never_spin = false;
 };
 
