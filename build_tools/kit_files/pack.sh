@@ -52,9 +52,13 @@ newest_glibc() {
     sort --version-sort | tail -n 1
 }
 
+mapfile -t without_runtime < <(
+  find "$kit"/{bin,lib} -type f ! -name 'libstdc++.*' ! -name 'libgcc_s.*'
+)
 cat >"$kit/about.txt" <<TEXT
 commit: $(git -C "$root" describe --always --dirty --abbrev=12 2>/dev/null || echo unknown)
 needs: $(uname -m) Linux with glibc $(newest_glibc "$kit"/{bin,lib}/* "${kernels[@]}") or later
+glibc $(newest_glibc "${without_runtime[@]}" "${kernels[@]}") will do if the system's libstdc++ is new enough
 TEXT
 install --mode=755 "$root/build_tools/kit_files/run.sh" "$kit/run"
 cp "$root/docs/kit.md" "$kit/README.md"

@@ -17,6 +17,7 @@ std::string VersionText(uint32_t version) {
 }
 
 void PrintDevice(VkPhysicalDevice device) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): Vulkan fills it in.
   VkPhysicalDeviceDriverProperties driver = {};
   driver.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES;
   VkPhysicalDeviceProperties2 all = {};

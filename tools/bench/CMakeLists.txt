@@ -37,9 +37,7 @@ if(TARGET halyard_cuda_headers AND HALYARD_KERNEL_CLANG)
   set(HALYARD_PTX_TARGETS sm_50) # Which every card can compile.
   set(work ${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels_files)
   file(MAKE_DIRECTORY ${work})
-  halyard_internal_add_ptx(${work}
-    "${CMAKE_CURRENT_SOURCE_DIR}/kernels/add.cc;${CMAKE_CURRENT_SOURCE_DIR}/baselines/cuda_replayed.cc"
-    "" cuda_ptx unused)
+  halyard_internal_add_ptx(${work} "kernels/add.cc;kernels/cuda_replayed.cc" "" cuda_ptx unused)
   set(literal ${work}/cuda_kernels.inc)
   add_custom_command(OUTPUT ${literal}
     COMMAND sed -e [[1iR"ptx(]] -e [[$a)ptx"]] ${cuda_ptx} > ${literal}
