@@ -87,7 +87,12 @@ install_build_tools() {
   if ! "$venv/bin/python" -m pip --version &>/dev/null; then
     /usr/bin/python3 -m venv --clear "$venv"
   fi
-  if [[ -z ${CUDA_HOME:-}${CUDA_PATH:-} && ! -e /usr/local/cuda/include/cuda.h ]]; then
+  cmake_options=(-DPython3_EXECUTABLE="$venv/bin/python")
+  if ((llvm < 20)); then
+    # Otherwise `auto` would choose a driver that the samples have no kernels for.
+    say "the cuda driver is left out: its kernels need clang 20, and the distribution has $llvm"
+    cmake_options+=(-DHALYARD_DRIVER_CUDA=OFF)
+  elif [[ -z ${CUDA_HOME:-}${CUDA_PATH:-} && ! -e /usr/local/cuda/include/cuda.h ]]; then
     install_requirements "$root/build_tools/requirements-cuda.txt"
     CUDA_HOME=$(echo "$venv"/lib/python3*/site-packages/nvidia/cu13)
     export CUDA_HOME
@@ -101,8 +106,7 @@ build() {
   (
     cd "$root" || exit
     export HALYARD_CLANG_SUFFIX=-$llvm
-    cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli \
-      -DPython3_EXECUTABLE="$venv/bin/python" &&
+    cmake --preset "$preset" --log-level=WARNING --no-warn-unused-cli "${cmake_options[@]}" &&
       cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
   ) >&2
 }

@@ -5,20 +5,21 @@ set(HALYARD_PTX_TARGETS sm_50 CACHE STRING
   "Architectures to build PTX for; those after sm_90a name a PTX version, as in sm_120+ptx87")
 
 # Sets HALYARD_KERNEL_CLANG to a clang that can build for NVIDIA GPUs, or says why there is none.
+# Before version 20, a pointer to workgroup memory does not convert to an ordinary one.
 function(halyard_internal_find_clang)
   get_property(searched GLOBAL PROPERTY HALYARD_SEARCHED_FOR_CLANG)
   if(searched)
     return()
   endif()
   set_property(GLOBAL PROPERTY HALYARD_SEARCHED_FOR_CLANG ON)
-  find_program(HALYARD_KERNEL_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang)
+  find_program(HALYARD_KERNEL_CLANG NAMES clang-22 clang-21 clang-20 clang)
   if(HALYARD_KERNEL_CLANG)
     execute_process(COMMAND ${HALYARD_KERNEL_CLANG} -dumpversion OUTPUT_VARIABLE version)
     execute_process(COMMAND ${HALYARD_KERNEL_CLANG} -print-targets OUTPUT_VARIABLE targets)
   endif()
-  if(NOT HALYARD_KERNEL_CLANG OR version VERSION_LESS 19 OR NOT targets MATCHES nvptx64)
+  if(NOT HALYARD_KERNEL_CLANG OR version VERSION_LESS 20 OR NOT targets MATCHES nvptx64)
     set_property(CACHE HALYARD_KERNEL_CLANG PROPERTY VALUE HALYARD_KERNEL_CLANG-NOTFOUND)
-    message(STATUS "Halyard: kernels get no PTX and will not run on cuda, since no clang 19 or "
+    message(STATUS "Halyard: kernels get no PTX and will not run on cuda, since no clang 20 or "
                    "later with the nvptx64 target was found. Set HALYARD_KERNEL_CLANG to one.")
   endif()
 endfunction()
