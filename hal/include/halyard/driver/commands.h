@@ -83,7 +83,7 @@ struct DispatchCommand {
   Stretch descriptors = {};
 };
 
-// Writes the device's clock once all earlier commands are done.
+// Writes the device's clock once the commands before the last barrier are done.
 struct TimestampCommand {
   Operand<reference::Uint64Ref> to = {};
 };
