@@ -118,7 +118,14 @@ HALYARD_KERNEL(echo_block, uint32_t* to, halyard::cts::Block block) {
   to[i] = block.words[i];
 }
 
-HALYARD_KERNEL(echo_address, uint64_t* to, const uint32_t* pointer) {
+// A host object declares the alignment of every pointer, and PTX only when told.
+#ifdef __NVPTX__
+#define ALIGNED_TO_8 __attribute__((align_value(8)))
+#else
+#define ALIGNED_TO_8
+#endif
+
+HALYARD_KERNEL(echo_address, uint64_t* ALIGNED_TO_8 to, const uint32_t* pointer) {
   *to = reinterpret_cast<uint64_t>(pointer);
 }
 
