@@ -9,8 +9,6 @@ endif()
 
 if(HALYARD_DRIVER_VULKAN)
   add_subdirectory(vulkan)
-endif()
-if(TARGET halyard_vulkan)
   target_link_libraries(halyard_drivers PRIVATE halyard_vulkan)
   target_compile_definitions(halyard_drivers PRIVATE HALYARD_HAS_VULKAN)
 endif()
