@@ -151,7 +151,7 @@ TEST_F(CpuTest, AnObjectThatIsCutOffAnywhereIsRefused) {
 
 TEST(HostObjectTest, RandomDamageIsReadOrRefusedButNeverCrashes) {
   const std::string object = ReadObject();
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   int refused = 0;
   for (int round = 0; round < 3000; ++round) {
     std::string damaged = object;

@@ -51,7 +51,9 @@ void WorkerPool::TakeItems(uint32_t worker) {
     taken += count;
     begin += count;
   }
-  if (taken != 0 && (done_ += taken) == end && worker != 0) done_gate_.Notify();
+  if (taken == 0) return;
+  const bool was_last = done_.fetch_add(taken) + taken == end;
+  if (was_last && worker != 0) done_gate_.Notify();
 }
 
 void WorkerPool::Serve(uint32_t worker) {

@@ -13,7 +13,7 @@
 namespace halyard::internal {
 
 template <typename... Parts>
-[[gnu::cold, gnu::noinline]] absl::Status Error(absl::StatusCode code, Parts... parts) {
+[[gnu::cold, gnu::noinline]] absl::Status Error(absl::StatusCode code, const Parts&... parts) {
   return absl::Status(code, absl::StrCat(parts...));
 }
 

@@ -20,7 +20,7 @@ TEST_F(PoolTest, ManyBuffersShareFewVendorAllocations) {
 }
 
 TEST_F(PoolTest, RandomBuffersNeverOverlapAndAllComeBack) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   std::map<uint64_t, Buffer> live;
   for (int step = 0; step < 20'000; ++step) {
     if (live.size() > random() % 200) {

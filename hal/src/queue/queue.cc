@@ -96,7 +96,8 @@ absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref>
     }
     HALYARD_RETURN_IF_ERROR(
         work.bindings.Bind(*state->device, *state_, state->recording.slots(), bindings));
-    if (state->one_shot && !(spent_here = !state->spent.exchange(true))) {
+    spent_here = state->one_shot && !state->spent.exchange(true);
+    if (state->one_shot && !spent_here) {
       return absl::FailedPreconditionError("a one-shot command buffer has been executed already");
     }
     work.commands = state;
