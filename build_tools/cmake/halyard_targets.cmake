@@ -22,6 +22,15 @@ function(halyard_add_library name)
   halyard_set_options(${name})
 endfunction()
 
+# Lets the target's sources include a text file as a string literal, under its name with ".inc".
+function(halyard_embed_text target file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  cmake_path(GET file FILENAME name)
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT generated/${name}.inc CONTENT [[R"text(@text@)text"]] @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
 # halyard_add_program(<name> SOURCES <file>... LIBRARIES <library>... [OUTPUT_NAME <file name>])
 #
 # A command in bin/ of the build folder.
@@ -51,4 +60,25 @@ function(halyard_add_test name)
   target_compile_options(${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 600)
+endfunction()
+
+# halyard_add_cts_run(<name> <uri> [PROGRAM <target>] [LAUNCHER <word>...] [SUITES <suite>...]
+#                     [LABELS <label>...] [THOROUGH])
+#
+# A CTest test that runs halyard-cts, or another program with its flags, on one device.
+function(halyard_add_cts_run name uri)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "THOROUGH" "PROGRAM" "LAUNCHER;SUITES;LABELS")
+  if(NOT arg_PROGRAM)
+    set(arg_PROGRAM halyard-cts)
+  endif()
+  set(command ${arg_LAUNCHER} $<TARGET_FILE:${arg_PROGRAM}> --device ${uri})
+  if(arg_SUITES)
+    list(JOIN arg_SUITES "Test.*:" filter)
+    list(APPEND command --gtest_filter=${filter}Test.*)
+  endif()
+  if(arg_THOROUGH AND NOT HALYARD_SANITIZE)
+    list(APPEND command --thorough)
+  endif()
+  add_test(NAME ${name} COMMAND ${command})
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
 endfunction()

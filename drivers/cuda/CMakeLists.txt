@@ -1,9 +1,3 @@
-# The builtin kernels' text, as a string literal.
-set(builtins ${PROJECT_SOURCE_DIR}/device_libs/cuda/builtins.ptx)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${builtins})
-file(READ ${builtins} text)
-file(CONFIGURE OUTPUT generated/builtins.ptx.inc CONTENT [[R"ptx(@text@)ptx"]] @ONLY)
-
 halyard_add_library(halyard_cuda
   SOURCES
     context.cc
@@ -17,7 +11,8 @@ halyard_add_library(halyard_cuda
     library.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_cuda_headers PkgConfig::lz4 PkgConfig::zstd ${CMAKE_DL_LIBS})
-target_include_directories(halyard_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(builtins ${PROJECT_SOURCE_DIR}/device_libs/cuda/builtins.ptx)
+halyard_embed_text(halyard_cuda ${builtins})
 # One translation unit builds in a fraction of the time, and lets the submission path be inlined.
 set_target_properties(halyard_cuda PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

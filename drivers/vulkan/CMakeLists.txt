@@ -1,9 +1,3 @@
-# The builtin kernel's assembly, as a string literal.
-set(fill ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fill})
-file(READ ${fill} assembly)
-file(CONFIGURE OUTPUT generated/fill.spvasm.inc CONTENT [[R"spvasm(@assembly@)spvasm"]] @ONLY)
-
 halyard_add_library(halyard_vulkan
   SOURCES
     argument_pool.cc
@@ -27,7 +21,7 @@ halyard_add_library(halyard_vulkan
     workgroup.cc
   PUBLIC halyard_driver_contract
   PRIVATE SPIRV-Tools-static Vulkan::Headers spirv-cross-core ${CMAKE_DL_LIBS})
-target_include_directories(halyard_vulkan PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
 target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)
 # Vulkan's structures are meant to be zero but for the members that are named.
 target_compile_options(halyard_vulkan PRIVATE -Wno-missing-field-initializers)

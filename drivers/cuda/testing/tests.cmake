@@ -1,18 +1,5 @@
 # The cuda driver's tests. They and the conformance suite run on the stand-in libcuda.so.1.
 
-# halyard_add_cuda_run(<name> <program> <uri> [FLAGS <for halyard-sim>...] [SUITES <suite>...]
-#                      [LABELS <label>...])
-function(halyard_add_cuda_run name program uri)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FLAGS;SUITES;LABELS")
-  set(command $<TARGET_FILE:${program}> --device ${uri})
-  if(arg_SUITES)
-    list(JOIN arg_SUITES "Test.*:" filter)
-    list(APPEND command --gtest_filter=${filter}Test.*)
-  endif()
-  add_test(NAME ${name} COMMAND halyard_sim cuda ${arg_FLAGS} -- ${command})
-  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
-endfunction()
-
 # Each file in the folder `stock` of the build folder is what nvcc writes with those options.
 function(halyard_add_stock_file name source)
   set(file ${CMAKE_CURRENT_BINARY_DIR}/stock/${name})
@@ -95,9 +82,11 @@ if(EXISTS ${stub})
   target_compile_definitions(halyard_cuda_test PRIVATE HALYARD_STUB_FOLDER="${folder}")
 endif()
 
-halyard_add_cuda_run(halyard_cuda_test halyard_cuda_test cuda://0 LABELS sanitize)
-halyard_add_cuda_run(cts_cuda halyard-cts cuda://0)
-halyard_add_cuda_run(cts_cuda_unload halyard-cts-unload cuda://0)
-halyard_add_cuda_run(cts_cuda_12_second_gpu halyard-cts cuda://1?wait=block
-  FLAGS --driver-version 12.0 --target sm_90 --gpus 2 --seed 2
+set(simulated halyard_sim cuda --)
+halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test LAUNCHER ${simulated}
+  LABELS sanitize)
+halyard_add_cts_run(cts_cuda cuda://0 LAUNCHER ${simulated})
+halyard_add_cts_run(cts_cuda_unload cuda://0 PROGRAM halyard-cts-unload LAUNCHER ${simulated})
+halyard_add_cts_run(cts_cuda_12_second_gpu cuda://1?wait=block
+  LAUNCHER halyard_sim cuda --driver-version 12.0 --target sm_90 --gpus 2 --seed 2 --
   SUITES Close CommandBuffer Import Model Order Slot Thread LABELS sanitize)
