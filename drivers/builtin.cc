@@ -3,8 +3,14 @@
 #include "drivers/cpu/driver.h"
 #include "halyard/driver/driver.h"
 
+#ifdef HALYARD_HAS_AMDGPU
+#include "drivers/amdgpu/driver.h"
+#endif
 #ifdef HALYARD_HAS_CUDA
 #include "drivers/cuda/driver.h"
+#endif
+#ifdef HALYARD_HAS_HIP
+#include "drivers/hip/driver.h"
 #endif
 #ifdef HALYARD_HAS_VULKAN
 #include "drivers/vulkan/driver.h"
@@ -16,6 +22,12 @@ std::span<const DriverEntry> BuiltinDrivers() {
   static const DriverEntry kEntries[] = {
 #ifdef HALYARD_HAS_CUDA
       cuda::Entry(),
+#endif
+#ifdef HALYARD_HAS_HIP
+      hip::Entry(),
+#endif
+#ifdef HALYARD_HAS_AMDGPU
+      amdgpu::Entry(),
 #endif
 #ifdef HALYARD_HAS_VULKAN
       vulkan::Entry(),

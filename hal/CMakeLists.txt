@@ -31,8 +31,10 @@ halyard_add_library(halyard_core
     src/memory/pool.cc
     src/memory/staging.cc
     src/memory/storage.cc
-    src/queue/host_indirect.cc
+    src/queue/file.cc
+    src/queue/pipeline.cc
     src/queue/queue.cc
+    src/queue/through_host.cc
     src/queue/transfer.cc
     src/scheduling/deadlock.cc
     src/scheduling/host_workers.cc
@@ -60,3 +62,5 @@ halyard_add_test(halyard_core_test
     src/testing/fake_driver.cc
   LIBRARIES halyard_core halyard_driver_contract
   LABELS sanitize)
+
+halyard_add_optional_subdirectory(src/plan)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -30,6 +31,17 @@ class Device final : public driver::Device {
                                                            Memory /*memory*/) override {
     return MapPages(size_bytes, Pages::kHuge);
   }
+
+  // Linux counts as available the caches that it would drop to make room.
+  std::optional<uint64_t> FreeBytes() override {
+    std::ifstream file("/proc/meminfo");
+    for (std::string word; file >> word;) {
+      if (uint64_t kib = 0; word == "MemAvailable:" && file >> kib) return kib << 10;
+    }
+    return std::nullopt;
+  }
+
+  bool GrantAccess(driver::Device& /*peer*/) override { return true; }
 
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {
     return ViewOf(memory.data());

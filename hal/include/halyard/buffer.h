@@ -9,6 +9,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
+#include "halyard/affinity.h"
 #include "halyard/fwd.h"
 
 namespace halyard {
@@ -23,12 +24,15 @@ enum class Memory : uint8_t {
 
 struct AllocateOptions {
   Memory memory = Memory::kDevice;
+  // `Queue::Allocate` always uses the queue's physical device, which must be in the set.
+  QueueAffinity affinity = kAnyAffinity;
 };
 
 struct ImportOptions {
   // Called once, on any thread, when no handle and no work uses the memory any more; never called
   // if the import fails. It may release handles, but must not wait for the device.
   absl::AnyInvocable<void()> release = nullptr;
+  QueueAffinity affinity = kAnyAffinity;
 };
 
 // A range of some storage, which it keeps alive. A default-constructed buffer is empty.
@@ -40,6 +44,8 @@ class Buffer {
   // Where this range starts in the storage that was allocated, imported or looked up.
   uint64_t offset_bytes() const { return offset_bytes_; }
   Memory memory() const;
+  // The one physical device that it belongs to.
+  QueueAffinity affinity() const;
 
   // The address by which kernels reach the first byte. A queue-ordered allocation has one only
   // from when its `Allocate` is issued until its `Free` is; otherwise this is 0.

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "halyard/affinity.h"
 #include "halyard/executable.h"
 #include "halyard/fwd.h"
 #include "halyard/launch.h"
@@ -18,7 +19,7 @@
 namespace halyard {
 
 // Immutable commands for `Queue::Execute`. It keeps alive all that it names, and may be in flight
-// many times, on any queues of its device, with different binding tables.
+// many times, on any queues of its physical device, with different binding tables.
 class CommandBuffer {
  public:
   CommandBuffer() = default;
@@ -36,6 +37,7 @@ struct RecordOptions {
   // Skips compiling the commands into the vendor's replayable form. The result can be executed
   // once; a second time is FailedPrecondition.
   bool one_shot = false;
+  QueueAffinity affinity = kAnyAffinity;
 };
 
 // Builds one command buffer. It belongs to one thread at a time, and keeps the first error for

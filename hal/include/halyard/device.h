@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "halyard/affinity.h"
 #include "halyard/buffer.h"
 #include "halyard/command_buffer.h"
 #include "halyard/device_info.h"
@@ -24,18 +26,29 @@ inline constexpr uint64_t kAllocationAlignment = 256;
 
 struct MemoryUse {
   // Of `Memory::kDevice`: the most that may be reserved (`?memory_limit=`, or all the device has),
-  // what buffers and unfinished work hold, and what has been taken from the vendor.
+  // what buffers and unfinished work hold, the most that they have held at once, and what has been
+  // taken from the vendor.
   uint64_t budget_bytes = 0;
   uint64_t live_bytes = 0;
+  uint64_t peak_bytes = 0;
   uint64_t reserved_bytes = 0;
+  // What the vendor says is left for all processes, if it says. Reserved memory is not part of it.
+  std::optional<uint64_t> vendor_free_bytes = {};
   // Of `Memory::kHost`, staging included.
   uint64_t host_live_bytes = 0;
   uint64_t host_reserved_bytes = 0;
 };
 
-// Comes from `OpenDevice`. What is made from a device works only with that device, and keeps it
-// alive. Releasing the last `Device` or `Queue` handle blocks until started work has ended,
-// except for a `Call`: `Finish` or `Close` before the process exits.
+struct QueueOptions {
+  QueueAffinity affinity = kAnyAffinity;
+};
+
+// One or more physical devices, from `OpenDevice`. Each queue, buffer and command buffer belongs to
+// one of them; an executable is loaded on all. What is made from a device keeps it alive, and works
+// only with that device, except that any buffer can be copied to any other.
+//
+// Releasing the last `Device` or `Queue` handle blocks until started work has ended, except for a
+// `Call`: `Finish` or `Close` before the process exits.
 //
 // After `Close`, calls that make something or submit work are FailedPrecondition. After the device
 // is lost they are DataLoss.
@@ -43,9 +56,14 @@ class Device {
  public:
   Device() = default;
 
-  // Valid while a copy of this handle lives.
-  const DeviceInfo& info() const;
-  MemoryUse memory() const;
+  uint32_t physical_device_count() const;
+  // Empty if the affinity selects nothing. Valid while a copy of this handle lives.
+  const DeviceInfo& info(QueueAffinity affinity = kAnyAffinity) const;
+  // The physical devices whose allocations the selected one can use as its own, itself included.
+  // Imports and globals are never shared.
+  QueueAffinity peers(QueueAffinity affinity = kAnyAffinity) const;
+  // The sums over all the physical devices in the set.
+  MemoryUse memory(QueueAffinity affinity = kAnyAffinity) const;
 
   // Uninitialized memory that never moves. OutOfRange above `Limits::max_allocation_bytes`;
   // ResourceExhausted when there is no room.
@@ -58,12 +76,12 @@ class Device {
   // Gives the vendor back all reserved memory that nothing uses.
   void Trim() const;
 
-  // Loads the best variant that the file has for this device, and keeps no reference to `bytes`.
-  // InvalidArgument if the file is damaged or has no such variant; Unimplemented if the code needs
-  // a feature that the device lacks.
+  // Loads the best variant that the file has for each physical device, and keeps no reference to
+  // `bytes`. InvalidArgument if the file is damaged or has no such variant; Unimplemented if the
+  // code needs a feature that the device lacks.
   absl::StatusOr<Executable> LoadExecutable(std::span<const std::byte> bytes) const;
 
-  absl::StatusOr<Queue> CreateQueue() const;
+  absl::StatusOr<Queue> CreateQueue(const QueueOptions& options = {}) const;
 
   Recorder Record(const RecordOptions& options = {}) const;
 

@@ -24,6 +24,8 @@ struct Limits {
   uint64_t max_descriptor_bytes = 0;
   std::array<uint32_t, 3> max_workgroups = {};
   std::array<uint32_t, 3> max_workgroup_size = {};
+  // Of the workgroups times their size, along each axis.
+  std::array<uint64_t, 3> max_grid_size = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
   uint32_t max_workgroup_invocations = 0;
   // What the kernel declares and what the launch asks for, together.
   uint32_t max_shared_memory_bytes = 0;

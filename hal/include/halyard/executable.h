@@ -9,6 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
+#include "halyard/affinity.h"
 #include "halyard/buffer.h"
 #include "halyard/fwd.h"
 #include "halyard/reflection.h"
@@ -16,13 +17,13 @@
 
 namespace halyard {
 
-// An entry point that is ready to dispatch. It keeps its executable alive.
+// An entry point that is ready to dispatch on each physical device. It keeps its executable alive.
 class Kernel {
  public:
   Kernel() = default;
 
-  // Valid while a copy of this handle lives.
-  const KernelInfo& info() const;
+  // Empty if the affinity selects nothing. Valid while a copy of this handle lives.
+  const KernelInfo& info(QueueAffinity affinity = kAnyAffinity) const;
 
  private:
   friend struct internal::Access;
@@ -40,13 +41,14 @@ struct KernelOptions {
   absl::InlinedVector<Constant, 4> constants = {};
 };
 
-// One variant of an executable file, loaded on one device.
+// An executable file, of which each physical device has loaded one variant.
 class Executable {
  public:
   Executable() = default;
 
-  // The variant that was chosen. Valid while a copy of this handle lives.
-  const ExecutableInfo& info() const;
+  // The variant that was chosen, or empty if the affinity selects nothing. Valid while a copy of
+  // this handle lives.
+  const ExecutableInfo& info(QueueAffinity affinity = kAnyAffinity) const;
 
   // The first call for a name and its constants may block while the vendor compiles. NotFound for
   // an unknown name; InvalidArgument for a constant that the kernel does not declare at that size;
@@ -54,9 +56,10 @@ class Executable {
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options = {}) const;
 
   // The executable's own variable as an ordinary buffer, which keeps the executable alive. Each
-  // load has its own instance. NotFound for an unknown name; Unimplemented without
-  // `Capabilities::globals`.
-  absl::StatusOr<Buffer> FindGlobal(std::string_view name) const;
+  // load has its own instance on each physical device. NotFound for an unknown name; Unimplemented
+  // without `Capabilities::globals`.
+  absl::StatusOr<Buffer> FindGlobal(std::string_view name,
+                                    QueueAffinity affinity = kAnyAffinity) const;
 
  private:
   friend struct internal::Access;

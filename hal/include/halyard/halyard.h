@@ -7,6 +7,7 @@
 #define HALYARD_HALYARD_H_
 
 // IWYU pragma: begin_exports
+#include "halyard/affinity.h"
 #include "halyard/buffer.h"
 #include "halyard/command_buffer.h"
 #include "halyard/device.h"

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
+#include "halyard/affinity.h"
 #include "halyard/buffer.h"
 #include "halyard/command_buffer.h"
 #include "halyard/executable.h"
@@ -33,7 +34,8 @@ struct Order {
 };
 
 // A cheap logical stream whose operations run one after another. Waiting for a semaphore never
-// stops another queue. Work keeps alive all that it names.
+// stops another queue. Work keeps alive all that it names. Fills, dispatches and timestamps take
+// only memory that the queue's physical device can reach (`Device::peers`).
 //
 // Unless stated, an operation returns without blocking. Misuse (InvalidArgument, OutOfRange,
 // FailedPrecondition) is refused and changes nothing. Work that fails later fails its signals and
@@ -42,10 +44,14 @@ class Queue {
  public:
   Queue() = default;
 
+  // The one physical device that it belongs to.
+  QueueAffinity affinity() const;
+
   // Repeats a pattern of 1, 2, 4 or 8 bytes. The address and size of `to` must be multiples of it.
   absl::Status Fill(const Ref& to, Scalar pattern, const Order& order = {}) const;
 
   // Copies all of `from` to the start of `to`, which must be as large. They must not overlap.
+  // Either may be of any device and driver: what this one cannot reach goes through the host.
   absl::Status Copy(const Ref& to, const Ref& from, const Order& order = {}) const;
 
   // Arguments come in the kernel's own order. They are checked for count, kind and size.
@@ -72,6 +78,15 @@ class Queue {
   // `to` afterwards.
   absl::Status Download(std::span<std::byte> to, const Ref& from, const Order& order = {}) const;
 
+  // `Read` fills all of `to` from a file, and `Write` stores all of `from` in one. The descriptor
+  // is duplicated, and its position is neither used nor moved. InvalidArgument for a pipe,
+  // O_DIRECT, or a descriptor that is not open for the purpose. When its turn comes, the work fails
+  // with OutOfRange if the file is too short, and with ResourceExhausted if the disk is full.
+  absl::Status Read(const Ref& to, int file_descriptor, uint64_t file_offset_bytes,
+                    const Order& order = {}) const;
+  absl::Status Write(int file_descriptor, uint64_t file_offset_bytes, const Ref& from,
+                     const Order& order = {}) const;
+
   // Runs `function` on a worker thread; its error fails the queue. It must not throw, nor wait for
   // later work of its own queue.
   absl::Status Call(absl::AnyInvocable<absl::Status()> function, const Order& order = {}) const;
@@ -82,8 +97,8 @@ class Queue {
   absl::StatusOr<Buffer> Allocate(uint64_t size_bytes, const Order& order = {},
                                   const AllocateOptions& options = {}) const;
 
-  // Ends a whole buffer from `Allocate`, on any queue of its device. Later use of it, and a second
-  // `Free`, are FailedPrecondition.
+  // Ends a whole buffer from `Allocate`, on any queue of its physical device. Later use of it, and
+  // a second `Free`, are FailedPrecondition.
   absl::Status Free(const Buffer& buffer, const Order& order = {}) const;
 
   // Blocks until all that was submitted before has ended, and gives the queue's error, if any, or

@@ -23,12 +23,14 @@ struct DriverInfo {
 // Every driver of this build with its devices. Creates no context on any of them.
 std::vector<DriverInfo> ListDevices();
 
-// Opens `driver[://device][?key=value&...]`, where the device is an ordinal, a UUID or a PCI
-// address, and none means the driver's best. The driver `auto` is the first hardware GPU that
-// opens, or else the CPU. Each call gives an independent device. Every driver has these keys:
+// Opens `driver[://device[,device...]][?key=value&...]`, where a device is an ordinal, a UUID or a
+// PCI address, and none means the driver's best. Up to 64 may be listed, also the same one twice.
+// The driver `auto` is the first hardware GPU that opens, or else the CPU. Each call gives an
+// independent device. Every driver has these keys:
 //
 //   wait=hybrid|spin|block   how the host waits for the device; hybrid spins briefly, then blocks
-//   memory_limit=SIZE        the budget for device memory: bytes, or a number of KiB, MiB or GiB
+//   memory_limit=SIZE        each physical device's budget: bytes, or a number of KiB, MiB or GiB
+//   peer=1|0                 0 keeps physical devices out of each other's memory
 //
 // InvalidArgument for a malformed URI or an unknown driver, key or value; Unavailable for a missing
 // library or device.

@@ -8,8 +8,8 @@
 
 namespace halyard::internal {
 
-absl::Status BindingTable::Bind(const PhysicalDevice& device, const LogicalQueue& queue,
-                                const Slots& slots, absl::Span<const Ref> table) {
+absl::Status BindingTable::Bind(const LogicalQueue& queue, const Slots& slots,
+                                absl::Span<const Ref> table) {
   if (table.size() < slots.table_size()) {
     return Invalid("the commands name slot ", slots.table_size() - 1, ", but the table has ",
                    table.size(), " bindings");
@@ -17,14 +17,16 @@ absl::Status BindingTable::Bind(const PhysicalDevice& device, const LogicalQueue
   if (slots.all().empty()) return absl::OkStatus();
 
   for (const SlotNeeds& needs : slots.all()) {
-    if (needs.handle) {
-      HALYARD_RETURN_IF_ERROR(Add(queue, needs.handle, 0, needs.handle->ordered()->size_bytes()));
+    if (needs.storage) {
+      const OrderedStorage* ordered = needs.storage->ordered();
+      HALYARD_RETURN_IF_ERROR(Add(queue, needs.storage, 0, ordered ? ordered->size_bytes() : 0));
       continue;
     }
     const Ref& ref = table[needs.table_index];
     const Buffer& buffer = Access::buffer(ref);
-    absl::Status status =
-        CheckBuffer(device, ref, {.nullable = needs.nullable, .writes = needs.written});
+    absl::Status status = CheckBuffer(
+        device_, ref,
+        {.nullable = needs.nullable, .writes = needs.written, .copies = needs.only_copied});
     if (status.ok()) {
       status = Add(queue, Access::state(buffer), buffer.offset_bytes(), buffer.size_bytes());
     }
@@ -39,6 +41,11 @@ absl::Status BindingTable::Add(const LogicalQueue& queue, const std::shared_ptr<
   Location location;
   if (storage) {
     location = storage->location();
+    if (!storage->IsReachableFrom(device_)) {
+      HALYARD_RETURN_IF_ERROR(storage->device()->status());
+      has_unreachable_ = true;
+      location.buffer = nullptr;
+    }
     if (const OrderedStorage* ordered = storage->ordered()) {
       HALYARD_RETURN_IF_ERROR(ordered->CheckUsable(&queue));
       handle_slots_.push_back(static_cast<uint32_t>(ranges_.size()));
@@ -55,13 +62,14 @@ absl::Status BindingTable::ResolveHandles() {
     HALYARD_ASSIGN_OR_RETURN(storages_[slot], Pin(storages_[slot]));
     const Location& location = storages_[slot]->location();
     ranges_[slot].address += location.address;
-    buffers_[slot] = location.buffer;
+    if (storages_[slot]->IsReachableFrom(device_)) buffers_[slot] = location.buffer;
   }
   handle_slots_.clear();
   return absl::OkStatus();
 }
 
 void BindingTable::Clear() {
+  has_unreachable_ = false;
   ranges_.clear();
   buffers_.clear();
   storages_.clear();

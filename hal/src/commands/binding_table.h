@@ -18,14 +18,19 @@ namespace halyard::internal {
 
 class BindingTable {
  public:
+  explicit BindingTable(const PhysicalDevice& device) : device_(device) {}
+
   // At submission to `queue`: checks the user's table, and keeps alive what the slots stand for.
-  absl::Status Bind(const PhysicalDevice& device, const LogicalQueue& queue, const Slots& slots,
-                    absl::Span<const Ref> table);
+  absl::Status Bind(const LogicalQueue& queue, const Slots& slots, absl::Span<const Ref> table);
 
   // At issue: gives queue-ordered allocations their addresses, and holds their blocks instead.
   absl::Status ResolveHandles();
 
-  // The first `count` slots.
+  // Whether a slot that is only copied stands for memory that the device cannot reach.
+  bool has_unreachable() const { return has_unreachable_; }
+  const std::shared_ptr<Storage>& storage(uint64_t slot) const { return storages_[slot]; }
+
+  // The first `count` slots. One that is out of reach has no buffer.
   driver::Bindings bindings(uint32_t count) const {
     return {{ranges_.data(), count}, {buffers_.data(), count}};
   }
@@ -37,6 +42,8 @@ class BindingTable {
   absl::Status Add(const LogicalQueue& queue, const std::shared_ptr<Storage>& storage,
                    uint64_t offset_bytes, uint64_t size_bytes);
 
+  const PhysicalDevice& device_;
+  bool has_unreachable_ = false;
   // One entry for each slot. Until it is resolved, a handle's address is its offset.
   std::vector<reference::Binding> ranges_;
   std::vector<const driver::Buffer*> buffers_;

@@ -11,14 +11,14 @@ namespace {
 
 absl::Status Compile(CommandBufferState& state) {
   const driver::CommandList& list = state.recording.list();
-  if (state.recording.needs_host()) state.segments = SplitAtIndirectDispatches(list);
+  if (state.recording.needs_host()) state.segments = Split(list, IsIndirect);
   if (state.one_shot || list.commands.empty()) return absl::OkStatus();
   driver::Device& vendor = state.device->vendor();
   if (state.segments.empty()) {
     HALYARD_ASSIGN_OR_RETURN(state.compiled, vendor.Compile(list));
   }
   for (Segment& segment : state.segments) {
-    if (IndirectCounts(segment.list.commands.front()) != nullptr) continue;
+    if (segment.needs_host) continue;
     HALYARD_ASSIGN_OR_RETURN(segment.compiled, vendor.Compile(segment.list));
   }
   return absl::OkStatus();

@@ -7,12 +7,12 @@
 #include <variant>
 
 #include "hal/src/base/access.h"
-#include "hal/src/base/align.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/commands/recording.h"
 #include "hal/src/executables/executable_state.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/device.h"
+#include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal {
@@ -26,12 +26,11 @@ using Counts = std::array<uint32_t, 3>;
 
 inline absl::Status Narrow(const Extent& extent, int64_t lowest, const Counts& limits,
                            const char* what, Counts& counts) {
-  constexpr const char* kAxes[] = {"x", "y", "z"};
   const int64_t values[] = {extent.x.value(), extent.y.value(), extent.z.value()};
   for (size_t axis = 0; axis < 3; ++axis) {
     if (values[axis] < lowest || values[axis] > limits[axis]) {
-      return OutOfRange(what, " is ", values[axis], " along ", kAxes[axis], ", outside ", lowest,
-                        " to the limit of ", limits[axis]);
+      return OutOfRange(what, " is ", values[axis], " along ", kAxisNames[axis], ", outside ",
+                        lowest, " to the limit of ", limits[axis]);
     }
     counts[axis] = static_cast<uint32_t>(values[axis]);
   }
@@ -64,15 +63,24 @@ absl::Status ReadShape(const Launch& launch, const KernelInfo& kernel, const Lim
   return absl::OkStatus();
 }
 
+inline absl::Status CheckGrid(const Counts& workgroups, const Counts& size, const Limits& limits) {
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (uint64_t{workgroups[axis]} * size[axis] <= limits.max_grid_size[axis]) continue;
+    return OutOfRange(workgroups[axis], " workgroups of ", size[axis], " along ", kAxisNames[axis],
+                      " are over the limit max_grid_size, ", limits.max_grid_size[axis]);
+  }
+  return absl::OkStatus();
+}
+
 // The `Bytes` that stands for every parameter after the descriptors, if there is one. It may have
 // the padding that ends a C++ struct.
-const Access::Blob* WholeBlock(const KernelState& kernel, absl::Span<const Argument> arguments) {
+const Access::Blob* WholeBlock(const KernelInstance& kernel, absl::Span<const Argument> arguments) {
   if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
   const auto* blob = std::get_if<Access::Blob>(&Access::value(arguments.back()));
   const uint32_t block_bytes = kernel.info->argument_bytes;
   const bool covers = blob != nullptr && arguments.size() < kernel.info->parameters.size() &&
                       blob->size() >= block_bytes &&
-                      blob->size() <= AlignUp(block_bytes, driver::kArgumentAlignment);
+                      blob->size() <= driver::AlignUp(block_bytes, driver::kArgumentAlignment);
   return covers ? blob : nullptr;
 }
 
@@ -95,16 +103,15 @@ uint32_t EndOf(const std::vector<T>& items) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
   if (!state) return EmptyHandle("Kernel");
   Retain(state);
-  absl::Status status = RecordDispatch(*state, launch, arguments);
+  const KernelInstance& first = state->instances.front();
+  absl::Status status = device_.CheckSibling(*first.device, "it");
+  if (status.ok()) status = RecordDispatch(state->instances[device_.index()], launch, arguments);
   if (status.ok()) return status;
-  return Within(status, "kernel ", Quoted(state->info->name));
+  return Within(status, "kernel ", Quoted(first.info->name));
 }
 
-absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& launch,
+absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launch& launch,
                                        absl::Span<const Argument> arguments) {
-  if (kernel.device != &device_) {
-    return Invalid("it belongs to another device, opened as ", kernel.device->info().uri);
-  }
   const Limits& limits = device_.info().limits;
   // In place, since copying fields that were just written one by one stalls the processor.
   auto& command = list_.commands.emplace_back().action.emplace<driver::DispatchCommand>();
@@ -115,6 +122,7 @@ absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& 
   if (const auto* extent = std::get_if<Extent>(&workgroups)) {
     Counts& counts = command.workgroups.emplace<0>();
     HALYARD_RETURN_IF_ERROR(Narrow(*extent, 0, limits.max_workgroups, "workgroups", counts));
+    HALYARD_RETURN_IF_ERROR(CheckGrid(counts, command.shape.size, limits));
     is_empty = counts[0] == 0 || counts[1] == 0 || counts[2] == 0;
   } else {
     const Ref& counts = std::get<Indirect>(workgroups).counts;
@@ -141,7 +149,7 @@ absl::Status Recording::RecordDispatch(const KernelState& kernel, const Launch& 
   return absl::OkStatus();
 }
 
-absl::Status Recording::PackArguments(const KernelState& kernel,
+absl::Status Recording::PackArguments(const KernelInstance& kernel,
                                       absl::Span<const Argument> arguments,
                                       driver::DispatchCommand& command) {
   const std::vector<ParameterInfo>& parameters = kernel.info->parameters;
@@ -153,8 +161,8 @@ absl::Status Recording::PackArguments(const KernelState& kernel,
   command.arguments = {EndOf(list_.arguments), kernel.info->argument_bytes};
   command.patches.first = EndOf(list_.patches);
   command.descriptors = {EndOf(list_.descriptors), static_cast<uint32_t>(kernel.descriptor_count)};
-  const uint64_t end =
-      command.arguments.first + AlignUp(command.arguments.count, driver::kArgumentAlignment);
+  const uint64_t end = command.arguments.first +
+                       driver::AlignUp(command.arguments.count, driver::kArgumentAlignment);
   if (end > std::numeric_limits<uint32_t>::max()) {
     return OutOfRange("the arguments of one command buffer are limited to 4 GiB");
   }
@@ -188,7 +196,7 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
       return false;
     }
     const uint64_t address = storage->location().address + Access::buffer(*ref).offset_bytes();
-    if (!IsAligned(address, parameter.buffer_alignment_bytes)) return false;
+    if (!driver::IsAligned(address, parameter.buffer_alignment_bytes)) return false;
     Retain(storage);
     std::memcpy(place, &address, sizeof(address));
     return true;

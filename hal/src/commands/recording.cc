@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "hal/src/base/access.h"
-#include "hal/src/base/align.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/memory/ordered_storage.h"
 #include "hal/src/memory/storage.h"
+#include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal {
@@ -30,7 +30,7 @@ inline absl::Status CheckSize(uint64_t size_bytes, const Use& use) {
     return OutOfRange("the range has ", size_bytes, " bytes, and at most ", use.max_bytes,
                       " are allowed");
   }
-  if (!IsAligned(size_bytes, use.size_multiple)) {
+  if (!driver::IsAligned(size_bytes, use.size_multiple)) {
     return Invalid("the size of ", size_bytes, " bytes is not a multiple of ", use.size_multiple);
   }
   return absl::OkStatus();
@@ -63,11 +63,11 @@ absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use
     if (Access::slot(ref)) return Invalid("only a command buffer's commands can name a slot");
     return use.nullable ? absl::OkStatus() : Invalid("the reference is null");
   }
-  HALYARD_RETURN_IF_ERROR(storage->CheckDevice(device));
+  if (!use.copies && !storage->IsReachableFrom(device)) return storage->OutOfReach(device);
   if (use.writes && Access::read_only(ref)) return ReadOnlyError();
   HALYARD_RETURN_IF_ERROR(CheckSize(buffer.size_bytes(), use));
   // A queue-ordered allocation has no address yet, but will have an aligned one.
-  if (!IsAligned(storage->location().address + buffer.offset_bytes(), use.alignment) &&
+  if (!driver::IsAligned(storage->location().address + buffer.offset_bytes(), use.alignment) &&
       buffer.size_bytes() != 0) {
     return Invalid("the range at offset ", buffer.offset_bytes(), " is not aligned to ",
                    use.alignment, " bytes");
@@ -86,9 +86,10 @@ absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use
   const std::shared_ptr<Storage>& storage = Access::state(buffer);
   if (!storage) {
     operand = {};
-  } else if (const OrderedStorage* ordered = storage->ordered()) {
-    HALYARD_RETURN_IF_ERROR(ordered->CheckUsable(nullptr));
-    operand = {BufferRef::Make(Kind::kSlot, slots_.ForHandle(storage), buffer.offset_bytes(),
+  } else if (const OrderedStorage* ordered = storage->ordered();
+             ordered != nullptr || !storage->IsReachableFrom(device_)) {
+    if (ordered != nullptr) HALYARD_RETURN_IF_ERROR(ordered->CheckUsable(nullptr));
+    operand = {BufferRef::Make(Kind::kSlot, slots_.ForStorage(storage), buffer.offset_bytes(),
                                buffer.size_bytes())};
   } else {
     Retain(storage);
@@ -134,11 +135,11 @@ absl::Status Recording::Copy(const Ref& to, const Ref& from) {
   const uint64_t from_bytes = Access::buffer(from).size_bytes();
   const bool from_is_open = from_bytes == kToEnd;
   driver::CopyCommand command;
-  HALYARD_RETURN_IF_ERROR(
-      Within(Name(from, {.max_bytes = from_is_open ? to_bytes : kToEnd}, command.from), "source"));
-  HALYARD_RETURN_IF_ERROR(
-      Within(Name(to, {.writes = true, .min_bytes = from_is_open ? 0 : from_bytes}, command.to),
-             "destination"));
+  const Use source = {.copies = true, .max_bytes = from_is_open ? to_bytes : kToEnd};
+  const Use destination = {
+      .writes = true, .copies = true, .min_bytes = from_is_open ? 0 : from_bytes};
+  HALYARD_RETURN_IF_ERROR(Within(Name(from, source, command.from), "source"));
+  HALYARD_RETURN_IF_ERROR(Within(Name(to, destination, command.to), "destination"));
   if (from_is_open && to_bytes == kToEnd) slots_.AddOpenCopy(command.to.ref, command.from.ref);
   if (Overlap(command.to.ref, command.from.ref)) {
     return Invalid("the source at offset ", command.from.ref.offset,

@@ -20,6 +20,10 @@
 
 namespace halyard::internal {
 
+struct KernelInstance;
+
+inline constexpr const char* kAxisNames[] = {"x", "y", "z"};
+
 // After an error it is good for nothing but `Clear`.
 class Recording {
  public:
@@ -35,14 +39,13 @@ class Recording {
   absl::Status BeginConcurrent();
   absl::Status EndConcurrent();
 
-  const PhysicalDevice& device() const { return device_; }
   bool in_group() const { return group_ != Group::kNone; }
   // Whether it has an indirect dispatch that the device cannot do by itself.
   bool needs_host() const { return needs_host_; }
   const driver::CommandList& list() const { return list_; }
   const Slots& slots() const { return slots_; }
 
-  // Lets go of queue-ordered allocations, once a `BindingTable` has taken them over.
+  // Lets go of the storage behind slots, once a `BindingTable` has taken it over.
   void ForgetSlots() { slots_.Clear(); }
   // Lets go of everything but its capacity.
   void Clear();
@@ -72,9 +75,9 @@ class Recording {
     return status;
   }
 
-  absl::Status RecordDispatch(const KernelState& kernel, const Launch& launch,
+  absl::Status RecordDispatch(const KernelInstance& kernel, const Launch& launch,
                               absl::Span<const Argument> arguments);
-  absl::Status PackArguments(const KernelState& kernel, absl::Span<const Argument> arguments,
+  absl::Status PackArguments(const KernelInstance& kernel, absl::Span<const Argument> arguments,
                              driver::DispatchCommand& command);
   // The quick way, for a value or a buffer with a fixed address that is right as it is.
   bool PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,
@@ -114,7 +117,7 @@ class Recording {
   std::array<const void*, 32> recent_ = {};
 };
 
-// Checks that `ref` is a buffer of `device`, with a size and an alignment that suit `use`.
+// Checks that `ref` is a buffer whose place, size and alignment suit `use` on `device`.
 absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use& use);
 
 }  // namespace halyard::internal

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "hal/src/base/align.h"
+#include "halyard/driver/align.h"
 
 namespace halyard::internal {
 namespace {
@@ -21,7 +21,7 @@ void Carry(driver::Command command, const driver::CommandList& from, driver::Com
     Carry(dispatch->arguments, from.arguments, to.arguments);
     Carry(dispatch->patches, from.patches, to.patches);
     Carry(dispatch->descriptors, from.descriptors, to.descriptors);
-    to.arguments.resize(AlignUp(to.arguments.size(), driver::kArgumentAlignment));
+    to.arguments.resize(driver::AlignUp(to.arguments.size(), driver::kArgumentAlignment));
     for (driver::Patch& patch : std::span(to.patches).subspan(dispatch->patches.first)) {
       patch.offset_bytes += dispatch->arguments.first - old_start;
     }
@@ -33,20 +33,18 @@ void Carry(driver::Command command, const driver::CommandList& from, driver::Com
 
 }  // namespace
 
-const driver::Operand<reference::WorkgroupCountRef>* IndirectCounts(
-    const driver::Command& command) {
+bool IsIndirect(const driver::Command& command) {
   const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action);
-  return dispatch != nullptr ? std::get_if<1>(&dispatch->workgroups) : nullptr;
+  return dispatch != nullptr && dispatch->workgroups.index() == 1;
 }
 
-std::vector<Segment> SplitAtIndirectDispatches(const driver::CommandList& list) {
+std::vector<Segment> Split(const driver::CommandList& list,
+                           absl::FunctionRef<bool(const driver::Command&)> needs_host) {
   std::vector<Segment> segments;
-  bool extends_last = false;
   for (const driver::Command& command : list.commands) {
-    const bool is_direct = IndirectCounts(command) == nullptr;
-    if (!is_direct || !extends_last) segments.emplace_back();
+    const bool alone = needs_host(command);
+    if (alone || segments.empty() || segments.back().needs_host) segments.push_back({alone});
     Carry(command, list, segments.back().list);
-    extends_last = is_direct;
   }
   return segments;
 }

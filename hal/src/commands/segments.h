@@ -1,4 +1,4 @@
-// Cuts a list at its indirect dispatches, for a device that cannot read their counts itself.
+// Cuts a list at the commands that the device cannot run by itself.
 
 #ifndef HAL_SRC_COMMANDS_SEGMENTS_H_
 #define HAL_SRC_COMMANDS_SEGMENTS_H_
@@ -6,20 +6,22 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "halyard/driver/commands.h"
 
 namespace halyard::internal {
 
-// Either one indirect dispatch, or commands without any. It has the slots of the whole list.
+// Either one command that needs the host, or others. It has the slots of the whole list.
 struct Segment {
-  driver::CommandList list;
-  std::unique_ptr<driver::CompiledCommands> compiled;
+  bool needs_host = false;
+  driver::CommandList list = {};
+  std::unique_ptr<driver::CompiledCommands> compiled = nullptr;
 };
 
-// Null unless it is an indirect dispatch.
-const driver::Operand<reference::WorkgroupCountRef>* IndirectCounts(const driver::Command& command);
+bool IsIndirect(const driver::Command& command);
 
-std::vector<Segment> SplitAtIndirectDispatches(const driver::CommandList& list);
+std::vector<Segment> Split(const driver::CommandList& list,
+                           absl::FunctionRef<bool(const driver::Command&)> needs_host);
 
 }  // namespace halyard::internal
 

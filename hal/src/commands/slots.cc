@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "hal/src/base/align.h"
 #include "hal/src/base/errors.h"
+#include "halyard/driver/align.h"
 
 namespace halyard::internal {
 namespace {
@@ -14,7 +14,7 @@ constexpr uint32_t kUnused = ~uint32_t{0};
 
 absl::Status SlotNeeds::Add(uint64_t offset_bytes, uint64_t size_bytes, const Use& use) {
   const uint64_t wanted_remainder = -offset_bytes & (use.alignment - 1);
-  if (!IsAligned(wanted_remainder ^ remainder, std::min(alignment, use.alignment))) {
+  if (!driver::IsAligned(wanted_remainder ^ remainder, std::min(alignment, use.alignment))) {
     return Invalid("offset ", offset_bytes, " of slot ", table_index, " needs an alignment of ",
                    use.alignment, " that no binding can give it along with the slot's other uses");
   }
@@ -30,6 +30,7 @@ absl::Status SlotNeeds::Add(uint64_t offset_bytes, uint64_t size_bytes, const Us
   min_bytes = std::max(min_bytes, offset_bytes + size_bytes);
   nullable = nullable && use.nullable;
   written = written || use.writes;
+  only_copied = only_copied && use.copies;
   return absl::OkStatus();
 }
 
@@ -41,11 +42,11 @@ absl::Status SlotNeeds::Check(uint64_t address, uint64_t size_bytes) const {
     return OutOfRange("the buffer has ", size_bytes, " bytes, and the commands take at most ",
                       max_bytes);
   }
-  if (!IsAligned(address - remainder, alignment)) {
+  if (!driver::IsAligned(address - remainder, alignment)) {
     return Invalid("the buffer is not aligned: its address leaves ", address % alignment,
                    " when divided by ", alignment, ", and the commands need ", remainder);
   }
-  if (!IsAligned(address + size_bytes, end_alignment)) {
+  if (!driver::IsAligned(address + size_bytes, end_alignment)) {
     return Invalid("the buffer's ", size_bytes, " bytes do not end on a whole fill pattern of ",
                    end_alignment, " bytes");
   }
@@ -62,9 +63,9 @@ uint32_t Slots::ForTableEntry(uint32_t table_index) {
   return slot;
 }
 
-uint32_t Slots::ForHandle(const std::shared_ptr<Storage>& handle) {
-  const auto [entry, is_new] = slot_of_handle_.emplace(handle.get(), needs_.size());
-  if (is_new) needs_.push_back({.handle = handle});
+uint32_t Slots::ForStorage(const std::shared_ptr<Storage>& storage) {
+  const auto [entry, is_new] = slot_of_storage_.emplace(storage.get(), needs_.size());
+  if (is_new) needs_.push_back({.storage = storage});
   return entry->second;
 }
 
@@ -91,7 +92,7 @@ void Slots::Clear() {
   if (needs_.empty()) return;
   needs_.clear();
   slot_of_entry_.clear();
-  slot_of_handle_.clear();
+  slot_of_storage_.clear();
   open_copies_.clear();
 }
 

@@ -22,6 +22,7 @@ namespace halyard::internal {
 struct Use {
   bool nullable = false;
   bool writes = false;
+  bool copies = false;         // So the device need not reach it: the host can stand in.
   uint64_t alignment = 1;      // Of its address.
   uint64_t size_multiple = 1;  // At most `alignment`.
   uint64_t min_bytes = 0;
@@ -35,12 +36,14 @@ struct SlotNeeds {
   // Of `address`, only the remainder by the alignment matters.
   absl::Status Check(uint64_t address, uint64_t size_bytes) const;
 
-  // Either a queue-ordered allocation that a command names, or else an entry of the user's table.
-  std::shared_ptr<Storage> handle = nullptr;
+  // Either storage that a command names but the driver cannot be given when it is recorded (it is
+  // queue-ordered, or out of the device's reach), or else an entry of the user's table.
+  std::shared_ptr<Storage> storage = nullptr;
   uint32_t table_index = 0;
 
   bool nullable = true;
   bool written = false;
+  bool only_copied = true;
   uint64_t alignment = 1;
   uint64_t remainder = 0;  // What the address must leave when divided by `alignment`.
   uint64_t end_alignment = 1;
@@ -52,7 +55,7 @@ struct SlotNeeds {
 class Slots {
  public:
   uint32_t ForTableEntry(uint32_t table_index);
-  uint32_t ForHandle(const std::shared_ptr<Storage>& handle);
+  uint32_t ForStorage(const std::shared_ptr<Storage>& storage);
 
   // Notes a copy of the rest of one slot into the rest of another.
   void AddOpenCopy(const reference::BufferRef& to, const reference::BufferRef& from);
@@ -67,7 +70,7 @@ class Slots {
  private:
   std::vector<SlotNeeds> needs_;
   std::vector<uint32_t> slot_of_entry_;
-  absl::flat_hash_map<const Storage*, uint32_t> slot_of_handle_;
+  absl::flat_hash_map<const Storage*, uint32_t> slot_of_storage_;
   // For destination and source slots, by how much the first must be the larger.
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, int64_t> open_copies_;
 };

@@ -1,8 +1,10 @@
 #include "halyard/device.h"
 
+#include <optional>
 #include <utility>
 
 #include "hal/src/base/access.h"
+#include "hal/src/base/affinity.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/commands/command_buffer_state.h"
 #include "hal/src/device/device_state.h"
@@ -11,44 +13,79 @@
 #include "halyard/status_macros.h"
 
 namespace halyard {
+namespace internal {
+namespace {
+
+absl::StatusOr<size_t> SelectOf(const std::shared_ptr<DeviceState>& device,
+                                QueueAffinity affinity) {
+  if (!device) return EmptyHandle("Device");
+  return Select(affinity, device->physical.size());
+}
+
+void AddMemoryUse(PhysicalDevice& device, MemoryUse& sum) {
+  const Pool& pool = device.pool(Memory::kDevice);
+  const Pool::Usage usage = pool.usage();
+  const Pool::Usage host = device.pool(Memory::kHost).usage();
+  sum.budget_bytes += pool.budget_bytes();
+  sum.live_bytes += usage.live_bytes;
+  sum.peak_bytes += usage.peak_bytes;
+  sum.reserved_bytes += usage.reserved_bytes;
+  sum.host_live_bytes += host.live_bytes;
+  sum.host_reserved_bytes += host.reserved_bytes;
+  if (const std::optional<uint64_t> free_bytes = device.vendor().FreeBytes()) {
+    sum.vendor_free_bytes = sum.vendor_free_bytes.value_or(0) + *free_bytes;
+  }
+}
+
+}  // namespace
+}  // namespace internal
 
 using internal::EmptyHandle;
 
-const DeviceInfo& Device::info() const {
-  return state_ ? state_->physical->info() : internal::EmptyInfo<DeviceInfo>();
+uint32_t Device::physical_device_count() const {
+  return state_ ? static_cast<uint32_t>(state_->physical.size()) : 0;
 }
 
-MemoryUse Device::memory() const {
-  if (!state_) return {};
-  const internal::Pool& pool = state_->physical->pool(Memory::kDevice);
-  const internal::Pool::Usage device = pool.usage();
-  const internal::Pool::Usage host = state_->physical->pool(Memory::kHost).usage();
-  return {.budget_bytes = pool.budget_bytes(),
-          .live_bytes = device.live_bytes,
-          .reserved_bytes = device.reserved_bytes,
-          .host_live_bytes = host.live_bytes,
-          .host_reserved_bytes = host.reserved_bytes};
+const DeviceInfo& Device::info(QueueAffinity affinity) const {
+  const absl::StatusOr<size_t> index = internal::SelectOf(state_, affinity);
+  return index.ok() ? state_->physical[*index]->info() : internal::EmptyInfo<DeviceInfo>();
+}
+
+QueueAffinity Device::peers(QueueAffinity affinity) const {
+  const absl::StatusOr<size_t> index = internal::SelectOf(state_, affinity);
+  return index.ok() ? state_->physical[*index]->peers() : 0;
+}
+
+MemoryUse Device::memory(QueueAffinity affinity) const {
+  MemoryUse sum;
+  for (uint32_t i = 0; i < physical_device_count(); ++i) {
+    if ((affinity & AffinityOf(i)) != 0) internal::AddMemoryUse(*state_->physical[i], sum);
+  }
+  return sum;
 }
 
 absl::StatusOr<Buffer> Device::Allocate(uint64_t size_bytes, const AllocateOptions& options) const {
-  if (!state_) return EmptyHandle("Device");
-  HALYARD_RETURN_IF_ERROR(state_->physical->status());
-  auto buffer = internal::AllocateBuffer(state_->physical, size_bytes, options.memory);
+  HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
+  const std::shared_ptr<internal::PhysicalDevice>& physical = state_->physical[index];
+  HALYARD_RETURN_IF_ERROR(physical->status());
+  auto buffer = internal::AllocateBuffer(physical, size_bytes, options.memory);
   if (!absl::IsResourceExhausted(buffer.status())) return buffer;
-  Trim();  // Finished work, staging and the other pool may all be sitting on memory.
-  return internal::AllocateBuffer(state_->physical, size_bytes, options.memory);
+  Trim();  // Finished work, staging and the other pools may all be sitting on memory.
+  return internal::AllocateBuffer(physical, size_bytes, options.memory);
 }
 
 absl::StatusOr<Buffer> Device::Import(std::span<std::byte> memory, ImportOptions options) const {
-  if (!state_) return EmptyHandle("Device");
-  return internal::ImportBuffer(state_->physical, memory, std::move(options));
+  HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
+  return internal::ImportBuffer(state_->physical[index], memory, std::move(options));
 }
 
 void Device::Trim() const {
   if (!state_) return;
-  state_->scheduler->Poll();
-  state_->staging.Trim();
-  for (Memory memory : {Memory::kDevice, Memory::kHost}) state_->physical->pool(memory).Trim();
+  for (const auto& scheduler : state_->schedulers) scheduler->Poll();
+  for (const auto& staging : state_->staging) staging->Trim();
+  for (const auto& physical : state_->physical) {
+    for (Memory memory : {Memory::kDevice, Memory::kHost}) physical->pool(memory).Trim();
+  }
 }
 
 absl::StatusOr<Executable> Device::LoadExecutable(std::span<const std::byte> bytes) const {
@@ -56,29 +93,30 @@ absl::StatusOr<Executable> Device::LoadExecutable(std::span<const std::byte> byt
   return internal::ExecutableState::Load(state_->physical, bytes);
 }
 
-absl::StatusOr<Queue> Device::CreateQueue() const {
-  if (!state_) return EmptyHandle("Device");
-  HALYARD_RETURN_IF_ERROR(state_->physical->status());
+absl::StatusOr<Queue> Device::CreateQueue(const QueueOptions& options) const {
+  HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
+  HALYARD_RETURN_IF_ERROR(state_->physical[index]->status());
   Queue queue;
-  queue.state_ = state_->scheduler->CreateQueue(internal::LogicalQueue::Owner::kUser);
+  queue.state_ = state_->schedulers[index]->CreateQueue(internal::LogicalQueue::Owner::kUser);
   queue.device_ = state_;
   return queue;
 }
 
 Recorder Device::Record(const RecordOptions& options) const {
   Recorder recorder;
-  if (state_) {
+  if (const absl::StatusOr<size_t> index = internal::SelectOf(state_, options.affinity);
+      index.ok()) {
     recorder.state_ =
-        std::make_shared<internal::CommandBufferState>(state_->physical, options.one_shot);
+        std::make_shared<internal::CommandBufferState>(state_->physical[*index], options.one_shot);
   } else {
-    recorder.status_ = EmptyHandle("Device");
+    recorder.status_ = index.status();
   }
   return recorder;
 }
 
 absl::Status Device::Close() const {
   if (!state_) return EmptyHandle("Device");
-  return state_->scheduler->Close();
+  return internal::Scheduler::Close(state_->schedulers);
 }
 
 }  // namespace halyard

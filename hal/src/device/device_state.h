@@ -4,24 +4,25 @@
 #define HAL_SRC_DEVICE_DEVICE_STATE_H_
 
 #include <memory>
-#include <utility>
+#include <vector>
 
 #include "hal/src/device/physical_device.h"
 #include "hal/src/memory/staging.h"
+#include "hal/src/queue/file.h"
 #include "hal/src/scheduling/scheduler.h"
 
 namespace halyard::internal {
 
-// Only the user's `Device` and `Queue` handles hold this. Work holds the scheduler, and buffers and
-// executables hold the physical device.
+// Only the user's `Device` and `Queue` handles hold this. Work holds a scheduler, and buffers and
+// executables hold physical devices.
 struct DeviceState {
-  explicit DeviceState(std::shared_ptr<Scheduler> owner)
-      : scheduler(std::move(owner)), physical(scheduler->device()), staging(physical) {}
-  ~DeviceState() { scheduler->Abandon(); }
+  ~DeviceState() { Scheduler::Abandon(schedulers); }
 
-  const std::shared_ptr<Scheduler> scheduler;
-  const std::shared_ptr<PhysicalDevice> physical;
-  Staging staging;
+  // These three have an entry for each physical device, and do not change once it is open.
+  std::vector<std::shared_ptr<PhysicalDevice>> physical;
+  std::vector<std::shared_ptr<Scheduler>> schedulers;
+  std::vector<std::unique_ptr<Staging>> staging;
+  OpenFiles files;
 };
 
 }  // namespace halyard::internal

@@ -7,34 +7,73 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/commands/spare_list.h"
 #include "hal/src/memory/pool.h"
+#include "halyard/affinity.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/driver.h"
 #include "halyard/driver/thread.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::internal {
+
+class Scheduler;
+
+// A physical device's place among those that were opened together, its siblings.
+struct Membership {
+  uint64_t group = 0;  // Never used again in the process.
+  uint32_t index = 0;
+  QueueAffinity peers = 0;  // Those whose allocations it reaches.
+};
 
 class PhysicalDevice {
  public:
   PhysicalDevice(std::unique_ptr<driver::Driver> driver, std::unique_ptr<driver::Device> device,
-                 DeviceInfo info, uint64_t budget_bytes)
+                 DeviceInfo info, Membership membership, uint64_t budget_bytes)
       : driver_(std::move(driver)),
         device_(std::move(device)),
+        queues_(device_->queues()),
         info_(std::move(info)),
+        membership_(membership),
         device_pool_(*device_, Memory::kDevice, budget_bytes, info_.limits.max_allocation_bytes),
         host_pool_(*device_, Memory::kHost, std::numeric_limits<uint64_t>::max(),
                    info_.limits.max_allocation_bytes) {}
 
   driver::Device& vendor() const { return *device_; }
+  std::span<driver::Queue* const> queues() const { return queues_; }
   const DeviceInfo& info() const { return info_; }
   Pool& pool(Memory memory) { return memory == Memory::kHost ? host_pool_ : device_pool_; }
   SpareList& spare_list() { return spare_list_; }
+
+  uint32_t index() const { return membership_.index; }
+  QueueAffinity affinity() const { return AffinityOf(index()); }
+  QueueAffinity peers() const { return membership_.peers; }
+  bool Reaches(const PhysicalDevice& other) const {
+    return membership_.group == other.membership_.group && (peers() & other.affinity()) != 0;
+  }
+  std::string Describe() const {
+    return absl::StrCat("physical device ", index(), " (", info_.uri, ")");
+  }
+
+  // InvalidArgument unless `what` belongs to this one or a sibling.
+  absl::Status CheckSibling(const PhysicalDevice& owner, const char* what) const {
+    if (owner.membership_.group == membership_.group) return absl::OkStatus();
+    return Invalid(what, " belongs to another device, opened as ", owner.info_.uri);
+  }
+  // InvalidArgument unless `what` belongs to this very one.
+  absl::Status CheckOwn(const PhysicalDevice& owner, const char* what) const {
+    if (&owner == this) return absl::OkStatus();
+    HALYARD_RETURN_IF_ERROR(CheckSibling(owner, what));
+    return Invalid(what, " belongs to ", owner.Describe(), ", and the queue to ", Describe());
+  }
 
   // OK, FailedPrecondition once closed, or DataLoss once lost.
   absl::Status status() const {
@@ -58,6 +97,8 @@ class PhysicalDevice {
   }
 
  private:
+  friend class Scheduler;
+
   void Disable(absl::Status status) {
     driver::MutexLock lock(mutex_);
     if (!absl::IsDataLoss(status_)) status_ = std::move(status);
@@ -66,7 +107,9 @@ class PhysicalDevice {
 
   const std::unique_ptr<driver::Driver> driver_;
   const std::unique_ptr<driver::Device> device_;
+  const std::vector<driver::Queue*> queues_;
   const DeviceInfo info_;
+  const Membership membership_;
   Pool device_pool_;
   Pool host_pool_;
   SpareList spare_list_;
@@ -74,6 +117,9 @@ class PhysicalDevice {
   std::atomic<bool> usable_ = true;
   mutable driver::Mutex mutex_;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
+
+  driver::Mutex scheduler_mutex_;
+  std::weak_ptr<Scheduler> scheduler_ ABSL_GUARDED_BY(scheduler_mutex_);
 };
 
 }  // namespace halyard::internal

@@ -1,6 +1,7 @@
 #include "halyard/registry.h"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <memory>
 #include <utility>
@@ -20,11 +21,19 @@ namespace {
 struct Settings {
   driver::OpenOptions open;
   uint64_t memory_limit_bytes = std::numeric_limits<uint64_t>::max();
+  bool peer = true;
 };
 
 struct StartedDriver {
   std::unique_ptr<driver::Driver> driver;
   std::vector<DeviceInfo> devices;
+};
+
+// A physical device on its way to being open. Each has its own driver.
+struct Choice {
+  DeviceInfo info;
+  std::unique_ptr<driver::Driver> driver;
+  std::unique_ptr<driver::Device> vendor = nullptr;
 };
 
 absl::StatusOr<driver::WaitPolicy> ParseWaitPolicy(const std::string& text) {
@@ -43,10 +52,14 @@ absl::StatusOr<Settings> ReadSettings(const Uri& uri, std::span<const char* cons
       const absl::StatusOr<uint64_t> size_bytes = ParseSize(value);
       HALYARD_RETURN_IF_ERROR(Within(size_bytes.status(), key));
       settings.memory_limit_bytes = *size_bytes;
+    } else if (key == "peer") {
+      if (value != "0" && value != "1")
+        return Invalid("peer is ", Quoted(value), "; it takes 0 or 1");
+      settings.peer = value == "1";
     } else if (std::find(driver_keys.begin(), driver_keys.end(), key) != driver_keys.end()) {
       settings.open.values[key] = value;
     } else {
-      std::vector<std::string> known = {"memory_limit", "wait"};
+      std::vector<std::string> known = {"memory_limit", "peer", "wait"};
       known.insert(known.end(), driver_keys.begin(), driver_keys.end());
       return Invalid("unknown key ", Quoted(key), "; the keys are ", absl::StrJoin(known, ", "));
     }
@@ -69,46 +82,78 @@ absl::StatusOr<StartedDriver> Start(const driver::DriverEntry& entry) {
   return started;
 }
 
-// The first of the best kind; `DeviceKind` is in that order.
-const DeviceInfo& Best(const std::vector<DeviceInfo>& devices) {
-  return *std::ranges::min_element(devices, {}, &DeviceInfo::kind);
+// With no name, the first of the best kind; `DeviceKind` is in that order.
+absl::StatusOr<Choice> Choose(const driver::DriverEntry& entry, const std::string& name) {
+  HALYARD_ASSIGN_OR_RETURN(StartedDriver started, Start(entry));
+  const std::vector<DeviceInfo>& all = started.devices;
+  const auto chosen =
+      name.empty() ? std::ranges::min_element(all, {}, &DeviceInfo::kind)
+                   : std::ranges::find_if(all, [&](const auto& info) { return Names(name, info); });
+  if (chosen != all.end()) return Choice{*chosen, std::move(started.driver)};
+  const auto describe = [](std::string* text, const DeviceInfo& info) {
+    absl::StrAppend(text, info.uri, " (", info.name, ")");
+  };
+  return Error(absl::StatusCode::kUnavailable, "there is no device ", name, "; there is ",
+               absl::StrJoin(all, ", ", describe));
 }
 
-absl::StatusOr<Device> Open(std::unique_ptr<driver::Driver> driver, const DeviceInfo& info,
-                            const Settings& settings) {
-  HALYARD_ASSIGN_OR_RETURN(auto vendor, driver->Open(info, settings.open));
-  auto physical =
-      std::make_shared<PhysicalDevice>(std::move(driver), std::move(vendor), info,
-                                       std::min(settings.memory_limit_bytes, info.memory_bytes));
-  HALYARD_ASSIGN_OR_RETURN(auto scheduler,
-                           Scheduler::Create(std::move(physical), settings.open.wait));
-  return Access::Wrap<Device>(std::make_shared<DeviceState>(std::move(scheduler)));
+// Gives those whose memory the one at `index` reaches.
+QueueAffinity JoinPeers(std::span<const Choice> choices, size_t index) {
+  QueueAffinity peers = 0;
+  for (size_t other = 0; other < choices.size(); ++other) {
+    if (other != index && choices[other].vendor->GrantAccess(*choices[index].vendor)) {
+      peers |= AffinityOf(other);
+    }
+  }
+  return peers;
+}
+
+absl::StatusOr<Device> Open(std::span<Choice> choices, const Settings& settings) {
+  for (Choice& choice : choices) {
+    HALYARD_ASSIGN_OR_RETURN(choice.vendor, choice.driver->Open(choice.info, settings.open));
+  }
+  static constinit std::atomic<uint64_t> groups = 0;
+  const uint64_t group = ++groups;
+  std::vector<Membership> memberships;
+  memberships.reserve(choices.size());
+  for (uint32_t i = 0; i < choices.size(); ++i) {
+    memberships.push_back({group, i, AffinityOf(i) | (settings.peer ? JoinPeers(choices, i) : 0)});
+  }
+
+  auto state = std::make_shared<DeviceState>();
+  for (const Membership& membership : memberships) {
+    auto& [info, driver, vendor] = choices[membership.index];
+    const uint64_t budget_bytes = std::min(settings.memory_limit_bytes, info.memory_bytes);
+    const auto& physical = state->physical.emplace_back(std::make_shared<PhysicalDevice>(
+        std::move(driver), std::move(vendor), info, membership, budget_bytes));
+    HALYARD_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Create(physical, settings.open.wait));
+    state->schedulers.push_back(std::move(scheduler));
+    state->staging.push_back(std::make_unique<Staging>(physical));
+  }
+  return Access::Wrap<Device>(std::move(state));
 }
 
 absl::StatusOr<Device> OpenExplicit(const driver::DriverEntry& entry, const Uri& uri) {
   HALYARD_ASSIGN_OR_RETURN(const Settings settings, ReadSettings(uri, entry.keys));
-  HALYARD_ASSIGN_OR_RETURN(StartedDriver started, Start(entry));
-  if (uri.device.empty()) return Open(std::move(started.driver), Best(started.devices), settings);
-  std::vector<std::string> known;
-  for (const DeviceInfo& info : started.devices) {
-    if (uri.Names(info)) return Open(std::move(started.driver), info, settings);
-    known.push_back(absl::StrCat(info.uri, " (", info.name, ")"));
+  std::vector<Choice> choices;
+  for (const std::string& name : uri.devices.empty() ? std::vector<std::string>(1) : uri.devices) {
+    HALYARD_ASSIGN_OR_RETURN(choices.emplace_back(), Choose(entry, name));
   }
-  return Error(absl::StatusCode::kUnavailable, "there is no device ", uri.device, "; there is ",
-               absl::StrJoin(known, ", "));
+  return Open(choices, settings);
 }
 
 absl::StatusOr<Device> OpenAutomatic(const Uri& uri) {
-  if (!uri.device.empty()) return Invalid("auto chooses the device itself; name a driver instead");
+  if (!uri.devices.empty()) return Invalid("auto chooses the device itself; name a driver instead");
   HALYARD_ASSIGN_OR_RETURN(const Settings settings, ReadSettings(uri, {}));
   std::vector<std::string> reasons;
   for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
+    if (!entry.automatic) continue;
     absl::StatusOr<Device> device = [&]() -> absl::StatusOr<Device> {
-      HALYARD_ASSIGN_OR_RETURN(StartedDriver started, Start(entry));
-      const DeviceInfo& best = Best(started.devices);
+      HALYARD_ASSIGN_OR_RETURN(Choice best, Choose(entry, ""));
       // The CPU driver is faster than a GPU that is emulated on the same processors.
-      if (best.kind == DeviceKind::kSoftwareGpu) return absl::UnavailableError("only software");
-      return Open(std::move(started.driver), best, settings);
+      if (best.info.kind == DeviceKind::kSoftwareGpu)
+        return absl::UnavailableError("only software");
+      return Open({&best, 1}, settings);
     }();
     if (device.ok()) return device;
     reasons.push_back(absl::StrCat(entry.name, ": ", device.status().message()));

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "hal/src/base/errors.h"
+#include "halyard/affinity.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal {
@@ -28,7 +29,6 @@ bool HasShape(absl::string_view text, absl::string_view shape) {
 
 // Takes the spellings that nvidia-smi and lspci print, too.
 absl::StatusOr<std::string> ParseDevice(absl::string_view text) {
-  if (text.empty()) return std::string();
   if (uint32_t ordinal = 0; IsNumber(text) && absl::SimpleAtoi(text, &ordinal)) {
     return absl::StrCat(ordinal);
   }
@@ -37,16 +37,25 @@ absl::StatusOr<std::string> ParseDevice(absl::string_view text) {
   if (HasShape(text, "xxxx:xx:xx.x")) return std::string(text);
   if (HasShape(text, "0000xxxx:xx:xx.x")) return std::string(text.substr(4));
   if (HasShape(text, "xx:xx.x")) return absl::StrCat("0000:", text);
-  const std::string quoted = Quoted(std::string(text));
-  if (absl::StrContains(text, ',')) return Invalid(quoted, " is a list; give one device");
-  return Invalid("the device ", quoted, " is no ordinal, UUID or PCI address");
+  return Invalid("the device ", Quoted(std::string(text)), " is no ordinal, UUID or PCI address");
+}
+
+absl::StatusOr<std::vector<std::string>> ParseDevices(const std::string& text) {
+  constexpr size_t kMostDevices = std::numeric_limits<QueueAffinity>::digits;
+  std::vector<std::string> devices;
+  if (text.empty()) return devices;
+  for (const absl::string_view device : absl::StrSplit(text, ',')) {
+    if (devices.size() == kMostDevices) return Invalid("it lists over ", kMostDevices, " devices");
+    HALYARD_ASSIGN_OR_RETURN(devices.emplace_back(),
+                             ParseDevice(absl::StripAsciiWhitespace(device)));
+  }
+  return devices;
 }
 
 }  // namespace
 
-bool Uri::Names(const DeviceInfo& info) const {
-  return !device.empty() && (device == absl::StrCat(info.ordinal) || device == info.uuid ||
-                             device == info.pci_address);
+bool Names(const std::string& device, const DeviceInfo& info) {
+  return device == absl::StrCat(info.ordinal) || device == info.uuid || device == info.pci_address;
 }
 
 absl::StatusOr<Uri> ParseUri(std::string_view text) {
@@ -57,7 +66,7 @@ absl::StatusOr<Uri> ParseUri(std::string_view text) {
 
   Uri uri;
   uri.driver = driver;
-  HALYARD_ASSIGN_OR_RETURN(uri.device, ParseDevice(device));
+  HALYARD_ASSIGN_OR_RETURN(uri.devices, ParseDevices(device));
   for (const absl::string_view option : absl::StrSplit(query, '&', absl::SkipEmpty())) {
     const auto [key, value] = Halves(absl::StrSplit(option, absl::MaxSplits('=', 1)));
     if (key.empty() || value.empty()) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "halyard/device_info.h"
@@ -15,16 +16,16 @@ namespace halyard::internal {
 
 // All in lower case.
 struct Uri {
-  // Whether it names this device in particular.
-  bool Names(const DeviceInfo& info) const;
-
   std::string driver;
-  // Empty, or an ordinal, a UUID or a PCI address, spelled as in `DeviceInfo`.
-  std::string device;
+  // Each is an ordinal, a UUID or a PCI address, spelled as in `DeviceInfo`.
+  std::vector<std::string> devices;
   std::map<std::string, std::string> options;
 };
 
 absl::StatusOr<Uri> ParseUri(std::string_view text);
+
+// Whether one of `Uri::devices` stands for this one.
+bool Names(const std::string& device, const DeviceInfo& info);
 
 // A number of bytes, or of "kib", "mib" or "gib".
 absl::StatusOr<uint64_t> ParseSize(const std::string& text);

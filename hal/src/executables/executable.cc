@@ -5,9 +5,11 @@
 
 #include "absl/strings/str_join.h"
 #include "hal/src/base/access.h"
+#include "hal/src/base/affinity.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/executables/bundle.h"
 #include "hal/src/executables/executable_state.h"
+#include "hal/src/executables/identify.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/driver/driver.h"
 #include "halyard/status_macros.h"
@@ -65,82 +67,111 @@ absl::Status CheckConstant(const KernelInfo& kernel, const Constant& constant) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<Executable> ExecutableState::Load(const std::shared_ptr<PhysicalDevice>& device,
-                                                 std::span<const std::byte> file) {
-  HALYARD_RETURN_IF_ERROR(device->status());
-  HALYARD_ASSIGN_OR_RETURN(Bundle bundle, ReadBundle(file));
+absl::StatusOr<ExecutableState::Instance> LoadInstance(
+    const std::shared_ptr<PhysicalDevice>& device, const Bundle& bundle) {
   HALYARD_ASSIGN_OR_RETURN(const driver::Variant* variant, ChooseVariant(bundle.variants, *device));
   HALYARD_ASSIGN_OR_RETURN(auto vendor, device->vendor().Load(*variant));
   ExecutableInfo info = Describe(*variant, vendor->info(), true);
-  return Access::Wrap<Executable>(std::make_shared<ExecutableState>(
-      device, std::move(bundle.bytes), std::move(vendor), std::move(info)));
+  absl::flat_hash_map<std::string, size_t> indices;
+  for (size_t i = 0; i < info.kernels.size(); ++i) indices[info.kernels[i].name] = i;
+  return ExecutableState::Instance{device, std::move(vendor), std::move(info), std::move(indices)};
 }
 
-ExecutableState::ExecutableState(std::shared_ptr<PhysicalDevice> device,
-                                 std::unique_ptr<std::byte[]> bytes,
-                                 std::unique_ptr<driver::Executable> vendor, ExecutableInfo info)
-    : device_(std::move(device)),
-      bytes_(std::move(bytes)),
-      vendor_(std::move(vendor)),
-      info_(std::move(info)) {
-  for (size_t i = 0; i < info_.kernels.size(); ++i) kernel_indices_[info_.kernels[i].name] = i;
+// Gives the index of a kernel that takes these constants.
+absl::StatusOr<size_t> CheckKernel(const ExecutableState::Instance& instance,
+                                   const std::string& name, const KernelOptions& options) {
+  HALYARD_RETURN_IF_ERROR(instance.device->status());
+  const auto found = instance.kernel_indices.find(name);
+  if (found == instance.kernel_indices.end())
+    return NotFound("kernel", name, instance.info.kernels);
+  for (const Constant& constant : options.constants) {
+    HALYARD_RETURN_IF_ERROR(CheckConstant(instance.info.kernels[found->second], constant));
+  }
+  return found->second;
 }
+
+}  // namespace
+
+absl::StatusOr<Executable> ExecutableState::Load(
+    std::span<const std::shared_ptr<PhysicalDevice>> devices, std::span<const std::byte> file) {
+  for (const auto& device : devices) HALYARD_RETURN_IF_ERROR(device->status());
+  HALYARD_ASSIGN_OR_RETURN(Bundle bundle, ReadBundle(file));
+  std::vector<Instance> instances;
+  for (const auto& device : devices) {
+    HALYARD_ASSIGN_OR_RETURN(instances.emplace_back(), LoadInstance(device, bundle));
+  }
+  return Access::Wrap<Executable>(
+      std::make_shared<ExecutableState>(std::move(bundle.bytes), std::move(instances)));
+}
+
+ExecutableState::ExecutableState(std::unique_ptr<std::byte[]> bytes,
+                                 std::vector<Instance> instances)
+    : bytes_(std::move(bytes)), instances_(std::move(instances)) {}
 
 ExecutableState::~ExecutableState() = default;
 
+const ExecutableInfo& ExecutableState::info(QueueAffinity affinity) const {
+  const absl::StatusOr<size_t> index = Select(affinity, instances_.size());
+  return index.ok() ? instances_[*index].info : EmptyInfo<ExecutableInfo>();
+}
+
 absl::StatusOr<Kernel> ExecutableState::FindKernel(std::string_view name,
                                                    const KernelOptions& options) {
-  HALYARD_RETURN_IF_ERROR(device_->status());
-  const auto found = kernel_indices_.find(std::string(name));
-  if (found == kernel_indices_.end()) return NotFound("kernel", name, info_.kernels);
-  std::pair<size_t, ConstantBits> key(found->second, {});
+  std::pair<std::string, ConstantBits> key(name, ConstantBits());
+  absl::InlinedVector<size_t, 8> indices;
+  for (const Instance& instance : instances_) {
+    HALYARD_ASSIGN_OR_RETURN(indices.emplace_back(), CheckKernel(instance, key.first, options));
+  }
   for (const Constant& constant : options.constants) {
-    HALYARD_RETURN_IF_ERROR(CheckConstant(info_.kernels[key.first], constant));
     if (!key.second.emplace(constant.id, constant.value.bits()).second) {
       return Invalid("constant ", constant.id, " is given twice");
     }
   }
 
   driver::MutexLock lock(mutex_);
-  auto kernel = kernels_.find(key);
-  if (kernel == kernels_.end()) {
-    HALYARD_ASSIGN_OR_RETURN(auto vendor, vendor_->CreateKernel(key.first, options.constants));
+  KernelState& kernel = kernels_[std::move(key)];
+  // After an error, those that were made stay for the next attempt.
+  for (size_t i = kernel.instances.size(); i < instances_.size(); ++i) {
+    HALYARD_ASSIGN_OR_RETURN(auto vendor,
+                             instances_[i].vendor->CreateKernel(indices[i], options.constants));
     const KernelInfo& info = vendor->info();
     const size_t descriptor_count =
         std::ranges::count(info.parameters, ParameterKind::kDescriptor, &ParameterInfo::kind);
-    KernelState state{device_.get(), std::move(vendor), &info, descriptor_count};
-    kernel = kernels_.emplace(std::move(key), std::move(state)).first;
+    kernel.instances.push_back(
+        {instances_[i].device.get(), std::move(vendor), &info, descriptor_count});
   }
-  return Access::Wrap<Kernel>(std::shared_ptr<KernelState>(shared_from_this(), &kernel->second));
+  return Access::Wrap<Kernel>(std::shared_ptr<KernelState>(shared_from_this(), &kernel));
 }
 
-absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name) {
-  HALYARD_RETURN_IF_ERROR(device_->status());
-  HALYARD_RETURN_IF_ERROR(device_->Require(&Capabilities::globals, "globals"));
-  const auto found = std::ranges::find(info_.globals, name, &GlobalInfo::name);
-  if (found == info_.globals.end()) return NotFound("global", name, info_.globals);
-  const size_t index = found - info_.globals.begin();
+absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name, QueueAffinity affinity) {
+  HALYARD_ASSIGN_OR_RETURN(const size_t selected, Select(affinity, instances_.size()));
+  const Instance& instance = instances_[selected];
+  HALYARD_RETURN_IF_ERROR(instance.device->status());
+  HALYARD_RETURN_IF_ERROR(instance.device->Require(&Capabilities::globals, "globals"));
+  const std::vector<GlobalInfo>& known = instance.info.globals;
+  const auto found = std::ranges::find(known, name, &GlobalInfo::name);
+  if (found == known.end()) return NotFound("global", name, known);
+  const size_t index = found - known.begin();
 
   driver::MutexLock lock(mutex_);
-  Global& global = globals_[index];
+  Global& global = globals_[{selected, index}];
   if (!global.storage) {
-    HALYARD_ASSIGN_OR_RETURN(global.vendor, vendor_->FindGlobal(index));
-    global.storage =
-        std::make_unique<Storage>(device_, Memory::kDevice, Location::In(*global.vendor, 0));
+    HALYARD_ASSIGN_OR_RETURN(global.vendor, instance.vendor->FindGlobal(index));
+    global.storage = std::make_unique<Storage>(instance.device, Memory::kDevice,
+                                               Location::In(*global.vendor, 0));
   }
   return Access::View({shared_from_this(), global.storage.get()}, 0, found->size_bytes);
 }
 
 }  // namespace internal
 
-const KernelInfo& Kernel::info() const {
-  return state_ ? *state_->info : internal::EmptyInfo<KernelInfo>();
+const KernelInfo& Kernel::info(QueueAffinity affinity) const {
+  const auto index = internal::Select(affinity, state_ ? state_->instances.size() : 0);
+  return index.ok() ? *state_->instances[*index].info : internal::EmptyInfo<KernelInfo>();
 }
 
-const ExecutableInfo& Executable::info() const {
-  return state_ ? state_->info() : internal::EmptyInfo<ExecutableInfo>();
+const ExecutableInfo& Executable::info(QueueAffinity affinity) const {
+  return state_ ? state_->info(affinity) : internal::EmptyInfo<ExecutableInfo>();
 }
 
 absl::StatusOr<Kernel> Executable::FindKernel(std::string_view name,
@@ -149,24 +180,21 @@ absl::StatusOr<Kernel> Executable::FindKernel(std::string_view name,
   return state_->FindKernel(name, options);
 }
 
-absl::StatusOr<Buffer> Executable::FindGlobal(std::string_view name) const {
+absl::StatusOr<Buffer> Executable::FindGlobal(std::string_view name, QueueAffinity affinity) const {
   if (!state_) return internal::EmptyHandle("Executable");
-  return state_->FindGlobal(name);
+  return state_->FindGlobal(name, affinity);
 }
 
 absl::StatusOr<std::vector<ExecutableInfo>> InspectExecutable(std::span<const std::byte> bytes) {
   HALYARD_ASSIGN_OR_RETURN(const internal::Bundle bundle, internal::ReadBundle(bytes));
-  const std::span<const driver::DriverEntry> drivers = driver::BuiltinDrivers();
   std::vector<ExecutableInfo> infos;
   for (const driver::Variant& variant : bundle.variants) {
-    const auto reader = std::ranges::find_if(drivers, [&](const driver::DriverEntry& entry) {
-      return std::ranges::count(entry.formats, variant.format) != 0;
-    });
+    const driver::DriverEntry* reader = internal::FindReader(variant.format);
     ExecutableInfo info;
-    if (reader != drivers.end()) {
+    if (reader != nullptr) {
       HALYARD_ASSIGN_OR_RETURN(info, reader->reflect(variant));
     }
-    infos.push_back(internal::Describe(variant, std::move(info), reader != drivers.end()));
+    infos.push_back(internal::Describe(variant, std::move(info), reader != nullptr));
   }
   return infos;
 }

@@ -11,9 +11,11 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "hal/src/device/physical_device.h"
 #include "halyard/driver/executable.h"
@@ -22,26 +24,38 @@
 
 namespace halyard::internal {
 
-struct KernelState {
+// A kernel on one physical device.
+struct KernelInstance {
   const PhysicalDevice* device = nullptr;
   std::unique_ptr<driver::Kernel> vendor;
   const KernelInfo* info = nullptr;
   size_t descriptor_count = 0;
 };
 
+struct KernelState {
+  absl::InlinedVector<KernelInstance, 1> instances;  // One for each physical device.
+};
+
 // It owns its kernels and globals; handles to those share ownership of it.
 class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
  public:
-  static absl::StatusOr<Executable> Load(const std::shared_ptr<PhysicalDevice>& device,
+  // The variant that one physical device has loaded.
+  struct Instance {
+    std::shared_ptr<PhysicalDevice> device;
+    std::unique_ptr<driver::Executable> vendor;
+    ExecutableInfo info;
+    absl::flat_hash_map<std::string, size_t> kernel_indices;
+  };
+
+  static absl::StatusOr<Executable> Load(std::span<const std::shared_ptr<PhysicalDevice>> devices,
                                          std::span<const std::byte> file);
 
-  ExecutableState(std::shared_ptr<PhysicalDevice> device, std::unique_ptr<std::byte[]> bytes,
-                  std::unique_ptr<driver::Executable> vendor, ExecutableInfo info);
+  ExecutableState(std::unique_ptr<std::byte[]> bytes, std::vector<Instance> instances);
   ~ExecutableState();
 
-  const ExecutableInfo& info() const { return info_; }
+  const ExecutableInfo& info(QueueAffinity affinity) const;
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options);
-  absl::StatusOr<Buffer> FindGlobal(std::string_view name);
+  absl::StatusOr<Buffer> FindGlobal(std::string_view name, QueueAffinity affinity);
 
  private:
   using ConstantBits = std::map<uint32_t, uint64_t>;
@@ -51,15 +65,13 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
     std::unique_ptr<Storage> storage;
   };
 
-  const std::shared_ptr<PhysicalDevice> device_;
   const std::unique_ptr<std::byte[]> bytes_;
-  const std::unique_ptr<driver::Executable> vendor_;
-  const ExecutableInfo info_;
-  absl::flat_hash_map<std::string, size_t> kernel_indices_;
+  const std::vector<Instance> instances_;
 
   driver::Mutex mutex_;
-  std::map<std::pair<size_t, ConstantBits>, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
-  std::map<size_t, Global> globals_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::pair<std::string, ConstantBits>, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
+  // By instance and index.
+  std::map<std::pair<size_t, size_t>, Global> globals_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace halyard::internal

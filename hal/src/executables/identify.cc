@@ -89,9 +89,18 @@ std::optional<std::string> PtxTarget(std::string_view text) {
 
 }  // namespace
 
+const driver::DriverEntry* FindReader(Format format) {
+  for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
+    if (std::ranges::count(entry.formats, format) != 0) return &entry;
+  }
+  return nullptr;
+}
+
 std::optional<driver::Variant> Identify(std::span<const std::byte> image,
                                         std::string_view bundle_id) {
   const auto variant = [image](Format format, std::string target) {
+    const driver::DriverEntry* reader = FindReader(format);
+    if (reader != nullptr && reader->name_target != nullptr) target = reader->name_target(image);
     return driver::Variant{format, std::move(target), {image}};
   };
   const auto magic = driver::ByteReader(image).Read<uint32_t>();

@@ -8,9 +8,13 @@
 #include <span>
 #include <string_view>
 
+#include "halyard/driver/driver.h"
 #include "halyard/driver/executable.h"
 
 namespace halyard::internal {
+
+// The first driver of this build that reads the format, or null.
+const driver::DriverEntry* FindReader(driver::Format format);
 
 // Goes by the content. `bundle_id`, which may be empty, names the processor where the content
 // does not say it plainly. Nothing if the format is unknown.

@@ -20,6 +20,8 @@ internal::Location LocationNow(internal::Storage* storage) {
 
 Memory Buffer::memory() const { return state_ ? state_->memory() : Memory::kDevice; }
 
+QueueAffinity Buffer::affinity() const { return state_ ? state_->device()->affinity() : 0; }
+
 uint64_t Buffer::address() const {
   const uint64_t start = LocationNow(state_.get()).address;
   return start != 0 ? start + offset_bytes_ : 0;

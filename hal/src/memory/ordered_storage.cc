@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "hal/src/base/align.h"
 #include "hal/src/base/errors.h"
 #include "halyard/device.h"
+#include "halyard/driver/align.h"
 
 namespace halyard::internal {
 namespace {
@@ -30,7 +30,7 @@ absl::StatusOr<bool> OrderedStorage::Bind(bool queue_is_busy) {
   if (stage_ != Stage::kWaiting) return true;
 
   Pool& pool = device()->pool(memory());
-  const uint64_t block_bytes = AlignUp(size_bytes_, kAllocationAlignment);
+  const uint64_t block_bytes = driver::AlignUp(size_bytes_, kAllocationAlignment);
   // Read first: whatever comes back later is either seen by the attempt or counted here.
   const Pool::Usage usage = pool.usage();
   std::optional<Pool::Block> block = block_bytes == 0 ? Pool::Block() : pool.Reuse(block_bytes);

@@ -46,6 +46,7 @@ class OrderedStorage : public Storage {
  private:
   enum class Stage : uint8_t { kWaiting, kBound, kFreed, kNeverBound };
 
+  bool from_pool() const override { return true; }
   absl::Status NoBlock(Stage stage) const;
 
   const uint64_t size_bytes_;

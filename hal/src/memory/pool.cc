@@ -94,6 +94,7 @@ std::optional<Pool::Block> Pool::Take(uint64_t size_bytes, Fit fit) {
   RemoveHole(slab_id, offset_bytes);
   if (hole_bytes > size_bytes) AddHole(slab_id, offset_bytes + size_bytes, hole_bytes - size_bytes);
   usage_.live_bytes += size_bytes;
+  usage_.peak_bytes = std::max(usage_.peak_bytes, usage_.live_bytes);
   return Block{slabs_[slab_id].buffer.get(), slab_id, offset_bytes, size_bytes};
 }
 

@@ -31,6 +31,7 @@ class Pool {
 
   struct Usage {
     uint64_t live_bytes = 0;
+    uint64_t peak_bytes = 0;
     uint64_t reserved_bytes = 0;
     // The part of the live bytes that has been freed, and only waits for issued work to end.
     uint64_t draining_bytes = 0;

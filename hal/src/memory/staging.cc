@@ -1,8 +1,8 @@
 #include "hal/src/memory/staging.h"
 
 #include "hal/src/base/access.h"
-#include "hal/src/base/align.h"
 #include "hal/src/memory/storage.h"
+#include "halyard/driver/align.h"
 
 namespace halyard::internal {
 
@@ -15,7 +15,7 @@ std::optional<Buffer> Staging::Take(uint64_t size_bytes) {
     used_bytes_ = 0;
   }
   const uint64_t offset_bytes = used_bytes_;
-  used_bytes_ += AlignUp(size_bytes, kCacheLineBytes);
+  used_bytes_ += driver::AlignUp(size_bytes, kCacheLineBytes);
   return Access::View(chunks_.back(), offset_bytes, size_bytes);
 }
 

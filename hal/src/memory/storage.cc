@@ -1,9 +1,9 @@
 #include "hal/src/memory/storage.h"
 
 #include "hal/src/base/access.h"
-#include "hal/src/base/align.h"
 #include "hal/src/base/errors.h"
 #include "halyard/device.h"
+#include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal {
@@ -29,6 +29,13 @@ class ImportedStorage : public Storage {
 
 }  // namespace
 
+absl::Status Storage::OutOfReach(const PhysicalDevice& device) const {
+  HALYARD_RETURN_IF_ERROR(device.CheckSibling(*device_, "the buffer"));
+  return Invalid(from_pool() ? "the buffer" : "the import or global", " belongs to ",
+                 device_->Describe(), ", and ", device.Describe(),
+                 " cannot reach it; copy it there first");
+}
+
 absl::StatusOr<uint64_t> PooledStorage::BlockSize(const PhysicalDevice& device,
                                                   uint64_t size_bytes) {
   const uint64_t limit = device.info().limits.max_allocation_bytes;
@@ -36,7 +43,7 @@ absl::StatusOr<uint64_t> PooledStorage::BlockSize(const PhysicalDevice& device,
     return OutOfRange("a buffer of ", size_bytes, " bytes is over the limit max_allocation_bytes, ",
                       limit, ", of ", device.info().uri);
   }
-  return AlignUp(size_bytes, kAllocationAlignment);
+  return driver::AlignUp(size_bytes, kAllocationAlignment);
 }
 
 PooledStorage::PooledStorage(std::shared_ptr<PhysicalDevice> device, Memory memory,

@@ -47,13 +47,16 @@ class Storage {
   const Location& location() const { return location_; }
   virtual OrderedStorage* ordered() { return nullptr; }
 
-  // InvalidArgument unless it belongs to `device`.
-  absl::Status CheckDevice(const PhysicalDevice& device) const {
-    if (device_.get() == &device) return absl::OkStatus();
-    return Invalid("the buffer belongs to another device, opened as ", device_->info().uri);
+  bool IsReachableFrom(const PhysicalDevice& device) const {
+    return device_.get() == &device || (from_pool() && device.Reaches(*device_));
   }
+  // The error for a use on a device that it is not reachable from.
+  absl::Status OutOfReach(const PhysicalDevice& device) const;
 
  private:
+  // Vendors open only their own allocations to peers.
+  virtual bool from_pool() const { return false; }
+
   const std::shared_ptr<PhysicalDevice> device_;
   const Memory memory_;
   const Location location_;
@@ -72,6 +75,8 @@ class PooledStorage : public Storage {
   void MarkDraining();
 
  private:
+  bool from_pool() const override { return true; }
+
   const Pool::Block block_;
   bool draining_ = false;
 };

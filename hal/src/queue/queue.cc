@@ -6,7 +6,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
-#include "hal/src/queue/host_indirect.h"
+#include "hal/src/queue/through_host.h"
 #include "hal/src/scheduling/scheduler.h"
 #include "hal/src/scheduling/wait.h"
 #include "halyard/status_macros.h"
@@ -30,9 +30,7 @@ absl::Status Submit(const char* name, LogicalQueue* queue, const Order& order, D
   if (const absl::Status status = describe(draft->work); !status.ok()) {
     return internal::Within(status, name);
   }
-  if (Work& work = draft->work; work.recording().needs_host()) {
-    work.host_step = [queue, &work] { return internal::RunThroughHost(*queue->scheduler, work); };
-  }
+  internal::InvolveHostIfNeeded(*queue->scheduler, draft->work);
   return queue->scheduler->Submit(*queue, std::move(draft), order).status();
 }
 
@@ -62,6 +60,10 @@ absl::Status AllocateIfUnheld(LogicalQueue& queue, const Order& order,
 
 }  // namespace
 
+QueueAffinity Queue::affinity() const {
+  return state_ ? state_->scheduler->device()->affinity() : 0;
+}
+
 absl::Status Queue::Fill(const Ref& to, Scalar pattern, const Order& order) const {
   return SubmitCommand("Fill", state_.get(), order,
                        [&](Recording& recording) { return recording.Fill(to, pattern); });
@@ -90,12 +92,9 @@ absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref>
   bool spent_here = false;
   absl::Status status = Submit("Execute", state_.get(), order, [&](Work& work) {
     if (!state) return EmptyHandle("CommandBuffer");
-    if (state->device != state_->scheduler->device()) {
-      return Invalid("the command buffer belongs to another device, opened as ",
-                     state->device->info().uri);
-    }
     HALYARD_RETURN_IF_ERROR(
-        work.bindings.Bind(*state->device, *state_, state->recording.slots(), bindings));
+        state_->scheduler->device()->CheckOwn(*state->device, "the command buffer"));
+    HALYARD_RETURN_IF_ERROR(work.bindings.Bind(*state_, state->recording.slots(), bindings));
     spent_here = state->one_shot && !state->spent.exchange(true);
     if (state->one_shot && !spent_here) {
       return absl::FailedPreconditionError("a one-shot command buffer has been executed already");
@@ -125,6 +124,10 @@ absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
   std::shared_ptr<internal::OrderedStorage> storage;
   HALYARD_RETURN_IF_ERROR(Submit("Allocate", state_.get(), order, [&](Work& work) {
     const std::shared_ptr<internal::PhysicalDevice>& device = state_->scheduler->device();
+    if ((options.affinity & device->affinity()) == 0) {
+      return Invalid("the affinity 0x", absl::Hex(options.affinity), " leaves out the queue's own ",
+                     device->Describe());
+    }
     HALYARD_RETURN_IF_ERROR(internal::PooledStorage::BlockSize(*device, size_bytes).status());
     storage = std::make_shared<internal::OrderedStorage>(device, options.memory, size_bytes);
     work.allocating = storage;
@@ -137,7 +140,8 @@ absl::Status Queue::Free(const Buffer& buffer, const Order& order) const {
   return Submit("Free", state_.get(), order, [&](Work& work) {
     const std::shared_ptr<internal::Storage>& storage = Access::state(buffer);
     if (!storage) return EmptyHandle("Buffer");
-    HALYARD_RETURN_IF_ERROR(storage->CheckDevice(*state_->scheduler->device()));
+    HALYARD_RETURN_IF_ERROR(
+        state_->scheduler->device()->CheckOwn(*storage->device(), "the buffer"));
     internal::OrderedStorage* ordered = storage->ordered();
     if (ordered == nullptr) {
       return Invalid("the buffer is not from Queue::Allocate; dropping its handles frees it");

@@ -1,12 +1,11 @@
-// `Queue::Upload` and `Queue::Download`.
+// The operations of `Queue` that move bytes between a buffer and the host's memory or a file.
 //
-// A small transfer is one copy command on staging memory. Any other is a host step, which keeps its
-// place in the queue while it moves the bytes: directly where the memory is mapped, and otherwise
-// piece by piece on a queue of its own.
+// A small upload or download is one copy command on staging memory. Any other transfer is a host
+// step, which keeps its place in the queue while it moves the bytes.
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <limits>
 #include <new>
 #include <optional>
 #include <utility>
@@ -14,6 +13,9 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/device/device_state.h"
+#include "hal/src/queue/file.h"
+#include "hal/src/queue/pipeline.h"
+#include "hal/src/queue/through_host.h"
 #include "hal/src/scheduling/wait.h"
 #include "halyard/queue.h"
 #include "halyard/status_macros.h"
@@ -22,99 +24,40 @@ namespace halyard {
 namespace internal {
 namespace {
 
-// Two pieces of staging, so that the host fills or empties one while the device copies the other.
-class Pipeline {
- public:
-  static constexpr uint64_t kPieceBytes = 4 << 20;
-
-  Pipeline(Scheduler& scheduler, const Buffer& buffer)
-      : device_(scheduler.device()),
-        queue_(Access::Wrap<Queue>(scheduler.CreateQueue(LogicalQueue::Owner::kHostStep))),
-        buffer_(buffer),
-        piece_count_((buffer.size_bytes() + kPieceBytes - 1) / kPieceBytes) {}
-
-  // Whatever went wrong, the buffer is left alone from here on.
-  ~Pipeline() { queue_.Finish().IgnoreError(); }
-
-  absl::Status Upload(const std::byte* from) {
-    for (uint64_t i = 0; i < piece_count_; ++i) {
-      if (i >= 2) HALYARD_RETURN_IF_ERROR(copied_.Wait(i - 1));
-      HALYARD_ASSIGN_OR_RETURN(const Buffer staged, Staged(i));
-      std::memcpy(staged.data(), from + i * kPieceBytes, staged.size_bytes());
-      HALYARD_RETURN_IF_ERROR(queue_.Copy(Piece(i), staged, {.signal = {copied_.At(i + 1)}}));
-    }
-    return queue_.Finish();
-  }
-
-  absl::Status Download(std::byte* to) {
-    for (uint64_t i = 0, started = 0; i < piece_count_; ++i) {
-      for (; started < std::min(i + 2, piece_count_); ++started) {
-        HALYARD_RETURN_IF_ERROR(
-            queue_.Copy(Staged(started), Piece(started), {.signal = {copied_.At(started + 1)}}));
-      }
-      HALYARD_RETURN_IF_ERROR(copied_.Wait(i + 1));
-      HALYARD_ASSIGN_OR_RETURN(const Buffer staged, Staged(i));
-      std::memcpy(to + i * kPieceBytes, staged.data(), staged.size_bytes());
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  uint64_t PieceSize(uint64_t i) const {
-    return std::min(kPieceBytes, buffer_.size_bytes() - i * kPieceBytes);
-  }
-
-  absl::StatusOr<Buffer> Piece(uint64_t i) const {
-    return buffer_.Slice(i * kPieceBytes, PieceSize(i));
-  }
-
-  absl::StatusOr<Buffer> Staged(uint64_t i) {
-    Buffer& staging = staging_[i % 2];
-    if (staging.size_bytes() == 0) {
-      HALYARD_ASSIGN_OR_RETURN(staging, AllocateBuffer(device_, PieceSize(i), Memory::kHost));
-    }
-    return staging.Slice(0, PieceSize(i));
-  }
-
-  const std::shared_ptr<PhysicalDevice> device_;
-  const Queue queue_;
-  const Buffer buffer_;
-  const uint64_t piece_count_;
-  const Semaphore copied_;  // Counts pieces.
-  std::array<Buffer, 2> staging_;
-};
-
 // A checked transfer between the host and the start of a buffer.
 class Transfer {
  public:
+  enum class Direction : uint8_t { kToBuffer, kFromBuffer };
+
   static absl::StatusOr<Transfer> Create(const char* name, LogicalQueue* queue, const Ref& ref,
-                                         const Use& use) {
+                                         Direction direction, uint64_t size_bytes) {
     if (queue == nullptr) return EmptyHandle("Queue");
-    HALYARD_RETURN_IF_ERROR(Within(CheckBuffer(*queue->scheduler->device(), ref, use), name));
-    HALYARD_ASSIGN_OR_RETURN(Buffer buffer, Access::buffer(ref).Slice(0, use.min_bytes));
-    if (const OrderedStorage* ordered = Access::state(buffer)->ordered()) {
+    const Use use = {
+        .writes = direction == Direction::kToBuffer, .copies = true, .min_bytes = size_bytes};
+    const PhysicalDevice& device = *queue->scheduler->device();
+    HALYARD_RETURN_IF_ERROR(Within(CheckBuffer(device, ref, use), name));
+    HALYARD_ASSIGN_OR_RETURN(Buffer buffer, Access::buffer(ref).Slice(0, size_bytes));
+    Storage& storage = *Access::state(buffer);
+    HALYARD_RETURN_IF_ERROR(Within(device.CheckSibling(*storage.device(), "the buffer"), name));
+    if (const OrderedStorage* ordered = storage.ordered()) {
       HALYARD_RETURN_IF_ERROR(Within(ordered->CheckUsable(queue), name));
     }
-    return Transfer(*queue, std::move(buffer));
+    return Transfer(*queue, direction, std::move(buffer));
   }
 
   const Buffer& buffer() const { return buffer_; }
 
-  // These two are the bodies of host steps.
-  absl::Status Upload(const std::byte* from) const {
-    HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pinned());
-    std::byte* mapping = Mapping(pinned);
-    if (mapping == nullptr) return Pipeline(*queue_.scheduler, pinned).Upload(from);
-    std::memmove(mapping, from, pinned.size_bytes());
-    return absl::OkStatus();
-  }
-
-  absl::Status Download(std::byte* to) const {
-    HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pinned());
-    const std::byte* mapping = Mapping(pinned);
-    if (mapping == nullptr) return Pipeline(*queue_.scheduler, pinned).Download(to);
-    std::memmove(to, mapping, pinned.size_bytes());
-    return absl::OkStatus();
+  // The body of a host step. `host` is a pointer or a `PieceFunction`.
+  template <typename Host>
+  absl::Status Run(Host host) const {
+    if (buffer_.size_bytes() == 0) return absl::OkStatus();
+    HALYARD_ASSIGN_OR_RETURN(auto storage, Pin(Access::state(buffer_)));
+    const Buffer pinned =
+        Access::View(std::move(storage), buffer_.offset_bytes(), buffer_.size_bytes());
+    if constexpr (!std::is_same_v<Host, const std::byte*>) {
+      if (direction_ == Direction::kFromBuffer) return StreamOut(pinned, host);
+    }
+    return StreamIn(pinned, host);
   }
 
   absl::StatusOr<uint64_t> Submit(absl::AnyInvocable<absl::Status()> step, const Order& order,
@@ -134,19 +77,11 @@ class Transfer {
   }
 
  private:
-  Transfer(LogicalQueue& queue, Buffer buffer) : queue_(queue), buffer_(std::move(buffer)) {}
-
-  absl::StatusOr<Buffer> Pinned() const {
-    HALYARD_ASSIGN_OR_RETURN(auto storage, Pin(Access::state(buffer_)));
-    return Access::View(std::move(storage), buffer_.offset_bytes(), buffer_.size_bytes());
-  }
-
-  static std::byte* Mapping(const Buffer& pinned) {
-    std::byte* start = Access::state(pinned)->location().data;
-    return start != nullptr ? start + pinned.offset_bytes() : nullptr;
-  }
+  Transfer(LogicalQueue& queue, Direction direction, Buffer buffer)
+      : queue_(queue), direction_(direction), buffer_(std::move(buffer)) {}
 
   LogicalQueue& queue_;
+  const Direction direction_;
   const Buffer buffer_;
 };
 
@@ -156,7 +91,39 @@ absl::StatusOr<uint64_t> SubmitCopy(LogicalQueue& queue, const Buffer& to, const
   Scheduler::Draft draft = queue.scheduler->NewOperation();
   HALYARD_RETURN_IF_ERROR(draft->work.single.Copy(to, from));
   HALYARD_RETURN_IF_ERROR(draft->work.BindSingle(queue));
+  InvolveHostIfNeeded(*queue.scheduler, draft->work);
   return queue.scheduler->Submit(queue, std::move(draft), order);
+}
+
+std::optional<Buffer> TakeStaging(DeviceState& device, const LogicalQueue& queue,
+                                  uint64_t size_bytes) {
+  return device.staging[queue.scheduler->device()->index()]->Take(size_bytes);
+}
+
+absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::Access access,
+                                const Ref& ref, int descriptor, uint64_t start,
+                                const Order& order) {
+  const bool reads = access == File::Access::kRead;
+  const char* name = reads ? "Read" : "Write";
+  const auto direction = reads ? Transfer::Direction::kToBuffer : Transfer::Direction::kFromBuffer;
+  const uint64_t size_bytes = Access::buffer(ref).size_bytes();
+  HALYARD_ASSIGN_OR_RETURN(const Transfer transfer,
+                           Transfer::Create(name, queue, ref, direction, size_bytes));
+  if (start > std::numeric_limits<int64_t>::max() - size_bytes) {
+    return OutOfRange(name, ": no file holds ", size_bytes, " bytes at offset ", start);
+  }
+  absl::StatusOr<std::shared_ptr<const File>> opened = device->files.Duplicate(descriptor, access);
+  HALYARD_RETURN_IF_ERROR(Within(opened.status(), name));
+
+  auto step = [=, file = *std::move(opened)] {
+    const absl::Status status = transfer.Run([&](std::span<std::byte> piece, uint64_t offset) {
+      return reads ? file->Read(piece, start + offset) : file->Write(piece, start + offset);
+    });
+    if (status.ok()) return status;
+    return Within(status, name, " of ", size_bytes, " bytes at offset ", start, " of ",
+                  file->name());
+  };
+  return transfer.Submit(std::move(step), order, Scheduler::Admission::kAny).status();
 }
 
 }  // namespace
@@ -169,15 +136,15 @@ absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
                            const Order& order) const {
   HALYARD_ASSIGN_OR_RETURN(
       const Transfer transfer,
-      Transfer::Create("Upload", state_.get(), to, {.writes = true, .min_bytes = from.size()}));
+      Transfer::Create("Upload", state_.get(), to, Transfer::Direction::kToBuffer, from.size()));
   if (from.empty()) return Barrier(order);
-  if (const std::optional<Buffer> staged = device_->staging.Take(from.size())) {
+  if (const std::optional<Buffer> staged = internal::TakeStaging(*device_, *state_, from.size())) {
     std::memcpy(staged->data(), from.data(), from.size());
     return Copy(transfer.buffer(), *staged, order);
   }
 
   HALYARD_ASSIGN_OR_RETURN(const bool streamed,
-                           transfer.RunAndWait([&] { return transfer.Upload(from.data()); }, order,
+                           transfer.RunAndWait([&] { return transfer.Run(from.data()); }, order,
                                                Scheduler::Admission::kOnlyIssuedWork));
   if (streamed) return absl::OkStatus();
 
@@ -188,20 +155,19 @@ absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
                            from.size(), " bytes while the queue is held");
   }
   std::memcpy(snapshot.get(), from.data(), from.size());
-  auto step = [transfer, snapshot = std::move(snapshot)] {
-    return transfer.Upload(snapshot.get());
-  };
+  auto step = [transfer, snapshot = std::move(snapshot)] { return transfer.Run(snapshot.get()); };
   return transfer.Submit(std::move(step), order, Scheduler::Admission::kAny).status();
 }
 
 absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Order& order) const {
-  HALYARD_ASSIGN_OR_RETURN(const Transfer transfer, Transfer::Create("Download", state_.get(), from,
-                                                                     {.min_bytes = to.size()}));
+  HALYARD_ASSIGN_OR_RETURN(const Transfer transfer,
+                           Transfer::Create("Download", state_.get(), from,
+                                            Transfer::Direction::kFromBuffer, to.size()));
   HALYARD_RETURN_IF_ERROR(Scheduler::CheckMayBlock(*state_, "Download"));
 
   // A signal has to come after the bytes are in `to`, which only a host step can promise.
   const std::optional<Buffer> staged =
-      order.signal.empty() ? device_->staging.Take(to.size()) : std::nullopt;
+      order.signal.empty() ? internal::TakeStaging(*device_, *state_, to.size()) : std::nullopt;
   if (staged) {
     HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence,
                              internal::SubmitCopy(*state_, *staged, transfer.buffer(), order));
@@ -209,8 +175,20 @@ absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Ord
     std::copy_n(staged->data(), to.size(), to.data());
     return absl::OkStatus();
   }
-  const auto step = [&] { return to.empty() ? absl::OkStatus() : transfer.Download(to.data()); };
+  const auto step = [&] { return transfer.Run(to.data()); };
   return transfer.RunAndWait(step, order, Scheduler::Admission::kAny).status();
+}
+
+absl::Status Queue::Read(const Ref& to, int file_descriptor, uint64_t file_offset_bytes,
+                         const Order& order) const {
+  return internal::SubmitFileTransfer(device_.get(), state_.get(), internal::File::Access::kRead,
+                                      to, file_descriptor, file_offset_bytes, order);
+}
+
+absl::Status Queue::Write(int file_descriptor, uint64_t file_offset_bytes, const Ref& from,
+                          const Order& order) const {
+  return internal::SubmitFileTransfer(device_.get(), state_.get(), internal::File::Access::kWrite,
+                                      from, file_descriptor, file_offset_bytes, order);
 }
 
 }  // namespace halyard

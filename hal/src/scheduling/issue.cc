@@ -60,6 +60,7 @@ absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
     ++hardware.last_ticket;
   }
   operation.ticket = hardware.last_ticket;
+  if (!operation.signals.empty()) hardware.vendor.MarkLastTicket();
   return absl::OkStatus();
 }
 
@@ -114,7 +115,7 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
 
 void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
   if (!blocked_queues_.empty()) blocked_queues_.erase(&queue);
-  ++busy_threads_;
+  ++advancing_threads_;
   while (Operation* operation = queue.held.front()) {
     if (!Unblock(transaction, queue, *operation)) {
       blocked_queues_.insert(&queue);
@@ -125,10 +126,10 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
       Dequeue(*operation);
       Complete(transaction, *operation);
     } else if (operation->work.host_step) {
-      const int busy = operation->work.is_call ? 0 : 1;
+      const int own = operation->work.is_call ? 0 : 1;
       absl::Status status = workers_->Run([this, operation] { RunHostStep(*operation); });
       if (status.ok()) {
-        busy_threads_ += busy;
+        own_host_steps_ += own;
         break;  // The worker has the claim now.
       }
       operation->status = std::move(status);
@@ -136,7 +137,7 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
       Issue(transaction, *operation);
     }
   }
-  --busy_threads_;
+  --advancing_threads_;
   // A barrier on an idle queue is complete at once. Retiring lets go of the lock, so it has to
   // wait until the claim on the queue has ended.
   const Operation* oldest = queue.hardware.in_flight.front();
@@ -167,9 +168,10 @@ bool Scheduler::Unblock(Transaction& transaction, LogicalQueue& queue, Operation
   } else if (queue.waiter.subscribed()) {
     SubscribeToIssued(queue, operation);  // They may yet fail.
   } else if (!completed_.Reached(operation.retry_at)) {
-    // With no work in flight, the memory is in the hands of a thread that is about to give it back
-    // or to issue its work. No operation need end for that, so this one just tries again.
-    bool will_complete = retiring_;
+    // With no work in flight, the memory is in the hands of another device's work, or of a thread
+    // that is about to give it back or to issue its work. No operation of this device need end for
+    // that, so this one just tries again.
+    bool will_complete = retiring_ || own_host_steps_ != 0;
     for (const auto& hardware : hardware_) {
       if (hardware->in_flight.empty()) continue;
       hardware->Urge(hardware->in_flight.front()->ticket);
@@ -264,7 +266,7 @@ void Scheduler::RunHostStep(Operation& operation) {
 
   Transaction transaction;
   transaction.Keep(queue.self);
-  if (!is_call) --busy_threads_;
+  if (!is_call) --own_host_steps_;
   operation.status = std::move(status);
   Dequeue(operation);
   Complete(transaction, operation);

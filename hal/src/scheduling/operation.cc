@@ -13,7 +13,7 @@ driver::Submission Work::Describe() const {
 }
 
 absl::Status Work::BindSingle(const LogicalQueue& queue) {
-  absl::Status status = bindings.Bind(single.device(), queue, single.slots(), {});
+  absl::Status status = bindings.Bind(queue, single.slots(), {});
   single.ForgetSlots();
   return status;
 }

@@ -21,7 +21,8 @@ namespace halyard::internal {
 // What an operation does, with all that this keeps alive. With nothing set, it is a barrier. It is
 // only touched without the scheduling lock, by the one thread that has the operation at the time.
 struct Work {
-  explicit Work(const PhysicalDevice& device) : single(device, /*allows_slots=*/false) {}
+  explicit Work(const PhysicalDevice& device)
+      : single(device, /*allows_slots=*/false), bindings(device) {}
 
   const Recording& recording() const { return commands ? commands->recording : single; }
 

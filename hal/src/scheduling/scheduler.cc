@@ -24,16 +24,41 @@ driver::Clock::duration SpinTime(const driver::Queue& queue, driver::WaitPolicy 
 
 absl::StatusOr<std::shared_ptr<Scheduler>> Scheduler::Create(std::shared_ptr<PhysicalDevice> device,
                                                              driver::WaitPolicy policy) {
-  auto scheduler = std::make_shared<Scheduler>(std::move(device));
-  for (driver::Queue* queue : scheduler->device_->vendor().queues()) {
-    auto hardware = std::make_shared<HardwareQueue>(*scheduler, *queue, SpinTime(*queue, policy));
+  auto scheduler = std::make_shared<Scheduler>(device, policy);
+  for (const std::shared_ptr<HardwareQueue>& hardware : scheduler->hardware_) {
     HALYARD_ASSIGN_OR_RETURN(
         driver::Thread watcher,
         driver::Thread::Start("halyard-watch", [hardware] { Watch(*hardware); }));
-    scheduler->hardware_.push_back(std::move(hardware));
     scheduler->watchers_.push_back(std::move(watcher));
   }
+  driver::MutexLock lock(device->scheduler_mutex_);
+  device->scheduler_ = scheduler;
   return scheduler;
+}
+
+absl::StatusOr<std::shared_ptr<Scheduler>> Scheduler::Of(
+    const std::shared_ptr<PhysicalDevice>& device) {
+  driver::MutexLock lock(device->scheduler_mutex_);
+  if (std::shared_ptr<Scheduler> scheduler = device->scheduler_.lock()) return scheduler;
+  if (absl::Status status = device->status(); absl::IsDataLoss(status)) return status;
+
+  // Work holds its scheduler, so every ticket of the last one is complete. This one counts on.
+  auto scheduler = std::make_shared<Scheduler>(device, driver::WaitPolicy::kHybrid);
+  for (const std::shared_ptr<HardwareQueue>& hardware : scheduler->hardware_) {
+    HALYARD_ASSIGN_OR_RETURN(const uint64_t ticket, hardware->vendor.Poll());
+    driver::MutexLock submit_lock(hardware->submit_mutex);
+    driver::MutexLock scheduling_lock(scheduling_mutex);
+    hardware->last_ticket = hardware->issued_ticket = hardware->completed_ticket = ticket;
+  }
+  device->scheduler_ = scheduler;
+  return scheduler;
+}
+
+Scheduler::Scheduler(std::shared_ptr<PhysicalDevice> device, driver::WaitPolicy policy)
+    : device_(std::move(device)) {
+  for (driver::Queue* queue : device_->queues()) {
+    hardware_.push_back(std::make_shared<HardwareQueue>(*this, *queue, SpinTime(*queue, policy)));
+  }
 }
 
 Scheduler::~Scheduler() { StopThreads(); }
@@ -73,22 +98,43 @@ void Scheduler::Recycle(Operation* operation) {
   spare_operations_.push_back(std::move(spare));
 }
 
-absl::Status Scheduler::Close() {
+absl::Status Scheduler::Close(Siblings siblings) {
   {
     Transaction transaction;
-    closed_ = true;
-    device_->MarkClosed();
-    WakeBlockedQueues(transaction);
+    for (const auto& scheduler : siblings) {
+      scheduler->closed_ = true;
+      scheduler->device_->MarkClosed();
+      scheduler->WakeBlockedQueues(transaction);
+    }
   }
-  if (!CallbackScope::active()) Drain(/*calls=*/true);
-  Transaction transaction;
-  return lost_;
+  absl::Status lost;
+  for (const auto& scheduler : siblings) {
+    if (!CallbackScope::active()) scheduler->Drain(/*calls=*/true);
+    Transaction transaction;
+    lost.Update(scheduler->lost_);
+  }
+  return lost;
 }
 
 // Left to itself, one of the threads could end up releasing the vendor's objects while the process
 // is exiting, which vendors do not survive.
-void Scheduler::Abandon() {
-  if (!CallbackScope::active() && Drain(/*calls=*/false)) StopThreads();
+void Scheduler::Abandon(Siblings siblings) {
+  if (CallbackScope::active()) return;
+  const auto count_completed = [siblings] {
+    Transaction transaction;
+    uint64_t count = 0;
+    for (const auto& scheduler : siblings) count += scheduler->completed_.value();
+    return count;
+  };
+  // The work of one may release that of another, which has been drained already.
+  for (bool moved = true; moved;) {
+    const uint64_t before = count_completed();
+    for (const auto& scheduler : siblings) scheduler->Drain(/*calls=*/false);
+    moved = count_completed() != before;
+  }
+  for (const auto& scheduler : siblings) {
+    if (scheduler->Drain(/*calls=*/false)) scheduler->StopThreads();
+  }
 }
 
 void Scheduler::Lose(Transaction& transaction, const absl::Status& cause) {
@@ -114,7 +160,7 @@ bool Scheduler::Drain(bool calls) {
     const bool finished = completed_.Reached(submitted_);
     if (busy != nullptr) {
       Await(transaction, *busy, busy->issued_ticket, {}, kLongestSleep);
-    } else if (retiring_ || ((calls || busy_threads_ != 0) && !finished)) {
+    } else if (retiring_ || ((calls || advancing_threads_ + own_host_steps_ != 0) && !finished)) {
       Waiter waiter;
       waiter.Subscribe(completed_, completed_.value() + 1);
       // Nothing announces that a thread has left `Advance`.

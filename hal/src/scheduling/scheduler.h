@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -41,9 +42,17 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     kOnlyIssuedWork,  // Otherwise it is left alone, and its sequence number is 0.
   };
 
+  // Those of one `Device`.
+  using Siblings = std::span<const std::shared_ptr<Scheduler>>;
+
   static absl::StatusOr<std::shared_ptr<Scheduler>> Create(std::shared_ptr<PhysicalDevice> device,
                                                            driver::WaitPolicy policy);
-  explicit Scheduler(std::shared_ptr<PhysicalDevice> device) : device_(std::move(device)) {}
+  // For a host step that works on a buffer's own device, of which only buffers may be left. It may
+  // have no watchers, so the caller has to wait for all that it submits.
+  static absl::StatusOr<std::shared_ptr<Scheduler>> Of(
+      const std::shared_ptr<PhysicalDevice>& device);
+
+  Scheduler(std::shared_ptr<PhysicalDevice> device, driver::WaitPolicy policy);
   ~Scheduler();
 
   const std::shared_ptr<PhysicalDevice>& device() const { return device_; }
@@ -73,10 +82,10 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Retires what is complete, without blocking.
   void Poll();
 
-  absl::Status Close();
+  static absl::Status Close(Siblings siblings);
 
   // The user has dropped the last handle by which to submit.
-  void Abandon();
+  static void Abandon(Siblings siblings);
 
  private:
   // A host step that has started is drained like issued work.
@@ -124,8 +133,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // One thread retires at a time, so that signals keep their order while it is without the lock.
   bool retiring_ HALYARD_SCHEDULED = false;
   driver::Condition retired_;
-  // Those in `Advance`, or in a host step that is not a user's `Call`.
-  int busy_threads_ HALYARD_SCHEDULED = 0;
+  int advancing_threads_ HALYARD_SCHEDULED = 0;
+  int own_host_steps_ HALYARD_SCHEDULED = 0;  // Those that are running, but for users' calls.
 };
 
 }  // namespace halyard::internal

@@ -3,7 +3,8 @@
 // Bounds, alignment, limits and arguments have been checked, also against each execution's
 // bindings. A reference is a pointer or a slot: the core gives each queue-ordered allocation a slot
 // of its own. Work that is empty when recorded is left out, but a fill or a copy that takes its
-// size from a slot may still turn out empty.
+// size from a slot may still turn out empty. A buffer is the device's own, or that of a peer which
+// has granted it access.
 
 #ifndef HALYARD_DRIVER_COMMANDS_H_
 #define HALYARD_DRIVER_COMMANDS_H_

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,14 @@ class Device {
   // One allocation from the vendor, which the core's pool divides. The size is a nonzero multiple
   // of 256 within the device's limit. The address must be a multiple of 256.
   virtual absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t size_bytes, Memory memory) = 0;
+
+  // The vendor's figure for the device memory that is left, if it has one.
+  virtual std::optional<uint64_t> FreeBytes() { return std::nullopt; }
+
+  // Lets the commands of `peer` use all that `Allocate` gives from now on, of both kinds, at the
+  // same addresses, or gives false. The peer is another device of this driver, perhaps on the same
+  // card, and may be destroyed first. Called at most once for each peer, before any `Allocate`.
+  virtual bool GrantAccess(Device& /*peer*/) { return false; }
 
   // Makes host memory reachable by the device until the result is destroyed. The range is not empty
   // and within the allocation limit; it has any alignment and may overlap other imports. Called

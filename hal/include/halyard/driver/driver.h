@@ -9,6 +9,7 @@
 #ifndef HALYARD_DRIVER_DRIVER_H_
 #define HALYARD_DRIVER_DRIVER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -59,6 +60,11 @@ struct DriverEntry {
   // Gives `kernels` and `globals`, without the vendor's library and without running any code. The
   // bytes may be damaged in any way past their magic number: that is InvalidArgument.
   absl::StatusOr<ExecutableInfo> (*reflect)(const Variant& variant) = nullptr;
+  // Gives `Variant::target` for an image of those formats that may be as damaged. Null leaves the
+  // name to the core.
+  std::string (*name_target)(std::span<const std::byte> image) = nullptr;
+
+  bool automatic = true;  // Whether `auto` tries it.
 };
 
 // The drivers of this build, in the order that `auto` tries them. Defined outside the core.

@@ -31,7 +31,8 @@ struct Submission {
 };
 
 // Runs submissions one after another. Each sees the writes of the submissions before it, of its
-// waits, and of the host before `Submit`. Once its ticket is reported, the host sees its writes.
+// waits, and of the host and the peers before `Submit`. Once its ticket is reported, the host and
+// the peers see its writes.
 //
 // DataLoss from `Submit`, or any error from `Poll` or `Wait`, means that the device is lost and has
 // stopped touching memory.
@@ -42,6 +43,10 @@ class Queue {
   // Starts the work without waiting for it, and once warm without allocating. Called from one
   // thread at a time. After an error nothing has been started.
   virtual absl::Status Submit(const Submission& submission) = 0;
+
+  // Called between submissions when a semaphore is to be signalled with the last ticket. A driver
+  // for which it costs something to learn of a ticket may report any other late, with later ones.
+  virtual void MarkLastTicket() {}
 
   // The highest ticket that is complete, or 0. Never blocks.
   virtual absl::StatusOr<uint64_t> Poll() = 0;

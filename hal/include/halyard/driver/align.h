@@ -1,9 +1,11 @@
-#ifndef HAL_SRC_BASE_ALIGN_H_
-#define HAL_SRC_BASE_ALIGN_H_
+// Alignment arithmetic, for the core and the drivers.
+
+#ifndef HALYARD_DRIVER_ALIGN_H_
+#define HALYARD_DRIVER_ALIGN_H_
 
 #include <cstdint>
 
-namespace halyard::internal {
+namespace halyard::driver {
 
 // In both, `alignment` is a power of two.
 constexpr uint64_t AlignUp(uint64_t value, uint64_t alignment) {
@@ -14,6 +16,6 @@ constexpr bool IsAligned(uint64_t value, uint64_t alignment) {
   return (value & (alignment - 1)) == 0;
 }
 
-}  // namespace halyard::internal
+}  // namespace halyard::driver
 
-#endif  // HAL_SRC_BASE_ALIGN_H_
+#endif  // HALYARD_DRIVER_ALIGN_H_

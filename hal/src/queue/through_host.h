@@ -1,0 +1,24 @@
+// Commands that a device cannot run by itself: an indirect dispatch without the capability, and a
+// copy of memory that it cannot reach.
+
+#ifndef HAL_SRC_QUEUE_THROUGH_HOST_H_
+#define HAL_SRC_QUEUE_THROUGH_HOST_H_
+
+#include "absl/status/status.h"
+#include "hal/src/scheduling/operation.h"
+#include "hal/src/scheduling/scheduler.h"
+
+namespace halyard::internal {
+
+// The body of a host step, which does those commands and submits the stretches between them.
+absl::Status RunThroughHost(Scheduler& scheduler, Work& work);
+
+// Makes work that has been recorded and bound a host step, if it has such commands.
+inline void InvolveHostIfNeeded(Scheduler& scheduler, Work& work) {
+  if (!work.recording().needs_host() && !work.bindings.has_unreachable()) return;
+  work.host_step = [&scheduler, &work] { return RunThroughHost(scheduler, work); };
+}
+
+}  // namespace halyard::internal
+
+#endif  // HAL_SRC_QUEUE_THROUGH_HOST_H_
