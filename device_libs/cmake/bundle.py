@@ -68,6 +68,7 @@ def main() -> None:
     parser.add_argument("--host", nargs=2, metavar=("PROCESSOR", "FILE"))
     parser.add_argument("--spirv", nargs=2, metavar=("KERNEL", "FILE"), action="append", default=[])
     parser.add_argument("--ptx", nargs=2, metavar=("TARGET", "FILE"), action="append", default=[])
+    parser.add_argument("--amd", nargs=2, metavar=("TARGET", "FILE"), action="append", default=[])
     parser.add_argument("--embed", nargs=2, metavar=("FUNCTION", "SOURCE"))
     options = parser.parse_args()
 
@@ -80,6 +81,8 @@ def main() -> None:
         entries[f"hip-spirv-unknown-vulkan1.2--{kernel}"] = module
     for target, path in options.ptx:
         entries[f"hip-nvptx64-nvidia-cuda--{target}"] = Path(path).read_bytes()
+    for target, path in options.amd:
+        entries[f"hipv4-amdgcn-amd-amdhsa--{target}"] = Path(path).read_bytes()
 
     bundle = compress(pack(entries))
     options.output.write_bytes(bundle)

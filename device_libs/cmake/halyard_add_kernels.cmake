@@ -1,8 +1,9 @@
 # halyard_add_kernels(<name>
-#   [SOURCES <file>...]          portable C++ on <halyard/kernel.h>, for the CPU and as PTX
+#   [SOURCES <file>...]          portable C++ on <halyard/kernel.h>, for the CPU, NVIDIA and AMD
 #   [HOST_SOURCES <file>...]     C++ that the CPU runs instead of SOURCES
 #   [HOST_LIBRARIES <library>...]
 #   [GLSL_SOURCES <file>...]     one Vulkan kernel in each, named as the file without its extension
+#   [AMDGPU_TARGETS [<name>...]] instead of HALYARD_AMDGPU_TARGETS
 #   [DEFINITIONS <NAME[=VALUE]>...])
 #
 # Builds the kernels into one bundle, <name>.halyard in the current build folder; the target's
@@ -10,11 +11,12 @@
 #
 #   #include "<name>.h"  // std::span<const std::byte> <name>();
 
+include(${CMAKE_CURRENT_LIST_DIR}/halyard_amdgpu.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/halyard_ptx.cmake)
 
 function(halyard_add_kernels name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" ""
-    "SOURCES;HOST_SOURCES;HOST_LIBRARIES;GLSL_SOURCES;DEFINITIONS")
+    "SOURCES;HOST_SOURCES;HOST_LIBRARIES;GLSL_SOURCES;AMDGPU_TARGETS;DEFINITIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "halyard_add_kernels(${name}): unknown argument ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -23,6 +25,9 @@ function(halyard_add_kernels name)
   endif()
   if(NOT arg_HOST_SOURCES)
     set(arg_HOST_SOURCES ${arg_SOURCES})
+  endif()
+  if(NOT arg_AMDGPU_TARGETS AND NOT AMDGPU_TARGETS IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    set(arg_AMDGPU_TARGETS ${HALYARD_AMDGPU_TARGETS})
   endif()
   if(NOT arg_HOST_SOURCES AND NOT arg_GLSL_SOURCES)
     message(FATAL_ERROR "halyard_add_kernels(${name}): there are no sources")
@@ -49,6 +54,8 @@ function(halyard_add_kernels name)
   list(TRANSFORM arg_DEFINITIONS PREPEND -D OUTPUT_VARIABLE defines)
   if(arg_SOURCES)
     halyard_internal_add_ptx(${work} "${arg_SOURCES}" "${defines}" inputs options)
+    halyard_internal_add_amdgpu(${work} "${arg_SOURCES}" "${defines}" "${arg_AMDGPU_TARGETS}"
+                                inputs options)
   endif()
 
   foreach(source IN LISTS arg_GLSL_SOURCES)

@@ -1,7 +1,7 @@
 # The PTX part of halyard_add_kernels().
 
-# Every driver from CUDA 12.0 on compiles the default, for any GPU that it supports.
-set(HALYARD_PTX_TARGETS sm_50 CACHE STRING
+# Every driver from CUDA 12.0 on compiles sm_50, for any GPU that it supports. sm_80 has cp.async.
+set(HALYARD_PTX_TARGETS "sm_50;sm_80" CACHE STRING
   "Architectures to build PTX for; those after sm_90a name a PTX version, as in sm_120+ptx87")
 
 # Sets HALYARD_KERNEL_CLANG to a clang that can build for NVIDIA GPUs, or says why there is none.

@@ -33,8 +33,10 @@
 #define HALYARD_KERNEL_H_
 
 // IWYU pragma: begin_exports
-#ifdef __NVPTX__
+#if defined(__NVPTX__)
 #include "halyard/kernel/ptx.h"
+#elif defined(__AMDGCN__)
+#include "halyard/kernel/amdgpu.h"
 #else
 #include "halyard/kernel/host.h"
 #include "halyard/kernel/host_math.h"

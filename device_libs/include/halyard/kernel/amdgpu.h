@@ -1,0 +1,54 @@
+// <halyard/kernel.h> for AMD GPUs from gfx9 on, with waves of 32 or 64: freestanding C++ that needs
+// none of ROCm's device libraries.
+
+#ifndef HALYARD_KERNEL_AMDGPU_H_
+#define HALYARD_KERNEL_AMDGPU_H_
+
+#include "halyard/kernel/gpu.h"  // IWYU pragma: export
+
+namespace halyard::kernel {
+
+#define HALYARD_INTERNAL_REGISTERS(name) \
+  {__builtin_amdgcn_##name##_x(), __builtin_amdgcn_##name##_y(), __builtin_amdgcn_##name##_z()}
+inline Uint3 LocalId() { return HALYARD_INTERNAL_REGISTERS(workitem_id); }
+inline Uint3 WorkgroupId() { return HALYARD_INTERNAL_REGISTERS(workgroup_id); }
+inline Uint3 WorkgroupSize() { return HALYARD_INTERNAL_REGISTERS(workgroup_size); }
+
+// The packet counts invocations, in whole workgroups.
+inline Uint3 WorkgroupCount() {
+  const Uint3 grid = HALYARD_INTERNAL_REGISTERS(grid_size);
+  const Uint3 size = WorkgroupSize();
+  return {grid.x / size.x, grid.y / size.y, grid.z / size.z};
+}
+#undef HALYARD_INTERNAL_REGISTERS
+
+// The instruction alone orders no memory.
+inline void Barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+// The pointee's type may carry the shared address space, which no value can.
+auto AtomicAdd(auto* address, auto value) {
+  return __scoped_atomic_fetch_add(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+
+inline float Sqrt(float x) { return __builtin_sqrtf(x); }
+inline float Exp(float x) { return __builtin_exp2f(x * gpu::kLog2E); }
+
+// The instructions take turns.
+inline float Sin(float x) {
+  return __builtin_amdgcn_sinf(gpu::ReduceAngle(x) * gpu::kTurnsPerRadian);
+}
+
+inline float Cos(float x) {
+  return __builtin_amdgcn_cosf(gpu::ReduceAngle(x) * gpu::kTurnsPerRadian);
+}
+
+}  // namespace halyard::kernel
+
+#define HALYARD_KERNEL(name, ...) \
+  extern "C" __attribute__((amdgpu_kernel, visibility("protected"))) void name(__VA_ARGS__)
+
+#endif  // HALYARD_KERNEL_AMDGPU_H_
