@@ -1,0 +1,155 @@
+#include "drivers/common/amd/code_object.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "drivers/common/amd/damaged.h"
+#include "drivers/common/amd/elf_file.h"
+#include "drivers/common/amd/metadata.h"
+#include "drivers/common/amd/targets.h"
+#include "halyard/driver/align.h"
+#include "halyard/driver/byte_reader.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::amd {
+namespace {
+
+using driver::Quoted;
+
+// How a kernel's 64-byte descriptor begins.
+struct DescriptorStart {
+  uint32_t group_bytes;
+  uint32_t private_bytes;
+  uint32_t kernarg_bytes;  // 0 if the assembler was not told.
+  uint32_t reserved;
+  uint64_t entry_offset;  // From the descriptor; it may wrap around.
+};
+
+// The GPU goes by the descriptor, and the host by the metadata.
+absl::Status CheckDescriptor(const ElfFile& elf, const ElfObject& symbol, const KernelAbi& abi) {
+  constexpr uint64_t kDescriptorBytes = 64;
+  constexpr uint64_t kEntryAlignment = 256;
+  if (symbol.content.size() != kDescriptorBytes || symbol.address % kDescriptorBytes != 0) {
+    return Damaged(Quoted(abi.symbol), " is no kernel descriptor");
+  }
+  const auto descriptor = driver::ByteReader(symbol.content).Read<DescriptorStart>();
+  if (descriptor.group_bytes != abi.group_bytes || descriptor.private_bytes != abi.private_bytes ||
+      descriptor.kernarg_bytes > driver::AlignUp(abi.kernarg_bytes, abi.kernarg_alignment)) {
+    return Damaged(Quoted(abi.symbol), " and the metadata disagree on its sizes");
+  }
+  const uint64_t entry = symbol.address + descriptor.entry_offset;
+  const bool is_code = std::ranges::any_of(elf.code, [entry](const ElfFile::Range& code) {
+    return entry - code.address < code.size_bytes;
+  });
+  if (!is_code || entry % kEntryAlignment != 0) {
+    return Damaged(Quoted(abi.symbol), " does not point at code");
+  }
+  return absl::OkStatus();
+}
+
+// The routines of ROCm's device library that an object has kept.
+struct LinkedServices {
+  explicit LinkedServices(const ElfFile& elf) {
+    for (const std::string_view name : elf.functions) {
+      hostcall |= name.starts_with("__ockl_hostcall") || name.starts_with("__ockl_printf") ||
+                  name.starts_with("__ockl_fprintf");
+      heap |= name.starts_with("__ockl_dm_");
+    }
+  }
+
+  bool hostcall = false;
+  bool heap = false;
+};
+
+// LLVM leaves out each of these arguments that it can prove unused. Without optimization or with an
+// indirect call it proves nothing and declares them all, the grid's among them. Then only the
+// routines in the object tell.
+const char* NeededService(const DeclaredServices& declared, const Metadata& metadata,
+                          const LinkedServices& linked) {
+  const bool is_proven = !declared.grid_sync;
+  if (declared.heap && (is_proven || linked.heap)) return "the device heap";
+  if ((declared.hostcall && (is_proven || linked.hostcall)) ||
+      (declared.printf_buffer && metadata.has_printf_formats)) {
+    return "printf or assert";
+  }
+  if (declared.opencl_object) return "an OpenCL image, sampler, pipe, queue or local pointer";
+  return metadata.has_constructors ? "the constructors of its globals" : nullptr;
+}
+
+// Compilers also export descriptors and variables of their own.
+bool IsUsersGlobal(const ElfObject& object) {
+  return object.size_bytes != 0 && object.name.find('.') == std::string_view::npos &&
+         !object.name.starts_with("__hip_cuid_") && !object.name.starts_with("__oclc_");
+}
+
+}  // namespace
+
+absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
+  HALYARD_ASSIGN_OR_RETURN(const ElfFile elf, ReadElfFile(image));
+  HALYARD_ASSIGN_OR_RETURN(Metadata metadata, ReadMetadata(elf.metadata));
+  const std::optional<std::string> target = TargetOfFlags(elf.flags);
+  if (target && !metadata.target.empty() && *target != CanonicalTarget(metadata.target)) {
+    return Damaged("its header is for ", *target, " and its metadata for ",
+                   Quoted(metadata.target));
+  }
+
+  CodeObject object = {.version = elf.version};
+  std::unordered_map<std::string_view, const ElfObject*> symbols;
+  for (const ElfObject& symbol : elf.objects) {
+    if (!symbols.emplace(symbol.name, &symbol).second) {
+      return Damaged("it defines ", Quoted(symbol.name), " twice");
+    }
+    if (IsUsersGlobal(symbol)) {
+      object.info.globals.push_back({std::string(symbol.name), symbol.size_bytes});
+    }
+  }
+  std::ranges::sort(object.info.globals, {}, &GlobalInfo::name);
+
+  const LinkedServices linked(elf);
+  std::unordered_set<std::string> names;
+  for (KernelMetadata& kernel : metadata.kernels) {
+    const auto symbol = symbols.find(kernel.abi.symbol);
+    if (symbol == symbols.end() || !kernel.abi.symbol.ends_with(".kd")) {
+      return Damaged("it lacks the descriptor ", Quoted(kernel.abi.symbol));
+    }
+    if (!names.insert(kernel.info.name).second) {
+      return Damaged("it has two kernels named ", Quoted(kernel.info.name));
+    }
+    HALYARD_RETURN_IF_ERROR(CheckDescriptor(elf, *symbol->second, kernel.abi));
+    kernel.abi.needed_service = NeededService(kernel.services, metadata, linked);
+    object.info.kernels.push_back(std::move(kernel.info));
+    object.abis.push_back(std::move(kernel.abi));
+  }
+  return object;
+}
+
+absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index) {
+  const char* service = object.abis[index].needed_service;
+  if (service == nullptr) return absl::OkStatus();
+  return driver::Invalid("the kernel ", Quoted(object.info.kernels[index].name), " needs ", service,
+                         ", which only a language's runtime provides; build it without, or use the "
+                         "hip driver");
+}
+
+absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
+  HALYARD_ASSIGN_OR_RETURN(CodeObject object, ReadCodeObject(variant.images.front()));
+  return std::move(object.info);
+}
+
+std::string NameTarget(std::span<const std::byte> image) {
+  const uint32_t flags = driver::ByteReader(image).Read<Elf64_Ehdr>().e_flags;
+  if (std::optional<std::string> target = TargetOfFlags(flags)) return *std::move(target);
+  // A processor that is older or newer than the map.
+  const absl::StatusOr<ElfFile> elf = ReadElfFile(image);
+  const absl::StatusOr<Metadata> metadata = elf.ok() ? ReadMetadata(elf->metadata) : elf.status();
+  if (!metadata.ok() || metadata->target.empty()) return "amdgcn";
+  return driver::Printable(CanonicalTarget(metadata->target));
+}
+
+}  // namespace halyard::amd

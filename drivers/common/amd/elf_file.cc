@@ -1,0 +1,296 @@
+#include "drivers/common/amd/elf_file.h"
+
+#include <gelf.h>
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "drivers/common/amd/damaged.h"
+#include "halyard/driver/byte_reader.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::amd {
+namespace {
+
+using driver::Quoted;
+
+constexpr uint8_t kHsaAbi = 64;
+constexpr uint32_t kVersionOfAbiZero = 2;
+constexpr uint32_t kOldestVersion = 4;
+constexpr uint32_t kNewestVersion = 6;
+constexpr uint32_t kMetadataNote = 32;
+constexpr uint8_t kVersionTwoKernel = 10;                // A symbol's type.
+constexpr uint64_t kMaxLoadedBytes = uint64_t{1} << 36;  // ROCr stages all of it on the host.
+
+bool Fits(uint64_t start, uint64_t size, uint64_t outer_start, uint64_t outer_size) {
+  return start >= outer_start && size <= outer_size && start - outer_start <= outer_size - size;
+}
+
+bool IsSymbolTable(const GElf_Shdr& section) {
+  return section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM;
+}
+
+class ElfReader {
+ public:
+  explicit ElfReader(std::span<const std::byte> image) : image_(image) {}
+
+  absl::StatusOr<ElfFile> Read() && {
+    HALYARD_RETURN_IF_ERROR(ReadHeader());
+    HALYARD_RETURN_IF_ERROR(ReadSegments());
+    HALYARD_RETURN_IF_ERROR(ReadSections());
+    for (size_t index = 1; index < sections_.size(); ++index) {
+      HALYARD_RETURN_IF_ERROR(CheckRole(index));
+      if (sections_[index].sh_type == SHT_NOTE) HALYARD_RETURN_IF_ERROR(ReadNotes(index));
+      if (sections_[index].sh_type == SHT_RELA) HALYARD_RETURN_IF_ERROR(CheckRelocations(index));
+      if (IsSymbolTable(sections_[index])) HALYARD_RETURN_IF_ERROR(ReadSymbols(index));
+    }
+    // ROCr reads one table and HIP the other.
+    for (const auto& [type, exports] : exports_) {
+      if (exports != exports_[SHT_DYNSYM]) return Damaged("its symbol tables disagree");
+    }
+    return std::move(file_);
+  }
+
+ private:
+  bool IsInFile(uint64_t offset, uint64_t size) const {
+    return Fits(offset, size, 0, image_.size());
+  }
+
+  // Null if no loaded segment has all of the range.
+  const GElf_Phdr* SegmentOf(uint64_t address, uint64_t size) const {
+    const auto found = std::ranges::find_if(loads_, [&](const GElf_Phdr& load) {
+      return Fits(address, size, load.p_vaddr, load.p_memsz);
+    });
+    return found == loads_.end() ? nullptr : &*found;
+  }
+
+  Elf_Data* Data(size_t index) const { return elf_getdata(elf_getscn(elf_.get(), index), nullptr); }
+
+  // Null unless the text is whole, in a string table.
+  const char* String(size_t table, size_t offset) const {
+    return elf_strptr(elf_.get(), table, offset);
+  }
+
+  absl::Status ReadHeader() {
+    if (!IsInFile(0, sizeof(GElf_Ehdr))) return Damaged("it is cut off in its header");
+    // libelf writes to nothing that is in the host's byte order.
+    auto* bytes = const_cast<char*>(driver::AsText(image_).data());
+    if (bytes[EI_CLASS] != ELFCLASS64 || bytes[EI_DATA] != ELFDATA2LSB) {
+      return Damaged("it is not 64-bit little-endian ELF");
+    }
+    static const bool has_libelf = elf_version(EV_CURRENT) != EV_NONE;
+    if (has_libelf) elf_.reset(elf_memory(bytes, image_.size()));
+    if (gelf_getehdr(elf_.get(), &header_) == nullptr) return Damaged("its header is unreadable");
+
+    if (header_.e_machine != EM_AMDGPU || header_.e_ident[EI_OSABI] != kHsaAbi) {
+      return driver::Invalid("the ELF file is not for amdgcn-amd-amdhsa");
+    }
+    file_.version = header_.e_ident[EI_ABIVERSION] + kVersionOfAbiZero;
+    file_.flags = header_.e_flags;
+    if (file_.version < kOldestVersion || file_.version > kNewestVersion) {
+      return driver::Invalid("the AMD code object has version ", file_.version, "; versions ",
+                             kOldestVersion, " to ", kNewestVersion, " are known");
+    }
+    if (header_.e_type != ET_DYN) {
+      return driver::Invalid("the AMD code object is not linked; pass it to ld.lld -shared");
+    }
+    if (header_.e_version != EV_CURRENT || header_.e_phentsize != sizeof(GElf_Phdr) ||
+        header_.e_shentsize != sizeof(GElf_Shdr) || header_.e_shstrndx >= header_.e_shnum ||
+        header_.e_phoff % alignof(GElf_Phdr) != 0 || header_.e_shoff % alignof(GElf_Shdr) != 0) {
+      return Damaged("its header describes its tables wrongly");
+    }
+    if (!IsInFile(header_.e_phoff, header_.e_phnum * sizeof(GElf_Phdr)) ||
+        !IsInFile(header_.e_shoff, header_.e_shnum * sizeof(GElf_Shdr))) {
+      return Damaged("its tables end past its ", image_.size(), " bytes");
+    }
+    return absl::OkStatus();
+  }
+
+  // The loader makes room from address 0 to the end of the last segment.
+  absl::Status ReadSegments() {
+    uint64_t end = 0;
+    for (int index = 0; index < header_.e_phnum; ++index) {
+      GElf_Phdr segment;
+      if (gelf_getphdr(elf_.get(), index, &segment) == nullptr ||
+          !IsInFile(segment.p_offset, segment.p_filesz)) {
+        return Damaged("segment ", index, " ends past its ", image_.size(), " bytes");
+      }
+      if (segment.p_type != PT_LOAD) continue;
+      if (segment.p_filesz > segment.p_memsz || (loads_.empty() && segment.p_vaddr != 0) ||
+          !Fits(segment.p_vaddr, segment.p_memsz, end, kMaxLoadedBytes - end)) {
+        return Damaged("segment ", index, " has an impossible address or size");
+      }
+      end = segment.p_vaddr + segment.p_memsz;
+      loads_.push_back(segment);
+    }
+    return loads_.empty() ? Damaged("it has nothing to load") : absl::OkStatus();
+  }
+
+  absl::Status ReadSections() {
+    sections_.resize(header_.e_shnum);
+    for (size_t index = 0; index < sections_.size(); ++index) {
+      GElf_Shdr& section = sections_[index];
+      if (gelf_getshdr(elf_getscn(elf_.get(), index), &section) == nullptr ||
+          (section.sh_type == SHT_NULL) != (index == 0) ||
+          (section.sh_flags & SHF_COMPRESSED && section.sh_type != SHT_PROGBITS) ||
+          std::popcount(section.sh_addralign) > 1) {
+        return Damaged("section ", index, " has an impossible header");
+      }
+      // HIP works the file's size out from these.
+      if (!IsInFile(section.sh_offset, section.sh_type == SHT_NOBITS ? 0 : section.sh_size)) {
+        return Damaged("section ", index, " ends past its ", image_.size(), " bytes");
+      }
+      if ((section.sh_flags & SHF_ALLOC) == 0 || section.sh_size == 0) continue;
+      const GElf_Phdr* load = SegmentOf(section.sh_addr, section.sh_size);
+      if (load == nullptr ||
+          (section.sh_type != SHT_NOBITS &&
+           (section.sh_addr - load->p_vaddr != section.sh_offset - load->p_offset ||
+            !Fits(section.sh_offset, section.sh_size, load->p_offset, load->p_filesz)))) {
+        return Damaged("section ", index, " is not where its segment loads it");
+      }
+      if (section.sh_flags & SHF_EXECINSTR)
+        file_.code.push_back({section.sh_addr, section.sh_size});
+    }
+    return absl::OkStatus();
+  }
+
+  // ROCr finds these sections by name, and casts them to what the name implies.
+  absl::Status CheckRole(size_t index) const {
+    constexpr std::pair<std::string_view, uint32_t> kRoles[] = {
+        {".dynsym", SHT_DYNSYM},
+        {".note", SHT_NOTE},
+        {".strtab", SHT_STRTAB},
+        {".symtab", SHT_SYMTAB},
+    };
+    const GElf_Shdr& section = sections_[index];
+    const char* name = String(header_.e_shstrndx, section.sh_name);
+    if (name == nullptr) return Damaged("section ", index, " has no name");
+    for (const auto& [role, type] : kRoles) {
+      const bool has_name = role == name;
+      const bool has_type = type == section.sh_type;
+      if (has_name != has_type && (has_name || IsSymbolTable(section))) {
+        return Damaged("the section ", Quoted(name), " has the wrong type");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadNotes(size_t index) {
+    constexpr std::string_view kOwner("AMDGPU\0", 7);
+    const GElf_Shdr& section = sections_[index];
+    const std::span<const std::byte> notes = image_.subspan(section.sh_offset, section.sh_size);
+    for (size_t next = 0; next < notes.size();) {
+      GElf_Nhdr note;
+      size_t name = 0;
+      size_t content = 0;
+      next = gelf_getnote(Data(index), next, &note, &name, &content);
+      if (next == 0) return Damaged("a note ends past its section");
+      if (note.n_type == kMetadataNote &&
+          driver::AsText(notes.subspan(name, note.n_namesz)) == kOwner) {
+        file_.metadata.push_back(notes.subspan(content, note.n_descsz));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadSymbols(size_t index) {
+    const GElf_Shdr& table = sections_[index];
+    if (table.sh_entsize != sizeof(GElf_Sym) || exports_.contains(table.sh_type)) {
+      return Damaged("section ", index, " is no proper symbol table");
+    }
+    std::set<Export>& exports = exports_[table.sh_type];
+    Elf_Data* data = Data(index);
+    for (int i = 0; i * sizeof(GElf_Sym) < table.sh_size; ++i) {
+      GElf_Sym symbol;
+      const bool is_whole = gelf_getsym(data, i, &symbol) != nullptr;
+      const char* name = is_whole ? String(table.sh_link, symbol.st_name) : nullptr;
+      if (name == nullptr) return Damaged("symbol ", i, " has no name");
+      const uint8_t type = GELF_ST_TYPE(symbol.st_info);
+      const bool is_reserved = symbol.st_shndx >= SHN_LORESERVE;
+      if (type == kVersionTwoKernel || type == STT_COMMON ||
+          (!is_reserved && symbol.st_shndx >= sections_.size())) {
+        return Damaged("the symbol ", Quoted(name), " has an impossible type or section");
+      }
+      if (type == STT_FUNC) file_.functions.emplace_back(name);
+      if (type != STT_OBJECT || GELF_ST_BIND(symbol.st_info) == STB_LOCAL) continue;
+
+      HALYARD_ASSIGN_OR_RETURN(const ElfObject object, ReadObject(name, symbol));
+      exports.emplace(object.name, object.address, object.size_bytes);
+      if (table.sh_type == SHT_DYNSYM) file_.objects.push_back(object);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<ElfObject> ReadObject(const char* name, const GElf_Sym& symbol) const {
+    if (symbol.st_shndx == SHN_UNDEF) {
+      return driver::Invalid("the AMD code object uses ", Quoted(name), " but does not define it");
+    }
+    const GElf_Shdr& section = sections_[symbol.st_shndx < sections_.size() ? symbol.st_shndx : 0];
+    if ((section.sh_flags & SHF_ALLOC) == 0 || SegmentOf(symbol.st_value, 0) == nullptr ||
+        !Fits(symbol.st_value, symbol.st_size, section.sh_addr, section.sh_size)) {
+      return Damaged("the symbol ", Quoted(name), " lies outside what is loaded");
+    }
+    ElfObject object = {name, symbol.st_value, symbol.st_size};
+    if (section.sh_type != SHT_NOBITS) {
+      const uint64_t offset = section.sh_offset + (symbol.st_value - section.sh_addr);
+      object.content = image_.subspan(offset, symbol.st_size);
+    }
+    return object;
+  }
+
+  absl::Status CheckRelocations(size_t index) const {
+    const GElf_Shdr& table = sections_[index];
+    if (table.sh_size == 0 || table.sh_link >= sections_.size() ||
+        !IsSymbolTable(sections_[table.sh_link]) || table.sh_info >= sections_.size() ||
+        (table.sh_info != 0 && sections_[table.sh_info].sh_flags & SHF_ALLOC)) {
+      return Damaged("section ", index, " is no table of dynamic relocations");
+    }
+    if (table.sh_info != 0) return absl::OkStatus();  // Of debug information, which is not loaded.
+    Elf_Data* relocations = Data(index);
+    Elf_Data* symbols = Data(table.sh_link);
+    for (int i = 0; i * sizeof(GElf_Rela) < table.sh_size; ++i) {
+      GElf_Rela relocation;
+      GElf_Sym symbol;
+      if (gelf_getrela(relocations, i, &relocation) == nullptr ||
+          gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) ==
+              nullptr ||
+          SegmentOf(relocation.r_offset, RelocatedBytes(relocation)) == nullptr ||
+          (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE && !SegmentOf(symbol.st_value, 1))) {
+        return Damaged("relocation ", i, " points outside what is loaded");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  static uint64_t RelocatedBytes(const GElf_Rela& relocation) {
+    constexpr uint32_t kAbsolute64 = 3;
+    constexpr uint32_t kRelative64 = 13;
+    const uint32_t type = GELF_R_TYPE(relocation.r_info);
+    return type == kAbsolute64 || type == kRelative64 ? sizeof(uint64_t) : sizeof(uint32_t);
+  }
+
+  struct EndElf {
+    void operator()(Elf* elf) const { elf_end(elf); }
+  };
+  using Export = std::tuple<std::string_view, uint64_t, uint64_t>;  // Name, address and size.
+
+  const std::span<const std::byte> image_;
+  std::unique_ptr<Elf, EndElf> elf_;
+  GElf_Ehdr header_ = {};
+  std::vector<GElf_Phdr> loads_;
+  std::vector<GElf_Shdr> sections_;
+  std::map<uint32_t, std::set<Export>> exports_;  // By the type of their table.
+  ElfFile file_;
+};
+
+}  // namespace
+
+absl::StatusOr<ElfFile> ReadElfFile(std::span<const std::byte> image) {
+  return ElfReader(image).Read();
+}
+
+}  // namespace halyard::amd
