@@ -1,11 +1,21 @@
-if(NOT TARGET halyard_cuda_headers)
+if(NOT TARGET halyard_cuda_headers AND NOT HALYARD_SIM_AMD)
   return()
 endif()
 
-add_subdirectory(cuda)
-
 halyard_add_program(halyard_sim
-  SOURCES main.cc cuda/launcher.cc
-  LIBRARIES halyard_sim_cuda_settings halyard_tools_common
-  OUTPUT_NAME halyard-sim)
-add_dependencies(halyard_sim halyard_sim_cuda)
+  SOURCES launcher.cc main.cc LIBRARIES halyard_tools_common OUTPUT_NAME halyard-sim)
+
+# Each simulator's launcher.cc registers it.
+function(halyard_add_simulator folder)
+  add_subdirectory(${folder})
+  target_sources(halyard_sim PRIVATE ${folder}/launcher.cc)
+  target_link_libraries(halyard_sim PRIVATE halyard_sim_${folder}_settings)
+  add_dependencies(halyard_sim halyard_sim_${folder})
+endfunction()
+
+if(HALYARD_SIM_AMD)
+  halyard_add_simulator(amdgpu)
+endif()
+if(TARGET halyard_cuda_headers)
+  halyard_add_simulator(cuda)
+endif()

@@ -5,21 +5,48 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
-#include "cts/sim/cuda/launcher.h"
+#include "cts/sim/launcher.h"
+#include "cts/sim/settings.h"
 #include "tools/common/command.h"
 
 namespace halyard::sim {
 namespace {
 
+constexpr Flag kCommonFlags[] = {
+    {"--gpus", "N", kGpusVariable, "How many cards there are (1)"},
+    {"--memory-mib", "N", kMemoryVariable, "Each card's memory (8192)"},
+    {"--seed", "N", kSeedVariable, "Decides the order of unordered work (1)"},
+};
+
+void AddFlags(CLI::App& command, std::span<const Flag> flags) {
+  for (const Flag& flag : flags) {
+    const auto set = [&flag](const std::string& value) { SetVariable(flag.variable, value); };
+    if (flag.value == nullptr) {
+      command.add_flag_callback(flag.name, [set] { set("1"); }, flag.help);
+    } else {
+      command.add_option_function<std::string>(flag.name, set, flag.help)->type_name(flag.value);
+    }
+  }
+}
+
 // Each simulator's libraries are in a folder of its name, found from this program's own place.
-std::filesystem::path FolderOf(const CLI::App& simulator) {
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  return program.parent_path().parent_path() / "lib/halyard-sim" / simulator.get_name();
+absl::Status Prepare(const Simulator& simulator) {
+  try {
+    const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+    simulator.prepare(program.parent_path().parent_path() / "lib/halyard-sim" / simulator.name);
+    return absl::OkStatus();
+  } catch (const BadSetting& error) {
+    throw CLI::ValidationError(error.what());
+  } catch (const std::runtime_error& error) {
+    return absl::FailedPreconditionError(error.what());
+  }
 }
 
 // Returns only if it fails.
@@ -39,14 +66,19 @@ int Main(int argc, char** argv) {
   std::vector<std::string> command(argv + std::min(own_words + 1, argc), argv + argc);
 
   CLI::App app("Runs a command on simulated GPUs.", "halyard-sim");
-  app.footer("The command follows the flags: halyard-sim cuda --gpus 2 -- COMMAND...");
+  app.footer("The command follows the flags: halyard-sim SIMULATOR --gpus 2 -- COMMAND...");
   app.require_subcommand(1);
-  CLI::App& cuda = *app.add_subcommand("cuda", "A stand-in libcuda.so.1 that executes PTX");
-  cuda::AddFlags(cuda);
+  const Simulator* chosen = nullptr;
+  for (const Simulator& simulator : Simulators()) {
+    CLI::App& subcommand = *app.add_subcommand(simulator.name, simulator.description);
+    AddFlags(subcommand, kCommonFlags);
+    AddFlags(subcommand, simulator.flags);
+    subcommand.callback([&] { chosen = &simulator; });
+  }
 
   return tools::RunCommand(app, own_words, argv, [&] {
     if (command.empty()) throw CLI::RequiredError("-- COMMAND");
-    const absl::Status prepared = cuda::Prepare(cuda, FolderOf(cuda));
+    const absl::Status prepared = Prepare(*chosen);
     return prepared.ok() ? Become(command) : prepared;
   });
 }

@@ -77,7 +77,8 @@ class LauncherTest(unittest.TestCase):
             (Path(folder) / "bin").mkdir()
             moved = shutil.copy(LAUNCHER, Path(folder) / "bin")
             self.assertIn("is missing", python("", launcher=moved).stderr)
-            shutil.copytree(LAUNCHER.parents[1] / "lib/halyard-sim", f"{folder}/lib/halyard-sim")
+            libraries = "lib/halyard-sim/cuda"
+            shutil.copytree(LAUNCHER.parents[1] / libraries, Path(folder) / libraries)
             self.assertIn(
                 folder, self.shown("show(open('/proc/self/maps').read())", launcher=moved)
             )

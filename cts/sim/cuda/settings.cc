@@ -1,11 +1,8 @@
 #include "cts/sim/cuda/settings.h"
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
-#include <cstdlib>
 #include <optional>
-#include <sstream>
 #include <string_view>
 
 #include "cts/sim/cuda/error.h"
@@ -38,27 +35,6 @@ constexpr Release kReleases[] = {
     {"12.7", 12070, 86}, {"12.8", 12080, 87}, {"12.9", 12090, 88}, {"13.0", 13000, 90},
 };
 
-std::string Variable(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? fallback : value;
-}
-
-std::optional<int> ParseCount(std::string_view text) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || value < 0) return std::nullopt;
-  return value;
-}
-
-int Count(const char* name, const char* fallback, int most) {
-  const std::string text = Variable(name, fallback);
-  const std::optional<int> value = ParseCount(text);
-  if (!value || *value > most) {
-    throw Error(CUDA_ERROR_INVALID_VALUE, name, " is '", text, "', not a number from 0 to ", most);
-  }
-  return *value;
-}
-
 template <typename Row, size_t Size>
 const Row& Choice(const char* name, const char* fallback, const Row (&rows)[Size]) {
   const std::string text = Variable(name, fallback);
@@ -67,14 +43,7 @@ const Row& Choice(const char* name, const char* fallback, const Row (&rows)[Size
     if (row.name == text) return row;
     known += Text(" ", row.name);
   }
-  throw Error(CUDA_ERROR_INVALID_VALUE, name, " is '", text, "', not one of", known);
-}
-
-std::vector<std::string> Split(const std::string& list) {
-  std::vector<std::string> items;
-  std::istringstream stream(list);
-  for (std::string item; std::getline(stream, item, ',');) items.push_back(item);
-  return items;
+  throw BadSetting(name, text, "one of" + known);
 }
 
 // By index, or by a prefix of one card's UUID alone.
@@ -95,18 +64,15 @@ Settings ReadSettings() {
   const Target& target = Choice(kTargetVariable, "sm_80", kTargets);
   const Release& release = Choice(kDriverVersionVariable, "13.0", kReleases);
   const std::vector<std::string> hidden = Split(Variable(kHideVariable, ""));
-  return {
-      .gpus = Count(kGpusVariable, "1", 16),
-      .target = target.number,
-      .opt_in_shared_bytes = target.opt_in_shared_kib * 1024,
-      .driver_version = release.version,
-      .newest_ptx = release.newest_ptx,
-      .memory_bytes = static_cast<uint64_t>(Count(kMemoryVariable, "8192", 1 << 17)) << 20,
-      .seed = static_cast<uint32_t>(Count(kSeedVariable, "1", INT_MAX)),
-      .hidden = {hidden.begin(), hidden.end()},
-      .init_error = static_cast<CUresult>(Count(kInitErrorVariable, "0", CUDA_ERROR_UNKNOWN)),
-      .tidy_process = Count(kTidyProcessVariable, "0", INT_MAX),
-  };
+  Settings settings = {};
+  settings.target = target.number;
+  settings.opt_in_shared_bytes = target.opt_in_shared_kib * 1024;
+  settings.driver_version = release.version;
+  settings.newest_ptx = release.newest_ptx;
+  settings.hidden = {hidden.begin(), hidden.end()};
+  settings.init_error = static_cast<CUresult>(CountIn(kInitErrorVariable, "0", CUDA_ERROR_UNKNOWN));
+  settings.tidy_process = CountIn(kTidyProcessVariable, "0", INT_MAX);
+  return settings;
 }
 
 std::string UuidOf(int gpu) {

@@ -11,32 +11,26 @@
 #include <string>
 #include <vector>
 
+#include "cts/sim/settings.h"
+
 namespace halyard::sim::cuda {
 
-// The launcher's flags reach the stand-in under these names.
-inline constexpr char kGpusVariable[] = "HALYARD_SIM_GPUS";
-inline constexpr char kTargetVariable[] = "HALYARD_SIM_TARGET";
 inline constexpr char kDriverVersionVariable[] = "HALYARD_SIM_DRIVER_VERSION";
-inline constexpr char kMemoryVariable[] = "HALYARD_SIM_MEMORY_MIB";
-inline constexpr char kSeedVariable[] = "HALYARD_SIM_SEED";
 inline constexpr char kHideVariable[] = "HALYARD_SIM_HIDE";
 inline constexpr char kInitErrorVariable[] = "HALYARD_SIM_INIT_ERROR";
 inline constexpr char kTidyProcessVariable[] = "HALYARD_SIM_TIDY_PID";
 
-struct Settings {
-  int gpus;
+struct Settings : CommonSettings {
   uint32_t target;               // 80 for sm_80.
   uint32_t opt_in_shared_bytes;  // The most that a workgroup of that target can have.
   int driver_version;            // 12040 for 12.4.
   uint32_t newest_ptx;           // 84 for 8.4.
-  uint64_t memory_bytes;
-  uint32_t seed;
   std::set<std::string, std::less<>> hidden;
   CUresult init_error;
   int tidy_process;  // The process that must release everything before it exits.
 };
 
-// Throws an `Error` that names a bad value.
+// Throws `BadSetting`.
 Settings ReadSettings();
 
 // "GPU-" and the UUID of a card, as nvidia-smi prints it.

@@ -63,7 +63,7 @@ Driver& Driver::Get() {
   static Driver* const driver = [] {
     try {
       return new Driver(ReadSettings());
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       Abort(error.what());
     }
   }();

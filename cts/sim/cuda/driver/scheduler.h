@@ -15,7 +15,7 @@
 #include "cts/sim/cuda/driver/context.h"
 #include "cts/sim/cuda/driver/memory.h"
 #include "cts/sim/cuda/driver/work.h"
-#include "cts/sim/cuda/random.h"
+#include "cts/sim/random.h"
 
 namespace halyard::sim::cuda {
 

@@ -7,7 +7,7 @@
 
 #include "cts/sim/cuda/ptx/launch.h"
 #include "cts/sim/cuda/ptx/workgroup.h"
-#include "cts/sim/cuda/random.h"
+#include "cts/sim/random.h"
 
 namespace halyard::sim::cuda::ptx {
 

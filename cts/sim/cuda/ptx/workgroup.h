@@ -12,7 +12,7 @@
 
 #include "cts/sim/cuda/ptx/launch.h"
 #include "cts/sim/cuda/ptx/thread.h"
-#include "cts/sim/cuda/random.h"
+#include "cts/sim/random.h"
 
 namespace halyard::sim::cuda::ptx {
 

@@ -1,13 +1,13 @@
 // Seeded orders.
 
-#ifndef HALYARD_CTS_SIM_CUDA_RANDOM_H_
-#define HALYARD_CTS_SIM_CUDA_RANDOM_H_
+#ifndef HALYARD_CTS_SIM_RANDOM_H_
+#define HALYARD_CTS_SIM_RANDOM_H_
 
 #include <cstdint>
 #include <numeric>
 #include <random>
 
-namespace halyard::sim::cuda {
+namespace halyard::sim {
 
 // Small enough to make one for each launch.
 using Random = std::minstd_rand;
@@ -37,6 +37,6 @@ class Shuffle {
   uint64_t stride_ = 0;
 };
 
-}  // namespace halyard::sim::cuda
+}  // namespace halyard::sim
 
-#endif  // HALYARD_CTS_SIM_CUDA_RANDOM_H_
+#endif  // HALYARD_CTS_SIM_RANDOM_H_

@@ -1,0 +1,41 @@
+// What the queues of one card share.
+
+#ifndef HALYARD_CTS_SIM_AMDGPU_GPU_H_
+#define HALYARD_CTS_SIM_AMDGPU_GPU_H_
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+
+#include "cts/sim/amdgpu/control.h"
+#include "cts/sim/amdgpu/events.h"
+#include "cts/sim/amdgpu/memory.h"
+#include "cts/sim/amdgpu/settings.h"
+#include "cts/sim/random.h"
+
+namespace halyard::sim::amdgpu {
+
+struct Gpu {
+  template <typename T>
+  T* At(uint64_t address, uint64_t count = 1) const {
+    return memory.At<T>(index, address, count);
+  }
+
+  int index;
+  const Card& card;
+
+  // The machine's.
+  std::mutex& mutex;
+  Memory& memory;
+  Events& events;
+  Random& random;
+
+  GpuCounts counts = {};
+  std::array<uint16_t, 256> headers = {};  // A ring, by the count of packets.
+  bool paused = false;
+  bool faulted = false;
+};
+
+}  // namespace halyard::sim::amdgpu
+
+#endif  // HALYARD_CTS_SIM_AMDGPU_GPU_H_

@@ -1,0 +1,47 @@
+// `halyard-sim amd`.
+
+#include "cts/sim/launcher.h"
+
+#include <cstdlib>
+
+#include "cts/sim/amdgpu/control.h"
+#include "cts/sim/amdgpu/settings.h"
+
+namespace halyard::sim::amdgpu {
+namespace {
+
+constexpr char kRocmVariable[] = "HALYARD_SIM_ROCM";
+constexpr char kPreloadedLibrary[] = "libhalyard-sim-amd-preload.so";
+
+std::filesystem::path RocrIn(const std::filesystem::path& rocm) {
+  constexpr char kRocr[] = "libhsa-runtime64.so.1";
+  const std::filesystem::path multiarch = rocm / "lib" / HALYARD_LIBRARY_ARCHITECTURE / kRocr;
+  return std::filesystem::exists(multiarch) ? multiarch : rocm / "lib" / kRocr;
+}
+
+void Prepare(const std::filesystem::path& folder) {
+  ReadSettings();
+  Provide(RocrIn(Variable(kRocmVariable, (folder / "rocm").c_str())));
+  Provide(folder / kPreloadedLibrary);
+  PrependTo("LD_PRELOAD", kPreloadedLibrary);
+  PrependTo("HSA_TOOLS_LIB", kLibrary, ' ');
+  // ROCr would otherwise cut small allocations from shared blocks, where a stray access is no
+  // fault.
+  setenv("HSA_DISABLE_FRAGMENT_ALLOCATOR", "1", /*replace=*/0);
+}
+
+[[maybe_unused]] const Simulator& simulator = Simulators().emplace_back(Simulator{
+    .name = "amd",
+    .description = "A kernel driver and GPUs under the real ROCr and HIP",
+    .flags =
+        {
+            {"--target", "T,U", kTargetVariable, "The cards' targets, in turn (gfx90a)"},
+            {"--rocm", "DIR", kRocmVariable, "The ROCm to run (the one that the build found)"},
+            {"--large-bar", nullptr, kLargeBarVariable, "Let the host reach the cards' memory"},
+            {"--no-peers", nullptr, kNoPeersVariable, "Leave out the links between the cards"},
+        },
+    .prepare = Prepare,
+});
+
+}  // namespace
+}  // namespace halyard::sim::amdgpu

@@ -1,0 +1,113 @@
+// Watches the HSA API, through the table that ROCr offers to profilers. Every call goes on to ROCr
+// unchanged.
+//
+// A doorbell or a signal is plain memory, and a write to it tells no thread. The packet processor
+// finds each write by polling; seeing the calls lets it sleep long, wake at once, and count
+// exactly.
+
+#include <hsa/amd_hsa_signal.h>
+#include <hsa/hsa_api_trace.h>
+
+#include <tuple>
+#include <utility>
+
+#include "cts/sim/amdgpu/machine.h"
+
+namespace halyard::sim::amdgpu {
+namespace {
+
+// Has the entry `kEntry` of a table call `Hook::Call` with ROCr's function and the arguments.
+template <typename Hook, auto kEntry, typename Result, typename... Args>
+void Replace(Result (*&entry)(Args...)) {
+  static Result (*real)(Args...) = nullptr;
+  Result (*const hook)(Args...) = [](Args... args) { return Hook::Call(real, args...); };
+  if (entry != hook) real = std::exchange(entry, hook);
+}
+
+template <typename Hook, auto... kEntries, typename Table>
+void Watch(Table& table) {
+  (Replace<Hook, kEntries>(table.*kEntries), ...);
+}
+
+void WakeCards() {
+  Machine& machine = Machine::Get();
+  const Machine::Lock lock = machine.Enter();
+  machine.Wake();
+}
+
+struct ChangeSignal {
+  static void Call(void (*real)(hsa_signal_t, hsa_signal_value_t), hsa_signal_t signal,
+                   hsa_signal_value_t value) {
+    const auto* fields = reinterpret_cast<const amd_signal_t*>(signal.handle);
+    if (fields == nullptr || fields->kind != AMD_SIGNAL_KIND_DOORBELL) {
+      real(signal, value);
+      return WakeCards();
+    }
+    // The lock keeps another thread's write from replacing this one before it is counted.
+    Machine& machine = Machine::Get();
+    const Machine::Lock lock = machine.Enter();
+    real(signal, value);
+    for (const auto& [id, queue] : machine.queues()) queue->CollectDoorbell();
+    machine.Wake();
+  }
+};
+
+// For calls in which ROCr rings a queue of its own.
+struct SubmitInside {
+  static hsa_status_t Call(auto real, auto... args) {
+    WakeCards();
+    const hsa_status_t status = real(args...);
+    WakeCards();
+    return status;
+  }
+};
+
+template <uint64_t Machine::* kCounter>
+struct CountSuccess {
+  static hsa_status_t Call(auto real, auto... args) {
+    const hsa_status_t status = real(args...);
+    Machine& machine = Machine::Get();
+    const Machine::Lock lock = machine.Enter();
+    if (status == HSA_STATUS_SUCCESS) ++(machine.*kCounter);
+    return status;
+  }
+};
+
+struct CreateQueue {
+  static hsa_status_t Call(auto real, auto... args) {
+    const hsa_status_t status = real(args...);
+    if (status != HSA_STATUS_SUCCESS) return status;
+    const auto address = reinterpret_cast<uint64_t>(*std::get<hsa_queue_t**>(std::tuple(args...)));
+    Machine& machine = Machine::Get();
+    const Machine::Lock lock = machine.Enter();
+    for (const auto& [id, queue] : machine.queues()) {
+      if (queue->address() == address) queue->MarkAsApplications();
+    }
+    return status;
+  }
+};
+
+}  // namespace
+
+// ROCr calls this at the end of hsa_init. Entries keep their places from one release to the next.
+extern "C" bool OnLoad(HsaApiTable* table, uint64_t /*version*/, uint64_t /*failed_tools*/,
+                       const char* const* /*failed_names*/) {
+  using Core = CoreApiTable;
+  using Amd = AmdExtTable;
+  Core& core = *table->core_;
+  Amd& amd = *table->amd_ext_;
+  Watch<ChangeSignal, &Core::hsa_signal_store_relaxed_fn, &Core::hsa_signal_store_screlease_fn,
+        &Core::hsa_signal_silent_store_relaxed_fn, &Core::hsa_signal_silent_store_screlease_fn,
+        &Core::hsa_signal_subtract_relaxed_fn, &Core::hsa_signal_subtract_screlease_fn,
+        &Core::hsa_signal_add_relaxed_fn, &Core::hsa_signal_add_screlease_fn>(core);
+  Watch<SubmitInside, &Core::hsa_memory_copy_fn, &Core::hsa_executable_freeze_fn,
+        &Core::hsa_executable_destroy_fn>(core);
+  Watch<SubmitInside, &Amd::hsa_amd_memory_async_copy_fn, &Amd::hsa_amd_memory_fill_fn>(amd);
+  Watch<CountSuccess<&Machine::created_signals>, &Core::hsa_signal_create_fn>(core);
+  Watch<CountSuccess<&Machine::created_signals>, &Amd::hsa_amd_signal_create_fn>(amd);
+  Watch<CountSuccess<&Machine::destroyed_signals>, &Core::hsa_signal_destroy_fn>(core);
+  Watch<CreateQueue, &Core::hsa_queue_create_fn>(core);
+  return true;
+}
+
+}  // namespace halyard::sim::amdgpu

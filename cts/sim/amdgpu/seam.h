@@ -1,0 +1,26 @@
+// What the preloaded library asks of the simulator proper.
+
+#ifndef HALYARD_CTS_SIM_AMDGPU_SEAM_H_
+#define HALYARD_CTS_SIM_AMDGPU_SEAM_H_
+
+#include <cstdio>
+
+namespace halyard::sim::amdgpu {
+
+inline constexpr char kTopologyFolder[] = "/sys/devices/virtual/kfd/kfd/topology/";
+
+// Each fails as the C library's function would, with errno.
+struct Seam {
+  // A descriptor for /dev/kfd or a render node.
+  int (*open_device)();
+  bool (*is_device)(int descriptor);
+  int (*ioctl)(unsigned long request, void* arguments);
+
+  // `name` is a path within kTopologyFolder.
+  FILE* (*open_topology)(const char* name);
+  int (*count_nodes)();
+};
+
+}  // namespace halyard::sim::amdgpu
+
+#endif  // HALYARD_CTS_SIM_AMDGPU_SEAM_H_

@@ -1,0 +1,35 @@
+// The simulated machine, as the environment describes it.
+
+#ifndef HALYARD_CTS_SIM_AMDGPU_SETTINGS_H_
+#define HALYARD_CTS_SIM_AMDGPU_SETTINGS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cts/sim/settings.h"
+
+namespace halyard::sim::amdgpu {
+
+inline constexpr char kLargeBarVariable[] = "HALYARD_SIM_LARGE_BAR";
+inline constexpr char kNoPeersVariable[] = "HALYARD_SIM_NO_PEERS";
+
+struct Card {
+  std::string processor;  // "gfx90a".
+  uint32_t version = 0;   // 90010 for gfx90a, as the kernel writes it.
+  bool sramecc = true;
+};
+
+struct Settings : CommonSettings {
+  std::vector<Card> cards;
+  bool xnack = false;  // The kernel has one mode for all the cards of a process.
+  bool large_bar = false;
+  bool peers = true;
+};
+
+// Throws `BadSetting`.
+Settings ReadSettings();
+
+}  // namespace halyard::sim::amdgpu
+
+#endif  // HALYARD_CTS_SIM_AMDGPU_SETTINGS_H_
