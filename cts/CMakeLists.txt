@@ -23,12 +23,13 @@ target_link_options(cts_support INTERFACE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/support/heap.map)
 
 set(cases
-  argument_test.cc buffer_test.cc bundle_test.cc call_test.cc cancellation_test.cc
-  command_buffer_test.cc dispatch_test.cc executable_test.cc failure_test.cc global_test.cc
-  heap_test.cc host_object_test.cc import_test.cc indirect_test.cc lifetime_test.cc memory_test.cc
-  order_test.cc process_test.cc queue_allocation_test.cc refusal_test.cc semaphore_test.cc
-  size_test.cc slot_test.cc spirv_test.cc staging_test.cc thread_test.cc timestamp_test.cc
-  transfer_test.cc uri_test.cc model/interpreter.cc model/model_test.cc model/program.cc main.cc)
+  across_test.cc argument_test.cc buffer_test.cc bundle_test.cc call_test.cc cancellation_test.cc
+  command_buffer_test.cc dispatch_test.cc executable_test.cc failure_test.cc file_test.cc
+  global_test.cc heap_test.cc host_object_test.cc import_test.cc indirect_test.cc lifetime_test.cc
+  memory_test.cc multi_test.cc order_test.cc process_test.cc queue_allocation_test.cc
+  refusal_test.cc semaphore_test.cc size_test.cc slot_test.cc spirv_test.cc staging_test.cc
+  thread_test.cc timestamp_test.cc transfer_test.cc uri_test.cc model/interpreter.cc
+  model/model_test.cc model/program.cc main.cc)
 set(case_libraries cts_host_kernels cts_spirv_kernels cts_support rapidcheck)
 halyard_add_program(halyard-cts SOURCES ${cases} LIBRARIES ${case_libraries})
 
@@ -59,6 +60,7 @@ endforeach()
 target_compile_options(cts_support PRIVATE -O1)
 
 halyard_add_cts_run(cts_cpu cpu THOROUGH LABELS sanitize)
+halyard_add_cts_run(cts_cpu_two cpu://0,0)
 halyard_add_cts_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload THOROUGH)
 foreach(policy spin block)
   halyard_add_cts_run(cts_cpu_${policy} cpu?wait=${policy}
@@ -67,10 +69,10 @@ endforeach()
 
 if(HALYARD_DRIVER_VULKAN)
   set(validated ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/validated.py)
-  halyard_add_cts_run(cts_vulkan vulkan LAUNCHER ${validated})
+  halyard_add_cts_run(cts_vulkan vulkan://0,0 LAUNCHER ${validated})
   halyard_add_cts_run(cts_vulkan_unload vulkan PROGRAM halyard-cts-unload LAUNCHER ${validated})
   halyard_add_cts_run(cts_vulkan_discrete vulkan://?unified=0 LAUNCHER ${validated}
-    SUITES Buffer Global Import Indirect Memory Model Staging Timestamp Transfer)
+    SUITES Across Buffer File Global Import Indirect Memory Model Multi Staging Timestamp Transfer)
   foreach(policy spin block)
     halyard_add_cts_run(cts_vulkan_${policy} vulkan?wait=${policy}
       SUITES Close Order LAUNCHER ${validated})

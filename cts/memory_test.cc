@@ -20,6 +20,34 @@ TEST_F(MemoryTest, LiveBytesCountEachAllocationRoundedUp) {
   EXPECT_EQ(device_.memory().live_bytes, 256U);
 }
 
+TEST_F(MemoryTest, PeakIsTheMostThatWasLiveAtOnce) {
+  const Buffer kept = Must(device_.Allocate(256));
+  for (const uint64_t size_bytes : {1024, 4096, 512}) Must(device_.Allocate(size_bytes));
+  device_.Trim();
+  EXPECT_EQ(device_.memory().peak_bytes, 256U + 4096U);
+}
+
+TEST_F(MemoryTest, VendorsFreeFigureIsWithinTheDevicesMemory) {
+  const uint64_t free_bytes = device_.memory(AffinityOf(0)).vendor_free_bytes.value_or(1);
+  EXPECT_GT(free_bytes, 0U);
+  EXPECT_LE(free_bytes, device_.info().memory_bytes);
+}
+
+TEST_F(MemoryTest, MemoryFreedOnOneQueueServesAnotherAtOtherSizes) {
+  Reopen("memory_limit=4MiB");
+  const Queue other = NewQueue();
+  const Semaphore freed;
+  const Buffer whole = Must(queue_.Allocate(4 * kMiB));
+  Must(queue_.Fill(whole.Slice(0, kKiB), 1));
+  Must(queue_.Free(whole, {.signal = {freed.At(1)}}));
+  const Buffer small = Must(other.Allocate(kKiB, {.wait = {freed.At(1)}}));
+  const Buffer large = Must(other.Allocate(3 * kMiB));
+  Must(other.Fill(small, 2));
+  Await(other);
+  ExpectBytes(small, Repeated(2, 4, kKiB));
+  EXPECT_EQ(device_.memory().reserved_bytes, 4 * kMiB);
+}
+
 TEST_F(MemoryTest, HostMemoryIsCountedApartAndOutsideTheBudget) {
   Reopen("memory_limit=1MiB");
   const uint64_t before = device_.memory().host_live_bytes;

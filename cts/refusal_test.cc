@@ -65,7 +65,7 @@ TEST_F(RefusalTest, EmptyHandlesDescribeNothing) {
   EXPECT_TRUE(Buffer().memory() == Memory::kDevice);
 }
 
-TEST_F(RefusalTest, BufferOfAnotherDeviceIsRefusedWhereverItIsNamed) {
+TEST_F(RefusalTest, BufferOfAnotherDeviceIsRefusedWhereverItIsNamedButInACopy) {
   const Device other = Must(OpenDevice(DeviceUri()));
   const Buffer ours = MakeWords({1, 1, 1});
   const Kernel count = Find("count");
@@ -73,8 +73,6 @@ TEST_F(RefusalTest, BufferOfAnotherDeviceIsRefusedWhereverItIsNamed) {
   for (const Buffer& theirs : {Must(other.Allocate(12, {.memory = Memory::kHost})),
                                Must(Must(other.CreateQueue()).Allocate(12))}) {
     ExpectError(queue_.Fill(theirs, 1), kInvalidArgument);
-    ExpectError(queue_.Copy(ours, theirs), kInvalidArgument);
-    ExpectError(queue_.Copy(theirs, ours), kInvalidArgument);
     ExpectError(queue_.Upload(theirs, host), kInvalidArgument);
     ExpectError(queue_.Download(host, theirs), kInvalidArgument);
     ExpectError(queue_.Free(theirs), kInvalidArgument);

@@ -85,6 +85,19 @@ TEST_F(UriTest, OrdinalUuidAndPciAddressNameTheSameDevice) {
   }
 }
 
+TEST_F(UriTest, ListOpensEachEntryInItsOrderOrNothing) {
+  const DeviceInfo& info = device_.info();
+  const std::string second = info.uuid.empty() ? std::to_string(info.ordinal) : info.uuid;
+  const Device device = Must(OpenDevice(info.driver + "://0, " + second));
+  EXPECT_EQ(device.physical_device_count(), 2U);
+  EXPECT_EQ(device.info(AffinityOf(0)).ordinal, 0U);
+  EXPECT_EQ(device.info(AffinityOf(1)).ordinal, info.ordinal);
+  ExpectError(OpenDevice(info.uri + ",4096"), kUnavailable, {"4096"});
+  std::string too_many = info.uri;
+  for (int i = 0; i < 64; ++i) too_many += ",0";
+  ExpectError(OpenDevice(too_many), kInvalidArgument, {"64"});
+}
+
 TEST_F(UriTest, DriverAloneOpensOneOfItsOwnDevices) {
   const std::string& driver = device_.info().driver;
   for (const char* rest : {"", "?wait=block", "://?wait=block"}) {
@@ -103,6 +116,7 @@ TEST_F(UriTest, LetterCaseAndOuterSpacesDoNotMatter) {
 TEST_F(UriTest, AutoOpensAHardwareGpuOrElseTheCpu) {
   bool has_hardware = false;
   for (const DriverInfo& driver : ListDevices()) {
+    if (driver.name == "amdgpu") continue;  // It is opened only by name.
     for (const DeviceInfo& info : driver.devices) {
       has_hardware |=
           info.kind == DeviceKind::kDiscreteGpu || info.kind == DeviceKind::kIntegratedGpu;
@@ -128,6 +142,7 @@ TEST_F(UriTest, UnknownKeyIsRefusedWithTheKnownOnes) {
 
 TEST_F(UriTest, UnknownValueIsRefusedByName) {
   ExpectError(OpenDevice(UriWith("wait=nap")), kInvalidArgument, {"nap", "spin", "block"});
+  ExpectError(OpenDevice(UriWith("peer=maybe")), kInvalidArgument, {"peer", "maybe"});
   for (const std::string size :
        {"", "lots", "-1", "12parsecs", "mib", "18446744073709551616", "17179869184gib"}) {
     SCOPED_TRACE(size);
@@ -140,7 +155,8 @@ TEST_F(UriTest, MalformedUriIsRefused) {
   for (const std::string& uri :
        {std::string(), std::string("  "), std::string("://0"), driver + ":0", driver + ":/0",
         driver + "://-1", driver + "://first", driver + "://0/", driver + "://0 0",
-        driver + "?wait", driver + "?=spin", driver + std::string("\0://0", 5)}) {
+        driver + "://0,", driver + "://,0", driver + "://0,,0", driver + "?wait", driver + "?=spin",
+        driver + std::string("\0://0", 5)}) {
     SCOPED_TRACE(uri);
     ExpectError(OpenDevice(uri), kInvalidArgument);
   }
@@ -157,7 +173,8 @@ TEST_F(UriTest, MemoryLimitTakesBytesAndBinaryUnits) {
       {"65536", 65'536}, {"512KiB", 524'288}, {"3MiB", 3'145'728}, {"1GiB", 1'073'741'824}};
   for (const auto& [text, size_bytes] : limits) {
     if (size_bytes > device_.info().memory_bytes) continue;
-    EXPECT_EQ(Must(OpenDevice(UriWith("memory_limit=" + text))).memory().budget_bytes, size_bytes);
+    const Device device = Must(OpenDevice(UriWith("memory_limit=" + text)));
+    EXPECT_EQ(device.memory().budget_bytes, size_bytes * device.physical_device_count());
   }
   EXPECT_EQ(Must(OpenDevice(device_.info().uri)).memory().budget_bytes,
             device_.info().memory_bytes);

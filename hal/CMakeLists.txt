@@ -56,6 +56,7 @@ halyard_add_test(halyard_core_test
   SOURCES
     src/device/fault_test.cc
     src/device/registry_test.cc
+    src/device/sibling_test.cc
     src/memory/pool_test.cc
     src/queue/queue_test.cc
     src/scheduling/scheduler_test.cc

@@ -89,12 +89,13 @@ bool DeviceTest::Takes(std::span<const std::byte> bundle) const {
   });
 }
 
-Buffer DeviceTest::MakeBytes(std::span<const std::byte> contents, Memory memory) {
+Buffer DeviceTest::MakeBytes(std::span<const std::byte> contents, Memory memory,
+                             QueueAffinity affinity) {
   Data image(contents.size() + 2 * kGuardBytes);
   Put(image, 0, Guard());
   Put(image, kGuardBytes, contents);
   Put(image, kGuardBytes + contents.size(), Guard());
-  const Buffer storage = Must(device_.Allocate(image.size(), {.memory = memory}));
+  const Buffer storage = Must(device_.Allocate(image.size(), {memory, affinity}));
   Must(own_queue_.Upload(storage, image));
   Await(own_queue_);
   guarded_.push_back(storage);

@@ -53,6 +53,8 @@ class DeviceTest : public testing::Test {
   void SetUp() override;
   void TearDown() override;
 
+  // For a fixture with a `SetUp` of its own.
+  void Open(const std::string& uri);
   // Starts over with a device that was opened with `UriWith(option)`.
   void Reopen(std::string_view option);
 
@@ -65,7 +67,8 @@ class DeviceTest : public testing::Test {
 
   // A 256-aligned slice between guard bytes, with these contents. The fixture keeps its storage, so
   // cases about lifetime call `Device::Allocate` themselves.
-  Buffer MakeBytes(std::span<const std::byte> contents, Memory memory = Memory::kDevice);
+  Buffer MakeBytes(std::span<const std::byte> contents, Memory memory = Memory::kDevice,
+                   QueueAffinity affinity = kAnyAffinity);
   Buffer MakeWords(const Words& contents, Memory memory = Memory::kDevice);
 
   // These wait for `queue_` and then read the buffer.
@@ -83,8 +86,6 @@ class DeviceTest : public testing::Test {
   Queue queue_;
 
  private:
-  void Open(const std::string& uri);
-
   Queue own_queue_;  // Sets buffers up, even while `queue_` is held or has failed.
   std::optional<Executable> program_;
   std::vector<Buffer> guarded_;

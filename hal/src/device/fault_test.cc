@@ -10,7 +10,7 @@ namespace {
 constexpr uint32_t kRightSum = 3 + 2 * 8 + 100;
 
 absl::StatusOr<uint32_t> Workload() {
-  HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice("fake"));
+  HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice("fake://0,0"));
   HALYARD_ASSIGN_OR_RETURN(const Queue first, device.CreateQueue());
   HALYARD_ASSIGN_OR_RETURN(const Queue second, device.CreateQueue());
   HALYARD_ASSIGN_OR_RETURN(const Executable program, device.LoadExecutable(Program()));
@@ -38,8 +38,12 @@ absl::StatusOr<uint32_t> Workload() {
   HALYARD_RETURN_IF_ERROR(step.Signal(1));
   HALYARD_RETURN_IF_ERROR(step.Wait(3, kPatience));
 
+  HALYARD_ASSIGN_OR_RETURN(const Buffer other_counter,
+                           program.FindGlobal("counter", AffinityOf(1)));
+  HALYARD_RETURN_IF_ERROR(second.Copy(other_counter, counter));
   uint32_t sum = 0;
-  HALYARD_RETURN_IF_ERROR(second.Download(std::as_writable_bytes(std::span(&sum, 1)), counter));
+  HALYARD_RETURN_IF_ERROR(
+      second.Download(std::as_writable_bytes(std::span(&sum, 1)), other_counter));
   HALYARD_RETURN_IF_ERROR(device.Close());
   return sum;
 }

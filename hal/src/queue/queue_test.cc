@@ -30,7 +30,7 @@ TEST_F(QueueTest, LargeTransfersAreStagedOnlyWhereMemoryIsNotMapped) {
     ASSERT_OK(a.Upload(buffer, std::as_bytes(std::span(sent))));
     ASSERT_OK(a.Download(std::as_writable_bytes(std::span(received)), buffer));
     EXPECT_TRUE(received == sent);
-    EXPECT_EQ(device.memory().host_reserved_bytes, mapped ? 0 : 8 << 20);
+    EXPECT_EQ(device.memory().host_reserved_bytes, mapped ? 0 : 4 << 20);
   }
 }
 

@@ -203,6 +203,10 @@ class Device final : public driver::Device {
                                     /*owned=*/true);
   }
 
+  bool GrantAccess(driver::Device& /*peer*/) override {
+    return world->Call(Hook::kGrantAccess).ok();
+  }
+
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {
     HALYARD_RETURN_IF_ERROR(world->Call(Hook::kImport));
     return std::make_unique<Memory>(memory.data(), /*mapped=*/true, /*owned=*/false);

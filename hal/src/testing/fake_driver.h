@@ -21,6 +21,7 @@ enum class Hook : uint8_t {
   kCreate,
   kEnumerate,
   kOpen,
+  kGrantAccess,
   kAllocate,
   kImport,
   kLoad,
