@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "drivers/vulkan/round_up.h"
 #include "halyard/device.h"
+#include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -144,7 +144,8 @@ absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Allocate(const Context& context,
     HALYARD_ASSIGN_OR_RETURN(storage,
                              CreateStorage(context, size_bytes + kAllocationAlignment, placement));
   }
-  const uint64_t skipped = RoundUp(storage->address, kAllocationAlignment) - storage->address;
+  const uint64_t skipped =
+      driver::AlignUp(storage->address, kAllocationAlignment) - storage->address;
   std::byte* data = storage->data != nullptr ? storage->data + skipped : nullptr;
   return std::make_unique<Buffer>(std::move(storage), skipped, data);
 }
@@ -155,7 +156,7 @@ absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Import(const Context& context,
   const uint64_t page = context.physical().import_alignment_bytes;
   const auto start = reinterpret_cast<uintptr_t>(memory.data());
   const uint64_t skipped = start % page;
-  const uint64_t size_bytes = RoundUp(skipped + memory.size(), page);
+  const uint64_t size_bytes = driver::AlignUp(skipped + memory.size(), page);
   if (const uint64_t limit = context.physical().info.limits.max_allocation_bytes;
       size_bytes > limit) {
     return absl::OutOfRangeError(absl::StrCat("the pages of the import take ", size_bytes,

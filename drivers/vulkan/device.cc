@@ -1,5 +1,6 @@
 #include "drivers/vulkan/device.h"
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -38,6 +39,10 @@ class Device final : public driver::Device {
     const Placement local = unified_ ? Placement::kUnified : Placement::kDevice;
     return Buffer::Allocate(*context_, size_bytes,
                             memory == Memory::kHost ? Placement::kHost : local);
+  }
+
+  std::optional<uint64_t> FreeBytes() override {
+    return context_->physical().FreeBytes(context_->vk());
   }
 
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {

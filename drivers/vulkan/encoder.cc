@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "drivers/vulkan/buffer.h"
-#include "drivers/vulkan/round_up.h"
+#include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -116,11 +116,11 @@ absl::Status Encoder::Add(const driver::FillCommand& fill) {
   const Buffer& buffer = Buffer::From(to.buffer);
   const uint64_t start = buffer.OffsetOf(to.address);
   const uint64_t end = start + to.size_bytes;
-  const uint64_t words_start = std::min(RoundUp(start, kWordBytes), end);
+  const uint64_t words_start = std::min(driver::AlignUp(start, kWordBytes), end);
   const uint64_t words_end = std::max(end - end % kWordBytes, words_start);
   const Workarounds& workarounds = context_.physical().workarounds;
   for (uint64_t offset = words_start; offset < words_end;) {
-    const uint64_t head = RoundUp(offset, workarounds.fill_alignment_bytes) - offset;
+    const uint64_t head = driver::AlignUp(offset, workarounds.fill_alignment_bytes) - offset;
     const uint64_t step = head != 0 ? head : workarounds.max_transfer_bytes;
     const uint64_t size = std::min(step, words_end - offset);
     vk_.vkCmdFillBuffer(target_.commands, buffer.handle(), offset, size,

@@ -7,8 +7,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "drivers/vulkan/round_up.h"
 #include "drivers/vulkan/workgroup.h"
+#include "halyard/driver/align.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -164,7 +164,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(
     source.push_offset_bytes = kArgumentAddressOffset;
     source.push_size_bytes = sizeof(VkDeviceAddress);
   } else {
-    source.push_size_bytes = static_cast<uint32_t>(RoundUp(info.argument_bytes, 4));
+    source.push_size_bytes = static_cast<uint32_t>(driver::AlignUp(info.argument_bytes, 4));
   }
 
   HALYARD_ASSIGN_OR_RETURN(const Workgroup workgroup, MeasureWorkgroup(module, entry, constants));

@@ -21,6 +21,7 @@
   INSTANCE(vkGetDeviceProcAddr)                            \
   INSTANCE(vkGetPhysicalDeviceFeatures2)                   \
   INSTANCE(vkGetPhysicalDeviceMemoryProperties)            \
+  INSTANCE(vkGetPhysicalDeviceMemoryProperties2)           \
   INSTANCE(vkGetPhysicalDeviceProperties)                  \
   INSTANCE(vkGetPhysicalDeviceProperties2)                 \
   INSTANCE(vkGetPhysicalDeviceQueueFamilyProperties)       \

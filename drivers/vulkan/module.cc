@@ -7,7 +7,7 @@
 #include <spirv-tools/libspirv.hpp>
 #include <utility>
 
-#include "drivers/vulkan/invalid.h"
+#include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -31,7 +31,7 @@ absl::Status Validate(std::span<const uint32_t> words, bool scalar_layout) {
   options.SetAllowLocalSizeId(true);
   options.SetFriendlyNames(false);  // They take quadratic time where names repeat.
   if (tools.Validate(words.data(), words.size(), options)) return absl::OkStatus();
-  return Invalid("the SPIR-V module is not valid for Vulkan: ", reason);
+  return driver::Invalid("the SPIR-V module is not valid for Vulkan: ", reason);
 }
 
 std::string Text(Instruction instruction, size_t word) {
@@ -59,13 +59,13 @@ struct Module::Index {
 
 absl::StatusOr<Module> Module::Parse(std::span<const std::byte> image) {
   if (image.size() % sizeof(uint32_t) != 0 || image.size() < kHeaderWords * sizeof(uint32_t)) {
-    return Invalid("the SPIR-V module is cut off at ", image.size(), " bytes");
+    return driver::Invalid("the SPIR-V module is cut off at ", image.size(), " bytes");
   }
   Module module;
   module.words_.resize(image.size() / sizeof(uint32_t));
   std::memcpy(module.words_.data(), image.data(), image.size());
   if (module.words_[0] != spv::MagicNumber) {
-    return Invalid("the module is not SPIR-V in the host's byte order");
+    return driver::Invalid("the module is not SPIR-V in the host's byte order");
   }
   HALYARD_RETURN_IF_ERROR(Validate(module.words_, /*scalar_layout=*/true));
   module.needs_vulkan_13_ = module.words_[1] >= kVersion16;
@@ -80,10 +80,10 @@ absl::StatusOr<Module> Module::Parse(std::span<const std::byte> image) {
   const spvtools::Context context(SPV_ENV_VULKAN_1_3);
   if (spvBinaryParse(context.CContext(), &state, module.words_.data(), module.words_.size(),
                      nullptr, add, nullptr) != SPV_SUCCESS) {
-    return Invalid("the SPIR-V module cannot be parsed");
+    return driver::Invalid("the SPIR-V module cannot be parsed");
   }
   if (index.has_decoration_groups) {
-    return Invalid(
+    return driver::Invalid(
         "the SPIR-V module has decoration groups; spirv-opt --flatten-decorations "
         "removes them");
   }
@@ -93,7 +93,8 @@ absl::StatusOr<Module> Module::Parse(std::span<const std::byte> image) {
     HALYARD_ASSIGN_OR_RETURN(module.entry_points_.emplace_back(),
                              module.Resolve(module.At(word), index));
   }
-  if (module.entry_points_.empty()) return Invalid("the SPIR-V module has no compute entry point");
+  if (module.entry_points_.empty())
+    return driver::Invalid("the SPIR-V module has no compute entry point");
   return module;
 }
 
@@ -242,8 +243,8 @@ absl::StatusOr<EntryPoint> Module::Resolve(Instruction declared, const Index& in
     find_blocks();
   }
   if (entry.size_builtin == 0 && (entry.size_mode == 0 || index.has_settable_size_builtin)) {
-    return Invalid("the SPIR-V module does not tell which workgroup size belongs to '", entry.name,
-                   "'; load it as a module of its own");
+    return driver::Invalid("the SPIR-V module does not tell which workgroup size belongs to '",
+                           entry.name, "'; load it as a module of its own");
   }
   return entry;
 }

@@ -56,12 +56,13 @@ std::optional<uint32_t> ChooseFamily(std::span<const VkQueueFamilyProperties> fa
   return best;
 }
 
-uint64_t LargestLocalHeap(const VkPhysicalDeviceMemoryProperties& memory) {
-  uint64_t largest = 0;
-  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
-    if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) largest = std::max(largest, heap.size);
-  }
-  return largest;
+// Every device has a local heap.
+size_t LargestLocalHeap(const VkPhysicalDeviceMemoryProperties& memory) {
+  const std::span heaps(memory.memoryHeaps, memory.memoryHeapCount);
+  const auto local_bytes = [](const VkMemoryHeap& heap) {
+    return (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0 ? heap.size : 0;
+  };
+  return std::ranges::max_element(heaps, {}, local_bytes) - heaps.begin();
 }
 
 // Fills in what comes from the device's properties, once its features are known.
@@ -102,7 +103,7 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   }
   info.kind = KindOf(properties.properties.deviceType);
   info.targets = {"spirv"};
-  info.memory_bytes = LargestLocalHeap(device.memory);
+  info.memory_bytes = device.memory.memoryHeaps[LargestLocalHeap(device.memory)].size;
   info.subgroup_size = v11.subgroupSize;
   info.timestamp_period_ns = limits.timestampPeriod;
   const uint64_t largest =
@@ -154,6 +155,17 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
   device.queue_count = std::min(families[*family].queueCount, kMaxQueues);
   device.info.capabilities.timestamps = families[*family].timestampValidBits > 0;
   return device;
+}
+
+std::optional<uint64_t> PhysicalDevice::FreeBytes(const Symbols& vk) const {
+  if (!features.HasExtension(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) return std::nullopt;
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {};
+  budget.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT;
+  VkPhysicalDeviceMemoryProperties2 properties = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
+  vk.vkGetPhysicalDeviceMemoryProperties2(handle, &properties);
+  const size_t heap = LargestLocalHeap(memory);
+  return budget.heapBudget[heap] - std::min(budget.heapUsage[heap], budget.heapBudget[heap]);
 }
 
 }  // namespace halyard::vulkan

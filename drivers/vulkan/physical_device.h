@@ -6,6 +6,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "drivers/vulkan/device_features.h"
@@ -30,6 +31,9 @@ struct Workarounds {
 struct PhysicalDevice {
   // Unavailable, with the device's name and the reason, if this driver cannot use it.
   static absl::StatusOr<PhysicalDevice> Describe(const Symbols& vk, VkPhysicalDevice handle);
+
+  // What is left of the heap that `info.memory_bytes` is the size of, if the device says.
+  std::optional<uint64_t> FreeBytes(const Symbols& vk) const;
 
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   DeviceInfo info = {};

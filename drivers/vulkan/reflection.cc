@@ -10,9 +10,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "drivers/vulkan/invalid.h"
-#include "drivers/vulkan/round_up.h"
 #include "drivers/vulkan/workgroup.h"
+#include "halyard/driver/align.h"
+#include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -34,7 +34,7 @@ class Reflector {
     for (size_t i = 0; i < module_->entry_points().size(); ++i) {
       const EntryPoint& entry = module_->entry_points()[i];
       if (!kernel_names_.insert(entry.name).second) {
-        return Invalid("two SPIR-V entry points are named '", entry.name, "'");
+        return driver::Invalid("two SPIR-V entry points are named '", entry.name, "'");
       }
       HALYARD_ASSIGN_OR_RETURN(const Workgroup workgroup, MeasureWorkgroup(*module_, entry, {}));
       KernelInfo kernel = {.name = entry.name, .shared_memory_bytes = workgroup.shared_bytes};
@@ -43,7 +43,7 @@ class Reflector {
       absl::Status status = AddDescriptors(entry, kernel, layout);
       if (status.ok()) status = AddPushConstants(entry, kernel, layout);
       if (status.ok()) status = AddConstants(entry, kernel);
-      if (!status.ok()) return Invalid("kernel '", entry.name, "': ", status.message());
+      if (!status.ok()) return driver::Invalid("kernel '", entry.name, "': ", status.message());
       program_.info.kernels.push_back(std::move(kernel));
       program_.layouts.push_back(std::move(layout));
     }
@@ -74,13 +74,13 @@ class Reflector {
                  .offset_bytes = compiler_->type_struct_member_offset(type, i),
                  .size_bytes = compiler_->get_declared_struct_member_size(type, i)});
       if (member.size_bytes == 0 || module_->HasSettableLength(member.type)) {
-        return Invalid("'", member.name, "' must have a fixed size");
+        return driver::Invalid("'", member.name, "' must have a fixed size");
       }
     }
     // The host's struct has padding at its end. A scalar layout may put the next member there.
     for (size_t i = 0; i < members.size(); ++i) {
       Member& member = members[i];
-      member.size_bytes = RoundUp(member.size_bytes, module_->ScalarBytes(member.type));
+      member.size_bytes = driver::AlignUp(member.size_bytes, module_->ScalarBytes(member.type));
       if (i + 1 < members.size() && members[i + 1].offset_bytes > member.offset_bytes) {
         member.size_bytes =
             std::min(member.size_bytes, members[i + 1].offset_bytes - member.offset_bytes);
@@ -107,7 +107,7 @@ class Reflector {
       const uint32_t set = compiler_->get_decoration(id, spv::DecorationDescriptorSet);
       const uint32_t binding = compiler_->get_decoration(id, spv::DecorationBinding);
       const auto refuse = [&](const char* what) {
-        return Invalid("set ", set, ", binding ", binding, " is ", what);
+        return driver::Invalid("set ", set, ", binding ", binding, " is ", what);
       };
       const uint32_t block = TypeOf(id);
       if (storage == spv::StorageClassUniformConstant) {
@@ -151,19 +151,21 @@ class Reflector {
     std::vector<uint32_t> offsets;
     for (const Member& member : members) {
       if (member.name.empty()) {
-        return Invalid("its globals have lost their names; compile it without -O, or with -g");
+        return driver::Invalid(
+            "its globals have lost their names; compile it without -O, or with -g");
       }
       const auto [known, is_new] = global_indices_.try_emplace(member.name, globals.size());
       if (is_new) {
         globals.push_back({.name = member.name, .size_bytes = member.size_bytes});
         program_.global_offsets.push_back(static_cast<uint32_t>(program_.global_bytes));
-        program_.global_bytes += RoundUp(member.size_bytes, kGlobalAlignment);
+        program_.global_bytes += driver::AlignUp(member.size_bytes, kGlobalAlignment);
         if (program_.global_bytes > std::numeric_limits<uint32_t>::max()) {
-          return Invalid("global '", member.name, "' takes the globals past 4 GiB");
+          return driver::Invalid("global '", member.name, "' takes the globals past 4 GiB");
         }
       } else if (globals[known->second].size_bytes != member.size_bytes) {
-        return Invalid("global '", member.name, "' has ", member.size_bytes, " bytes here and ",
-                       globals[known->second].size_bytes, " in another kernel");
+        return driver::Invalid("global '", member.name, "' has ", member.size_bytes,
+                               " bytes here and ", globals[known->second].size_bytes,
+                               " in another kernel");
       }
       offsets.push_back(program_.global_offsets[known->second]);
     }
@@ -174,21 +176,23 @@ class Reflector {
                                 KernelLayout& layout) const {
     if (entry.push_constants == 0) return absl::OkStatus();
     const uint32_t block = TypeOf(entry.push_constants);
-    if (!Is(block, spv::OpTypeStruct)) return Invalid("its push constants are not a block");
+    if (!Is(block, spv::OpTypeStruct)) return driver::Invalid("its push constants are not a block");
     HALYARD_ASSIGN_OR_RETURN(std::vector<Member> members, MembersOf(block));
     layout.by_address = members.size() == 1 && members[0].offset_bytes == kArgumentAddressOffset &&
                         Is(members[0].type, spv::OpTypePointer) &&
                         Is(Pointee(members[0].type), spv::OpTypeStruct);
     if (layout.by_address) {
       // They are shared by all invocations, and kept from one replay to the next.
-      if (module_->IsStoredThrough(members[0].type)) return Invalid("it assigns to its arguments");
+      if (module_->IsStoredThrough(members[0].type))
+        return driver::Invalid("it assigns to its arguments");
       layout.edits.constant_block = Pointee(members[0].type);
       HALYARD_ASSIGN_OR_RETURN(members, MembersOf(layout.edits.constant_block));
     }
     for (const Member& member : members) {
       const uint64_t end = member.offset_bytes + member.size_bytes;
       if (end > kMaxArgumentBytes) {
-        return Invalid("its arguments take ", end, " bytes; the limit is ", kMaxArgumentBytes);
+        return driver::Invalid("its arguments take ", end, " bytes; the limit is ",
+                               kMaxArgumentBytes);
       }
       const bool is_pointer = Is(member.type, spv::OpTypePointer);
       kernel.parameters.push_back(
@@ -214,7 +218,7 @@ class Reflector {
           constants.try_emplace(*spec_id, ConstantInfo{.id = *spec_id, .size_bytes = size_bytes})
               .first->second;
       if (constant.size_bytes != size_bytes) {
-        return Invalid("constant ", *spec_id, " is declared with two sizes");
+        return driver::Invalid("constant ", *spec_id, " is declared with two sizes");
       }
       if (constant.name.empty()) constant.name = compiler_->get_name(id);
     }
@@ -243,7 +247,7 @@ absl::StatusOr<Program> Reflect(const driver::Variant& variant) {
       HALYARD_RETURN_IF_ERROR(reflector.AddModule(std::move(module)));
     }
   } catch (const std::exception& error) {
-    return Invalid("the SPIR-V module cannot be reflected: ", error.what());
+    return driver::Invalid("the SPIR-V module cannot be reflected: ", error.what());
   }
   return program;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
-#include "drivers/vulkan/invalid.h"
+#include "halyard/driver/errors.h"
 
 namespace halyard::vulkan {
 namespace {
@@ -145,7 +145,7 @@ class Evaluator {
 absl::StatusOr<Workgroup> MeasureWorkgroup(const Module& module, const EntryPoint& entry,
                                            std::span<const Constant> constants) {
   const auto invalid = [&](const char* reason) {
-    return Invalid("kernel '", entry.name, "' ", reason);
+    return driver::Invalid("kernel '", entry.name, "' ", reason);
   };
   const auto has_spec_id = [&](uint32_t id, uint32_t spec_id) {
     return module.SpecId(id) != nullptr && *module.SpecId(id) == spec_id;
