@@ -33,11 +33,12 @@
 #include "halyard/ref.h"
 
 namespace halyard {
-namespace plan {  // Not part of the API.
+namespace internal::plan {  // Not part of the API.
 struct Binding;
 struct Declarations;
 struct Layout;
-}  // namespace plan
+class Names;
+}  // namespace internal::plan
 
 // A use at this step keeps a result for after the run. A transient that lives from step 0 until
 // this one shares with nothing, so it also keeps its bytes from run to run.
@@ -51,8 +52,7 @@ class PlanValue {
   friend bool operator==(PlanValue, PlanValue) = default;
 
  private:
-  friend struct plan::Declarations;
-  friend struct plan::Layout;
+  friend class internal::plan::Names;
 
   uint32_t planner_ = 0;
   uint32_t index_ = 0;
@@ -146,9 +146,10 @@ class MemoryPlan {
   std::string ToSvg() const;
 
  private:
+  friend class BoundPlan;
   friend class MemoryPlanner;
 
-  std::shared_ptr<const plan::Layout> layout_;
+  std::shared_ptr<const internal::plan::Layout> layout_;
 };
 
 // A plan with memory. A cheap, copyable, thread-safe handle; what it gives out keeps its own
@@ -171,7 +172,7 @@ class BoundPlan {
  private:
   friend class MemoryPlan;
 
-  std::shared_ptr<const plan::Binding> binding_;
+  std::shared_ptr<const internal::plan::Binding> binding_;
 };
 
 // Collects values and their uses, in any order. Each value has a name of its own, which is any
@@ -200,7 +201,7 @@ class MemoryPlanner {
   // An alias of part of `source`.
   PlanValue View(std::string_view name, PlanValue source, const ViewOptions& options = {});
 
-  // An alias that `step` computes in place, from an operand that an earlier step defined. No later
+  // An alias that `step` computes in place, from an operand that an earlier step wrote. No later
   // step may reach the bytes that it overwrites except through the result.
   PlanValue Tie(std::string_view name, PlanValue operand, uint32_t step,
                 const TieOptions& options = {});
@@ -215,9 +216,9 @@ class MemoryPlanner {
   absl::StatusOr<MemoryPlan> Plan(const PlanOptions& options = {}) const;
 
  private:
-  plan::Declarations& declarations();
+  internal::plan::Declarations& declarations();
 
-  std::unique_ptr<plan::Declarations> declarations_;
+  std::unique_ptr<internal::plan::Declarations> declarations_;
 };
 
 }  // namespace halyard
