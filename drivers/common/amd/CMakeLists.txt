@@ -18,3 +18,7 @@ halyard_add_library(halyard_amd_common
 set_target_properties(halyard_amd_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(embedded.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)
+
+if(HALYARD_BUILD_PROGRAMS)
+  include(testing/tests.cmake)
+endif()

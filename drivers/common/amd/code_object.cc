@@ -143,7 +143,11 @@ absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
 }
 
 std::string NameTarget(std::span<const std::byte> image) {
-  const uint32_t flags = driver::ByteReader(image).Read<Elf64_Ehdr>().e_flags;
+  constexpr uint8_t kAbiOfVersionFour = 2;
+  const auto header = driver::ByteReader(image).Read<Elf64_Ehdr>();
+  // Older versions keep their modes in other bits. Named without, they get as far as their refusal.
+  const bool has_modes = header.e_ident[EI_ABIVERSION] >= kAbiOfVersionFour;
+  const uint32_t flags = has_modes ? header.e_flags : header.e_flags & UINT8_MAX;
   if (std::optional<std::string> target = TargetOfFlags(flags)) return *std::move(target);
   // A processor that is older or newer than the map.
   const absl::StatusOr<ElfFile> elf = ReadElfFile(image);

@@ -28,6 +28,38 @@ constexpr uint32_t kMaxKernargBytes = 1 << 20;
 constexpr uint32_t kMaxKernargAlignment = 4096;
 constexpr uint32_t kMaxInvocations = 1024;
 
+// The kinds of argument. HIP takes any other for a parameter, and reads past the caller's.
+constexpr std::string_view kOpenClKinds[] = {"dynamic_shared_pointer", "image", "pipe", "queue",
+                                             "sampler"};
+constexpr std::string_view kHiddenKinds[] = {"block_count_x",
+                                             "block_count_y",
+                                             "block_count_z",
+                                             "completion_action",
+                                             "default_queue",
+                                             "dynamic_lds_size",
+                                             "global_offset_x",
+                                             "global_offset_y",
+                                             "global_offset_z",
+                                             "grid_dims",
+                                             "group_size_x",
+                                             "group_size_y",
+                                             "group_size_z",
+                                             "heap_v1",
+                                             "hostcall_buffer",
+                                             "multigrid_sync_arg",
+                                             "none",
+                                             "printf_buffer",
+                                             "private_base",
+                                             "queue_ptr",
+                                             "remainder_x",
+                                             "remainder_y",
+                                             "remainder_z",
+                                             "shared_base"};
+
+bool IsOneOf(std::string_view kind, std::span<const std::string_view> kinds) {
+  return std::ranges::count(kinds, kind) != 0;
+}
+
 std::string_view TextOf(const Node& node) { return {node.via.str.ptr, node.via.str.size}; }
 std::span<const Node> ItemsOf(const Node& node) {
   return {node.via.array.ptr, node.via.array.size};
@@ -158,8 +190,6 @@ absl::Status ReadHidden(const std::map<std::string, Place>& places, KernelMetada
 
 absl::Status ReadArguments(std::span<const Node> arguments, KernelMetadata& kernel) {
   constexpr std::string_view kHidden = "hidden_";
-  constexpr std::array<std::string_view, 5> kOpenClObjects = {"dynamic_shared_pointer", "image",
-                                                              "pipe", "queue", "sampler"};
   std::map<std::string, Place> hidden;
   uint64_t end = 0;
   for (const Node& argument : arguments) {
@@ -174,13 +204,13 @@ absl::Status ReadArguments(std::span<const Node> arguments, KernelMetadata& kern
       return Damaged("the argument at ", place.offset_bytes,
                      " overlaps another or ends past the kernargs");
     }
-    if (kind.starts_with(kHidden)) {
+    if (kind.starts_with(kHidden) && IsOneOf(kind.substr(kHidden.size()), kHiddenKinds)) {
       hidden.emplace(kind.substr(kHidden.size()), place);
       continue;
     }
 
     const bool is_pointer = kind == "global_buffer" && place.size_bytes == sizeof(uint64_t);
-    const bool is_object = std::ranges::count(kOpenClObjects, kind) != 0;
+    const bool is_object = IsOneOf(kind, kOpenClKinds);
     if (!hidden.empty() || !(is_pointer || is_object || kind == "by_value")) {
       return Damaged("the argument at ", place.offset_bytes, " cannot be a ", Quoted(kind));
     }
