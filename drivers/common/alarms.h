@@ -42,8 +42,8 @@ class Alarms {
       if (completed >= ticket || now >= deadline) return completed;
 
       constexpr auto kNap = std::chrono::microseconds(500);
-      const driver::Clock::time_point until =
-          RingsBy(ticket) ? deadline : std::min(deadline, now + kNap);
+      const bool will_ring = tickets_.IsMarked(ticket) && RingsBy(ticket);
+      const driver::Clock::time_point until = will_ring ? deadline : std::min(deadline, now + kNap);
       driver::MutexLock lock(mutex_);
       if (rings_ == rings_before) rung_.Wait(mutex_, until);
     }
@@ -83,7 +83,7 @@ class Alarms {
 
   absl::Status Set(Alarm& alarm, uint64_t ticket) {
     if (!alarm.stream) {
-      HALYARD_ASSIGN_OR_RETURN(alarm.stream, vendor_.CreateStream());
+      HALYARD_ASSIGN_OR_RETURN(alarm.stream, vendor_.CreateStream(StreamPurpose::kAlarm));
     }
     HALYARD_RETURN_IF_ERROR(tickets_.Precede(ticket, alarm.stream.get()));
     return vendor_.LaunchHostFunction(alarm.stream.get(), &Ring, &alarm);

@@ -16,13 +16,11 @@ class Buffer : public driver::Buffer {
   enum class Kind : uint8_t {
     kDevice,
     kHost,
-    kHostInPieces,  // Pinned as several ranges, which only a kernel can run across.
+    kHostForKernels,  // The vendor does not know it as one range, so its copies cannot be used.
   };
 
-  Buffer(uint64_t address, Kind kind)
-      : driver::Buffer(address,
-                       kind == Kind::kDevice ? nullptr : reinterpret_cast<std::byte*>(address)),
-        kind_(kind) {}
+  Buffer(uint64_t address, std::byte* data, Kind kind)
+      : driver::Buffer(address, data), kind_(kind) {}
 
   static Kind KindOf(const driver::Buffer& buffer) {
     return static_cast<const Buffer&>(buffer).kind_;
@@ -36,8 +34,8 @@ class Buffer : public driver::Buffer {
 template <typename Owner>
 class OwningBuffer final : public Buffer {
  public:
-  OwningBuffer(uint64_t address, Kind kind, Owner owner)
-      : Buffer(address, kind), owner_(std::move(owner)) {}
+  OwningBuffer(uint64_t address, std::byte* data, Kind kind, Owner owner)
+      : Buffer(address, data, kind), owner_(std::move(owner)) {}
 
  private:
   Owner owner_;

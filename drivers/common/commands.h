@@ -1,5 +1,4 @@
-// Command buffers as graphs. Every command is a kernel node: a vendor's own fill and copy nodes
-// cannot be patched to be empty, or to name another kind of memory.
+// Compiled commands: the graphs that a list keeps for the tables that it is run with.
 
 #ifndef HALYARD_DRIVERS_COMMON_COMMANDS_H_
 #define HALYARD_DRIVERS_COMMON_COMMANDS_H_
@@ -7,17 +6,18 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "drivers/common/builtins.h"
-#include "drivers/common/launch_builder.h"
-#include "drivers/common/vendor.h"
+#include "drivers/common/graph.h"
 #include "halyard/driver/commands.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
@@ -27,127 +27,118 @@ namespace halyard::stream {
 // With the streams that wake sleepers, these about fill a vendor's channels to the device.
 inline constexpr size_t kQueueCount = 4;
 
-// Whether `test` holds for any of the references through which the command may name a slot.
-template <typename Test>
-bool AnyReference(const driver::Command& command, const driver::CommandList& list, Test test) {
-  using reference::BufferRef;
-  if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
-    // A kernel gets only the address.
-    return std::ranges::any_of(dispatch->patches.Of(list.patches), [&](const driver::Patch& patch) {
-      return test(BufferRef::Make(patch.ref.kind(), patch.ref.value, patch.ref.offset, 0));
-    });
-  }
-  if (const auto* fill = std::get_if<driver::FillCommand>(&command.action)) {
-    return test(fill->to.ref);
-  }
-  if (const auto* copy = std::get_if<driver::CopyCommand>(&command.action)) {
-    return test(copy->to.ref) || test(copy->from.ref);
-  }
-  return test(std::get<driver::TimestampCommand>(command.action).to.ref);
-}
+// Enough for an engine that alternates among a few sets of buffers.
+inline constexpr size_t kGraphsPerQueue = 4;
 
-// An executable graph, which remembers the table that it was last patched for. Patches never reach
-// the launches that are in flight. It belongs to one thread at a time, which needs a scope.
-template <typename Vendor>
-class GraphInstance {
+// A graph that cannot be patched gives way to another only after this many submissions without it,
+// since making one costs as much as several replays.
+inline constexpr uint64_t kTicketsUntilStale = 256;
+
+// The tables that lately had no graph. Only one that comes again is worth a graph of its own.
+class RecentMisses {
  public:
-  static absl::StatusOr<std::unique_ptr<GraphInstance>> Create(const Vendor& vendor,
-                                                               const Builtins<Vendor>& builtins,
-                                                               const driver::CommandList& list) {
-    auto instance = std::make_unique<GraphInstance>(vendor, builtins, list);
-    HALYARD_RETURN_IF_ERROR(instance->Build());
-    return instance;
-  }
-
-  GraphInstance(const Vendor& vendor, const Builtins<Vendor>& builtins,
-                const driver::CommandList& list)
-      : vendor_(vendor), list_(list), builder_(builtins), table_(list.slot_count) {}
-
-  absl::Status Launch(typename Vendor::Stream stream, const driver::Bindings& bindings) {
-    if (!patched_ || !std::ranges::equal(bindings.ranges, table_)) {
-      HALYARD_RETURN_IF_ERROR(Patch(bindings));
-    }
-    return vendor_.LaunchGraph(exec_.get(), stream);
+  // Whether the table is among them, as it is afterwards. It may wrongly say so.
+  bool Note(Table table) {
+    const std::string_view bytes(reinterpret_cast<const char*>(table.data()), table.size_bytes());
+    const size_t hash = std::hash<std::string_view>()(bytes);
+    if (std::ranges::find(hashes_, hash) != hashes_.end()) return true;
+    hashes_[count_++ % hashes_.size()] = hash;
+    return false;
   }
 
  private:
-  using Node = typename Vendor::GraphNode;
-
-  absl::Status Build() {
-    HALYARD_ASSIGN_OR_RETURN(graph_, vendor_.CreateGraph());
-    const auto is_slot = [](const auto& ref) { return ref.kind() == reference::Kind::kSlot; };
-    std::vector<Node> before;  // What the current group waits for.
-    std::vector<Node> group;
-    for (const driver::Command& command : list_.commands) {
-      if (command.barrier) {
-        before = std::exchange(group, {});
-        // Two wide groups meet in one node, or their edges would multiply.
-        const bool is_wide = &command != &list_.commands.back() && !(&command + 1)->barrier;
-        if (is_wide && before.size() > 1) {
-          HALYARD_ASSIGN_OR_RETURN(const Node join, vendor_.AddEmptyNode(graph_.get(), before));
-          before = {join};
-        }
-      }
-      const auto launch = builder_.Build(command, list_, {.ranges = table_});
-      HALYARD_ASSIGN_OR_RETURN(const Node node,
-                               vendor_.AddKernelNode(graph_.get(), before, launch));
-      group.push_back(node);
-      if (AnyReference(command, list_, is_slot)) slot_users_.emplace_back(&command, node);
-    }
-    HALYARD_ASSIGN_OR_RETURN(exec_, vendor_.Instantiate(graph_.get()));
-    return absl::OkStatus();
-  }
-
-  absl::Status Patch(const driver::Bindings& bindings) {
-    const auto has_moved = [&](const auto& ref) {
-      return reference::Resolve(ref, table_.data()) !=
-             reference::Resolve(ref, bindings.ranges.data());
-    };
-    // After a failure the nodes would agree with neither table.
-    const bool was_patched = std::exchange(patched_, false);
-    for (const auto& [command, node] : slot_users_) {
-      if (was_patched && !AnyReference(*command, list_, has_moved)) continue;
-      HALYARD_RETURN_IF_ERROR(
-          vendor_.SetKernelNode(exec_.get(), node, builder_.Build(*command, list_, bindings)));
-    }
-    std::ranges::copy(bindings.ranges, table_.begin());
-    patched_ = true;
-    return absl::OkStatus();
-  }
-
-  const Vendor& vendor_;
-  const driver::CommandList& list_;
-  LaunchBuilder<Vendor> builder_;
-  Owned<Vendor, typename Vendor::Graph> graph_;  // Its nodes name those of `exec_`.
-  Owned<Vendor, typename Vendor::GraphExec> exec_;
-  std::vector<std::pair<const driver::Command*, Node>> slot_users_;
-  std::vector<reference::Binding> table_;
-  bool patched_ = false;
+  std::array<size_t, 2 * kGraphsPerQueue> hashes_ = {};
+  size_t count_ = 0;
 };
 
-// Launches of one instance never overlap, so each queue that runs the list gets its own.
 template <typename Vendor>
 class CompiledCommands final : public driver::CompiledCommands {
  public:
   using Instance = GraphInstance<Vendor>;
 
-  // `first` goes to the queue that asks first.
-  explicit CompiledCommands(std::unique_ptr<Instance> first) : first_(std::move(first)) {}
-
-  // Only that queue's submitting thread uses the result. If it is null, that thread fills it in.
-  std::unique_ptr<Instance>& InstanceOf(size_t queue_index) {
-    std::unique_ptr<Instance>& instance = instances_[queue_index];
-    if (!instance) {
-      driver::MutexLock lock(mutex_);
-      instance = std::move(first_);
+  // Makes the first graph now, unless it has to wait for a table. Needs a scope.
+  static absl::StatusOr<std::unique_ptr<CompiledCommands>> Create(const Vendor& vendor,
+                                                                  const Builtins<Vendor>& builtins,
+                                                                  const driver::CommandList& list) {
+    std::unique_ptr<Instance> first;
+    if (Vendor::kPatchesGraphs || list.slot_count == 0) {
+      const std::vector<reference::Binding> nulls(list.slot_count);
+      HALYARD_ASSIGN_OR_RETURN(first, Instance::Create(vendor, builtins, list, nulls));
     }
-    return instance;
+    return std::make_unique<CompiledCommands>(vendor, builtins, list, std::move(first));
+  }
+
+  CompiledCommands(const Vendor& vendor, const Builtins<Vendor>& builtins,
+                   const driver::CommandList& list, std::unique_ptr<Instance> first)
+      : vendor_(vendor), builtins_(builtins), list_(list), first_(std::move(first)) {}
+
+  // The graph that a queue is to launch as `ticket`, or null if launches have to do. Called by its
+  // submitting thread, in a scope. `completed` is one of its tickets that is complete.
+  absl::StatusOr<Instance*> Choose(size_t queue_index, Table table, uint64_t ticket,
+                                   uint64_t completed) {
+    Graphs& graphs = queues_[queue_index];
+    if (!graphs.entries.front().is_used()) {
+      driver::MutexLock lock(mutex_);
+      graphs.entries.front().instance = std::move(first_);
+    }
+    const auto serves = [table](const Entry& entry) {
+      return entry.is_used() && entry.instance->Serves(table);
+    };
+    const auto found = std::ranges::find_if(graphs.entries, serves);
+    Entry* entry = found != graphs.entries.end() ? &*found : nullptr;
+    if (entry == nullptr) {
+      HALYARD_ASSIGN_OR_RETURN(entry, Provide(graphs, table, ticket, completed));
+      if (entry == nullptr) return nullptr;
+    }
+    entry->last_ticket = ticket;
+    return entry->instance.get();
   }
 
  private:
+  struct Entry {
+    bool is_used() const { return instance != nullptr; }
+
+    std::unique_ptr<Instance> instance;
+    uint64_t last_ticket = 0;
+  };
+
+  // Launches of one instance never overlap, so each queue has its own.
+  struct Graphs {
+    std::array<Entry, kGraphsPerQueue> entries;  // Those with an instance come first.
+    RecentMisses misses;
+  };
+
+  absl::StatusOr<Entry*> Provide(Graphs& graphs, Table table, uint64_t ticket, uint64_t completed) {
+    const bool recurs = graphs.misses.Note(table);
+    const auto begin = graphs.entries.begin();
+    const auto unused = std::ranges::find_if_not(graphs.entries, &Entry::is_used);
+    if (recurs && unused != graphs.entries.end()) return Fill(*unused, table);
+    Entry& oldest = *std::ranges::min_element(begin, unused, {}, &Entry::last_ticket);
+    if constexpr (Vendor::kPatchesGraphs) {
+      if (unused == begin) return Fill(*unused, table);
+      HALYARD_RETURN_IF_ERROR(oldest.instance->Patch(table));
+      return &oldest;
+    }
+    const bool is_stale =
+        oldest.last_ticket <= completed && ticket - oldest.last_ticket > kTicketsUntilStale;
+    if (recurs && is_stale) return Fill(oldest, table);
+    return nullptr;
+  }
+
+  // Null if the graph cannot be made. The work does not need it, and a loss will show in any case.
+  Entry* Fill(Entry& entry, Table table) {
+    auto instance = Instance::Create(vendor_, builtins_, list_, table);
+    if (!instance.ok()) return nullptr;
+    entry.instance = *std::move(instance);
+    return &entry;
+  }
+
+  const Vendor& vendor_;
+  const Builtins<Vendor>& builtins_;
+  const driver::CommandList& list_;
   driver::Mutex mutex_;
-  std::unique_ptr<Instance> first_ ABSL_GUARDED_BY(mutex_);
-  std::array<std::unique_ptr<Instance>, kQueueCount> instances_;
+  std::unique_ptr<Instance> first_ ABSL_GUARDED_BY(mutex_);  // For the queue that asks first.
+  std::array<Graphs, kQueueCount> queues_;
 };
 
 }  // namespace halyard::stream

@@ -1,4 +1,4 @@
-// The stream driver: `driver::Device` for any vendor that vendor.h describes.
+// The stream driver's open device.
 
 #ifndef HALYARD_DRIVERS_COMMON_DEVICE_H_
 #define HALYARD_DRIVERS_COMMON_DEVICE_H_
@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,7 +16,6 @@
 #include "drivers/common/builtins.h"
 #include "drivers/common/commands.h"
 #include "drivers/common/executable.h"
-#include "drivers/common/host_import.h"
 #include "drivers/common/queue.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/device.h"
@@ -51,8 +51,21 @@ class Device final : public driver::Device {
                : AsBuffer(vendor_->AllocateDevice(size_bytes), Buffer::Kind::kDevice);
   }
 
+  std::optional<uint64_t> FreeBytes() override {
+    const Scope scope(*vendor_);
+    const absl::StatusOr<uint64_t> free_bytes = vendor_->FreeBytes();
+    return free_bytes.ok() ? std::optional(*free_bytes) : std::nullopt;
+  }
+
+  bool GrantAccess(driver::Device& peer) override {
+    const Vendor& guest = *static_cast<Device&>(peer).vendor_;
+    const Scope scope(guest);
+    return guest.Reach(*vendor_);
+  }
+
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {
-    return HostImport<Vendor>::Create(vendor_, memory);
+    const Scope scope(*vendor_);
+    return Vendor::Import(vendor_, memory);
   }
 
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
@@ -66,10 +79,11 @@ class Device final : public driver::Device {
 
   absl::StatusOr<std::unique_ptr<driver::CompiledCommands>> Compile(
       const driver::CommandList& list) override {
-    if (!vendor_->has_graphs()) return nullptr;
+    const GraphRules rules = vendor_->graph_rules();
+    const size_t commands = list.commands.size();
+    if (commands < rules.min_commands || commands > rules.max_commands) return nullptr;
     const Scope scope(*vendor_);
-    HALYARD_ASSIGN_OR_RETURN(auto first, GraphInstance<Vendor>::Create(*vendor_, builtins_, list));
-    return std::make_unique<CompiledCommands<Vendor>>(std::move(first));
+    return CompiledCommands<Vendor>::Create(*vendor_, builtins_, list);
   }
 
  private:
@@ -79,7 +93,7 @@ class Device final : public driver::Device {
     const Scope scope(*vendor_);
     HALYARD_ASSIGN_OR_RETURN(builtins_, Builtins<Vendor>::Load(*vendor_, compute_units));
     for (size_t i = 0; i < kQueueCount; ++i) {
-      HALYARD_ASSIGN_OR_RETURN(auto stream, vendor_->CreateStream());
+      HALYARD_ASSIGN_OR_RETURN(auto stream, vendor_->CreateStream(StreamPurpose::kWork));
       queues_.push_back(std::make_unique<Queue<Vendor>>(*vendor_, builtins_, i, std::move(stream)));
     }
     return absl::OkStatus();
@@ -90,7 +104,8 @@ class Device final : public driver::Device {
                                                                   Buffer::Kind kind) {
     if (!memory.ok()) return memory.status();
     const auto address = reinterpret_cast<uint64_t>(memory->get());
-    return std::make_unique<OwningBuffer<Owner>>(address, kind, *std::move(memory));
+    auto* data = kind == Buffer::Kind::kHost ? reinterpret_cast<std::byte*>(address) : nullptr;
+    return std::make_unique<OwningBuffer<Owner>>(address, data, kind, *std::move(memory));
   }
 
   const std::shared_ptr<const Vendor> vendor_;

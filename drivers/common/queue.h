@@ -32,13 +32,18 @@ class Queue final : public driver::Queue {
 
   absl::Status Submit(const driver::Submission& submission) override {
     const typename Vendor::Scope scope(vendor_);
-    HALYARD_ASSIGN_OR_RETURN(const auto event, tickets_.Reserve());
-    absl::Status status = Enqueue(submission);
-    if (status.ok()) status = tickets_.Record(event, stream_.get());
-    if (status.ok()) return status;
-    // The core now lets go of memory that the part already enqueued may use.
-    HALYARD_RETURN_IF_ERROR(vendor_.Synchronize(stream_.get()));
-    return status;
+    for (const driver::Dependency& wait : submission.waits) {
+      if (wait.ticket == 0) continue;
+      Tickets<Vendor>& other = static_cast<Queue*>(wait.queue)->tickets_;
+      HALYARD_RETURN_IF_ERROR(other.Precede(wait.ticket, stream_.get()));
+    }
+    return tickets_.Issue(IsHostTransfer(submission), [&] { return Enqueue(submission); });
+  }
+
+  void MarkLastTicket() override {
+    if (tickets_.all_marked()) return;
+    const typename Vendor::Scope scope(vendor_);
+    tickets_.Mark().IgnoreError();  // The next poll meets the same loss.
   }
 
   absl::StatusOr<uint64_t> Poll() override {
@@ -52,27 +57,29 @@ class Queue final : public driver::Queue {
   }
 
  private:
+  // The core waits for these one by one, to reuse its staging while later ones run.
+  static bool IsHostTransfer(const driver::Submission& submission) {
+    const auto& commands = submission.list->commands;
+    if (submission.compiled != nullptr || commands.empty()) return false;
+    const auto* copy = std::get_if<driver::CopyCommand>(&commands.back().action);
+    if (copy == nullptr) return false;
+    const driver::Range from = submission.bindings.Resolve(copy->from);
+    if (from.size_bytes == 0) return false;
+    return from.buffer->data() != nullptr ||
+           submission.bindings.Resolve(copy->to).buffer->data() != nullptr;
+  }
+
   absl::Status Enqueue(const driver::Submission& submission) {
-    for (const driver::Dependency& wait : submission.waits) {
-      if (wait.ticket == 0) continue;
-      Tickets<Vendor>& other = static_cast<Queue*>(wait.queue)->tickets_;
-      HALYARD_RETURN_IF_ERROR(other.Precede(wait.ticket, stream_.get()));
+    if (auto* compiled = static_cast<CompiledCommands<Vendor>*>(submission.compiled)) {
+      HALYARD_ASSIGN_OR_RETURN(GraphInstance<Vendor>* const graph,
+                               compiled->Choose(index_, submission.bindings.ranges,
+                                                submission.ticket, tickets_.completed()));
+      if (graph != nullptr) return graph->Launch(stream_.get());
     }
-    if (submission.compiled != nullptr) return Replay(submission);
     for (const driver::Command& command : submission.list->commands) {
       HALYARD_RETURN_IF_ERROR(Run(command, *submission.list, submission.bindings));
     }
     return absl::OkStatus();
-  }
-
-  absl::Status Replay(const driver::Submission& submission) {
-    auto& instance =
-        static_cast<CompiledCommands<Vendor>*>(submission.compiled)->InstanceOf(index_);
-    if (!instance) {
-      HALYARD_ASSIGN_OR_RETURN(instance,
-                               GraphInstance<Vendor>::Create(vendor_, builtins_, *submission.list));
-    }
-    return instance->Launch(stream_.get(), submission.bindings);
   }
 
   // Through the vendor's own fills and copies where they serve, and otherwise as a kernel.
@@ -99,7 +106,7 @@ class Queue final : public driver::Queue {
 
   // Between two host buffers a vendor waits for the stream and copies on the calling thread.
   static bool VendorCanCopy(Buffer::Kind to, Buffer::Kind from) {
-    return to != Buffer::Kind::kHostInPieces && from != Buffer::Kind::kHostInPieces &&
+    return to != Buffer::Kind::kHostForKernels && from != Buffer::Kind::kHostForKernels &&
            (to == Buffer::Kind::kDevice || from == Buffer::Kind::kDevice);
   }
 
@@ -108,7 +115,7 @@ class Queue final : public driver::Queue {
   const size_t index_;
   const Owned<Vendor, typename Vendor::Stream> stream_;
   LaunchBuilder<Vendor> builder_{builtins_};
-  Tickets<Vendor> tickets_{vendor_};
+  Tickets<Vendor> tickets_{vendor_, stream_.get()};
   Alarms<Vendor> alarms_{vendor_, tickets_};
 };
 

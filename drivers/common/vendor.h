@@ -1,28 +1,28 @@
 // The stream driver serves APIs that are shaped like CUDA's. Its templates take a `Vendor`: one
-// open device of such an API, with these members. All functions are const and thread-safe, and
-// errors have the codes of the driver contract.
+// open device of such an API. It derives from `Context`, and adds what its API does differently.
+// All its functions are const and thread-safe.
 //
-//   Stream, Event, Module, Function, Graph, GraphNode, GraphExec, DeviceMemory, HostMemory
-//       Pointer types, each different from the others.
-//   kNoCodeError
-//       For `driver::Device::no_code_error`.
+//   Start(), Describe(api, device, info), Open(api, device, info)
+//       Static. `Describe` completes what `Driver` has found out.
 //   Scope(const Vendor&)
 //       While it lives, the thread may call the functions below. It restores the thread's state.
-//   Destroy(handle)
-//       For each type that a function gives as `Owned`.
-//   AllocateDevice, AllocateHost, Register, Unregister, PinnedEnd
-//       Pinned memory has the same address on host and device.
-//   CreateStream, Synchronize, WaitEvent, LaunchKernel, LaunchHostFunction, Memset, Memcpy
-//   CreateEvent, RecordEvent, QueryEvent
-//   Load, LoadBuiltins, FindFunction, FindGlobal, Limits, AllowSharedMemory
-//   has_graphs, CreateGraph, AddKernelNode, AddEmptyNode, Instantiate, SetKernelNode, LaunchGraph
+//   Import(vendor, memory), Reach(other)
+//       As `driver::Device::Import`; and whether this device may now use the other's memory.
+//   CreateStream(purpose), LaunchHostFunction, Memcpy
+//   Load, LoadBuiltins, AllowSharedMemory
+//   kNoCodeError, graph_rules(), NodeParameters(launch)
+//   kPatchesGraphs
+//       If true, also SetKernelNode, whose change never reaches a launch that is in flight.
+//   kBranchesGraphs
+//       If true, also AddEmptyNode. Otherwise a graph is one chain.
 //
-// drivers/cuda/context.h has their signatures.
+// drivers/cuda/context.h has their signatures, and drivers/cuda/api.h what its `Api` declares.
 
 #ifndef HALYARD_DRIVERS_COMMON_VENDOR_H_
 #define HALYARD_DRIVERS_COMMON_VENDOR_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
@@ -47,8 +47,29 @@ struct Destroyer {
 template <typename Vendor, typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Vendor>>;
 
+enum class StreamPurpose : uint8_t { kWork, kAlarm };
+
+// The vendor's names for what `DeviceInfo` needs.
+template <typename Attribute>
+struct DeviceAttributes {
+  Attribute integrated;
+  Attribute compute_units;
+  Attribute subgroup_size;
+  std::array<Attribute, 3> max_workgroups;
+  std::array<Attribute, 3> max_workgroup_size;
+  Attribute max_workgroup_invocations;
+  Attribute max_shared_memory_bytes;
+};
+
+// The lists that replay as graphs. All others replay as launches.
+struct GraphRules {
+  size_t min_commands = 0;
+  size_t max_commands = 0;
+};
+
 template <typename Vendor>
 struct LoadedModule {
+  std::unique_ptr<std::byte[]> image;  // For a vendor that goes on reading it.
   Owned<Vendor, typename Vendor::Module> handle;
   ExecutableInfo info;
 };

@@ -1,5 +1,6 @@
 halyard_add_library(halyard_cuda
   SOURCES
+    api.cc
     context.cc
     driver.cc
     executable.cc
@@ -8,7 +9,7 @@ halyard_add_library(halyard_cuda
     formats/ptx.cc
     formats/reflect.cc
     formats/targets.cc
-    library.cc
+    host_import.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_cuda_headers PkgConfig::lz4 PkgConfig::zstd ${CMAKE_DL_LIBS})
 set(builtins ${PROJECT_SOURCE_DIR}/device_libs/cuda/builtins.ptx)

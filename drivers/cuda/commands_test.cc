@@ -34,16 +34,6 @@ class GraphTest : public DeviceTest {
   }
 };
 
-TEST_F(GraphTest, WarmReplayIsOneGraphLaunchAndOneEvent) {
-  const CommandBuffer commands = RecordCounts();
-  const Buffer a = MakeWords({0});
-  const Buffer b = MakeWords({0});
-  Replay(commands, {a, b});
-  EXPECT_EQ(Replay(commands, {a, b}), ReplayWithPatches(0));
-  ExpectWords(a, {2});
-  ExpectWords(b, {4});
-}
-
 TEST_F(GraphTest, NewTablePatchesOnlyTheNodesWhoseAddressesChanged) {
   const CommandBuffer commands = RecordCounts();
   const Buffer a = MakeWords({0, 0});

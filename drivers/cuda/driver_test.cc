@@ -25,7 +25,7 @@ TEST(DriverTest, AutoPrefersCuda) { EXPECT_EQ(Must(OpenDevice("auto")).info().ur
 
 TEST(DriverTest, ListingDescribesEachCardAndMakesNoContext) {
   WithTwoGpus("0,1", [] {
-    const DriverInfo cuda = ListCuda();
+    const DriverInfo cuda = ListDriver();
     ASSERT_EQ(cuda.devices.size(), 2);
     const DeviceInfo& second = cuda.devices[1];
     EXPECT_EQ(second.uuid, kSecondUuid);
@@ -47,12 +47,12 @@ TEST(DriverTest, OpeningOneCardLeavesTheOtherUntouched) {
 }
 
 TEST(DriverTest, EmptyMaskHidesEveryCard) {
-  WithTwoGpus("", [] { ExpectError(ListCuda().status, kUnavailable, {"CUDA_ERROR_NO_DEVICE"}); });
+  WithTwoGpus("", [] { ExpectError(ListDriver().status, kUnavailable, {"CUDA_ERROR_NO_DEVICE"}); });
 }
 
 TEST(DriverTest, UuidMeansTheSameCardUnderAReorderedMask) {
   WithTwoGpus("1,0", [] {
-    EXPECT_EQ(ListCuda().devices.at(0).uuid, kSecondUuid);
+    EXPECT_EQ(ListDriver().devices.at(0).uuid, kSecondUuid);
     const Device device = Must(OpenDevice(std::string("cuda://") + kFirstUuid));
     EXPECT_EQ(device.info().ordinal, 1);
     EXPECT_EQ(Simulator().live_contexts(0), 1);
@@ -62,7 +62,7 @@ TEST(DriverTest, UuidMeansTheSameCardUnderAReorderedMask) {
 
 TEST(DriverTest, MaskOfOneUuidShowsThatCardAlone) {
   WithTwoGpus(std::string("GPU-") + kSecondUuid, [] {
-    ASSERT_EQ(ListCuda().devices.size(), 1);
+    ASSERT_EQ(ListDriver().devices.size(), 1);
     EXPECT_EQ(Must(OpenDevice("cuda://0000:02:00.0")).info().uuid, kSecondUuid);
     EXPECT_FALSE(OpenDevice(std::string("cuda://") + kFirstUuid).ok());
   });
@@ -70,7 +70,7 @@ TEST(DriverTest, MaskOfOneUuidShowsThatCardAlone) {
 
 TEST(DriverTest, ForeignContextStaysCurrent) {
   CUcontext foreign = nullptr;
-  Must(ListCuda().status);
+  Must(ListDriver().status);
   const auto create = CudaFunction<PFN_cuCtxCreate_v11040>("cuCtxCreate_v3");
   ASSERT_EQ(create(&foreign, nullptr, 0, 0, 0), CUDA_SUCCESS);
   {

@@ -62,11 +62,13 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(driver::Format 
   HALYARD_ASSIGN_OR_RETURN(ExecutableInfo info,
                            ReflectImage(format, std::as_bytes(std::span(image))));
   absl::StatusOr<Owned<Module>> module = LoadModule(image.c_str());
-  if (module.ok()) return stream::LoadedModule<Context>{*std::move(module), std::move(info)};
+  if (module.ok())
+    return stream::LoadedModule<Context>{nullptr, *std::move(module), std::move(info)};
   if (!absl::IsInvalidArgument(module.status())) return module.status();
   const std::string version =
       format == driver::Format::kPtx ? "the PTX is of version " + PtxVersion(image) + ", and " : "";
-  return Explain(module.status(), " (", version, "the driver is for CUDA ", cu_.version(), ")");
+  return Explain(module.status(), " (", version, "the driver is for CUDA ", api_.VersionText(),
+                 ")");
 }
 
 absl::StatusOr<Context::Owned<CUmodule>> Context::LoadBuiltins() const {
@@ -78,52 +80,15 @@ absl::StatusOr<Context::Owned<CUmodule>> Context::LoadModule(const char* image) 
   std::array<char, kLogBytes + 1> log = {};
   std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(kLogBytes)};
-  CUmodule module = nullptr;
-  absl::Status status = cu_.Check(
-      cu_.module_load_data_ex(&module, image, options.size(), options.data(), values.data()),
-      "cuModuleLoadDataEx");
-  if (status.ok()) return Own(module);
-  if (log.front() == '\0') return status;
-  return Explain(status, ": ", absl::StripAsciiWhitespace(log.data()));
-}
-
-absl::StatusOr<CUfunction> Context::FindFunction(Module module, const char* name) const {
-  CUfunction function = nullptr;
-  HALYARD_RETURN_IF_ERROR(
-      cu_.Check(cu_.module_get_function(&function, module, name), "cuModuleGetFunction"));
-  return function;
-}
-
-absl::StatusOr<uint64_t> Context::FindGlobal(Module module, const GlobalInfo& global) const {
-  CUdeviceptr address = 0;
-  size_t size_bytes = 0;
-  HALYARD_RETURN_IF_ERROR(
-      cu_.Check(cu_.module_get_global(&address, &size_bytes, module, global.name.c_str()),
-                "cuModuleGetGlobal"));
-  if (size_bytes >= global.size_bytes) return address;
-  return absl::InternalError(absl::StrCat("cuModuleGetGlobal gave ", size_bytes, " bytes for ",
-                                          global.name, ", which declares ", global.size_bytes));
-}
-
-absl::StatusOr<stream::FunctionLimits> Context::Limits(Function function) const {
-  stream::FunctionLimits limits;
-  const std::pair<CUfunction_attribute, uint32_t*> fields[] = {
-      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &limits.max_invocations},
-      {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &limits.static_shared_bytes},
-      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &limits.max_dynamic_shared_bytes}};
-  for (const auto& [attribute, field] : fields) {
-    int value = 0;
-    HALYARD_RETURN_IF_ERROR(
-        cu_.Check(cu_.func_get_attribute(&value, attribute, function), "cuFuncGetAttribute"));
-    *field = value;
-  }
-  return limits;
+  absl::StatusOr<Owned<Module>> module =
+      Make<Module>(api_.module_load_data_ex, image, options.size(), options.data(), values.data());
+  if (module.ok() || log.front() == '\0') return module;
+  return Explain(module.status(), ": ", absl::StripAsciiWhitespace(log.data()));
 }
 
 absl::Status Context::AllowSharedMemory(Function function, uint32_t dynamic_bytes) const {
-  return cu_.Check(cu_.func_set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                          static_cast<int>(dynamic_bytes)),
-                   "cuFuncSetAttribute");
+  return api_.Call(api_.func_set_attribute, function, Api::kFunctionDynamicSharedBytes,
+                   static_cast<int>(dynamic_bytes));
 }
 
 }  // namespace halyard::cuda

@@ -7,17 +7,6 @@
 namespace halyard::cts {
 namespace {
 
-// Also expects that the rest of the library goes on working.
-void ExpectUnavailable(Mentions mentions) {
-  const DriverInfo cuda = ListCuda();
-  ExpectError(cuda.status, kUnavailable, mentions);
-  EXPECT_TRUE(cuda.devices.empty());
-  ExpectError(OpenDevice("cuda://0"), kUnavailable, mentions);
-  const Device other = Must(OpenDevice("auto"));
-  EXPECT_NE(other.info().driver, "cuda");
-  ExpectWorks(other);
-}
-
 TEST(LibraryTest, MissingLibraryIsUnavailableByName) {
   InFreshProcess({{"LD_LIBRARY_PATH", ""}}, [] {
     // A machine with NVIDIA's driver finds that one instead.

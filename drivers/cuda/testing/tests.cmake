@@ -44,8 +44,7 @@ if(NOT HALYARD_KERNEL_CLANG)
   return()
 endif()
 
-add_executable(halyard_cuda_test
-  ${PROJECT_SOURCE_DIR}/cts/main.cc
+halyard_add_stream_test(halyard_cuda_test
   commands_test.cc
   driver_test.cc
   executable_test.cc
@@ -56,14 +55,9 @@ add_executable(halyard_cuda_test
   kernel_math_test.cc
   library_test.cc
   loss_test.cc
-  queue_test.cc
   testing/fixture.cc
   testing/images.cc)
-halyard_set_options(halyard_cuda_test)
-target_link_libraries(halyard_cuda_test PRIVATE
-  cts_support cuda_test_kernels halyard_cuda_headers GTest::gmock ${CMAKE_DL_LIBS})
-target_compile_options(halyard_cuda_test PRIVATE -O0)
-set_target_properties(halyard_cuda_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(halyard_cuda_test PRIVATE cuda_test_kernels halyard_cuda_headers)
 
 if(HALYARD_NVCC)
   execute_process(COMMAND ${HALYARD_NVCC} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)
@@ -83,8 +77,8 @@ if(EXISTS ${stub})
 endif()
 
 set(simulated halyard_sim cuda --)
-halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test LAUNCHER ${simulated}
-  LABELS sanitize)
+halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test
+  LAUNCHER halyard_sim cuda --gpus 2 -- LABELS sanitize)
 halyard_add_cts_run(cts_cuda cuda://0 LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_unload cuda://0 PROGRAM halyard-cts-unload LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_12_second_gpu cuda://1?wait=block

@@ -137,6 +137,27 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx) {
   });
 }
 
+CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags) {
+  constexpr size_t kMostPeers = 8;
+  return Enter(__func__, [&](Call& call) {
+    Context& context = call.Current();
+    const Context& peer = call.FindContext(peerContext);
+    call.Require(Flags == 0, "the flags must be 0");
+    if (peer.gpu == context.gpu) return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    if (context.peers.contains(&peer)) return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+    if (context.peers.size() == kMostPeers) return CUDA_ERROR_TOO_MANY_PEERS;
+    context.peers.insert(&peer);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext peerContext) {
+  return Enter(__func__, [&](Call& call) {
+    const bool was_enabled = call.Current().peers.erase(&call.FindContext(peerContext)) != 0;
+    return was_enabled ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+  });
+}
+
 // Nothing is ever captured here, so the mode is only kept.
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;

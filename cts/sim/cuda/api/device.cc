@@ -47,7 +47,7 @@ int64_t Attribute(const Call& call, CUdevice_attribute attribute, int gpu) {
       {CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 1},
       {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0},
       {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0},
-      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1},
       {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0},
   };
   for (const auto& [known, value] : values) {
@@ -118,6 +118,12 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice dev) {
   return Enter(__func__, [&](Call& call) {
     call.GpuOf(dev);
     call.Out(bytes) = call.settings().memory_bytes;
+  });
+}
+
+CUresult cuDeviceCanAccessPeer(int* canAccessPeer, CUdevice dev, CUdevice peerDev) {
+  return Enter(__func__, [&](Call& call) {
+    call.Out(canAccessPeer) = call.GpuOf(dev) != call.GpuOf(peerDev) ? 1 : 0;
   });
 }
 

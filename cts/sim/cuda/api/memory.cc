@@ -1,6 +1,8 @@
 // Allocation, registration and questions about pointers.
 
+#include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "cts/sim/cuda/api/call.h"
 
@@ -11,16 +13,21 @@ using Kind = Allocation::Kind;
 
 constexpr uint32_t kDeviceAlignment = 256;
 
+const Allocation& FindToFree(const Call& call, uint64_t address, Kind kind) {
+  const Context& current = call.Current();
+  const Allocation* allocation = call.memory().Find(address);
+  call.Require(
+      allocation != nullptr && allocation->region.address == address && !allocation->freeing,
+      Hex{address}, " was freed already, or is not the start of an allocation");
+  call.Require(allocation->kind == kind, Hex{address}, " is another kind of memory");
+  call.Require(allocation->context == &current, Hex{address}, " is not of the current context");
+  return *allocation;
+}
+
 // Hardware usually waits here, but cuda.h only says that it may. So memory that is in use is
 // misuse, and the call still blocks behind all other work.
 void Free(Call& call, uint64_t address, Kind kind) {
-  const Context& current = call.Current();
-  const Allocation* allocation = call.memory().Find(address);
-  call.Require(allocation != nullptr && allocation->region.address == address, Hex{address},
-               " was freed already, or is not the start of an allocation");
-  call.Require(allocation->kind == kind, Hex{address}, " is another kind of memory");
-  call.Require(allocation->context == &current, Hex{address}, " is not of the current context");
-  const ptx::Region& region = allocation->region;
+  const ptx::Region& region = FindToFree(call, address, kind).region;
   call.Require(kind != Kind::kRegistered || IsMapped(address, region.size, false), Hex{address},
                " was unmapped while it was registered");
   for (const Context& context : call.driver().contexts) {
@@ -32,6 +39,16 @@ void Free(Call& call, uint64_t address, Kind kind) {
   call.Synchronize();
   call.memory().Free(address);
 }
+
+// Runs as a stream's host function.
+void FreeInOrder(void* address) {
+  Driver& driver = Driver::Get();
+  const Lock lock(driver.mutex);
+  driver.memory.Free(reinterpret_cast<uint64_t>(address));
+}
+
+// A card's default pool is known by the handle of its primary context.
+CUmemoryPool PoolOf(Context& primary) { return reinterpret_cast<CUmemoryPool>(&primary); }
 
 template <typename T>
 void Put(void* to, bool known, T value) {
@@ -94,6 +111,47 @@ CUresult cuMemFree(CUdeviceptr dptr) {
   });
 }
 
+CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream hStream) {
+  return Enter(__func__, [&](Call& call) {
+    const std::shared_ptr<Stream> stream = call.OwnStream(hStream);
+    if (bytesize == 0) throw Error(CUDA_ERROR_INVALID_VALUE);
+    Context& context = *stream->context;
+    // It may have the memory that the stream frees before it.
+    const uint64_t left = call.settings().memory_bytes - call.memory().used_bytes(context.gpu);
+    if (bytesize > left) call.Await(stream->last);
+    const Allocation& allocation =
+        call.memory().AllocateDevice(context, Kind::kPooled, bytesize, kDeviceAlignment, true);
+    call.Out(dptr) = allocation.region.address;
+  });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
+  return Enter(__func__, [&](Call& call) {
+    const std::shared_ptr<Stream> stream = call.OwnStream(hStream);
+    FindToFree(call, dptr, Kind::kPooled);
+    call.memory().BeginFree(dptr);
+    const HostCall free = {FreeInOrder, reinterpret_cast<void*>(dptr)};
+    call.scheduler().Append(*stream, std::make_shared<Work>(free));
+  });
+}
+
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool_out, CUdevice dev) {
+  return Enter(__func__, [&](Call& call) {
+    call.Out(pool_out) = PoolOf(call.driver().contexts[call.GpuOf(dev)]);
+  });
+}
+
+// A pool here keeps nothing back, so its threshold changes nothing.
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void* value) {
+  return Enter(__func__, [&](Call& call) {
+    auto& contexts = call.driver().contexts;
+    const auto owner = std::ranges::find(contexts, pool, PoolOf);
+    call.Require(owner != contexts.end() && owner->primary, "pool ", pool, " was never made");
+    call.Require(attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, "the attribute is not simulated");
+    call.Require(value != nullptr, "the value is null");
+  });
+}
+
 CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned int Flags) {
   constexpr unsigned kFlags =
       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
@@ -101,7 +159,8 @@ CUresult cuMemHostAlloc(void** pp, size_t bytesize, unsigned int Flags) {
     Context& context = call.Current();
     call.Require((Flags & ~kFlags) == 0, "unknown flags");
     if (bytesize == 0) throw Error(CUDA_ERROR_INVALID_VALUE);
-    call.Out(pp) = call.memory().AllocatePinned(context, bytesize).region.bytes.get();
+    const bool portable = (Flags & CU_MEMHOSTALLOC_PORTABLE) != 0;
+    call.Out(pp) = call.memory().AllocatePinned(context, bytesize, portable).region.bytes.get();
   });
 }
 
@@ -116,8 +175,8 @@ CUresult cuMemHostRegister(void* p, size_t bytesize, unsigned int Flags) {
       CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;
   return Enter(__func__, [&](Call& call) {
     call.Require((Flags & ~kFlags) == 0, "unknown flags");
-    call.memory().Register(call.Current(), p, bytesize,
-                           (Flags & CU_MEMHOSTREGISTER_READ_ONLY) == 0);
+    call.memory().Register(call.Current(), p, bytesize, (Flags & CU_MEMHOSTREGISTER_READ_ONLY) == 0,
+                           (Flags & CU_MEMHOSTREGISTER_PORTABLE) != 0);
   });
 }
 

@@ -55,6 +55,34 @@ TEST_F(MemoryTest, ExhaustionIsAnErrorThatAFreeCures) {
   EXPECT_NE(Allocate(1), 0);
 }
 
+TEST_F(MemoryTest, OrderedFreeHappensWhenItsStreamGetsThere) {
+  CUstream stream = MakeStream();
+  CUdeviceptr bytes = 0;
+  control_.pause(0, true);
+  Ok(cuMemAllocAsync(&bytes, 64, stream));
+  Ok(cuMemsetD8Async(bytes, 0, 64, stream));
+  Ok(cuMemFreeAsync(bytes, stream));
+  EXPECT_EQ(control_.allocated_bytes(0), 64);
+  EXPECT_DEATH(cuMemFreeAsync(bytes, stream), "freed already");
+  control_.pause(0, false);
+  Ok(cuStreamSynchronize(stream));
+  EXPECT_EQ(control_.allocated_bytes(0), 0);
+  EXPECT_EQ(Outcome("st.u8 [%in], 1;", bytes), CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
+TEST_F(MemoryTest, OrderedAllocationGetsWhatItsStreamFreedBefore) {
+  CUstream stream = MakeStream();
+  size_t available = 0;
+  size_t total = 0;
+  Ok(cuMemGetInfo(&available, &total));
+  for (int i = 0; i < 10; ++i) {
+    CUdeviceptr bytes = 0;
+    Ok(cuMemAllocAsync(&bytes, available / 2 + 1, stream));
+    EXPECT_EQ(control_.allocated_bytes(0), available / 2 + 1);
+    Ok(cuMemFreeAsync(bytes, stream));
+  }
+}
+
 TEST_F(MemoryTest, KernelFaultsOneBytePastAnAllocation) {
   const CUdeviceptr bytes = Allocate(7);
   EXPECT_EQ(Outcome("ld.u8 %r0, [%in+6];", bytes), CUDA_SUCCESS);

@@ -30,6 +30,8 @@ ptx::Region Resolve(const Call& call, End end, uint64_t size, bool may_be_pageab
     call.Require(may_be_pageable, Hex{address}, " is pageable, so the copy would block");
     return {address, size, {std::shared_ptr<void>(), reinterpret_cast<std::byte*>(address)}, true};
   }
+  call.Require(allocation->IsReachableFrom(call.Current()), Hex{address},
+               " is another context's, and is neither portable nor open to peer access");
   const ptx::Region& whole = allocation->region;
   const uint64_t offset = address - whole.address;
   call.Require(size <= whole.size - offset, size, " bytes at ", Hex{address},

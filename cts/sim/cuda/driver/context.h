@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 namespace halyard::sim::cuda {
@@ -45,6 +46,7 @@ struct Context {
   bool primary = false;
   int references = 0;  // It exists while there are any.
   CUresult error = CUDA_SUCCESS;
+  std::set<const Context*> peers;  // Those whose device memory it may use.
   std::shared_ptr<Stream> null_stream;
   std::vector<std::weak_ptr<Stream>> blocking_streams;
   std::map<uint64_t, const Task*> pending;  // By the order of submission.

@@ -20,6 +20,7 @@ bool forked = false;
 const char* KindName(Allocation::Kind kind) {
   switch (kind) {
     case Allocation::Kind::kDevice:
+    case Allocation::Kind::kPooled:
       return "device allocation";
     case Allocation::Kind::kPinned:
       return "host allocation";
@@ -114,6 +115,8 @@ void Driver::Release(Lock& lock, Context& context) {
   memory.FreeAll(context);
   context.null_stream = nullptr;
   context.blocking_streams.clear();
+  context.peers.clear();
+  for (Context& other : contexts) other.peers.erase(&context);
 }
 
 std::map<std::string, uint64_t> Driver::CountObjects(std::optional<const Context*> owner) const {

@@ -68,16 +68,17 @@ const Allocation& Memory::AllocateDevice(Context& context, Allocation::Kind kind
   return Add({kind, &context, region});
 }
 
-const Allocation& Memory::AllocatePinned(Context& context, uint64_t size) {
+const Allocation& Memory::AllocatePinned(Context& context, uint64_t size, bool portable) {
   if (size / PageBytes() >= static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES))) {
     throw Error(CUDA_ERROR_OUT_OF_MEMORY);
   }
   const std::shared_ptr<std::byte> bytes = MapPoison(size);
   const auto address = reinterpret_cast<uint64_t>(bytes.get());
-  return Add({Allocation::Kind::kPinned, &context, {address, size, bytes, true}});
+  return Add({Allocation::Kind::kPinned, &context, {address, size, bytes, true}, portable});
 }
 
-void Memory::Register(Context& context, void* pointer, uint64_t size, bool writable) {
+void Memory::Register(Context& context, void* pointer, uint64_t size, bool writable,
+                      bool portable) {
   const auto address = reinterpret_cast<uint64_t>(pointer);
   if (!IsMapped(address, size, writable)) throw Error(CUDA_ERROR_INVALID_VALUE);
   // Whole pages are locked, so two ranges may not share one.
@@ -91,7 +92,7 @@ void Memory::Register(Context& context, void* pointer, uint64_t size, bool writa
   }
   const std::shared_ptr<std::byte> borrowed(std::shared_ptr<void>(),
                                             static_cast<std::byte*>(pointer));
-  Add({Allocation::Kind::kRegistered, &context, {address, size, borrowed, writable}});
+  Add({Allocation::Kind::kRegistered, &context, {address, size, borrowed, writable}, portable});
 }
 
 const Allocation& Memory::Add(const Allocation& allocation) {

@@ -14,13 +14,21 @@
 namespace halyard::sim::cuda {
 
 struct Allocation {
-  enum class Kind { kDevice, kVariable, kPinned, kRegistered };
+  enum class Kind { kDevice, kVariable, kPooled, kPinned, kRegistered };
 
   bool on_host() const { return kind == Kind::kPinned || kind == Kind::kRegistered; }
+
+  // A pool's memory has access rules of its own, which are not simulated.
+  bool IsReachableFrom(const Context& user) const {
+    if (&user == context) return true;
+    return on_host() ? portable : kind != Kind::kPooled && user.peers.contains(context);
+  }
 
   Kind kind;
   Context* context;
   ptx::Region region;
+  bool portable = false;
+  bool freeing = false;  // A stream will free it.
 };
 
 // Device addresses are none of the host's, so touching one is a segmentation fault. They are never
@@ -32,9 +40,10 @@ class Memory {
   // New memory holds poison. These throw CUDA's error.
   const Allocation& AllocateDevice(Context& context, Allocation::Kind kind, uint64_t size,
                                    uint32_t alignment, bool writable);
-  const Allocation& AllocatePinned(Context& context, uint64_t size);
-  void Register(Context& context, void* pointer, uint64_t size, bool writable);
+  const Allocation& AllocatePinned(Context& context, uint64_t size, bool portable);
+  void Register(Context& context, void* pointer, uint64_t size, bool writable, bool portable);
 
+  void BeginFree(uint64_t address) { allocations_.at(address).freeing = true; }
   void Free(uint64_t address);
   void FreeAll(const Context& context);
 

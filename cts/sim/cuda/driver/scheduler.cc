@@ -28,7 +28,7 @@ class ContextMemory : public ptx::GlobalMemory {
   ptx::Region Find(uint64_t address) override {
     const Lock lock(mutex_);
     const Allocation* found = memory_.Find(address);
-    if (found == nullptr || (!found->on_host() && found->context != &context_)) return {};
+    if (found == nullptr || !found->IsReachableFrom(context_)) return {};
     return found->region;
   }
 

@@ -2,8 +2,8 @@
 
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 set(cases
-  ../api/context_test.cc ../api/launch_test.cc ../api/memory_test.cc ../api/stream_test.cc
-  ../ptx/instructions/instructions_test.cc ../ptx/parser_test.cc)
+  ../api/context_test.cc ../api/launch_test.cc ../api/memory_test.cc ../api/peer_test.cc
+  ../api/stream_test.cc ../ptx/instructions/instructions_test.cc ../ptx/parser_test.cc)
 set(libraries halyard_sim_cuda)
 
 halyard_add_kernels(sim_portable_kernels SOURCES portable.cc)
@@ -36,7 +36,7 @@ target_compile_definitions(sim_cuda_test PRIVATE SIM_BUILT_FOLDER="${built}")
 target_compile_options(sim_cuda_test PRIVATE -O0)
 set_target_properties(sim_cuda_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_tests_properties(sim_cuda_test PROPERTIES
-  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:halyard_sim_cuda>;CUDA_VISIBLE_DEVICES=0")
+  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:halyard_sim_cuda>;HALYARD_SIM_GPUS=2;CUDA_VISIBLE_DEVICES=0,1")
 
 # Python cannot open a library that was built with a sanitizer.
 if(NOT HALYARD_SANITIZE)

@@ -1,6 +1,5 @@
-#include <cuda.h>
-
-#include "drivers/cuda/testing/fixture.h"
+#include "absl/time/clock.h"
+#include "drivers/common/testing/fixture.h"
 
 namespace halyard::cts {
 namespace {
@@ -17,12 +16,57 @@ class StreamTest : public DeviceTest {
   }
 };
 
-TEST_F(StreamTest, DispatchIsOneLaunchAndOneEvent) {
+TEST_F(StreamTest, AwaitedDispatchIsOneLaunchAndOneEvent) {
   const Buffer counter = MakeWords({0});
   const Kernel count = Find("count");
   EXPECT_EQ(WarmCalls([&] { return queue_.Dispatch(count, {}, {counter}); }),
-            (CallCounts{{"cuLaunchKernel", 1}, {"cuEventRecord", 1}}));
+            (CallCounts{{kVendor.launch, 1}, {kVendor.record, 1}}));
   ExpectWords(counter, {2});
+}
+
+TEST_F(StreamTest, DispatchesThatSignalNothingShareEvents) {
+  constexpr uint32_t kDispatches = 200;
+  const Buffer counter = MakeWords({0});
+  const Kernel count = Find("count");
+  const absl::Time start = absl::Now();
+  CallCounts calls = CountCalls([&] {
+    for (uint32_t i = 0; i < kDispatches; ++i) Must(queue_.Dispatch(count, {}, {counter}));
+    Await(queue_);
+  });
+  EXPECT_EQ(calls[kVendor.launch], kDispatches);
+  // The core's watcher looks every 2 ms, and naps for half a millisecond behind a submission.
+  EXPECT_LE(calls[kVendor.record], 1 + (absl::Now() - start) / absl::Microseconds(500));
+  ExpectWords(counter, {kDispatches});
+}
+
+TEST_F(StreamTest, EachSignalAndEachTransferOfTheHostsHasAnEventOfItsOwn) {
+  const Kernel nothing = Find("nothing");
+  const Buffer device = MakeWords({0});
+  const Buffer host = MakeWords({0}, Memory::kHost);
+  const Semaphore done;
+  const auto events = [](absl::FunctionRef<void()> body) {
+    return CountCalls(body)[kVendor.record];
+  };
+  const Pause pause;
+  EXPECT_EQ(events([&] { Must(queue_.Dispatch(nothing, {}, {}, {.signal = {done.At(1)}})); }), 1);
+  EXPECT_EQ(events([&] { Must(queue_.Copy(device, host)); }), 1);
+  const auto signal_afterwards = [&] {
+    Must(queue_.Dispatch(nothing, {}));
+    Must(queue_.Barrier({.signal = {done.At(2)}}));
+  };
+  EXPECT_EQ(events(signal_afterwards), 1);
+}
+
+TEST_F(StreamTest, WorkWhoseEventCannotBeRecordedStillEnds) {
+  const Buffer counter = MakeWords({0}, Memory::kHost);
+  const Kernel count = Find("count");
+  const Semaphore done;
+  kVendor.exhaust(kVendor.record, 1);
+  for (uint32_t value = 1; value <= 2; ++value) {
+    Must(queue_.Dispatch(count, {}, {counter}, {.signal = {done.At(value)}}));
+    Await(done.At(value));
+    ExpectSameBytes({counter.data(), sizeof(uint32_t)}, AsBytes(Words{value}));
+  }
 }
 
 TEST_F(StreamTest, OneShotCommandsAreLaunchesBehindOneEvent) {
@@ -33,19 +77,19 @@ TEST_F(StreamTest, OneShotCommandsAreLaunchesBehindOneEvent) {
     for (int i = 0; i < 10; ++i) recorder.Dispatch(count, {}, {counter});
     return queue_.Execute(Must(recorder.Finish()));
   };
-  EXPECT_EQ(WarmCalls(submit), (CallCounts{{"cuLaunchKernel", 10}, {"cuEventRecord", 1}}));
+  EXPECT_EQ(WarmCalls(submit), (CallCounts{{kVendor.launch, 10}, {kVendor.record, 1}}));
   ExpectWords(counter, {20});
 }
 
-TEST_F(StreamTest, TransfersUseCudasOwnCommandsWhereTheyServe) {
+TEST_F(StreamTest, TransfersUseTheVendorsOwnCommandsWhereTheyServe) {
   const Buffer device = MakeWords(Iota(4));
   const Buffer host = MakeWords(Iota(4), Memory::kHost);
   const Buffer other_host = MakeWords(Iota(4), Memory::kHost);
-  const auto only = [](const char* call) { return CallCounts{{call, 1}, {"cuEventRecord", 1}}; };
-  EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{0}); }), only("cuMemsetD32Async"));
-  EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{1}); }), only("cuLaunchKernel"));
-  EXPECT_EQ(WarmCalls([&] { return queue_.Copy(host, device); }), only("cuMemcpyAsync"));
-  EXPECT_EQ(WarmCalls([&] { return queue_.Copy(other_host, host); }), only("cuLaunchKernel"));
+  const auto only = [](const char* call) { return CallCounts{{call, 1}, {kVendor.record, 1}}; };
+  EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{0}); }), only(kVendor.memset));
+  EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{1}); }), only(kVendor.launch));
+  EXPECT_EQ(WarmCalls([&] { return queue_.Copy(host, device); }), only(kVendor.memcpy));
+  EXPECT_EQ(WarmCalls([&] { return queue_.Copy(other_host, host); }), only(kVendor.launch));
   ExpectWords(other_host, {1, 0, 1, 0});
 }
 
@@ -60,7 +104,7 @@ TEST_F(StreamTest, DependentWorkOnAnotherQueueIsIssuedAtOnce) {
       Must(other.Dispatch(mix, {}, {words, words, 1}, {.signal = {ready.At(1)}}));
       Must(queue_.Dispatch(mix, {}, {words, words, 2}, {.wait = {ready.At(1)}}));
     });
-    EXPECT_EQ(calls["cuLaunchKernel"], 2);
+    EXPECT_EQ(calls[kVendor.launch], 2);
   }
   ExpectWords(words, {14});
 }
@@ -91,20 +135,20 @@ TEST_F(StreamTest, HundredsOfSubmissionsInFlightSignalOnlyWhenDone) {
 TEST_F(StreamTest, LongSleepSetsOneAlarmAndTimesOut) {
   const Kernel nothing = Find("nothing");
   const Pause pause;
-  const uint64_t before = Simulator().count_calls("cuLaunchHostFunc");
+  const uint64_t before = kVendor.count_calls(kVendor.host_function);
   Must(queue_.Dispatch(nothing, {}));
   ExpectError(queue_.Finish(absl::Milliseconds(200)), kDeadlineExceeded);
-  EXPECT_EQ(Simulator().count_calls("cuLaunchHostFunc") - before, 1);
+  EXPECT_EQ(kVendor.count_calls(kVendor.host_function) - before, 1);
 }
 
 TEST_F(StreamTest, SleeperWhoseAlarmCannotBeSetStillWakes) {
   const Kernel nothing = Find("nothing");
   {
     const Pause pause;
-    const uint64_t before = Simulator().count_calls("cuLaunchHostFunc");
-    Simulator().fail_call("cuLaunchHostFunc", 1, CUDA_ERROR_OUT_OF_MEMORY);
+    const uint64_t before = kVendor.count_calls(kVendor.host_function);
+    kVendor.exhaust(kVendor.host_function, 1);
     Must(queue_.Dispatch(nothing, {}));
-    ExpectSoon([&] { return Simulator().count_calls("cuLaunchHostFunc") > before; });
+    ExpectSoon([&] { return kVendor.count_calls(kVendor.host_function) > before; });
   }
   Await(queue_);
 }
@@ -114,9 +158,9 @@ TEST_F(StreamTest, RefusedLaunchFailsItsQueueOnlyAfterEarlierCommandsHaveStopped
   Recorder recorder = device_.Record({.one_shot = true});
   for (int i = 0; i < 5; ++i) recorder.Dispatch(Find("count"), {}, {counter});
   const Queue doomed = NewQueue();
-  Simulator().fail_call("cuLaunchKernel", 4, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  kVendor.exhaust(kVendor.launch, 4);
   doomed.Execute(Must(recorder.Finish())).IgnoreError();  // The wait gives the error.
-  ExpectError(doomed.Finish(kPatience), kResourceExhausted, {"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"});
+  ExpectError(doomed.Finish(kPatience), kResourceExhausted, {kVendor.out_of_memory});
   ExpectSameBytes({counter.data(), sizeof(uint32_t)}, AsBytes(Words{3}));
   ExpectWorks(device_);
 }

@@ -1,14 +1,13 @@
-#include "drivers/cuda/library.h"
-
-#include <dlfcn.h>
+#include "drivers/cuda/api.h"
 
 #include "absl/strings/str_cat.h"
+#include "drivers/common/shared_library.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::cuda {
 namespace {
 
-constexpr char kLibraryName[] = "libcuda.so.1";
+constexpr const char* kSonames[] = {"libcuda.so.1"};
 constexpr int kOldestVersion = 12000;
 
 // The errors after which a context runs nothing more.
@@ -56,6 +55,8 @@ absl::StatusCode CodeOf(CUresult result) {
       return absl::StatusCode::kInvalidArgument;
     case CUDA_ERROR_NOT_FOUND:
       return absl::StatusCode::kNotFound;
+    case CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
+      return absl::StatusCode::kAlreadyExists;
     case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED:
       return absl::StatusCode::kFailedPrecondition;
     case CUDA_ERROR_DEVICE_NOT_LICENSED:
@@ -69,74 +70,49 @@ absl::StatusCode CodeOf(CUresult result) {
   }
 }
 
-absl::Status Missing(const char* symbol) {
-  return absl::UnavailableError(absl::StrCat(kLibraryName, " has no ", symbol));
+absl::Status ReadVersion(const common::SharedLibrary& file, Library& cu) {
+  constexpr char kSymbol[] = "cuDriverGetVersion";
+  PFN_cuDriverGetVersion_v2020 get_version = nullptr;
+  HALYARD_RETURN_IF_ERROR(file.Require(kSymbol, get_version));
+  HALYARD_RETURN_IF_ERROR(cu.Check(get_version(&cu.version), kSymbol));
+  if (cu.version >= kOldestVersion) return absl::OkStatus();
+  return absl::UnavailableError(
+      absl::StrCat(file.name(), " is for CUDA ", cu.VersionText(),
+                   ", but 12.0 or later is needed (CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER)"));
 }
 
 }  // namespace
 
-absl::StatusOr<Library> Library::Open() {
-  Library library;
-  const absl::Status status = library.Start();
-  if (!status.ok()) return absl::UnavailableError(status.message());
-  return library;
-}
-
-std::string Library::version() const {
-  return absl::StrCat(version_ / 1000, ".", version_ % 1000 / 10);
-}
-
-absl::Status Library::Start() {
-  // By its soname, which finds a copy that is loaded already. Its threads outlive any use of it.
-  void* handle = dlopen(kLibraryName, RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return absl::UnavailableError(dlerror());
-
-  const auto get_version =
-      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(dlsym(handle, kGetVersionSymbol));
-  if (get_version == nullptr) return Missing(kGetVersionSymbol);
-  HALYARD_RETURN_IF_ERROR(Check(get_version(&version_), kGetVersionSymbol));
-  if (version_ < kOldestVersion) {
-    return absl::UnavailableError(
-        absl::StrCat(kLibraryName, " is for CUDA ", version(),
-                     ", but 12.0 or later is needed (CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER)"));
-  }
-
-  const auto get_address =
-      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(handle, kGetProcAddressSymbol));
-  if (get_address == nullptr) return Missing(kGetProcAddressSymbol);
-  HALYARD_RETURN_IF_ERROR(FindSymbols(get_address));
-  return Check(init(0), "cuInit");
-}
-
-absl::Status Library::FindSymbols(PFN_cuGetProcAddress_v12000 get_address) {
-  const auto find = [get_address]<typename Function>(const char* name, int version,
-                                                     Function& function) {
+absl::StatusOr<Library> StartLibrary() {
+  HALYARD_ASSIGN_OR_RETURN(const auto file, common::SharedLibrary::Open(kSonames));
+  Library cu;
+  HALYARD_RETURN_IF_ERROR(ReadVersion(file, cu));
+  PFN_cuGetProcAddress_v12000 get_address = nullptr;
+  HALYARD_RETURN_IF_ERROR(file.Require("cuGetProcAddress_v2", get_address));
+  const auto find = [get_address]<typename Function>(stream::Symbol<Function>& symbol) {
     void* address = nullptr;
     CUdriverProcAddressQueryResult ignored = {};
     // For a name that it lacks, it succeeds and gives null.
-    if (get_address(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &ignored) ==
-        CUDA_SUCCESS) {
-      function = reinterpret_cast<Function>(address);
+    if (get_address(symbol.name, &address, symbol.version, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                    &ignored) == CUDA_SUCCESS) {
+      symbol.function = reinterpret_cast<Function>(address);
     }
-    return function != nullptr;
   };
-#define HALYARD_REQUIRED(name, version, member) \
-  if (!find(#name, version, member)) return Missing(#name);
-#define HALYARD_GRAPH(name, version, member) has_graphs_ &= find(#name, version, member);
-#define HALYARD_IMPORT(name, version, member) has_import_ &= find(#name, version, member);
-  HALYARD_CUDA_SYMBOLS(HALYARD_REQUIRED, HALYARD_GRAPH, HALYARD_IMPORT)
-#undef HALYARD_REQUIRED
-#undef HALYARD_GRAPH
-#undef HALYARD_IMPORT
-  return absl::OkStatus();
+  HALYARD_RETURN_IF_ERROR(cu.FindSymbols(file, find));
+  HALYARD_RETURN_IF_ERROR(cu.Call(cu.init, 0U));
+  return cu;
 }
 
-absl::Status Library::Error(CUresult result, const char* call) const {
+std::string Api::VersionText() const {
+  return absl::StrCat(version / 1000, ".", version % 1000 / 10);
+}
+
+absl::Status Api::Error(Result result, const char* call) const {
   const char* name = nullptr;
   if (result == CUDA_ERROR_STUB_LIBRARY) {
     // The stub gives this for every call, also when asked for the name.
     name = "CUDA_ERROR_STUB_LIBRARY: the libcuda.so.1 that was found is the toolkit's stub";
-  } else if (get_error_name == nullptr || get_error_name(result, &name) != CUDA_SUCCESS) {
+  } else if (get_error_name.function == nullptr || get_error_name(result, &name) != CUDA_SUCCESS) {
     return {CodeOf(result), absl::StrCat(call, " gave CUresult ", static_cast<int>(result))};
   }
   return {CodeOf(result), absl::StrCat(call, " gave ", name)};

@@ -1,0 +1,75 @@
+// What the tests of the stream driver's vendors share. They run under `halyard-sim`.
+
+#ifndef HALYARD_DRIVERS_COMMON_TESTING_FIXTURE_H_
+#define HALYARD_DRIVERS_COMMON_TESTING_FIXTURE_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+// IWYU pragma: begin_exports
+#include "absl/functional/function_ref.h"
+#include "cts/support/fixture.h"
+#include "gmock/gmock.h"
+// IWYU pragma: end_exports
+
+// These tests are written as the suite's cases are, and so stand in its namespace.
+namespace halyard::cts {
+
+// Each vendor's testing/fixture.cc defines `kVendor`.
+struct VendorUnderTest {
+  const char* driver;
+
+  // Its names for the calls and the error that the shared cases meet.
+  const char* launch;
+  const char* record;
+  const char* memset;
+  const char* memcpy;
+  const char* host_function;
+  const char* graph_launch;
+  const char* instantiate;
+  const char* enable_peer;
+  const char* out_of_memory;
+
+  // All the driver's calls but those that only poll, sleep or switch devices.
+  std::vector<std::string> (*working_calls)();
+  uint64_t (*count_calls)(const char* name);
+  // Makes the `nth` call from now give `out_of_memory`.
+  void (*exhaust)(const char* name, uint64_t nth);
+  void (*pause)(bool paused);
+};
+
+extern const VendorUnderTest kVendor;
+
+using CallCounts = std::map<std::string, uint64_t>;
+
+// The working calls that `body` causes.
+CallCounts CountCalls(absl::FunctionRef<void()> body);
+
+// Runs `body` in a process of its own, since a vendor reads its variables only once. That process
+// runs the test from its start, so this must be the test's first use of the vendor.
+void InFreshProcess(const std::map<std::string, std::string>& variables,
+                    absl::FunctionRef<void()> body);
+
+// The driver's entry in `ListDevices()`.
+DriverInfo ListDriver();
+
+// Expects the right result from a dispatch, a fill and a replay.
+void ExpectWorks(const Device& device);
+
+// Also expects that the rest of the library goes on working.
+void ExpectUnavailable(Mentions mentions);
+
+// Keeps the first card from starting any work.
+class Pause {
+ public:
+  Pause() { kVendor.pause(true); }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() { kVendor.pause(false); }
+};
+
+}  // namespace halyard::cts
+
+#endif  // HALYARD_DRIVERS_COMMON_TESTING_FIXTURE_H_

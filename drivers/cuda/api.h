@@ -1,0 +1,132 @@
+// The CUDA driver API as the stream driver sees it: every function that Halyard calls, and CUDA's
+// names for the types and constants that drivers/common/context.h and driver.h use.
+
+#ifndef HALYARD_DRIVERS_CUDA_API_H_
+#define HALYARD_DRIVERS_CUDA_API_H_
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "drivers/common/library.h"
+#include "drivers/common/vendor.h"
+
+// Each entry has the feature that needs it, the name and the ABI version to ask cuGetProcAddress
+// for, and the member that gets the result.
+#define HALYARD_CUDA_SYMBOLS(X)                                                        \
+  X(kDriver, cuGetErrorName, 6000, get_error_name)                                     \
+  X(kDriver, cuInit, 2000, init)                                                       \
+  X(kDriver, cuDeviceGet, 2000, device_get)                                            \
+  X(kDriver, cuDeviceGetAttribute, 2000, device_get_attribute)                         \
+  X(kDriver, cuDeviceGetCount, 2000, device_get_count)                                 \
+  X(kDriver, cuDeviceGetName, 2000, device_get_name)                                   \
+  X(kDriver, cuDeviceGetUuid, 11040, device_get_uuid)                                  \
+  X(kDriver, cuDeviceTotalMem, 3020, device_total_mem)                                 \
+  X(kDriver, cuDevicePrimaryCtxRetain, 7000, primary_ctx_retain)                       \
+  X(kDriver, cuDevicePrimaryCtxRelease, 11000, primary_ctx_release)                    \
+  X(kDriver, cuCtxGetCurrent, 4000, ctx_get_current)                                   \
+  X(kDriver, cuCtxPushCurrent, 4000, ctx_push_current)                                 \
+  X(kDriver, cuCtxPopCurrent, 4000, ctx_pop_current)                                   \
+  X(kDriver, cuThreadExchangeStreamCaptureMode, 10010, exchange_capture_mode)          \
+  X(kDriver, cuMemAlloc, 3020, mem_alloc)                                              \
+  X(kDriver, cuMemFree, 3020, mem_free)                                                \
+  X(kDriver, cuMemHostAlloc, 2020, mem_host_alloc)                                     \
+  X(kDriver, cuMemFreeHost, 2000, mem_free_host)                                       \
+  X(kDriver, cuMemGetInfo, 3020, mem_get_info)                                         \
+  X(kDriver, cuMemcpyAsync, 4000, memcpy_async)                                        \
+  X(kDriver, cuMemsetD8Async, 3020, memset_d8_async)                                   \
+  X(kDriver, cuMemsetD16Async, 3020, memset_d16_async)                                 \
+  X(kDriver, cuMemsetD32Async, 3020, memset_d32_async)                                 \
+  X(kDriver, cuModuleLoadDataEx, 2010, module_load_data_ex)                            \
+  X(kDriver, cuModuleUnload, 2000, module_unload)                                      \
+  X(kDriver, cuModuleGetFunction, 2000, module_get_function)                           \
+  X(kDriver, cuModuleGetGlobal, 3020, module_get_global)                               \
+  X(kDriver, cuFuncGetAttribute, 2020, func_get_attribute)                             \
+  X(kDriver, cuFuncSetAttribute, 9000, func_set_attribute)                             \
+  X(kDriver, cuLaunchKernel, 4000, launch_kernel)                                      \
+  X(kDriver, cuLaunchHostFunc, 10000, launch_host_func)                                \
+  X(kDriver, cuStreamCreate, 2000, stream_create)                                      \
+  X(kDriver, cuStreamDestroy, 4000, stream_destroy)                                    \
+  X(kDriver, cuStreamSynchronize, 2000, stream_synchronize)                            \
+  X(kDriver, cuStreamWaitEvent, 3020, stream_wait_event)                               \
+  X(kDriver, cuEventCreate, 2000, event_create)                                        \
+  X(kDriver, cuEventDestroy, 4000, event_destroy)                                      \
+  X(kDriver, cuEventQuery, 2000, event_query)                                          \
+  X(kDriver, cuEventRecord, 2000, event_record)                                        \
+  X(kGraphs, cuGraphCreate, 10000, graph_create)                                       \
+  X(kGraphs, cuGraphDestroy, 10000, graph_destroy)                                     \
+  X(kGraphs, cuGraphAddEmptyNode, 10000, graph_add_empty_node)                         \
+  X(kGraphs, cuGraphAddKernelNode, 12000, graph_add_kernel_node)                       \
+  X(kGraphs, cuGraphInstantiateWithFlags, 11040, graph_instantiate)                    \
+  X(kGraphs, cuGraphExecDestroy, 10000, graph_exec_destroy)                            \
+  X(kGraphs, cuGraphExecKernelNodeSetParams, 12000, graph_exec_kernel_node_set_params) \
+  X(kGraphs, cuGraphLaunch, 10000, graph_launch)                                       \
+  X(kImport, cuMemHostRegister, 6050, mem_host_register)                               \
+  X(kImport, cuMemHostUnregister, 4000, mem_host_unregister)                           \
+  X(kImport, cuPointerGetAttributes, 7000, pointer_get_attributes)                     \
+  X(kPeers, cuDeviceCanAccessPeer, 4000, device_can_access_peer)                       \
+  X(kPeers, cuCtxEnablePeerAccess, 4000, enable_peer_access)
+
+namespace halyard::cuda {
+
+struct Api {
+  using Result = CUresult;
+  using Address = CUdeviceptr;
+  using Stream = CUstream;
+  using Event = CUevent;
+  using Module = CUmodule;
+  using Function = CUfunction;
+  using Graph = CUgraph;
+  using GraphNode = CUgraphNode;
+  using GraphExec = CUgraphExec;
+
+  static constexpr Result kNotReady = CUDA_ERROR_NOT_READY;
+  static constexpr unsigned kEventFlags = CU_EVENT_DISABLE_TIMING;
+  static constexpr unsigned kHostAllocationFlags =
+      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+  static constexpr auto kFunctionInvocations = CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+  static constexpr auto kFunctionStaticSharedBytes = CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES;
+  static constexpr auto kFunctionDynamicSharedBytes =
+      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  static constexpr stream::DeviceAttributes<CUdevice_attribute> kDeviceAttributes = {
+      .integrated = CU_DEVICE_ATTRIBUTE_INTEGRATED,
+      .compute_units = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+      .subgroup_size = CU_DEVICE_ATTRIBUTE_WARP_SIZE,
+      .max_workgroups = {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
+                         CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z},
+      .max_workgroup_size = {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
+                             CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
+                             CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z},
+      .max_workgroup_invocations = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+      .max_shared_memory_bytes = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN};
+
+#define HALYARD_DECLARE(feature, name, version, member) \
+  stream::Symbol<PFN_##name##_v##version> member = {stream::Feature::feature, #name, version};
+  HALYARD_CUDA_SYMBOLS(HALYARD_DECLARE)
+#undef HALYARD_DECLARE
+
+  template <typename Visitor>
+  void ForEachSymbol(Visitor visit) {
+#define HALYARD_VISIT(feature, name, version, member) visit(member);
+    HALYARD_CUDA_SYMBOLS(HALYARD_VISIT)
+#undef HALYARD_VISIT
+  }
+
+  absl::Status Error(Result result, const char* call) const;
+
+  // The newest CUDA that the driver supports: 12040, and "12.4".
+  int version = 0;
+  std::string VersionText() const;
+};
+
+using Library = stream::Library<Api>;
+
+// Loads and starts libcuda.so.1.
+absl::StatusOr<Library> StartLibrary();
+
+}  // namespace halyard::cuda
+
+#endif  // HALYARD_DRIVERS_CUDA_API_H_
