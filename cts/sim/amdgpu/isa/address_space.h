@@ -1,0 +1,53 @@
+// Global memory, with the regions that a slice has used at hand.
+
+#ifndef HALYARD_CTS_SIM_AMDGPU_ISA_ADDRESS_SPACE_H_
+#define HALYARD_CTS_SIM_AMDGPU_ISA_ADDRESS_SPACE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "cts/sim/amdgpu/isa/grid.h"
+
+namespace halyard::sim::amdgpu::isa {
+
+class AddressSpace {
+ public:
+  // A stretch that allows one kind of use. Callers keep one over a run of nearby accesses.
+  struct Window {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    std::byte* bytes = nullptr;
+  };
+
+  explicit AddressSpace(GlobalMemory& memory) : memory_(memory) {}
+
+  // Where the host finds the bytes, or a fault of the kind `use`. Moves `window` over them.
+  std::byte* Locate(uint64_t address, uint64_t size, Fault::Kind use, Window& window) {
+    const uint64_t offset = address - window.address;
+    if (offset < window.size && size <= window.size - offset) [[likely]] {
+      return window.bytes + offset;
+    }
+    window = Open(address, size, use);
+    return window.bytes + (address - window.address);
+  }
+
+  const std::byte* Read(uint64_t address, uint64_t size) {
+    Window window;
+    return Locate(address, size, Fault::Kind::kRead, window);
+  }
+
+  // Lets go of every region, so that an unmapping takes effect. No window outlives this.
+  void Forget() { regions_.clear(); }
+
+ private:
+  Window Open(uint64_t address, uint64_t size, Fault::Kind use);
+  Window Find(uint64_t address, Fault::Kind use);
+
+  GlobalMemory& memory_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace halyard::sim::amdgpu::isa
+
+#endif  // HALYARD_CTS_SIM_AMDGPU_ISA_ADDRESS_SPACE_H_

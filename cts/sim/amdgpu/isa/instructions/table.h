@@ -1,0 +1,63 @@
+// Every instruction that the interpreter knows, under its name in LLVM's assembler.
+
+#ifndef HALYARD_CTS_SIM_AMDGPU_ISA_INSTRUCTIONS_TABLE_H_
+#define HALYARD_CTS_SIM_AMDGPU_ISA_INSTRUCTIONS_TABLE_H_
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "cts/sim/amdgpu/isa/grid.h"
+#include "cts/sim/amdgpu/isa/instruction.h"
+
+namespace halyard::sim::amdgpu::isa {
+
+std::string Name(Encoding encoding);
+
+class Table {
+ public:
+  using Rows = std::multimap<std::pair<Encoding, unsigned>, Opcode>;
+
+  static const Table& Get();
+
+  // Null if the target has no such instruction, or the interpreter has not.
+  const Opcode* Find(Encoding encoding, unsigned number, Target target) const;
+
+  const Rows& rows() const { return rows_; }
+
+ private:
+  friend class Section;
+
+  Rows rows_;
+};
+
+// Adds the rows of one encoding.
+class Section {
+ public:
+  Section(Table& table, Encoding encoding) : table_(table), encoding_(encoding) {}
+
+  Opcode& Add(unsigned number, std::string_view name, Execute execute) const;
+
+ private:
+  Table& table_;
+  Encoding encoding_;
+};
+
+// For hints, and for what concerns only caches, which the interpreter does not have.
+void Nothing(Wave& wave, const Instruction& instruction);
+
+void AddComparisons(Table& table);
+void AddControl(Table& table);
+void AddConversions(Table& table);
+void AddCrossLane(Table& table);
+void AddIntegers(Table& table);
+void AddLds(Table& table);
+void AddMemory(Table& table);
+void AddPacked(Table& table);
+void AddReals(Table& table);
+void AddScalars(Table& table);
+
+}  // namespace halyard::sim::amdgpu::isa
+
+#endif  // HALYARD_CTS_SIM_AMDGPU_ISA_INSTRUCTIONS_TABLE_H_

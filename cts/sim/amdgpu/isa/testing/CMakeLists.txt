@@ -1,0 +1,2 @@
+halyard_add_library(halyard_sim_isa_machine SOURCES machine.cc PUBLIC halyard_sim_isa)
+target_include_directories(halyard_sim_isa_machine PRIVATE ${PROJECT_SOURCE_DIR}/hal/include)
