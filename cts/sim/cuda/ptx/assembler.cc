@@ -71,12 +71,13 @@ void Assembler::Declare(std::string_view name, Symbol symbol) {
   }
 }
 
-void Assembler::DeclareRegister(std::string_view name) {
-  Declare(name, {Symbol::Kind::kRegister, NewSlot()});
+void Assembler::DeclareRegister(std::string_view name, bool is_predicate) {
+  Declare(name,
+          {.kind = Symbol::Kind::kRegister, .value = NewSlot(), .is_predicate = is_predicate});
 }
 
-void Assembler::DeclareRegisters(std::string_view prefix, uint32_t count) {
-  scopes_.back().register_counts.emplace(prefix, count);
+void Assembler::DeclareRegisters(std::string_view prefix, uint32_t count, bool are_predicates) {
+  scopes_.back().numbered.emplace(prefix, Registers{count, are_predicates});
 }
 
 Extent Assembler::DeclareInFrame(const Declaration& declaration) {
@@ -112,9 +113,12 @@ const Symbol* Assembler::Find(std::string_view name) {
     if (const auto found = scope.symbols.find(name); found != scope.symbols.end()) {
       return &found->second;
     }
-    const auto count = scope.register_counts.find(name.substr(0, digits));
-    if (count != scope.register_counts.end() && number < count->second) {
-      return &scope.symbols.emplace(name, Symbol{Symbol::Kind::kRegister, NewSlot()}).first->second;
+    const auto family = scope.numbered.find(name.substr(0, digits));
+    if (family != scope.numbered.end() && number < family->second.count) {
+      const Symbol symbol = {.kind = Symbol::Kind::kRegister,
+                             .value = NewSlot(),
+                             .is_predicate = family->second.are_predicates};
+      return &scope.symbols.emplace(name, symbol).first->second;
     }
   }
   const auto found = module_.symbols.find(name);
@@ -125,6 +129,12 @@ const Symbol& Assembler::Get(std::string_view name) {
   const Symbol* symbol = Find(name);
   if (symbol == nullptr) lexer_.Fail("Unknown symbol '", name, "'");
   return *symbol;
+}
+
+Shape Assembler::ShapeOf(const Operand& operand) {
+  if (operand.shape != Shape::kScalar) return operand.shape;
+  const Symbol* symbol = Find(operand.terms[0].name);
+  return symbol != nullptr && symbol->is_predicate ? Shape::kPredicate : Shape::kScalar;
 }
 
 uint32_t Assembler::NewSlot(uint64_t initial_value) {
@@ -206,7 +216,8 @@ void Assembler::Append(Instruction instruction, const std::optional<Term>& guard
 
 void Assembler::Emit(const Statement& statement) {
   std::vector<Shape> shapes(statement.operands.size());
-  std::ranges::transform(statement.operands, shapes.begin(), &Operand::shape);
+  std::ranges::transform(statement.operands, shapes.begin(),
+                         [this](const Operand& operand) { return ShapeOf(operand); });
   Instruction instruction;
   const Form* form = FindForm(statement.words, shapes, instruction);
   if (form == nullptr) {

@@ -47,8 +47,8 @@ class Assembler {
   bool in_scope() const { return !scopes_.empty(); }
 
   void Declare(std::string_view name, Symbol symbol);
-  void DeclareRegister(std::string_view name);
-  void DeclareRegisters(std::string_view prefix, uint32_t count);
+  void DeclareRegister(std::string_view name, bool is_predicate);
+  void DeclareRegisters(std::string_view prefix, uint32_t count, bool are_predicates);
   Extent DeclareInFrame(const Declaration& declaration);
   Extent DeclareKernelParameter(const Declaration& declaration);
   void DeclareLabel(std::string_view name);
@@ -64,9 +64,14 @@ class Assembler {
     std::string label;
   };
 
+  struct Registers {
+    uint32_t count;
+    bool are_predicates;
+  };
+
   struct Scope {
     Symbols symbols;
-    std::map<std::string, uint32_t, std::less<>> register_counts;  // `%r<9>`, by prefix.
+    std::map<std::string, Registers, std::less<>> numbered;  // `%r<9>`, by prefix.
     std::map<std::string, size_t, std::less<>> labels;
     std::vector<Jump> jumps;
   };
@@ -76,6 +81,7 @@ class Assembler {
 
   const Symbol* Find(std::string_view name);
   const Symbol& Get(std::string_view name);
+  Shape ShapeOf(const Operand& operand);
   uint32_t NewSlot(uint64_t initial_value = kPoison);
   uint32_t Constant(uint64_t value);
 

@@ -54,10 +54,10 @@ class BodyParser {
     do {
       const std::string_view name = lexer_.TakeName();
       if (lexer_.Accept("<")) {
-        assembler_.DeclareRegisters(name, lexer_.TakeCount());
+        assembler_.DeclareRegisters(name, lexer_.TakeCount(), type == ".pred");
         lexer_.Expect(">");
       } else {
-        assembler_.DeclareRegister(name);
+        assembler_.DeclareRegister(name, type == ".pred");
       }
     } while (lexer_.Accept(","));
   }

@@ -37,6 +37,7 @@ struct Symbol {
   Kind kind;
   uint64_t value;
   uint32_t size = 0;
+  bool is_predicate = false;
 };
 
 using Symbols = std::map<std::string, Symbol, std::less<>>;

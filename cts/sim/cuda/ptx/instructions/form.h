@@ -67,7 +67,7 @@ struct Form {
   //   d  a destination          D  one with an optional `|predicate`, in two slots
   //   a  a value                m  an address in brackets
   //   v  a vector destination   w  a vector of values
-  //   l  a label
+  //   l  a label                p  a predicate register
   std::string_view operands;
   Handler run;
   uint32_t options = 0;
@@ -80,6 +80,7 @@ std::span<const Form> FloatForms();
 std::span<const Form> ComparisonForms();
 std::span<const Form> ConversionForms();
 std::span<const Form> MemoryForms();
+std::span<const Form> AsyncCopyForms();
 std::span<const Form> AtomicForms();
 std::span<const Form> ControlForms();
 std::span<const Form> WarpForms();

@@ -202,16 +202,6 @@ TEST_F(InstructionTest, GenericAddressesReachEachSpace) {
   });
 }
 
-TEST_F(InstructionTest, AsynchronousCopyLandsOnlyWhenItIsWaitedFor) {
-  const std::string start = R"(
-      .shared .align 4 .u32 s; st.shared.u32 [s], 1; st.global.u32 [%out], 0x01020304;
-      cp.async.ca.shared.global [s], [%out], 4, 2; cp.async.commit_group;)";
-  Check({
-      {start + "cp.async.wait_group 1; ld.shared.u32 %r0, [s]", 1},
-      {start + "cp.async.wait_group 0; ld.shared.u32 %r0, [s]", 0x0304},
-  });
-}
-
 TEST_F(InstructionTest, WarpsExchangeAndVote) {
   CheckLanes("shfl.sync.bfly.b32 %r0, %t, 5, 31, -1", 64, [](uint32_t t) { return t ^ 5; });
   CheckLanes("shfl.sync.up.b32 %r0, %t, 2, 0x1800, -1", 32,

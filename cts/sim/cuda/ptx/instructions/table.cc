@@ -118,7 +118,7 @@ const std::multimap<std::string_view, const Form*>& FormsByOpcode() {
   static const auto* const forms = [] {
     auto* all = new std::multimap<std::string_view, const Form*>;
     for (const auto family : {IntegerForms, BitForms, FloatForms, ComparisonForms, ConversionForms,
-                              MemoryForms, AtomicForms, ControlForms, WarpForms}) {
+                              MemoryForms, AsyncCopyForms, AtomicForms, ControlForms, WarpForms}) {
       for (const Form& form : family()) {
         std::string_view name = form.name;
         all->emplace(TakeWord(name), &form);
@@ -137,8 +137,10 @@ bool Fits(char letter, Shape shape) {
       return letter == 'v' || letter == 'w';
     case Shape::kAddress:
       return letter == 'm';
-    default:
+    case Shape::kPredicate:
       return letter != 'm';
+    default:
+      return letter != 'm' && letter != 'p';
   }
 }
 

@@ -11,7 +11,7 @@
 namespace halyard::sim::cuda::ptx {
 
 // How an operand is written.
-enum class Shape { kScalar, kPair, kVector, kAddress };
+enum class Shape { kScalar, kPredicate, kPair, kVector, kAddress };
 
 // Gives the form that is spelled by `words` (`ld`, `global`, `f32`) and takes operands of these
 // shapes, and sets the handler, types and modifiers of `instruction`. Null if there is none.
