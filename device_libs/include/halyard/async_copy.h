@@ -36,7 +36,8 @@ namespace halyard::kernel {
 inline constexpr bool kHasDirectCopy = internal::target::kDirectBytes[0] != 0;
 
 // An array in workgroup memory that copies fill. Declare it `HALYARD_SHARED`, or take it from
-// `DynamicShared`. A tile that cannot be spread over the workgroup does not compile.
+// `DynamicShared`. `T` is plain data of 1, 2, 4, 8 or 16 bytes. A tile that cannot be spread over
+// the workgroup does not compile.
 template <typename T, Dims Shape, TileOptions Options>
 class Tile {
   using Copier = internal::Copier<T, Shape, Options>;
@@ -78,7 +79,7 @@ class Tile {
   }
 
  private:
-  alignas(16) alignas(T) T elements_[Copier::kStoredElements];
+  alignas(16) T elements_[Copier::kStoredElements];
 };
 
 // Waits for the workgroup's copies, and is a barrier for workgroup memory (not for global memory).

@@ -1,7 +1,7 @@
 // target.h for AMD gfx9 and gfx10: loads from global memory straight into LDS.
 //
 // These are assembly, not `__builtin_amdgcn_global_load_lds`. The compiler cannot tell one stage of
-// an array from another, so after the builtin it waits for every stage before a read of any.
+// an array from another, so after the builtin it may wait for every stage before a read of any.
 //
 // The counter `vmcnt` holds the vector memory instructions in flight, and loads finish in order.
 // So the compiler's waits, which know nothing of these loads, and ours, which know nothing of the
@@ -33,12 +33,13 @@ inline bool IsSubgroupSizeRight() { return __builtin_amdgcn_wavefrontsize() == k
 inline uint32_t Uniform(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
 
 // The compiler sees no hazards in assembly. Before the load, M0 needs a cycle after it is written.
-// After it, gfx9 must end the clause, which it would replay on a page fault with the address
-// overwritten, and gfx10 must have read M0 and the address before anything writes them.
-#ifdef __GFX9__
-#define HALYARD_INTERNAL_GUARDED(load) "s_nop 0\n\t" load "\n\ts_nop 0"
-#else
+// After it, the clause must end, or a replay after a page fault could find the address overwritten;
+// and gfx10.1 must have read M0 before anything writes it.
+#if defined(__gfx1010__) || defined(__gfx1011__) || defined(__gfx1012__) || \
+    defined(__gfx1013__) || defined(__gfx10_1_generic__)
 #define HALYARD_INTERNAL_GUARDED(load) "s_nop 0\n\t" load "\n\ts_waitcnt_depctr 0xffe3"
+#else
+#define HALYARD_INTERNAL_GUARDED(load) "s_nop 0\n\t" load "\n\ts_nop 0"
 #endif
 
 #if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx9_4_generic__)
@@ -51,12 +52,12 @@ inline uint32_t Uniform(uint32_t value) { return __builtin_amdgcn_readfirstlane(
 // and a subgroup that skipped the instruction would upset the count that `Wait` relies on.
 alignas(16) static constexpr uint32_t kZeros[4] = {};
 
-template <uint32_t Bytes, typename T>
-[[gnu::always_inline]] inline void Transfer(T* run, uint32_t /*lane*/, const T* data,
-                                            uint64_t offset, bool inside) {
+template <uint32_t Bytes>
+[[gnu::always_inline]] inline void Transfer(void* tile, uint32_t run, uint32_t /*lane*/,
+                                            const char* data, uint64_t offset, bool inside) {
   // M0 holds the offset in LDS, to which the hardware adds the lane's part.
-  const uint32_t base =
-      Uniform(reinterpret_cast<uintptr_t>((__attribute__((address_space(3))) T*)run));
+  const uint32_t start = reinterpret_cast<uintptr_t>((__attribute__((address_space(3))) void*)tile);
+  const uint32_t base = Uniform(start + run);
   const void* address = inside ? static_cast<const void*>(data + offset) : kZeros;
   if constexpr (Bytes == 16) {
     asm volatile(HALYARD_INTERNAL_GUARDED("global_load_lds_dwordx4 %0, off")

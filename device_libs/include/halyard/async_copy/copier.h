@@ -25,6 +25,7 @@ auto ZeroWord() {
     return uint16_t{0};
   } else {
     using Words [[gnu::vector_size(Bytes)]] = uint32_t;
+    static_assert(sizeof(Words) == Bytes);
     return Words{};
   }
 }
@@ -47,9 +48,26 @@ template <uint32_t Count, uint32_t First = 0, typename Body>
   }
 }
 
-struct SameRow {
-  uint32_t operator()(uint32_t row) const { return row; }
-};
+// On AMD these hide where a value came from. Left to itself, the compiler multiplies anew for each
+// turn's address, lifts all of them out of the kernel's loop, and runs out of registers.
+[[gnu::always_inline]] inline uint64_t Opaque(uint64_t value) {
+#ifdef __AMDGPU__
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+[[gnu::always_inline]] inline uint32_t Unhoistable(uint32_t value) {
+#ifdef __AMDGPU__
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
+struct SameRow {};
+
+template <typename RowOf>
+inline constexpr bool kGathers = !__is_same(RowOf, SameRow);
 
 template <size_t Rank, size_t SizeCount>
 constexpr CopyLayout<Rank> LayOutTile(const Dims<Rank>& shape, uint32_t element_bytes,
@@ -118,22 +136,24 @@ class Copier {
     const Uint3 size = WorkgroupSize();
     const Uint3 local = LocalId();
     const uint32_t invocations = size.x * size.y * size.z;
-    const uint32_t id = local.x + size.x * (local.y + size.y * local.z);
-    const bool can_transfer =
-        invocations == Options.invocations && SuitsTransfers<RowOf>(source, origin);
+    const uint32_t id = Unhoistable(local.x + size.x * (local.y + size.y * local.z));
 
-    if constexpr (kIsDirect) {
-      if (can_transfer && target::IsSubgroupSizeRight()) [[likely]] {
-        return TransferDirectly(tile, source, origin, row_of, id);
+    // Without a layout, more errors would bury the refusal.
+    if constexpr (kLayout.ok()) {
+      if (invocations == Options.invocations && SuitsTransfers<RowOf>(source, origin)) [[likely]] {
+        if constexpr (!kIsDirect) {
+          return TransferThroughRegisters(tile, source, origin, row_of, id);
+        } else if (target::IsSubgroupSizeRight()) {
+          return TransferDirectly(tile, source, origin, row_of, id);
+        }
       }
-    } else if (can_transfer) [[likely]] {
-      return TransferThroughRegisters(tile, source, origin, row_of, id);
     }
     for (uint32_t i = id; i < Shape.Product(); i += invocations) {
       const Position position = Unflatten(i, Shape);
-      const Place place = Locate(source, origin, position, row_of);
-      tile[Index(position)] =
-          place.inside ? source.data[place.offset] : __builtin_bit_cast(T, Zeros{});
+      const Place place = Locate(source, origin, position, {}, row_of);
+      tile[Index(position)] = place.inside
+                                  ? *reinterpret_cast<const T*>(place.data + place.offset_bytes)
+                                  : __builtin_bit_cast(T, Zeros{});
     }
     if constexpr (kIsDirect) target::CommitNothing();
   }
@@ -144,7 +164,8 @@ class Copier {
   };
 
   struct Place {
-    uint64_t offset;
+    const char* data;
+    uint64_t offset_bytes;
     bool inside;
   };
 
@@ -164,23 +185,46 @@ class Copier {
     return position;
   }
 
-  // The destination that a lane writes. The hardware fixes it, so the swizzle moves the source.
   static Position Destination(uint32_t id, uint32_t turn) {
     return kLayout.Position(id / target::kSubgroupSize, turn, id % target::kSubgroupSize);
   }
 
+  // Finds the source of the element at `own + common`. The second is the same in all lanes, and is
+  // kept apart so that most of the arithmetic is done once for a lane or once for a subgroup.
   template <typename RowOf>
   [[gnu::always_inline]] static Place Locate(const Source& source, const Position& origin,
-                                             Position position, const RowOf& row_of) {
+                                             const Position& own, const Position& common,
+                                             const RowOf& row_of) {
     bool inside = true;
+    uint64_t own_bytes = 0;
+    uint64_t common_bytes = 0;
     for (size_t d = 0; d < kRank; ++d) {
-      position[d] += origin[d];
-      inside &= position[d] < source.extent[d];
+      inside &= origin[d] + own[d] + common[d] < source.extent[d];
+      if (kGathers<RowOf> && d == 0) continue;
+      // An origin past the extent has anything inside only if it stands for a negative number.
+      const uint64_t start = origin[d] - (origin[d] < source.extent[d] ? 0 : uint64_t{1} << 32);
+      const uint64_t stride_bytes = uint64_t{source.strides[d]} * sizeof(T);
+      own_bytes += own[d] * stride_bytes;
+      common_bytes += (start + common[d]) * stride_bytes;
     }
-    if (__is_same(RowOf, SameRow) || inside) position[0] = row_of(position[0]);
-    uint64_t offset = 0;
-    for (size_t d = 0; d < kRank; ++d) offset += uint64_t{position[d]} * source.strides[d];
-    return {offset, inside};
+    if constexpr (kGathers<RowOf>) {
+      const uint32_t row = inside ? row_of(origin[0] + own[0] + common[0]) : 0;
+      own_bytes += uint64_t{row} * source.strides[0] * sizeof(T);
+    }
+    return {reinterpret_cast<const char*>(source.data), Opaque(own_bytes) + common_bytes, inside};
+  }
+
+  // The hardware fixes where a lane writes, so the swizzle moves what it reads.
+  template <typename RowOf>
+  [[gnu::always_inline]] static Place LocateTurn(const Source& source, const Position& origin,
+                                                 uint32_t id, uint32_t turn, const RowOf& row_of) {
+    Position own = Destination(id, 0);
+    Position common = Destination(0, turn);
+    if constexpr (Options.swizzle_bytes != 0) {
+      own[kLast] = Swizzled(Destination(id, turn))[kLast];
+      common[kLast] = 0;
+    }
+    return Locate(source, origin, own, common, row_of);
   }
 
   // Whether each transfer's source is one aligned run, wholly inside the extent or wholly outside.
@@ -189,7 +233,7 @@ class Copier {
     constexpr Position kElement = kLayout.element;
     constexpr Position kRunStrides = DenseStrides(kElement);
     bool suits = reinterpret_cast<uintptr_t>(source.data) % kBytes == 0;
-    suits &= __is_same(RowOf, SameRow) || kElement[0] == 1;
+    suits &= !kGathers<RowOf> || kElement[0] == 1;
     for (size_t d = 0; d < kRank; ++d) {
       const uint32_t extent = source.extent[d];
       const uint32_t stride = source.strides[d];
@@ -208,16 +252,20 @@ class Copier {
   [[gnu::always_inline]] static void TransferDirectly(T* tile, const Source& source,
                                                       const Position& origin, const RowOf& row_of,
                                                       uint32_t id) {
-    // All addresses come first: on AMD, a load in `row_of` waits for every transfer before it.
-    Place places[kTurns];
-    Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
-      places[turn] = Locate(source, origin, Swizzled(Destination(id, turn)), row_of);
-    });
+    // A gather finds all its rows first: on AMD, a load waits for every transfer before it.
+    Place gathered[kTurns];
+    if constexpr (kGathers<RowOf>) {
+      Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
+        gathered[turn] = LocateTurn(source, origin, id, turn, row_of);
+      });
+    }
     const uint32_t subgroup_id = target::Uniform(id / target::kSubgroupSize);
     const uint32_t lane = id % target::kSubgroupSize;
     Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
-      T* run = tile + Offset(kLayout.Position(subgroup_id, turn, 0));
-      target::Transfer<kBytes>(run, lane, source.data, places[turn].offset, places[turn].inside);
+      const uint32_t run = Offset(kLayout.Position(subgroup_id, turn, 0)) * sizeof(T);
+      const Place place =
+          kGathers<RowOf> ? gathered[turn] : LocateTurn(source, origin, id, turn, row_of);
+      target::Transfer<kBytes>(tile, run, lane, place.data, place.offset_bytes, place.inside);
     });
     target::Commit();
   }
@@ -229,9 +277,9 @@ class Copier {
     // All loads come first, so that they are in flight together.
     decltype(ZeroWord<kBytes>()) words[kTurns];
     Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
-      const Place place = Locate(source, origin, Swizzled(Destination(id, turn)), row_of);
+      const Place place = LocateTurn(source, origin, id, turn, row_of);
       words[turn] =
-          place.inside ? LoadWord<kBytes>(source.data + place.offset) : ZeroWord<kBytes>();
+          place.inside ? LoadWord<kBytes>(place.data + place.offset_bytes) : ZeroWord<kBytes>();
     });
     Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
       T* to = tile + Offset(Destination(id, turn));

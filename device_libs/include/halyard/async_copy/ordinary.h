@@ -16,8 +16,9 @@ inline constexpr uint32_t kDirectBytes[] = {0};
 // Named only in code that is discarded.
 bool IsSubgroupSizeRight();
 uint32_t Uniform(uint32_t value);
-template <uint32_t Bytes, typename T>
-void Transfer(T* run, uint32_t lane, const T* data, uint64_t offset, bool inside);
+template <uint32_t Bytes>
+void Transfer(void* tile, uint32_t run, uint32_t lane, const char* data, uint64_t offset,
+              bool inside);
 void Commit();
 void CommitNothing();
 

@@ -15,12 +15,12 @@ inline constexpr uint32_t kDirectBytes[] = {16, 8, 4};
 inline bool IsSubgroupSizeRight() { return true; }
 inline uint32_t Uniform(uint32_t value) { return value; }
 
-template <uint32_t Bytes, typename T>
-[[gnu::always_inline]] inline void Transfer(T* run, uint32_t lane, const T* data, uint64_t offset,
-                                            bool inside) {
+template <uint32_t Bytes>
+[[gnu::always_inline]] inline void Transfer(void* tile, uint32_t run, uint32_t lane,
+                                            const char* data, uint64_t offset, bool inside) {
   // No other kind of cast changes an address space.
-  auto* shared = (__attribute__((address_space(3))) char*)run + lane * Bytes;
-  const auto* global = (const __attribute__((address_space(1))) T*)data + (inside ? offset : 0);
+  auto* shared = (__attribute__((address_space(3))) char*)tile + (run + lane * Bytes);
+  const auto* global = (const __attribute__((address_space(1))) char*)data + (inside ? offset : 0);
   // The instruction reads this many bytes, and fills the rest with zeros.
   const uint32_t source_bytes = inside ? Bytes : 0;
   if constexpr (Bytes == 16) {

@@ -4,9 +4,10 @@
 //   kDirectBytes             The sizes of a direct transfer, or zero.
 //   IsSubgroupSizeRight()    Whether the kernel is compiled for `kSubgroupSize`.
 //   Uniform(value)           A value that is the same in all lanes, so that the compiler knows it.
-//   Transfer<Bytes>(run, lane, data, offset, inside)
-//                            Starts a direct transfer to `run + lane * Bytes`: from `data + offset`
-//                            if `inside`, or else of zeros. All lanes call it, with one `run`.
+//   Transfer<Bytes>(tile, run, lane, data, offset, inside)
+//                            Starts a direct transfer to `tile + run + lane * Bytes`: from
+//                            `data + offset` if `inside`, or else of zeros. All lanes call it, with
+//                            one `run`.
 //   Commit()                 Follows the transfers of a direct copy.
 //   CommitNothing()          Follows a direct copy that had to do without them.
 //   Wait<Copies, Turns>()    A barrier, after all copies but the newest `Copies`, in which each
