@@ -1,0 +1,25 @@
+set(glsl
+  copy_box copy_bytes copy_halves copy_padded copy_swizzled copy_words gather_pages multiply
+  report_form)
+list(TRANSFORM glsl REPLACE ".+" "kernels/\\0.comp")
+halyard_add_kernels(cts_async_copy_kernels SOURCES kernels/portable.cc GLSL_SOURCES ${glsl})
+
+target_sources(halyard-cts PRIVATE async_copy_test.cc)
+target_link_libraries(halyard-cts PRIVATE cts_async_copy_kernels)
+
+# Never built: it gives the cases an entry in compile_commands.json.
+halyard_add_library(cts_async_copy_cases
+  SOURCES async_copy_test.cc PRIVATE cts_async_copy_kernels cts_support)
+set_target_properties(cts_async_copy_cases PROPERTIES EXCLUDE_FROM_ALL ON)
+
+add_executable(cts_missing_wait missing_wait_test.cc ../main.cc)
+target_link_libraries(cts_missing_wait PRIVATE cts_async_copy_kernels cts_support)
+halyard_set_options(cts_missing_wait)
+target_compile_options(cts_missing_wait PRIVATE -O0)
+
+if(TARGET halyard_cuda)
+  set(simulator $<TARGET_FILE:halyard_sim> cuda)
+  halyard_add_cts_run(cts_missing_wait_cuda cuda PROGRAM cts_missing_wait LAUNCHER ${simulator} --)
+  halyard_add_cts_run(cts_async_copy_sm_75 cuda
+    SUITES AsyncCopy LAUNCHER ${simulator} --target sm_75 --)
+endif()
