@@ -11,6 +11,9 @@
 //
 //   HALYARD_KERNEL(name, parameters...)  Begins a kernel, at global scope. Its body runs once for
 //                                        each invocation. Parameters are pointers or plain data.
+//   HALYARD_BOUNDED_KERNEL(most, name, parameters...)
+//                                        The same for workgroups of at most `most` invocations,
+//                                        which lets it have more registers on AMD GPUs.
 //   HALYARD_GLOBAL                       Before a variable at global scope that is not const:
 //                                        `Executable::FindGlobal` finds it.
 //   HALYARD_SHARED                       Before a local variable: there is one for each workgroup.
@@ -42,6 +45,11 @@
 #include "halyard/kernel/host_math.h"
 #endif
 // IWYU pragma: end_exports
+
+// Other compilers take the registers that they need, whatever the workgroup's size.
+#ifndef HALYARD_BOUNDED_KERNEL
+#define HALYARD_BOUNDED_KERNEL(most, ...) HALYARD_KERNEL(__VA_ARGS__)
+#endif
 
 namespace halyard::kernel {
 

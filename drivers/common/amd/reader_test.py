@@ -179,6 +179,8 @@ class ReaderTest(unittest.TestCase):
         self.assertEqual(self.refusals()["prints"], "printf or assert")
         self.compile_hip("services.hip", "gfx90a", "-O0", "-DALLOCATES")
         self.assertEqual(self.refusals()["allocates"], "the device heap")
+        self.compile_hip("services.hip", "gfx90a", "-O0", "-DALLOCATES", "-DPRINTS")
+        self.assertEqual(self.refusals()["prints"], "printf, assert or the device heap")
 
     def test_buffered_printf_and_opencl_objects_are_refused(self):
         self.compile_opencl(

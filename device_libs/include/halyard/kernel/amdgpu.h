@@ -48,7 +48,10 @@ inline float Cos(float x) {
 
 }  // namespace halyard::kernel
 
-#define HALYARD_KERNEL(name, ...) \
-  extern "C" __attribute__((amdgpu_kernel, visibility("protected"))) void name(__VA_ARGS__)
+#define HALYARD_KERNEL(...) HALYARD_BOUNDED_KERNEL(1024, __VA_ARGS__)
+#define HALYARD_BOUNDED_KERNEL(most, name, ...)                                  \
+  extern "C" __attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(1, most), \
+                            visibility("protected"))) void                       \
+  name(__VA_ARGS__)
 
 #endif  // HALYARD_KERNEL_AMDGPU_H_
