@@ -10,3 +10,7 @@ halyard_add_test(halyard_reference_test
   SOURCES internal/reference_test.cc LIBRARIES halyard_device_internal)
 
 include(cmake/halyard_add_kernels.cmake)
+
+if(HALYARD_BUILD_PROGRAMS)
+  add_subdirectory(testing)
+endif()
