@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <cstring>
 #include <span>
 
 #include "cts/sim/amdgpu/error.h"
@@ -11,13 +10,10 @@
 namespace halyard::sim::amdgpu {
 namespace {
 
-// A signal event's age comes first in its data, where older headers do not name it. Zero says that
-// the caller does not know of ages.
-uint64_t AgeIn(const kfd_event_data& data) {
-  uint64_t age = 0;
-  std::memcpy(&age, &data, sizeof(age));
-  return age;
-}
+// A thread also wakes for an event that was set since it last woke, even if another took it. That
+// is what an event's age gives a newer ROCr, and it keeps an older one from losing a wake-up when
+// its threads share an event.
+thread_local uint64_t sets_at_last_wake = 0;
 
 }  // namespace
 
@@ -56,7 +52,7 @@ void Events::Wait(std::unique_lock<std::mutex>& lock, kfd_ioctl_wait_events_args
   watches.reserve(items.size());
   for (const kfd_event_data& item : items) {
     Event& event = Get(item.event_id);
-    const bool missed = AgeIn(item) != 0 && AgeIn(item) != event.age;
+    const bool missed = event.last_set > sets_at_last_wake;
     event.watches.push_back(&watches.emplace_back(Watch{&wake, event.signaled || missed}));
     if (event.auto_reset) event.signaled = false;
   }
@@ -67,17 +63,15 @@ void Events::Wait(std::unique_lock<std::mutex>& lock, kfd_ioctl_wait_events_args
   };
   // The value for no timeout is seven weeks, after which ROCr just waits again.
   const bool in_time = wake.wait_for(lock, std::chrono::milliseconds(args.timeout), is_over);
+  sets_at_last_wake = sets_;
   args.wait_result = in_time ? KFD_IOC_WAIT_RESULT_COMPLETE : KFD_IOC_WAIT_RESULT_TIMEOUT;
 
   for (size_t i = 0; i < items.size(); ++i) {
     if (is_gone(items[i])) continue;
     Event& event = Get(items[i].event_id);
     std::erase(event.watches, &watches[i]);
-    if (!watches[i].activated) continue;
-    if (event.type == KFD_IOC_EVENT_MEMORY) {
+    if (watches[i].activated && event.type == KFD_IOC_EVENT_MEMORY) {
       items[i].memory_exception_data = event.fault;
-    } else if (AgeIn(items[i]) != 0) {
-      std::memcpy(&items[i], &event.age, sizeof(event.age));
     }
   }
   if (std::ranges::any_of(items, is_gone)) throw Refusal{EIO};
@@ -88,7 +82,7 @@ bool Events::Set(uint32_t id) {
   if (found == events_.end()) return false;
   Event& event = found->second;
   event.signaled = !event.auto_reset || event.watches.empty();
-  ++event.age;
+  event.last_set = ++sets_;
   for (Watch* watch : event.watches) {
     watch->activated = true;
     watch->wake->notify_one();

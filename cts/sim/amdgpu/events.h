@@ -40,7 +40,7 @@ class Events {
     uint32_t type = KFD_IOC_EVENT_SIGNAL;
     bool auto_reset = false;
     bool signaled = false;
-    uint64_t age = 1;  // Counts the times it was set, so that several threads can sleep on it.
+    uint64_t last_set = 0;  // By the count of `sets_`.
     kfd_hsa_memory_exception_data fault = {};
     std::vector<Watch*> watches;
   };
@@ -49,6 +49,7 @@ class Events {
 
   std::map<uint32_t, Event> events_;
   uint64_t created_ = 0;
+  uint64_t sets_ = 0;
 };
 
 }  // namespace halyard::sim::amdgpu

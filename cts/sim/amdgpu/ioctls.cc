@@ -32,6 +32,8 @@ class Request {
         return Call(&Request::GetApertures, args);
       case _IOC_NR(AMDKFD_IOC_GET_CLOCK_COUNTERS):
         return Call(&Request::GetClocks, args);
+      case _IOC_NR(AMDKFD_IOC_GET_TILE_CONFIG):
+        return Call(&Request::GetTileConfig, args);
       case _IOC_NR(AMDKFD_IOC_SET_XNACK_MODE):
         return Call(&Request::SetXnack, args);
       case _IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY):
@@ -87,7 +89,7 @@ class Request {
     return machine_.gpus()[id - kFirstGpuId];
   }
 
-  // The first version whose events have ages.
+  // The first version with which ROCr lets several threads sleep on one signal.
   void GetVersion(kfd_ioctl_get_version_args& args) { args = {1, 14}; }
 
   void GetApertures(kfd_ioctl_get_process_apertures_new_args& args) {
@@ -117,6 +119,13 @@ class Request {
     args.cpu_clock_counter = args.gpu_clock_counter * kTickNanoseconds;
     args.system_clock_counter = args.cpu_clock_counter + suspended;
     args.system_clock_freq = 1'000'000'000;
+  }
+
+  // HIP asks for the limits of images, for which ROCr needs a plausible layout of memory.
+  void GetTileConfig(kfd_ioctl_get_tile_config_args& args) {
+    args.gb_addr_config = 0x2a114042;
+    args.num_tile_configs = 0;
+    args.num_macro_tile_configs = 0;
   }
 
   void SetXnack(kfd_ioctl_set_xnack_mode_args& args) {

@@ -8,6 +8,7 @@
 #undef _FORTIFY_SOURCE
 
 #include <amdgpu.h>
+#include <amdgpu_drm.h>
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -141,6 +142,7 @@ const char* amdgpu_get_marketing_name(amdgpu_device_handle /*device*/) {
 
 int amdgpu_query_gpu_info(amdgpu_device_handle /*device*/, amdgpu_gpu_info* info) {
   *info = {};
+  info->family_id = AMDGPU_FAMILY_AI;  // It matters only to images, but ROCr crashes on none.
   info->gpu_counter_freq = amdgpu::isa::kRealTimeHertz / 1000;
   return 0;
 }
