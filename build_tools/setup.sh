@@ -15,6 +15,7 @@ build_packages=(
   libhwy-dev liblz4-dev libmd-dev libpcre2-dev librapidcheck-dev libspirv-cross-c-shared-dev
   libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers nlohmann-json3-dev spirv-cross
   spirv-tools zlib1g-dev
+  libamdhip64-dev libdrm-dev libelf-dev libhsa-runtime-dev libmsgpack-cxx-dev
 )
 
 say() {
@@ -83,7 +84,7 @@ install_build_tools() {
     fail "the set-up knows Debian and Ubuntu only; docs/building.md says how to build by hand"
   install_packages "${build_packages[@]}"
   choose_llvm
-  install_packages "clang-$llvm"
+  install_packages "clang-$llvm" "lld-$llvm"
   if ! "$venv/bin/python" -m pip --version &>/dev/null; then
     /usr/bin/python3 -m venv --clear "$venv"
   fi
@@ -97,6 +98,35 @@ install_build_tools() {
     CUDA_HOME=$(echo "$venv"/lib/python3*/site-packages/nvidia/cu13)
     export CUDA_HOME
   fi
+}
+
+# Puts conda-forge's ROCr and HIP where third_party/rocm.cmake looks for them. Only they and what
+# they load are kept: the folder goes on the library path of tests, and the rest would replace the
+# system's libcurl and the like.
+install_rocm() {
+  local version=6.3.3
+  local rocm=$cache/rocm-$version work
+  [[ ! -d $rocm ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    say "tests will run on the distribution's ROCm alone: ROCm $version needs micromamba"
+    return
+  fi
+  say "installing ROCm $version from conda-forge into $rocm"
+  work=$(mktemp --directory "$cache/rocm.XXXXXX")
+  if micromamba create --yes --quiet --prefix "$work/all" --override-channels \
+    --channel conda-forge "rocr-runtime=$version" "hip-runtime-amd=$version" >&2; then
+    mkdir --parents "$work/kept/lib"
+    (
+      cd "$work/all/lib" || exit
+      for library in libamdhip64.so.6 $(ldd ./libamdhip64.so.6 | awk '$2 == "=>" { print $1 }'); do
+        [[ ! -e $library ]] || cp --dereference "$library" "$work/kept/lib"
+      done
+    )
+    mv --no-target-directory "$work/kept" "$rocm"
+  else
+    say "tests will run on the distribution's ROCm alone: conda-forge did not serve ROCm $version"
+  fi
+  rm -rf "$work"
 }
 
 # build PRESET [TARGET...]

@@ -17,8 +17,8 @@ endif()
 add_subdirectory(isa)
 
 add_library(halyard_sim_amdgpu MODULE
-  control.cc dispatch.cc events.cc ioctls.cc machine.cc memory.cc observer.cc packet.cc queue.cc
-  topology.cc)
+  cache.cc control.cc dispatch.cc events.cc ioctls.cc machine.cc memory.cc observer.cc packet.cc
+  queue.cc topology.cc)
 halyard_set_options(halyard_sim_amdgpu)
 target_link_libraries(halyard_sim_amdgpu PRIVATE
   halyard_sim_amdgpu_settings halyard_sim_isa halyard_sim_rocm_headers Threads::Threads)

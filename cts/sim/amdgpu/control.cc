@@ -51,11 +51,12 @@ void Pause(int gpu, bool paused) {
   Access access;
   access.GpuAt(gpu).paused = paused;
   access.machine.Wake();
-  access.machine.AwaitSlice(access.lock);
+  access.machine.Halt(access.lock);
 }
 
 void FailQueues(int gpu, QueueError error) {
   Access access;
+  access.machine.Halt(access.lock);
   const Gpu& card = access.GpuAt(gpu);
   for (const auto& [id, queue] : access.machine.queues()) {
     if (&queue->gpu() == &card && queue->is_applications() && queue->is_alive()) queue->Fail(error);
@@ -64,6 +65,7 @@ void FailQueues(int gpu, QueueError error) {
 
 void Fault(int gpu, uint64_t address) {
   Access access;
+  access.machine.Halt(access.lock);
   access.machine.FaultMemory(access.GpuAt(gpu), address, isa::Fault::Kind::kRead);
 }
 

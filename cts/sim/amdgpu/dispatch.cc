@@ -17,7 +17,14 @@ struct SegmentSizes {
 }  // namespace
 
 Dispatch::Dispatch(Gpu& gpu, const Packet& packet, uint64_t queue_address, uint64_t id)
-    : packet_(packet), gpu_(gpu), id_(id), grid_(Describe(queue_address), *this) {}
+    : packet_(packet), gpu_(gpu), id_(id), grid_(Describe(queue_address), *this) {
+  gpu.cache.Acquire(packet.acquire_scope());
+  const auto address = reinterpret_cast<uint64_t>(packet.dispatch.kernarg_address);
+  if (gpu.cache.AreKernargsStale(address, kernargs_)) {
+    throw isa::Fault(isa::Fault::Kind::kViolation,
+                     "the kernargs were rewritten with no acquire fence since");
+  }
+}
 
 void Dispatch::CheckKernargsAreUnchanged() const {
   const std::vector<std::byte> now = ReadKernargs();
@@ -53,7 +60,7 @@ isa::Region Dispatch::Find(uint64_t address) {
   }
   const std::lock_guard lock(gpu_.mutex);
   const Allocation* allocation = gpu_.memory.Find(gpu_.index, address);
-  return allocation == nullptr ? isa::Region() : allocation->region;
+  return allocation == nullptr ? isa::Region() : gpu_.cache.Reach(gpu_.index, *allocation, address);
 }
 
 }  // namespace halyard::sim::amdgpu

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "cts/sim/amdgpu/cache.h"
 #include "cts/sim/amdgpu/control.h"
 #include "cts/sim/amdgpu/events.h"
 #include "cts/sim/amdgpu/memory.h"
@@ -30,6 +31,7 @@ struct Gpu {
   Events& events;
   Random& random;
 
+  Cache cache = {};
   GpuCounts counts = {};
   std::array<uint16_t, 256> headers = {};  // A ring, by the count of packets.
   bool paused = false;

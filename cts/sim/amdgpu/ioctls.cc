@@ -146,8 +146,8 @@ class Request {
   }
 
   void Free(kfd_ioctl_free_memory_of_gpu_args& args) {
+    for (Gpu& gpu : machine_.gpus()) UnmapFrom(gpu, args.handle);
     machine_.memory().Free(args.handle);
-    machine_.AwaitSlice(lock_);
   }
 
   void Map(kfd_ioctl_map_memory_to_gpu_args& args) {
@@ -160,9 +160,14 @@ class Request {
   void Unmap(kfd_ioctl_unmap_memory_from_gpu_args& args) {
     const auto* ids = reinterpret_cast<const uint32_t*>(args.device_ids_array_ptr);
     for (; args.n_success < args.n_devices; ++args.n_success) {
-      machine_.memory().Unmap(args.handle, GpuOf(ids[args.n_success]).index);
+      UnmapFrom(GpuOf(ids[args.n_success]), args.handle);
     }
-    machine_.AwaitSlice(lock_);
+  }
+
+  void UnmapFrom(Gpu& gpu, uint64_t handle) {
+    machine_.Halt(lock_);
+    gpu.cache.Evict(machine_.memory().Get(handle).region);
+    machine_.memory().Unmap(handle, gpu.index);
   }
 
   void CreateQueue(kfd_ioctl_create_queue_args& args) {
@@ -172,7 +177,7 @@ class Request {
   void UpdateQueue(kfd_ioctl_update_queue_args& args) {
     machine_.GetQueue(args.queue_id).Suspend(args.queue_percentage == 0);
     machine_.Wake();
-    machine_.AwaitSlice(lock_);
+    machine_.Halt(lock_);
   }
 
   void SetEvent(uint32_t id) {

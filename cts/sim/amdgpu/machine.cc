@@ -73,7 +73,7 @@ void Machine::CreateQueue(Gpu& gpu, kfd_ioctl_create_queue_args& args) {
   uint32_t doorbell = 0;
   while (taken.contains(doorbell)) ++doorbell;
   if (doorbell == Memory::kDoorbellsPerGpu) throw Refusal{ENOMEM};
-  queues_.emplace(next_queue_id_, std::make_shared<Queue>(gpu, args, doorbell));
+  queues_.emplace(next_queue_id_, std::make_unique<Queue>(gpu, args, doorbell));
   if (next_queue_id_ == 0) StartThread([this] { Run(); });
   args.queue_id = next_queue_id_++;
   args.doorbell_offset = Memory::DoorbellOffset(gpu.index, doorbell);
@@ -83,11 +83,9 @@ void Machine::CreateQueue(Gpu& gpu, kfd_ioctl_create_queue_args& args) {
 }
 
 void Machine::DestroyQueue(Lock& lock, uint32_t id) {
-  Queue& queue = GetQueue(id);
-  queue.Stop();
-  --queue.gpu().counts.live_queues;
+  Halt(lock);
+  --GetQueue(id).gpu().counts.live_queues;
   queues_.erase(id);
-  AwaitSlice(lock);
 }
 
 Queue& Machine::GetQueue(uint32_t id) {
@@ -101,8 +99,11 @@ void Machine::Wake() {
   wake_.notify_one();
 }
 
-void Machine::AwaitSlice(Lock& lock) {
-  slice_ended_.wait(lock, [this, slice = started_slices_] { return ended_slices_ >= slice; });
+void Machine::Halt(Lock& lock) {
+  ++halters_;
+  halting_.wait(lock, [this] { return !in_slice_; });
+  --halters_;
+  halting_.notify_all();
 }
 
 void Machine::FaultMemory(Gpu& gpu, uint64_t address, isa::Fault::Kind access) {
@@ -144,6 +145,7 @@ void Machine::Run() {
   pthread_setname_np(pthread_self(), "halyard-sim-gpu");
   Lock lock = Enter();
   while (true) {
+    halting_.wait(lock, [this] { return halters_ == 0; });
     const bool advanced = AdvanceQueues();
     if (RunSlice(lock) || advanced) {
       last_activity_ = Clock::now();
@@ -164,11 +166,11 @@ bool Machine::AdvanceQueues() {
 
 bool Machine::RunSlice(Lock& lock) {
   // Each queue with work is as likely as any other.
-  std::shared_ptr<Queue> queue;
+  Queue* queue = nullptr;
   uint32_t candidates = 0;
   for (const auto& [id, other] : queues_) {
     if (other->can_run() && !other->running().empty() && random_() % ++candidates == 0) {
-      queue = other;
+      queue = other.get();
     }
   }
   if (queue == nullptr) return false;
@@ -176,7 +178,8 @@ bool Machine::RunSlice(Lock& lock) {
 
   bool finished = false;
   std::exception_ptr failure;
-  ++started_slices_;
+  queue->gpu().cache.Trim();
+  in_slice_ = true;
   lock.unlock();
   try {
     finished = dispatch.Step();
@@ -184,8 +187,8 @@ bool Machine::RunSlice(Lock& lock) {
     failure = std::current_exception();
   }
   lock.lock();
-  ++ended_slices_;
-  slice_ended_.notify_all();
+  in_slice_ = false;
+  halting_.notify_all();
 
   const auto conclude = [&] {
     if (failure) std::rethrow_exception(failure);

@@ -42,8 +42,8 @@ class Machine {
   // Says that a queue may be able to go on, now or very soon.
   void Wake();
 
-  // Returns once no kernel still uses a mapping or a queue that was removed before the call.
-  void AwaitSlice(Lock& lock);
+  // Waits for the slice of a kernel to end. No other starts until the lock is released.
+  void Halt(Lock& lock);
 
   // Raises the memory event, and stops every queue of the card for good, as the kernel does.
   void FaultMemory(Gpu& gpu, uint64_t address, isa::Fault::Kind access);
@@ -53,7 +53,7 @@ class Machine {
   Memory& memory() { return memory_; }
   Events& events() { return events_; }
   std::vector<Gpu>& gpus() { return gpus_; }
-  const std::map<uint32_t, std::shared_ptr<Queue>>& queues() const { return queues_; }
+  const std::map<uint32_t, std::unique_ptr<Queue>>& queues() const { return queues_; }
 
   bool xnack;
   uint64_t created_signals = 0;
@@ -80,14 +80,14 @@ class Machine {
   Memory memory_;
   Events events_;
   std::vector<Gpu> gpus_;
-  std::map<uint32_t, std::shared_ptr<Queue>> queues_;
+  std::map<uint32_t, std::unique_ptr<Queue>> queues_;
   uint32_t next_queue_id_ = 0;
 
   std::condition_variable wake_;
   Clock::time_point last_activity_;
-  std::condition_variable slice_ended_;
-  uint64_t started_slices_ = 0;
-  uint64_t ended_slices_ = 0;
+  std::condition_variable halting_;  // Either of the next two has changed.
+  bool in_slice_ = false;
+  int halters_ = 0;
 };
 
 }  // namespace halyard::sim::amdgpu

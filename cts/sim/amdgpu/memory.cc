@@ -1,7 +1,6 @@
 #include "cts/sim/amdgpu/memory.h"
 
 #include <fcntl.h>
-#include <linux/kfd_ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,7 +13,6 @@
 namespace halyard::sim::amdgpu {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
 constexpr uint64_t kFileBytes = uint64_t{1} << 62;  // So that no offset is ever used twice.
 constexpr uint64_t kPoisonedBytes = 256 * 1024;     // More would make large allocations slow.
 
@@ -28,10 +26,6 @@ void CheckPinnable(std::byte* start, uint64_t size) {
 
 uint64_t EndOf(const Allocation& allocation) {
   return allocation.region.address + allocation.region.size;
-}
-
-bool IsCardMemory(const Allocation& allocation) {
-  return (allocation.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0;
 }
 
 }  // namespace
@@ -72,7 +66,7 @@ uint64_t Memory::Allocate(int gpu, uint64_t address, uint64_t size, uint32_t fla
   };
   Usage* const usage = UsageOf(allocation);
   if (usage != nullptr && allocations_left_ == 0) throw Refusal{ENOMEM};
-  if (IsCardMemory(allocation)) {
+  if (allocation.is_card_memory()) {
     if ((flags & KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC) != 0 && !settings_.large_bar)
       throw Refusal{EINVAL};
     if (size > settings_.memory_bytes - usage->bytes) throw Refusal{ENOMEM};
@@ -88,7 +82,7 @@ uint64_t Memory::Allocate(int gpu, uint64_t address, uint64_t size, uint32_t fla
     bytes = MapFile(next_offset_, size);
     next_offset_ += size;
   }
-  if (IsCardMemory(allocation)) std::memset(bytes.get(), 0xff, std::min(size, kPoisonedBytes));
+  if (allocation.is_card_memory()) std::memset(bytes.get(), 0xff, std::min(size, kPoisonedBytes));
 
   if (usage != nullptr) {
     ++usage->allocations;
@@ -101,14 +95,14 @@ uint64_t Memory::Allocate(int gpu, uint64_t address, uint64_t size, uint32_t fla
 
 void Memory::Free(uint64_t handle) {
   const Allocation& allocation = Get(handle);
-  for (int gpu = 0; gpu < settings_.gpus; ++gpu) Unmap(handle, gpu);
   if (Usage* usage = UsageOf(allocation)) usage->bytes -= allocation.region.size;
   allocations_.erase(handle);
 }
 
 void Memory::Map(uint64_t handle, int gpu) {
   const Allocation& allocation = Get(handle);
-  if (IsCardMemory(allocation) && gpu != allocation.gpu && !settings_.peers) throw Refusal{EINVAL};
+  if (allocation.is_card_memory() && gpu != allocation.gpu && !settings_.peers)
+    throw Refusal{EINVAL};
   page_tables_[gpu][EndOf(allocation)] = &allocation;
 }
 
@@ -131,8 +125,9 @@ const Allocation* Memory::Find(int gpu, uint64_t address) const {
   return next->second;
 }
 
+// As in the kernel, the card is in the upper half, which is all that ROCr 5 keeps of it.
 uint64_t Memory::DoorbellOffset(int gpu, uint32_t index) {
-  return (gpu * kDoorbellsPerGpu + index) * sizeof(uint64_t);
+  return (static_cast<uint64_t>(gpu) << 32) + index * sizeof(uint64_t);
 }
 
 uint64_t& Memory::Doorbell(int gpu, uint32_t index) const {
@@ -164,7 +159,7 @@ std::byte* Memory::Translate(int gpu, uint64_t address, uint64_t size) const {
 
 Memory::Usage* Memory::UsageOf(const Allocation& allocation) {
   constexpr uint32_t kHost = KFD_IOC_ALLOC_MEM_FLAGS_GTT | KFD_IOC_ALLOC_MEM_FLAGS_USERPTR;
-  if (IsCardMemory(allocation)) return &card_usage_[allocation.gpu];
+  if (allocation.is_card_memory()) return &card_usage_[allocation.gpu];
   return (allocation.flags & kHost) != 0 ? &host_usage_ : nullptr;
 }
 

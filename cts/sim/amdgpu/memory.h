@@ -6,6 +6,7 @@
 #ifndef HALYARD_CTS_SIM_AMDGPU_MEMORY_H_
 #define HALYARD_CTS_SIM_AMDGPU_MEMORY_H_
 
+#include <linux/kfd_ioctl.h>
 #include <sys/stat.h>
 
 #include <cstddef>
@@ -14,13 +15,16 @@
 #include <memory>
 #include <vector>
 
-#include "cts/sim/amdgpu/control.h"
 #include "cts/sim/amdgpu/isa/grid.h"
 #include "cts/sim/amdgpu/settings.h"
 
 namespace halyard::sim::amdgpu {
 
+inline constexpr uint64_t kPageBytes = 4096;
+
 struct Allocation {
+  bool is_card_memory() const { return (flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0; }
+
   isa::Region region;
   int gpu;          // The card that it was asked of.
   uint32_t flags;   // KFD_IOC_ALLOC_MEM_FLAGS_*.
@@ -40,7 +44,7 @@ class Memory {
   // Gives a handle. `host_address` is that of the pages to register, if the flags ask for it.
   uint64_t Allocate(int gpu, uint64_t address, uint64_t size, uint32_t flags,
                     uint64_t host_address);
-  void Free(uint64_t handle);
+  void Free(uint64_t handle);  // After it has been unmapped everywhere.
   void Map(uint64_t handle, int gpu);
   void Unmap(uint64_t handle, int gpu);
   const Allocation& Get(uint64_t handle) const;

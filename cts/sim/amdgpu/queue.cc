@@ -109,6 +109,10 @@ bool Queue::Advance() {
   while (can_run() && !AwaitsRuntime()) {
     if (barrier_) {
       if (!IsSatisfied(*barrier_)) break;
+      // ROCr's PM4 flushes every cache.
+      const bool is_pm4 = barrier_->kind == PacketKind::kPm4;
+      gpu_.cache.Acquire(is_pm4 ? uint32_t{HSA_FENCE_SCOPE_SYSTEM}
+                                : barrier_->packet.acquire_scope());
       Finish(barrier_->packet, barrier_->start_ticks);
       barrier_.reset();
     } else if (!Fetch() || !Launch()) {
@@ -131,7 +135,7 @@ void Queue::Complete(const Dispatch& dispatch) {
 }
 
 void Queue::Fail(QueueError error) {
-  Stop();
+  stopped_ = true;
   AskRuntime(static_cast<uint32_t>(error));
 }
 
@@ -218,6 +222,7 @@ bool Queue::IsSatisfied(const Barrier& barrier) const {
 }
 
 void Queue::Finish(const Packet& packet, uint64_t start_ticks) {
+  gpu_.cache.Release(packet.release_scope());
   if (packet.completion_signal().handle == 0) return;
   amd_signal_t& signal = SignalAt(gpu_, packet.completion_signal());
   if ((Atomic(Shared().queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0) {

@@ -35,7 +35,6 @@ class Queue {
   // Stops for good, and tells ROCr why.
   void Fail(QueueError error);
 
-  void Stop() { stopped_ = true; }
   void Suspend(bool suspended) { suspended_ = suspended; }
   void MarkAsApplications() { is_applications_ = true; }
 
