@@ -10,10 +10,6 @@ halyard_add_library(halyard_sim_amdgpu_settings SOURCES settings.cc PUBLIC halya
 target_compile_definitions(halyard_sim_amdgpu_settings
   INTERFACE HALYARD_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/isa/CMakeLists.txt)
-  add_custom_target(halyard_sim_amdgpu)
-  return()
-endif()
 add_subdirectory(isa)
 
 add_library(halyard_sim_amdgpu MODULE
