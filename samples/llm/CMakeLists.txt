@@ -1,24 +1,38 @@
 include(${PROJECT_SOURCE_DIR}/third_party/llm.cmake)
 
+set(portable_kernels
+  kernels/portable/decode.cc kernels/portable/prefill.cc kernels/portable/rearrange.cc)
+
 halyard_add_kernels(llm_kernels
-  SOURCES kernels/portable.cc
-  HOST_SOURCES kernels/host.cc
+  SOURCES ${portable_kernels}
+  HOST_SOURCES kernels/host/decode.cc kernels/host/prefill.cc kernels/portable/rearrange.cc
   HOST_LIBRARIES PkgConfig::highway
   GLSL_SOURCES
     kernels/glsl/advance.comp
     kernels/glsl/attend.comp
+    kernels/glsl/attend_chunk.comp
+    kernels/glsl/convert.comp
     kernels/glsl/embed.comp
+    kernels/glsl/embed_chunk.comp
+    kernels/glsl/gate_chunk.comp
     kernels/glsl/merge_tiles.comp
+    kernels/glsl/multiply_chunk.comp
+    kernels/glsl/normalize_chunk.comp
     kernels/glsl/project_add.comp
     kernels/glsl/project_gated.comp
     kernels/glsl/project_logits.comp
-    kernels/glsl/project_qkv.comp)
+    kernels/glsl/project_qkv.comp
+    kernels/glsl/rotate_chunk.comp)
 
 halyard_add_library(llm
   SOURCES
     engine/engine.cc
+    engine/loader.cc
+    engine/passes.cc
+    engine/pipeline.cc
+    engine/program.cc
     engine/rope.cc
-    engine/step.cc
+    engine/stage.cc
     engine/weights.cc
     hub/download.cc
     hub/hub.cc
@@ -44,14 +58,15 @@ add_executable(llm_random_model testing/random_model_main.cc)
 target_link_libraries(llm_random_model PRIVATE llm_testing CLI11::CLI11)
 halyard_set_options(llm_random_model)
 
-halyard_add_kernels(llm_portable_kernels SOURCES kernels/portable.cc)
+halyard_add_kernels(llm_portable_kernels HOST_SOURCES ${portable_kernels})
 
 # One program, so that each device can be a test of its own.
-add_executable(llm_test engine/engine_test.cc model/float16_test.cc text/text_test.cc)
+add_executable(llm_test engine/engine_test.cc engine/loader_test.cc text/text_test.cc)
 target_link_libraries(llm_test
   PRIVATE llm_kernels llm_portable_kernels llm_testing GTest::gmock_main)
 halyard_set_options(llm_test)
-add_test(NAME llm_test COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan:*/cuda)
+add_test(NAME llm_test
+  COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan:*/cuda:*/amdgpu:*/hip)
 
 # llm_add_script_test(<name> <script> [<argument>...])
 function(llm_add_script_test name script)
@@ -68,6 +83,7 @@ llm_add_script_test(llm_files_test files_test.py)
 set_tests_properties(llm_test llm_command_test llm_download_test llm_files_test
   PROPERTIES LABELS sanitize TIMEOUT 600)
 llm_add_script_test(llm_reference_cpu_test reference_test.py cpu)
+llm_add_script_test(llm_reference_cards_test reference_test.py cpu://0,0?peer=0)
 
 if(HALYARD_DRIVER_VULKAN)
   add_test(NAME llm_vulkan_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*/vulkan)

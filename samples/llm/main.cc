@@ -76,6 +76,15 @@ double Rate(size_t tokens, absl::Duration time) {
   return tokens == 0 ? 0 : static_cast<double>(tokens) / absl::ToDoubleSeconds(time);
 }
 
+// The first card's, with a URI that lists them all.
+DeviceInfo Describe(const Device& device) {
+  DeviceInfo info = device.info();
+  for (uint32_t card = 1; card < device.physical_device_count(); ++card) {
+    absl::StrAppend(&info.uri, ",", device.info(AffinityOf(card)).ordinal);
+  }
+  return info;
+}
+
 // Generates, streams the text or prints the JSON, and then prints the rates.
 absl::Status Answer(const Options& options, const DeviceInfo& device, const Engine& engine,
                     const Tokenizer& tokenizer, const std::vector<Token>& prompt) {
@@ -125,9 +134,10 @@ absl::Status Run(const Options& options) {
         prompt.size(), context));
   }
   const auto length = static_cast<uint32_t>(std::min(context, prompt.size() + options.max_tokens));
-  HALYARD_ASSIGN_OR_RETURN(const Engine engine, Engine::Create(device, llm_kernels(), model.config,
-                                                               model.checkpoint, length));
-  return Answer(options, device.info(), engine, model.tokenizer, prompt);
+  HALYARD_ASSIGN_OR_RETURN(const Engine engine,
+                           Engine::Create(device, llm_kernels(), model.config, model.checkpoint,
+                                          {.max_length = length}));
+  return Answer(options, Describe(device), engine, model.tokenizer, prompt);
 }
 
 // Messages quote files and arguments, which may hold line breaks.
@@ -141,7 +151,7 @@ int Main(int argc, char** argv) {
   CLI::App app("Generates text with a Llama-style model, always taking the likeliest token.",
                "halyard-llm");
   app.option_defaults()->always_capture_default();
-  app.add_option("--device", options.device, "Where to run, such as cpu or vulkan://0")
+  app.add_option("--device", options.device, "Where to run, such as cpu, vulkan://0 or cuda://0,1")
       ->type_name("URI");
   app.add_option("--model", options.model, "A folder, or OWNER/NAME on Hugging Face")
       ->type_name("NAME_OR_FOLDER");

@@ -3,67 +3,94 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "samples/llm/engine/weights.h"
 #include "samples/llm/kernels/interface.h"
 
 namespace halyard::llm {
 
 absl::StatusOr<Engine> Engine::Create(const Device& device, std::span<const std::byte> kernels,
                                       const Config& config, const Checkpoint& checkpoint,
-                                      uint32_t max_length) {
+                                      const EngineOptions& options) {
+  if (options.max_length == 0 || options.chunk_tokens == 0) {
+    return absl::InvalidArgumentError("max_length and chunk_tokens must not be 0");
+  }
   Engine engine;
   engine.config_ = config;
-  engine.max_length_ = max_length;
-  HALYARD_ASSIGN_OR_RETURN(engine.queue_, device.CreateQueue());
+  engine.options_ = options;
   HALYARD_ASSIGN_OR_RETURN(const Executable executable, device.LoadExecutable(kernels));
-  HALYARD_ASSIGN_OR_RETURN(const Weights weights,
-                           UploadWeights(device, engine.queue_, config, checkpoint));
-  HALYARD_ASSIGN_OR_RETURN(
-      engine.step_, RecordStep(device, engine.queue_, executable, config, weights, max_length));
-  HALYARD_RETURN_IF_ERROR(engine.queue_.Finish());
+  const uint32_t cards = std::min(device.physical_device_count(), config.layers);
+  for (uint32_t card = 0; card < cards; ++card) {
+    const StageOptions share = {
+        .card = AffinityOf(card),
+        .layers = {config.layers * card / cards, config.layers * (card + 1) / cards},
+        .max_length = options.max_length,
+        .chunk_tokens = std::min(options.chunk_tokens, options.max_length),
+    };
+    HALYARD_ASSIGN_OR_RETURN(Stage stage,
+                             Stage::Create(device, executable, config, checkpoint, share));
+    engine.stages_.push_back(std::move(stage));
+  }
+  // Only now, so that all the cards load at once.
+  for (const Stage& stage : engine.stages_) HALYARD_RETURN_IF_ERROR(stage.queue().Finish());
   return engine;
 }
 
-absl::Status Engine::Start(std::span<const Token> prompt) const {
+absl::Status Engine::Check(std::span<const Token> prompt) const {
   if (prompt.empty()) return absl::InvalidArgumentError("the prompt has no tokens");
-  if (prompt.size() >= max_length_) {
-    return absl::OutOfRangeError(
-        absl::StrCat("a prompt of ", prompt.size(), " tokens leaves no room within ", max_length_));
+  if (prompt.size() >= options_.max_length) {
+    return absl::OutOfRangeError(absl::StrCat(
+        "a prompt of ", prompt.size(), " tokens leaves no room within ", options_.max_length));
   }
   if (const Token highest = std::ranges::max(prompt); highest >= config_.vocabulary_size) {
     return absl::OutOfRangeError(absl::StrCat("the prompt has the token ", highest,
                                               ", but vocab_size is ", config_.vocabulary_size));
   }
-  HALYARD_RETURN_IF_ERROR(queue_.Fill(step_.position, uint32_t{0}));
-  return queue_.Upload(step_.tokens, std::as_bytes(prompt));
+  return absl::OkStatus();
+}
+
+// Prefills all but the last token. Decoding that one gives the first logits that are wanted.
+absl::Status Engine::Start(std::span<const Token> prompt, Pipeline& pipeline) const {
+  const Stage& stage = stages_.front();
+  const Cursor cursor = {.position = static_cast<uint32_t>(prompt.size() - 1),
+                         .token = prompt.back()};
+  HALYARD_RETURN_IF_ERROR(stage.queue().Upload(stage.memory()[stage.passes().cursor],
+                                               std::as_bytes(std::span(&cursor, 1))));
+  HALYARD_RETURN_IF_ERROR(
+      stage.queue().Upload(stage.memory()[stage.passes().prompt], std::as_bytes(prompt)));
+  for (uint32_t first = 0; first < cursor.position; first += options_.chunk_tokens) {
+    HALYARD_RETURN_IF_ERROR(
+        pipeline.Prefill({first, std::min(options_.chunk_tokens, cursor.position - first)}));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Generation> Engine::Generate(std::span<const Token> prompt,
                                             absl::FunctionRef<absl::Status(Token)> on_token) const {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
-  HALYARD_RETURN_IF_ERROR(Start(prompt));
+  HALYARD_RETURN_IF_ERROR(Check(prompt));
+  Pipeline pipeline(stages_);
+  HALYARD_RETURN_IF_ERROR(Start(prompt, pipeline));
+  HALYARD_ASSIGN_OR_RETURN(Point next, pipeline.Decode());
 
   Generation generation;
-  const Semaphore steps_done;  // At n, the token at position n is there.
-  size_t steps_queued = 0;
-  for (size_t position = prompt.size(); position < max_length_ && !generation.ended; ++position) {
-    // The device feeds itself, so the host queues the whole prompt at once, and then stays one step
-    // ahead: the device works on the next token while this one is shown.
-    while (steps_queued < std::min<size_t>(position + 1, max_length_ - 1)) {
-      const CommandBuffer& commands = ++steps_queued < prompt.size() ? step_.read : step_.predict;
-      HALYARD_RETURN_IF_ERROR(
-          queue_.Execute(commands, {}, {.signal = {steps_done.At(steps_queued)}}));
+  const size_t max_length = options_.max_length;
+  for (size_t position = prompt.size(); position < max_length && !generation.ended; ++position) {
+    // The device feeds itself, so the host stays one step ahead: the device works on the next token
+    // while this one is shown.
+    const Point ready = next;
+    if (position + 1 < max_length) {
+      HALYARD_ASSIGN_OR_RETURN(next, pipeline.Decode());
     }
-    HALYARD_RETURN_IF_ERROR(steps_done.Wait(position));
+    HALYARD_RETURN_IF_ERROR(WaitAll({ready}));
     const absl::Duration elapsed = absl::FromChrono(Clock::now() - start);
     if (generation.tokens.empty()) generation.prompt_time = elapsed;
     generation.decode_time = elapsed - generation.prompt_time;
 
     Token token = 0;
-    std::memcpy(&token, step_.tokens.data() + position * sizeof(Token), sizeof(Token));
+    std::memcpy(&token, stages_.back().tokens().data() + position * sizeof(Token), sizeof(Token));
     if (token == kNoToken) {
       return absl::InvalidArgumentError("the model computes NaN; its weights may be damaged");
     }
@@ -76,7 +103,9 @@ absl::StatusOr<Generation> Engine::Generate(std::span<const Token> prompt,
 
 absl::StatusOr<std::vector<float>> Engine::DownloadLogits() const {
   std::vector<float> logits(config_.vocabulary_size);
-  HALYARD_RETURN_IF_ERROR(queue_.Download(std::as_writable_bytes(std::span(logits)), step_.logits));
+  const Stage& stage = stages_.back();
+  HALYARD_RETURN_IF_ERROR(stage.queue().Download(std::as_writable_bytes(std::span(logits)),
+                                                 stage.memory()[stage.passes().logits]));
   return logits;
 }
 

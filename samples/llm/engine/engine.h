@@ -13,7 +13,8 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "halyard/halyard.h"
-#include "samples/llm/engine/step.h"
+#include "samples/llm/engine/pipeline.h"
+#include "samples/llm/engine/stage.h"
 #include "samples/llm/model/checkpoint.h"
 #include "samples/llm/model/config.h"
 
@@ -26,14 +27,21 @@ struct Generation {
   absl::Duration decode_time;  // From the first token to the last.
 };
 
+struct EngineOptions {
+  // The most tokens that a prompt and its continuation have together.
+  uint32_t max_length = 0;
+  // The prompt is read this many tokens at a time, which bounds the memory for activations.
+  uint32_t chunk_tokens = 256;
+};
+
 // It belongs to one thread at a time.
 class Engine {
  public:
-  // Uploads the weights and records the step. `kernels` is an executable with those of
-  // kernels/interface.h. A prompt and its continuation together may have up to `max_length` tokens.
+  // Loads the weights, with the layers split evenly over the device's cards. `kernels` is an
+  // executable with those of kernels/interface.h.
   static absl::StatusOr<Engine> Create(const Device& device, std::span<const std::byte> kernels,
                                        const Config& config, const Checkpoint& checkpoint,
-                                       uint32_t max_length);
+                                       const EngineOptions& options);
 
   // Continues `prompt` until an end token or `max_length`, and passes on each token as it comes. An
   // error from `on_token` ends it. Each call starts a new sequence.
@@ -46,12 +54,12 @@ class Engine {
  private:
   Engine() = default;
 
-  absl::Status Start(std::span<const Token> prompt) const;
+  absl::Status Check(std::span<const Token> prompt) const;
+  absl::Status Start(std::span<const Token> prompt, Pipeline& pipeline) const;
 
   Config config_;
-  uint32_t max_length_ = 0;
-  Queue queue_;
-  Step step_;
+  EngineOptions options_;
+  std::vector<Stage> stages_;
 };
 
 }  // namespace halyard::llm

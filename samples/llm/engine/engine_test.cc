@@ -12,10 +12,9 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "llm_kernels.h"
-#include "llm_portable_kernels.h"
 #include "samples/llm/testing/plain_llama.h"
 #include "samples/llm/testing/random_model.h"
+#include "samples/llm/testing/test_device.h"
 
 namespace halyard::llm {
 namespace {
@@ -38,22 +37,25 @@ std::vector<Token> Prompt(size_t length) {
   return prompt;
 }
 
-// The parameter is a driver, or "portable" for the GPUs' C++ kernels on the CPU.
-class EngineTest : public ::testing::TestWithParam<std::string> {
+struct LoadOptions {
+  WriteOptions files = {};
+  uint32_t chunk_tokens = EngineOptions().chunk_tokens;
+  std::string after_driver = {};  // The rest of the URI.
+};
+
+class EngineTest : public DeviceTest {
  protected:
   // Goes through the files, as a real model does.
-  static absl::StatusOr<Engine> Load(const RandomModel& model, uint32_t max_length,
-                                     const WriteOptions& options = {}, const char* uri_query = "") {
+  absl::StatusOr<Engine> Load(const RandomModel& model, uint32_t max_length,
+                              const LoadOptions& options = {}) {
     const std::filesystem::path folder = absl::StrCat(::testing::TempDir(), "llm-", getpid());
     const absl::Cleanup remove = [&folder] { std::filesystem::remove_all(folder); };
-    HALYARD_RETURN_IF_ERROR(WriteModel(model, folder, options));
+    HALYARD_RETURN_IF_ERROR(WriteModel(model, folder, options.files));
     HALYARD_ASSIGN_OR_RETURN(const Config config, ReadConfig(folder));
     HALYARD_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(folder));
-    const bool portable = GetParam() == "portable";
-    HALYARD_ASSIGN_OR_RETURN(const Device device,
-                             OpenDevice((portable ? "cpu" : GetParam()) + uri_query));
-    return Engine::Create(device, portable ? llm_portable_kernels() : llm_kernels(), config,
-                          checkpoint, max_length);
+    HALYARD_ASSIGN_OR_RETURN(device_, OpenDevice(Driver() + options.after_driver));
+    return Engine::Create(device_, Kernels(), config, checkpoint,
+                          {.max_length = max_length, .chunk_tokens = options.chunk_tokens});
   }
 
   static void ExpectPlainResults(const RandomModel& model, const Engine& engine,
@@ -77,8 +79,8 @@ class EngineTest : public ::testing::TestWithParam<std::string> {
                 Pointwise(DoubleNear(kTolerance), expected[max_length - 2]));
   }
 
-  static void ExpectPlainResults(const Config& config, const WriteOptions& options = {},
-                                 uint32_t prompt_length = 5, uint32_t max_length = 12) {
+  void ExpectPlainResults(const Config& config, const LoadOptions& options = {},
+                          uint32_t prompt_length = 5, uint32_t max_length = 12) {
     const RandomModel model = MakeRandomModel(config, kSeed);
     const absl::StatusOr<Engine> engine = Load(model, max_length, options);
     ASSERT_EQ(engine.status(), absl::OkStatus());
@@ -86,16 +88,17 @@ class EngineTest : public ::testing::TestWithParam<std::string> {
   }
 
   Config config_ = TinyConfig();
+  Device device_;  // Of the last `Load`.
 };
 
 TEST_P(EngineTest, ComputesWithBfloat16) { ExpectPlainResults(config_); }
 
 TEST_P(EngineTest, ComputesWithFloat16) {
-  ExpectPlainResults(config_, {.type = ElementType::kFloat16});
+  ExpectPlainResults(config_, {.files = {.type = ElementType::kFloat16}});
 }
 
 TEST_P(EngineTest, ComputesWithFloat32InShards) {
-  ExpectPlainResults(config_, {.type = ElementType::kFloat32, .shards = 3});
+  ExpectPlainResults(config_, {.files = {.type = ElementType::kFloat32, .shards = 3}});
 }
 
 TEST_P(EngineTest, ComputesWithATiedEmbeddingAndALargeEpsilon) {
@@ -112,19 +115,91 @@ TEST_P(EngineTest, ComputesWithAnyGroupingOfHeads) {
 }
 
 TEST_P(EngineTest, ComputesRowsAndHeadsWiderThanAWorkgroup) {
-  config_.layers = 1;
   config_.hidden_size = 1040;
   config_.head_size = 80;
   config_.heads = 3;
   config_.kv_heads = 1;
   config_.vocabulary_size = 601;
-  ExpectPlainResults(config_, {}, /*prompt_length=*/2, /*max_length=*/5);
+  ExpectPlainResults(config_, {}, /*prompt_length=*/3, /*max_length=*/5);
 }
 
 TEST_P(EngineTest, AttendsAcrossTiles) {
   for (const uint32_t max_length : {65, 66, 140}) {
     ExpectPlainResults(config_, {}, /*prompt_length=*/60, max_length);
   }
+}
+
+// All but the prompt's last token are prefilled, in bands of 16 and panels of 64.
+TEST_P(EngineTest, PrefillsPromptsAroundTheEdgesOfTiles) {
+  const RandomModel model = MakeRandomModel(config_, kSeed);
+  for (const uint32_t prefilled : {0, 1, 15, 16, 17, 33, 63, 64, 65}) {
+    SCOPED_TRACE(prefilled);
+    ExpectPlainResults(model, Load(model, prefilled + 2).value(), Prompt(prefilled + 1),
+                       prefilled + 2);
+  }
+}
+
+TEST_P(EngineTest, PrefillsPromptsAroundTheEdgesOfChunks) {
+  for (const uint32_t prefilled : {6, 7, 8, 14, 22}) {
+    SCOPED_TRACE(prefilled);
+    ExpectPlainResults(config_, {.chunk_tokens = 7}, prefilled + 1, prefilled + 3);
+  }
+}
+
+TEST_P(EngineTest, PrefillsAPromptLongerThanTheDefaultChunk) {
+  config_.context_length = 300;
+  config_.heads = config_.kv_heads = 1;
+  ExpectPlainResults(config_, {}, /*prompt_length=*/275, /*max_length=*/277);
+}
+
+TEST_P(EngineTest, PrefillsWithScoresAndGatesFarFromZero) {
+  RandomModel model = MakeRandomModel(config_, kSeed);
+  // Their powers overflow a float, but not the reference's doubles.
+  for (float& value : model.tensors["model.layers.0.self_attn.q_proj.weight"].values) value *= 16;
+  for (float& value : model.tensors["model.layers.0.mlp.gate_proj.weight"].values) value *= 64;
+  ExpectPlainResults(model, Load(model, 22).value(), Prompt(20), 22);
+}
+
+TEST_P(EngineTest, ActivationsTakeTheMemoryOfOneLayerAndOneChunk) {
+  const auto live_bytes = [this](uint32_t layers, uint32_t max_length) {
+    config_.layers = layers;
+    const Engine engine = Load(MakeRandomModel(config_, kSeed), max_length).value();
+    return device_.memory().live_bytes;
+  };
+  constexpr uint64_t kLayerWeightBytes = 2 * 48 * (128 + 64 + 3 * 80);
+  constexpr uint64_t kCacheBytes = 2 * 32 * sizeof(float);  // For one layer and one token.
+  const uint64_t base = live_bytes(2, 512);
+  EXPECT_LT(live_bytes(3, 512) - base, 1.05 * (kLayerWeightBytes + 512 * kCacheBytes));
+  // A position also has its rotations and its token.
+  EXPECT_LT(live_bytes(2, 1024) - base, 512 * (2 * kCacheBytes + 100));
+}
+
+// These list one card several times, which makes as many physical devices.
+TEST_P(EngineTest, SplitsTheLayersOverCards) {
+  config_.layers = 3;
+  const RandomModel model = MakeRandomModel(config_, kSeed);
+  for (const char* cards : {"://0,0", "://0,0,0?peer=0"}) {
+    SCOPED_TRACE(cards);
+    const Engine engine = Load(model, 20, {.chunk_tokens = 3, .after_driver = cards}).value();
+    const uint64_t all_bytes = device_.memory().live_bytes;
+    for (uint32_t card = 0; card < device_.physical_device_count(); ++card) {
+      EXPECT_LT(device_.memory(AffinityOf(card)).live_bytes, all_bytes * 3 / 4);
+    }
+    const auto give_up = [](Token) { return absl::CancelledError("enough"); };
+    EXPECT_EQ(engine.Generate(Prompt(2), give_up).status(), absl::CancelledError("enough"));
+    ExpectPlainResults(model, engine, Prompt(17), 20);
+  }
+}
+
+TEST_P(EngineTest, GivesATiedEmbeddingToTheFirstCardAndTheLast) {
+  config_.tied_embedding = true;
+  ExpectPlainResults(config_, {.files = {.type = ElementType::kFloat32}, .after_driver = "://0,0"});
+}
+
+TEST_P(EngineTest, LeavesOutCardsThatNoLayerIsLeftFor) {
+  config_.layers = 1;
+  ExpectPlainResults(config_, {.after_driver = "://0,0"});
+  EXPECT_EQ(device_.memory(AffinityOf(1)).peak_bytes, 0);
 }
 
 TEST_P(EngineTest, ScalesRotationsAsLlama3Does) {
@@ -169,7 +244,7 @@ TEST_P(EngineTest, NanInTheWeightsIsAnError) {
 TEST_P(EngineTest, RefusesFloat32BeyondFloat16) {
   RandomModel model = MakeRandomModel(config_, kSeed);
   model.tensors["lm_head.weight"].values[9] = 70000;
-  EXPECT_THAT(Message(Load(model, 12, {.type = ElementType::kFloat32}).status()),
+  EXPECT_THAT(Message(Load(model, 12, {.files = {.type = ElementType::kFloat32}}).status()),
               HasSubstr("lm_head.weight holds 70000"));
 }
 
@@ -185,14 +260,24 @@ TEST_P(EngineTest, RefusesBadPromptsAndGoesOnWorking) {
   ExpectPlainResults(model, engine, Prompt(2), 8);
 }
 
+TEST_P(EngineTest, RefusesEmptyChunks) {
+  EXPECT_THAT(Message(Load(MakeRandomModel(config_, kSeed), 8, {.chunk_tokens = 0}).status()),
+              HasSubstr("chunk_tokens"));
+}
+
+TEST_P(EngineTest, RefusesACacheBeyondTheKernelsReach) {
+  const absl::Status status = Load(MakeRandomModel(config_, kSeed), 1 << 26).status();
+  EXPECT_EQ(status.code(), absl::StatusCode::kOutOfRange);
+  EXPECT_THAT(Message(status), HasSubstr("keys"));
+}
+
 TEST_P(EngineTest, ReportsExhaustedMemory) {
   const RandomModel model = MakeRandomModel(config_, kSeed);
-  EXPECT_EQ(Load(model, 1 << 20, {}, "?memory_limit=16MiB").status().code(),
+  EXPECT_EQ(Load(model, 1 << 20, {.after_driver = "?memory_limit=16MiB"}).status().code(),
             absl::StatusCode::kResourceExhausted);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EngineTest, ::testing::Values("cpu", "portable", "vulkan", "cuda"),
-                         [](const auto& device) { return device.param; });
+INSTANTIATE_TEST_SUITE_P(, EngineTest, DeviceTest::Names(), DeviceTest::Name);
 
 }  // namespace
 }  // namespace halyard::llm

@@ -1,13 +1,9 @@
 #include "samples/llm/engine/weights.h"
 
-#include <algorithm>
-#include <span>
 #include <string>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "samples/llm/kernels/interface.h"
-#include "samples/llm/model/float16.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::llm {
 namespace {
@@ -17,108 +13,90 @@ struct MatrixPart {
   uint64_t rows;
 };
 
-struct Uploader {
-  absl::StatusOr<Buffer> Gain(const std::string& name) const {
+struct WeightPlanner {
+  absl::StatusOr<PlanValue> Gain(const std::string& name) const {
     HALYARD_ASSIGN_OR_RETURN(const Tensor tensor, checkpoint.Find(name, {config.hidden_size}));
-    const std::vector<float> gain = tensor.ToFloats();
-    HALYARD_ASSIGN_OR_RETURN(Buffer buffer, device.Allocate(gain.size() * sizeof(float)));
-    HALYARD_RETURN_IF_ERROR(queue.Upload(buffer, std::as_bytes(std::span(gain))));
-    return buffer;
+    const PlanValue gain = planner.Constant(name, config.hidden_size * sizeof(float));
+    sources.push_back({tensor, gain, ElementType::kFloat32});
+    return gain;
   }
 
-  // One matrix with the rows of all the parts, so that one dispatch multiplies them all.
-  absl::StatusOr<Buffer> Matrix(const std::vector<MatrixPart>& parts, uint64_t columns) const {
-    const uint64_t row_bytes = columns * sizeof(uint16_t);
-    std::vector<Tensor> tensors;
-    uint64_t rows = 0;
+  // One matrix with the rows of all the parts, so that one dispatch multiplies them all. Each part
+  // is loaded into a view of it.
+  absl::StatusOr<PlanValue> Matrix(const std::string& name, const std::vector<MatrixPart>& parts,
+                                   uint64_t columns) const {
+    const PlanValue matrix = planner.Named(name);
+    uint64_t size_bytes = 0;
     for (const MatrixPart& part : parts) {
-      HALYARD_ASSIGN_OR_RETURN(tensors.emplace_back(),
+      HALYARD_ASSIGN_OR_RETURN(const Tensor tensor,
                                checkpoint.Find(part.name, {part.rows, columns}));
-      rows += part.rows;
+      const ViewOptions rows = {.offset_bytes = size_bytes,
+                                .size_bytes = part.rows * columns * SizeOf(matrix_type)};
+      sources.push_back({tensor, planner.View(part.name, matrix, rows), matrix_type});
+      size_bytes += rows.size_bytes;
     }
-    HALYARD_ASSIGN_OR_RETURN(Buffer buffer, AllocateForKernels(device, rows * row_bytes));
-    uint64_t offset_bytes = 0;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      HALYARD_RETURN_IF_ERROR(Upload(buffer.Slice(offset_bytes), parts[i].name, tensors[i]));
-      offset_bytes += parts[i].rows * row_bytes;
-    }
-    return buffer;
+    return planner.Constant(name, size_bytes);
   }
 
-  absl::Status Upload(const Ref& to, const std::string& name, const Tensor& tensor) const {
-    if (tensor.type == type) return queue.Upload(to, tensor.bytes);
-    const std::vector<float> floats = tensor.ToFloats();
-    if (const auto misfit = std::ranges::find_if_not(floats, FitsFloat16); misfit != floats.end()) {
-      return absl::OutOfRangeError(absl::StrCat("the tensor ", name, " holds ", *misfit,
-                                                ", which float16 cannot; save it as bfloat16"));
-    }
-    std::vector<uint16_t> halves(floats.size());
-    std::ranges::transform(floats, halves.begin(), ToFloat16);
-    return queue.Upload(to, std::as_bytes(std::span(halves)));
+  // A matrix with a row for each token.
+  absl::StatusOr<PlanValue> Table(const std::string& name) const {
+    return Matrix(name, {{name + ".weight", config.vocabulary_size}}, config.hidden_size);
   }
 
   absl::StatusOr<LayerWeights> Layer(uint32_t index) const {
-    const auto name = [index](const char* part) {
-      return absl::StrCat("model.layers.", index, ".", part, ".weight");
-    };
+    const std::string prefix = absl::StrCat("model.layers.", index, ".");
+    const auto name = [&prefix](const char* part) { return prefix + part + ".weight"; };
     const uint64_t hidden = config.hidden_size;
     const uint64_t intermediate = config.intermediate_size;
     const uint64_t queries = uint64_t{config.heads} * config.head_size;
     const uint64_t keys = uint64_t{config.kv_heads} * config.head_size;
-    const std::vector<MatrixPart> query_key_value = {{name("self_attn.q_proj"), queries},
-                                                     {name("self_attn.k_proj"), keys},
-                                                     {name("self_attn.v_proj"), keys}};
+    const std::vector<MatrixPart> qkv = {{name("self_attn.q_proj"), queries},
+                                         {name("self_attn.k_proj"), keys},
+                                         {name("self_attn.v_proj"), keys}};
+    const std::vector<MatrixPart> output = {{name("self_attn.o_proj"), hidden}};
     const std::vector<MatrixPart> gate_up = {{name("mlp.gate_proj"), intermediate},
                                              {name("mlp.up_proj"), intermediate}};
+    const std::vector<MatrixPart> down = {{name("mlp.down_proj"), hidden}};
     LayerWeights layer;
     HALYARD_ASSIGN_OR_RETURN(layer.attention_gain, Gain(name("input_layernorm")));
-    HALYARD_ASSIGN_OR_RETURN(layer.query_key_value, Matrix(query_key_value, hidden));
-    HALYARD_ASSIGN_OR_RETURN(layer.attention_output,
-                             Matrix({{name("self_attn.o_proj"), hidden}}, queries));
+    HALYARD_ASSIGN_OR_RETURN(layer.query_key_value, Matrix(prefix + "qkv", qkv, hidden));
+    HALYARD_ASSIGN_OR_RETURN(layer.attention_output, Matrix(prefix + "output", output, queries));
     HALYARD_ASSIGN_OR_RETURN(layer.mlp_gain, Gain(name("post_attention_layernorm")));
-    HALYARD_ASSIGN_OR_RETURN(layer.gate_up, Matrix(gate_up, hidden));
-    HALYARD_ASSIGN_OR_RETURN(layer.down, Matrix({{name("mlp.down_proj"), hidden}}, intermediate));
+    HALYARD_ASSIGN_OR_RETURN(layer.gate_up, Matrix(prefix + "gate_up", gate_up, hidden));
+    HALYARD_ASSIGN_OR_RETURN(layer.down, Matrix(prefix + "down", down, intermediate));
     return layer;
   }
 
-  const Device& device;
-  const Queue& queue;
+  MemoryPlanner& planner;
   const Config& config;
   const Checkpoint& checkpoint;
-  ElementType type;
+  ElementType matrix_type;
+  std::vector<WeightSource>& sources;
 };
 
 }  // namespace
 
-absl::StatusOr<Weights> UploadWeights(const Device& device, const Queue& queue,
-                                      const Config& config, const Checkpoint& checkpoint) {
-  const bool bfloat16 = checkpoint.AllMatricesAre(ElementType::kBfloat16);
-  const Uploader upload = {device, queue, config, checkpoint,
-                           bfloat16 ? ElementType::kBfloat16 : ElementType::kFloat16};
-  const auto upload_table = [&](const char* name) {
-    return upload.Matrix({{name, config.vocabulary_size}}, config.hidden_size);
-  };
-
+absl::StatusOr<Weights> PlanWeights(MemoryPlanner& planner, const Config& config,
+                                    const Checkpoint& checkpoint, LayerRange range) {
   Weights weights;
-  weights.format = bfloat16 ? kBfloat16 : kFloat16;
-  HALYARD_ASSIGN_OR_RETURN(weights.embedding, upload_table("model.embed_tokens.weight"));
-  for (uint32_t i = 0; i < config.layers; ++i) {
-    HALYARD_ASSIGN_OR_RETURN(weights.layers.emplace_back(), upload.Layer(i));
+  if (!checkpoint.AllMatricesAre(ElementType::kBfloat16))
+    weights.matrix_type = ElementType::kFloat16;
+  const WeightPlanner plan = {planner, config, checkpoint, weights.matrix_type, weights.sources};
+  const bool has_output = range.end == config.layers;
+
+  if (range.begin == 0 || (has_output && config.tied_embedding)) {
+    HALYARD_ASSIGN_OR_RETURN(weights.embedding, plan.Table("model.embed_tokens"));
   }
-  HALYARD_ASSIGN_OR_RETURN(weights.output_gain, upload.Gain("model.norm.weight"));
+  for (uint32_t i = range.begin; i < range.end; ++i) {
+    HALYARD_ASSIGN_OR_RETURN(weights.layers.emplace_back(), plan.Layer(i));
+  }
+  if (!has_output) return weights;
+  HALYARD_ASSIGN_OR_RETURN(weights.output_gain, plan.Gain("model.norm.weight"));
   weights.output = weights.embedding;
   if (!config.tied_embedding) {
-    HALYARD_ASSIGN_OR_RETURN(weights.output, upload_table("lm_head.weight"));
+    HALYARD_ASSIGN_OR_RETURN(weights.output, plan.Table("lm_head"));
   }
   return weights;
-}
-
-absl::StatusOr<Buffer> AllocateForKernels(const Device& device, uint64_t size_bytes) {
-  if (size_bytes > uint64_t{1} << 32) {
-    return absl::OutOfRangeError(
-        absl::StrCat("one tensor needs ", size_bytes, " bytes, but the kernels reach only 4 GiB"));
-  }
-  return device.Allocate(size_bytes);
 }
 
 }  // namespace halyard::llm

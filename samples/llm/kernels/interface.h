@@ -1,6 +1,9 @@
 // What the host and the kernels agree on. It is both C++ and GLSL.
 //
-// A token passes through these kernels, which have the same arguments and launches on every driver:
+// Kernels have the same arguments and launches on every driver. Matrices are row-major and 16-bit,
+// as in the model's files. Everything else is float.
+//
+// Decoding passes one token through these. It is bound by memory, so they fuse all that they can:
 //
 //   embed              residual = the token's row of the embedding
 //   for each layer:
@@ -10,10 +13,22 @@
 //     project_add      residual += output matrix * attention
 //     project_gated    normalizes; hidden = silu(gate matrix * x) * (up matrix * x)
 //     project_add      residual += down matrix * hidden
-//   project_logits     normalizes and projects; left out inside the prompt
-//   advance            steps the position; given logits, it puts the likeliest token there
+//   project_logits     normalizes and projects
+//   advance            moves the cursor on, to the likeliest token
 //
-// Matrices are row-major and 16-bit, as in the model's files. Everything else is float.
+// Prefill passes a chunk of the prompt through these. It is bound by the arithmetic of one kernel:
+//
+//   embed_chunk        residual = the tokens' rows of the embedding
+//   for each layer:
+//     normalize_chunk, multiply_chunk
+//     rotate_chunk     rotates the queries in place; appends the keys and values to the cache
+//     attend_chunk     causal softmax attention of one head for one panel
+//     multiply_chunk   residual += output matrix * attention
+//     normalize_chunk, multiply_chunk
+//     gate_chunk       hidden = silu(gate) * up
+//     multiply_chunk   residual += down matrix * hidden
+//
+// Loading uses `convert`, for a tensor whose format in the file is not the one that these take.
 
 #ifndef HALYARD_SAMPLES_LLM_KERNELS_INTERFACE_H_
 #define HALYARD_SAMPLES_LLM_KERNELS_INTERFACE_H_
@@ -21,6 +36,9 @@
 #ifdef __cplusplus
 namespace halyard::llm {
 using uint = unsigned int;
+#define HALYARD_LLM_FUNCTION constexpr
+#else
+#define HALYARD_LLM_FUNCTION
 #endif
 
 // A workgroup of a `project_` kernel multiplies this many rows. They are a whole grid apart, not
@@ -29,20 +47,32 @@ using uint = unsigned int;
 const uint kRows = 4;
 const uint kRowPairs = kRows / 2;
 
-// Invocations in a workgroup: of `advance`, which is as many as every device allows, and of the
-// rest.
-const uint kAdvanceLanes = 128;
+// Invocations in a workgroup: of `advance` and `multiply_chunk`, which is as many as every device
+// allows, and of the rest.
+const uint kWideLanes = 128;
 const uint kLanes = 64;
 
 // The positions that one workgroup of `attend` covers.
 const uint kTile = kLanes;
 
+// A chunk's activations are [panels][width][kPanel], and a workgroup works on panel y. With tokens
+// innermost, each lane of a GPU or of a vector has a token to itself and never sums across lanes.
+// Lanes past the chunk's end may hold anything.
+const uint kPanel = kLanes;
+
+// The rows of the matrix that one workgroup of `multiply_chunk` covers.
+const uint kTileRows = 64;
+
 // The widths of matrices and heads are multiples of this, so that no vector loop has a tail.
 const uint kWidthMultiple = 16;
 
-// Values of `Shape::format`.
+// Formats of numbers. A matrix has one of the first two.
 const uint kBfloat16 = 0;
 const uint kFloat16 = 1;
+const uint kFloat32 = 2;
+
+// The least magnitude that would round to infinity in `kFloat16`.
+const float kFloat16Overflow = 65520.0f;
 
 // What `advance` appends when no logit is a number.
 const uint kNoToken = 0xFFFFFFFFu;
@@ -54,9 +84,49 @@ struct Shape {
   uint kv_heads;
   uint head_size;
   uint vocabulary_size;
-  uint capacity;  // Each layer's keys and values are [kv_heads][capacity][head_size].
+  // A multiple of `kWidthMultiple`. Each layer's keys and values are
+  // [kv_heads][capacity][head_size].
+  uint capacity;
   uint format;
   float norm_epsilon;
+};
+
+// The queries, keys and values of one token, in this order.
+HALYARD_LLM_FUNCTION uint ProjectedWidth(Shape shape) {
+  return (shape.heads + 2 * shape.kv_heads) * shape.head_size;
+}
+
+// The token that is decoded next. It lives on the device, so that a step needs no arguments.
+struct Cursor {
+  uint position;
+  uint token;
+};
+
+// Consecutive tokens of the prompt.
+struct Chunk {
+  uint first;
+  uint count;
+};
+
+// What `multiply_chunk` works out: a matrix of `rows` by `columns` times activations of the width
+// `columns`, which gives ones of the width `rows`. Both are multiples of `kWidthMultiple`.
+struct Product {
+  uint rows;
+  uint columns;
+  uint accumulate;  // Unless this is 0, the product is added to the output.
+};
+
+// What `convert` does. Each invocation has a pair of numbers.
+struct Conversion {
+  uint pairs;
+  uint from_format;
+  uint to_format;  // Not `kBfloat16`.
+};
+
+// The numbers that `convert` found too large for `kFloat16`, or NaN.
+struct Misfits {
+  uint count;
+  float example;
 };
 
 // The softmax of one tile, before it is normalized.

@@ -11,7 +11,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "halyard/status_macros.h"
-#include "samples/llm/model/float16.h"
 #include "samples/llm/model/json.h"
 
 namespace halyard::llm {
@@ -22,8 +21,6 @@ static_assert(std::endian::native == std::endian::little, "as safetensors files 
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
 constexpr uint64_t kAnySize = std::numeric_limits<uint64_t>::max();
 
-size_t SizeOf(ElementType type) { return type == ElementType::kFloat32 ? 4 : 2; }
-
 ElementType ReadType(const Json& dtype) {
   dtype.Allow({R"("BF16")", R"("F16")", R"("F32")"});
   const std::string name = dtype.String();
@@ -31,8 +28,10 @@ ElementType ReadType(const Json& dtype) {
   return name == "F16" ? ElementType::kFloat16 : ElementType::kFloat32;
 }
 
-absl::StatusOr<Tensor> ReadTensor(const Json& entry, std::span<const std::byte> data) {
-  Tensor tensor = {.type = ReadType(entry["dtype"])};
+// The file's numbers begin at `data_offset_bytes`.
+absl::StatusOr<Tensor> ReadTensor(const std::string& name, const Json& entry,
+                                  const MappedFile& file, uint64_t data_offset_bytes) {
+  Tensor tensor = {.name = name, .type = ReadType(entry["dtype"])};
   uint64_t size_bytes = SizeOf(tensor.type);
   for (const Json& extent : entry["shape"].Items()) {
     tensor.shape.push_back(extent.Integer(0, kAnySize / std::max<uint64_t>(size_bytes, 1)));
@@ -47,29 +46,17 @@ absl::StatusOr<Tensor> ReadTensor(const Json& entry, std::span<const std::byte> 
   if (end - begin != size_bytes) {
     entry["shape"].Refuse(absl::StrFormat("must make the %d bytes of data_offsets", end - begin));
   }
-  if (end > data.size()) {
-    offsets[1].Refuse(absl::StrFormat("the file is cut off after %d bytes of data", data.size()));
+  if (const uint64_t data_bytes = file.bytes().size() - data_offset_bytes; end > data_bytes) {
+    offsets[1].Refuse(absl::StrFormat("the file is cut off after %d bytes of data", data_bytes));
   }
   HALYARD_RETURN_IF_ERROR(entry.status());
-  tensor.bytes = data.subspan(begin, size_bytes);
+  tensor.file_descriptor = file.descriptor();
+  tensor.file_offset_bytes = data_offset_bytes + begin;
+  tensor.size_bytes = size_bytes;
   return tensor;
 }
 
 }  // namespace
-
-std::vector<float> Tensor::ToFloats() const {
-  std::vector<float> floats(bytes.size() / SizeOf(type));
-  if (type == ElementType::kFloat32) {
-    std::ranges::copy(bytes, std::as_writable_bytes(std::span(floats)).begin());
-    return floats;
-  }
-  for (size_t i = 0; i < floats.size(); ++i) {
-    uint16_t bits = 0;
-    std::memcpy(&bits, &bytes[i * sizeof(bits)], sizeof(bits));
-    floats[i] = type == ElementType::kBfloat16 ? FromBfloat16(bits) : FromFloat16(bits);
-  }
-  return floats;
-}
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(const std::filesystem::path& folder) {
   std::vector<std::string> names = {kWeightsFile};
@@ -105,13 +92,13 @@ absl::Status Checkpoint::AddFile(const std::filesystem::path& file) {
   HALYARD_ASSIGN_OR_RETURN(const Json header,
                            Json::Parse(rest.substr(0, header_bytes), "the header of " + name));
 
-  const auto data = std::as_bytes(std::span(rest)).subspan(header_bytes);
-  std::vector<std::pair<const std::byte*, size_t>> ranges;
+  std::vector<std::pair<uint64_t, uint64_t>> ranges;
   for (const auto& [key, entry] : header.Members()) {
     if (key == "__metadata__") continue;
-    HALYARD_ASSIGN_OR_RETURN(const Tensor tensor, ReadTensor(entry, data));
+    HALYARD_ASSIGN_OR_RETURN(const Tensor tensor,
+                             ReadTensor(key, entry, mapped, sizeof(header_bytes) + header_bytes));
     if (!tensors_.emplace(key, tensor).second) return damaged("repeats the tensor " + key);
-    ranges.emplace_back(tensor.bytes.data(), tensor.bytes.size());
+    ranges.emplace_back(tensor.file_offset_bytes, tensor.size_bytes);
   }
   std::ranges::sort(ranges);
   const auto overlap = [](const auto& a, const auto& b) { return a.first + a.second > b.first; };

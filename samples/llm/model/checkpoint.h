@@ -3,11 +3,9 @@
 #ifndef HALYARD_SAMPLES_LLM_MODEL_CHECKPOINT_H_
 #define HALYARD_SAMPLES_LLM_MODEL_CHECKPOINT_H_
 
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -22,17 +20,21 @@ inline constexpr char kShardIndexFile[] = "model.safetensors.index.json";
 
 enum class ElementType : uint8_t { kBfloat16, kFloat16, kFloat32 };
 
-struct Tensor {
-  std::vector<float> ToFloats() const;
+constexpr uint64_t SizeOf(ElementType type) { return type == ElementType::kFloat32 ? 4 : 2; }
 
+// Where a tensor's numbers are to be read from.
+struct Tensor {
+  std::string name = {};
   ElementType type = ElementType::kFloat32;
   std::vector<uint64_t> shape = {};
-  std::span<const std::byte> bytes = {};  // At any alignment; valid while the checkpoint lives.
+  int file_descriptor = -1;  // Open while the checkpoint lives.
+  uint64_t file_offset_bytes = 0;
+  uint64_t size_bytes = 0;
 };
 
 class Checkpoint {
  public:
-  // Maps the folder's one file of weights, or else its shards, and checks every header.
+  // Opens the folder's one file of weights, or else its shards, and checks every header.
   static absl::StatusOr<Checkpoint> Open(const std::filesystem::path& folder);
 
   // An error unless the tensor is there with this shape.

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
@@ -24,10 +25,15 @@ absl::StatusOr<MappedFile> MappedFile::Open(const std::filesystem::path& file) {
 
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return absl::ErrnoToStatus(errno, failure);
-  const absl::Cleanup close_file = [descriptor] { close(descriptor); };
+  absl::Cleanup close_file = [descriptor] { close(descriptor); };
   void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (data == MAP_FAILED) return absl::ErrnoToStatus(errno, failure);
-  result.mapping_.reset(data, [size](void* mapping) { munmap(mapping, size); });
+  std::move(close_file).Cancel();
+  result.mapping_.reset(data, [size, descriptor](void* mapping) {
+    munmap(mapping, size);
+    close(descriptor);
+  });
+  result.descriptor_ = descriptor;
   result.bytes_ = {static_cast<const char*>(data), size};
   return result;
 }

@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "nlohmann/json.hpp"
-#include "samples/llm/model/float16.h"
+#include "samples/llm/testing/float16.h"
 #include "samples/llm/text/bpe.h"
 
 namespace halyard::llm {

@@ -26,7 +26,17 @@ class CommandTest(ModelTest):
 
         streamed = run(*flags)
         self.assertEqual((streamed.returncode, streamed.stdout), (0, text + "\n"))
-        self.assertRegex(streamed.stderr, r"wrote 200 at [\d.]+ tokens/s")
+        self.assertRegex(
+            streamed.stderr, r"read \d+ tokens at [\d.]+ tokens/s, wrote 200 at [\d.]+ tokens/s"
+        )
+
+    def test_several_cards_give_the_tokens_of_one(self):
+        flags = ["--model", self.model, "--prompt", "sail " * 30, "--max-tokens", 20]
+        expected = generate("--device", "cpu", *flags)["tokens"]
+        for uri in ["cpu://0,0", "cpu://0,0?peer=0"]:
+            with self.subTest(uri):
+                result = generate("--device", uri, *flags)
+                self.assertEqual((result["tokens"], result["device"]), (expected, "cpu://0,0"))
 
     def test_one_token_has_no_decode_rate(self):
         result = generate("--device", "cpu", "--model", self.model, "--max-tokens", 1)

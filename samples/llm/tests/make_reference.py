@@ -12,11 +12,15 @@ from typing import Any
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_TOKENS = 96
 
+# Several chunks long, and its question is about the first.
+LOG = "".join(f"On day {day} the boat sailed {day * 37 % 90 + 10} miles. " for day in range(1, 41))
+
 # Each prompt, and whether it goes without the chat template.
 PROMPTS = [
     ("The three largest cities in Europe are", True),
     ("What is gravity?", False),
     ("Translate “thank you” into Japanese: ありが", True),
+    (f"The captain is called Ingrid. {LOG}What is the captain called?", False),
 ]
 
 AWKWARD_TEXTS = [

@@ -1,6 +1,8 @@
 """Compares halyard-llm on the real default model with Hugging Face's results.
 
 usage: reference_test.py DEVICE [MAX_TOKENS]
+
+With MAX_TOKENS, which is for slow devices, long prompts are left out too.
 """
 
 import json
@@ -13,12 +15,15 @@ from harness import generate, run
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
 DEVICE = sys.argv[1]
 MAX_TOKENS = int(sys.argv[2]) if len(sys.argv) > 2 else None
+LONG_PROMPT_TOKENS = 100
 SKIPPED = 77
 
 
 class ReferenceTest(unittest.TestCase):
     def test_greedy_tokens_are_those_of_transformers(self):
         for case in REFERENCE["generations"]:
+            if MAX_TOKENS and len(case["prompt_tokens"]) > LONG_PROMPT_TOKENS:
+                continue
             with self.subTest(case["prompt"]):
                 expected = case["tokens"][:MAX_TOKENS]
                 flags = ["--prompt", case["prompt"], *(["--raw"] if case["raw"] else [])]

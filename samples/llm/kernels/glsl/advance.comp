@@ -1,12 +1,12 @@
 #version 460
 #include "common.glsl"
 
-layout(local_size_x = kAdvanceLanes) in;
+layout(local_size_x = kWideLanes) in;
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  UintPtr position;
-  Vec4Ptr logits;  // Or null.
+  CursorPtr cursor;
+  Vec4Ptr logits;
   UintPtr tokens;
 };
 
@@ -15,7 +15,7 @@ struct Candidate {
   uint token;
 };
 
-shared Candidate candidates[kAdvanceLanes];
+shared Candidate candidates[kWideLanes];
 
 // The lower token wins a tie, and a NaN never wins.
 Candidate Better(Candidate a, Candidate b) {
@@ -24,23 +24,22 @@ Candidate Better(Candidate a, Candidate b) {
 
 void main() {
   const uint lane = gl_LocalInvocationID.x;
-  const uint next = args.position.at[0] + 1;
-  const bool predicts = !HALYARD_IS_NULL(args.logits);
-  const uint count = predicts ? args.shape.vocabulary_size : 0;
+  const uint count = args.shape.vocabulary_size;
   Vec4Ptr logits = args.logits;
 
   Candidate best = Candidate(kLowest, kNoToken);
-  for (uint token = 4 * lane; token < count; token += 4 * kAdvanceLanes) {
+  for (uint token = 4 * lane; token < count; token += 4 * kWideLanes) {
     const vec4 four = logits.at[token / 4];
     for (uint n = 0; n < 4; ++n) best = Better(best, Candidate(four[n], token + n));
   }
-  for (uint lanes = kAdvanceLanes / 2; lanes > 0; lanes /= 2) {
+  for (uint lanes = kWideLanes / 2; lanes > 0; lanes /= 2) {
     if (lane < 2 * lanes) candidates[lane] = best;
     barrier();
     if (lane < lanes) best = Better(best, candidates[lane + lanes]);
   }
 
   if (lane != 0) return;
-  if (predicts) args.tokens.at[next] = best.token;
-  args.position.at[0] = next;
+  const uint next = args.cursor.at[0].position + 1;
+  args.cursor.at[0] = Cursor(next, best.token);
+  args.tokens.at[next] = best.token;
 }

@@ -5,7 +5,7 @@ layout(local_size_x = kLanes) in;
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  UintPtr position;
+  CursorPtr cursor;
   FloatPtr queries;
   FloatPtr keys;
   FloatPtr values;
@@ -17,7 +17,7 @@ shared float scores[kTile];
 shared float weights[kTile];
 
 void main() {
-  const uint position = args.position.at[0];
+  const uint position = args.cursor.at[0].position;
   const uint first = gl_WorkGroupID.x * kTile;
   if (first > position) return;
   const Shape shape = args.shape;

@@ -7,6 +7,7 @@
 
 #include "../interface.h"
 
+HALYARD_POINTER(CursorPtr, Cursor, 4);
 HALYARD_POINTER(TileSoftmaxPtr, TileSoftmax, 8);
 
 const float kLowest = -3.402823466e38;
@@ -28,5 +29,13 @@ Uvec4Ptr MatrixRow(Uvec4Ptr matrix, uint row, uint columns) {
 FloatPtr HeadVector(FloatPtr vectors, uint index, uint head_size) {
   return HALYARD_ADVANCE(FloatPtr, vectors, index * head_size * 4);
 }
+
+// The workgroup's panel of activations of this width, from the row `row` on.
+FloatPtr Panel(FloatPtr activations, uint width, uint row) {
+  return HALYARD_ADVANCE(FloatPtr, activations, (gl_WorkGroupID.y * width + row) * kPanel * 4);
+}
+
+// Where each invocation has a token: its index in the chunk.
+uint OwnToken() { return gl_WorkGroupID.y * kPanel + gl_LocalInvocationID.x; }
 
 #endif  // HALYARD_SAMPLES_LLM_KERNELS_GLSL_COMMON_GLSL_

@@ -5,17 +5,15 @@ layout(local_size_x = kLanes) in;
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  UintPtr position;
-  UintPtr tokens;
+  CursorPtr cursor;
   Uvec4Ptr embedding;
   Vec4Ptr residual;
 };
 
 void main() {
   const Shape shape = args.shape;
-  const uint position = args.position.at[0];
   // The host queues a step ahead, so this may run on `kNoToken`.
-  const uint token = min(args.tokens.at[position], shape.vocabulary_size - 1);
+  const uint token = min(args.cursor.at[0].token, shape.vocabulary_size - 1);
   Uvec4Ptr row = MatrixRow(args.embedding, token, shape.hidden_size);
   for (uint i = gl_LocalInvocationID.x; i < shape.hidden_size / 8; i += kLanes) {
     const uvec4 weights = row.at[i];

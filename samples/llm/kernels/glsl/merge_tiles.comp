@@ -5,7 +5,7 @@ layout(local_size_x = kLanes) in;
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  UintPtr position;
+  CursorPtr cursor;
   TileSoftmaxPtr softmaxes;
   FloatPtr tile_outputs;
   FloatPtr attention;
@@ -15,7 +15,7 @@ void main() {
   const uint width = args.shape.head_size;
   const uint head = gl_WorkGroupID.x;
   const uint first = head * ((args.shape.capacity + kTile - 1) / kTile);
-  const uint end = first + args.position.at[0] / kTile + 1;
+  const uint end = first + args.cursor.at[0].position / kTile + 1;
   TileSoftmaxPtr softmaxes = args.softmaxes;
   FloatPtr tile_outputs = args.tile_outputs;
   float max_score = kLowest;

@@ -3,7 +3,7 @@
 
 HALYARD_ARGUMENTS {
   Shape shape;
-  UintPtr position;
+  CursorPtr cursor;
   Uvec4Ptr matrix;
   Vec4Ptr gain;
   Vec2Ptr rotations;
@@ -15,7 +15,7 @@ HALYARD_ARGUMENTS {
 
 // Rotates the element at `row` with its twin in the second half of the head, and stores both.
 void Store(Shape shape, uint row, vec2 twins) {
-  const uint position = args.position.at[0];
+  const uint position = args.cursor.at[0].position;
   const uint half_size = shape.head_size / 2;
   const uint head = row / shape.head_size;
   const uint i = row % shape.head_size;

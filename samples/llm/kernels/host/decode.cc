@@ -1,44 +1,30 @@
-// The kernels of interface.h for the CPU. Highway compiles this file once for each instruction set,
-// and the entry points at its end call the best that the processor has.
+// The decoding kernels for the CPU. Highway compiles this file once for each instruction set, and
+// the entry points at its end call the best that the processor has.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
 #include "halyard/kernel.h"
 #include "kernels/interface.h"
 #include "kernels/rows.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/host.cc"
+#define HWY_TARGET_INCLUDE "kernels/host/decode.cc"
 #include "hwy/foreach_target.h"
 // These must follow foreach_target.h.
 #include "hwy/contrib/math/math-inl.h"
 #include "hwy/highway.h"
+#include "kernels/host/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace halyard::llm::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using kernel::Workgroup;
-using Tag = hn::CappedTag<float, kWidthMultiple>;
-using Vector = hn::Vec<Tag>;
-
-constexpr Tag kFloats;
-constexpr size_t kLineWeights = 64 / sizeof(uint16_t);
 constexpr size_t kPrefetchWeights = 8 * kLineWeights;
-constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
 HWY_INLINE float Sum(Vector v) { return hn::GetLane(hn::SumOfLanes(kFloats, v)); }
-
-template <typename Weight>
-HWY_INLINE Vector LoadWeights(const uint16_t* weights) {
-  const hn::Rebind<uint16_t, Tag> bits;
-  return hn::PromoteTo(kFloats, hn::BitCast(hn::Rebind<Weight, Tag>(), hn::LoadU(bits, weights)));
-}
 
 template <typename Weight, bool Normalize>
 HWY_INLINE RowSums MultiplyAs(const uint16_t* matrix, const RowIndices& rows, size_t columns,
@@ -98,10 +84,9 @@ HWY_INLINE void WeightedSum(const float* rows, const float* weights, size_t coun
   }
 }
 
-void Embed(const Shape& shape, const uint32_t* position, const uint32_t* tokens,
-           const uint16_t* embedding, float* residual) {
+void Embed(const Shape& shape, const Cursor* cursor, const uint16_t* embedding, float* residual) {
   // The host queues a step ahead, so this may run on `kNoToken`.
-  const size_t token = std::min(tokens[*position], shape.vocabulary_size - 1);
+  const size_t token = std::min(cursor->token, shape.vocabulary_size - 1);
   const uint16_t* row = embedding + token * shape.hidden_size;
   for (size_t i = 0; i < shape.hidden_size; i += hn::Lanes(kFloats)) {
     const Vector x = shape.format == kBfloat16 ? LoadWeights<hwy::bfloat16_t>(row + i)
@@ -110,20 +95,19 @@ void Embed(const Shape& shape, const uint32_t* position, const uint32_t* tokens,
   }
 }
 
-void ProjectQkv(const Workgroup& group, const Shape& shape, const uint32_t* position,
+void ProjectQkv(const Workgroup& group, const Shape& shape, const Cursor* cursor,
                 const uint16_t* matrix, const float* gain, const float* rotations,
                 const float* residual, float* queries, float* keys, float* values) {
   const RowIndices rows = TwinRows(group.id.x, group.count.x, shape);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
-  StoreRotated(shape, *position, rotations, rows, sums, queries, keys, values);
+  StoreRotated(shape, cursor->position, rotations, rows, sums, queries, keys, values);
 }
 
-void Attend(const Workgroup& group, const Shape& shape, const uint32_t* position,
-            const float* queries, const float* keys, const float* values, TileSoftmax* softmaxes,
-            float* tile_outputs) {
+void Attend(const Workgroup& group, const Shape& shape, const Cursor* cursor, const float* queries,
+            const float* keys, const float* values, TileSoftmax* softmaxes, float* tile_outputs) {
   const uint32_t first = group.id.x * kTile;
-  if (first > *position) return;
-  const size_t count = std::min(kTile, *position + 1 - first);
+  if (first > cursor->position) return;
+  const size_t count = std::min(kTile, cursor->position + 1 - first);
   const size_t width = shape.head_size;
   const size_t head = group.id.y;
   const size_t start = (head / (shape.heads / shape.kv_heads) * shape.capacity + first) * width;
@@ -158,11 +142,11 @@ void Attend(const Workgroup& group, const Shape& shape, const uint32_t* position
   WeightedSum(values + start, scores.data(), count, width, tile_outputs + tile * width);
 }
 
-void MergeTiles(const Workgroup& group, const Shape& shape, const uint32_t* position,
+void MergeTiles(const Workgroup& group, const Shape& shape, const Cursor* cursor,
                 const TileSoftmax* softmaxes, const float* tile_outputs, float* attention) {
   const size_t width = shape.head_size;
   const size_t first = group.id.x * size_t{(shape.capacity + kTile - 1) / kTile};
-  const size_t end = first + *position / kTile + 1;
+  const size_t end = first + cursor->position / kTile + 1;
   float max_score = kLowest;
   for (size_t t = first; t < end; ++t) max_score = std::max(max_score, softmaxes[t].max_score);
 
@@ -197,9 +181,7 @@ void ProjectLogits(const Workgroup& group, const Shape& shape, const uint16_t* m
   StoreLogits(group.id.x, group.count.x, sums, logits);
 }
 
-void Advance(const Shape& shape, uint32_t* position, const float* logits, uint32_t* tokens) {
-  ++*position;
-  if (logits == nullptr) return;
+void Advance(const Shape& shape, Cursor* cursor, const float* logits, uint32_t* tokens) {
   float best_logit = kLowest;
   uint32_t best = kNoToken;
   for (uint32_t token = 0; token < shape.vocabulary_size; ++token) {
@@ -208,7 +190,8 @@ void Advance(const Shape& shape, uint32_t* position, const float* logits, uint32
       best = token;
     }
   }
-  tokens[*position] = best;
+  *cursor = {cursor->position + 1, best};
+  tokens[cursor->position] = best;
 }
 
 }  // namespace halyard::llm::HWY_NAMESPACE
@@ -231,29 +214,29 @@ HWY_EXPORT(Advance);
 // Kernels are declared at global scope, and Highway's macros take no qualified names.
 using namespace halyard::llm;
 
-HALYARD_WORKGROUP_KERNEL(embed, Shape shape, const uint32_t* position, const uint32_t* tokens,
-                         const uint16_t* embedding, float* residual) {
-  HWY_DYNAMIC_DISPATCH(Embed)(shape, position, tokens, embedding, residual);
+HALYARD_WORKGROUP_KERNEL(embed, Shape shape, const Cursor* cursor, const uint16_t* embedding,
+                         float* residual) {
+  HWY_DYNAMIC_DISPATCH(Embed)(shape, cursor, embedding, residual);
 }
 
-HALYARD_WORKGROUP_KERNEL(project_qkv, Shape shape, const uint32_t* position, const uint16_t* matrix,
+HALYARD_WORKGROUP_KERNEL(project_qkv, Shape shape, const Cursor* cursor, const uint16_t* matrix,
                          const float* gain, const float* rotations, const float* residual,
                          float* queries, float* keys, float* values) {
   const auto run = HWY_DYNAMIC_DISPATCH(ProjectQkv);
-  run(workgroup, shape, position, matrix, gain, rotations, residual, queries, keys, values);
+  run(workgroup, shape, cursor, matrix, gain, rotations, residual, queries, keys, values);
 }
 
-HALYARD_WORKGROUP_KERNEL(attend, Shape shape, const uint32_t* position, const float* queries,
+HALYARD_WORKGROUP_KERNEL(attend, Shape shape, const Cursor* cursor, const float* queries,
                          const float* keys, const float* values, TileSoftmax* softmaxes,
                          float* tile_outputs) {
   const auto run = HWY_DYNAMIC_DISPATCH(Attend);
-  run(workgroup, shape, position, queries, keys, values, softmaxes, tile_outputs);
+  run(workgroup, shape, cursor, queries, keys, values, softmaxes, tile_outputs);
 }
 
-HALYARD_WORKGROUP_KERNEL(merge_tiles, Shape shape, const uint32_t* position,
+HALYARD_WORKGROUP_KERNEL(merge_tiles, Shape shape, const Cursor* cursor,
                          const TileSoftmax* softmaxes, const float* tile_outputs,
                          float* attention) {
-  HWY_DYNAMIC_DISPATCH(MergeTiles)(workgroup, shape, position, softmaxes, tile_outputs, attention);
+  HWY_DYNAMIC_DISPATCH(MergeTiles)(workgroup, shape, cursor, softmaxes, tile_outputs, attention);
 }
 
 HALYARD_WORKGROUP_KERNEL(project_add, Shape shape, const uint16_t* matrix, uint32_t columns,
@@ -271,8 +254,8 @@ HALYARD_WORKGROUP_KERNEL(project_logits, Shape shape, const uint16_t* matrix, co
   HWY_DYNAMIC_DISPATCH(ProjectLogits)(workgroup, shape, matrix, gain, residual, logits);
 }
 
-HALYARD_WORKGROUP_KERNEL(advance, Shape shape, uint32_t* position, const float* logits,
+HALYARD_WORKGROUP_KERNEL(advance, Shape shape, Cursor* cursor, const float* logits,
                          uint32_t* tokens) {
-  HWY_DYNAMIC_DISPATCH(Advance)(shape, position, logits, tokens);
+  HWY_DYNAMIC_DISPATCH(Advance)(shape, cursor, logits, tokens);
 }
 #endif  // HWY_ONCE

@@ -1,10 +1,11 @@
-// The kernels of interface.h in portable C++, shaped for GPUs.
+// The decoding kernels in portable C++, shaped for GPUs.
 
 #include <cstddef>
 #include <cstdint>
 
 #include "halyard/kernel.h"
 #include "kernels/interface.h"
+#include "kernels/portable/numbers.h"
 #include "kernels/rows.h"
 
 // Kernels are declared at global scope.
@@ -12,29 +13,6 @@ using namespace halyard::kernel;
 using namespace halyard::llm;
 
 namespace {
-
-constexpr float kLowest = -3.402823466e38f;
-
-// Each of these is one load.
-using Floats = float __attribute__((vector_size(16)));
-using EightWeights = uint32_t __attribute__((vector_size(16)));
-
-uint32_t Min(uint32_t a, uint32_t b) { return a < b ? a : b; }
-float Max(float a, float b) { return a < b ? b : a; }
-
-float Sum(Floats v) { return (v[0] + v[1]) + (v[2] + v[3]); }
-
-template <uint32_t Format>
-float ToFloat(uint32_t low_bits) {
-  if (Format == kFloat16) return HalfToFloat(static_cast<uint16_t>(low_bits));
-  return __builtin_bit_cast(float, low_bits << 16);
-}
-
-template <uint32_t Format>
-Floats Unpack(uint32_t first, uint32_t second) {
-  return Floats{ToFloat<Format>(first), ToFloat<Format>(first >> 16), ToFloat<Format>(second),
-                ToFloat<Format>(second >> 16)};
-}
 
 // Adds this invocation's share of each row to `sums`, and gives its share of the input's squares.
 // Neighbouring invocations load neighbouring 16 bytes, and each load of the input serves all rows.
@@ -57,7 +35,7 @@ template <uint32_t Format, bool Normalize>
     }
     for (uint32_t n = 0; n < kRows; ++n) {
       const EightWeights w = weights[n];
-      sums.at[n] += Sum(Unpack<Format>(w[0], w[1]) * low + Unpack<Format>(w[2], w[3]) * high);
+      sums.at[n] += Sum(Unpack(w[0], w[1], Format) * low + Unpack(w[2], w[3], Format) * high);
     }
   }
   return squares;
@@ -116,37 +94,32 @@ struct Candidate {
 
 }  // namespace
 
-HALYARD_KERNEL(embed, Shape shape, const uint32_t* position, const uint32_t* tokens,
-               const EightWeights* embedding, Floats* residual) {
+HALYARD_KERNEL(embed, Shape shape, const Cursor* cursor, const EightWeights* embedding,
+               Floats* residual) {
   // The host queues a step ahead, so this may run on `kNoToken`.
-  const size_t token = Min(tokens[*position], shape.vocabulary_size - 1);
+  const size_t token = Min(cursor->token, shape.vocabulary_size - 1);
   const size_t loads = shape.hidden_size / 8;
-  const auto unpack = [&shape](uint32_t first, uint32_t second) {
-    return shape.format == kBfloat16 ? Unpack<kBfloat16>(first, second)
-                                     : Unpack<kFloat16>(first, second);
-  };
   for (size_t i = LocalId().x; i < loads; i += kLanes) {
     const EightWeights weights = embedding[token * loads + i];
-    residual[2 * i] = unpack(weights[0], weights[1]);
-    residual[2 * i + 1] = unpack(weights[2], weights[3]);
+    residual[2 * i] = Unpack(weights[0], weights[1], shape.format);
+    residual[2 * i + 1] = Unpack(weights[2], weights[3], shape.format);
   }
 }
 
-HALYARD_KERNEL(project_qkv, Shape shape, const uint32_t* position, const EightWeights* matrix,
+HALYARD_KERNEL(project_qkv, Shape shape, const Cursor* cursor, const EightWeights* matrix,
                const Floats* gain, const float* rotations, const Floats* residual, float* queries,
                float* keys, float* values) {
   const RowIndices rows = TwinRows(WorkgroupId().x, WorkgroupCount().x, shape);
-  const uint32_t at = *position;  // Loaded early, to wait for it together with the weights.
+  const uint32_t at = cursor->position;  // Loaded early, to wait for it together with the weights.
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreRotated(shape, at, rotations, rows, sums, queries, keys, values);
 }
 
-HALYARD_KERNEL(attend, Shape shape, const uint32_t* position, const Floats* queries,
-               const Floats* keys, const float* values, TileSoftmax* softmaxes,
-               float* tile_outputs) {
+HALYARD_KERNEL(attend, Shape shape, const Cursor* cursor, const Floats* queries, const Floats* keys,
+               const float* values, TileSoftmax* softmaxes, float* tile_outputs) {
   const uint32_t first = WorkgroupId().x * kTile;
-  if (first > *position) return;
-  const uint32_t count = Min(kTile, *position + 1 - first);
+  if (first > cursor->position) return;
+  const uint32_t count = Min(kTile, cursor->position + 1 - first);
   const size_t width = shape.head_size;
   const uint32_t head = WorkgroupId().y;
   const size_t start = size_t{head / (shape.heads / shape.kv_heads)} * shape.capacity + first;
@@ -189,12 +162,12 @@ HALYARD_KERNEL(attend, Shape shape, const uint32_t* position, const Floats* quer
   }
 }
 
-HALYARD_KERNEL(merge_tiles, Shape shape, const uint32_t* position, const TileSoftmax* softmaxes,
+HALYARD_KERNEL(merge_tiles, Shape shape, const Cursor* cursor, const TileSoftmax* softmaxes,
                const float* tile_outputs, float* attention) {
   const size_t width = shape.head_size;
   const size_t head = WorkgroupId().x;
   const size_t first = head * ((shape.capacity + kTile - 1) / kTile);
-  const size_t end = first + *position / kTile + 1;
+  const size_t end = first + cursor->position / kTile + 1;
   float max_score = kLowest;
   for (size_t t = first; t < end; ++t) max_score = Max(max_score, softmaxes[t].max_score);
 
@@ -231,26 +204,23 @@ HALYARD_KERNEL(project_logits, Shape shape, const EightWeights* matrix, const Fl
   if (LocalId().x == 0) StoreLogits(WorkgroupId().x, WorkgroupCount().x, sums, logits);
 }
 
-HALYARD_KERNEL(advance, Shape shape, uint32_t* position, const Floats* logits, uint32_t* tokens) {
+HALYARD_KERNEL(advance, Shape shape, Cursor* cursor, const Floats* logits, uint32_t* tokens) {
   const uint32_t lane = LocalId().x;
-  if (lane == 0) ++*position;
-  if (logits == nullptr) return;
-
   Candidate best;
   const uint32_t last = (shape.vocabulary_size - 1) / 4;
   constexpr uint32_t kBatch = 8;  // Loads in flight. Past the end they repeat the last.
-  for (uint32_t i = lane; i <= last; i += kBatch * kAdvanceLanes) {
+  for (uint32_t i = lane; i <= last; i += kBatch * kWideLanes) {
 #pragma GCC unroll 8
     for (uint32_t n = 0; n < kBatch; ++n) {
-      const uint32_t index = Min(i + n * kAdvanceLanes, last);
+      const uint32_t index = Min(i + n * kWideLanes, last);
       const Floats four = logits[index];
       for (uint32_t j = 0; j < 4; ++j) best.Consider(four[j], 4 * index + j);
     }
   }
 
-  HALYARD_SHARED float lane_logits[kAdvanceLanes];
-  HALYARD_SHARED uint32_t lane_tokens[kAdvanceLanes];
-  for (uint32_t lanes = kAdvanceLanes / 2; lanes > 0; lanes /= 2) {
+  HALYARD_SHARED float lane_logits[kWideLanes];
+  HALYARD_SHARED uint32_t lane_tokens[kWideLanes];
+  for (uint32_t lanes = kWideLanes / 2; lanes > 0; lanes /= 2) {
     if (lane < 2 * lanes) {
       lane_logits[lane] = best.logit;
       lane_tokens[lane] = best.token;
@@ -258,5 +228,7 @@ HALYARD_KERNEL(advance, Shape shape, uint32_t* position, const Floats* logits, u
     Barrier();
     if (lane < lanes) best.Consider(lane_logits[lane + lanes], lane_tokens[lane + lanes]);
   }
-  if (lane == 0) tokens[*position] = best.token;
+  if (lane != 0) return;
+  *cursor = {cursor->position + 1, best.token};
+  tokens[cursor->position] = best.token;
 }
