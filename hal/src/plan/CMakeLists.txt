@@ -13,7 +13,7 @@ endif()
 
 # For the tests here, the CTS and the benchmark.
 halyard_add_library(halyard_plan_graphs
-  SOURCES testing/graphs.cc testing/oracle.cc testing/transformer.cc
+  SOURCES testing/families.cc testing/graphs.cc testing/oracle.cc testing/transformer.cc
   PUBLIC halyard_plan)
 target_include_directories(halyard_plan_graphs PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(halyard_plan_graphs PRIVATE -O1)

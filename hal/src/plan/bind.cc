@@ -41,11 +41,12 @@ namespace {
 absl::Status CheckFit(const Value& value, const BufferBinding& binding) {
   const Buffer& buffer = binding.buffer;
   HALYARD_RETURN_IF_ERROR(buffer.Slice(0, value.size_bytes).status());
-  // A queue-ordered allocation may have no address yet, but will have an aligned one.
+  // A queue-ordered allocation may have no address yet. It will have the usual alignment, no more.
   const uint64_t address = buffer.address();
-  const uint64_t start = address != 0 ? address : kAllocationAlignment + buffer.offset_bytes();
-  if (value.size_bytes == 0 || driver::IsAligned(start, value.alignment_bytes))
+  const uint64_t start = address != 0 ? address : kAllocationAlignment | buffer.offset_bytes();
+  if (value.size_bytes == 0 || driver::IsAligned(start, value.alignment_bytes)) {
     return absl::OkStatus();
+  }
   return driver::Invalid("the buffer lacks an alignment of ", value.alignment_bytes, " bytes");
 }
 

@@ -88,6 +88,22 @@ TEST_F(BindTest, EachExternalValueIsBoundOnceToSomethingThatFits) {
                       R"("x" is in slot 3)"));
 }
 
+TEST_F(BindTest, ExternalValueMayBeAnAllocationThatIsStillToCome) {
+  Semaphore gate;
+  const Buffer later = *a.Allocate(1024, {.wait = {gate.At(1)}}).value().Slice(256);
+  const PlanValue x = planner.External("x", 8, {.alignment_bytes = 256});
+  const BoundPlan memory = Bind({{{x, later}}}).value();
+  planner.View("wide", x, {.alignment_bytes = 512});
+  EXPECT_TRUE(IsError(Bind({{{x, later}}}).status(), kInvalidArgument, "an alignment of 512"));
+
+  EXPECT_OK(a.Fill(memory[x], 7));
+  EXPECT_OK(gate.Signal(1));
+  const Buffer word = NewWord();
+  EXPECT_OK(a.Copy(word, later.Slice(4, 4)));
+  EXPECT_OK(a.Finish());
+  EXPECT_EQ(Word(word), 7);
+}
+
 TEST_F(BindTest, ValuesOfNoBytesHaveEmptyBuffers) {
   const PlanValue constant = planner.Constant("constant", 0);
   const PlanValue transient = planner.Transient("transient", 0, 0);

@@ -90,6 +90,7 @@ TEST_F(DescribeTest, ManualShowsTheCurrentPicture) {
                                           .tokens = 128,
                                           .context = 256,
                                           .scores = true,
+                                          .fused = true,
                                           .in_place = true,
                                           .all_logits = true};
   graphs::Declare(graphs::Transformer(shape), planner);

@@ -19,6 +19,9 @@ struct Group {
 
 Group GroupOf(const Graph& graph, Kind kind) {
   Group group = {kind};
+  const size_t count = std::ranges::count(graph.values, kind, &Value::kind);
+  group.indices.reserve(count);
+  group.blocks.reserve(count);
   for (uint32_t index = 0; index < graph.values.size(); ++index) {
     const Value& value = graph.values[index];
     if (value.kind != kind) continue;

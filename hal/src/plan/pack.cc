@@ -1,6 +1,7 @@
 #include "hal/src/plan/pack.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -106,14 +107,23 @@ void Promote(const Strip& strip, std::span<const uint64_t> tops, uint64_t goal_b
   }
 }
 
-// The best of several greedy passes. The first prefers blocks of large area, and each later one
-// learns from where the one before went too high.
-std::vector<Spot> PackStrip(const Strip& strip) {
+// Blocks of large area come first. One that is alive throughout comes before all: at the bottom it
+// cannot split a gap.
+std::vector<double> FirstWeights(const Strip& strip) {
   std::vector<double> weights;
   weights.reserve(strip.blocks.size());
   for (const Block& block : strip.blocks) {
-    weights.push_back(static_cast<double>(block.size_bytes) * (block.last - block.first + 1));
+    const uint32_t sections = block.last - block.first + 1;
+    weights.push_back(sections == strip.section_count()
+                          ? std::numeric_limits<double>::infinity()
+                          : static_cast<double>(block.size_bytes) * sections);
   }
+  return weights;
+}
+
+// The best of several greedy passes, each of which learns from where the one before went too high.
+std::vector<Spot> PackStrip(const Strip& strip) {
+  std::vector<double> weights = FirstWeights(strip);
   const uint64_t peak_bytes = PeakBytes(strip, strip.grain_bytes);
   const uint64_t goal_bytes = peak_bytes + peak_bytes / kCloseEnoughDivisor;
   size_t passes = std::clamp(kPlacementBudget / weights.size(), kFewestPasses, kMostPasses);
@@ -136,6 +146,7 @@ std::vector<Spot> PackStrip(const Strip& strip) {
 
 std::vector<Spot> PackInOrder(std::span<const Block> blocks, uint64_t capacity_bytes) {
   std::vector<Spot> spots;
+  spots.reserve(blocks.size());
   Spot floor;
   for (const Block& block : blocks) {
     floor = spots.emplace_back(SpotAbove(floor, block, capacity_bytes));

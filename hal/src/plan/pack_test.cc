@@ -49,6 +49,12 @@ TEST_F(PackTest, RandomGraphsArePlannedSoundlyWithAndWithoutALimit) {
   }
 }
 
+TEST_F(PackTest, AwkwardShapesArePackedAsWell) {
+  for (const auto& [name, make] : graphs::Families()) {
+    EXPECT_LE(PlanAndCheck(make(1000)), 1.1) << name;
+  }
+}
+
 TEST_F(PackTest, ValuesShareOnlyIfOneEndsBeforeTheOtherStarts) {
   planner.Use(1, {planner.Transient("a", 1024, 0)});
   planner.Use(2, {planner.Transient("b", 512, 1)});

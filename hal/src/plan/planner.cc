@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <deque>
 #include <memory>
-#include <string>
+#include <optional>
+#include <string_view>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "hal/src/plan/graph.h"
 #include "hal/src/plan/layout.h"
 #include "halyard/driver/errors.h"
@@ -13,40 +16,76 @@
 namespace halyard {
 namespace internal::plan {
 
+// Finds values by name. Its entries are small and hold no text, so that it stays in the cache, and
+// grows without looking at the names.
+struct NameIndex {
+  struct Entry {
+    uint32_t hash;
+    uint32_t index;
+  };
+  struct Query {
+    uint32_t hash;
+    std::string_view name;
+    const Names& names;
+  };
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(const auto& key) const { return absl::HashOf(key.hash); }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(Entry a, Entry b) const { return a.index == b.index; }
+    bool operator()(Entry entry, const Query& query) const {
+      return entry.hash == query.hash && query.names[entry.index] == query.name;
+    }
+  };
+
+  // Gives `new_index` if the name is new.
+  uint32_t FindOrAdd(const Names& names, std::string_view name, uint32_t new_index) {
+    const auto hash = static_cast<uint32_t>(absl::HashOf(name));
+    const auto add = [&](const auto& construct) { construct(Entry{hash, new_index}); };
+    return entries.lazy_emplace(Query{hash, name, names}, add)->index;
+  }
+
+  absl::flat_hash_set<Entry, Hash, Equal> entries;
+};
+
 struct Declarations {
   uint32_t Find(std::string_view name) {
-    const auto [entry, added] = indices.try_emplace(std::string(name), graph.values.size());
-    if (added) {
-      graph.names.Add(name);
-      graph.values.emplace_back();
+    const auto count = static_cast<uint32_t>(values.size());
+    const uint32_t index = by_name.FindOrAdd(names, name, count);
+    if (index == count) {
+      names.Add(name);
+      values.emplace_back();
     }
-    return entry->second;
+    return index;
   }
 
   PlanValue Declare(std::string_view name, Value declared) {
     const uint32_t index = Find(name);
-    Value& value = graph.values[index];
+    Value& value = values[index];
     if (value.kind != Kind::kUndeclared) {
-      status.Update(driver::Invalid("the value ", graph.names.Quote(index), " is declared twice"));
+      status.Update(driver::Invalid("the value ", names.Quote(index), " is declared twice"));
     }
     declared.first_use = value.first_use;
     declared.last_use = value.last_use;
     value = declared;
-    return graph.names.Handle(index);
+    return names.Handle(index);
   }
 
   PlanValue DeclareAlias(std::string_view name, PlanValue source, Value declared) {
-    if (const std::optional<uint32_t> index = graph.names.Index(source)) {
+    if (const std::optional<uint32_t> index = names.Index(source)) {
       declared.source = *index;
     } else {
-      status.Update(driver::Invalid("the source of the value ", graph.names.Quote(Find(name)),
+      status.Update(driver::Invalid("the source of the value ", names.Quote(Find(name)),
                                     " is empty or from another planner"));
     }
     return Declare(name, declared);
   }
 
-  Graph graph;
-  absl::flat_hash_map<std::string, uint32_t> indices;
+  Names names;
+  std::deque<Value> values;  // Grows without copying.
+  NameIndex by_name;
   absl::Status status;
 };
 
@@ -67,7 +106,7 @@ internal::plan::Declarations& MemoryPlanner::declarations() {
 
 PlanValue MemoryPlanner::Named(std::string_view name) {
   const uint32_t index = declarations().Find(name);
-  return declarations().graph.names.Handle(index);
+  return declarations().names.Handle(index);
 }
 
 PlanValue MemoryPlanner::Constant(std::string_view name, uint64_t size_bytes,
@@ -112,15 +151,15 @@ PlanValue MemoryPlanner::Tie(std::string_view name, PlanValue operand, uint32_t 
 }
 
 void MemoryPlanner::Use(uint32_t step, absl::Span<const PlanValue> values) {
-  internal::plan::Graph& graph = declarations().graph;
+  internal::plan::Declarations& declared = declarations();
   for (size_t position = 0; position < values.size(); ++position) {
-    const std::optional<uint32_t> index = graph.names.Index(values[position]);
+    const std::optional<uint32_t> index = declared.names.Index(values[position]);
     if (!index) {
-      declarations().status.Update(driver::Invalid("value ", position, " of a use at step ", step,
-                                                   " is empty or from another planner"));
+      declared.status.Update(driver::Invalid("value ", position, " of a use at step ", step,
+                                             " is empty or from another planner"));
       return;
     }
-    internal::plan::Value& value = graph.values[*index];
+    internal::plan::Value& value = declared.values[*index];
     value.first_use = std::min<int64_t>(value.first_use, step);
     value.last_use = std::max<int64_t>(value.last_use, step);
   }
@@ -130,7 +169,8 @@ absl::StatusOr<MemoryPlan> MemoryPlanner::Plan(const PlanOptions& options) const
   auto graph = std::make_shared<internal::plan::Graph>();
   if (declarations_) {
     HALYARD_RETURN_IF_ERROR(declarations_->status);
-    *graph = declarations_->graph;
+    graph->names = declarations_->names;
+    graph->values.assign(declarations_->values.begin(), declarations_->values.end());
   }
   HALYARD_RETURN_IF_ERROR(Resolve(*graph));
   HALYARD_RETURN_IF_ERROR(CheckOverwrites(*graph));

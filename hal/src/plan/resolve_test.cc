@@ -43,7 +43,7 @@ TEST_F(ResolveTest, AlignmentOfAViewRaisesThatOfItsRoot) {
   EXPECT_EQ(Locate(root).offset_bytes, 64);
 }
 
-TEST_F(ResolveTest, ChainAMillionDeepIsResolvedAndDrawn) {
+TEST_F(ResolveTest, ChainAMillionDeepIsResolvedAndPrinted) {
   constexpr uint32_t kDepth = 1'000'000;
   const PlanValue deepest = planner.Named("0");
   for (uint32_t i = 0; i < kDepth; ++i) {
@@ -59,6 +59,7 @@ TEST_F(ResolveTest, ChainAMillionDeepIsResolvedAndDrawn) {
   EXPECT_EQ(plan.Locate(deepest)->offset_bytes, kDepth);
   EXPECT_EQ(plan.Locate(deepest)->size_bytes, 8);
   EXPECT_LT(plan.ToSvg().size(), 1 << 20);
+  EXPECT_TRUE(plan.ToTable().ends_with("\"1000000\": transient\n"));
 }
 
 TEST_F(ResolveTest, AliasOutsideItsSourceIsRefused) {

@@ -62,7 +62,7 @@ void AppendText(std::string& svg, double x, double y, const std::string& legible
 std::string DescribeBytes(uint64_t bytes, uint64_t unit_bytes) {
   static constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   const int unit = std::countr_zero(unit_bytes) / 10;
-  return bytes == 0 ? "0" : absl::StrCat(bytes >> (10 * unit), " ", kUnits[unit]);
+  return absl::StrCat(bytes >> (10 * unit), " ", kUnits[unit]);
 }
 
 // Spans the steps that anything is defined or used at.
@@ -263,7 +263,7 @@ class Panel {
     }
   }
 
-  // The scale starts again in each allocation that is tall enough to have one.
+  // The scale starts again, with the allocation's number, in each that is tall enough for one.
   void DrawOffsets(std::string& svg, uint32_t index) const {
     const Allocation& allocation = layout_.allocations[index];
     const uint64_t base_bytes = bases_[index];
@@ -274,7 +274,9 @@ class Panel {
       if (Pixels(allocation.size_bytes - offset) < kLineHeight) break;
       const double y = Y(base_bytes + offset);
       absl::StrAppendFormat(&svg, "<line x1='-5' y1='%.2f' y2='%.2f'/>\n", y, y);
-      AppendText(svg, -8, y + 4, DescribeBytes(offset, stride_bytes), "end");
+      const std::string label =
+          offset == 0 ? absl::StrCat("#", index, " at 0") : DescribeBytes(offset, stride_bytes);
+      AppendText(svg, -8, y + 4, label, "end");
     }
     DrawLevel(svg, Y(base_bytes), "base");
   }

@@ -76,6 +76,15 @@ Nodes RandomTransients(const RandomShape& shape);
 // Small values of every role, size and alignment, in a graph that a planner must accept.
 Nodes RandomAliases(uint32_t steps, uint64_t seed);
 
+// A kind of graph that can be made with about `count` values, to measure how planning scales.
+struct Family {
+  const char* name;
+  Nodes (*make)(uint32_t count);
+};
+
+// Transformers, random graphs, and the shapes on which simple planners take quadratic time.
+std::vector<Family> Families();
+
 }  // namespace halyard::graphs
 
 #endif  // HAL_SRC_PLAN_TESTING_GRAPHS_H_
