@@ -21,6 +21,7 @@ halyard_add_library(halyard_core
     src/commands/segments.cc
     src/commands/slots.cc
     src/device/device.cc
+    src/device/driver_list.cc
     src/device/registry.cc
     src/device/uri.cc
     src/executables/bundle.cc
@@ -32,6 +33,7 @@ halyard_add_library(halyard_core
     src/memory/staging.cc
     src/memory/storage.cc
     src/queue/file.cc
+    src/queue/native.cc
     src/queue/pipeline.cc
     src/queue/queue.cc
     src/queue/through_host.cc
@@ -48,12 +50,14 @@ halyard_add_library(halyard_core
     src/scheduling/wait.cc
     src/scheduling/watcher.cc
   PUBLIC halyard_api
-  PRIVATE halyard_driver_contract Boost::headers PkgConfig::md PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE halyard_driver_contract Boost::headers PkgConfig::md PkgConfig::zstd ZLIB::ZLIB
+          ${CMAKE_DL_LIBS})
 # One translation unit builds in a third of the time, and lets the submission path be inlined.
 set_target_properties(halyard_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 halyard_add_test(halyard_core_test
   SOURCES
+    src/device/driver_list_test.cc
     src/device/fault_test.cc
     src/device/registry_test.cc
     src/device/sibling_test.cc
@@ -63,5 +67,26 @@ halyard_add_test(halyard_core_test
     src/testing/fake_driver.cc
   LIBRARIES halyard_core halyard_driver_contract
   LABELS sanitize)
+
+function(halyard_add_test_plugin file scheme flaw)
+  set(target halyard_test_plugin_${file})
+  add_library(${target} MODULE src/testing/plugin.cc)
+  target_link_libraries(${target} PRIVATE halyard_driver_contract)
+  target_compile_definitions(${target} PRIVATE SCHEME="${scheme}" "FLAW=${flaw}")
+  halyard_set_options(${target})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY plugins)
+  add_dependencies(halyard_core_test ${target})
+endfunction()
+
+if(TARGET halyard_core_test)
+  halyard_add_test_plugin(bad_scheme My:GPU "")
+  halyard_add_test_plugin(good good "")
+  halyard_add_test_plugin(other_abseil older [[.libraries = "Abseil 1",]])
+  halyard_add_test_plugin(other_contract newer [[.contract_version = 1000,]])
+  halyard_add_test_plugin(taken fake "")
+  set_property(SOURCE src/device/driver_list_test.cc
+    PROPERTY COMPILE_DEFINITIONS ZLIB_FILE="${ZLIB_LIBRARY_RELEASE}")
+endif()
 
 halyard_add_optional_subdirectory(src/plan)

@@ -47,6 +47,11 @@ class Device final : public driver::Device {
     return ViewOf(memory.data());
   }
 
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportNative(
+      const NativeBuffer& memory) override {
+    return ViewOf(reinterpret_cast<std::byte*>(memory.address));
+  }
+
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
     return LoadExecutable(variant.images.front());
@@ -87,6 +92,7 @@ class Driver final : public driver::Driver {
         .capabilities = {.globals = true,
                          .timestamps = true,
                          .host_import = true,
+                         .device_import = true,
                          .device_indirect_dispatch = true},
     }};
   }

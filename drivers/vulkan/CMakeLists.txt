@@ -50,6 +50,7 @@ if(HALYARD_BUILD_PROGRAMS)
       driver_test.cc
       encoder_test.cc
       executable_test.cc
+      native_test.cc
       reflection_test.cc
       testing/fixture.cc
     LIBRARIES halyard halyard_vulkan_shim absl::cleanup absl::strings)

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "halyard/device.h"
 #include "halyard/driver/align.h"
+#include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -166,6 +167,27 @@ absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Import(const Context& context,
                            CreateStorage(context, size_bytes, Placement::kHost,
                                          reinterpret_cast<std::byte*>(start - skipped)));
   return std::make_unique<Buffer>(std::move(storage), skipped, memory.data());
+}
+
+absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Import(const Context& context,
+                                                       const NativeBuffer& memory) {
+  if (memory.handle == 0) return driver::Invalid("Vulkan needs the VkBuffer as `handle`");
+  auto storage = std::make_shared<Storage>();
+  storage->foreign = reinterpret_cast<VkBuffer>(memory.handle);
+  storage->serial = context.NextSerial();
+  HALYARD_ASSIGN_OR_RETURN(const Context::Pass pass, context.Enter());
+  const VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                          .buffer = storage->foreign};
+  storage->address = context.vk().vkGetBufferDeviceAddress(context.device(), &info);
+  VkMemoryRequirements whole;
+  context.vk().vkGetBufferMemoryRequirements(context.device(), storage->foreign, &whole);
+  if (memory.offset_bytes > whole.size || memory.size_bytes > whole.size - memory.offset_bytes ||
+      memory.address != storage->address + memory.offset_bytes) {
+    return driver::Invalid(memory.size_bytes, " bytes at address ", memory.address,
+                           " are not at offset ", memory.offset_bytes, " of a VkBuffer of ",
+                           whole.size, " bytes at address ", storage->address);
+  }
+  return std::make_unique<Buffer>(std::move(storage), memory.offset_bytes, nullptr);
 }
 
 std::unique_ptr<Buffer> Buffer::View(uint64_t offset_bytes, bool mapped) const {

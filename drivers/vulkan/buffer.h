@@ -24,13 +24,14 @@ enum class Placement : uint8_t {
   kShared,   // Mapped for the host to write, and local to the device while its window has room.
 };
 
-// Part of a VkBuffer that covers a whole VkDeviceMemory.
+// Part of a VkBuffer, which covers a whole VkDeviceMemory unless it is the user's.
 class Buffer final : public driver::Buffer {
  public:
   struct Storage {
     std::shared_ptr<const void> counted = {};
     Owned<VkDeviceMemory> memory = {};
     Owned<VkBuffer> buffer = {};
+    VkBuffer foreign = VK_NULL_HANDLE;  // Instead of the three above.
     uint64_t address = 0;
     uint64_t serial = 0;
     std::byte* data = nullptr;
@@ -41,6 +42,8 @@ class Buffer final : public driver::Buffer {
                                                           uint64_t size_bytes, Placement placement);
   static absl::StatusOr<std::unique_ptr<Buffer>> Import(const Context& context,
                                                         std::span<std::byte> memory);
+  static absl::StatusOr<std::unique_ptr<Buffer>> Import(const Context& context,
+                                                        const NativeBuffer& memory);
 
   static const Buffer& From(const driver::Buffer* buffer) {
     return *static_cast<const Buffer*>(buffer);
@@ -52,7 +55,11 @@ class Buffer final : public driver::Buffer {
   // The same memory from `offset_bytes` on.
   std::unique_ptr<Buffer> View(uint64_t offset_bytes, bool mapped) const;
 
-  VkBuffer handle() const { return storage_->buffer.get(); }
+  NativeBuffer Export(uint64_t address, uint64_t size_bytes) const override {
+    return {address, size_bytes, reinterpret_cast<uint64_t>(handle()), OffsetOf(address)};
+  }
+
+  VkBuffer handle() const { return storage_->foreign ? storage_->foreign : storage_->buffer.get(); }
   // Where a device address lies in `handle()`.
   VkDeviceSize OffsetOf(uint64_t address) const { return address - storage_->address; }
   // Tells this VkBuffer from an earlier one with the same handle and address.

@@ -34,6 +34,7 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
+  VkInstance instance() const { return library_.instance(); }
   VkDevice device() const { return device_; }
   const Symbols& vk() const { return vk_; }
   const PhysicalDevice& physical() const { return physical_; }

@@ -49,6 +49,18 @@ class Device final : public driver::Device {
     return Buffer::Import(*context_, memory);
   }
 
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportNative(
+      const NativeBuffer& memory) override {
+    return Buffer::Import(*context_, memory);
+  }
+
+  NativeDevice native() const override {
+    return {.device = reinterpret_cast<uintptr_t>(context_->device()),
+            .context = context_->instance(),
+            .physical_device = context_->physical().handle,
+            .queue_family = context_->physical().queue_family};
+  }
+
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
     return Executable::Load(*context_, variant, unified_);

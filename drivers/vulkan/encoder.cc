@@ -18,6 +18,7 @@ constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
 constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkPipelineStageFlags kIndirect = VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
 constexpr VkPipelineStageFlags kHost = VK_PIPELINE_STAGE_HOST_BIT;
+constexpr VkPipelineStageFlags kAnything = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
 constexpr VkPipelineStageFlags kEveryone = kCompute | kTransfer | kIndirect | kHost;
 
 // vkCmdFillBuffer repeats one word over whole words.
@@ -42,6 +43,7 @@ VkAccessFlags WritesOf(VkPipelineStageFlags stages) {
   if (stages & kCompute) access |= VK_ACCESS_SHADER_WRITE_BIT;
   if (stages & kTransfer) access |= VK_ACCESS_TRANSFER_WRITE_BIT;
   if (stages & kHost) access |= VK_ACCESS_HOST_WRITE_BIT;
+  if (stages & kAnything) access |= VK_ACCESS_MEMORY_WRITE_BIT;
   return access;
 }
 
@@ -51,6 +53,7 @@ VkAccessFlags ReadsOf(VkPipelineStageFlags stages) {
   if (stages & kTransfer) access |= VK_ACCESS_TRANSFER_READ_BIT;
   if (stages & kIndirect) access |= VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
   if (stages & kHost) access |= VK_ACCESS_HOST_READ_BIT;
+  if (stages & kAnything) access |= VK_ACCESS_MEMORY_READ_BIT;
   return access;
 }
 
@@ -106,6 +109,11 @@ void Encoder::EncodeUpdate(const Target& target, const ArgumentBlock& to, uint64
                                size_bytes};
   vk_.vkCmdCopyBuffer(target.commands, from.buffer->handle(), to.buffer->handle(), 1, &region);
   Barrier(kTransfer, kEveryone);
+}
+
+void Encoder::EncodeFullBarrier(const Target& target) {
+  target_ = target;
+  Barrier(kAnything, kAnything | kEveryone);
 }
 
 absl::Status Encoder::Add(const driver::FillCommand& fill) {

@@ -52,6 +52,9 @@ class Encoder {
   // Copies the start of `target.arguments` to `to`.
   void EncodeUpdate(const Target& target, const ArgumentBlock& to, uint64_t size_bytes);
 
+  // Orders commands of any kind, and the host.
+  void EncodeFullBarrier(const Target& target);
+
  private:
   absl::Status Add(const driver::FillCommand& fill);
   absl::Status Add(const driver::CopyCommand& copy);

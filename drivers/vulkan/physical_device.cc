@@ -114,8 +114,11 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
                  .max_workgroup_size = std::to_array(limits.maxComputeWorkGroupSize),
                  .max_workgroup_invocations = limits.maxComputeWorkGroupInvocations,
                  .max_shared_memory_bytes = limits.maxComputeSharedMemorySize};
-  info.capabilities = {
-      .globals = true, .host_import = has_import, .device_indirect_dispatch = true};
+  info.capabilities = {.globals = true,
+                       .host_import = has_import,
+                       .device_import = true,
+                       .native_stream = true,
+                       .device_indirect_dispatch = true};
   device.import_alignment_bytes = host.minImportedHostPointerAlignment;
   device.workarounds = WorkaroundsFor(v12.driverID, info.kind);
 }

@@ -72,7 +72,7 @@ absl::Status Queue::Submit(const driver::Submission& submission) {
 }
 
 absl::StatusOr<CommandBuffers> Queue::Prepare(const driver::Submission& submission) {
-  if (submission.list->commands.empty()) return CommandBuffers();
+  if (submission.list->commands.empty() && submission.native == nullptr) return CommandBuffers();
   auto* compiled = static_cast<CompiledCommands*>(submission.compiled);
   uint64_t completed = completed_.load(std::memory_order_acquire);
   pool_.Retire(completed);
@@ -82,6 +82,11 @@ absl::StatusOr<CommandBuffers> Queue::Prepare(const driver::Submission& submissi
     pool_.Retire(completed);
   }
   if (compiled != nullptr) return compiled->Prepare(index_, pool_, completed, submission);
+  if (submission.native != nullptr) {
+    Recording& recording = pool_.Borrow(submission.ticket);
+    HALYARD_RETURN_IF_ERROR(recording.RecordNative(*submission.native));
+    return CommandBuffers{{recording.handle()}, 1};
+  }
   HALYARD_ASSIGN_OR_RETURN(const VkCommandBuffer commands, pool_.Record(submission));
   return CommandBuffers{{commands}, 1};
 }

@@ -25,6 +25,14 @@ absl::Status Recording::RecordRebind(const Recording& running, const driver::Com
   return End();
 }
 
+absl::Status Recording::RecordNative(absl::AnyInvocable<void(void* stream)>& native) {
+  HALYARD_RETURN_IF_ERROR(Begin({}, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+  workshop_.encoder.EncodeFullBarrier(target_);
+  native(target_.commands);
+  workshop_.encoder.EncodeFullBarrier(target_);
+  return End();
+}
+
 void Recording::WriteArguments(const driver::CommandList& list, const driver::Bindings& bindings) {
   std::ranges::copy(list.arguments, target_.arguments.data);
   Rebind(list, bindings);

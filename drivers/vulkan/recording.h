@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "drivers/vulkan/argument_pool.h"
 #include "drivers/vulkan/builtins.h"
@@ -32,12 +33,13 @@ class Recording {
 
   VkCommandBuffer handle() const { return target_.commands; }
 
-  // These two replace what it held.
+  // These three replace what it held.
   absl::Status Record(const driver::CommandList& list, const driver::Bindings& bindings,
                       VkCommandBufferUsageFlags usage);
   // Records what `running.Rebind(list, bindings)` would do, to happen in the order of the queue.
   absl::Status RecordRebind(const Recording& running, const driver::CommandList& list,
                             const driver::Bindings& bindings);
+  absl::Status RecordNative(absl::AnyInvocable<void(void* stream)>& native);
 
   // For kernels that read their arguments from memory: replaces all of those, or only the slots.
   void WriteArguments(const driver::CommandList& list, const driver::Bindings& bindings);

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "halyard/affinity.h"
 #include "halyard/fwd.h"
+#include "halyard/native.h"
 
 namespace halyard {
 
@@ -53,6 +54,9 @@ class Buffer {
   // The host's pointer to the first byte of `Memory::kHost`; null for `Memory::kDevice`, and
   // whenever `address()` is 0.
   std::byte* data() const;
+  // The range as a vendor's library takes it; all 0 whenever `address()` is. It is good while a
+  // handle keeps the storage alive.
+  NativeBuffer native() const;
 
   // A view of part of this range. OutOfRange if it does not fit. Commands accept the result as it
   // is, and report its error as theirs.

@@ -17,6 +17,7 @@
 #include "halyard/device_info.h"
 #include "halyard/executable.h"
 #include "halyard/fwd.h"
+#include "halyard/native.h"
 #include "halyard/queue.h"
 
 namespace halyard {
@@ -62,6 +63,8 @@ class Device {
   // The physical devices whose allocations the selected one can use as its own, itself included.
   // Imports and globals are never shared.
   QueueAffinity peers(QueueAffinity affinity = kAnyAffinity) const;
+  // All 0 if the affinity selects nothing. Valid while anything of this device lives.
+  NativeDevice native(QueueAffinity affinity = kAnyAffinity) const;
   // The sums over all the physical devices in the set.
   MemoryUse memory(QueueAffinity affinity = kAnyAffinity) const;
 
@@ -72,6 +75,11 @@ class Device {
   // Makes the caller's writable host memory, at any alignment, a `Memory::kHost` buffer without a
   // copy. It must stay valid until `options.release` is called. Needs `Capabilities::host_import`.
   absl::StatusOr<Buffer> Import(std::span<std::byte> memory, ImportOptions options = {}) const;
+
+  // Likewise makes device memory that a vendor's library allocated on the selected physical device
+  // a `Memory::kDevice` buffer. InvalidArgument if the vendor says that it is no such memory. Needs
+  // `Capabilities::device_import`.
+  absl::StatusOr<Buffer> ImportNative(const NativeBuffer& memory, ImportOptions options = {}) const;
 
   // Gives the vendor back all reserved memory that nothing uses.
   void Trim() const;

@@ -33,9 +33,12 @@ struct Limits {
 
 // A call that needs an absent capability is Unimplemented.
 struct Capabilities {
-  bool globals = false;      // `Executable::FindGlobal`
-  bool timestamps = false;   // `Queue::Timestamp`
-  bool host_import = false;  // `Device::Import`
+  bool globals = false;        // `Executable::FindGlobal`
+  bool timestamps = false;     // `Queue::Timestamp`
+  bool host_import = false;    // `Device::Import`
+  bool device_import = false;  // `Device::ImportNative`
+  // `Queue::Native` always works. Without this its function is a host step and gets no stream.
+  bool native_stream = false;
   // Indirect dispatch always works. Without this it takes a round trip through the host.
   bool device_indirect_dispatch = false;
 };

@@ -14,6 +14,7 @@
 #include "halyard/device_info.h"
 #include "halyard/executable.h"
 #include "halyard/launch.h"
+#include "halyard/native.h"
 #include "halyard/queue.h"
 #include "halyard/ref.h"
 #include "halyard/reflection.h"

@@ -20,6 +20,7 @@
 #include "halyard/executable.h"
 #include "halyard/fwd.h"
 #include "halyard/launch.h"
+#include "halyard/native.h"
 #include "halyard/ref.h"
 #include "halyard/scalar.h"
 #include "halyard/semaphore.h"
@@ -90,6 +91,14 @@ class Queue {
   // Runs `function` on a worker thread; its error fails the queue. It must not throw, nor wait for
   // later work of its own queue.
   absl::Status Call(absl::AnyInvocable<absl::Status()> function, const Order& order = {}) const;
+
+  // Lets `function` put work of its own, on the memory of `refs`, into the vendor's stream at this
+  // point of the queue. It runs when the operation is issued, on whichever thread does that, and
+  // must not throw, block, or use any of Halyard's handles. Its error fails the queue once what it
+  // has enqueued has ended. Given no stream, it runs as a `Call` and does all its work by itself.
+  absl::Status Native(absl::Span<const Ref> refs,
+                      absl::AnyInvocable<absl::Status(const NativeWork&)> function,
+                      const Order& order = {}) const;
 
   // Gives a buffer that has memory from this point of the queue until its `Free`, or until the last
   // reference is dropped. When memory is short it waits, in the queue, for frees already issued.

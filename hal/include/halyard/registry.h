@@ -20,7 +20,8 @@ struct DriverInfo {
   std::vector<DeviceInfo> devices = {};
 };
 
-// Every driver of this build with its devices. Creates no context on any of them.
+// Every driver with its devices, and then, under its path, each plugin of HALYARD_DRIVER_PATH that
+// did not load. Creates no context on any device.
 std::vector<DriverInfo> ListDevices();
 
 // Opens `driver[://device[,device...]][?key=value&...]`, where a device is an ordinal, a UUID or a
@@ -35,6 +36,13 @@ std::vector<DriverInfo> ListDevices();
 // InvalidArgument for a malformed URI or an unknown driver, key or value; Unavailable for a missing
 // library or device.
 absl::StatusOr<Device> OpenDevice(std::string_view uri);
+
+// Adds the driver in a shared object to the process, for good. The path must be absolute. NotFound
+// for a missing file; InvalidArgument if it is no plugin; FailedPrecondition if it was built for
+// another release or another Abseil; AlreadyExists if its URI scheme is taken.
+//
+// HALYARD_DRIVER_PATH lists plugins, or folders of them, between colons, to be loaded on first use.
+absl::Status LoadDriverPlugin(std::string_view path);
 
 }  // namespace halyard
 

@@ -56,6 +56,11 @@ QueueAffinity Device::peers(QueueAffinity affinity) const {
   return index.ok() ? state_->physical[*index]->peers() : 0;
 }
 
+NativeDevice Device::native(QueueAffinity affinity) const {
+  const absl::StatusOr<size_t> index = internal::SelectOf(state_, affinity);
+  return index.ok() ? state_->physical[*index]->vendor().native() : NativeDevice();
+}
+
 MemoryUse Device::memory(QueueAffinity affinity) const {
   MemoryUse sum;
   for (uint32_t i = 0; i < physical_device_count(); ++i) {
@@ -75,6 +80,12 @@ absl::StatusOr<Buffer> Device::Allocate(uint64_t size_bytes, const AllocateOptio
 }
 
 absl::StatusOr<Buffer> Device::Import(std::span<std::byte> memory, ImportOptions options) const {
+  HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
+  return internal::ImportBuffer(state_->physical[index], memory, std::move(options));
+}
+
+absl::StatusOr<Buffer> Device::ImportNative(const NativeBuffer& memory,
+                                            ImportOptions options) const {
   HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
   return internal::ImportBuffer(state_->physical[index], memory, std::move(options));
 }

@@ -10,6 +10,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/device/device_state.h"
+#include "hal/src/device/driver_list.h"
 #include "hal/src/device/uri.h"
 #include "halyard/driver/driver.h"
 #include "halyard/status_macros.h"
@@ -164,25 +165,31 @@ absl::StatusOr<Device> OpenAutomatic(const Uri& uri) {
 absl::StatusOr<Device> OpenUri(std::string_view text) {
   HALYARD_ASSIGN_OR_RETURN(const Uri uri, ParseUri(text));
   if (uri.driver == "auto") return OpenAutomatic(uri);
-  std::vector<std::string> known = {"auto"};
-  for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
-    if (uri.driver == entry.name) return OpenExplicit(entry, uri);
-    known.emplace_back(entry.name);
+  const DriverList drivers = ListDrivers();
+  std::string known = "auto";
+  for (const driver::DriverEntry* entry : drivers.entries) {
+    if (uri.driver == entry->name) return OpenExplicit(*entry, uri);
+    absl::StrAppend(&known, ", ", entry->name);
+  }
+  for (const DriverInfo& plugin : drivers.refused) {
+    absl::StrAppend(&known, "; ", plugin.status.message());
   }
   return Invalid("unknown driver ", Quoted(uri.driver), "; a URI is driver[://device][?key=value]",
-                 " and the drivers are ", absl::StrJoin(known, ", "));
+                 " and the drivers are ", known);
 }
 
 }  // namespace
 }  // namespace internal
 
 std::vector<DriverInfo> ListDevices() {
+  const internal::DriverList list = internal::ListDrivers();
   std::vector<DriverInfo> drivers;
-  for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
-    absl::StatusOr<internal::StartedDriver> started = internal::Start(entry);
-    drivers.push_back({.name = entry.name, .status = started.status()});
+  for (const driver::DriverEntry* entry : list.entries) {
+    absl::StatusOr<internal::StartedDriver> started = internal::Start(*entry);
+    drivers.push_back({.name = entry->name, .status = started.status()});
     if (started.ok()) drivers.back().devices = std::move(started->devices);
   }
+  drivers.insert(drivers.end(), list.refused.begin(), list.refused.end());
   return drivers;
 }
 

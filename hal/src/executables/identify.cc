@@ -10,6 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "hal/src/device/driver_list.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/driver/elf_tables.h"
 
@@ -90,8 +91,8 @@ std::optional<std::string> PtxTarget(std::string_view text) {
 }  // namespace
 
 const driver::DriverEntry* FindReader(Format format) {
-  for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
-    if (std::ranges::count(entry.formats, format) != 0) return &entry;
+  for (const driver::DriverEntry* entry : ListDrivers().entries) {
+    if (std::ranges::count(entry->formats, format) != 0) return entry;
   }
   return nullptr;
 }

@@ -13,7 +13,7 @@
 
 namespace halyard::internal {
 
-// The first driver of this build that reads the format, or null.
+// The first driver that reads the format, or null.
 const driver::DriverEntry* FindReader(driver::Format format);
 
 // Goes by the content. `bundle_id`, which may be empty, names the processor where the content

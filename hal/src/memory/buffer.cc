@@ -32,6 +32,14 @@ std::byte* Buffer::data() const {
   return start != nullptr ? start + offset_bytes_ : nullptr;
 }
 
+NativeBuffer Buffer::native() const {
+  if (!state_) return {};
+  const auto pinned = internal::Pin(state_);
+  if (!pinned.ok() || (*pinned)->location().buffer == nullptr) return {};
+  const internal::Location& location = (*pinned)->location();
+  return location.buffer->Export(location.address + offset_bytes_, size_bytes_);
+}
+
 absl::StatusOr<Buffer> Buffer::Slice(uint64_t offset_bytes, uint64_t size_bytes) const {
   if (!state_) return internal::EmptyHandle("Buffer");
   if (offset_bytes > size_bytes_) {

@@ -9,9 +9,11 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "hal/src/base/access.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/driver/thread.h"
 #include "halyard/fwd.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::internal {
 
@@ -60,6 +62,11 @@ class OrderedStorage : public Storage {
 inline absl::StatusOr<std::shared_ptr<Storage>> Pin(const std::shared_ptr<Storage>& storage) {
   if (const OrderedStorage* ordered = storage->ordered()) return ordered->Pin();
   return storage;
+}
+
+inline absl::StatusOr<Buffer> Pin(const Buffer& buffer) {
+  HALYARD_ASSIGN_OR_RETURN(auto storage, Pin(Access::state(buffer)));
+  return Access::View(std::move(storage), buffer.offset_bytes(), buffer.size_bytes());
 }
 
 }  // namespace halyard::internal

@@ -11,9 +11,9 @@ namespace {
 
 class ImportedStorage : public Storage {
  public:
-  ImportedStorage(std::shared_ptr<PhysicalDevice> device, std::unique_ptr<driver::Buffer> buffer,
-                  absl::AnyInvocable<void()> release)
-      : Storage(std::move(device), Memory::kHost, buffer ? Location::In(*buffer, 0) : Location()),
+  ImportedStorage(std::shared_ptr<PhysicalDevice> device, Memory memory,
+                  std::unique_ptr<driver::Buffer> buffer, absl::AnyInvocable<void()> release)
+      : Storage(std::move(device), memory, buffer ? Location::In(*buffer, 0) : Location()),
         buffer_(std::move(buffer)),
         release_(std::move(release)) {}
 
@@ -26,6 +26,30 @@ class ImportedStorage : public Storage {
   std::unique_ptr<driver::Buffer> buffer_;
   absl::AnyInvocable<void()> release_;
 };
+
+// `wrap` asks the driver.
+template <typename Wrap>
+absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Memory memory,
+                              uint64_t start, uint64_t size_bytes, ImportOptions options,
+                              Wrap wrap) {
+  HALYARD_RETURN_IF_ERROR(device->status());
+  HALYARD_RETURN_IF_ERROR(
+      memory == Memory::kHost
+          ? device->Require(&Capabilities::host_import, "import of host memory")
+          : device->Require(&Capabilities::device_import, "import of device memory"));
+  HALYARD_RETURN_IF_ERROR(PooledStorage::BlockSize(*device, size_bytes).status());
+  std::unique_ptr<driver::Buffer> buffer;
+  if (size_bytes != 0) {
+    if (start == 0 || start + size_bytes < start) {
+      return Invalid("cannot import ", size_bytes, " bytes at ",
+                     start == 0 ? "null" : "the end of the address space");
+    }
+    HALYARD_ASSIGN_OR_RETURN(buffer, wrap());
+  }
+  return Access::View(std::make_shared<ImportedStorage>(device, memory, std::move(buffer),
+                                                        std::move(options.release)),
+                      0, size_bytes);
+}
 
 }  // namespace
 
@@ -74,17 +98,14 @@ absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& dev
 
 absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
                                     std::span<std::byte> memory, ImportOptions options) {
-  HALYARD_RETURN_IF_ERROR(device->status());
-  HALYARD_RETURN_IF_ERROR(device->Require(&Capabilities::host_import, "import of host memory"));
-  HALYARD_RETURN_IF_ERROR(PooledStorage::BlockSize(*device, memory.size()).status());
-  std::unique_ptr<driver::Buffer> buffer;
-  if (!memory.empty()) {
-    if (memory.data() == nullptr) return Invalid("cannot import ", memory.size(), " bytes at null");
-    HALYARD_ASSIGN_OR_RETURN(buffer, device->vendor().Import(memory));
-  }
-  return Access::View(
-      std::make_shared<ImportedStorage>(device, std::move(buffer), std::move(options.release)), 0,
-      memory.size());
+  return Import(device, Memory::kHost, reinterpret_cast<uintptr_t>(memory.data()), memory.size(),
+                std::move(options), [&] { return device->vendor().Import(memory); });
+}
+
+absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
+                                    const NativeBuffer& memory, ImportOptions options) {
+  return Import(device, Memory::kDevice, memory.address, memory.size_bytes, std::move(options),
+                [&] { return device->vendor().ImportNative(memory); });
 }
 
 }  // namespace halyard::internal

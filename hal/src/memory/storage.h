@@ -86,6 +86,8 @@ absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& dev
 
 absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
                                     std::span<std::byte> memory, ImportOptions options);
+absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
+                                    const NativeBuffer& memory, ImportOptions options);
 
 }  // namespace halyard::internal
 

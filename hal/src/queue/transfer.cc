@@ -51,9 +51,7 @@ class Transfer {
   template <typename Host>
   absl::Status Run(Host host) const {
     if (buffer_.size_bytes() == 0) return absl::OkStatus();
-    HALYARD_ASSIGN_OR_RETURN(auto storage, Pin(Access::state(buffer_)));
-    const Buffer pinned =
-        Access::View(std::move(storage), buffer_.offset_bytes(), buffer_.size_bytes());
+    HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pin(buffer_));
     if constexpr (!std::is_same_v<Host, const std::byte*>) {
       if (direction_ == Direction::kFromBuffer) return StreamOut(pinned, host);
     }

@@ -55,7 +55,8 @@ absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
   driver::Submission submission = operation.work.Describe();
   submission.ticket = hardware.last_ticket + 1;
   submission.waits = operation.dependencies;
-  if (!submission.list->commands.empty() || !submission.waits.empty()) {
+  if (operation.work.native) submission.native = &operation.work.native;
+  if (!submission.list->commands.empty() || !submission.waits.empty() || submission.native) {
     HALYARD_RETURN_IF_ERROR(hardware.vendor.Submit(submission));
     ++hardware.last_ticket;
   }
@@ -243,6 +244,7 @@ void Scheduler::Issue(Transaction& transaction, Operation& operation) {
     operation.retry_at = retry_at;
     return;
   }
+  if (operation.work.native) operation.status = operation.work.late_failure;
   Dequeue(operation);
   hardware.in_flight.push_back(&operation);
   hardware.issued_ticket = operation.ticket;

@@ -41,6 +41,10 @@ void Work::Release() {
   borrowed.list = nullptr;
   host_step = nullptr;
   is_call = false;
+  if (native) {
+    native = nullptr;
+    late_failure = absl::OkStatus();
+  }
   allocating.reset();
   freeing.reset();
   freed_block.reset();

@@ -45,6 +45,8 @@ struct Work {
   driver::Submission borrowed;  // Commands that a host step keeps alive, instead of those above.
   absl::AnyInvocable<absl::Status()> host_step;
   bool is_call = false;  // The host step is a user's, and so may block for anything.
+  absl::AnyInvocable<void(void* stream)> native;
+  absl::Status late_failure;  // Found while it was issued, and reported when it has ended.
   std::shared_ptr<Storage> allocating;
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "halyard/native.h"
+
 namespace halyard::driver {
 
 // An allocation, an import or a global. The destructor gives back whatever it holds.
@@ -22,6 +24,11 @@ class Buffer {
   // A coherent host mapping of the first byte, or null. Host memory must have one. Device memory
   // should only if the host reads it at full speed, since the core then transfers without staging.
   std::byte* data() const { return data_; }
+
+  // A range that lies within it, as the vendor's libraries take it.
+  virtual NativeBuffer Export(uint64_t address, uint64_t size_bytes) const {
+    return {address, size_bytes};
+  }
 
  private:
   uint64_t address_;

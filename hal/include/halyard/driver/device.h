@@ -46,6 +46,14 @@ class Device {
     return absl::UnimplementedError("the driver cannot import host memory");
   }
 
+  // Wraps device memory that the caller owns: a range that is not empty and not at 0. Called only
+  // with `Capabilities::device_import`.
+  virtual absl::StatusOr<std::unique_ptr<Buffer>> ImportNative(const NativeBuffer& /*memory*/) {
+    return absl::UnimplementedError("the driver cannot import device memory");
+  }
+
+  virtual NativeDevice native() const { return {}; }
+
   // Loads a variant whose target is in `DeviceInfo::targets`, and reflects it as
   // `DriverEntry::reflect` does. The variant's bytes outlive the result.
   virtual absl::StatusOr<std::unique_ptr<Executable>> Load(const Variant& variant) = 0;

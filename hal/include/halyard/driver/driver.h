@@ -64,7 +64,7 @@ struct DriverEntry {
   // name to the core.
   std::string (*name_target)(std::span<const std::byte> image) = nullptr;
 
-  bool automatic = true;  // Whether `auto` tries it.
+  bool automatic = true;  // Whether `auto` tries it. It never tries a plugin.
 };
 
 // The drivers of this build, in the order that `auto` tries them. Defined outside the core.

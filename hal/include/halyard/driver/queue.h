@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "halyard/driver/commands.h"
@@ -25,9 +26,12 @@ struct Dependency {
 struct Submission {
   uint64_t ticket = 0;  // One more than that of the last submission that succeeded; the first is 1.
   std::span<const Dependency> waits = {};  // At most one for each queue.
-  const CommandList* list = nullptr;       // Empty only if there are waits.
+  const CommandList* list = nullptr;       // Empty only if there are waits or `native`.
   CompiledCommands* compiled = nullptr;    // `Device::Compile(*list)`, or null for work done once.
   Bindings bindings = {};
+  // Only with `Capabilities::native_stream`, and with an empty list. `Submit` calls it once with
+  // the stream of `NativeWork`, and what it enqueues there is the work of this submission.
+  absl::AnyInvocable<void(void* stream)>* native = nullptr;
 };
 
 // Runs submissions one after another. Each sees the writes of the submissions before it, of its
