@@ -3,7 +3,8 @@
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 set(cases
   ../api/context_test.cc ../api/launch_test.cc ../api/memory_test.cc ../api/peer_test.cc
-  ../api/stream_test.cc ../ptx/instructions/async_copy_test.cc ../ptx/instructions/instructions_test.cc ../ptx/parser_test.cc)
+  ../api/stream_test.cc ../ptx/instructions/async_copy_test.cc
+  ../ptx/instructions/instructions_test.cc ../ptx/parser_test.cc)
 set(libraries halyard_sim_cuda)
 
 halyard_add_kernels(sim_portable_kernels SOURCES portable.cc)
