@@ -23,3 +23,19 @@ if(TARGET halyard_cuda)
   halyard_add_cts_run(cts_async_copy_sm_75 cuda
     SUITES AsyncCopy LAUNCHER ${simulator} --target sm_75 --)
 endif()
+
+if(TARGET halyard_amdgpu AND HALYARD_SIM_AMD)
+  foreach(target gfx90a gfx942)
+    halyard_add_cts_run(cts_missing_wait_${target} amdgpu
+      PROGRAM cts_missing_wait LAUNCHER ${HALYARD_SIM_AMD} --target ${target} --)
+  endforeach()
+endif()
+
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+halyard_internal_expand_amdgpu_targets("${HALYARD_AMDGPU_TARGETS}" targets)
+if(clang AND TARGET halyard_sim_isa_machine AND gfx942 IN_LIST targets AND gfx950 IN_LIST targets)
+  halyard_add_test(async_copy_gfx950_test SOURCES gfx950_test.cc LIBRARIES halyard_sim_isa_machine)
+  add_dependencies(async_copy_gfx950_test cts_async_copy_kernels)
+  target_compile_definitions(async_copy_gfx950_test PRIVATE
+    KERNEL_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/cts_async_copy_kernels_files")
+endif()
