@@ -1,9 +1,10 @@
-# It reaches devices through the public API alone. The contract is for its error helpers.
+# It reaches devices through the public API alone. The contract is for its error helpers. It does
+# not name the core, or CMake could move the core behind the drivers on a linker's command line.
 halyard_add_library(halyard_plan
   SOURCES
     bind.cc describe.cc layout.cc names.cc overwrites.cc pack.cc planner.cc resolve.cc skyline.cc
     svg.cc table.cc
-  PUBLIC halyard_core
+  PUBLIC halyard_api
   PRIVATE halyard_driver_contract Boost::headers)
 set_target_properties(halyard_plan PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
@@ -22,7 +23,7 @@ halyard_add_test(halyard_plan_test
   SOURCES
     bind_test.cc describe_test.cc overwrites_test.cc pack_test.cc resolve_test.cc
     ../testing/fake_driver.cc
-  LIBRARIES halyard_plan_graphs halyard_driver_contract
+  LIBRARIES halyard_plan_graphs halyard_core halyard_driver_contract
   LABELS sanitize)
 target_compile_definitions(halyard_plan_test PRIVATE
   HALYARD_MANUAL_PICTURE="${PROJECT_SOURCE_DIR}/docs/memory-plan.svg"
