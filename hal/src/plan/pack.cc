@@ -33,7 +33,7 @@ std::vector<Mark> SortedMarks(std::span<const Block> blocks, uint32_t Block::* s
   for (uint32_t index = 0; index < blocks.size(); ++index) {
     if (blocks[index].size_bytes > 0) marks.push_back({blocks[index].*step, index});
   }
-  std::ranges::stable_sort(marks, {}, &Mark::step);
+  std::ranges::sort(marks, {}, [](Mark mark) { return uint64_t{mark.step} << 32 | mark.block; });
   return marks;
 }
 
