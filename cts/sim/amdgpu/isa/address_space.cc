@@ -6,25 +6,34 @@
 
 namespace halyard::sim::amdgpu::isa {
 
-AddressSpace::Window AddressSpace::Open(uint64_t address, uint64_t size, Fault::Kind use) {
-  Window window = Find(address, use);
-  while (address - window.address + size > window.size) {
-    const uint64_t end = window.address + window.size;
-    const Window next = Find(end, use);
-    if (next.bytes + (end - next.address) != window.bytes + window.size) {
-      Violation("one access straddles two allocations at " + Hex(end));
+std::byte* AddressSpace::Open(uint64_t address, uint64_t size, Fault::Kind use, Window& window) {
+  window = Find(address, use);
+  const uint64_t offset = address - window.address;
+  if (offset + size <= window.size) return window.bytes + offset;
+  Straddler& straddler = straddlers_.emplace_back(Straddler{address, size, use});
+  for (uint64_t i = 0; i < size; ++i) straddler.bytes()[i] = *Locate(address + i, 1, use, window);
+  return straddler.bytes();
+}
+
+void AddressSpace::Commit() {
+  Window window;
+  for (Straddler& straddler : straddlers_) {
+    if (straddler.use != Fault::Kind::kWrite) continue;
+    for (uint64_t i = 0; i < straddler.size; ++i) {
+      *Locate(straddler.address + i, 1, straddler.use, window) = straddler.bytes()[i];
     }
-    window.size = next.address + next.size - window.address;
   }
-  return window;
+  straddlers_.clear();
 }
 
 AddressSpace::Window AddressSpace::Find(uint64_t address, Fault::Kind use) {
   const auto holds = [&](const Region& region) { return address - region.address < region.size; };
-  const auto known = std::ranges::find_if(regions_, holds);
+  constexpr ptrdiff_t kRecent = 32;  // A slice can touch thousands of single pages.
+  const auto known =
+      std::find_if(regions_.end() - std::min(kRecent, std::ssize(regions_)), regions_.end(), holds);
   const Region& region =
       known != regions_.end() ? *known : regions_.emplace_back(memory_.Find(address));
-  const auto refuse = [&](const char* why) { throw Fault(use, Hex(address) + why, address); };
+  const auto refuse = [&](const char* why) { throw Fault(use, Text(Hex{address}, why), address); };
   if (!holds(region)) refuse(" is not mapped on this GPU");
   if (use == Fault::Kind::kWrite && !region.writable) refuse(" is not writable");
   if (use == Fault::Kind::kExecute && !region.executable) refuse(" is not executable");

@@ -3,8 +3,10 @@
 #ifndef HALYARD_CTS_SIM_AMDGPU_ISA_ADDRESS_SPACE_H_
 #define HALYARD_CTS_SIM_AMDGPU_ISA_ADDRESS_SPACE_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <vector>
 
 #include "cts/sim/amdgpu/isa/grid.h"
@@ -20,6 +22,8 @@ class AddressSpace {
     std::byte* bytes = nullptr;
   };
 
+  static constexpr uint64_t kLargestAccess = 64;
+
   explicit AddressSpace(GlobalMemory& memory) : memory_(memory) {}
 
   // Where the host finds the bytes, or a fault of the kind `use`. Moves `window` over them.
@@ -28,8 +32,7 @@ class AddressSpace {
     if (offset < window.size && size <= window.size - offset) [[likely]] {
       return window.bytes + offset;
     }
-    window = Open(address, size, use);
-    return window.bytes + (address - window.address);
+    return Open(address, size, use, window);
   }
 
   const std::byte* Read(uint64_t address, uint64_t size) {
@@ -37,15 +40,31 @@ class AddressSpace {
     return Locate(address, size, Fault::Kind::kRead, window);
   }
 
+  // Ends an instruction. Bytes that straddle two regions were a copy, which this writes back.
+  void Commit();
+
   // Lets go of every region, so that an unmapping takes effect. No window outlives this.
-  void Forget() { regions_.clear(); }
+  void Forget() {
+    Commit();
+    regions_.clear();
+  }
 
  private:
-  Window Open(uint64_t address, uint64_t size, Fault::Kind use);
+  struct Straddler {
+    std::byte* bytes() { return storage.data() + address % 16; }  // As misaligned as the original.
+
+    uint64_t address = 0;
+    uint64_t size = 0;
+    Fault::Kind use = Fault::Kind::kRead;
+    alignas(16) std::array<std::byte, 16 + kLargestAccess> storage = {};
+  };
+
+  std::byte* Open(uint64_t address, uint64_t size, Fault::Kind use, Window& window);
   Window Find(uint64_t address, Fault::Kind use);
 
   GlobalMemory& memory_;
   std::vector<Region> regions_;
+  std::list<Straddler> straddlers_;
 };
 
 }  // namespace halyard::sim::amdgpu::isa

@@ -1,6 +1,5 @@
 #include "cts/sim/amdgpu/isa/decoder.h"
 
-#include <string>
 #include <utility>
 
 #include "cts/sim/amdgpu/isa/fail.h"
@@ -31,14 +30,15 @@ class Decoder {
   uint16_t Get(unsigned first, unsigned width) const { return Field(out_.bits, first, width); }
   bool Flag(unsigned index) const { return Bit(out_.bits, index); }
 
-  [[noreturn]] void Unknown(const std::string& what) const {
-    Illegal("the interpreter does not know " + what + " (the words " +
-            Hex(Field(out_.bits, 0, 32)) + " " + Hex(out_.bits >> 32) + ")");
+  template <typename... Parts>
+  [[noreturn]] void Unknown(const Parts&... what) const {
+    Illegal("the interpreter does not know ", what..., " (the words ", Hex{Field(out_.bits, 0, 32)},
+            " ", Hex{out_.bits >> 32}, ")");
   }
 
   const Opcode& Find(Encoding encoding, unsigned number) {
     out_.opcode = Table::Get().Find(encoding, number, target_);
-    if (out_.opcode == nullptr) Unknown(Name(encoding) + " opcode " + std::to_string(number));
+    if (out_.opcode == nullptr) Unknown(Name(encoding), " opcode ", number);
     return *out_.opcode;
   }
 
@@ -221,7 +221,7 @@ class Decoder {
         out_.high_sources[i].negate = Flag(8 + i);
         source = Select(source, select_low, opcode.result);
       } else if (source.negate || Flag(8 + i) || select_low || !select_high) {
-        Unknown("modifiers of " + opcode.name);
+        Unknown("modifiers of ", opcode.name);
       }
     }
     if (mixed && IsNarrow(opcode.result)) WriteHalf(opcode.operands == Operands::kMixedHigh);
@@ -276,7 +276,7 @@ class Decoder {
         break;
     }
     if (out_.clamp && !IsReal(opcode.result) && opcode.saturate == nullptr) {
-      Unknown("clamp on " + opcode.name);
+      Unknown("clamp on ", opcode.name);
     }
   }
 

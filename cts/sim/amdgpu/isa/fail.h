@@ -3,17 +3,20 @@
 #ifndef HALYARD_CTS_SIM_AMDGPU_ISA_FAIL_H_
 #define HALYARD_CTS_SIM_AMDGPU_ISA_FAIL_H_
 
-#include <cstdint>
-#include <string>
-
 #include "cts/sim/amdgpu/isa/grid.h"
+#include "cts/sim/text.h"
 
 namespace halyard::sim::amdgpu::isa {
 
-std::string Hex(uint64_t value);
+template <typename... Parts>
+[[noreturn]] void Violation(const Parts&... parts) {
+  throw Fault(Fault::Kind::kViolation, Text(parts...));
+}
 
-[[noreturn]] void Violation(const std::string& what);
-[[noreturn]] void Illegal(const std::string& what);
+template <typename... Parts>
+[[noreturn]] void Illegal(const Parts&... parts) {
+  throw Fault(Fault::Kind::kIllegalInstruction, Text(parts...));
+}
 
 }  // namespace halyard::sim::amdgpu::isa
 

@@ -1,7 +1,6 @@
 #include "cts/sim/amdgpu/isa/kernel.h"
 
 #include <cstring>
-#include <string>
 
 #include "cts/sim/amdgpu/isa/fail.h"
 #include "cts/sim/amdgpu/isa/lanes.h"
@@ -27,8 +26,7 @@ static_assert(sizeof(Descriptor) == 64);
 
 void CheckSize(const char* segment, uint32_t given, uint32_t needed, uint32_t most) {
   if (given >= needed && given <= most) return;
-  Violation("the packet gives " + std::to_string(given) + " bytes of " + segment + ", not " +
-            std::to_string(needed) + " to " + std::to_string(most));
+  Violation("the packet gives ", given, " bytes of ", segment, ", not ", needed, " to ", most);
 }
 
 void Check(const Launch& launch, const Descriptor& descriptor) {
@@ -38,7 +36,7 @@ void Check(const Launch& launch, const Descriptor& descriptor) {
   const auto [x, y, z] = launch.workgroup_size;
   const uint64_t work_items = uint64_t{x} * y * z;
   if (work_items == 0 || work_items > 1024) {
-    Violation("a workgroup has " + std::to_string(work_items) + " work-items, not 1 to 1024");
+    Violation("a workgroup has ", work_items, " work-items, not 1 to 1024");
   }
   if (Bit(descriptor.properties, 10)) Illegal("the kernel is for waves of 32 lanes");
 }

@@ -1,7 +1,6 @@
 #include "cts/sim/amdgpu/isa/lds.h"
 
 #include <algorithm>
-#include <string>
 
 #include "cts/sim/amdgpu/isa/fail.h"
 
@@ -9,7 +8,7 @@ namespace halyard::sim::amdgpu::isa {
 namespace {
 
 [[noreturn]] void Race(uint64_t word, const char* what) {
-  Violation("LDS at " + Hex(4 * word) + what);
+  Violation("LDS at ", Hex{4 * word}, what);
 }
 
 }  // namespace
@@ -30,8 +29,7 @@ void Lds::Reset() {
 
 void Lds::CheckRange(uint64_t address, unsigned size) const {
   if (address + size <= 4 * words_.size()) return;
-  Violation("LDS at " + Hex(address) + " is outside the workgroup's " +
-            std::to_string(4 * words_.size()) + " bytes");
+  Violation("LDS at ", Hex{address}, " is outside the workgroup's ", 4 * words_.size(), " bytes");
 }
 
 void Lds::Check(uint32_t address, unsigned size, unsigned wave) {
@@ -49,7 +47,7 @@ void Lds::Check(uint32_t address, unsigned size, unsigned wave) {
 }
 
 void Lds::Begin(const LdsCopy& copy, unsigned wave) {
-  if (copy.address % 4 != 0) Violation("a copy to LDS at " + Hex(copy.address) + " is misaligned");
+  if (copy.address % 4 != 0) Violation("a copy to LDS at ", Hex{copy.address}, " is misaligned");
   history_.resize(words_.size());
   for (const unsigned lane : LanesOf(copy.lanes)) {
     const uint64_t first = copy.address / 4 + lane * copy.dwords;

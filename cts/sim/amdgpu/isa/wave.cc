@@ -88,7 +88,7 @@ uint64_t Wave::Constant(unsigned code, Type type, uint32_t literal) const {
       if (type == Type::kDouble) return Join(0, literal);
       return type == Type::kSigned64 ? int64_t{static_cast<int32_t>(literal)} : int64_t{literal};
     default:
-      Illegal("the interpreter does not know operand " + std::to_string(code));
+      Illegal("the interpreter does not know operand ", code);
   }
 }
 
@@ -127,20 +127,19 @@ void Wave::Wait(unsigned vmcnt, unsigned lgkmcnt) {
 std::byte* Wave::Scratch(unsigned lane, uint32_t offset, unsigned size) {
   const uint32_t limit = kernel_.scratch_bytes;
   if (uint64_t{offset} + size > limit) {
-    Violation("scratch at " + Hex(offset) + " is outside the work-item's " + std::to_string(limit) +
-              " bytes");
+    Violation("scratch at ", Hex{offset}, " is outside the work-item's ", limit, " bytes");
   }
   if (scratch_.empty()) scratch_.resize(limit / 4 * kLanes, kPoison);
   return reinterpret_cast<std::byte*>(scratch_.data()) + lane * limit + offset;
 }
 
 void Wave::NotAllocated(unsigned code) {
-  Violation(RegisterName(code) + " is not among the kernel's registers");
+  Violation(RegisterName(code), " is not among the kernel's registers");
 }
 
 void Wave::NotWaitedFor(unsigned code, bool vector_memory) {
-  Violation(RegisterName(code) + " is used before the s_waitcnt " +
-            (vector_memory ? "vmcnt" : "lgkmcnt") + " for the load into it");
+  Violation(RegisterName(code), " is used before the s_waitcnt ",
+            (vector_memory ? "vmcnt" : "lgkmcnt"), " for the load into it");
 }
 
 }  // namespace halyard::sim::amdgpu::isa

@@ -15,14 +15,13 @@ constexpr int kTurn = 2048;
 
 unsigned WavesFor(unsigned work_items) { return (work_items + kLanes - 1) / kLanes; }
 
-// Eight bytes, or four if the mapping ends there.
+// Eight bytes, or four if the code ends there.
 uint64_t Fetch(AddressSpace& memory, uint64_t pc, AddressSpace::Window& code) {
-  const std::byte* bytes = memory.Locate(pc, 4, Fault::Kind::kExecute, code);
   uint64_t bits = 0;
-  if (pc - code.address + 8 <= code.size) [[likely]] {
-    std::memcpy(&bits, bytes, 8);
-  } else {
-    std::memcpy(&bits, bytes, 4);
+  try {
+    std::memcpy(&bits, memory.Locate(pc, 8, Fault::Kind::kExecute, code), 8);
+  } catch (const Fault&) {
+    std::memcpy(&bits, memory.Locate(pc, 4, Fault::Kind::kExecute, code), 4);
   }
   return bits;
 }
@@ -129,12 +128,10 @@ int Workgroup::RunWave(Wave& wave, int fuel) {
       instruction->opcode->execute(wave, *instruction);
     }
   } catch (const Fault& fault) {
-    std::string message = fault.what();
-    message += ": ";
-    message += instruction == nullptr ? "the instruction" : instruction->opcode->name;
-    message += " at " + Hex(pc) + " (the kernel starts at " + Hex(kernel_.entry) + "), in wave " +
-               std::to_string(wave.index()) + " of workgroup " + std::to_string(id_[0]) + "," +
-               std::to_string(id_[1]) + "," + std::to_string(id_[2]);
+    const std::string message = Text(
+        fault.what(), ": ", instruction == nullptr ? "the instruction" : instruction->opcode->name,
+        " at ", Hex{pc}, " (the kernel starts at ", Hex{kernel_.entry}, "), in wave ", wave.index(),
+        " of workgroup ", id_[0], ",", id_[1], ",", id_[2]);
     throw Fault(fault.kind(), message, fault.address());
   }
   return used;

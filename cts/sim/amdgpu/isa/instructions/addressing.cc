@@ -42,7 +42,7 @@ U64 ScalarOffset(const Wave& wave, const Instruction& instruction) {
 
 void LoadScalars(Wave& wave, const Instruction& instruction, U64 address, U64 bytes_in_range) {
   // Hardware would drop the low bits.
-  if (address % 4 != 0) Violation("a scalar load from " + Hex(address) + " is misaligned");
+  if (address % 4 != 0) Violation("a scalar load from ", Hex{address}, " is misaligned");
   const Access& access = instruction.opcode->access;
   std::array<U32, 16> words = {};
   const U64 size = std::min<U64>(access.bytes, bytes_in_range / 4 * 4);
@@ -80,6 +80,7 @@ void Transfer(Wave& wave, const Access& access, const Places& places, DataFields
   } else {
     Load(wave, access, places, fields.destination, ticket);
   }
+  wave.memory().Commit();
 }
 
 // The fields that flat, global and scratch instructions share.
@@ -112,7 +113,7 @@ Places LocateInScratchBuffer(Wave& wave, const Access& access, U64 base, const L
                              U32 offset) {
   const U64 in_wave = base - wave.scratch_address();
   if (in_wave > U64{kLanes} * wave.kernel().scratch_bytes) {
-    Violation("a swizzled buffer at " + Hex(base) + " is outside the wave's scratch");
+    Violation("a swizzled buffer at ", Hex{base}, " is outside the wave's scratch");
   }
   Places places(wave.exec());
   for (const unsigned lane : LanesOf(places.lanes)) {

@@ -1,7 +1,5 @@
 // Branches, calls, waits, barriers, traps and the hardware's own registers.
 
-#include <string>
-
 #include "cts/sim/amdgpu/isa/fail.h"
 #include "cts/sim/amdgpu/isa/instructions/functions.h"
 #include "cts/sim/amdgpu/isa/instructions/table.h"
@@ -53,7 +51,7 @@ void Wait(Wave& wave, const Instruction& instruction) {
 void Trap(Wave& /*wave*/, const Instruction& instruction) {
   constexpr U32 kDebugTrap = 3;  // ROCr's handler returns from it unless a debugger is attached.
   if (instruction.literal == kDebugTrap) return;
-  throw Fault(Fault::Kind::kTrap, "the kernel raised trap " + std::to_string(instruction.literal));
+  throw Fault(Fault::Kind::kTrap, Text("the kernel raised trap ", instruction.literal));
 }
 
 constexpr U32 kModeRegister = 1;
@@ -65,7 +63,7 @@ struct HardwareField {
         width(Field(instruction.bits, 11, 5) + 1) {}
 
   [[noreturn]] void Refuse() const {
-    Illegal("the interpreter does not know hardware register " + std::to_string(id));
+    Illegal("the interpreter does not know hardware register ", id);
   }
 
   U32 id;

@@ -55,7 +55,7 @@ std::optional<unsigned> DppSource(U32 control, unsigned lane) {
     case 0x143:  // row_bcast:31
       return when(lane >= 32, 31);
     default:
-      Illegal("the interpreter does not know DPP control " + Hex(control));
+      Illegal("the interpreter does not know DPP control ", Hex{control});
   }
 }
 
@@ -100,7 +100,7 @@ U32 IfActive(const Wave& wave, const Lanes& lanes, unsigned lane) {
 void Swizzle(Wave& wave, const Instruction& instruction) {
   const DsFields fields(wave, instruction);
   const U32 pattern = fields.offset;
-  if (pattern >= 0xc000) Illegal("the interpreter does not know swizzle " + Hex(pattern));
+  if (pattern >= 0xc000) Illegal("the interpreter does not know swizzle ", Hex{pattern});
   const Lanes& data = wave.Vector(fields.address);
   Lanes result;
   for (unsigned lane = 0; lane < kLanes; ++lane) {

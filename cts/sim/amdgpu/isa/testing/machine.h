@@ -38,6 +38,8 @@ class Machine final : public GlobalMemory {
     return elements.data();
   }
 
+  void MapBytes(std::span<const std::byte> bytes, bool writable, bool executable);
+
   // The arguments are laid out as in a struct, with the hidden ones of code object 5 after them.
   // Throws `Fault`.
   template <typename... Arguments>
@@ -55,7 +57,6 @@ class Machine final : public GlobalMemory {
  private:
   static void Append(std::vector<std::byte>& bytes, std::span<const std::byte> value,
                      size_t alignment);
-  void MapBytes(std::span<const std::byte> bytes, bool writable, bool executable);
   void RunPacked(const std::string& kernel, const Shape& shape, std::vector<std::byte> arguments);
 
   Target target_;
