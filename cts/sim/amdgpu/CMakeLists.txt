@@ -36,3 +36,5 @@ target_link_options(halyard_sim_amdgpu_preload PRIVATE LINKER:--as-needed)
 set_target_properties(halyard_sim_amdgpu_preload PROPERTIES
   OUTPUT_NAME halyard-sim-amd-preload LIBRARY_OUTPUT_DIRECTORY ${folder})
 add_dependencies(halyard_sim_amdgpu halyard_sim_amdgpu_preload)
+
+add_subdirectory(testing)

@@ -2,30 +2,44 @@
 
 #include <hsa/hsa.h>
 #include <linux/kfd_ioctl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "cts/sim/text.h"
+
 namespace halyard::sim::amdgpu {
+namespace {
+
+std::shared_ptr<std::byte> Reserve(uint64_t size) {
+  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, kFlags, -1, 0);
+  if (start == MAP_FAILED) Abort("cannot reserve ", size, " bytes for a card's cache");
+  return {static_cast<std::byte*>(start), [size](std::byte* bytes) { munmap(bytes, size); }};
+}
+
+}  // namespace
 
 isa::Region Cache::Reach(int gpu, const Allocation& allocation, uint64_t address) {
   constexpr uint32_t kNotCached =
       KFD_IOC_ALLOC_MEM_FLAGS_COHERENT | KFD_IOC_ALLOC_MEM_FLAGS_UNCACHED;
   isa::Region region = allocation.region;
   const bool is_own = allocation.is_card_memory() && allocation.gpu == gpu;
-  if (is_own || (allocation.flags & kNotCached) != 0) return region;
+  if (is_own || allocation.has_alias || (allocation.flags & kNotCached) != 0) return region;
 
-  const uint64_t start = address - address % kPageBytes;
-  std::byte* const home = region.bytes.get() + (start - region.address);
-  const auto [entry, is_new] = pages_.try_emplace(home);
-  Page& page = entry->second;
-  if (is_new) {
-    std::memcpy(page.bytes.data(), home, kPageBytes);
-    page.clean = page.bytes;
+  Copy& copy = copies_[&allocation];
+  if (copy.home == nullptr)
+    copy = {region.bytes.get(), Reserve(region.size), Reserve(region.size), {}};
+  const uint64_t page = (address - region.address) / kPageBytes * kPageBytes;
+  if (copy.pages.insert(page).second) {
+    std::memcpy(copy.bytes.get() + page, copy.home + page, kPageBytes);
+    std::memcpy(copy.clean.get() + page, copy.bytes.get() + page, kPageBytes);
+    ++filled_pages_;
   }
-  region.address = start;
+  region.address += page;
   region.size = kPageBytes;
-  region.bytes = {std::shared_ptr<void>(), page.bytes.data()};
+  region.bytes = {copy.bytes, copy.bytes.get() + page};
   return region;
 }
 
@@ -33,24 +47,24 @@ void Cache::Acquire(uint32_t scope) {
   if (scope != HSA_FENCE_SCOPE_NONE) kernargs_.clear();
   if (scope != HSA_FENCE_SCOPE_SYSTEM) return;
   Release(scope);
-  pages_.clear();
+  for (auto& [allocation, copy] : copies_) copy.pages.clear();
 }
 
 void Cache::Release(uint32_t scope) {
   if (scope != HSA_FENCE_SCOPE_SYSTEM) return;
-  for (auto& [home, page] : pages_) WriteBack(home, page);
+  for (auto& [allocation, copy] : copies_) copy.WriteBack();
 }
 
-void Cache::Evict(const isa::Region& region) {
-  const auto first = pages_.lower_bound(region.bytes.get());
-  const auto last = pages_.lower_bound(region.bytes.get() + region.size);
-  for (auto entry = first; entry != last; ++entry) WriteBack(entry->first, entry->second);
-  pages_.erase(first, last);
+void Cache::Evict(const Allocation& allocation) {
+  if (auto entry = copies_.extract(&allocation)) entry.mapped().WriteBack();
 }
 
 void Cache::Trim() {
-  constexpr size_t kMostEntries = 1024;
-  if (std::max(pages_.size(), kernargs_.size()) > kMostEntries) Acquire(HSA_FENCE_SCOPE_SYSTEM);
+  constexpr uint64_t kMostEntries = 8192;
+  if (filled_pages_ < kMostEntries && kernargs_.size() < kMostEntries) return;
+  Acquire(HSA_FENCE_SCOPE_SYSTEM);
+  copies_.clear();
+  filled_pages_ = 0;
 }
 
 bool Cache::AreKernargsStale(uint64_t address, std::span<const std::byte> kernargs) {
@@ -62,12 +76,15 @@ bool Cache::AreKernargsStale(uint64_t address, std::span<const std::byte> kernar
 }
 
 // Only the bytes that changed are written, since the others may be another agent's.
-void Cache::WriteBack(std::byte* home, Page& page) {
-  if (std::memcmp(page.bytes.data(), page.clean.data(), kPageBytes) == 0) return;
-  for (size_t i = 0; i < kPageBytes; ++i) {
-    if (page.bytes[i] != page.clean[i]) home[i] = page.bytes[i];
+void Cache::Copy::WriteBack() {
+  for (const uint64_t page : pages) {
+    const std::byte* now = bytes.get() + page;
+    std::byte* before = clean.get() + page;
+    if (std::memcmp(now, before, kPageBytes) == 0) continue;
+    for (uint64_t i = 0; i < kPageBytes; ++i) {
+      if (now[i] != before[i]) home[page + i] = before[i] = now[i];
+    }
   }
-  page.clean = page.bytes;
 }
 
 }  // namespace halyard::sim::amdgpu

@@ -3,10 +3,11 @@
 #ifndef HALYARD_CTS_SIM_AMDGPU_CACHE_H_
 #define HALYARD_CTS_SIM_AMDGPU_CACHE_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -28,8 +29,8 @@ class Cache {
   void Acquire(uint32_t scope);
   void Release(uint32_t scope);
 
-  // Writes back and forgets the pages of `region`, which is about to be unmapped.
-  void Evict(const isa::Region& region);
+  // Writes back and forgets an allocation, which is about to be unmapped.
+  void Evict(const Allocation& allocation);
 
   // Bounds the memory that the copies take.
   void Trim();
@@ -39,14 +40,18 @@ class Cache {
   bool AreKernargsStale(uint64_t address, std::span<const std::byte> kernargs);
 
  private:
-  struct Page {
-    alignas(16) std::array<std::byte, kPageBytes> bytes;
-    std::array<std::byte, kPageBytes> clean;  // `bytes` when it last agreed with memory.
+  // Of one allocation. Only the pages that have been used cost anything.
+  struct Copy {
+    void WriteBack();
+
+    std::byte* home = nullptr;
+    std::shared_ptr<std::byte> bytes;
+    std::shared_ptr<std::byte> clean;  // `bytes` when they last agreed with `home`.
+    std::set<uint64_t> pages;          // The offsets of those that are cached.
   };
 
-  static void WriteBack(std::byte* home, Page& page);
-
-  std::map<std::byte*, Page> pages_;  // By the host's address, which aliases share.
+  std::map<const Allocation*, Copy> copies_;
+  uint64_t filled_pages_ = 0;  // Since `copies_` was last empty.
   std::map<uint64_t, std::vector<std::byte>> kernargs_;
 };
 

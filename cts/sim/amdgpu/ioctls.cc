@@ -143,6 +143,12 @@ class Request {
     const int gpu = GpuOf(args.gpu_id).index;
     args.handle = memory.Allocate(gpu, args.va_addr, args.size, args.flags, args.mmap_offset);
     args.mmap_offset = memory.Get(args.handle).offset;
+    if ((args.flags & KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) == 0) return;
+    // A real cache has one copy of a page that has two addresses, so here it gets none.
+    machine_.Halt(lock_);
+    for (const Allocation* alias : memory.MarkAliases(args.handle)) {
+      for (Gpu& card : machine_.gpus()) card.cache.Evict(*alias);
+    }
   }
 
   void Free(kfd_ioctl_free_memory_of_gpu_args& args) {
@@ -166,7 +172,7 @@ class Request {
 
   void UnmapFrom(Gpu& gpu, uint64_t handle) {
     machine_.Halt(lock_);
-    gpu.cache.Evict(machine_.memory().Get(handle).region);
+    gpu.cache.Evict(machine_.memory().Get(handle));
     machine_.memory().Unmap(handle, gpu.index);
   }
 

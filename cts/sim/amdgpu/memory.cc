@@ -63,6 +63,7 @@ uint64_t Memory::Allocate(int gpu, uint64_t address, uint64_t size, uint32_t fla
       .gpu = gpu,
       .flags = flags,
       .offset = next_offset_,
+      .has_alias = false,
   };
   Usage* const usage = UsageOf(allocation);
   if (usage != nullptr && allocations_left_ == 0) throw Refusal{ENOMEM};
@@ -117,6 +118,21 @@ const Allocation& Memory::Get(uint64_t handle) const {
   const auto found = allocations_.find(handle);
   if (found == allocations_.end()) throw Refusal{EINVAL};
   return found->second;
+}
+
+std::vector<const Allocation*> Memory::MarkAliases(uint64_t handle) {
+  Allocation& allocation = allocations_.at(handle);
+  const std::byte* start = allocation.region.bytes.get();
+  std::vector<const Allocation*> aliases;
+  for (auto& [other_handle, other] : allocations_) {
+    const std::byte* other_start = other.region.bytes.get();
+    if (other_handle != handle && start < other_start + other.region.size &&
+        other_start < start + allocation.region.size) {
+      allocation.has_alias = other.has_alias = true;
+      aliases.push_back(&other);
+    }
+  }
+  return aliases;
 }
 
 const Allocation* Memory::Find(int gpu, uint64_t address) const {

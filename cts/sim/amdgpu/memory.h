@@ -29,6 +29,7 @@ struct Allocation {
   int gpu;          // The card that it was asked of.
   uint32_t flags;   // KFD_IOC_ALLOC_MEM_FLAGS_*.
   uint64_t offset;  // In the file.
+  bool has_alias;   // Some of its pages have been registered twice.
 };
 
 // Needs the machine's lock, but for `Open` and `IsFile`. Failures throw `Refusal`.
@@ -48,6 +49,9 @@ class Memory {
   void Map(uint64_t handle, int gpu);
   void Unmap(uint64_t handle, int gpu);
   const Allocation& Get(uint64_t handle) const;
+
+  // Marks and gives the other registrations that share a page with `handle`.
+  std::vector<const Allocation*> MarkAliases(uint64_t handle);
 
   // What `gpu` has at `address`, or null.
   const Allocation* Find(int gpu, uint64_t address) const;
