@@ -28,6 +28,8 @@ isa::Region Cache::Reach(int gpu, const Allocation& allocation, uint64_t address
   const bool is_own = allocation.is_card_memory() && allocation.gpu == gpu;
   if (is_own || allocation.has_alias || (allocation.flags & kNotCached) != 0) return region;
 
+  if (bypassed_.contains(&allocation)) return region;
+
   Copy& copy = copies_[&allocation];
   if (copy.home == nullptr)
     copy = {region.bytes.get(), Reserve(region.size), Reserve(region.size), {}};
@@ -57,6 +59,13 @@ void Cache::Release(uint32_t scope) {
 
 void Cache::Evict(const Allocation& allocation) {
   if (auto entry = copies_.extract(&allocation)) entry.mapped().WriteBack();
+  bypassed_.erase(&allocation);
+}
+
+void Cache::Bypass(const Allocation& allocation) {
+  if (bypassed_.contains(&allocation)) return;
+  Evict(allocation);
+  bypassed_.insert(&allocation);
 }
 
 void Cache::Trim() {

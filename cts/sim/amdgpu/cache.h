@@ -32,6 +32,10 @@ class Cache {
   // Writes back and forgets an allocation, which is about to be unmapped.
   void Evict(const Allocation& allocation);
 
+  // Stops caching an allocation that holds kernargs. HIP writes them, with no system-scope fence,
+  // to lines that the card has not read yet, and whole pages are too coarse to tell.
+  void Bypass(const Allocation& allocation);
+
   // Bounds the memory that the copies take.
   void Trim();
 
@@ -51,6 +55,7 @@ class Cache {
   };
 
   std::map<const Allocation*, Copy> copies_;
+  std::set<const Allocation*> bypassed_;
   uint64_t filled_pages_ = 0;  // Since `copies_` was last empty.
   std::map<uint64_t, std::vector<std::byte>> kernargs_;
 };

@@ -79,6 +79,19 @@ TEST(CacheTest, WordMayStraddleTwoCachedPages) {
   EXPECT_STREQ(edge - 2, "abc");
 }
 
+TEST(CacheTest, NewKernargsInCoarseMemoryNeedNoSystemAcquire) {
+  Runtime runtime;
+  Ring ring(runtime);
+  uint32_t* word = runtime.Allocate(Place::kFineHost);
+  uint32_t* pool = runtime.Allocate(Place::kCoarseHost);
+  Packet packet = runtime.Kernel("add", {}, kAgentAcquire);
+  for (const uint32_t i : {1, 2}) {
+    packet.dispatch.kernarg_address = new (pool + 256 * i) Arguments{word, word, i};
+    Must(ring.Run({packet}));
+  }
+  EXPECT_EQ(*word, 3U);
+}
+
 void RewriteKernargs(hsa_fence_scope_t acquire) {
   Runtime runtime;
   Ring ring(runtime);

@@ -20,6 +20,8 @@ Dispatch::Dispatch(Gpu& gpu, const Packet& packet, uint64_t queue_address, uint6
     : packet_(packet), gpu_(gpu), id_(id), grid_(Describe(queue_address), *this) {
   gpu.cache.Acquire(packet.acquire_scope());
   const auto address = reinterpret_cast<uint64_t>(packet.dispatch.kernarg_address);
+  if (const Allocation* home = gpu.memory.Find(gpu.index, address)) gpu.cache.Bypass(*home);
+  kernargs_ = ReadKernargs();
   if (gpu.cache.AreKernargsStale(address, kernargs_)) {
     throw isa::Fault(isa::Fault::Kind::kViolation,
                      "the kernargs were rewritten with no acquire fence since");

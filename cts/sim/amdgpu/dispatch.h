@@ -37,7 +37,7 @@ class Dispatch : private isa::GlobalMemory {
   Gpu& gpu_;
   uint64_t id_;
   uint64_t start_ticks_ = isa::RealTimeTicks();
-  std::vector<std::byte> kernargs_ = ReadKernargs();
+  std::vector<std::byte> kernargs_;
   isa::Grid grid_;
 };
 

@@ -88,9 +88,11 @@ TEST(MachineTest, SignalsAreCounted) {
   {
     Runtime runtime;
     runtime.Signal();
-    runtime.Signal();
+    hsa_signal_t signal = {};
+    Must(hsa_amd_signal_create(0, 0, nullptr, 0, &signal));
     EXPECT_EQ(control().count_host().live_signals - before.live_signals, 2U);
     EXPECT_GE(control().count_host().created_events - before.created_events, 2U);
+    Must(hsa_signal_destroy(signal));
   }
   EXPECT_EQ(control().count_host().created_signals - before.created_signals, 2U);
   EXPECT_EQ(control().count_host().live_signals, before.live_signals);

@@ -5,11 +5,15 @@
 // finds each write by polling; seeing the calls lets it sleep long, wake at once, and count
 // exactly.
 
+#include <dlfcn.h>
 #include <hsa/amd_hsa_signal.h>
 #include <hsa/hsa_api_trace.h>
 
+#include <algorithm>
+#include <span>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "cts/sim/amdgpu/machine.h"
 
@@ -24,9 +28,36 @@ void Replace(Result (*&entry)(Args...)) {
   if (entry != hook) real = std::exchange(entry, hook);
 }
 
-template <typename Hook, auto... kEntries, typename Table>
-void Watch(Table& table) {
+template <typename Hook, auto... kEntries>
+void Watch(CoreApiTable& table) {
   (Replace<Hook, kEntries>(table.*kEntries), ...);
+}
+
+// The vendor's table has gained entries in its middle. So the place of `name` is found by calling
+// ROCr's export, which only jumps through the table, with one entry at a time set to succeed.
+template <typename Hook, auto kEntry, typename Result, typename... Args>
+void WatchByName(AmdExtTable& table, const char* name, Result (*AmdExtTable::*)(Args...)) {
+  using Function = Result (*)(Args...);
+  void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
+  const auto exported = reinterpret_cast<Function>(dlsym(rocr, name));
+  dlclose(rocr);
+
+  const size_t count = (table.version.minor_id - sizeof(table.version)) / sizeof(Function);
+  const std::span entries(reinterpret_cast<Function*>(&table.version + 1), count);
+  const std::vector<Function> saved(entries.begin(), entries.end());
+  std::ranges::fill(entries, [](Args...) { return HSA_STATUS_ERROR; });
+  const auto entry = std::ranges::find_if(entries, [&](Function& candidate) {
+    candidate = [](Args...) { return HSA_STATUS_SUCCESS; };
+    return exported(Args()...) == HSA_STATUS_SUCCESS;
+  });
+  std::ranges::copy(saved, entries.begin());
+  if (entry == entries.end()) Abort("ROCr's table has no entry for ", name);
+  Replace<Hook, kEntry>(*entry);
+}
+
+template <typename Hook, auto kEntry>
+void Watch(AmdExtTable& table, const char* name) {
+  WatchByName<Hook, kEntry>(table, name, kEntry);
 }
 
 void WakeCards() {
@@ -89,7 +120,7 @@ struct CreateQueue {
 
 }  // namespace
 
-// ROCr calls this at the end of hsa_init. Entries keep their places from one release to the next.
+// ROCr calls this at the end of hsa_init.
 extern "C" bool OnLoad(HsaApiTable* table, uint64_t /*version*/, uint64_t /*failed_tools*/,
                        const char* const* /*failed_names*/) {
   using Core = CoreApiTable;
@@ -102,9 +133,11 @@ extern "C" bool OnLoad(HsaApiTable* table, uint64_t /*version*/, uint64_t /*fail
         &Core::hsa_signal_add_relaxed_fn, &Core::hsa_signal_add_screlease_fn>(core);
   Watch<SubmitInside, &Core::hsa_memory_copy_fn, &Core::hsa_executable_freeze_fn,
         &Core::hsa_executable_destroy_fn>(core);
-  Watch<SubmitInside, &Amd::hsa_amd_memory_async_copy_fn, &Amd::hsa_amd_memory_fill_fn>(amd);
+  Watch<SubmitInside, &Amd::hsa_amd_memory_async_copy_fn>(amd, "hsa_amd_memory_async_copy");
+  Watch<SubmitInside, &Amd::hsa_amd_memory_fill_fn>(amd, "hsa_amd_memory_fill");
   Watch<CountSuccess<&Machine::created_signals>, &Core::hsa_signal_create_fn>(core);
-  Watch<CountSuccess<&Machine::created_signals>, &Amd::hsa_amd_signal_create_fn>(amd);
+  Watch<CountSuccess<&Machine::created_signals>, &Amd::hsa_amd_signal_create_fn>(
+      amd, "hsa_amd_signal_create");
   Watch<CountSuccess<&Machine::destroyed_signals>, &Core::hsa_signal_destroy_fn>(core);
   Watch<CreateQueue, &Core::hsa_queue_create_fn>(core);
   return true;

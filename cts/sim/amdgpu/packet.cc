@@ -47,11 +47,14 @@ void CheckDispatch(const hsa_kernel_dispatch_packet_t& packet, const Card& card)
 
 PacketKind CheckVendorPacket(const Packet& packet, const Card& card) {
   const uint32_t format = packet.pm4.header.AmdFormat;
-  if (format == Pm4Packet::kFormat) return PacketKind::kPm4;
+  constexpr uint32_t kIndirectBuffer = 0x3f;
+  if (format == Pm4Packet::kFormat && (packet.pm4.jump >> 8 & 0xff) == kIndirectBuffer)
+    return PacketKind::kPm4;
   const bool has_barrier_value =
       card.version >= 90010 && card.version < 100000 && card.processor != "gfx90c";
   if (format != HSA_AMD_PACKET_TYPE_BARRIER_VALUE || !has_barrier_value) {
-    throw BadPacket(QueueError::kVendorFormat, card.processor, " has no vendor packet ", format);
+    throw BadPacket(QueueError::kVendorFormat, card.processor,
+                    " has no such vendor packet of format ", format);
   }
   if (packet.barrier_value.cond > HSA_SIGNAL_CONDITION_GTE) {
     throw BadPacket(QueueError::kVendorFormat, "a barrier's condition is ",

@@ -17,7 +17,7 @@ add_executable(sim_amd_test fixture.cc ${objects}
   ../cache_test.cc ../machine_test.cc ../memory_test.cc ../packet_test.cc ../queue_test.cc)
 halyard_set_options(sim_amd_test)
 target_link_libraries(sim_amd_test PRIVATE
-  halyard_sim_amd_control halyard_sim_rocm_headers ${HALYARD_SIM_SYSTEM_ROCR} GTest::gtest_main)
+  halyard_sim_amd_control halyard_sim_rocm_headers ${HALYARD_SIM_SYSTEM_ROCR} GTest::gtest)
 target_compile_definitions(sim_amd_test PRIVATE
   SIM_KERNELS_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(sim_amd_test PRIVATE -O0)

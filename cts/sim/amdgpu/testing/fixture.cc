@@ -13,12 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A forked child cannot use its parent's GPUs.
-[[maybe_unused]] const bool kDeathTestsStartAnew = [] {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  return true;
-}();
-
 bool HappensWithin(std::chrono::milliseconds time, const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + time;
   while (!condition()) {
@@ -215,3 +209,10 @@ void InNewProcess(const std::map<std::string, std::string>& variables,
 }
 
 }  // namespace halyard::sim::amdgpu
+
+int main(int argc, char** argv) {
+  // A forked child cannot use its parent's GPUs.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}
