@@ -110,6 +110,8 @@ TEST_F(DamageTest, WhatTheLoaderWouldFollowBlindlyIsRefused) {
   ExpectRefused(With(load + offsetof(Elf64_Phdr, p_offset), kFar), "segment 2 ends past");
   ExpectRefused(With(load + offsetof(Elf64_Phdr, p_vaddr), kFar), "impossible address");
   ExpectRefused(With<uint64_t>(load + offsetof(Elf64_Phdr, p_memsz), 1), "impossible address");
+  const size_t last_load = load + 2 * sizeof(Elf64_Phdr);
+  ExpectRefused(With<uint64_t>(last_load + offsetof(Elf64_Phdr, p_memsz), 1 << 30), "far larger");
   ExpectRefused(With(HeaderOf(".text") + offsetof(Elf64_Shdr, sh_size), kFar), "ends past");
   ExpectRefused(With(HeaderOf(".text") + offsetof(Elf64_Shdr, sh_addr), kFar), "is not where");
   ExpectRefused(With(HeaderOf(".text") + offsetof(Elf64_Shdr, sh_name), ~0U), "has no name");
@@ -118,6 +120,7 @@ TEST_F(DamageTest, WhatTheLoaderWouldFollowBlindlyIsRefused) {
   ExpectRefused(With(HeaderOf(".symtab") + offsetof(Elf64_Shdr, sh_link), 999), "has no name");
   ExpectRefused(With(HeaderOf(".rela.dyn") + offsetof(Elf64_Shdr, sh_link), 1), "relocations");
   ExpectRefused(With(Section(".note").sh_offset + offsetof(Elf64_Nhdr, n_descsz), ~0U), "a note");
+  ExpectRefused(Replacing(".strtab", ".strtub"), "needs its .symtab and .strtab");
 
   const size_t relocation = Section(".rela.dyn").sh_offset;
   ExpectRefused(With(relocation + offsetof(Elf64_Rela, r_offset), kFar), "relocation 0");

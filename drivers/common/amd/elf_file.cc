@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "drivers/common/amd/damaged.h"
@@ -43,15 +44,17 @@ class ElfReader {
     HALYARD_RETURN_IF_ERROR(ReadSegments());
     HALYARD_RETURN_IF_ERROR(ReadSections());
     for (size_t index = 1; index < sections_.size(); ++index) {
-      HALYARD_RETURN_IF_ERROR(CheckRole(index));
+      HALYARD_RETURN_IF_ERROR(ReadName(index));
       if (sections_[index].sh_type == SHT_NOTE) HALYARD_RETURN_IF_ERROR(ReadNotes(index));
       if (sections_[index].sh_type == SHT_RELA) HALYARD_RETURN_IF_ERROR(CheckRelocations(index));
       if (IsSymbolTable(sections_[index])) HALYARD_RETURN_IF_ERROR(ReadSymbols(index));
     }
-    // ROCr reads one table and HIP the other.
-    for (const auto& [type, exports] : exports_) {
-      if (exports != exports_[SHT_DYNSYM]) return Damaged("its symbol tables disagree");
+    // ROCr finds no kernel without the one, and HIP crashes without the other.
+    if (!names_.contains(".symtab") || !names_.contains(".strtab")) {
+      return driver::Invalid("the AMD code object is stripped; ROCm needs its .symtab and .strtab");
     }
+    // ROCr reads one table and HIP the other.
+    if (exports_[SHT_SYMTAB] != exports_[SHT_DYNSYM]) return Damaged("its symbol tables disagree");
     return std::move(file_);
   }
 
@@ -131,6 +134,8 @@ class ElfReader {
   }
 
   absl::Status ReadSections() {
+    constexpr uint64_t kMostPaddingBytes = 1 << 16;
+    uint64_t used_end = 0;
     sections_.resize(header_.e_shnum);
     for (size_t index = 0; index < sections_.size(); ++index) {
       GElf_Shdr& section = sections_[index];
@@ -152,14 +157,19 @@ class ElfReader {
             !Fits(section.sh_offset, section.sh_size, load->p_offset, load->p_filesz)))) {
         return Damaged("section ", index, " is not where its segment loads it");
       }
-      if (section.sh_flags & SHF_EXECINSTR)
+      used_end = std::max(used_end, section.sh_addr + section.sh_size);
+      if (section.sh_flags & SHF_EXECINSTR) {
         file_.code.push_back({section.sh_addr, section.sh_size});
+      }
+    }
+    if (loads_.back().p_vaddr + loads_.back().p_memsz - used_end > kMostPaddingBytes) {
+      return Damaged("its last segment is far larger than its sections");
     }
     return absl::OkStatus();
   }
 
   // ROCr finds these sections by name, and casts them to what the name implies.
-  absl::Status CheckRole(size_t index) const {
+  absl::Status ReadName(size_t index) {
     constexpr std::pair<std::string_view, uint32_t> kRoles[] = {
         {".dynsym", SHT_DYNSYM},
         {".note", SHT_NOTE},
@@ -169,6 +179,7 @@ class ElfReader {
     const GElf_Shdr& section = sections_[index];
     const char* name = String(header_.e_shstrndx, section.sh_name);
     if (name == nullptr) return Damaged("section ", index, " has no name");
+    names_.emplace(name);
     for (const auto& [role, type] : kRoles) {
       const bool has_name = role == name;
       const bool has_type = type == section.sh_type;
@@ -283,6 +294,7 @@ class ElfReader {
   GElf_Ehdr header_ = {};
   std::vector<GElf_Phdr> loads_;
   std::vector<GElf_Shdr> sections_;
+  std::set<std::string_view> names_;              // Of the sections.
   std::map<uint32_t, std::set<Export>> exports_;  // By the type of their table.
   ElfFile file_;
 };

@@ -140,11 +140,13 @@ class ReaderTest(unittest.TestCase):
         self.compile_hip("stock.hip", "gfx803")
         self.assertEqual(self.check()["target"], "gfx803")
 
-    def test_debug_information_and_stripping_change_nothing(self):
+    def test_debug_information_may_go_but_symbols_may_not(self):
         self.compile_hip("stock.hip", "gfx90a", "-g", "-gz")
         found = self.check()
-        llvm("llvm-strip", self.object)
+        llvm("llvm-strip", "--strip-debug", self.object)
         self.assertEqual(self.check(), found)
+        llvm("llvm-strip", self.object)
+        self.assertIn("is stripped", describe(self.object)["error"])
 
     def test_a_required_size_and_names_are_read(self):
         self.compile_opencl(
