@@ -67,6 +67,18 @@ TEST_P(StockTest, ScalarInstructionsGiveTheBitsThatTheHostGives) {
   SIM_OPERATIONS(SIM_COMPARE_UNIFORM)
 }
 
+TEST_P(StockTest, AccessesOfEveryWidthGiveWhatTheHostGives) {
+  ExpectSameBits("WidthsInLds", WidthsInScratchOnHost, 2, 128);
+  ExpectSameBits("WidthsInGlobalMemory", WidthsInScratchOnHost, 1, 128);
+}
+
+TEST_P(StockTest, MatrixIsTransposedThroughLds) {
+  std::vector<uint64_t> matrix(64 * 64);
+  std::iota(matrix.begin(), matrix.end(), 0);
+  machine_.Run("Transpose", {}, machine_.Map(matrix));
+  for (size_t i = 0; i < matrix.size(); ++i) ASSERT_EQ(matrix[i], i % 64 * 64 + i / 64);
+}
+
 TEST_P(StockTest, EachWorkItemRunsOnceWithItsIds) {
   std::vector<uint32_t> ids(15 * 14 * 12);
   machine_.Run("Ids", {.workgroups = {3, 2, 4}, .workgroup_size = {5, 7, 3}}, machine_.Map(ids));

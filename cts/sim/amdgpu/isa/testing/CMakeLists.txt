@@ -9,7 +9,7 @@ if(NOT clang)
   return()
 endif()
 set(built ${CMAKE_CURRENT_BINARY_DIR})
-set(sources ../rules_test.cc ../stock_test.cc)
+set(sources ../instructions/examples_test.cc ../rules_test.cc ../stock_test.cc)
 
 function(sim_isa_compile output source)
   add_custom_command(OUTPUT ${output}
@@ -23,6 +23,7 @@ foreach(target gfx90a gfx942 gfx950)
   sim_isa_compile(right-${target}.co rules.s ${assemble} -Wa,-defsym,RIGHT=1)
   sim_isa_compile(wrong-${target}.co rules.s ${assemble} -Wa,-defsym,RIGHT=0)
 endforeach()
+sim_isa_compile(examples-gfx90a.co examples.s ${clang} --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nostdlib)
 
 set(hip ${clang} -x hip -c -std=c++20 -ffp-contract=off -nogpuinc -nogpulib -I ${PROJECT_SOURCE_DIR})
 set(device ${hip} --offload-device-only --no-gpu-bundle-output -mcode-object-version=6)

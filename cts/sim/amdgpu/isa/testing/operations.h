@@ -211,6 +211,42 @@ inline uint64_t Quotients(uint64_t a, uint64_t b) {
               narrow(a, low + 127) / narrow(b, gap), wide(a, 8 * low + 1023) / wide(b, gap));
 }
 
+// Loads and stores of every width, at places that the compiler cannot foresee, in 80 aligned bytes.
+inline uint64_t Widths(uint64_t a, uint64_t b, uint32_t* words) {
+  struct [[gnu::may_alias]] Three {
+    uint32_t x, y, z;
+  };
+  using Short [[gnu::may_alias]] = int16_t;
+  using Long [[gnu::may_alias]] = uint64_t;
+  auto* const bytes = reinterpret_cast<uint8_t*>(words);
+  auto* const shorts = reinterpret_cast<Short*>(words);
+  auto* const longs = reinterpret_cast<Long*>(words);
+  for (int i = 0; i < 10; ++i) longs[i] = Stir(a, i);
+  const auto place = [&] { return (b = Stir(b, 1)) >> 32; };
+  bytes[place() % 64] = a;
+  bytes[place() % 64] = a >> 16;
+  shorts[place() % 32] = As<int16_t>(a);
+  shorts[place() % 32] = As<int16_t>(a >> 16);
+  const uint64_t word = place() % 16;
+  words[word] = a >> 32;
+  words[word + 3] = b;
+  const uint64_t pair = place() % 8;
+  longs[pair] += a;
+  longs[pair + 2] ^= b;
+  const Three three = *reinterpret_cast<Three*>(words + place() % 4 * 4);
+  *reinterpret_cast<Three*>(words + place() % 4 * 4) = {three.z, three.x, three.y};
+  const Vector<int16_t, 2> halves = {shorts[place() % 32], As<int8_t>(bytes[place() % 64])};
+  uint64_t hash = Hash(halves, bytes[place() % 64], int{As<int8_t>(bytes[place() % 64])},
+                       int{shorts[place() % 32]}, words[word + 1] - words[word + 4]);
+  for (int i = 0; i < 10; ++i) hash = Stir(hash, longs[i]);
+  return hash;
+}
+
+inline uint64_t WidthsInScratch(uint64_t a, uint64_t b) {
+  alignas(16) uint32_t words[20];
+  return Widths(a, b, words);
+}
+
 // The compiler keeps these in registers, and indexes the registers.
 inline uint64_t Elements(uint64_t a, uint64_t b) {
   Vector<uint32_t, 32> words;

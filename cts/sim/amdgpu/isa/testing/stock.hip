@@ -44,6 +44,29 @@ static __device__ void SyncThreads() {
   }
 SIM_OPERATIONS(SIM_KERNELS)
 
+KERNEL WidthsInLds(uint64_t* out, const uint64_t* in) {
+  alignas(16) __shared__ uint32_t words[128][20];
+  out[Global()] = isa::Widths(in[2 * Global()], in[2 * Global() + 1], words[Thread()]);
+}
+
+alignas(16) __device__ uint32_t global_words[128][20];
+
+KERNEL WidthsInGlobalMemory(uint64_t* out, const uint64_t* in) {
+  out[Global()] = isa::Widths(in[2 * Global()], in[2 * Global() + 1], global_words[Thread()]);
+}
+
+// Neighbours in a column are 64 elements apart, which has instructions of its own.
+KERNEL Transpose(uint64_t (*matrix)[64]) {
+  __shared__ uint64_t tile[64][64];
+  for (int i = 0; i < 64; i += 2) {
+    const uint64_t rows[] = {matrix[i][Thread()], matrix[i + 1][Thread()]};
+    tile[i][Thread()] = rows[0];
+    tile[i + 1][Thread()] = rows[1];
+  }
+  SyncThreads();
+  for (int i = 0; i < 64; ++i) matrix[i][Thread()] = tile[Thread()][i];
+}
+
 KERNEL Ids(uint32_t* out) {
   const uint32_t x = Global();
   const uint32_t y = __builtin_amdgcn_workgroup_id_y() * __builtin_amdgcn_workgroup_size_y() +
