@@ -205,10 +205,9 @@ TEST_F(QueueTest, LargeScratchIsGivenBackAfterEachDispatch) {
 }
 
 TEST_F(QueueTest, ScratchThatCannotBeHadIsAQueueError) {
-  const Packet packet = runtime.Kernel("use_scratch", {words, nullptr, 9});
-  control().limit_allocations(0);
+  Packet packet = runtime.Kernel("use_scratch", {words, nullptr, 9});
+  packet.dispatch.private_segment_size = 1 << 20;
   EXPECT_EQ(ring.Run({packet}), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
-  control().limit_allocations(-1);
 }
 
 TEST_F(QueueTest, ProfiledDispatchLiesBetweenTwoReadingsOfTheSystemClock) {
