@@ -11,6 +11,7 @@
 // IWYU pragma: begin_exports
 #include "absl/functional/function_ref.h"
 #include "cts/support/fixture.h"
+#include "drivers/common/testing/process.h"
 #include "gmock/gmock.h"
 // IWYU pragma: end_exports
 
@@ -46,20 +47,6 @@ using CallCounts = std::map<std::string, uint64_t>;
 
 // The working calls that `body` causes.
 CallCounts CountCalls(absl::FunctionRef<void()> body);
-
-// Runs `body` in a process of its own, since a vendor reads its variables only once. That process
-// runs the test from its start, so this must be the test's first use of the vendor.
-void InFreshProcess(const std::map<std::string, std::string>& variables,
-                    absl::FunctionRef<void()> body);
-
-// The driver's entry in `ListDevices()`.
-DriverInfo ListDriver();
-
-// Expects the right result from a dispatch, a fill and a replay.
-void ExpectWorks(const Device& device);
-
-// Also expects that the rest of the library goes on working.
-void ExpectUnavailable(Mentions mentions);
 
 // Keeps the first card from starting any work.
 class Pause {
