@@ -17,7 +17,7 @@ inline constexpr size_t kUuidBytes = 16;
 
 inline std::string UuidText(std::span<const char, kUuidBytes> bytes) {
   std::string text = absl::BytesToHexString({bytes.data(), bytes.size()});
-  for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, "-");
+  for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
   return text;
 }
 

@@ -97,3 +97,9 @@ if(TARGET halyard_sim AND TARGET halyard_cuda)
     COMMAND halyard_sim cuda -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/cuda)
   set_tests_properties(llm_cuda_test PROPERTIES TIMEOUT 600)
 endif()
+
+if(HALYARD_SIM_AMD AND TARGET halyard_amdgpu)
+  add_test(NAME llm_amdgpu_test
+    COMMAND ${HALYARD_SIM_AMD} -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/amdgpu)
+  set_tests_properties(llm_amdgpu_test PROPERTIES TIMEOUT 600)
+endif()

@@ -1,0 +1,36 @@
+// The GPUs that ROCr shows, which HSA calls agents.
+
+#ifndef HALYARD_DRIVERS_AMDGPU_AGENT_H_
+#define HALYARD_DRIVERS_AMDGPU_AGENT_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "drivers/amdgpu/library.h"
+#include "halyard/device_info.h"
+
+namespace halyard::amdgpu {
+
+struct Agent {
+  hsa_agent_t handle = {};
+  DeviceInfo info = {};
+  hsa_amd_memory_pool_t device_pool = {};   // Coarse-grained, and never touched by the host.
+  hsa_amd_memory_pool_t host_pool = {};     // Fine-grained, of the nearest CPU that has memory.
+  hsa_amd_memory_pool_t kernarg_pool = {};  // The same, but the GPU does not cache it.
+  bool has_barrier_value = false;  // Whether its firmware can wait for a signal to pass a value.
+};
+
+// In ROCr's order. It creates no queue and allocates nothing on a GPU.
+absl::StatusOr<std::vector<Agent>> FindGpus(const Library& hsa);
+
+// Nothing before ROCm 5.3.
+std::optional<uint64_t> FreeDeviceBytes(const Library& hsa, const Agent& agent);
+
+// Whether `user` can be given access to what is allocated from `pool`.
+bool CanReach(const Library& hsa, const Agent& user, hsa_amd_memory_pool_t pool);
+
+}  // namespace halyard::amdgpu
+
+#endif  // HALYARD_DRIVERS_AMDGPU_AGENT_H_

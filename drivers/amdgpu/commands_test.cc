@@ -1,0 +1,125 @@
+#include <vector>
+
+#include "cts/support/heap.h"
+#include "drivers/amdgpu/testing/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+class CommandsTest : public DeviceTest {
+ protected:
+  static constexpr uint32_t kShort = 10;
+  static constexpr uint32_t kLong = 100;
+
+  // Adds one to each of that many words of slot 0.
+  CommandBuffer RecordCounts(uint32_t words) {
+    Recorder recorder = device_.Record();
+    for (uint32_t i = 0; i < words; ++i) recorder.Dispatch(Find("count"), {}, {Slot(0, 4 * i, 4)});
+    return Must(recorder.Finish());
+  }
+
+  Traffic Replay(const CommandBuffer& commands, const Buffer& words) {
+    return CountTraffic([&] {
+      Must(queue_.Execute(commands, {words}));
+      Await(queue_);
+    });
+  }
+
+  Buffer Zeros(size_t words) {
+    Buffer buffer = MakeWords(Words(words, 1));
+    Must(queue_.Fill(buffer, 0));  // It also warms the queue.
+    Await(queue_);
+    return buffer;
+  }
+};
+
+TEST_F(CommandsTest, ShortReplayIsItsOwnPacketsAndOneDoorbellWithAnyTable) {
+  const CommandBuffer commands = RecordCounts(kShort);
+  for (int i = 0; i < 2; ++i) {
+    const Buffer words = Zeros(kShort);
+    EXPECT_EQ(Replay(commands, words), (Traffic{.dispatches = kShort, .doorbells = 1}));
+    ExpectWords(words, Words(kShort, 1));
+  }
+}
+
+TEST_F(CommandsTest, LongReplayHasOneKernelMoreOnlyWhenItsTableIsNew) {
+  const CommandBuffer commands = RecordCounts(kLong);
+  const Buffer first = Zeros(kLong);
+  const Buffer second = Zeros(kLong);
+  const Traffic plain = {.dispatches = kLong, .doorbells = 1};
+  const Traffic resolved = {.dispatches = kLong + 1, .doorbells = 1};
+  EXPECT_EQ(Replay(commands, first), resolved);
+  EXPECT_EQ(Replay(commands, first), plain);
+  EXPECT_EQ(Replay(commands, second), resolved);
+  EXPECT_EQ(Replay(commands, second), plain);
+  EXPECT_EQ(Replay(commands, first), resolved);
+  ExpectWords(first, Words(kLong, 3));
+  ExpectWords(second, Words(kLong, 2));
+}
+
+TEST_F(CommandsTest, WarmLongReplayDoesNotTouchTheHeap) {
+  const CommandBuffer commands = RecordCounts(kLong);
+  const Buffer words[] = {Zeros(kLong), Zeros(kLong)};
+  const auto replay = [&](int times) {
+    const uint64_t before = AllocationsOnThisThread();
+    for (int i = 0; i < times; ++i) {
+      Must(queue_.Execute(commands, {words[i % 2]}));
+      Await(queue_);
+    }
+    return AllocationsOnThisThread() - before;
+  };
+  replay(4);
+  EXPECT_EQ(replay(4), 0);
+}
+
+TEST_F(CommandsTest, LongCommandBufferIsInFlightOnManyQueuesWithManyTables) {
+  const CommandBuffer commands = RecordCounts(kLong);
+  std::vector<Queue> queues(5);
+  std::vector<Buffer> tables(12);
+  for (Queue& queue : queues) queue = NewQueue();
+  for (Buffer& table : tables) table = Zeros(kLong);
+  {
+    const Pause pause;
+    for (size_t i = 0; i < tables.size(); ++i) {
+      Must(queues[i % queues.size()].Execute(commands, {tables[i]}));
+    }
+  }
+  for (const Queue& queue : queues) Await(queue);
+  for (const Buffer& table : tables) ExpectWords(table, Words(kLong, 1));
+}
+
+TEST_F(CommandsTest, DeviceResolvesEveryUseOfASlotAndOfAHandle) {
+  const Buffer handle = Must(queue_.Allocate(4));
+  Recorder recorder = device_.Record();
+  for (uint32_t i = 0; i < kLong; ++i) recorder.Dispatch(Find("nothing"), {});
+  recorder.Fill(handle, 5);
+  recorder.Fill(Slot(0, 4), 9);  // These two take their sizes from the table.
+  recorder.Copy(Slot(1), Slot(0));
+  recorder.Dispatch(Find("count"), {.workgroups = Indirect(Slot(2))}, {handle});
+  recorder.Copy(Slot(1), handle);
+  recorder.Timestamp(Slot(3));
+  const CommandBuffer commands = Must(recorder.Finish());
+  for (const uint32_t size : {3, 5000, 1, 70}) {
+    const Buffer to = Zeros(size + 1);
+    const Buffer time = Zeros(2);
+    Must(queue_.Execute(commands, {Zeros(size), to, MakeWords({size % 5, 2, 1}), time}));
+    Words expected(size, 9);
+    expected[0] = 5 + size % 5 * 2;
+    expected.push_back(0);
+    ExpectWords(to, expected);
+    EXPECT_NE(ReadBytes(time), Data(8));
+  }
+}
+
+TEST_F(CommandsTest, LongCommandBufferRunsFromTheHostWhenTheDeviceIsFull) {
+  const Buffer words = Zeros(kLong);
+  Find("count");
+  Simulator().limit_allocations(0);
+  const CommandBuffer commands = RecordCounts(kLong);
+  Simulator().limit_allocations(-1);
+  EXPECT_EQ(Replay(commands, words), (Traffic{.dispatches = kLong, .doorbells = 1}));
+  ExpectWords(words, Words(kLong, 1));
+}
+
+}  // namespace
+}  // namespace halyard::cts

@@ -1,0 +1,68 @@
+// What ROCr reports, on its own threads, about a device that has gone wrong.
+
+#ifndef HALYARD_DRIVERS_AMDGPU_FAULTS_H_
+#define HALYARD_DRIVERS_AMDGPU_FAULTS_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "drivers/amdgpu/library.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::amdgpu {
+
+// One for each open device. A queue error harms that device alone. After a memory fault or a
+// hardware exception the GPU is halted: the kernel's driver runs nothing more on it for this
+// process.
+class Faults {
+ public:
+  // Leaves that of a halted GPU alive, for its queues, which cannot be destroyed, and to refuse it.
+  struct Release {
+    void operator()(Faults* faults) const;
+  };
+  using Handle = std::unique_ptr<Faults, Release>;
+
+  // DataLoss if the GPU is halted.
+  static absl::StatusOr<Handle> Watch(std::shared_ptr<const Library> hsa, hsa_agent_t agent);
+
+  // The callback for hsa_queue_create, whose data is a `Faults`.
+  static void OnQueueError(hsa_status_t error, hsa_queue_t* queue, void* faults);
+
+  bool raised() const { return raised_.load(std::memory_order_acquire); }
+  bool halted() const { return halted_.load(std::memory_order_acquire); }
+
+  // The first one, as DataLoss. Needs `raised()` or `halted()`.
+  absl::Status cause() const;
+
+  // ROCr does not say whose kernel made a memory fault, and aborts unless someone answers for it.
+  // A device does so only if it was at work, which these tell.
+  void NoteSubmitted() { in_flight_.fetch_add(1, std::memory_order_relaxed); }
+  void NoteCompleted(uint64_t submissions);
+
+ private:
+  Faults(std::shared_ptr<const Library> hsa, hsa_agent_t agent)
+      : hsa_(std::move(hsa)), agent_(agent) {}
+
+  static hsa_status_t OnSystemEvent(const hsa_amd_event_t* event, void* unused);
+
+  bool WasAtWork() const;
+  void Raise(const std::string& cause, bool halts);
+
+  const std::shared_ptr<const Library> hsa_;
+  const hsa_agent_t agent_;
+  Faults* next_ = nullptr;  // In the process's list, and guarded by its mutex.
+  std::string cause_;       // Written under that mutex, once, before the two flags.
+  std::atomic<bool> raised_ = false;
+  std::atomic<bool> halted_ = false;
+  std::atomic<uint64_t> in_flight_ = 0;
+  std::atomic<driver::Clock::time_point> last_completion_ = driver::Clock::time_point::min();
+};
+
+}  // namespace halyard::amdgpu
+
+#endif  // HALYARD_DRIVERS_AMDGPU_FAULTS_H_

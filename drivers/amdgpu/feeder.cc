@@ -1,0 +1,119 @@
+#include "drivers/amdgpu/feeder.h"
+
+#include <optional>
+#include <utility>
+
+#include "halyard/status_macros.h"
+
+namespace halyard::amdgpu {
+
+Feeder::Feeder(const Context& context, size_t index, const Tickets& tickets, uint64_t refusal)
+    : context_(context),
+      index_(index),
+      tickets_(tickets),
+      refusal_(refusal),
+      one_shot_(context),
+      markers_(context.hsa),
+      kernargs_(context),
+      ring_(context) {}
+
+absl::Status Feeder::Create() {
+  if (!context_.agent.has_barrier_value) HALYARD_RETURN_IF_ERROR(markers_.Create());
+  return ring_.Create();
+}
+
+// All that can fail happens here, and not when the job's turn comes.
+absl::Status Feeder::Submit(const driver::Submission& submission, const Dependencies& waits) {
+  const auto* commands = static_cast<const Commands*>(submission.compiled);
+  if (commands == nullptr) {
+    one_shot_ticket_ = submission.ticket;
+    HALYARD_RETURN_IF_ERROR(one_shot_.Assign(*submission.list));
+    commands = &one_shot_;
+  }
+  Job job = {submission, waits, commands->KernargBytes(index_)};
+  HALYARD_RETURN_IF_ERROR(kernargs_.Reserve(job.kernarg_bytes));
+  context_.faults->NoteSubmitted();
+  if (has_backlog() || !Place(job)) backlog_.push_back(std::move(job));
+  return absl::OkStatus();
+}
+
+void Feeder::MarkLastTicket() {
+  if (marks_early_ && backlog_.empty() && markers_.last_ticket() < placed_ticket_) AddMarker();
+}
+
+void Feeder::Pump() {
+  ring_.Flush();
+  while (!ring_.has_staged() && backlog_start_ < backlog_.size() &&
+         Place(backlog_[backlog_start_])) {
+    ++backlog_start_;
+  }
+  if (2 * backlog_start_ >= backlog_.size()) {
+    backlog_.erase(backlog_.begin(), backlog_.begin() + static_cast<ptrdiff_t>(backlog_start_));
+    backlog_start_ = 0;
+  }
+}
+
+// False if the job has to wait for kernargs or markers.
+bool Feeder::Place(const Job& job) {
+  const driver::Submission& submission = job.submission;
+  WaitPackets waits;
+  if (!MakeWaits(job, waits)) return false;
+  std::byte* kernargs = kernargs_.Take(job.kernarg_bytes, submission.ticket, tickets_.completed());
+  if (kernargs == nullptr) return false;
+
+  auto* commands = static_cast<Commands*>(submission.compiled);
+  if (commands == nullptr) {
+    commands = &one_shot_;
+    if (std::exchange(one_shot_ticket_, submission.ticket) != submission.ticket) {
+      one_shot_.Assign(*submission.list).IgnoreError();  // It succeeded in `Submit`.
+    }
+  }
+  for (const Packet& packet : waits) ring_.Stage(packet);
+  commands->Stage({.queue_index = index_,
+                   .ring = ring_,
+                   .kernargs = kernargs,
+                   .bindings = submission.bindings,
+                   .completion = tickets_.signal(),
+                   .refusal = refusal_});
+  ring_.Flush();
+  placed_ticket_ = submission.ticket;
+  return true;
+}
+
+// False if a marker is lacking. The packets need no fences: the other queue's work ends with a
+// release, and the job's begins with an acquire.
+bool Feeder::MakeWaits(const Job& job, WaitPackets& packets) {
+  absl::InlinedVector<hsa_signal_t, kQueueCount> signals;
+  for (const auto& [other, ticket] : job.waits) {
+    if (other->tickets_.completed() >= ticket) continue;
+    if (context_.agent.has_barrier_value) {
+      packets.push_back(BarrierValuePacket(other->tickets_.signal(), Tickets::Threshold(ticket)));
+    } else if (other->HasMarkerAfter(ticket)) {
+      signals.push_back(other->markers_.Read(ticket, index_, {&tickets_, job.submission.ticket}));
+    } else {
+      return false;
+    }
+  }
+  if (!signals.empty()) packets.push_back(BarrierPacket(signals, {}));
+  return true;
+}
+
+// Adds one if need be and if it can.
+bool Feeder::HasMarkerAfter(uint64_t ticket) {
+  if (markers_.last_ticket() >= ticket) return true;
+  if (placed_ticket_ < ticket) return false;
+  // A marker that comes late makes its reader wait for more than it has to. A queue that has seen
+  // this marks each ticket that may be waited for; one that has not is spared those packets.
+  marks_early_ |= placed_ticket_ > ticket;
+  return AddMarker();
+}
+
+bool Feeder::AddMarker() {
+  const std::optional<hsa_signal_t> signal = markers_.Add(placed_ticket_);
+  if (!signal) return false;
+  ring_.Stage(BarrierPacket({}, {})).completion_signal = *signal;
+  ring_.Flush();
+  return true;
+}
+
+}  // namespace halyard::amdgpu

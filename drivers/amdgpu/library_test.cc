@@ -1,0 +1,119 @@
+#include <hsa/hsa.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "drivers/amdgpu/testing/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+bool RocrIsRunning() {
+  uint16_t version = 0;
+  return HALYARD_ROCR(hsa_system_get_info)(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) ==
+         HSA_STATUS_SUCCESS;
+}
+
+// Loads a copy of ROCr in which a symbol has another name. The driver takes the one that is loaded.
+void LoadRocrWithout(const std::string& symbol) {
+  std::ostringstream image;
+  const std::vector<std::string> folders = absl::StrSplit(std::getenv("LD_LIBRARY_PATH"), ':');
+  for (const std::filesystem::path folder : folders) {
+    if (!std::filesystem::exists(folder / kRocr)) continue;
+    image << std::ifstream(folder / kRocr, std::ios::binary).rdbuf();
+    break;
+  }
+  const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("rocr", 0));
+  std::ofstream(path, std::ios::binary)
+      << absl::StrReplaceAll(image.str(), {{symbol + '\0', "X" + symbol.substr(1) + '\0'}});
+  ASSERT_NE(dlopen(path.c_str(), RTLD_NOW), nullptr) << dlerror();
+}
+
+TEST(LibraryTest, LibraryThatDoesNotLoadIsUnavailableByName) {
+  if (std::filesystem::exists("/opt/rocm")) GTEST_SKIP() << "the driver would find that ROCm";
+  // The folder has an empty file of that name, since the system's cannot be hidden.
+  InFreshProcess({{"LD_LIBRARY_PATH", HALYARD_STOCK_FOLDER}, {"LD_PRELOAD", ""}},
+                 [] { ExpectUnavailable({kRocr}); });
+}
+
+TEST(LibraryTest, MissingRequiredSymbolIsNamedWithTheLibrary) {
+  InFreshProcess({}, [] {
+    LoadRocrWithout("hsa_queue_inactivate");
+    ExpectUnavailable({"hsa_queue_inactivate", kRocr});
+  });
+}
+
+TEST(LibraryTest, MissingImportSymbolRemovesOnlyImports) {
+  InFreshProcess({}, [] {
+    LoadRocrWithout("hsa_amd_memory_lock_to_pool");
+    const Device device = Must(OpenDevice("amdgpu"));
+    const Capabilities& capabilities = device.info().capabilities;
+    EXPECT_FALSE(capabilities.host_import);
+    EXPECT_TRUE(capabilities.globals && capabilities.device_indirect_dispatch);
+    Data memory(64);
+    ExpectError(device.Import(memory), kUnimplemented);
+    ExpectWorks(device);
+  });
+}
+
+TEST(LibraryTest, MachineWithoutTheKernelsDriverIsUnavailable) {
+  if (std::filesystem::exists("/sys/module/amdgpu")) GTEST_SKIP() << "this machine has it";
+  InFreshProcess({{"LD_PRELOAD", ""}}, [] { ExpectUnavailable({"no AMD GPU", "/dev/kfd"}); });
+}
+
+TEST(LibraryTest, RocrRunsUntilTheLastDeviceIsReleased) {
+  InFreshProcess({}, [] {
+    Must(ListDriver().status);
+    EXPECT_FALSE(RocrIsRunning());
+    {
+      const Device kept = Must(OpenDevice("amdgpu://0"));
+      ExpectWorks(Must(OpenDevice("amdgpu://1")));
+      ExpectWorks(kept);
+    }
+    ExpectSoon([] { return !RocrIsRunning(); });
+  });
+}
+
+TEST(LibraryTest, AnotherUserOfRocrMayStartAndStopItAtAnyTime) {
+  InFreshProcess({}, [] {
+    ASSERT_EQ(HALYARD_ROCR(hsa_init)(), HSA_STATUS_SUCCESS);
+    ExpectWorks(Must(OpenDevice("amdgpu")));
+    EXPECT_TRUE(RocrIsRunning());
+    {
+      const Device device = Must(OpenDevice("amdgpu"));
+      ASSERT_EQ(HALYARD_ROCR(hsa_shut_down)(), HSA_STATUS_SUCCESS);
+      ExpectWorks(device);
+    }
+    ExpectSoon([] { return !RocrIsRunning(); });
+  });
+}
+
+TEST(LibraryTest, ModuleStaysLoadedIfRocrOutlivesItWithItsHandler) {
+  InFreshProcess({}, [] {
+    ASSERT_EQ(HALYARD_ROCR(hsa_init)(), HSA_STATUS_SUCCESS);
+    void* module = dlopen(HALYARD_CTS_MODULE, RTLD_NOW);
+    ASSERT_NE(module, nullptr) << dlerror();
+    absl::Status status;
+    reinterpret_cast<void (*)(const char*, absl::Status*)>(dlsym(module, "CtsUseDevice"))("amdgpu",
+                                                                                          &status);
+    Must(status);
+    dlclose(module);
+
+    // This calls the module's handler too.
+    const Device device = Must(OpenDevice("amdgpu"));
+    const Queue queue = Must(device.CreateQueue());
+    Must(queue.Dispatch(LoadKernel(device, "count"), {}, {nullptr}));
+    ExpectError(queue.Finish(kPatience), kDataLoss);
+  });
+}
+
+}  // namespace
+}  // namespace halyard::cts

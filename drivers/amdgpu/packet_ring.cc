@@ -1,0 +1,77 @@
+#include "drivers/amdgpu/packet_ring.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "drivers/amdgpu/buffer.h"
+
+namespace halyard::amdgpu {
+namespace {
+
+// A full ring is topped up only every few milliseconds, and this much keeps a GPU busy for longer.
+constexpr uint32_t kRingPackets = 8192;
+
+void Publish(const Packet& packet, Packet* slot) {
+  auto* words = reinterpret_cast<uint32_t*>(slot);
+  std::memcpy(words + 1, reinterpret_cast<const std::byte*>(&packet) + sizeof(*words),
+              sizeof(Packet) - sizeof(*words));
+  std::atomic_ref(*words).store(FirstWord(packet), std::memory_order_release);
+}
+
+}  // namespace
+
+PacketRing::~PacketRing() {
+  if (queue_ == nullptr) return;
+  // After a memory fault, hsa_queue_destroy waits for ever for a handler that has given up.
+  if (context_.faults->halted()) {
+    Stop();
+  } else {
+    context_.hsa.queue_destroy(queue_);
+  }
+}
+
+absl::Status PacketRing::Create() {
+  constexpr uint32_t kOnDemand = UINT32_MAX;  // ROCr provides scratch once a packet asks for it.
+  const Library& hsa = context_.hsa;
+  return hsa.Check(
+      hsa.queue_create(context_.agent.handle, kRingPackets, HSA_QUEUE_TYPE_MULTI,
+                       &Faults::OnQueueError, context_.faults.get(), kOnDemand, kOnDemand, &queue_),
+      "hsa_queue_create");
+}
+
+std::span<Packet> PacketRing::Stage(std::span<const Packet> packets) {
+  staged_.insert(staged_.end(), packets.begin(), packets.end());
+  return std::span(staged_).last(packets.size());
+}
+
+uint64_t PacketRing::SlotAddress(const Packet& staged) const {
+  return AddressOf(Slot(next_id_ + (&staged - &staged_[flushed_])));
+}
+
+void PacketRing::Flush() {
+  const Library& hsa = context_.hsa;
+  const std::span<const Packet> waiting = std::span(staged_).subspan(flushed_);
+  if (next_id_ + waiting.size() > end_id_) {
+    end_id_ = hsa.queue_load_read_index_scacquire(queue_) + queue_->size - 2 * kLongestOverlap;
+  }
+  size_t count = std::min<uint64_t>(waiting.size(), end_id_ - next_id_);
+  if (count != 0 && count < waiting.size() && waiting[count].header == kHeldHeader) --count;
+  if (count == 0) return;
+
+  hsa.queue_add_write_index_relaxed(queue_, count);
+  // From the last to the first: a packet may run as soon as those before it are valid, and must by
+  // then find the one that it is to complete.
+  for (size_t i = count; i-- > 0;) Publish(waiting[i], Slot(next_id_ + i));
+  next_id_ += count;
+  hsa.signal_store_screlease(queue_->doorbell_signal,
+                             static_cast<hsa_signal_value_t>(next_id_ - 1));
+
+  flushed_ += count;
+  if (flushed_ == staged_.size()) {
+    staged_.clear();
+    flushed_ = 0;
+  }
+}
+
+}  // namespace halyard::amdgpu

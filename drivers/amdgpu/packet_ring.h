@@ -1,0 +1,64 @@
+// An HSA queue: a ring of packets, and the doorbell that tells the GPU of new ones.
+
+#ifndef HALYARD_DRIVERS_AMDGPU_PACKET_RING_H_
+#define HALYARD_DRIVERS_AMDGPU_PACKET_RING_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "drivers/amdgpu/context.h"
+#include "drivers/amdgpu/packet.h"
+
+namespace halyard::amdgpu {
+
+// Packets are staged first, so that there may be more of them than the ring has room for. For one
+// thread at a time.
+class PacketRing {
+ public:
+  // No more packets than this may follow each other without the barrier bit. A running kernel reads
+  // its own packet, which the read index may have passed, and this bounds by how far.
+  static constexpr uint32_t kLongestOverlap = 512;
+
+  explicit PacketRing(const Context& context) : context_(context) {}
+  PacketRing(const PacketRing&) = delete;
+  PacketRing& operator=(const PacketRing&) = delete;
+  ~PacketRing();
+
+  absl::Status Create();
+
+  // Once this returns, nothing of the queue runs. It must not be flushed again.
+  void Stop() { context_.hsa.queue_inactivate(queue_); }
+
+  // Appends copies, which may be changed until the next call of `Stage` or `Flush`.
+  std::span<Packet> Stage(std::span<const Packet> packets);
+  Packet& Stage(const Packet& packet) { return staged_.emplace_back(packet); }
+
+  // Where in the ring a staged packet will be.
+  uint64_t SlotAddress(const Packet& staged) const;
+
+  // Hands the GPU as many staged packets as there is room for, with one doorbell. A packet with
+  // `kHeldHeader` goes together with the one before it.
+  void Flush();
+
+  bool has_staged() const { return !staged_.empty(); }
+  const hsa_queue_t* queue() const { return queue_; }
+
+ private:
+  Packet* Slot(uint64_t id) const {
+    return static_cast<Packet*>(queue_->base_address) + (id & (queue_->size - 1));
+  }
+
+  const Context& context_;
+  hsa_queue_t* queue_ = nullptr;
+  std::vector<Packet> staged_;
+  size_t flushed_ = 0;    // How many of them are in the ring.
+  uint64_t next_id_ = 0;  // The write index.
+  uint64_t end_id_ = 0;   // The slots of packets before this one are known to be free.
+};
+
+}  // namespace halyard::amdgpu
+
+#endif  // HALYARD_DRIVERS_AMDGPU_PACKET_RING_H_

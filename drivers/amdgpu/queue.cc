@@ -1,0 +1,159 @@
+#include "drivers/amdgpu/queue.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <thread>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_join.h"
+#include "device_libs/amdgpu/kernels.h"
+#include "drivers/amdgpu/buffer.h"
+#include "drivers/amdgpu/feeder.h"
+#include "drivers/amdgpu/tickets.h"
+#include "halyard/driver/errors.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::amdgpu {
+
+class Queues::Queue final : public driver::Queue {
+ public:
+  Queue(Queues& group, size_t index)
+      : group_(group),
+        tickets_(group.context_.hsa),
+        feeder_(group.context_, index, tickets_, AddressOf(group.refusal_.get())) {}
+
+  absl::Status Create() {
+    HALYARD_RETURN_IF_ERROR(tickets_.Create());
+    return feeder_.Create();
+  }
+
+  Feeder& feeder() { return feeder_; }
+
+  absl::Status Submit(const driver::Submission& submission) override {
+    Feeder::Dependencies waits;
+    for (const auto& [queue, ticket] : submission.waits) {
+      if (ticket != 0) waits.push_back({&static_cast<Queue*>(queue)->feeder_, ticket});
+    }
+    driver::MutexLock lock(group_.mutex_);
+    if (group_.IsTroubled()) return group_.Lose();
+    HALYARD_RETURN_IF_ERROR(feeder_.Submit(submission, waits));
+    group_.Pump();
+    return absl::OkStatus();
+  }
+
+  void MarkLastTicket() override {
+    if (group_.context_.agent.has_barrier_value) return;
+    driver::MutexLock lock(group_.mutex_);
+    if (group_.IsTroubled()) return;
+    feeder_.MarkLastTicket();
+    group_.Pump();
+  }
+
+  // The core keeps polling or waiting while work is in flight, and so keeps the rings fed.
+  absl::StatusOr<uint64_t> Poll() override {
+    const uint64_t completed = tickets_.completed();  // First, since its work may be the trouble.
+    if (group_.IsTroubled()) {
+      driver::MutexLock lock(group_.mutex_);
+      return group_.Lose();
+    }
+    if (group_.has_backlog_.load(std::memory_order_relaxed) && group_.mutex_.TryLock()) {
+      if (!group_.IsTroubled()) group_.Pump();
+      group_.mutex_.Unlock();
+    }
+    NoteProgress(completed);
+    return completed;
+  }
+
+  absl::StatusOr<uint64_t> Wait(uint64_t ticket, std::chrono::nanoseconds timeout) override {
+    const driver::Clock::time_point deadline = driver::Clock::now() + timeout;
+    for (;;) {
+      HALYARD_ASSIGN_OR_RETURN(const uint64_t completed, Poll());
+      const driver::Clock::time_point now = driver::Clock::now();
+      if (completed >= ticket || now >= deadline) return completed;
+      if (group_.has_backlog_.load(std::memory_order_relaxed)) {
+        // Nothing tells when a ring has room again.
+        constexpr auto kNap = std::chrono::milliseconds(1);
+        std::this_thread::sleep_until(std::min(deadline, now + kNap));
+      } else {
+        tickets_.Sleep(ticket, deadline);
+      }
+    }
+  }
+
+ private:
+  void NoteProgress(uint64_t completed) {
+    uint64_t known = known_ticket_.load(std::memory_order_relaxed);
+    while (known < completed) {
+      if (known_ticket_.compare_exchange_weak(known, completed, std::memory_order_relaxed)) {
+        return group_.context_.faults->NoteCompleted(completed - known);
+      }
+    }
+  }
+
+  Queues& group_;
+  Tickets tickets_;
+  std::atomic<uint64_t> known_ticket_ = 0;  // The highest that has been seen complete.
+  Feeder feeder_;
+};
+
+Queues::Queues(const Context& context) : context_(context) {}
+
+Queues::~Queues() = default;
+
+absl::Status Queues::Create() {
+  const Agent& agent = context_.agent;
+  HALYARD_ASSIGN_OR_RETURN(
+      refusal_, AllocatePages(context_.hsa, agent.kernarg_pool, sizeof(amd::builtin::Refusal),
+                              {&agent.handle, 1}));
+  new (refusal_.get()) amd::builtin::Refusal{};
+  for (size_t index = 0; index < kQueueCount; ++index) {
+    auto queue = std::make_unique<Queue>(*this, index);
+    HALYARD_RETURN_IF_ERROR(queue->Create());
+    queues_.push_back(std::move(queue));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<driver::Queue*> Queues::all() const {
+  std::vector<driver::Queue*> queues;
+  queues.reserve(queues_.size());
+  for (const auto& queue : queues_) queues.push_back(queue.get());
+  return queues;
+}
+
+bool Queues::IsTroubled() const {
+  auto* refusal = static_cast<amd::builtin::Refusal*>(refusal_.get());
+  return context_.faults->raised() ||
+         std::atomic_ref(refusal->refused).load(std::memory_order_acquire) != 0;
+}
+
+absl::Status Queues::Lose() {
+  if (!loss_.ok()) return loss_;
+  for (const auto& queue : queues_) queue->feeder().Stop();
+  if (context_.faults->raised()) {
+    loss_ = context_.faults->cause();
+  } else {
+    const auto* refusal = static_cast<const amd::builtin::Refusal*>(refusal_.get());
+    loss_ = driver::Error(
+        absl::StatusCode::kDataLoss,
+        "the device is lost, since a dispatch did not run: the indirect workgroup counts ",
+        absl::StrJoin(refusal->workgroups, "x"), " are over the limit of ",
+        absl::StrJoin(context_.agent.info.limits.max_workgroups, "x"),
+        ", or make 2^32 invocations or more along an axis");
+  }
+  return loss_;
+}
+
+void Queues::Pump() {
+  for (const auto& queue : queues_) {
+    if (queue->feeder().has_backlog()) queue->feeder().Pump();
+  }
+  // Afterwards, since one may have left a marker with another.
+  const auto has_backlog = [](const auto& queue) { return queue->feeder().has_backlog(); };
+  has_backlog_.store(std::ranges::any_of(queues_, has_backlog), std::memory_order_relaxed);
+}
+
+}  // namespace halyard::amdgpu

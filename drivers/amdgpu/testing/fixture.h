@@ -1,0 +1,66 @@
+// What the amdgpu driver's tests share. They run under `halyard-sim amd --gpus 2`.
+
+#ifndef HALYARD_DRIVERS_AMDGPU_TESTING_FIXTURE_H_
+#define HALYARD_DRIVERS_AMDGPU_TESTING_FIXTURE_H_
+
+#include <dlfcn.h>
+
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <vector>
+
+// IWYU pragma: begin_exports
+#include "absl/functional/function_ref.h"
+#include "cts/sim/amdgpu/control.h"
+#include "cts/support/fixture.h"
+#include "drivers/common/testing/process.h"
+#include "gmock/gmock.h"
+// IWYU pragma: end_exports
+
+// These tests are written as the suite's cases are, and so stand in its namespace.
+namespace halyard::cts {
+
+inline constexpr char kRocr[] = "libhsa-runtime64.so.1";
+
+const sim::amdgpu::Control& Simulator();
+
+// A function of ROCr's, as another library in the process would call it.
+#define HALYARD_ROCR(name) reinterpret_cast<decltype(&name)>(dlsym(dlopen(kRocr, RTLD_NOW), #name))
+
+// What the first card gets to do.
+struct Traffic {
+  uint64_t dispatches = 0;
+  uint64_t barriers = 0;
+  uint64_t value_barriers = 0;
+  uint64_t doorbells = 0;
+  uint64_t signals = 0;      // That were created.
+  uint64_t allocations = 0;  // Of the host's memory or the card's.
+
+  bool operator==(const Traffic&) const = default;
+};
+
+void PrintTo(const Traffic& traffic, std::ostream* out);
+
+// `body` has to wait for its work.
+Traffic CountTraffic(absl::FunctionRef<void()> body);
+
+// The headers of the packets that `body` causes, each as its type, "waits" if it has the barrier
+// bit, and the scopes of its acquire and release: "dispatch waits system agent".
+std::vector<std::string> HeadersOf(absl::FunctionRef<void()> body);
+
+// A code object that testing/tests.cmake has clang build.
+Data StockFile(const std::string& name);
+
+// Keeps the first card from starting any work, which loading code is too.
+class Pause {
+ public:
+  Pause() { Simulator().pause(0, true); }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() { Simulator().pause(0, false); }
+};
+
+}  // namespace halyard::cts
+
+#endif  // HALYARD_DRIVERS_AMDGPU_TESTING_FIXTURE_H_

@@ -1,0 +1,72 @@
+# The amdgpu driver's tests. They and the conformance suite run on the real ROCr, over a simulated
+# kernel driver.
+
+halyard_internal_find_amdgpu_clang()
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+if(NOT clang OR NOT HALYARD_SIM_AMD)
+  message(STATUS "Halyard: the amdgpu driver's tests are left out; they need clang and ROCr.")
+  return()
+endif()
+
+set(simulated ${HALYARD_SIM_AMD} --gpus 2)
+halyard_add_cts_run(cts_amdgpu amdgpu://0,1 LAUNCHER ${simulated} --)
+halyard_add_cts_run(cts_amdgpu_unload amdgpu://0 PROGRAM halyard-cts-unload
+  LAUNCHER ${simulated} --)
+halyard_add_cts_run(cts_amdgpu_gfx942 "amdgpu://1,0?wait=block&barrier_value=0"
+  LAUNCHER ${simulated} --target gfx90a,gfx942 --large-bar --seed 2 --
+  SUITES Argument Close CommandBuffer Dispatch Global Import Indirect Model Multi Order Slot Timestamp
+  LABELS sanitize)
+if(HALYARD_SIM_AMD_OLD)
+  halyard_add_cts_run(cts_amdgpu_old_rocm amdgpu://0 LAUNCHER ${HALYARD_SIM_AMD_OLD} --
+    SUITES Argument CommandBuffer Dispatch Exit Global Import Indirect Order)
+endif()
+
+if(NOT HALYARD_SIM_ROCM_DIR)
+  message(STATUS "Halyard: the amdgpu driver's own tests are left out; they need ROCm 6.")
+  return()
+endif()
+
+add_executable(halyard_amdgpu_test
+  ${PROJECT_SOURCE_DIR}/cts/main.cc
+  ${PROJECT_SOURCE_DIR}/drivers/common/testing/process.cc
+  buffer_test.cc
+  commands_test.cc
+  driver_test.cc
+  executable_test.cc
+  library_test.cc
+  loss_test.cc
+  queue_test.cc
+  testing/fixture.cc)
+halyard_set_options(halyard_amdgpu_test)
+target_link_libraries(halyard_amdgpu_test PRIVATE
+  cts_support halyard_hsa_headers halyard_sim_amd_control GTest::gmock)
+target_compile_options(halyard_amdgpu_test PRIVATE -O0)
+set_target_properties(halyard_amdgpu_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+halyard_add_cts_run(halyard_amdgpu_test amdgpu://0 PROGRAM halyard_amdgpu_test
+  LAUNCHER ${simulated} -- LABELS sanitize)
+
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/stock)
+file(MAKE_DIRECTORY ${folder})
+file(TOUCH ${folder}/libhsa-runtime64.so.1)
+target_compile_definitions(halyard_amdgpu_test PRIVATE
+  HALYARD_STOCK_FOLDER="${folder}" HALYARD_CTS_MODULE="$<TARGET_FILE:halyard-cts-module>")
+add_dependencies(halyard_amdgpu_test halyard-cts-module)
+
+# Each file in that folder is what clang makes of a HIP source.
+function(halyard_add_stock_object name source target version)
+  add_custom_command(OUTPUT ${folder}/${name}.co
+    COMMAND ${clang} -x hip --offload-arch=${target} --offload-device-only --no-gpu-bundle-output
+            -mcode-object-version=${version} -DVERSION=${version} -nogpuinc -nogpulib -O2 ${ARGN}
+            ${source} -o ${folder}/${name}.co
+    DEPENDS ${source} VERBATIM)
+  target_sources(halyard_amdgpu_test PRIVATE ${folder}/${name}.co)
+endfunction()
+
+set(stock ${CMAKE_CURRENT_LIST_DIR}/stock.hip)
+foreach(version 4 5 6)
+  halyard_add_stock_object(v${version} ${stock} gfx90a ${version})
+endforeach()
+halyard_add_stock_object(xnack ${stock} gfx90a:xnack+ 5)
+halyard_add_stock_object(gfx1100 ${stock} gfx1100 5)
+halyard_add_stock_object(services ${PROJECT_SOURCE_DIR}/drivers/common/amd/testing/services.hip
+  gfx90a 5 -DPRINTS -DALLOCATES)

@@ -1,0 +1,49 @@
+// Which of a queue's submissions are complete. A packet can only subtract one from a signal, so a
+// single signal counts down, and the last packet of each submission names it.
+
+#ifndef HALYARD_DRIVERS_AMDGPU_TICKETS_H_
+#define HALYARD_DRIVERS_AMDGPU_TICKETS_H_
+
+#include <cstdint>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "drivers/amdgpu/library.h"
+#include "drivers/amdgpu/owned.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::amdgpu {
+
+class Tickets {
+ public:
+  explicit Tickets(const Library& hsa) : hsa_(hsa) {}
+
+  absl::Status Create();
+
+  hsa_signal_t signal() const { return signal_.get(); }
+
+  // The ticket is complete once the signal is below this.
+  static hsa_signal_value_t Threshold(uint64_t ticket) {
+    return kFirstValue - static_cast<hsa_signal_value_t>(ticket) + 1;
+  }
+
+  uint64_t completed() const { return kFirstValue - hsa_.signal_load_scacquire(signal_.get()); }
+
+  // Until the ticket is complete or about the deadline. It may return early.
+  void Sleep(uint64_t ticket, driver::Clock::time_point deadline);
+
+ private:
+  // It never gets to zero, so it does not matter whether the firmware compares with a sign.
+  static constexpr hsa_signal_value_t kFirstValue = hsa_signal_value_t{1} << 62;
+
+  const Library& hsa_;
+  Owned<hsa_signal_t> signal_;
+  uint64_t clock_hertz_ = 0;  // Of ROCr's timeouts.
+  driver::Mutex mutex_;
+  driver::Condition woken_;
+  uint64_t awaited_ ABSL_GUARDED_BY(mutex_) = 0;  // By the thread that sleeps in ROCr, if any.
+};
+
+}  // namespace halyard::amdgpu
+
+#endif  // HALYARD_DRIVERS_AMDGPU_TICKETS_H_
