@@ -14,7 +14,6 @@
 #include <utility>
 
 #include "drivers/common/amd/damaged.h"
-#include "halyard/driver/byte_reader.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amd {
@@ -83,7 +82,7 @@ absl::StatusOr<msgpack::object_handle> Unpack(std::span<const std::byte> note) {
   const size_t most = note.size();
   try {
     msgpack::object_handle root =
-        msgpack::unpack(driver::AsText(note).data(), note.size(), nullptr, nullptr,
+        msgpack::unpack(reinterpret_cast<const char*>(note.data()), note.size(), nullptr, nullptr,
                         msgpack::unpack_limit(most, most, most, most, most, kMaxDepth));
     if (!IsPlain(*root)) return Damaged("its metadata has an impossible key or value");
     return root;

@@ -19,7 +19,7 @@ constexpr Processor kProcessors[] = {
 #include "device_libs/amdgpu/target_map.inc"
 };
 
-const Processor* FindProcessor(auto value, auto member) {
+const Processor* FindProcessor(const auto& value, auto member) {
   const Processor* found = std::ranges::find(kProcessors, value, member);
   return found == std::end(kProcessors) ? nullptr : found;
 }
@@ -54,9 +54,11 @@ std::string ModeOfBits(const char* name, uint32_t bits) {
 }  // namespace
 
 std::vector<std::string> TargetsOf(std::span<const std::string> isas) {
-  std::vector<std::string> names;
+  std::vector<std::string> exact;
+  std::vector<std::string> generic;
   for (const std::string& isa : isas) {
     const auto [processor, sramecc, xnack] = ParseTarget(isa);
+    std::vector<std::string>& names = processor.ends_with("-generic") ? generic : exact;
     // Of the two, xnack makes the greater difference to the code.
     const Target spellings[] = {
         {processor, sramecc, xnack},
@@ -68,9 +70,8 @@ std::vector<std::string> TargetsOf(std::span<const std::string> isas) {
       if (std::ranges::count(names, target.Name()) == 0) names.push_back(target.Name());
     }
   }
-  std::ranges::stable_partition(
-      names, [](const std::string& name) { return name.find("-generic") == std::string::npos; });
-  return names;
+  exact.insert(exact.end(), generic.begin(), generic.end());
+  return exact;
 }
 
 std::optional<std::string> GenericIsaOf(std::string_view isa) {
