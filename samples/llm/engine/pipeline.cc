@@ -20,7 +20,7 @@ absl::StatusOr<Point> Pipeline::Decode() {
   for (size_t i = 0; i < stages_.size(); ++i) {
     HALYARD_RETURN_IF_ERROR(Run(i, stages_[i].decode(), &Passes::decode_carry));
   }
-  const Point done = done_.back().At(pass_);
+  Point done = done_.back().At(pass_);
   if (stages_.size() > 1) {
     // The last card has picked the token that the first embeds next.
     const Stage& first = stages_.front();

@@ -14,8 +14,8 @@
 using namespace halyard::kernel;
 using namespace halyard::llm;
 
-HALYARD_KERNEL(multiply_chunk, Shape shape, Chunk chunk, Product product, const uint16_t* matrix,
-               const float* input, Floats* output) {
+HALYARD_BOUNDED_KERNEL(kWideLanes, multiply_chunk, Shape shape, Chunk chunk, Product product,
+                       const uint16_t* matrix, const float* input, Floats* output) {
   MultiplyTile<CopyForm::kBest>(product, shape.format, chunk.count, matrix, input, output);
 }
 
@@ -51,8 +51,8 @@ HALYARD_KERNEL(gate_chunk, Shape shape, Chunk chunk, const float* gate_up, float
 
 // It goes through the cache a band of positions at a time, and keeps the softmax as it goes, so
 // that no scores are stored. All invocations load the same keys and values.
-HALYARD_KERNEL(attend_chunk, Shape shape, Chunk chunk, const float* projected, const Floats* keys,
-               const Floats* values, float* attention) {
+HALYARD_BOUNDED_KERNEL(kLanes, attend_chunk, Shape shape, Chunk chunk, const float* projected,
+                       const Floats* keys, const Floats* values, float* attention) {
   if (OwnToken() >= chunk.count) return;
   const uint32_t position = chunk.first + OwnToken();
   const size_t width = shape.head_size;
