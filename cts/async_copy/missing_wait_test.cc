@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "cts/async_copy/kernels/request.h"
 #include "cts/support/fixture.h"
@@ -28,18 +29,25 @@ class MissingWaitTest : public DeviceTest {
     for (size_t i = 0; i < kTileWords; ++i) right += read[i] == source[i] ? 1 : 0;
     return right;
   }
+
+  // The CUDA stand-in lets the kernel read poison, and the AMD simulator stops it with a report.
+  void ExpectCaught(Waiting waiting) {
+    if (DeviceUri().starts_with("cuda")) {
+      EXPECT_EQ(RightWords(waiting), 0);
+    } else {
+      EXPECT_DEATH(RightWords(waiting), "used before the s_waitcnt for the copy into it");
+    }
+  }
 };
 
 TEST_F(MissingWaitTest, KernelThatWaitsReadsItsTile) {
   EXPECT_EQ(RightWords(Waiting::kForTheStage), kTileWords);
 }
 
-TEST_F(MissingWaitTest, KernelWithOnlyABarrierReadsNoneOfIt) {
-  EXPECT_EQ(RightWords(Waiting::kOnlyAtABarrier), 0);
-}
+TEST_F(MissingWaitTest, KernelWithOnlyABarrierIsCaught) { ExpectCaught(Waiting::kOnlyAtABarrier); }
 
-TEST_F(MissingWaitTest, KernelThatLeavesItsStageInFlightReadsNoneOfIt) {
-  EXPECT_EQ(RightWords(Waiting::kForTooFewStages), 0);
+TEST_F(MissingWaitTest, KernelThatLeavesItsStageInFlightIsCaught) {
+  ExpectCaught(Waiting::kForTooFewStages);
 }
 
 }  // namespace
