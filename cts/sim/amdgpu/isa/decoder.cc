@@ -93,6 +93,12 @@ class Decoder {
     FinishVector();
   }
 
+  Part PartAt(unsigned first) const {
+    const auto part = static_cast<Part>(Get(first, 3));
+    if (part > Part::kDword) Unknown("this SDWA selector");
+    return part;
+  }
+
   void Sdwa() {
     out_.size_bytes = 8;
     out_.sources[0].code = Get(32, 8);
@@ -100,7 +106,7 @@ class Decoder {
     for (unsigned i = 0; i < 2; ++i) {
       Source& source = out_.sources[i];
       const unsigned first = 48 + 8 * i;
-      source.part = static_cast<Part>(Get(first, 3));
+      source.part = PartAt(first);
       source.sign_extend = Flag(first + 3);
       source.negate = Flag(first + 4);
       source.absolute = Flag(first + 5);
@@ -110,7 +116,7 @@ class Decoder {
       if (Flag(47)) out_.flag_destination = Get(40, 7);
       return;
     }
-    out_.destination.part = static_cast<Part>(Get(40, 3));
+    out_.destination.part = PartAt(40);
     out_.destination.rest = static_cast<Rest>(Get(43, 2));
     out_.clamp = Flag(45);
     out_.output_scale = Get(46, 2);

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <set>
 #include <sstream>
 #include <string>
@@ -123,6 +124,19 @@ TEST_P(DecoderTest, EveryRowHasTheNameAndSizeThatLlvmGivesIt) {
     unconfirmed.erase(theirs.name);
   }
   EXPECT_THAT(unconfirmed, testing::IsEmpty());
+}
+
+TEST_P(DecoderTest, RandomWordsDecodeOrAreRefusedAsIllegal) {
+  std::mt19937_64 random(25);
+  int decoded = 0;
+  for (int i = 0; i < 4000; ++i) {
+    try {
+      decoded += Decode(random(), GetParam().target).opcode->execute != nullptr ? 1 : 0;
+    } catch (const Fault& fault) {
+      ASSERT_EQ(fault.kind(), Fault::Kind::kIllegalInstruction);
+    }
+  }
+  EXPECT_GT(decoded, 2000);
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, DecoderTest,

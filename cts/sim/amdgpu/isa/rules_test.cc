@@ -43,6 +43,8 @@ constexpr Rule kRules[] = {
     {"BufferCopyNeedsItsWait", kViolation, "before the s_waitcnt for the copy"},
     {"LdsEndsWhereThePacketSays", kViolation, "0x800 is outside the workgroup's 2048 bytes"},
     {"ScratchEndsWhereThePacketSays", kViolation, "0x10 is outside the work-item's 16 bytes"},
+    {"FlatScratchIsSetUpFirst", kViolation, "FLAT_SCRATCH is not set up"},
+    {"ScalarLoadsAreAligned", kViolation, "is misaligned: s_load_dword"},
     {"RegistersEndWhereTheDescriptorSays", kViolation, "a8 is not among the kernel's registers"},
     {"UnmappedMemoryIsNotRead", kRead, "is not mapped"},
     {"ReadOnlyMemoryIsNotWritten", kWrite, "is not writable"},

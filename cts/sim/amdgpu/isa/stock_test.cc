@@ -79,9 +79,10 @@ TEST_P(StockTest, MatrixIsTransposedThroughLds) {
   for (size_t i = 0; i < matrix.size(); ++i) ASSERT_EQ(matrix[i], i % 64 * 64 + i / 64);
 }
 
-TEST_P(StockTest, EachWorkItemRunsOnceWithItsIds) {
+TEST_P(StockTest, EachWorkItemRunsOnceWithItsIdsAlsoInPartialWorkgroups) {
   std::vector<uint32_t> ids(15 * 14 * 12);
-  machine_.Run("Ids", {.workgroups = {3, 2, 4}, .workgroup_size = {5, 7, 3}}, machine_.Map(ids));
+  machine_.Run("Ids", {.workgroups = {3, 2, 4}, .workgroup_size = {6, 9, 3}, .short_by = {3, 4, 0}},
+               machine_.Map(ids));
   for (uint32_t i = 0; i < ids.size(); ++i) {
     ASSERT_EQ(ids[i], i / 15 / 14 << 16 | i / 15 % 14 << 8 | i % 15);
   }

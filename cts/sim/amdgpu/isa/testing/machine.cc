@@ -122,7 +122,8 @@ void Machine::RunPacked(const std::string& kernel, const Shape& shape,
                    .dispatch_id = runs_,
                    .seed = ++runs_};
   for (size_t axis = 0; axis < 3; ++axis) {
-    launch.grid_size[axis] = shape.workgroups[axis] * shape.workgroup_size[axis];
+    launch.grid_size[axis] =
+        shape.workgroups[axis] * shape.workgroup_size[axis] - shape.short_by[axis];
   }
   const std::array packet = {DispatchPacket{.workgroup_size = launch.workgroup_size,
                                             .grid_size = launch.grid_size,

@@ -19,7 +19,8 @@ struct Shape {
   std::array<uint32_t, 3> workgroups = {1, 1, 1};
   std::array<uint16_t, 3> workgroup_size = {64, 1, 1};
   uint32_t dynamic_lds_bytes = 0;
-  uint32_t stack_bytes = 0;  // Beyond what the kernel's descriptor asks for.
+  std::array<uint32_t, 3> short_by = {};  // Work-items that the last workgroups lack.
+  uint32_t stack_bytes = 0;               // Beyond what the kernel's descriptor asks for.
 };
 
 // Kernels see only the code object and what was given to `Map`, exact to the byte, at the host's

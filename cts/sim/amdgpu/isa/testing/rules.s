@@ -198,6 +198,24 @@ kernel ScratchEndsWhereThePacketSays
   s_waitcnt vmcnt(0)
   finish
 
+kernel FlatScratchIsSetUpFirst
+  right s_mov_b32 s8, 0xff00
+  wrong s_mov_b32 s8, 0
+  s_mov_b32 flat_scratch_hi, s8
+  .if .amdgcn.gfx_generation_minor == 0
+    s_mov_b32 flat_scratch_lo, s3
+  .endif
+  s_mov_b32 s8, 0
+  scratch_store_dword off, v0, s8
+  load_input
+  finish
+
+kernel ScalarLoadsAreAligned
+  right s_load_dword s8, s[6:7], 4
+  wrong s_load_dword s8, s[6:7], 2
+  load_input
+  finish
+
 kernel RegistersEndWhereTheDescriptorSays
   load_input
   v_accvgpr_write_b32 a7, v1
