@@ -1,10 +1,11 @@
 # halyard_add_python_test(<name> <module> DEVICE <driver> [ENVIRONMENT <NAME=VALUE>...]
-#                         [LABELS <label>...])
+#                         [LABELS <label>...] [LAUNCHER <word>...])
 #
 # Runs a unittest module of the current folder as the CTest test <name>_<driver>.
 function(halyard_add_python_test name module)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "DEVICE" "ENVIRONMENT;LABELS")
-  add_test(NAME ${name}_${arg_DEVICE} COMMAND Python3::Interpreter -B -m unittest ${module})
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "DEVICE" "ENVIRONMENT;LABELS;LAUNCHER")
+  add_test(NAME ${name}_${arg_DEVICE}
+    COMMAND ${arg_LAUNCHER} ${Python3_EXECUTABLE} -B -m unittest ${module})
   set(environment
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} HALYARD_DEVICE=${arg_DEVICE} ${arg_ENVIRONMENT})
   set_tests_properties(${name}_${arg_DEVICE} PROPERTIES

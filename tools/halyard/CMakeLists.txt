@@ -12,6 +12,7 @@ halyard_add_test(halyard_tool_test
 
 halyard_add_kernels(tool_test_kernels
   SOURCES testdata/kernels.cc
+  AMDGPU_TARGETS
   GLSL_SOURCES testdata/add_words.comp testdata/report_grid.comp)
 
 set(environment
@@ -25,3 +26,11 @@ halyard_add_python_test(tool device_test DEVICE cpu ENVIRONMENT ${environment} L
 if(HALYARD_DRIVER_VULKAN)
   halyard_add_python_test(tool device_test DEVICE vulkan ENVIRONMENT ${environment})
 endif()
+
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+foreach(driver amdgpu hip)
+  if(clang AND HALYARD_SIM_AMD AND TARGET halyard_${driver})
+    halyard_add_python_test(tool amd_test DEVICE ${driver} LAUNCHER ${HALYARD_SIM_AMD} --
+      ENVIRONMENT ${environment} HALYARD_CLANG=${clang})
+  endif()
+endforeach()
