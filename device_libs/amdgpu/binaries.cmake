@@ -6,7 +6,7 @@ set_property(CACHE HALYARD_AMDGPU_DEVICE_BINARY_BUILD_MODE PROPERTY STRINGS preb
 set(HALYARD_AMDGPU_DEVICE_BINARY_TARGETS prebuilt CACHE STRING
   "AMD targets and families to embed builtin kernels for")
 set(HALYARD_AMDGPU_DEVICE_BINARY_TOOLCHAIN "" CACHE PATH
-  "The ROCm or LLVM folder that compiles the builtin kernels; empty for HALYARD_KERNEL_CLANG's")
+  "The ROCm or LLVM folder that compiles the builtin kernels; empty to search for one")
 
 # Adds the command that builds the files into the folder.
 function(halyard_internal_build_device_binaries folder targets files)

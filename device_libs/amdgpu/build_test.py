@@ -104,7 +104,7 @@ class ConfigureTest(InFolder):
     def setUp(self):
         """Makes a path that has every program but the compilers of device code, and Python."""
         super().setUp()
-        self.hidden = ["/bin", "/usr/bin", "/usr/local/bin"]
+        self.hidden = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/rocm/llvm/bin"]
         programs = self.folder / "bin"
         programs.mkdir()
         found = {path.name: path for folder in self.hidden for path in Path(folder).glob("*")}
@@ -138,7 +138,7 @@ class ConfigureTest(InFolder):
     def test_the_drivers_need_no_clang_until_source_mode_is_asked_for(self):
         self.succeed(self.configure())
         commands = self.ninja("-t", "commands")
-        self.assertIn("libhalyard_amd_common.a", commands)
+        self.assertIn("libhalyard_amdgpu.a", commands)
         self.assertNotRegex(commands.replace(str(ROOT), ""), "clang|lld|python")
         prebuilt = {path.stem: path.read_bytes() for path in HERE.glob("prebuilt/*.co")}
         self.assertEqual(self.embedded(), prebuilt)
@@ -156,6 +156,11 @@ class ConfigureTest(InFolder):
         self.assertEqual(list(built), ["gfx11-generic", "gfx90a:xnack+"])
         for target, image in built.items():
             self.assertIn(f"amdgcn-amd-amdhsa--{target}".encode(), image)
+
+        (self.folder / "llvm").symlink_to(LLVM)
+        self.environment["ROCM_PATH"] = str(self.folder)
+        self.succeed(self.configure(f"{OPTION}TOOLCHAIN=", f"{OPTION}TARGETS=gfx1031"))
+        self.assertEqual(list(self.embedded()), ["gfx1031"])
 
 
 if __name__ == "__main__":

@@ -18,30 +18,32 @@ function(halyard_internal_expand_amdgpu_targets names objects_variable)
   set(${objects_variable} ${all} PARENT_SCOPE)
 endfunction()
 
-# Sets the global property HALYARD_AMDGPU_CLANG to HALYARD_KERNEL_CLANG if that can build and link
-# for AMD GPUs, or says why not.
+# Sets the global property HALYARD_AMDGPU_CLANG to HALYARD_KERNEL_CLANG, or else to ROCm's clang,
+# whichever can build and link for AMD GPUs, or says why there is none.
 function(halyard_internal_find_amdgpu_clang)
   get_property(searched GLOBAL PROPERTY HALYARD_AMDGPU_CLANG SET)
   if(searched)
     return()
   endif()
   halyard_internal_find_clang()
-  set(status 1)
-  if(HALYARD_KERNEL_CLANG)
-    # An older lld than clang, which clang takes from the path, does not know version 6.
-    execute_process(COMMAND ${HALYARD_KERNEL_CLANG} --target=amdgcn-amd-amdhsa -mcpu=gfx9-generic
+  find_program(halyard_rocm_clang clang NO_CACHE NO_DEFAULT_PATH
+    PATHS $ENV{ROCM_PATH}/llvm/bin /opt/rocm/llvm/bin)
+  foreach(clang ${HALYARD_KERNEL_CLANG} ${halyard_rocm_clang})
+    execute_process(COMMAND ${clang} -dumpversion OUTPUT_VARIABLE version ERROR_QUIET)
+    # Without an lld of its own, clang takes one from the path, which may be too old for it.
+    execute_process(COMMAND ${clang} --target=amdgcn-amd-amdhsa -mcpu=gfx9-generic
                             -mcode-object-version=6 -nogpulib -nostdlib -flto
-                            -x c++ /dev/null -o /dev/null
+                            -x c++ /dev/null -o ${CMAKE_BINARY_DIR}/CMakeFiles/halyard_probe.co
                     RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
-  endif()
-  if(status EQUAL 0)
-    set_property(GLOBAL PROPERTY HALYARD_AMDGPU_CLANG ${HALYARD_KERNEL_CLANG})
-  else()
-    set_property(GLOBAL PROPERTY HALYARD_AMDGPU_CLANG "")
-    message(STATUS "Halyard: kernels get no AMDGPU code and will not run on amdgpu or hip, since no "
-                   "clang 20 or later with the amdgcn target and its own lld was found. Set "
-                   "HALYARD_KERNEL_CLANG to one.")
-  endif()
+    if(status EQUAL 0 AND version VERSION_GREATER_EQUAL 20)
+      set_property(GLOBAL PROPERTY HALYARD_AMDGPU_CLANG ${clang})
+      return()
+    endif()
+  endforeach()
+  set_property(GLOBAL PROPERTY HALYARD_AMDGPU_CLANG "")
+  message(STATUS "Halyard: kernels get no AMDGPU code and will not run on amdgpu or hip, since no "
+                 "clang 20 or later with the amdgcn target and its own lld was found. Set "
+                 "HALYARD_KERNEL_CLANG to one, or ROCM_PATH in the environment.")
 endfunction()
 
 # Builds the sources into a code object for each target, and appends the files and the bundler's
