@@ -1,0 +1,25 @@
+# libhalyard.so: the C API, with everything else hidden.
+add_library(halyard_c SHARED
+  src/boundary.cc src/convert.cc src/device.cc src/handles.cc src/info.cc src/memory_plan.cc
+  src/queue.cc src/recorder.cc src/semaphore.cc)
+add_library(halyard::c ALIAS halyard_c)
+halyard_set_options(halyard_c)
+target_include_directories(halyard_c PUBLIC include)
+target_link_libraries(halyard_c PRIVATE halyard halyard_driver_contract)
+target_compile_definitions(halyard_c PRIVATE HALYARD_VERSION="${PROJECT_VERSION}")
+# C structs are meant to be zero but for the members that are named.
+target_compile_options(halyard_c PRIVATE -Wno-missing-field-initializers)
+target_link_options(halyard_c PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
+set_target_properties(halyard_c PROPERTIES
+  OUTPUT_NAME halyard
+  SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  INTERFACE_COMPILE_FEATURES ""
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0)
+
+if(HALYARD_BUILD_PROGRAMS)
+  add_subdirectory(tests)
+endif()

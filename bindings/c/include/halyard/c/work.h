@@ -1,0 +1,178 @@
+// Queues and command buffers. What a call is given need only last until it returns.
+
+#ifndef HALYARD_C_WORK_H_
+#define HALYARD_C_WORK_H_
+
+#include "halyard/c/base.h"
+#include "halyard/c/device.h"
+#include "halyard/c/semaphore.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  HALYARD_REF_NULL = 0,
+  HALYARD_REF_BUFFER = 1,  // A range of the halyard_buffer `object`.
+  HALYARD_REF_SLOT = 2,    // A range of entry `index` of the binding table.
+  HALYARD_REF_PLANNED = 3  // The whole halyard_plan_value `index` of the bound plan `object`.
+};
+
+// How commands name memory. All zeros is null; the functions below make the other kinds.
+typedef struct halyard_ref {
+  uint32_t kind;
+  uint32_t read_only;
+  const void* object;
+  uint64_t index;
+  uint64_t offset_bytes;
+  uint64_t size_bytes;
+} halyard_ref;
+
+static inline halyard_ref halyard_range(const halyard_buffer* buffer, uint64_t offset_bytes,
+                                        uint64_t size_bytes) {
+  const halyard_ref ref = {HALYARD_REF_BUFFER, 0, buffer, 0, offset_bytes, size_bytes};
+  return ref;
+}
+
+static inline halyard_ref halyard_whole(const halyard_buffer* buffer) {
+  return halyard_range(buffer, 0, HALYARD_TO_END);
+}
+
+static inline halyard_ref halyard_slot(uint32_t index, uint64_t offset_bytes, uint64_t size_bytes) {
+  const halyard_ref ref = {HALYARD_REF_SLOT, 0, NULL, index, offset_bytes, size_bytes};
+  return ref;
+}
+
+static inline halyard_ref halyard_read_only(halyard_ref ref) {
+  ref.read_only = 1;
+  return ref;
+}
+
+// The bytes at `value` if that is not null, and otherwise `ref`.
+typedef struct halyard_argument {
+  halyard_ref ref;
+  const void* value;
+  size_t size_bytes;
+} halyard_argument;
+
+static inline halyard_argument halyard_by_ref(halyard_ref ref) {
+  const halyard_argument argument = {ref, NULL, 0};
+  return argument;
+}
+
+static inline halyard_argument halyard_by_value(const void* value, size_t size_bytes) {
+  const halyard_argument argument = {{HALYARD_REF_NULL, 0, NULL, 0, 0, 0}, value, size_bytes};
+  return argument;
+}
+
+typedef struct halyard_launch {
+  size_t struct_size;
+  uint64_t workgroups[3];      // A 0 along any axis means no work.
+  uint64_t workgroup_size[3];  // All 0 for the size that the kernel declares, or else 1.
+  uint64_t shared_memory_bytes;
+  const halyard_ref* indirect;  // If not null, it has the counts instead of `workgroups`.
+  const halyard_ref* uses;
+  size_t use_count;
+} halyard_launch;
+
+// Along x alone.
+static inline halyard_launch halyard_launch_1d(uint64_t workgroups, uint64_t workgroup_size) {
+  const halyard_launch launch = {
+      sizeof(halyard_launch), {workgroups, 1, 1}, {workgroup_size, 1, 1}, 0, NULL, NULL, 0};
+  return launch;
+}
+
+typedef struct halyard_record_options {
+  size_t struct_size;
+  uint64_t one_shot;
+  halyard_affinity affinity;
+} halyard_record_options;
+
+// It belongs to one thread at a time, and keeps an error for `halyard_recorder_finish`.
+typedef struct halyard_recorder halyard_recorder;
+
+halyard_error* halyard_device_record(const halyard_device* device,
+                                     const halyard_record_options* options,
+                                     halyard_recorder** recorder);
+void halyard_recorder_fill(halyard_recorder* recorder, halyard_ref to, const void* pattern,
+                           size_t pattern_bytes);
+void halyard_recorder_copy(halyard_recorder* recorder, halyard_ref to, halyard_ref from);
+void halyard_recorder_dispatch(halyard_recorder* recorder, const halyard_kernel* kernel,
+                               const halyard_launch* launch, const halyard_argument* arguments,
+                               size_t argument_count);
+void halyard_recorder_timestamp(halyard_recorder* recorder, halyard_ref to);
+void halyard_recorder_begin_concurrent(halyard_recorder* recorder);
+void halyard_recorder_end_concurrent(halyard_recorder* recorder);
+halyard_error* halyard_recorder_finish(halyard_recorder* recorder,
+                                       halyard_command_buffer** commands);
+// Needed whether or not it was finished.
+void halyard_recorder_release(halyard_recorder* recorder);
+
+uint32_t halyard_command_buffer_slot_count(const halyard_command_buffer* commands);
+
+typedef struct halyard_queue_options {
+  size_t struct_size;
+  halyard_affinity affinity;
+} halyard_queue_options;
+
+halyard_error* halyard_device_create_queue(const halyard_device* device,
+                                           const halyard_queue_options* options,
+                                           halyard_queue** queue);
+halyard_affinity halyard_queue_affinity(const halyard_queue* queue);
+
+halyard_error* halyard_queue_fill(const halyard_queue* queue, halyard_ref to, const void* pattern,
+                                  size_t pattern_bytes, const halyard_order* order);
+halyard_error* halyard_queue_copy(const halyard_queue* queue, halyard_ref to, halyard_ref from,
+                                  const halyard_order* order);
+halyard_error* halyard_queue_dispatch(const halyard_queue* queue, const halyard_kernel* kernel,
+                                      const halyard_launch* launch,
+                                      const halyard_argument* arguments, size_t argument_count,
+                                      const halyard_order* order);
+halyard_error* halyard_queue_timestamp(const halyard_queue* queue, halyard_ref to,
+                                       const halyard_order* order);
+halyard_error* halyard_queue_execute(const halyard_queue* queue,
+                                     const halyard_command_buffer* commands,
+                                     const halyard_ref* bindings, size_t binding_count,
+                                     const halyard_order* order);
+halyard_error* halyard_queue_barrier(const halyard_queue* queue, const halyard_order* order);
+halyard_error* halyard_queue_upload(const halyard_queue* queue, halyard_ref to, const void* from,
+                                    size_t size_bytes, const halyard_order* order);
+halyard_error* halyard_queue_download(const halyard_queue* queue, void* to, size_t size_bytes,
+                                      halyard_ref from, const halyard_order* order);
+halyard_error* halyard_queue_read(const halyard_queue* queue, halyard_ref to, int file_descriptor,
+                                  uint64_t file_offset_bytes, const halyard_order* order);
+halyard_error* halyard_queue_write(const halyard_queue* queue, int file_descriptor,
+                                   uint64_t file_offset_bytes, halyard_ref from,
+                                   const halyard_order* order);
+halyard_error* halyard_queue_allocate(const halyard_queue* queue, uint64_t size_bytes,
+                                      const halyard_allocate_options* options,
+                                      const halyard_order* order, halyard_buffer** buffer);
+halyard_error* halyard_queue_free(const halyard_queue* queue, const halyard_buffer* buffer,
+                                  const halyard_order* order);
+halyard_error* halyard_queue_finish(const halyard_queue* queue, int64_t timeout_ns);
+
+typedef struct halyard_native_work {
+  size_t struct_size;
+  void* stream;
+  const halyard_native_buffer* buffers;
+  size_t buffer_count;
+} halyard_native_work;
+
+// The library takes over the error that these return.
+typedef halyard_error* (*halyard_call_function)(void* context);
+typedef halyard_error* (*halyard_native_function)(void* context, const halyard_native_work* work);
+
+// `release` may be null. It is called exactly once, even if the call is refused or never runs.
+halyard_error* halyard_queue_call(const halyard_queue* queue, halyard_call_function function,
+                                  halyard_release_function release, void* context,
+                                  const halyard_order* order);
+halyard_error* halyard_queue_native(const halyard_queue* queue, const halyard_ref* refs,
+                                    size_t ref_count, halyard_native_function function,
+                                    halyard_release_function release, void* context,
+                                    const halyard_order* order);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // HALYARD_C_WORK_H_

@@ -1,0 +1,89 @@
+// What is behind the handles of the C API.
+
+#ifndef BINDINGS_C_SRC_HANDLES_H_
+#define BINDINGS_C_SRC_HANDLES_H_
+
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "bindings/c/src/boundary.h"
+#include "halyard/halyard.h"
+#include "halyard/memory_plan.h"
+
+namespace halyard::c {
+
+template <typename Value>
+struct Handle {
+  explicit Handle(Value value) : value(std::move(value)) {}
+
+  Value value;  // It does not change once the handle is given out.
+  std::atomic<size_t> references = 1;
+};
+
+// Owns the structs of halyard/c/info.h, and what they point to.
+class Arena {
+ public:
+  template <typename T>
+  const T* Keep(T object) {
+    auto kept = std::make_shared<const T>(std::move(object));
+    objects_.push_back(kept);
+    return kept.get();
+  }
+
+ private:
+  std::vector<std::shared_ptr<const void>> objects_;
+};
+
+// A handle with a description for each physical device.
+template <typename Value, typename Info>
+struct DescribedHandle : Handle<Value> {
+  explicit DescribedHandle(Value value);
+
+  Arena arena;
+  std::vector<const Info*> infos;
+};
+
+// Passes a result on as a new handle.
+template <typename CHandle, typename Value>
+absl::Status Give(absl::StatusOr<Value> result, CHandle** to) {
+  if (result.ok()) *to = new CHandle(*std::move(result));
+  return result.status();
+}
+
+// For a buffer whose making cannot be undone, so that its handle has to be allocated first.
+template <typename Make, typename CHandle>
+absl::Status GiveMade(Make make, CHandle** to) {
+  auto handle = std::make_unique<CHandle>(Buffer());
+  HALYARD_ASSIGN_OR_RETURN(handle->value, make());
+  *to = handle.release();
+  return absl::OkStatus();
+}
+
+// The value of a handle that may be null.
+template <typename Value>
+Value ValueOf(const Handle<Value>* handle) {
+  return handle != nullptr ? handle->value : Value();
+}
+
+}  // namespace halyard::c
+
+#define HALYARD_C_HANDLE(name, ...) \
+  struct name : __VA_ARGS__ {       \
+    using Base = __VA_ARGS__;       \
+    using Base::Base;               \
+  }
+
+HALYARD_C_HANDLE(halyard_bound_plan, halyard::c::Handle<halyard::BoundPlan>);
+HALYARD_C_HANDLE(halyard_buffer, halyard::c::Handle<halyard::Buffer>);
+HALYARD_C_HANDLE(halyard_command_buffer, halyard::c::Handle<halyard::CommandBuffer>);
+HALYARD_C_HANDLE(halyard_plan, halyard::c::Handle<halyard::MemoryPlan>);
+HALYARD_C_HANDLE(halyard_queue, halyard::c::Handle<halyard::Queue>);
+HALYARD_C_HANDLE(halyard_semaphore, halyard::c::Handle<halyard::Semaphore>);
+HALYARD_C_HANDLE(halyard_device, halyard::c::DescribedHandle<halyard::Device, halyard_device_info>);
+HALYARD_C_HANDLE(halyard_executable,
+                 halyard::c::DescribedHandle<halyard::Executable, halyard_executable_info>);
+HALYARD_C_HANDLE(halyard_kernel, halyard::c::DescribedHandle<halyard::Kernel, halyard_kernel_info>);
+
+#endif  // BINDINGS_C_SRC_HANDLES_H_

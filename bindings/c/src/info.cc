@@ -1,0 +1,205 @@
+// Descriptions as C structs. Their strings stay in the C++ structs that they are made from.
+
+#include <bit>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bindings/c/src/convert.h"
+#include "bindings/c/src/handles.h"
+
+namespace halyard::c {
+namespace {
+
+static_assert(static_cast<int>(DeviceKind::kCpu) == HALYARD_DEVICE_CPU);
+static_assert(static_cast<int>(ParameterKind::kDescriptor) == HALYARD_PARAMETER_DESCRIPTOR);
+
+class Describer {
+ public:
+  explicit Describer(Arena& arena) : arena_(arena) {}
+
+  template <typename Item>
+  auto List(const std::vector<Item>& items) {
+    std::vector<decltype((*this)(items.front()))> pointers;
+    pointers.reserve(items.size());
+    for (const Item& item : items) pointers.push_back((*this)(item));
+    return arena_.Keep(std::move(pointers))->data();
+  }
+
+  const char* operator()(const std::string& text) { return text.c_str(); }
+
+  const halyard_device_info* operator()(const DeviceInfo& device) {
+    const Limits& limits = device.limits;
+    halyard_device_info info = {.driver = device.driver.c_str(),
+                                .uri = device.uri.c_str(),
+                                .name = device.name.c_str(),
+                                .uuid = device.uuid.c_str(),
+                                .pci_address = device.pci_address.c_str(),
+                                .targets = List(device.targets),
+                                .target_count = device.targets.size(),
+                                .ordinal = device.ordinal,
+                                .kind = static_cast<uint32_t>(device.kind),
+                                .memory_bytes = device.memory_bytes,
+                                .compute_units = device.compute_units,
+                                .subgroup_size = device.subgroup_size,
+                                .timestamp_period_ns = device.timestamp_period_ns,
+                                .capabilities = Bits(device.capabilities),
+                                .max_allocation_bytes = limits.max_allocation_bytes,
+                                .max_descriptor_bytes = limits.max_descriptor_bytes,
+                                .max_workgroup_invocations = limits.max_workgroup_invocations,
+                                .max_shared_memory_bytes = limits.max_shared_memory_bytes};
+    std::ranges::copy(limits.max_workgroups, info.max_workgroups);
+    std::ranges::copy(limits.max_workgroup_size, info.max_workgroup_size);
+    std::ranges::copy(limits.max_grid_size, info.max_grid_size);
+    return Keep(info);
+  }
+
+  const halyard_driver_info* operator()(const DriverInfo& driver) {
+    const halyard_error error = {driver.status.code(), std::string(driver.status.message())};
+    return Keep<halyard_driver_info>({.name = driver.name.c_str(),
+                                      .error = driver.status.ok() ? nullptr : arena_.Keep(error),
+                                      .devices = List(driver.devices),
+                                      .device_count = driver.devices.size()});
+  }
+
+  const halyard_parameter_info* operator()(const ParameterInfo& parameter) {
+    return Keep<halyard_parameter_info>(
+        {.name = parameter.name.c_str(),
+         .kind = static_cast<uint32_t>(parameter.kind),
+         .offset_bytes = parameter.offset_bytes,
+         .size_bytes = parameter.size_bytes,
+         .buffer_alignment_bytes = parameter.buffer_alignment_bytes});
+  }
+
+  const halyard_constant_info* operator()(const ConstantInfo& constant) {
+    return Keep<halyard_constant_info>(
+        {.name = constant.name.c_str(), .id = constant.id, .size_bytes = constant.size_bytes});
+  }
+
+  const halyard_kernel_info* operator()(const KernelInfo& kernel) {
+    halyard_kernel_info info = {.name = kernel.name.c_str(),
+                                .parameters = List(kernel.parameters),
+                                .parameter_count = kernel.parameters.size(),
+                                .constants = List(kernel.constants),
+                                .constant_count = kernel.constants.size(),
+                                .argument_bytes = kernel.argument_bytes,
+                                .shared_memory_bytes = kernel.shared_memory_bytes};
+    if (kernel.workgroup_size) std::ranges::copy(*kernel.workgroup_size, info.workgroup_size);
+    return Keep(info);
+  }
+
+  const halyard_global_info* operator()(const GlobalInfo& global) {
+    return Keep<halyard_global_info>(
+        {.name = global.name.c_str(), .size_bytes = global.size_bytes});
+  }
+
+  const halyard_executable_info* operator()(const ExecutableInfo& executable) {
+    return Keep<halyard_executable_info>({.target = executable.target.c_str(),
+                                          .size_bytes = executable.size_bytes,
+                                          .reflected = executable.reflected,
+                                          .kernels = List(executable.kernels),
+                                          .kernel_count = executable.kernels.size(),
+                                          .globals = List(executable.globals),
+                                          .global_count = executable.globals.size()});
+  }
+
+ private:
+  static uint64_t Bits(const Capabilities& capabilities) {
+    // The binding stops compiling when a capability is added.
+    const auto& [globals, timestamps, host_import, device_import, stream, indirect] = capabilities;
+    return (globals ? HALYARD_CAPABILITY_GLOBALS : 0) |
+           (timestamps ? HALYARD_CAPABILITY_TIMESTAMPS : 0) |
+           (host_import ? HALYARD_CAPABILITY_HOST_IMPORT : 0) |
+           (device_import ? HALYARD_CAPABILITY_DEVICE_IMPORT : 0) |
+           (stream ? HALYARD_CAPABILITY_NATIVE_STREAM : 0) |
+           (indirect ? HALYARD_CAPABILITY_DEVICE_INDIRECT_DISPATCH : 0);
+  }
+
+  template <typename Struct>
+  const Struct* Keep(Struct info) {
+    info.struct_size = sizeof(Struct);
+    return arena_.Keep(info);
+  }
+
+  Arena& arena_;
+};
+
+template <typename List>
+struct OwnedList : List {
+  Arena arena;
+};
+
+template <typename List, typename Item>
+const List* NewList(std::vector<Item> items) {
+  auto list = std::make_unique<OwnedList<List>>();
+  const std::vector<Item>& kept = *list->arena.Keep(std::move(items));
+  static_cast<List&>(*list) = {sizeof(List), Describer(list->arena).List(kept), kept.size()};
+  return list.release();
+}
+
+template <typename CHandle>
+auto InfoOf(const CHandle* handle, halyard_affinity affinity) {
+  const size_t index = std::countr_zero(ToAffinity(affinity));
+  return handle != nullptr && index < handle->infos.size() ? handle->infos[index] : nullptr;
+}
+
+}  // namespace
+
+template <typename Value, typename Info>
+DescribedHandle<Value, Info>::DescribedHandle(Value value) : Handle<Value>(std::move(value)) {
+  // Every affinity that selects nothing gives the same empty description.
+  const auto* none = &this->value.info(0);
+  for (uint64_t i = 0; &this->value.info(AffinityOf(i)) != none; ++i) {
+    infos.push_back(Describer(arena)(this->value.info(AffinityOf(i))));
+  }
+}
+
+template struct DescribedHandle<Device, halyard_device_info>;
+template struct DescribedHandle<Executable, halyard_executable_info>;
+template struct DescribedHandle<Kernel, halyard_kernel_info>;
+
+}  // namespace halyard::c
+
+using namespace halyard::c;
+
+halyard_error* halyard_list_devices(const halyard_driver_list** list) {
+  return Guard([&] {
+    HALYARD_C_NEED(list);
+    *list = NewList<halyard_driver_list>(halyard::ListDevices());
+    return absl::OkStatus();
+  });
+}
+
+void halyard_driver_list_release(const halyard_driver_list* list) {
+  delete static_cast<const OwnedList<halyard_driver_list>*>(list);
+}
+
+halyard_error* halyard_inspect_executable(const void* bytes, size_t size_bytes,
+                                          const halyard_variant_list** list) {
+  return Guard([&] {
+    HALYARD_C_NEED(list);
+    HALYARD_ASSIGN_OR_RETURN(const auto file, ToBytes("bytes", bytes, size_bytes));
+    HALYARD_ASSIGN_OR_RETURN(auto variants, halyard::InspectExecutable(file));
+    *list = NewList<halyard_variant_list>(std::move(variants));
+    return absl::OkStatus();
+  });
+}
+
+void halyard_variant_list_release(const halyard_variant_list* list) {
+  delete static_cast<const OwnedList<halyard_variant_list>*>(list);
+}
+
+const halyard_device_info* halyard_device_get_info(const halyard_device* device,
+                                                   halyard_affinity affinity) {
+  return InfoOf(device, affinity);
+}
+
+const halyard_executable_info* halyard_executable_get_info(const halyard_executable* executable,
+                                                           halyard_affinity affinity) {
+  return InfoOf(executable, affinity);
+}
+
+const halyard_kernel_info* halyard_kernel_get_info(const halyard_kernel* kernel,
+                                                   halyard_affinity affinity) {
+  return InfoOf(kernel, affinity);
+}

@@ -1,0 +1,107 @@
+#include <utility>
+
+#include "bindings/c/src/convert.h"
+#include "bindings/c/src/handles.h"
+
+struct halyard_recorder {
+  halyard::Recorder value;
+  // Of a command that never reached `value`. Nothing is recorded after it.
+  absl::Status status = {};
+  uint64_t position = 0;
+};
+
+namespace halyard::c {
+namespace {
+
+template <typename Step>
+void Append(halyard_recorder* recorder, Step step) noexcept {
+  if (recorder == nullptr || !recorder->status.ok()) return;
+  if (absl::Status status = Catch([&] { return step(recorder->value); }); status.ok()) {
+    ++recorder->position;
+  } else {
+    recorder->status = std::move(status);
+  }
+}
+
+}  // namespace
+}  // namespace halyard::c
+
+using namespace halyard::c;
+using halyard::Recorder;
+
+halyard_error* halyard_device_record(const halyard_device* device,
+                                     const halyard_record_options* options,
+                                     halyard_recorder** recorder) {
+  return Guard([&] {
+    HALYARD_C_NEED(device, recorder);
+    HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_record_options", options));
+    *recorder = new halyard_recorder{
+        device->value.Record({options->one_shot != 0, ToAffinity(options->affinity)})};
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_fill(halyard_recorder* recorder, halyard_ref to, const void* pattern,
+                           size_t pattern_bytes) {
+  Append(recorder, [&](Recorder& value) {
+    HALYARD_ASSIGN_OR_RETURN(const auto scalar, ToScalar("pattern", pattern, pattern_bytes));
+    value.Fill(ToRef(to), scalar);
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_copy(halyard_recorder* recorder, halyard_ref to, halyard_ref from) {
+  Append(recorder, [&](Recorder& value) {
+    value.Copy(ToRef(to), ToRef(from));
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_dispatch(halyard_recorder* recorder, const halyard_kernel* kernel,
+                               const halyard_launch* launch, const halyard_argument* arguments,
+                               size_t argument_count) {
+  Append(recorder, [&](Recorder& value) {
+    HALYARD_C_NEED(kernel);
+    Dispatch dispatch;
+    HALYARD_RETURN_IF_ERROR(dispatch.Set(launch, arguments, argument_count));
+    value.Dispatch(kernel->value, dispatch.launch, dispatch.arguments);
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_timestamp(halyard_recorder* recorder, halyard_ref to) {
+  Append(recorder, [&](Recorder& value) {
+    value.Timestamp(ToRef(to));
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_begin_concurrent(halyard_recorder* recorder) {
+  Append(recorder, [](Recorder& value) {
+    value.BeginConcurrent();
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_end_concurrent(halyard_recorder* recorder) {
+  Append(recorder, [](Recorder& value) {
+    value.EndConcurrent();
+    return absl::OkStatus();
+  });
+}
+
+halyard_error* halyard_recorder_finish(halyard_recorder* recorder,
+                                       halyard_command_buffer** commands) {
+  return Guard([&] {
+    HALYARD_C_NEED(recorder, commands);
+    HALYARD_RETURN_IF_ERROR(
+        halyard::driver::Within(recorder->status, "command ", recorder->position));
+    return Give(recorder->value.Finish(), commands);
+  });
+}
+
+void halyard_recorder_release(halyard_recorder* recorder) { delete recorder; }
+
+uint32_t halyard_command_buffer_slot_count(const halyard_command_buffer* commands) {
+  return ValueOf(commands).slot_count();
+}

@@ -1,0 +1,147 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <stdexcept>
+
+#include "bindings/c/tests/fixture.h"
+
+namespace halyard::c {
+namespace {
+
+constexpr uint32_t kOne = 1;
+
+TEST_F(CApiTest, CommandBufferRunsWithSlotsBehindASemaphore) {
+  halyard_buffer* counts = NewBuffer({2, 1, 1});
+  halyard_buffer* words = NewBuffer({0, 0, 0, 0, 0, 0});
+  auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, nullptr);
+  halyard_recorder_begin_concurrent(recorder);
+  halyard_recorder_copy(recorder, halyard_slot(1, 0, 4), halyard_range(counts, 0, 4));
+  halyard_recorder_fill(recorder, halyard_slot(1, 4, 4), &kOne, sizeof(kOne));
+  halyard_recorder_end_concurrent(recorder);
+  const halyard_ref indirect = halyard_whole(counts);
+  const halyard_launch launch = {.struct_size = sizeof(launch), .indirect = &indirect};
+  const halyard_argument arguments[] = {halyard_by_ref(halyard_slot(1, 8, 8)),
+                                        halyard_by_ref(halyard_slot(1, 0, HALYARD_TO_END)),
+                                        halyard_by_value(&kOne, sizeof(kOne))};
+  halyard_recorder_dispatch(recorder, mix_, &launch, arguments, 3);
+  halyard_recorder_timestamp(recorder, halyard_slot(1, 16, 8));
+  auto* commands = Make(halyard_command_buffer_release, halyard_recorder_finish, recorder);
+  EXPECT_EQ(halyard_command_buffer_slot_count(commands), 2);
+
+  halyard_semaphore* turn = NewSemaphore();
+  const halyard_point points[] = {{turn, 1}, {turn, 2}};
+  const halyard_order order = {sizeof(order), &points[0], 1, &points[1], 1};
+  const halyard_ref table[] = {{}, halyard_whole(words)};
+  EXPECT_OK(halyard_queue_execute(queue_, commands, table, 2, &order));
+  EXPECT_TRUE(Is(halyard_semaphore_wait(turn, 2, 1000), HALYARD_DEADLINE_EXCEEDED));
+  EXPECT_OK(halyard_semaphore_signal(turn, 1));
+  EXPECT_OK(halyard_wait_all(points, 2, HALYARD_FOREVER));
+  EXPECT_THAT(Download(words), testing::ElementsAre(2, 1, 7, 4, testing::Ne(0), testing::_));
+}
+
+TEST_F(CApiTest, QueueOrderedMemoryPassesThroughAFile) {
+  const int file = memfd_create("words", 0);
+  halyard_buffer* words = NewBuffer({5, 6, 0, 0});
+  auto* scratch = Make(halyard_buffer_release, halyard_queue_allocate, queue_, 8, nullptr, nullptr);
+  EXPECT_OK(halyard_queue_write(queue_, file, 3, halyard_range(words, 0, 8), nullptr));
+  EXPECT_OK(halyard_queue_read(queue_, halyard_range(scratch, 0, 4), file, 7, nullptr));
+  EXPECT_OK(
+      halyard_queue_copy(queue_, halyard_whole(words), halyard_range(scratch, 0, 4), nullptr));
+  EXPECT_OK(halyard_queue_timestamp(queue_, halyard_range(words, 8, 8), nullptr));
+  EXPECT_OK(halyard_queue_free(queue_, scratch, nullptr));
+  close(file);
+  EXPECT_THAT(Download(words), testing::ElementsAre(6, 6, testing::Ne(0), testing::_));
+  EXPECT_EQ(halyard_buffer_address(scratch), 0);
+}
+
+TEST_F(CApiTest, SemaphoreIsQueriedRacedAndFailed) {
+  halyard_semaphore* first = NewSemaphore();
+  halyard_semaphore* second = NewSemaphore();
+  EXPECT_OK(halyard_semaphore_signal(second, 5));
+  uint64_t value = 0;
+  size_t index = 0;
+  const halyard_point points[] = {{first, 1}, {second, 1}};
+  EXPECT_OK(halyard_semaphore_query(second, &value));
+  EXPECT_OK(halyard_wait_any(points, 2, 0, &index));
+  EXPECT_EQ(value, 5);
+  EXPECT_EQ(index, 1);
+  halyard_error* error = halyard_error_create(HALYARD_ABORTED, "mine");
+  EXPECT_OK(halyard_semaphore_fail(first, error));
+  halyard_error_release(error);
+  EXPECT_TRUE(Is(halyard_semaphore_query(first, &value), HALYARD_ABORTED, "mine"));
+}
+
+struct Counts {
+  static void Release(void* counts) { ++static_cast<Counts*>(counts)->releases; }
+
+  uint64_t address = 0;
+  int releases = 0;
+};
+
+TEST_F(CApiTest, ContextIsReleasedOnceWhetherItsFunctionRunsFailsIsSkippedOrIsRefused) {
+  Counts counts;
+  const halyard_ref word = halyard_whole(NewBuffer({0}));
+  const auto note = [](void* context, const halyard_native_work* work) -> halyard_error* {
+    static_cast<Counts*>(context)->address = work->buffers[0].address;
+    return nullptr;
+  };
+  const auto fail = [](void*) { return halyard_error_create(HALYARD_ABORTED, "mine"); };
+  EXPECT_OK(halyard_queue_native(queue_, &word, 1, note, Counts::Release, &counts, nullptr));
+  EXPECT_OK(halyard_queue_call(queue_, fail, Counts::Release, &counts, nullptr));
+  EXPECT_TRUE(Is(halyard_queue_finish(queue_, HALYARD_FOREVER), HALYARD_ABORTED, "mine"));
+  EXPECT_TRUE(
+      Is(halyard_queue_call(queue_, fail, Counts::Release, &counts, nullptr), HALYARD_ABORTED));
+  EXPECT_TRUE(Is(halyard_queue_call(nullptr, fail, Counts::Release, &counts, nullptr),
+                 HALYARD_INVALID_ARGUMENT, "queue is null"));
+  EXPECT_TRUE(Is(halyard_queue_finish(queue_, HALYARD_FOREVER), HALYARD_ABORTED));
+  EXPECT_EQ(counts.releases, 4);
+  EXPECT_EQ(counts.address,
+            halyard_buffer_address(static_cast<const halyard_buffer*>(word.object)));
+}
+
+TEST_F(CApiTest, ExceptionFromACallbackBecomesItsError) {
+  const auto fail = [](void*) -> halyard_error* { throw std::runtime_error("thrown"); };
+  EXPECT_OK(halyard_queue_call(queue_, fail, nullptr, nullptr, nullptr));
+  EXPECT_TRUE(Is(halyard_queue_finish(queue_, HALYARD_FOREVER), HALYARD_INTERNAL, "thrown"));
+}
+
+TEST_F(CApiTest, PlanResolvesAliasesAndGivesReferencesForRecording) {
+  auto* planner = Make(halyard_planner_release, halyard_planner_create);
+  const halyard_value_options reshape = {.struct_size = sizeof(reshape), .read_only = 1};
+  const halyard_value_options aligned = {sizeof(aligned), 4096};
+  halyard_planner_constant(planner, "before", 4, nullptr);
+  const auto part = halyard_planner_view(planner, "part", halyard_planner_named(planner, "weight"),
+                                         128, HALYARD_TO_END, nullptr);
+  const auto weight = halyard_planner_constant(planner, "weight", 132, &aligned);
+  const auto same = halyard_planner_tie(planner, "same", part, HALYARD_TO_END, 0, &reshape);
+  const auto sum = halyard_planner_transient(planner, "sum", 4, 1, nullptr);
+  const auto result = halyard_planner_external(planner, "result", 4, nullptr);
+  halyard_planner_use(planner, HALYARD_AFTER_LAST_STEP, &sum, 1);
+  auto* plan = Make(halyard_plan_release, halyard_planner_plan, planner, nullptr);
+
+  halyard_placement place = {sizeof(place)};
+  EXPECT_OK(halyard_plan_locate(plan, same, &place));
+  EXPECT_THAT(place, testing::FieldsAre(sizeof(place), weight, 0, 4096 + 128, 4));
+  EXPECT_THAT(Make(halyard_text_release, halyard_plan_to_table, plan), testing::HasSubstr("same"));
+  EXPECT_THAT(Make(halyard_text_release, halyard_plan_to_svg, plan), testing::HasSubstr("<svg"));
+
+  halyard_buffer* words = NewBuffer({0, 0});
+  const halyard_external_binding external = {result, halyard_range(words, 4, 4)};
+  const halyard_bind_options options = {sizeof(options), &external, 1};
+  auto* bound = Make(halyard_bound_plan_release, halyard_plan_bind, plan, device_, &options);
+  halyard_plan_summary summary = {sizeof(summary)};
+  EXPECT_OK(halyard_plan_get_summary(Make(halyard_plan_release, halyard_bound_plan_get_plan, bound),
+                                     &summary));
+  EXPECT_EQ(summary.allocation_count, 2);
+
+  auto* loaded = Make(halyard_buffer_release, halyard_bound_plan_buffer, bound, weight);
+  EXPECT_OK(halyard_queue_fill(queue_, halyard_whole(loaded), &kOne, sizeof(kOne), nullptr));
+  EXPECT_OK(halyard_queue_copy(queue_, halyard_planned(bound, result), halyard_planned(bound, same),
+                               nullptr));
+  EXPECT_TRUE(Is(halyard_queue_fill(queue_, halyard_planned(bound, same), &kOne, 4, nullptr),
+                 HALYARD_INVALID_ARGUMENT, "ReadOnly"));
+  EXPECT_EQ(Download(words), (Words{0, 1}));
+}
+
+}  // namespace
+}  // namespace halyard::c
