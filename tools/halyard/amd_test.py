@@ -1,4 +1,4 @@
-"""The `halyard` command on what clang writes for HIP, with a simulated gfx90a that has xnack off."""
+"""The `halyard` command on what clang writes for HIP, on a simulated gfx90a with xnack off."""
 
 import json
 import os
