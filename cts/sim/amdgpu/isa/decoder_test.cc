@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <random>
 #include <set>
 #include <sstream>
 #include <string>
@@ -12,6 +11,8 @@
 
 #include "cts/sim/amdgpu/isa/instructions/table.h"
 #include "cts/sim/amdgpu/isa/testing/built.h"
+#include "cts/sim/cuda/testing/functions.h"
+#include "cts/sim/cuda/testing/inputs.h"
 #include "cts/sim/text.h"
 #include "gmock/gmock.h"
 
@@ -127,11 +128,10 @@ TEST_P(DecoderTest, EveryRowHasTheNameAndSizeThatLlvmGivesIt) {
 }
 
 TEST_P(DecoderTest, RandomWordsDecodeOrAreRefusedAsIllegal) {
-  std::mt19937_64 random(25);
   int decoded = 0;
-  for (int i = 0; i < 4000; ++i) {
+  for (const uint64_t word : cuda::RandomWords(4000, 25)) {
     try {
-      decoded += Decode(random(), GetParam().target).opcode->execute != nullptr ? 1 : 0;
+      decoded += Decode(cuda::Stir(1, word), GetParam().target).opcode->execute != nullptr ? 1 : 0;
     } catch (const Fault& fault) {
       ASSERT_EQ(fault.kind(), Fault::Kind::kIllegalInstruction);
     }

@@ -139,10 +139,10 @@ TEST_P(StockTest, ApproximationsAreCloseToTheHosts) {
   std::vector<std::array<float, 5>> out(in.size());
   machine_.Run("Approximations", {}, machine_.Map(out), machine_.Map(in));
   for (size_t i = 0; i < in.size(); ++i) {
-    const float angle_sine = std::sin(2 * std::numbers::pi * in[i]);
-    const float angle_cosine = std::cos(2 * std::numbers::pi * in[i]);
-    const std::array expected = {std::exp(in[i]), std::log(in[i] * in[i]), angle_sine, angle_cosine,
-                                 1 / std::abs(in[i])};
+    const double angle = 2 * std::numbers::pi * in[i];
+    const std::array expected = {std::exp(in[i]), std::log(in[i] * in[i]),
+                                 static_cast<float>(std::sin(angle)),
+                                 static_cast<float>(std::cos(angle)), 1 / std::abs(in[i])};
     EXPECT_THAT(out[i], testing::Pointwise(testing::FloatEq(), expected));
   }
 }

@@ -1,7 +1,7 @@
 halyard_add_library(halyard_sim_isa_machine SOURCES machine.cc PUBLIC halyard_sim_isa)
 target_include_directories(halyard_sim_isa_machine PRIVATE ${PROJECT_SOURCE_DIR}/hal/include)
 
-# The interpreter's tests, whose cases are beside the code that they test, and the code that they run.
+# The interpreter's tests, whose cases are beside the code that they test, and what they run.
 
 halyard_internal_find_amdgpu_clang()
 get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
@@ -23,9 +23,11 @@ foreach(target gfx90a gfx942 gfx950)
   sim_isa_compile(right-${target}.co rules.s ${assemble} -Wa,-defsym,RIGHT=1)
   sim_isa_compile(wrong-${target}.co rules.s ${assemble} -Wa,-defsym,RIGHT=0)
 endforeach()
-sim_isa_compile(examples-gfx90a.co examples.s ${clang} --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nostdlib)
+sim_isa_compile(examples-gfx90a.co examples.s
+  ${clang} --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nostdlib)
 
-set(hip ${clang} -x hip -c -std=c++20 -ffp-contract=off -nogpuinc -nogpulib -I ${PROJECT_SOURCE_DIR})
+set(hip ${clang} -x hip -c -std=c++20 -ffp-contract=off -nogpuinc -nogpulib
+  -I ${PROJECT_SOURCE_DIR})
 set(device ${hip} --offload-device-only --no-gpu-bundle-output -mcode-object-version=6)
 sim_isa_compile(stock-host.o stock.hip ${hip} --offload-host-only -O1 -fPIC)
 sim_isa_compile(stock-gfx90a.co stock.hip ${device} --offload-arch=gfx90a -O3)
@@ -41,7 +43,7 @@ find_program(HALYARD_LLVM_MC llvm-mc HINTS ${llvm_programs} NO_DEFAULT_PATH)
 if(HALYARD_LLVM_MC)
   list(APPEND sources ../decoder_test.cc)
 else()
-  message(STATUS "Halyard: the gfx9 decoder is not compared with LLVM's, since clang has no llvm-mc")
+  message(STATUS "Halyard: the gfx9 decoder is not compared with LLVM's: clang has no llvm-mc")
 endif()
 
 halyard_add_test(sim_isa_test SOURCES ${sources} LIBRARIES halyard_sim_isa_machine LABELS sanitize)

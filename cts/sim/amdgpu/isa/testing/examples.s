@@ -90,7 +90,7 @@ Examples:
   vector 93, 0xffff0002, 0x000d0003, 100, 0, v_dot2_i32_i16 v0, v1, v2, v3
   vector 104, 0xf2, 0x23, 100, 0, v_dot8_i32_i4 v0, v1, v2, v3
   vector 0x41400000, 0x40003c00, 0x44004200, 0, 1.0, v_dot2c_f32_f16 v0, v1, v2
-  vector 0x12ff5678, 0x8000, 0x7f, 0, 0x12345678, v_add_u32_sdwa v0, v1, v2 dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1
+  vector 0xff5678, 0x8000, 0x7f, 0, 0x345678, v_add_u32 v0, v1, v2 dst_sel:BYTE_2 src0_sel:BYTE_1
   vector 0xffff8000, 0x80, 0, 0, 0, v_mov_b32_sdwa v0, v1 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT
   vector 5, 5, 0, 0, 9, v_swap_b32 v0, v1
 
