@@ -19,9 +19,6 @@ struct Access {
 
 GpuCounts CountGpu(int gpu) {
   Access access;
-  for (const auto& [id, queue] : access.machine.queues()) {
-    if (queue->CollectDoorbell()) access.machine.Wake();
-  }
   GpuCounts counts = access.GpuAt(gpu).counts;
   const Memory::Usage& usage = access.machine.memory().card_usage(gpu);
   counts.allocations = usage.allocations;

@@ -10,6 +10,11 @@
 
 #include "cts/sim/amdgpu/error.h"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): LeakSanitizer's, where the process has it.
+extern "C" [[gnu::weak]] void __lsan_register_root_region(const void* start, size_t size);
+extern "C" [[gnu::weak]] void __lsan_unregister_root_region(const void* start, size_t size);
+// NOLINTEND(bugprone-reserved-identifier)
+
 namespace halyard::sim::amdgpu {
 namespace {
 
@@ -22,6 +27,13 @@ void CheckPinnable(std::byte* start, uint64_t size) {
       madvise(start + size - kPageBytes, kPageBytes, MADV_POPULATE_WRITE) != 0) {
     throw Refusal{EFAULT};
   }
+}
+
+// ROCr keeps its only pointers to signals and queues in small allocations of host memory, where a
+// leak checker does not look by itself.
+bool IsLeakCheckersRoot(const Allocation& allocation) {
+  return __lsan_register_root_region != nullptr && allocation.is_host_memory() &&
+         allocation.region.size <= 1 << 20;
 }
 
 uint64_t EndOf(const Allocation& allocation) {
@@ -90,6 +102,7 @@ uint64_t Memory::Allocate(int gpu, uint64_t address, uint64_t size, uint32_t fla
     usage->bytes += size;
     if (allocations_left_ > 0) --allocations_left_;
   }
+  if (IsLeakCheckersRoot(allocation)) __lsan_register_root_region(bytes.get(), size);
   allocations_.emplace(next_handle_, std::move(allocation));
   return next_handle_++;
 }
@@ -97,6 +110,9 @@ uint64_t Memory::Allocate(int gpu, uint64_t address, uint64_t size, uint32_t fla
 void Memory::Free(uint64_t handle) {
   const Allocation& allocation = Get(handle);
   if (Usage* usage = UsageOf(allocation)) usage->bytes -= allocation.region.size;
+  if (IsLeakCheckersRoot(allocation)) {
+    __lsan_unregister_root_region(allocation.region.bytes.get(), allocation.region.size);
+  }
   allocations_.erase(handle);
 }
 
@@ -174,9 +190,8 @@ std::byte* Memory::Translate(int gpu, uint64_t address, uint64_t size) const {
 }
 
 Memory::Usage* Memory::UsageOf(const Allocation& allocation) {
-  constexpr uint32_t kHost = KFD_IOC_ALLOC_MEM_FLAGS_GTT | KFD_IOC_ALLOC_MEM_FLAGS_USERPTR;
   if (allocation.is_card_memory()) return &card_usage_[allocation.gpu];
-  return (allocation.flags & kHost) != 0 ? &host_usage_ : nullptr;
+  return allocation.is_host_memory() ? &host_usage_ : nullptr;
 }
 
 }  // namespace halyard::sim::amdgpu

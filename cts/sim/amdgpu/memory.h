@@ -24,6 +24,9 @@ inline constexpr uint64_t kPageBytes = 4096;
 
 struct Allocation {
   bool is_card_memory() const { return (flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) != 0; }
+  bool is_host_memory() const {
+    return (flags & (KFD_IOC_ALLOC_MEM_FLAGS_GTT | KFD_IOC_ALLOC_MEM_FLAGS_USERPTR)) != 0;
+  }
 
   isa::Region region;
   int gpu;          // The card that it was asked of.

@@ -66,6 +66,13 @@ void WakeCards() {
   machine.Wake();
 }
 
+Queue* FindQueue(const Machine& machine, const void* address) {
+  for (const auto& [id, queue] : machine.queues()) {
+    if (queue->address() == reinterpret_cast<uint64_t>(address)) return queue.get();
+  }
+  return nullptr;
+}
+
 struct ChangeSignal {
   static void Call(void (*real)(hsa_signal_t, hsa_signal_value_t), hsa_signal_t signal,
                    hsa_signal_value_t value) {
@@ -78,7 +85,7 @@ struct ChangeSignal {
     Machine& machine = Machine::Get();
     const Machine::Lock lock = machine.Enter();
     real(signal, value);
-    for (const auto& [id, queue] : machine.queues()) queue->CollectDoorbell();
+    if (Queue* queue = FindQueue(machine, fields->queue_ptr)) queue->CollectDoorbell();
     machine.Wake();
   }
 };
@@ -108,12 +115,10 @@ struct CreateQueue {
   static hsa_status_t Call(auto real, auto... args) {
     const hsa_status_t status = real(args...);
     if (status != HSA_STATUS_SUCCESS) return status;
-    const auto address = reinterpret_cast<uint64_t>(*std::get<hsa_queue_t**>(std::tuple(args...)));
+    const hsa_queue_t* created = *std::get<hsa_queue_t**>(std::tuple(args...));
     Machine& machine = Machine::Get();
     const Machine::Lock lock = machine.Enter();
-    for (const auto& [id, queue] : machine.queues()) {
-      if (queue->address() == address) queue->MarkAsApplications();
-    }
+    if (Queue* queue = FindQueue(machine, created)) queue->MarkAsApplications();
     return status;
   }
 };

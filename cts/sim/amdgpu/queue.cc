@@ -105,7 +105,10 @@ bool Queue::CollectDoorbell() {
 }
 
 bool Queue::Advance() {
-  bool advanced = CollectDoorbell();
+  // A write that is found by polling may have replaced a higher one, which hardware would have
+  // seen.
+  bool advanced = is_alive() && CollectDoorbell();
+  if (advanced) rung_end_ = std::max<uint64_t>(rung_end_, Atomic(Shared().write_dispatch_id));
   while (can_run() && !AwaitsRuntime()) {
     if (barrier_) {
       if (!IsSatisfied(*barrier_)) break;

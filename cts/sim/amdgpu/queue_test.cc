@@ -82,6 +82,20 @@ TEST_F(QueueTest, DoorbellAndSignalThatAreWrittenDirectlyAreFound) {
   EXPECT_TRUE(Completes(packet.completion_signal()));
 }
 
+TEST_F(QueueTest, DirectWriteToTheDoorbellIsNotLostUnderALowerOne) {
+  auto* doorbell = reinterpret_cast<amd_signal_t*>(ring.queue()->doorbell_signal.handle);
+  Packet packet = Barrier();
+  packet.barrier.completion_signal = runtime.Signal(20);
+  for (uint64_t id = 0; id < 20; id += 2) {
+    ring.Write(packet);
+    ring.Write(packet);
+    *doorbell->hardware_doorbell_ptr = id + 1;
+    *doorbell->hardware_doorbell_ptr = id;
+    ASSERT_TRUE(Soon([&] { return hsa_queue_load_read_index_relaxed(ring.queue()) == id + 2; }));
+  }
+  EXPECT_TRUE(Completes(packet.completion_signal()));
+}
+
 TEST_F(QueueTest, CountsAreExactWhileThreadsRingAndTheRingWraps) {
   const Packet dispatch = runtime.Kernel("add", {words, words, 1});
   const GpuCounts before = control().count_gpu(0);
