@@ -29,11 +29,11 @@ void CheckPinnable(std::byte* start, uint64_t size) {
   }
 }
 
-// ROCr keeps its only pointers to signals and queues in small allocations of host memory, where a
+// ROCr keeps its only pointers to signals and queues in blocks of host memory of 2 MiB, where a
 // leak checker does not look by itself.
 bool IsLeakCheckersRoot(const Allocation& allocation) {
   return __lsan_register_root_region != nullptr && allocation.is_host_memory() &&
-         allocation.region.size <= 1 << 20;
+         allocation.region.size <= 2 << 20;
 }
 
 uint64_t EndOf(const Allocation& allocation) {
