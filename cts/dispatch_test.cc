@@ -85,6 +85,21 @@ TEST_F(DispatchTest, GridOnePastTheLimitIsRefusedWithBothNumbers) {
   }
 }
 
+TEST_F(DispatchTest, GridOfTheWidestWorkgroupsIsTakenUpToWhicheverLimitComesFirst) {
+  const Limits& limits = device_.info().limits;
+  const uint32_t size = std::min(limits.max_workgroup_size[0], limits.max_workgroup_invocations);
+  const uint64_t most =
+      std::min<uint64_t>(limits.max_workgroups[0], limits.max_grid_size[0] / size);
+  const auto record = [&](uint64_t workgroups) {
+    Recorder recorder = device_.Record({.one_shot = true});
+    recorder.Dispatch(Find("nothing"), {.workgroups = {workgroups}, .workgroup_size = {size}});
+    return recorder.Finish();
+  };
+  Must(record(most));
+  const uint64_t limit = most == limits.max_workgroups[0] ? most : limits.max_grid_size[0];
+  ExpectError(record(most + 1), kOutOfRange, {std::to_string(most + 1), std::to_string(limit)});
+}
+
 TEST_F(DispatchTest, CountsThatWouldWrapAreRefused) {
   const Kernel nothing = Find("nothing");
   const uint64_t wraps_to_one = (uint64_t{1} << 32) + 1;

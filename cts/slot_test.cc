@@ -173,6 +173,34 @@ TEST_F(SlotTest, OneCommandBufferIsInFlightManyTimesOnSeveralQueuesWithDifferent
 }
 
 // The second buffer is likely to get the address of the first, from another vendor allocation.
+// A driver may treat a long command buffer in another way, and remember its last table.
+TEST_F(SlotTest, LongCommandBufferRebindsEveryUseOfASlotAndOfAHandle) {
+  const bool has_timestamps = device_.info().capabilities.timestamps;
+  const Buffer handle = Must(queue_.Allocate(4));
+  const Kernel count = Find("count");
+  Recorder recorder = device_.Record();
+  recorder.Fill(handle, 0);
+  for (int i = 0; i < 100; ++i) recorder.Dispatch(count, {}, {handle});
+  recorder.Fill(Slot(0, 4), 9);  // These two take their sizes from the table.
+  recorder.Copy(Slot(1), Slot(0));
+  recorder.Dispatch(count, {.workgroups = Indirect(Slot(2))}, {handle});
+  recorder.Copy(Slot(1), handle);
+  if (has_timestamps) recorder.Timestamp(Slot(3));
+  const CommandBuffer commands = Must(recorder.Finish());
+  for (const uint32_t size : {3, 5000, 2, 70}) {
+    const Buffer from = MakeWords(Words(size));
+    const Buffer to = MakeWords(Words(size + 1));
+    const Buffer counts = MakeWords({size % 5, 2, 1});
+    const Buffer time = MakeBytes(Data(8));
+    for (int i = 0; i < 2; ++i) Must(queue_.Execute(commands, {from, to, counts, time}));
+    Words expected(size, 9);
+    expected[0] = 100 + size % 5 * 2;
+    expected.push_back(0);
+    ExpectWords(to, expected);
+    EXPECT_EQ(ReadBytes(time) != Data(8), has_timestamps);
+  }
+}
+
 TEST_F(SlotTest, ReplayDoesNotMistakeANewBufferForOneThatWasTrimmedAway) {
   const CommandBuffer fill = Must(RecordFill(Slot(0), 4));
   for (int round = 0; round < 3; ++round) {

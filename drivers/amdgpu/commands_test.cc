@@ -88,29 +88,6 @@ TEST_F(CommandsTest, LongCommandBufferIsInFlightOnManyQueuesWithManyTables) {
   for (const Buffer& table : tables) ExpectWords(table, Words(kLong, 1));
 }
 
-TEST_F(CommandsTest, DeviceResolvesEveryUseOfASlotAndOfAHandle) {
-  const Buffer handle = Must(queue_.Allocate(4));
-  Recorder recorder = device_.Record();
-  for (uint32_t i = 0; i < kLong; ++i) recorder.Dispatch(Find("nothing"), {});
-  recorder.Fill(handle, 5);
-  recorder.Fill(Slot(0, 4), 9);  // These two take their sizes from the table.
-  recorder.Copy(Slot(1), Slot(0));
-  recorder.Dispatch(Find("count"), {.workgroups = Indirect(Slot(2))}, {handle});
-  recorder.Copy(Slot(1), handle);
-  recorder.Timestamp(Slot(3));
-  const CommandBuffer commands = Must(recorder.Finish());
-  for (const uint32_t size : {3, 5000, 1, 70}) {
-    const Buffer to = Zeros(size + 1);
-    const Buffer time = Zeros(2);
-    Must(queue_.Execute(commands, {Zeros(size), to, MakeWords({size % 5, 2, 1}), time}));
-    Words expected(size, 9);
-    expected[0] = 5 + size % 5 * 2;
-    expected.push_back(0);
-    ExpectWords(to, expected);
-    EXPECT_NE(ReadBytes(time), Data(8));
-  }
-}
-
 TEST_F(CommandsTest, LongCommandBufferRunsFromTheHostWhenTheDeviceIsFull) {
   const Buffer words = Zeros(kLong);
   Find("count");
