@@ -12,10 +12,14 @@
 #include "drivers/amdgpu/commands.h"
 #include "drivers/amdgpu/context.h"
 #include "drivers/amdgpu/queue.h"
+#include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {
 namespace {
+
+// From 6.1 on, ROCr keeps a list of each GPU's queues without a lock.
+constinit driver::Mutex opening_mutex;
 
 class Device final : public driver::Device {
  public:
@@ -88,6 +92,7 @@ class Device final : public driver::Device {
 
 absl::StatusOr<std::unique_ptr<driver::Device>> OpenAgent(const std::shared_ptr<const Library>& hsa,
                                                           const Agent& agent) {
+  driver::MutexLock lock(opening_mutex);
   HALYARD_ASSIGN_OR_RETURN(Faults::Handle faults, Faults::Watch(hsa, agent.handle));
   HALYARD_ASSIGN_OR_RETURN(Builtins builtins,
                            Builtins::Load(*hsa, agent.handle, agent.info.targets));

@@ -18,12 +18,13 @@ namespace {
 constexpr const char* kLibraryNames[] = {"libhsa-runtime64.so.1",
                                          "/opt/rocm/lib/libhsa-runtime64.so.1"};
 
-// The time for which this copy of Halyard has at least one `Library`.
+// From this copy of Halyard's one hsa_init to its hsa_shut_down.
 struct Session {
   driver::Mutex mutex;
-  int libraries ABSL_GUARDED_BY(mutex) = 0;
+  bool is_open ABSL_GUARDED_BY(mutex) = false;
   bool began_as_guest ABSL_GUARDED_BY(mutex) = false;  // Someone else had started ROCr.
   bool has_handler ABSL_GUARDED_BY(mutex) = false;
+  int libraries ABSL_GUARDED_BY(mutex) = 0;
 };
 
 constinit Session session;
@@ -58,15 +59,15 @@ absl::StatusOr<std::shared_ptr<const Library>> Library::Open() {
 
 Library::~Library() {
   if (!started_) return;
-  bool handler_remains = false;
   {
     driver::MutexLock lock(session.mutex);
+    if (--session.libraries > 0 || !session.has_handler) return;
     shut_down();
-    if (--session.libraries > 0) return;
-    handler_remains = session.has_handler && IsRunning();
-    session.has_handler = false;  // The others may restart ROCr before the next session.
+    session.is_open = false;
+    session.has_handler = false;  // Others may restart ROCr before the next session.
+    if (!IsRunning()) return;
   }
-  if (handler_remains) KeepThisCodeLoaded();
+  KeepThisCodeLoaded();
 }
 
 std::string Library::Describe(hsa_status_t result) const {
@@ -107,16 +108,17 @@ absl::Status Library::FindSymbols() {
 
 absl::Status Library::Start() {
   driver::MutexLock lock(session.mutex);
-  if (session.libraries == 0) session.began_as_guest = IsRunning();
-  const hsa_status_t result = init();
-  if (result == HSA_STATUS_ERROR_OUT_OF_RESOURCES) {
-    // It gives this for any failure of the kernel's driver, so its own explanation misleads.
-    return absl::UnavailableError(
-        "there is no AMD GPU, or no permission for /dev/kfd (hsa_init gave "
-        "HSA_STATUS_ERROR_OUT_OF_RESOURCES)");
-  }
-  if (result != HSA_STATUS_SUCCESS) {
-    return absl::UnavailableError(Error(result, "hsa_init").message());
+  if (!session.is_open) {
+    session.began_as_guest = IsRunning();
+    const hsa_status_t result = init();
+    if (result != HSA_STATUS_SUCCESS) {
+      // It gives the one for any failure of the kernel's driver.
+      const bool has_no_driver = result == HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+      return absl::UnavailableError(
+          absl::StrCat(has_no_driver ? "there is no AMD GPU, or no permission for /dev/kfd: " : "",
+                       Error(result, "hsa_init").message()));
+    }
+    session.is_open = true;
   }
   started_ = true;
   ++session.libraries;

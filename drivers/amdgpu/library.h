@@ -12,8 +12,8 @@
 
 namespace halyard::amdgpu {
 
-// One of ROCr's references: it runs from the first hsa_init in the process to the last
-// hsa_shut_down. The library itself is never unloaded.
+// It keeps ROCr running. Restarting that is slow and upsets profilers, so the last `Library` stops
+// it only if there is an event handler to be rid of. The file is never unloaded.
 class Library : public Symbols {
  public:
   // Loads and starts it. Unavailable, with the reason, if that fails.
@@ -35,7 +35,8 @@ class Library : public Symbols {
   std::string Describe(hsa_status_t result) const;
 
   // Has ROCr call `handler`, which is the same each time, for as long as it runs. There is no way
-  // to take a handler back, so if ROCr outlives the last `Library`, this code stays loaded.
+  // to take a handler back, so if others keep ROCr running after the last `Library`, this code
+  // stays loaded.
   absl::Status SetEventHandler(hsa_amd_system_event_callback_t handler) const;
 
   // Makes dlclose leave the shared object that Halyard is linked into.

@@ -69,10 +69,10 @@ TEST(LibraryTest, MachineWithoutTheKernelsDriverIsUnavailable) {
   InFreshProcess({{"LD_PRELOAD", ""}}, [] { ExpectUnavailable({"no AMD GPU", "/dev/kfd"}); });
 }
 
-TEST(LibraryTest, RocrRunsUntilTheLastDeviceIsReleased) {
+TEST(LibraryTest, RocrRunsFromAListingUntilTheLastDeviceIsReleased) {
   InFreshProcess({}, [] {
     Must(ListDriver().status);
-    EXPECT_FALSE(RocrIsRunning());
+    EXPECT_TRUE(RocrIsRunning());
     {
       const Device kept = Must(OpenDevice("amdgpu://0"));
       ExpectWorks(Must(OpenDevice("amdgpu://1")));

@@ -59,10 +59,12 @@ void PacketRing::Flush() {
   if (count != 0 && count < waiting.size() && waiting[count].header == kHeldHeader) --count;
   if (count == 0) return;
 
-  hsa.queue_add_write_index_relaxed(queue_, count);
   // From the last to the first: a packet may run as soon as those before it are valid, and must by
   // then find the one that it is to complete.
   for (size_t i = count; i-- > 0;) Publish(waiting[i], Slot(next_id_ + i));
+  // Only now, which a sole writer can afford. The GPU fetches up to this index by itself, and on
+  // some hosts a fetch that races with the writing of a slot pairs a new header with an old body.
+  hsa.queue_add_write_index_screlease(queue_, count);
   next_id_ += count;
   hsa.signal_store_screlease(queue_->doorbell_signal,
                              static_cast<hsa_signal_value_t>(next_id_ - 1));

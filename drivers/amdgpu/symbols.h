@@ -39,7 +39,7 @@
   REQUIRED(queue_inactivate)                      \
   REQUIRED(queue_destroy)                         \
   REQUIRED(queue_load_read_index_scacquire)       \
-  REQUIRED(queue_add_write_index_relaxed)         \
+  REQUIRED(queue_add_write_index_screlease)       \
   REQUIRED(amd_signal_create)                     \
   REQUIRED(signal_destroy)                        \
   REQUIRED(signal_load_scacquire)                 \
