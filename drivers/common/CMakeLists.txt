@@ -1,3 +1,6 @@
+halyard_add_library(halyard_driver_common SOURCES exit_gate.cc
+  PUBLIC halyard_driver_contract ${CMAKE_DL_LIBS})
+
 # The stream driver is all templates, so its cases are built into each vendor's test program.
 
 # halyard_add_stream_test(<name> <file>...)

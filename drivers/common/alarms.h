@@ -86,7 +86,7 @@ class Alarms {
       HALYARD_ASSIGN_OR_RETURN(alarm.stream, vendor_.CreateStream(StreamPurpose::kAlarm));
     }
     HALYARD_RETURN_IF_ERROR(tickets_.Precede(ticket, alarm.stream.get()));
-    return vendor_.LaunchHostFunction(alarm.stream.get(), &Ring, &alarm);
+    return vendor_.template LaunchHostFunction<&Ring>(alarm.stream.get(), &alarm);
   }
 
   static void Ring(void* data) {

@@ -114,7 +114,7 @@ class Context {
   }
 
   absl::StatusOr<bool> QueryEvent(Event event) const {
-    const auto result = api_.event_query(event);
+    const auto result = Api::Invoke(api_.event_query, event);
     if (result == Api::kNotReady) return false;
     HALYARD_RETURN_IF_ERROR(api_.Check(result, api_.event_query.name));
     return true;

@@ -16,6 +16,7 @@
 #include "drivers/common/builtins.h"
 #include "drivers/common/commands.h"
 #include "drivers/common/executable.h"
+#include "drivers/common/library.h"
 #include "drivers/common/queue.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/device.h"
@@ -81,6 +82,7 @@ class Device final : public driver::Device {
       const driver::CommandList& list) override {
     const GraphRules rules = vendor_->graph_rules();
     const size_t commands = list.commands.size();
+    if (!vendor_->api().has(Feature::kGraphs)) return nullptr;
     if (commands < rules.min_commands || commands > rules.max_commands) return nullptr;
     const Scope scope(*vendor_);
     return CompiledCommands<Vendor>::Create(*vendor_, builtins_, list);

@@ -36,8 +36,8 @@ struct Symbol {
   Function function = nullptr;
 };
 
-// `Api` has a `Symbol` for each function, `ForEachSymbol(visit)`, and `Error(result, call)` for the
-// results other than 0, with the codes of the driver contract.
+// `Api` has a `Symbol` for each function, `ForEachSymbol(visit)`, `Invoke(symbol, arguments...)`,
+// and `Error(result, call)` for the results other than 0, with the codes of the driver contract.
 template <typename Api>
 class Library : public Api {
  public:
@@ -62,7 +62,7 @@ class Library : public Api {
 
   template <typename Function, typename... Arguments>
   absl::Status Call(const Symbol<Function>& symbol, Arguments... arguments) const {
-    return Check(symbol(arguments...), symbol.name);
+    return Check(Api::Invoke(symbol, arguments...), symbol.name);
   }
 
   // Calls a function whose first parameter takes its result.

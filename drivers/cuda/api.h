@@ -115,6 +115,7 @@ struct Api {
 #undef HALYARD_VISIT
   }
 
+  static Result Invoke(const auto& symbol, auto... arguments) { return symbol(arguments...); }
   absl::Status Error(Result result, const char* call) const;
 
   // The newest CUDA that the driver supports: 12040, and "12.4".

@@ -35,16 +35,8 @@ absl::StatusOr<Context::Owned<CUstream>> Context::CreateStream(
   return Make<Stream>(api_.stream_create, CU_STREAM_NON_BLOCKING);
 }
 
-absl::Status Context::LaunchHostFunction(Stream stream, void (*function)(void*), void* data) const {
-  return api_.Call(api_.launch_host_func, stream, function, data);
-}
-
 absl::Status Context::Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const {
   return api_.Call(api_.memcpy_async, to, from, size_bytes, stream);
-}
-
-stream::GraphRules Context::graph_rules() const {
-  return {.max_commands = api_.has(stream::Feature::kGraphs) ? SIZE_MAX : 0};
 }
 
 CUDA_KERNEL_NODE_PARAMS_v2 Context::NodeParameters(const Launch& launch) {

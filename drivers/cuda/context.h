@@ -60,14 +60,17 @@ class Context : public stream::Context<Context, Api> {
   bool Reach(const Context& other) const;
 
   absl::StatusOr<Owned<Stream>> CreateStream(stream::StreamPurpose purpose) const;
-  absl::Status LaunchHostFunction(Stream stream, void (*function)(void*), void* data) const;
+  template <void (*kFunction)(void*)>
+  absl::Status LaunchHostFunction(Stream stream, void* data) const {
+    return api_.Call(api_.launch_host_func, stream, kFunction, data);
+  }
   absl::Status Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const;
 
   absl::StatusOr<stream::LoadedModule<Context>> Load(const driver::Variant& variant) const;
   absl::StatusOr<Owned<Module>> LoadBuiltins() const;
   absl::Status AllowSharedMemory(Function function, uint32_t dynamic_bytes) const;
 
-  stream::GraphRules graph_rules() const;
+  stream::GraphRules graph_rules() const { return {.max_commands = SIZE_MAX}; }
   static CUDA_KERNEL_NODE_PARAMS_v2 NodeParameters(const Launch& launch);
   absl::StatusOr<GraphNode> AddEmptyNode(Graph graph, std::span<const GraphNode> after) const;
   absl::Status SetKernelNode(GraphExec exec, GraphNode node, const Launch& launch) const;

@@ -38,7 +38,7 @@ if(HALYARD_PTXAS)
   cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL halyard_add_ptxas_test)
 endif()
 
-halyard_add_kernels(cuda_test_kernels SOURCES testing/halves.cc testing/math.cc)
+halyard_add_kernels(cuda_test_kernels SOURCES testing/halves.cc testing/math.cc AMDGPU_TARGETS)
 if(NOT HALYARD_KERNEL_CLANG)
   message(STATUS "Halyard: the cuda driver's tests are left out, since their kernels get no PTX.")
   return()
@@ -76,11 +76,11 @@ if(EXISTS ${stub})
   target_compile_definitions(halyard_cuda_test PRIVATE HALYARD_STUB_FOLDER="${folder}")
 endif()
 
-set(simulated halyard_sim cuda --)
-halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test
-  LAUNCHER halyard_sim cuda --gpus 2 -- LABELS sanitize)
-halyard_add_cts_run(cts_cuda cuda://0 LAUNCHER ${simulated})
+set(simulated halyard_sim cuda --gpus 2 --)
+halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test LAUNCHER ${simulated}
+  LABELS sanitize)
+halyard_add_cts_run(cts_cuda cuda://0,1 LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_unload cuda://0 PROGRAM halyard-cts-unload LAUNCHER ${simulated})
-halyard_add_cts_run(cts_cuda_12_second_gpu cuda://1?wait=block
+halyard_add_cts_run(cts_cuda_12_second_gpu cuda://1,0?wait=block
   LAUNCHER halyard_sim cuda --driver-version 12.0 --target sm_90 --gpus 2 --seed 2 --
-  SUITES Close CommandBuffer Import Model Order Slot Thread LABELS sanitize)
+  SUITES Close CommandBuffer Import Model Multi Order Slot Thread LABELS sanitize)

@@ -1,0 +1,61 @@
+#include "drivers/hip/abi.h"
+
+#include <hip/hip_version.h>
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::hip {
+namespace {
+
+struct PropertiesLayout {
+  const char* symbol;
+  size_t isa_offset;  // Of `gcnArchName`.
+};
+
+constexpr PropertiesLayout kPropertiesOf5 = {"hipGetDeviceProperties", 396};
+constexpr PropertiesLayout kPropertiesOf6 = {"hipGetDevicePropertiesR0600", 1160};
+
+// hipDeviceAttributeWallClockRate, which older headers lack.
+constexpr auto kWallClockRate = static_cast<hipDeviceAttribute_t>(10017);
+
+// Whichever headers these are, they confirm their own part.
+static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
+              (HIP_VERSION_MAJOR < 6 ? kPropertiesOf5 : kPropertiesOf6).isa_offset);
+static_assert(sizeof(hipDeviceProp_t) <= sizeof(DeviceProperties));
+#if HIP_VERSION_MAJOR >= 6
+static_assert(kWallClockRate == hipDeviceAttributeWallClockRate);
+#endif
+
+// docs/hip.md gives the reasons for these.
+constexpr stream::GraphRules kGraphRules = {.min_commands = 16, .max_commands = 4096};
+
+}  // namespace
+
+absl::StatusOr<Abi> FindAbi(const common::SharedLibrary& file, int version) {
+  const std::pair release = {version / 10'000'000, version / 100'000 % 100};
+  const auto since = [release](int major, int minor) { return release >= std::pair(major, minor); };
+  Abi abi = {.version = absl::StrCat(release.first, ".", release.second)};
+  if (!since(5, 2) || since(8, 0)) {
+    return absl::UnavailableError(
+        absl::StrCat(file.name(), " is HIP ", abi.version,
+                     ", but 5.2 to 7 is needed (hipErrorInsufficientDriver)"));
+  }
+
+  const PropertiesLayout& layout = since(6, 0) ? kPropertiesOf6 : kPropertiesOf5;
+  abi.get_properties.name = layout.symbol;
+  HALYARD_RETURN_IF_ERROR(file.Require(layout.symbol, abi.get_properties.function));
+  abi.isa_offset = layout.isa_offset;
+
+  if (since(5, 4)) abi.clock_rate = kWallClockRate;
+  abi.newest_code_object = 4;
+  if (since(5, 3)) abi.newest_code_object = 5;
+  if (since(6, 2)) abi.newest_code_object = 6;
+  abi.loads_generic_code = since(6, 4);
+  if (since(6, 3)) abi.graph_rules = kGraphRules;
+  return abi;
+}
+
+}  // namespace halyard::hip

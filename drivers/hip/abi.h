@@ -1,0 +1,52 @@
+// All that differs between the versions of HIP, chosen by the runtime's and not by the headers'.
+// Halyard uses neither `hipMemoryType`, which 6 renumbered, nor `hipMemsetParams`, which 7
+// reordered.
+
+#ifndef HALYARD_DRIVERS_HIP_ABI_H_
+#define HALYARD_DRIVERS_HIP_ABI_H_
+
+#include <hip/hip_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "drivers/common/library.h"
+#include "drivers/common/shared_library.h"
+#include "drivers/common/vendor.h"
+
+namespace halyard::hip {
+
+inline constexpr const char* kSonames[] = {
+    "libamdhip64.so.7",
+    "libamdhip64.so.6",
+    "libamdhip64.so.5",
+};
+
+// Room for either layout of `hipDeviceProp_t`, which is read only for the GPU's instruction set.
+struct DeviceProperties {
+  alignas(uint64_t) char bytes[2048];
+};
+
+struct Abi {
+  std::string version = {};  // Such as "6.3".
+
+  stream::Symbol<hipError_t (*)(DeviceProperties*, int)> get_properties = {};
+  size_t isa_offset = 0;
+
+  // Gives the kilohertz of the clock that kernels read.
+  std::optional<hipDeviceAttribute_t> clock_rate = {};
+
+  uint32_t newest_code_object = 0;
+  bool loads_generic_code = false;
+  stream::GraphRules graph_rules = {};
+};
+
+// `version` is that of hipRuntimeGetVersion. Unavailable if it is not one that Halyard knows.
+absl::StatusOr<Abi> FindAbi(const common::SharedLibrary& file, int version);
+
+}  // namespace halyard::hip
+
+#endif  // HALYARD_DRIVERS_HIP_ABI_H_

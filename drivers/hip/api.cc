@@ -1,0 +1,74 @@
+#include "drivers/hip/api.h"
+
+#include "absl/strings/str_cat.h"
+#include "drivers/common/shared_library.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::hip {
+namespace {
+
+absl::StatusCode CodeOf(hipError_t result) {
+  switch (result) {
+    case hipErrorLaunchOutOfResources:
+    case hipErrorOutOfMemory:
+      return absl::StatusCode::kResourceExhausted;
+    case hipErrorInvalidConfiguration:
+    case hipErrorInvalidImage:
+    case hipErrorInvalidKernelFile:
+    case hipErrorInvalidSource:
+    case hipErrorInvalidValue:
+    case hipErrorNoBinaryForGpu:
+    case hipErrorSharedObjectInitFailed:
+    case hipErrorSharedObjectSymbolNotFound:
+      return absl::StatusCode::kInvalidArgument;
+    case hipErrorNotFound:
+      return absl::StatusCode::kNotFound;
+    case hipErrorPeerAccessAlreadyEnabled:
+      return absl::StatusCode::kAlreadyExists;
+    case hipErrorHostMemoryAlreadyRegistered:
+      return absl::StatusCode::kFailedPrecondition;
+    case hipErrorInvalidDevice:
+    case hipErrorNoDevice:
+      return absl::StatusCode::kUnavailable;
+    // From version 7, every call gives the error of a kernel that has faulted.
+    case hipErrorAssert:
+    case hipErrorDeinitialized:
+    case hipErrorECCNotCorrectable:
+    case hipErrorIllegalAddress:
+    case hipErrorLaunchFailure:
+    case hipErrorLaunchTimeOut:
+      return absl::StatusCode::kDataLoss;
+    default:
+      return absl::StatusCode::kInternal;
+  }
+}
+
+}  // namespace
+
+constinit thread_local bool Api::is_shut = false;
+
+absl::Status Api::Error(Result result, const char* call) const {
+  const char* name = "hipErrorDeinitialized, because the process is exiting";
+  if (!is_shut) {
+    name = get_error_name(result);
+    static_cast<void>(get_last_error());
+  }
+  return {CodeOf(result), absl::StrCat(call, " gave ", name)};
+}
+
+absl::StatusOr<Library> StartLibrary() {
+  HALYARD_ASSIGN_OR_RETURN(const auto file, common::SharedLibrary::Open(kSonames));
+  Library hip;
+  const auto find = [&file](auto& symbol) { file.Find(symbol.name, symbol.function); };
+  HALYARD_RETURN_IF_ERROR(hip.FindSymbols(file, find));
+  const absl::Status started = hip.Call(hip.init, 0U);
+  if (absl::IsUnavailable(started)) {
+    return absl::UnavailableError(absl::StrCat(file.name(), " finds no GPU: ", started.message()));
+  }
+  HALYARD_RETURN_IF_ERROR(started);
+  HALYARD_ASSIGN_OR_RETURN(const int version, hip.Get(hip.get_version));
+  HALYARD_ASSIGN_OR_RETURN(hip.abi, FindAbi(file, version));
+  return hip;
+}
+
+}  // namespace halyard::hip

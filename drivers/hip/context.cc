@@ -1,0 +1,67 @@
+#include "drivers/hip/context.h"
+
+#include <array>
+
+#include "halyard/status_macros.h"
+
+namespace halyard::hip {
+namespace {
+
+dim3 AsDim3(const std::array<uint32_t, 3>& size) { return {size[0], size[1], size[2]}; }
+
+}  // namespace
+
+// The results are dropped: these calls cannot fail, though after a fault they give its error.
+Context::Scope::Scope(const Context& context)
+    : context_(context),
+      pass_(context.gate_->Enter()),
+      was_shut_(std::exchange(Api::is_shut, pass_ == nullptr)),
+      outer_device_(context.device_) {
+  if (pass_ == nullptr) return;
+  const Library& hip = context.api_;
+  static_cast<void>(hip.get_device(&outer_device_));
+  if (outer_device_ != context.device_) static_cast<void>(hip.set_device(context.device_));
+  // In the default mode, an allocation would spoil another thread's stream capture.
+  static_cast<void>(hip.exchange_capture_mode(&capture_mode_));
+}
+
+Context::Scope::~Scope() {
+  Api::is_shut = was_shut_;
+  if (pass_ == nullptr) return;
+  const Library& hip = context_.api_;
+  static_cast<void>(hip.exchange_capture_mode(&capture_mode_));
+  if (outer_device_ != context_.device_) static_cast<void>(hip.set_device(outer_device_));
+}
+
+absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip, int device,
+                                                             const DeviceInfo& info) {
+  const auto drain = [hip, device] {
+    const int outer_device = hip.Get(hip.get_device).value_or(device);
+    hip.Call(hip.set_device, device).IgnoreError();
+    hip.Call(hip.device_synchronize).IgnoreError();  // A lost device is idle too.
+    hip.Call(hip.set_device, outer_device).IgnoreError();
+  };
+  HALYARD_ASSIGN_OR_RETURN(auto gate, common::ExitGate::Create(drain));
+  return std::make_shared<const Context>(hip, device, info.targets, std::move(gate));
+}
+
+// The streams of one priority share four hardware queues, in which an alarm's wait would hold up
+// the work of others.
+absl::StatusOr<Context::Owned<hipStream_t>> Context::CreateStream(
+    stream::StreamPurpose purpose) const {
+  constexpr int kNormalPriority = 0;
+  constexpr int kLowPriority = 1;
+  const int priority = purpose == stream::StreamPurpose::kAlarm ? kLowPriority : kNormalPriority;
+  return Make<Stream>(api_.stream_create, hipStreamNonBlocking, priority);
+}
+
+hipKernelNodeParams Context::NodeParameters(const Launch& launch) {
+  return {.blockDim = AsDim3(launch.shape.size),
+          .extra = nullptr,
+          .func = launch.function,
+          .gridDim = AsDim3(launch.workgroups),
+          .kernelParams = launch.arguments,
+          .sharedMemBytes = launch.shape.shared_memory_bytes};
+}
+
+}  // namespace halyard::hip

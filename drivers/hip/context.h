@@ -1,0 +1,102 @@
+// One of HIP's devices, as the stream driver's `Vendor`: see drivers/common/vendor.h.
+
+#ifndef HALYARD_DRIVERS_HIP_CONTEXT_H_
+#define HALYARD_DRIVERS_HIP_CONTEXT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "drivers/common/context.h"
+#include "drivers/common/exit_gate.h"
+#include "drivers/common/vendor.h"
+#include "drivers/hip/api.h"
+#include "halyard/device_info.h"
+#include "halyard/driver/buffer.h"
+#include "halyard/driver/executable.h"
+
+namespace halyard::hip {
+
+class Context : public stream::Context<Context, Api> {
+ public:
+  static constexpr char kNoCodeError[] = "hipErrorNoBinaryForGpu";
+  // Each update of a node leaks, and a graph with branches loses its prepared packets.
+  static constexpr bool kPatchesGraphs = false;
+  static constexpr bool kBranchesGraphs = false;
+
+  // Makes the device current. Before version 7, HIP aborts if a module is used under another.
+  class Scope {
+   public:
+    explicit Scope(const Context& context);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const Context& context_;
+    const common::ExitGate::Pass pass_;
+    const bool was_shut_;
+    int outer_device_;
+    hipStreamCaptureMode capture_mode_ = hipStreamCaptureModeRelaxed;
+  };
+
+  static absl::StatusOr<Library> Start() { return StartLibrary(); }
+  static absl::Status Describe(const Library& hip, int device, DeviceInfo& info);
+  static absl::StatusOr<std::shared_ptr<const Context>> Open(const Library& hip, int device,
+                                                             const DeviceInfo& info);
+
+  Context(const Library& hip, int device, std::vector<std::string> targets,
+          std::unique_ptr<common::ExitGate> gate)
+      : stream::Context<Context, Api>(hip),
+        device_(device),
+        targets_(std::move(targets)),
+        gate_(std::move(gate)) {}
+
+  static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
+      const std::shared_ptr<const Context>& context, std::span<std::byte> memory);
+  bool Reach(const Context& other) const {
+    return other.device_ == device_ || EnablePeer(device_, other.device_, other.device_);
+  }
+
+  absl::StatusOr<Owned<Stream>> CreateStream(stream::StreamPurpose purpose) const;
+
+  // hipLaunchHostFunc is the same inside, but only came with 5.3.
+  template <void (*kFunction)(void*)>
+  absl::Status LaunchHostFunction(Stream stream, void* data) const {
+    const hipStreamCallback_t callback = [](Stream, hipError_t, void* given) { kFunction(given); };
+    return api_.Call(api_.stream_add_callback, stream, callback, data, 0U);
+  }
+
+  absl::Status Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const {
+    return api_.Call(api_.memcpy_async, reinterpret_cast<void*>(to), reinterpret_cast<void*>(from),
+                     size_bytes, hipMemcpyDefault, stream);
+  }
+
+  absl::StatusOr<stream::LoadedModule<Context>> Load(const driver::Variant& variant) const;
+  absl::StatusOr<Owned<Module>> LoadBuiltins() const;
+
+  // A kernel has all that the GPU allows from the start.
+  absl::Status AllowSharedMemory(Function /*function*/, uint32_t /*dynamic_bytes*/) const {
+    return absl::OkStatus();
+  }
+
+  stream::GraphRules graph_rules() const { return api_.abi.graph_rules; }
+  static hipKernelNodeParams NodeParameters(const Launch& launch);
+
+ private:
+  absl::StatusOr<ExecutableInfo> Vet(std::span<const std::byte> image) const;
+
+  const int device_;
+  const std::vector<std::string> targets_;
+  const std::unique_ptr<common::ExitGate> gate_;
+};
+
+}  // namespace halyard::hip
+
+#endif  // HALYARD_DRIVERS_HIP_CONTEXT_H_

@@ -1,0 +1,61 @@
+// The modules of `Context`.
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "drivers/common/amd/builtins.h"
+#include "drivers/common/amd/code_object.h"
+#include "drivers/hip/context.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::hip {
+
+absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Variant& variant) const {
+  const std::span<const std::byte> given = variant.images.front();
+  stream::LoadedModule<Context> module;
+  HALYARD_ASSIGN_OR_RETURN(module.info, Vet(given));
+  // HIP reads it in place, as aligned structures, for as long as it is loaded.
+  module.image = std::make_unique_for_overwrite<std::byte[]>(given.size());
+  std::ranges::copy(given, module.image.get());
+  HALYARD_ASSIGN_OR_RETURN(module.handle, Make<Module>(api_.module_load_data, module.image.get()));
+  return module;
+}
+
+absl::StatusOr<Context::Owned<hipModule_t>> Context::LoadBuiltins() const {
+  HALYARD_ASSIGN_OR_RETURN(const std::span<const std::byte> image, amd::FindBuiltins(targets_));
+  const absl::Status status = Vet(image).status();
+  if (!status.ok()) {
+    return absl::UnavailableError(absl::StrCat("the builtin kernels: ", status.message()));
+  }
+  return Make<Module>(api_.module_load_data, image.data());
+}
+
+// HIP is told no length, and some versions abort on code that they cannot run.
+absl::StatusOr<ExecutableInfo> Context::Vet(std::span<const std::byte> image) const {
+  absl::StatusOr<amd::CodeObject> object = amd::ReadCodeObject(image);
+  if (!object.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(object.status().message(), " (hipErrorInvalidImage)"));
+  }
+  if (object->version > api_.abi.newest_code_object) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the code object is of version ", object->version, ", and HIP ", api_.abi.version,
+        " takes none after ", api_.abi.newest_code_object, " (hipErrorInvalidImage)"));
+  }
+  // A bundle's label need not be true.
+  const std::string target = amd::NameTarget(image);
+  if (std::ranges::count(targets_, target) == 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the code object is for ", target, ", but the GPU takes ",
+                     absl::StrJoin(targets_, ", "), " (", kNoCodeError, ")"));
+  }
+  return std::move(object->info);
+}
+
+}  // namespace halyard::hip

@@ -1,0 +1,143 @@
+// Imported host memory. A GPU may see a registration at an address of its own, so an import cannot
+// be put together from several: it lies within one, which may overlap others. HIP files them by
+// their first byte alone, and so may take an address for part of the wrong one. That is why imports
+// are copied by kernels.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <new>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "drivers/common/buffer.h"
+#include "drivers/hip/context.h"
+#include "halyard/driver/thread.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::hip {
+namespace {
+
+void* AsPointer(uint64_t address) { return reinterpret_cast<void*>(address); }
+
+absl::StatusOr<uint64_t> DeviceAddress(const Library& hip, uint64_t address) {
+  HALYARD_ASSIGN_OR_RETURN(void* const on_device,
+                           hip.Get(hip.host_get_device_pointer, AsPointer(address), 0U));
+  return reinterpret_cast<uint64_t>(on_device);
+}
+
+// Whether two bytes that HIP knows are of one allocation or registration. It tells the start only
+// of the first kind.
+bool AreOfOneRange(const Library& hip, uint64_t first, uint64_t last) {
+  const auto describe = [&hip](uint64_t address) {
+    size_t size_bytes = 0;
+    void* start =
+        hip.Get(hip.mem_get_address_range, &size_bytes, AsPointer(address)).value_or(nullptr);
+    const uint64_t distance = DeviceAddress(hip, address).value_or(0) - address;
+    return std::tuple(size_bytes, start, distance);
+  };
+  const auto range = describe(first);
+  return std::get<0>(range) > last - first && range == describe(last);
+}
+
+// The process's registrations, by the address that HIP was given for each.
+class Registry {
+ public:
+  // Never destroyed, and not on the heap, where unloading the library would leak it.
+  static Registry& Get() {
+    alignas(Registry) static std::byte storage[sizeof(Registry)];
+    static auto* const registry = new (storage) Registry;
+    return *registry;
+  }
+
+  // Pins the range until `Release` is given the result. Nothing if someone else has pinned it, who
+  // keeps it so for as long as it exists.
+  absl::StatusOr<std::optional<uint64_t>> Hold(const std::shared_ptr<const Context>& context,
+                                               uint64_t begin, uint64_t end) {
+    driver::MutexLock lock(mutex_);
+    bool is_ours = false;
+    for (auto& [key, registration] : registrations_) {
+      if (begin < std::min(key, registration.begin) || begin >= registration.end) continue;
+      is_ours = true;
+      if (end > registration.end) continue;
+      ++registration.imports;
+      return key;
+    }
+    const Library& hip = context->api();
+    if (!is_ours && DeviceAddress(hip, begin).ok()) {
+      if (AreOfOneRange(hip, begin, end - 1)) return std::nullopt;
+      return absl::FailedPreconditionError(
+          "only a part of the memory is pinned already (hipErrorHostMemoryAlreadyRegistered)");
+    }
+    HALYARD_ASSIGN_OR_RETURN(const uint64_t key, FreeKey(begin, end));
+    HALYARD_RETURN_IF_ERROR(hip.Call(hip.host_register, AsPointer(key), end - key,
+                                     hipHostRegisterPortable | hipHostRegisterMapped));
+    registrations_.emplace(key, Registration{begin, end, context});
+    return key;
+  }
+
+  void Release(uint64_t key) {
+    driver::MutexLock lock(mutex_);
+    const auto entry = registrations_.find(key);
+    if (--entry->second.imports != 0) return;
+    const std::shared_ptr<const Context> context = std::move(entry->second.context);
+    registrations_.erase(entry);
+    const Context::Scope scope(*context);
+    context->api().Call(context->api().host_unregister, AsPointer(key)).IgnoreError();
+  }
+
+ private:
+  struct Registration {
+    uint64_t begin;
+    uint64_t end;
+    std::shared_ptr<const Context> context;
+    size_t imports = 1;
+  };
+
+  // Whole pages are pinned, so any byte of the first will do if `begin` is taken.
+  absl::StatusOr<uint64_t> FreeKey(uint64_t begin, uint64_t end) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const auto page_bytes = static_cast<uint64_t>(getpagesize());
+    for (uint64_t step = 0; step < page_bytes; ++step) {
+      const uint64_t key = begin - begin % page_bytes + (begin + step) % page_bytes;
+      if (key < end && !registrations_.contains(key)) return key;
+    }
+    return absl::ResourceExhaustedError("too many imports that overlap begin in the same page");
+  }
+
+  driver::Mutex mutex_;
+  std::map<uint64_t, Registration> registrations_ ABSL_GUARDED_BY(mutex_);
+};
+
+struct Releaser {
+  void operator()(Registry* registry) const { registry->Release(key); }
+
+  uint64_t key = 0;
+};
+using Pin = std::unique_ptr<Registry, Releaser>;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<driver::Buffer>> Context::Import(
+    const std::shared_ptr<const Context>& context, std::span<std::byte> memory) {
+  const auto begin = reinterpret_cast<uint64_t>(memory.data());
+  Registry& registry = Registry::Get();
+  HALYARD_ASSIGN_OR_RETURN(const std::optional<uint64_t> key,
+                           registry.Hold(context, begin, begin + memory.size()));
+  Pin pin = key ? Pin(&registry, {*key}) : nullptr;
+  const uint64_t known = key.value_or(begin);
+  HALYARD_ASSIGN_OR_RETURN(const uint64_t on_device, DeviceAddress(context->api(), known));
+  return std::make_unique<stream::OwningBuffer<Pin>>(on_device + begin - known, memory.data(),
+                                                     stream::Buffer::Kind::kHostForKernels,
+                                                     std::move(pin));
+}
+
+}  // namespace halyard::hip
