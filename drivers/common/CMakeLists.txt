@@ -5,7 +5,8 @@ halyard_add_library(halyard_driver_common SOURCES exit_gate.cc
 
 # halyard_add_stream_test(<name> <file>...)
 function(halyard_add_stream_test name)
-  set(shared commands_test.cc device_test.cc queue_test.cc testing/fixture.cc testing/process.cc)
+  set(shared commands_test.cc device_test.cc driver_test.cc queue_test.cc testing/fixture.cc
+    testing/process.cc)
   list(TRANSFORM shared PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
   add_executable(${name} ${PROJECT_SOURCE_DIR}/cts/main.cc ${shared} ${ARGN})
   halyard_set_options(${name})

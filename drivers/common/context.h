@@ -91,20 +91,6 @@ class Context {
                      launch.shape.shared_memory_bytes, stream, launch.arguments, nullptr);
   }
 
-  // Writes `count` elements of 1, 2 or 4 bytes.
-  absl::Status Memset(Stream stream, uint64_t address, uint32_t value, uint32_t width_bytes,
-                      uint64_t count) const {
-    const auto to = std::bit_cast<Address>(address);
-    switch (width_bytes) {
-      case sizeof(uint8_t):
-        return api_.Call(api_.memset_d8_async, to, static_cast<uint8_t>(value), count, stream);
-      case sizeof(uint16_t):
-        return api_.Call(api_.memset_d16_async, to, static_cast<uint16_t>(value), count, stream);
-      default:
-        return api_.Call(api_.memset_d32_async, to, value, count, stream);
-    }
-  }
-
   absl::StatusOr<Owned<Event>> CreateEvent() const {
     return Make<Event>(api_.event_create, Api::kEventFlags);
   }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "drivers/common/buffer.h"
 #include "drivers/common/builtins.h"
 #include "drivers/common/commands.h"
@@ -20,6 +21,7 @@
 #include "drivers/common/queue.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/device.h"
+#include "halyard/native.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::stream {
@@ -68,6 +70,21 @@ class Device final : public driver::Device {
     const Scope scope(*vendor_);
     return Vendor::Import(vendor_, memory);
   }
+
+  // Only the ends are checked, since an allocator may map several allocations side by side.
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportNative(
+      const NativeBuffer& memory) override {
+    const Scope scope(*vendor_);
+    for (const uint64_t address : {memory.address, memory.address + memory.size_bytes - 1}) {
+      HALYARD_ASSIGN_OR_RETURN(const bool is_own, vendor_->Holds(address));
+      if (is_own) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("address 0x", absl::Hex(address), " is not in this device's memory"));
+    }
+    return std::make_unique<Buffer>(memory.address, nullptr, Buffer::Kind::kDevice);
+  }
+
+  NativeDevice native() const override { return vendor_->native(); }
 
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {

@@ -60,5 +60,47 @@ TEST(FreeBytesTest, FigureIsTheCardsOwnAndFallsByWhatIsReserved) {
   EXPECT_EQ(device.memory(2).vendor_free_bytes, second - device.memory(2).reserved_bytes);
 }
 
+using InteropTest = DeviceTest;
+
+TEST_F(InteropTest, WorkOfAnotherLibraryRunsBetweenTheKernelsAroundIt) {
+  const Buffer word = MakeWords({1});
+  const Kernel mix = Find("mix");
+  const auto fill = [](const NativeWork& work) {
+    kVendor.enqueue_fill(work.stream, work.buffers[0].address, 10);
+    return absl::OkStatus();
+  };
+  {
+    const Pause pause;
+    Must(queue_.Dispatch(mix, {}, {word, word, 1}));
+    Must(queue_.Native({word}, fill));
+    Must(queue_.Dispatch(mix, {}, {word, word, 2}));
+  }
+  ExpectWords(word, {32});
+}
+
+TEST_F(InteropTest, MemoryOfAnotherLibraryServesEveryCommand) {
+  const auto address = kVendor.allocate(device_.native(), 8);
+  const Buffer words = Must(device_.ImportNative({.address = *address, .size_bytes = 8}));
+  Must(queue_.Fill(words, uint32_t{2}));
+  Must(queue_.Dispatch(Find("mix"), {}, {words, words, 1}));
+  ExpectWords(words, {7, 2});
+}
+
+TEST_F(InteropTest, MemoryThatIsNotAllThisCardsIsRefused) {
+  const Device other = OpenCards("1");
+  const auto far = kVendor.allocate(other.native(), 8);
+  const auto near = kVendor.allocate(device_.native(), 8);
+  const Words pageable(2);
+  const NativeBuffer ranges[] = {
+      {.address = *far, .size_bytes = 8},
+      {.address = *near, .size_bytes = kGiB},
+      {.address = reinterpret_cast<uint64_t>(pageable.data()), .size_bytes = 8},
+      MakeWords({0}, Memory::kHost).native(),
+  };
+  for (const NativeBuffer& range : ranges) {
+    ExpectError(device_.ImportNative(range), kInvalidArgument, {"not in this device's memory"});
+  }
+}
+
 }  // namespace
 }  // namespace halyard::cts

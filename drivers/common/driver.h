@@ -105,6 +105,8 @@ class Driver final : public driver::Driver {
     info.capabilities = {.globals = true,
                          .timestamps = true,
                          .host_import = api_.has(Feature::kImport),
+                         .device_import = true,
+                         .native_stream = true,
                          .device_indirect_dispatch = false};
     return get.status();
   }

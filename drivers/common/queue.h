@@ -70,6 +70,7 @@ class Queue final : public driver::Queue {
   }
 
   absl::Status Enqueue(const driver::Submission& submission) {
+    if (submission.native != nullptr) (*submission.native)(stream_.get());
     if (auto* compiled = static_cast<CompiledCommands<Vendor>*>(submission.compiled)) {
       HALYARD_ASSIGN_OR_RETURN(GraphInstance<Vendor>* const graph,
                                compiled->Choose(index_, submission.bindings.ranges,
@@ -88,10 +89,12 @@ class Queue final : public driver::Queue {
     if (const auto* fill = std::get_if<driver::FillCommand>(&command.action)) {
       const driver::Range to = bindings.Resolve(fill->to);
       if (to.size_bytes == 0) return absl::OkStatus();
-      const auto word = static_cast<uint32_t>(fill->pattern);
-      if (word == fill->pattern >> 32 && Buffer::KindOf(*to.buffer) == Buffer::Kind::kDevice) {
-        const uint32_t width = std::min<uint32_t>(fill->pattern_bytes, sizeof(word));
-        return vendor_.Memset(stream_.get(), to.address, word, width, to.size_bytes / width);
+      if constexpr (Vendor::kHasMemset) {
+        const auto word = static_cast<uint32_t>(fill->pattern);
+        if (word == fill->pattern >> 32 && Buffer::KindOf(*to.buffer) == Buffer::Kind::kDevice) {
+          const uint32_t width = std::min<uint32_t>(fill->pattern_bytes, sizeof(word));
+          return vendor_.Memset(stream_.get(), to.address, word, width, to.size_bytes / width);
+        }
       }
     } else if (const auto* copy = std::get_if<driver::CopyCommand>(&command.action)) {
       const driver::Range to = bindings.Resolve(copy->to);

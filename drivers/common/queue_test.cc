@@ -86,7 +86,7 @@ TEST_F(StreamTest, TransfersUseTheVendorsOwnCommandsWhereTheyServe) {
   const Buffer host = MakeWords(Iota(4), Memory::kHost);
   const Buffer other_host = MakeWords(Iota(4), Memory::kHost);
   const auto only = [](const char* call) { return CallCounts{{call, 1}, {kVendor.record, 1}}; };
-  EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{0}); }), only(kVendor.memset));
+  EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{0}); }), only(kVendor.fill));
   EXPECT_EQ(WarmCalls([&] { return queue_.Fill(device, uint64_t{1}); }), only(kVendor.launch));
   EXPECT_EQ(WarmCalls([&] { return queue_.Copy(host, device); }), only(kVendor.memcpy));
   EXPECT_EQ(WarmCalls([&] { return queue_.Copy(other_host, host); }), only(kVendor.launch));

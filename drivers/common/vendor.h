@@ -8,9 +8,13 @@
 //       While it lives, the thread may call the functions below. It restores the thread's state.
 //   Import(vendor, memory), Reach(other)
 //       As `driver::Device::Import`; and whether this device may now use the other's memory.
+//   Holds(address), native()
+//       Whether it is in this device's own memory; and as `driver::Device::native`.
 //   CreateStream(purpose), LaunchHostFunction, Memcpy
 //   Load, LoadBuiltins, AllowSharedMemory
 //   kNoCodeError, graph_rules(), NodeParameters(launch)
+//   kHasMemset
+//       If true, also Memset. Otherwise every fill is a kernel.
 //   kPatchesGraphs
 //       If true, also SetKernelNode, whose change never reaches a launch that is in flight.
 //   kBranchesGraphs

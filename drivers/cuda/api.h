@@ -36,6 +36,7 @@
   X(kDriver, cuMemHostAlloc, 2020, mem_host_alloc)                                     \
   X(kDriver, cuMemFreeHost, 2000, mem_free_host)                                       \
   X(kDriver, cuMemGetInfo, 3020, mem_get_info)                                         \
+  X(kDriver, cuPointerGetAttributes, 7000, pointer_get_attributes)                     \
   X(kDriver, cuMemcpyAsync, 4000, memcpy_async)                                        \
   X(kDriver, cuMemsetD8Async, 3020, memset_d8_async)                                   \
   X(kDriver, cuMemsetD16Async, 3020, memset_d16_async)                                 \
@@ -66,7 +67,6 @@
   X(kGraphs, cuGraphLaunch, 10000, graph_launch)                                       \
   X(kImport, cuMemHostRegister, 6050, mem_host_register)                               \
   X(kImport, cuMemHostUnregister, 4000, mem_host_unregister)                           \
-  X(kImport, cuPointerGetAttributes, 7000, pointer_get_attributes)                     \
   X(kPeers, cuDeviceCanAccessPeer, 4000, device_can_access_peer)                       \
   X(kPeers, cuCtxEnablePeerAccess, 4000, enable_peer_access)
 

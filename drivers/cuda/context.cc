@@ -2,6 +2,8 @@
 
 #include "drivers/cuda/context.h"
 
+#include <iterator>
+
 #include "halyard/status_macros.h"
 
 namespace halyard::cuda {
@@ -30,9 +32,35 @@ bool Context::Reach(const Context& other) const {
   return other.context_ == context_ || EnablePeer(device_, other.device_, other.context_);
 }
 
+absl::StatusOr<bool> Context::Holds(uint64_t address) const {
+  unsigned type = 0;
+  int ordinal = -1;
+  CUcontext owner = nullptr;  // Pools and virtual mappings have none.
+  CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                      CU_POINTER_ATTRIBUTE_CONTEXT};
+  void* values[] = {&type, &ordinal, static_cast<void*>(&owner)};
+  HALYARD_RETURN_IF_ERROR(
+      api_.Call(api_.pointer_get_attributes, std::size(attributes), attributes, values, address));
+  return type == CU_MEMORYTYPE_DEVICE && ordinal == device_ &&
+         (owner == nullptr || owner == context_);
+}
+
 absl::StatusOr<Context::Owned<CUstream>> Context::CreateStream(
     stream::StreamPurpose /*purpose*/) const {
   return Make<Stream>(api_.stream_create, CU_STREAM_NON_BLOCKING);
+}
+
+absl::Status Context::Memset(Stream stream, uint64_t to, uint32_t value, uint32_t width_bytes,
+                             uint64_t count) const {
+  switch (width_bytes) {
+    case sizeof(uint8_t):
+      return api_.Call(api_.memset_d8_async, to, static_cast<uint8_t>(value), count, stream);
+    case sizeof(uint16_t):
+      return api_.Call(api_.memset_d16_async, to, static_cast<uint16_t>(value), count, stream);
+    default:
+      return api_.Call(api_.memset_d32_async, to, value, count, stream);
+  }
 }
 
 absl::Status Context::Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const {

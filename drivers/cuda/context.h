@@ -19,12 +19,14 @@
 #include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
 #include "halyard/driver/executable.h"
+#include "halyard/native.h"
 
 namespace halyard::cuda {
 
 class Context : public stream::Context<Context, Api> {
  public:
   static constexpr char kNoCodeError[] = "CUDA_ERROR_NO_BINARY_FOR_GPU";
+  static constexpr bool kHasMemset = true;
   static constexpr bool kPatchesGraphs = true;
   static constexpr bool kBranchesGraphs = true;
 
@@ -58,12 +60,19 @@ class Context : public stream::Context<Context, Api> {
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
       const std::shared_ptr<const Context>& context, std::span<std::byte> memory);
   bool Reach(const Context& other) const;
+  absl::StatusOr<bool> Holds(uint64_t address) const;
+  NativeDevice native() const {
+    return {.device = static_cast<uint64_t>(device_), .context = context_};
+  }
 
   absl::StatusOr<Owned<Stream>> CreateStream(stream::StreamPurpose purpose) const;
   template <void (*kFunction)(void*)>
   absl::Status LaunchHostFunction(Stream stream, void* data) const {
     return api_.Call(api_.launch_host_func, stream, kFunction, data);
   }
+  // Writes `count` elements of 1, 2 or 4 bytes.
+  absl::Status Memset(Stream stream, uint64_t to, uint32_t value, uint32_t width_bytes,
+                      uint64_t count) const;
   absl::Status Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const;
 
   absl::StatusOr<stream::LoadedModule<Context>> Load(const driver::Variant& variant) const;

@@ -8,9 +8,6 @@
 namespace halyard::cts {
 namespace {
 
-constexpr char kFirstUuid[] = "51b00000-0000-4000-8000-000000000000";
-constexpr char kSecondUuid[] = "51b00001-0000-4000-8000-000000000001";
-
 void WithTwoGpus(const std::string& visible, absl::FunctionRef<void()> body) {
   InFreshProcess({{"HALYARD_SIM_GPUS", "2"}, {"CUDA_VISIBLE_DEVICES", visible}}, body);
 }
@@ -21,14 +18,12 @@ CUcontext CurrentContext() {
   return context;
 }
 
-TEST(DriverTest, AutoPrefersCuda) { EXPECT_EQ(Must(OpenDevice("auto")).info().uri, "cuda://0"); }
-
 TEST(DriverTest, ListingDescribesEachCardAndMakesNoContext) {
   WithTwoGpus("0,1", [] {
     const DriverInfo cuda = ListDriver();
     ASSERT_EQ(cuda.devices.size(), 2);
     const DeviceInfo& second = cuda.devices[1];
-    EXPECT_EQ(second.uuid, kSecondUuid);
+    EXPECT_EQ(second.uuid, kVendor.uuids[1]);
     EXPECT_EQ(second.pci_address, "0000:02:00.0");
     EXPECT_EQ(second.kind, DeviceKind::kDiscreteGpu);
     EXPECT_EQ(second.targets.front(), "sm_80");
@@ -50,21 +45,11 @@ TEST(DriverTest, EmptyMaskHidesEveryCard) {
   WithTwoGpus("", [] { ExpectError(ListDriver().status, kUnavailable, {"CUDA_ERROR_NO_DEVICE"}); });
 }
 
-TEST(DriverTest, UuidMeansTheSameCardUnderAReorderedMask) {
-  WithTwoGpus("1,0", [] {
-    EXPECT_EQ(ListDriver().devices.at(0).uuid, kSecondUuid);
-    const Device device = Must(OpenDevice(std::string("cuda://") + kFirstUuid));
-    EXPECT_EQ(device.info().ordinal, 1);
-    EXPECT_EQ(Simulator().live_contexts(0), 1);
-    EXPECT_EQ(Simulator().live_contexts(1), 0);
-  });
-}
-
 TEST(DriverTest, MaskOfOneUuidShowsThatCardAlone) {
-  WithTwoGpus(std::string("GPU-") + kSecondUuid, [] {
+  WithTwoGpus(std::string("GPU-") + kVendor.uuids[1], [] {
     ASSERT_EQ(ListDriver().devices.size(), 1);
-    EXPECT_EQ(Must(OpenDevice("cuda://0000:02:00.0")).info().uuid, kSecondUuid);
-    EXPECT_FALSE(OpenDevice(std::string("cuda://") + kFirstUuid).ok());
+    EXPECT_EQ(Must(OpenDevice("cuda://0000:02:00.0")).info().uuid, kVendor.uuids[1]);
+    EXPECT_FALSE(OpenDevice(std::string("cuda://") + kVendor.uuids[0]).ok());
   });
 }
 
@@ -105,21 +90,6 @@ TEST(DriverTest, OpenThatFailsAtAnyStepLeavesNothing) {
     EXPECT_EQ(Simulator().live_contexts(0), 0);
     EXPECT_EQ(Simulator().live_objects(), 0);
   }
-}
-
-TEST(DriverTest, MemoryThatOthersHoldIsExhaustedUntilTheyFreeIt) {
-  InFreshProcess({{"HALYARD_SIM_MEMORY_MIB", "256"}}, [] {
-    const Device device = Must(OpenDevice("cuda"));
-    const Device other = Must(OpenDevice("cuda"));
-    {
-      const Buffer held = Must(other.Allocate(160 * kMiB));
-      ExpectError(device.Allocate(160 * kMiB), kResourceExhausted,
-                  {"CUDA_ERROR_OUT_OF_MEMORY", std::to_string(160 * kMiB)});
-    }
-    other.Trim();
-    Must(device.Allocate(160 * kMiB));
-    ExpectWorks(device);
-  });
 }
 
 }  // namespace

@@ -51,32 +51,5 @@ TEST(LibraryTest, OldestAndNewestDriversHaveEverything) {
   }
 }
 
-TEST(LibraryTest, MissingRequiredSymbolIsNamedWithTheLibrary) {
-  InFreshProcess({{"HALYARD_SIM_HIDE", "cuLaunchKernel"}},
-                 [] { ExpectUnavailable({"cuLaunchKernel", "libcuda.so.1"}); });
-}
-
-TEST(LibraryTest, MissingImportSymbolRemovesOnlyImports) {
-  InFreshProcess({{"HALYARD_SIM_HIDE", "cuMemHostUnregister"}}, [] {
-    const Device device = Must(OpenDevice("cuda"));
-    const Capabilities& capabilities = device.info().capabilities;
-    EXPECT_FALSE(capabilities.host_import);
-    EXPECT_TRUE(capabilities.globals && capabilities.timestamps);
-    Data memory(64);
-    ExpectError(device.Import(memory), kUnimplemented);
-    EXPECT_EQ(CountCalls([&] { ExpectWorks(device); })["cuGraphLaunch"], 1);
-  });
-}
-
-TEST(LibraryTest, MissingGraphSymbolLeavesReplayToLaunches) {
-  InFreshProcess({{"HALYARD_SIM_HIDE", "cuGraphExecKernelNodeSetParams"}}, [] {
-    const Device device = Must(OpenDevice("cuda"));
-    EXPECT_TRUE(device.info().capabilities.host_import);
-    CallCounts calls = CountCalls([&] { ExpectWorks(device); });
-    EXPECT_EQ(calls["cuGraphCreate"], 0);
-    EXPECT_EQ(calls["cuLaunchKernel"], 2);
-  });
-}
-
 }  // namespace
 }  // namespace halyard::cts

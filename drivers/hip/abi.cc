@@ -2,6 +2,7 @@
 
 #include <hip/hip_version.h>
 
+#include <cstring>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -18,6 +19,9 @@ struct PropertiesLayout {
 constexpr PropertiesLayout kPropertiesOf5 = {"hipGetDeviceProperties", 396};
 constexpr PropertiesLayout kPropertiesOf6 = {"hipGetDevicePropertiesR0600", 1160};
 
+constexpr int kDeviceMemoryOf5 = 1;
+constexpr int kDeviceMemoryOf6 = 2;
+
 // hipDeviceAttributeWallClockRate, which older headers lack.
 constexpr auto kWallClockRate = static_cast<hipDeviceAttribute_t>(10017);
 
@@ -25,6 +29,7 @@ constexpr auto kWallClockRate = static_cast<hipDeviceAttribute_t>(10017);
 static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
               (HIP_VERSION_MAJOR < 6 ? kPropertiesOf5 : kPropertiesOf6).isa_offset);
 static_assert(sizeof(hipDeviceProp_t) <= sizeof(DeviceProperties));
+static_assert(hipMemoryTypeDevice == (HIP_VERSION_MAJOR < 6 ? kDeviceMemoryOf5 : kDeviceMemoryOf6));
 #if HIP_VERSION_MAJOR >= 6
 static_assert(kWallClockRate == hipDeviceAttributeWallClockRate);
 #endif
@@ -33,6 +38,13 @@ static_assert(kWallClockRate == hipDeviceAttributeWallClockRate);
 constexpr stream::GraphRules kGraphRules = {.min_commands = 16, .max_commands = 4096};
 
 }  // namespace
+
+bool Abi::IsDeviceMemory(const hipPointerAttribute_t& attributes) const {
+  // The first member has changed its name too, and may hold a value that these headers lack.
+  int type = 0;
+  std::memcpy(&type, &attributes, sizeof(type));
+  return type == device_memory_type;
+}
 
 absl::StatusOr<Abi> FindAbi(const common::SharedLibrary& file, int version) {
   const std::pair release = {version / 10'000'000, version / 100'000 % 100};
@@ -48,6 +60,7 @@ absl::StatusOr<Abi> FindAbi(const common::SharedLibrary& file, int version) {
   abi.get_properties.name = layout.symbol;
   HALYARD_RETURN_IF_ERROR(file.Require(layout.symbol, abi.get_properties.function));
   abi.isa_offset = layout.isa_offset;
+  abi.device_memory_type = since(6, 0) ? kDeviceMemoryOf6 : kDeviceMemoryOf5;
 
   if (since(5, 4)) abi.clock_rate = kWallClockRate;
   abi.newest_code_object = 4;

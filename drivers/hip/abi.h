@@ -1,6 +1,5 @@
 // All that differs between the versions of HIP, chosen by the runtime's and not by the headers'.
-// Halyard uses neither `hipMemoryType`, which 6 renumbered, nor `hipMemsetParams`, which 7
-// reordered.
+// Halyard does not use `hipMemsetParams`, which 7 reordered.
 
 #ifndef HALYARD_DRIVERS_HIP_ABI_H_
 #define HALYARD_DRIVERS_HIP_ABI_H_
@@ -31,10 +30,14 @@ struct DeviceProperties {
 };
 
 struct Abi {
+  bool IsDeviceMemory(const hipPointerAttribute_t& attributes) const;
+
   std::string version = {};  // Such as "6.3".
 
   stream::Symbol<hipError_t (*)(DeviceProperties*, int)> get_properties = {};
   size_t isa_offset = 0;
+
+  int device_memory_type = 0;  // `hipMemoryTypeDevice`
 
   // Gives the kilohertz of the clock that kernels read.
   std::optional<hipDeviceAttribute_t> clock_rate = {};

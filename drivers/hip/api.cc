@@ -61,7 +61,9 @@ absl::StatusOr<Library> StartLibrary() {
   Library hip;
   const auto find = [&file](auto& symbol) { file.Find(symbol.name, symbol.function); };
   HALYARD_RETURN_IF_ERROR(hip.FindSymbols(file, find));
-  const absl::Status started = hip.Call(hip.init, 0U);
+  absl::Status started = hip.Call(hip.init, 0U);
+  // Version 5 starts well if a mask hides every GPU.
+  if (started.ok()) started = hip.Get(hip.device_get_count).status();
   if (absl::IsUnavailable(started)) {
     return absl::UnavailableError(absl::StrCat(file.name(), " finds no GPU: ", started.message()));
   }

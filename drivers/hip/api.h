@@ -37,10 +37,8 @@
   X(kDriver, hipHostMalloc, mem_host_alloc)                             \
   X(kDriver, hipHostFree, mem_free_host)                                \
   X(kDriver, hipMemGetInfo, mem_get_info)                               \
+  X(kDriver, hipPointerGetAttributes, pointer_get_attributes)           \
   X(kDriver, hipMemcpyAsync, memcpy_async)                              \
-  X(kDriver, hipMemsetD8Async, memset_d8_async)                         \
-  X(kDriver, hipMemsetD16Async, memset_d16_async)                       \
-  X(kDriver, hipMemsetD32Async, memset_d32_async)                       \
   X(kDriver, hipModuleLoadData, module_load_data)                       \
   X(kDriver, hipModuleUnload, module_unload)                            \
   X(kDriver, hipModuleGetFunction, module_get_function)                 \

@@ -45,6 +45,15 @@ absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip,
   return std::make_shared<const Context>(hip, device, info.targets, std::move(gate));
 }
 
+absl::StatusOr<bool> Context::Holds(uint64_t address) const {
+  const absl::StatusOr<hipPointerAttribute_t> attributes =
+      api_.Get(api_.pointer_get_attributes, reinterpret_cast<void*>(address));
+  // That is how version 5 answers for an address that it does not know.
+  if (absl::IsInvalidArgument(attributes.status())) return false;
+  HALYARD_RETURN_IF_ERROR(attributes.status());
+  return api_.abi.IsDeviceMemory(*attributes) && attributes->device == device_;
+}
+
 // The streams of one priority share four hardware queues, in which an alarm's wait would hold up
 // the work of others.
 absl::StatusOr<Context::Owned<hipStream_t>> Context::CreateStream(

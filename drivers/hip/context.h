@@ -20,12 +20,15 @@
 #include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
 #include "halyard/driver/executable.h"
+#include "halyard/native.h"
 
 namespace halyard::hip {
 
 class Context : public stream::Context<Context, Api> {
  public:
   static constexpr char kNoCodeError[] = "hipErrorNoBinaryForGpu";
+  // HIP's memsets are kernels too, and in 5.2 they write the wrong pattern and overrun their range.
+  static constexpr bool kHasMemset = false;
   // Each update of a node leaks, and a graph with branches loses its prepared packets.
   static constexpr bool kPatchesGraphs = false;
   static constexpr bool kBranchesGraphs = false;
@@ -63,6 +66,8 @@ class Context : public stream::Context<Context, Api> {
   bool Reach(const Context& other) const {
     return other.device_ == device_ || EnablePeer(device_, other.device_, other.device_);
   }
+  absl::StatusOr<bool> Holds(uint64_t address) const;
+  NativeDevice native() const { return {.device = static_cast<uint64_t>(device_)}; }
 
   absl::StatusOr<Owned<Stream>> CreateStream(stream::StreamPurpose purpose) const;
 

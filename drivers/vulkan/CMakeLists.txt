@@ -20,7 +20,7 @@ halyard_add_library(halyard_vulkan
     reflection.cc
     workgroup.cc
   PUBLIC halyard_driver_contract
-  PRIVATE SPIRV-Tools-static Vulkan::Headers spirv-cross-core ${CMAKE_DL_LIBS})
+  PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers spirv-cross-core)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
 target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)
 # Vulkan's structures are meant to be zero but for the members that are named.

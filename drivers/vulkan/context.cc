@@ -1,33 +1,10 @@
 #include "drivers/vulkan/context.h"
 
-#include <unistd.h>
-
-#include <cstdlib>
-#include <list>
-#include <thread>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "halyard/driver/thread.h"
 
 namespace halyard::vulkan {
-namespace {
-
-constinit thread_local int passes_of_thread = 0;
-
-struct OpenContexts {
-  driver::Mutex mutex;
-  std::list<Context*> all ABSL_GUARDED_BY(mutex);
-};
-
-// Never destroyed, and not on the heap, where unloading the library would leak it.
-OpenContexts& Contexts() {
-  alignas(OpenContexts) static std::byte storage[sizeof(OpenContexts)];
-  static auto* const contexts = new (storage) OpenContexts;
-  return *contexts;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Context>> Context::Open(Library& library, PhysicalDevice physical) {
   auto context = std::make_unique<Context>(library, std::move(physical));
@@ -52,25 +29,19 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Open(Library& library, Physica
   context->device_ = handle;
   HALYARD_RETURN_IF_ERROR(library.LoadDeviceSymbols(handle, context->vk_));
 
-  // Handlers run last in, first out, and the loader may just have loaded the vendor anew. So each
-  // context registers again.
-  if (std::atexit(&ShutAll) != 0) return absl::ResourceExhaustedError("atexit failed");
-  OpenContexts& contexts = Contexts();
-  const driver::MutexLock lock(contexts.mutex);
-  contexts.all.push_back(context.get());
+  // A lost device is idle too.
+  const auto drain = [wait = context->vk_.vkDeviceWaitIdle, handle] { wait(handle); };
+  HALYARD_ASSIGN_OR_RETURN(context->gate_, common::ExitGate::Create(drain));
   return context;
 }
 
 Context::Context(Library& library, PhysicalDevice physical)
-    : library_(library), physical_(std::move(physical)), vk_(library.vk()), process_(getpid()) {}
+    : library_(library), physical_(std::move(physical)), vk_(library.vk()) {}
 
 Context::~Context() {
-  {
-    OpenContexts& contexts = Contexts();
-    const driver::MutexLock lock(contexts.mutex);
-    contexts.all.remove(this);
-  }
-  if (shut_) {
+  const bool is_shut = gate_ != nullptr && gate_->Enter() == nullptr;
+  gate_.reset();
+  if (is_shut) {
     library_.Abandon();
   } else if (vk_.vkDestroyDevice != nullptr) {
     vk_.vkDestroyDevice(device_, nullptr);
@@ -86,38 +57,8 @@ absl::StatusOr<std::shared_ptr<const void>> Context::CountAllocation() const {
 }
 
 absl::StatusOr<Context::Pass> Context::Enter() const {
-  ++passes_;
-  // A thread that has a pass is being waited for, and may take more.
-  if (shutting_ && passes_of_thread == 0) {
-    --passes_;
-    shut_.wait(false);  // DataLoss promises that the device has stopped.
-    return absl::DataLossError("Vulkan has shut down, because the process is exiting");
-  }
-  ++passes_of_thread;
-  return Pass(this);
-}
-
-void Context::Leave::operator()(const Context* context) const {
-  --passes_of_thread;
-  --context->passes_;
-}
-
-void Context::ShutAll() {
-  OpenContexts& contexts = Contexts();
-  const driver::MutexLock lock(contexts.mutex);
-  for (Context* context : contexts.all) context->Shut();
-}
-
-void Context::Shut() {
-  if (shutting_.exchange(true)) return;
-  // Waiting would never end in the child of a fork, which has none of the other threads, nor if the
-  // vendor itself has called exit.
-  if (process_ == getpid() && passes_of_thread == 0) {
-    while (passes_ > 0) std::this_thread::yield();
-    vk_.vkDeviceWaitIdle(device_);  // A lost device is idle too.
-  }
-  shut_ = true;
-  shut_.notify_all();
+  if (Pass pass = gate_->Enter()) return pass;
+  return absl::DataLossError("Vulkan has shut down, because the process is exiting");
 }
 
 }  // namespace halyard::vulkan

@@ -3,7 +3,6 @@
 #ifndef HALYARD_DRIVERS_VULKAN_CONTEXT_H_
 #define HALYARD_DRIVERS_VULKAN_CONTEXT_H_
 
-#include <sys/types.h>
 #include <vulkan/vulkan_core.h>
 
 #include <atomic>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "drivers/common/exit_gate.h"
 #include "drivers/vulkan/library.h"
 #include "drivers/vulkan/physical_device.h"
 #include "halyard/status_macros.h"
@@ -39,14 +39,9 @@ class Context {
   const Symbols& vk() const { return vk_; }
   const PhysicalDevice& physical() const { return physical_; }
 
-  // Vendors and layers tear themselves down in exit handlers, which run before the destructors of
-  // older statics and while other threads go on. So a handler of ours first lets the work finish
-  // and then shuts the context. Every call to the vendor is made while holding this pass; it is
-  // DataLoss once the context is shut.
-  struct Leave {
-    void operator()(const Context* context) const;
-  };
-  using Pass = std::unique_ptr<const Context, Leave>;
+  // Every call to the vendor is made while holding this pass. It is DataLoss once the process is
+  // exiting.
+  using Pass = common::ExitGate::Pass;
   absl::StatusOr<Pass> Enter() const;
 
   // A number that this context gives only once. Handles and addresses do come back.
@@ -69,20 +64,13 @@ class Context {
   }
 
  private:
-  static void ShutAll();
-  void Shut();
-
   Library& library_;
   PhysicalDevice physical_;
   Symbols vk_;
   VkDevice device_ = VK_NULL_HANDLE;
   mutable std::atomic<uint64_t> next_serial_ = 1;
   mutable std::atomic<uint32_t> allocations_ = 0;
-
-  pid_t process_;
-  mutable std::atomic<int> passes_ = 0;
-  std::atomic<bool> shutting_ = false;
-  std::atomic<bool> shut_ = false;
+  std::unique_ptr<common::ExitGate> gate_;
 };
 
 // Makes an owned object of a kind, such as QueryPool.

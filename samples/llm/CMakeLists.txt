@@ -98,6 +98,12 @@ if(TARGET halyard_sim AND TARGET halyard_cuda)
   set_tests_properties(llm_cuda_test PROPERTIES TIMEOUT 600)
 endif()
 
+if(HALYARD_SIM_AMD AND TARGET halyard_hip)
+  add_test(NAME llm_hip_test
+    COMMAND ${HALYARD_SIM_AMD} -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/hip)
+  set_tests_properties(llm_hip_test PROPERTIES TIMEOUT 600)
+endif()
+
 if(HALYARD_SIM_AMD AND TARGET halyard_amdgpu)
   add_test(NAME llm_amdgpu_test
     COMMAND ${HALYARD_SIM_AMD} -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/amdgpu)

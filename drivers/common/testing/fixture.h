@@ -3,8 +3,10 @@
 #ifndef HALYARD_DRIVERS_COMMON_TESTING_FIXTURE_H_
 #define HALYARD_DRIVERS_COMMON_TESTING_FIXTURE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -21,16 +23,20 @@ namespace halyard::cts {
 // Each vendor's testing/fixture.cc defines `kVendor`.
 struct VendorUnderTest {
   const char* driver;
+  const char* library;
+  const char* visibility_variable;
+  const char* uuids[2];  // Of the simulated cards.
 
   // Its names for the calls and the error that the shared cases meet.
   const char* launch;
   const char* record;
-  const char* memset;
+  const char* fill;
   const char* memcpy;
   const char* host_function;
   const char* graph_launch;
   const char* instantiate;
   const char* enable_peer;
+  const char* unregister;
   const char* out_of_memory;
 
   // All the driver's calls but those that only poll, sleep or switch devices.
@@ -39,6 +45,12 @@ struct VendorUnderTest {
   // Makes the `nth` call from now give `out_of_memory`.
   void (*exhaust)(const char* name, uint64_t nth);
   void (*pause)(bool paused);
+  // Runs `body` with a library that lacks one function. It must be the test's first use of it.
+  void (*without)(const char* name, absl::FunctionRef<void()> body);
+
+  // As another library in the process would do these. The memory lasts as long as its address.
+  std::shared_ptr<const uint64_t> (*allocate)(const NativeDevice& device, size_t size_bytes);
+  void (*enqueue_fill)(void* stream, uint64_t address, uint32_t word);
 };
 
 extern const VendorUnderTest kVendor;

@@ -21,6 +21,9 @@ class ReplayTest : public DeviceTest {
     Recorder recorder = device_.Record();
     for (uint32_t i = 0; i < kDispatches; ++i) recorder.Dispatch(Find("count"), {}, {Slot(0)});
     commands_ = Must(recorder.Finish());
+    // A stream makes its events when it first needs one.
+    Must(queue_.Dispatch(Find("nothing"), {}));
+    Await(queue_);
   }
 
   void TearDown() override {

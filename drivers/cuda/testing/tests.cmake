@@ -38,7 +38,6 @@ if(HALYARD_PTXAS)
   cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL halyard_add_ptxas_test)
 endif()
 
-halyard_add_kernels(cuda_test_kernels SOURCES testing/halves.cc testing/math.cc AMDGPU_TARGETS)
 if(NOT HALYARD_KERNEL_CLANG)
   message(STATUS "Halyard: the cuda driver's tests are left out, since their kernels get no PTX.")
   return()
@@ -52,12 +51,11 @@ halyard_add_stream_test(halyard_cuda_test
   formats/ptx_test.cc
   formats/targets_test.cc
   host_import_test.cc
-  kernel_math_test.cc
   library_test.cc
   loss_test.cc
   testing/fixture.cc
   testing/images.cc)
-target_link_libraries(halyard_cuda_test PRIVATE cuda_test_kernels halyard_cuda_headers)
+target_link_libraries(halyard_cuda_test PRIVATE halyard_cuda_headers)
 
 if(HALYARD_NVCC)
   execute_process(COMMAND ${HALYARD_NVCC} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)

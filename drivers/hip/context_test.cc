@@ -1,0 +1,81 @@
+#include <string>
+
+#include "drivers/hip/testing/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+TEST(CardTest, ListingDescribesEachCardAndMakesNoQueue) {
+  InFreshProcess({}, [] {
+    const DeviceInfo second = ListDriver().devices.at(1);
+    EXPECT_EQ(second.uuid, kVendor.uuids[1]);
+    EXPECT_EQ(second.pci_address, "0000:02:00.0");
+    EXPECT_EQ(second.targets.front(), "gfx90a:sramecc+:xnack-");
+    EXPECT_EQ(second.subgroup_size, 64);
+    EXPECT_EQ(second.limits.max_shared_memory_bytes, 64 * kKiB);
+    EXPECT_EQ(Simulator().count_gpu(0).created_queues + Simulator().count_gpu(1).created_queues, 0);
+  });
+}
+
+TEST(CardTest, OpeningOneLeavesTheOtherUntouched) {
+  InFreshProcess({}, [] {
+    Must(ListDriver().status);
+    const sim::amdgpu::GpuCounts before = Simulator().count_gpu(0);
+    ExpectWorks(Must(OpenDevice("hip://1")));
+    EXPECT_EQ(Simulator().count_gpu(0), before);
+  });
+}
+
+TEST(CardTest, EitherMaskCanHideThemAll) {
+  for (const char* variable : {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
+    InFreshProcess({{variable, "-1"}},
+                   [] { ExpectError(ListDriver().status, kUnavailable, {"no GPU"}); });
+  }
+}
+
+// Under the wrong device HIP would abort as soon as a kernel or a global is looked up.
+TEST(CardTest, ThreadKeepsItsCurrentDeviceAndItsCaptureMode) {
+  RunThreads(2, [](int current) {
+    const hip::Library hip = Hip();
+    Must(hip.Call(hip.set_device, current));
+    const auto expect_untouched = [&] {
+      EXPECT_EQ(Must(hip.Get(hip.get_device)), current);
+      hipStreamCaptureMode mode = hipStreamCaptureModeGlobal;
+      Must(hip.Call(hip.exchange_capture_mode, &mode));
+      EXPECT_EQ(mode, hipStreamCaptureModeGlobal);
+    };
+    {
+      const Device device = Must(OpenDevice("hip://" + std::to_string(1 - current)));
+      expect_untouched();
+      ExpectWorks(device);
+      Must(Must(device.LoadExecutable(CodeFor("gfx90a"))).FindGlobal("bias"));
+      expect_untouched();
+    }
+    expect_untouched();
+  });
+}
+
+TEST(CardTest, OpenThatFailsAtItsLastStepLeavesNothing) {
+  kVendor.exhaust("hipStreamCreateWithPriority", 4);
+  CallCounts calls = CountCalls([] {
+    ExpectError(OpenDevice("hip"), kResourceExhausted,
+                {"hipStreamCreateWithPriority", "hipErrorOutOfMemory"});
+  });
+  EXPECT_EQ(calls["hipModuleLoadData"], 1);
+  EXPECT_EQ(calls["hipModuleUnload"], 1);
+  EXPECT_EQ(calls["hipStreamDestroy"], 3);
+}
+
+using GridTest = DeviceTest;
+
+TEST_F(GridTest, TwoToTheThirtyTwoInvocationsNeverReachHip) {
+  const Kernel nothing = Find("nothing");
+  const CallCounts calls = CountCalls([&] {
+    ExpectError(queue_.Dispatch(nothing, {.workgroups = {1 << 24}, .workgroup_size = {256}}),
+                kOutOfRange);
+  });
+  EXPECT_THAT(calls, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace halyard::cts
