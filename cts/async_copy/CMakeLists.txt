@@ -29,6 +29,9 @@ if(TARGET halyard_amdgpu AND HALYARD_SIM_AMD)
     halyard_add_cts_run(cts_missing_wait_${target} amdgpu
       PROGRAM cts_missing_wait LAUNCHER ${HALYARD_SIM_AMD} --target ${target} --)
   endforeach()
+  # The whole suite runs on gfx90a, which has another instruction.
+  halyard_add_cts_run(cts_async_copy_gfx942 amdgpu
+    SUITES AsyncCopy LAUNCHER ${HALYARD_SIM_AMD} --target gfx942 --)
 endif()
 
 get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
