@@ -19,9 +19,18 @@ std::filesystem::path RocrIn(const std::filesystem::path& rocm) {
   return std::filesystem::exists(multiarch) ? multiarch : rocm / "lib" / kRocr;
 }
 
+// A build folder has a link to the ROCm that it found, and an installed launcher has none.
+std::string DefaultRocm(const std::filesystem::path& folder) {
+  const std::string candidates[] = {folder / "rocm", Variable("ROCM_PATH", ""), "/opt/rocm"};
+  for (const std::string& rocm : candidates) {
+    if (!rocm.empty() && std::filesystem::exists(RocrIn(rocm))) return rocm;
+  }
+  return "/usr";
+}
+
 void Prepare(const std::filesystem::path& folder) {
   ReadSettings();
-  Provide(RocrIn(Variable(kRocmVariable, (folder / "rocm").c_str())));
+  Provide(RocrIn(Variable(kRocmVariable, DefaultRocm(folder).c_str())));
   Provide(folder / kPreloadedLibrary);
   PrependTo("LD_PRELOAD", kPreloadedLibrary);
   PrependTo("HSA_TOOLS_LIB", kLibrary, ' ');
@@ -36,7 +45,8 @@ void Prepare(const std::filesystem::path& folder) {
     .flags =
         {
             {"--target", "T,U", kTargetVariable, "The cards' targets, in turn (gfx90a)"},
-            {"--rocm", "DIR", kRocmVariable, "The ROCm to run (the one that the build found)"},
+            {"--rocm", "DIR", kRocmVariable,
+             "The ROCm to run (the build's, or else the machine's)"},
             {"--large-bar", nullptr, kLargeBarVariable, "Let the host reach the cards' memory"},
             {"--no-peers", nullptr, kNoPeersVariable, "Leave out the links between the cards"},
         },

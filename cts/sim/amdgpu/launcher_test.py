@@ -1,5 +1,7 @@
 """Tests the flags of `halyard-sim amd`: launcher_test.py HALYARD_SIM."""
 
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,6 +34,19 @@ class LauncherTest(unittest.TestCase):
             result = launch("--", "bash", "-c", script, "bash", folder)
         self.assertEqual((result.stdout.split()[:2], result.stderr), (["f", "644"], ""))
         self.assertNotIn("libhalyard-sim-amd.so", result.stdout)
+
+    def test_copy_without_the_builds_rocm_takes_the_one_in_rocm_path(self):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            for path in ["lib/halyard-sim/amd/libhalyard-sim-amd-preload.so", "bin/halyard-sim"]:
+                (folder / path).parent.mkdir(parents=True)
+                shutil.copy(LAUNCHER.parents[1] / path, folder / path)
+            (folder / "lib/libhsa-runtime64.so.1").touch()
+            command = [folder / "bin/halyard-sim", "amd", "--", "printenv", "LD_LIBRARY_PATH"]
+            paths = subprocess.check_output(
+                command, env=os.environ | {"ROCM_PATH": name}, text=True
+            )
+        self.assertIn(f"{name}/lib", paths.strip().split(":"))
 
     def test_mistakes_are_named(self):
         for flags, status, text in [
