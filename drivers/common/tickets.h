@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -60,8 +61,13 @@ class Tickets {
     // The wait takes the event's latest record, so the mark must not give it up meanwhile.
     driver::MutexLock lock(mutex_);
     if (ticket <= completed_) return absl::OkStatus();
+    // The first mark that stands for it.
+    uint64_t before = passed_;
     uint64_t mark = recorded_;
-    while (mark > passed_ + 1 && At(mark - 1).ticket >= ticket) --mark;
+    while (before + 1 < mark) {
+      const uint64_t middle = std::midpoint(before, mark);
+      (At(middle).ticket < ticket ? before : mark) = middle;
+    }
     return vendor_.WaitEvent(stream, At(mark).event.get());
   }
 

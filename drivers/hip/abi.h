@@ -22,6 +22,7 @@ inline constexpr const char* kSonames[] = {
     "libamdhip64.so.7",
     "libamdhip64.so.6",
     "libamdhip64.so.5",
+    "/opt/rocm/lib/libamdhip64.so",  // AMD's packages leave that folder off the loader's path.
 };
 
 // Room for either layout of `hipDeviceProp_t`, which is read only for the GPU's instruction set.

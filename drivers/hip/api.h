@@ -106,10 +106,14 @@ struct Api {
       .max_workgroup_invocations = hipDeviceAttributeMaxThreadsPerBlock,
       .max_shared_memory_bytes = hipDeviceAttributeMaxSharedMemoryPerBlock};
 
+// Some headers of version 6 deprecate hipHostMalloc for a name that the other versions lack.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #define HALYARD_DECLARE(feature, name, member) \
   stream::Symbol<decltype(Exported(&::name))> member = {stream::Feature::feature, #name};
   HALYARD_HIP_SYMBOLS(HALYARD_DECLARE)
 #undef HALYARD_DECLARE
+#pragma GCC diagnostic pop
 
   template <typename Visitor>
   void ForEachSymbol(Visitor visit) {

@@ -29,7 +29,7 @@ class Context : public stream::Context<Context, Api> {
   static constexpr char kNoCodeError[] = "hipErrorNoBinaryForGpu";
   // HIP's memsets are kernels too, and in 5.2 they write the wrong pattern and overrun their range.
   static constexpr bool kHasMemset = false;
-  // Each update of a node leaks, and a graph with branches loses its prepared packets.
+  // Each update of a node pins more memory, and a graph with branches gets no prepared packets.
   static constexpr bool kPatchesGraphs = false;
   static constexpr bool kBranchesGraphs = false;
 

@@ -58,8 +58,8 @@ class Registry {
     return *registry;
   }
 
-  // Pins the range until `Release` is given the result. Nothing if someone else has pinned it, who
-  // keeps it so for as long as it exists.
+  // Pins the range until `Release` is given the result. There is none if someone else has pinned
+  // the memory, who keeps it so for as long as it exists.
   absl::StatusOr<std::optional<uint64_t>> Hold(const std::shared_ptr<const Context>& context,
                                                uint64_t begin, uint64_t end) {
     driver::MutexLock lock(mutex_);

@@ -15,7 +15,7 @@ extern "C" void* __real_dlsym(void* handle, const char* name);
 namespace halyard::cts::spy {
 namespace {
 
-constinit std::atomic<const char*> hidden_prefix = nullptr;
+constinit std::atomic<const char*> hidden_part = nullptr;
 constinit std::atomic<int> claimed_version = 0;
 constinit std::atomic<hipError_t> sticky_error = hipSuccess;
 
@@ -68,8 +68,8 @@ hipError_t ClaimVersion(int* version) {
 }
 
 bool IsHidden(std::string_view name) {
-  const char* prefix = hidden_prefix;
-  return prefix != nullptr && name.starts_with(prefix);
+  const char* part = hidden_part;
+  return part != nullptr && name.find(part) != std::string_view::npos;
 }
 
 }  // namespace
@@ -94,8 +94,8 @@ void Fail(const char* name, uint64_t nth, hipError_t error) {
 
 void FailAll(hipError_t error) { sticky_error.store(error); }
 
-Hidden::Hidden(const char* prefix) { hidden_prefix = prefix; }
-Hidden::~Hidden() { hidden_prefix = nullptr; }
+Hidden::Hidden(const char* part) { hidden_part = part; }
+Hidden::~Hidden() { hidden_part = nullptr; }
 
 Claim::Claim(int major, int minor) { claimed_version = major * 10'000'000 + minor * 100'000; }
 Claim::~Claim() { claimed_version = 0; }

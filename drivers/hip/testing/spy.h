@@ -22,10 +22,10 @@ void Fail(const char* name, uint64_t nth, hipError_t error);
 // Makes every call do so from now on, as HIP 7 does after a kernel has faulted.
 void FailAll(hipError_t error);
 
-// While it lives, no library or symbol whose name starts with `prefix` is found.
+// While it lives, no library or symbol whose name has `part` in it is found.
 class Hidden {
  public:
-  explicit Hidden(const char* prefix);
+  explicit Hidden(const char* part);
   Hidden(const Hidden&) = delete;
   Hidden& operator=(const Hidden&) = delete;
   ~Hidden();
