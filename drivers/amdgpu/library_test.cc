@@ -22,6 +22,10 @@ bool RocrIsRunning() {
          HSA_STATUS_SUCCESS;
 }
 
+std::string PreloadsButTheSimulator() {
+  return absl::StrReplaceAll(std::getenv("LD_PRELOAD"), {{"libhalyard-sim-amd-preload.so", ""}});
+}
+
 // Loads a copy of ROCr in which a symbol has another name. The driver takes the one that is loaded.
 void LoadRocrWithout(const std::string& symbol) {
   std::ostringstream image;
@@ -40,8 +44,9 @@ void LoadRocrWithout(const std::string& symbol) {
 TEST(LibraryTest, LibraryThatDoesNotLoadIsUnavailableByName) {
   if (std::filesystem::exists("/opt/rocm")) GTEST_SKIP() << "the driver would find that ROCm";
   // The folder has an empty file of that name, since the system's cannot be hidden.
-  InFreshProcess({{"LD_LIBRARY_PATH", HALYARD_STOCK_FOLDER}, {"LD_PRELOAD", ""}},
-                 [] { ExpectUnavailable({kRocr}); });
+  InFreshProcess(
+      {{"LD_LIBRARY_PATH", HALYARD_STOCK_FOLDER}, {"LD_PRELOAD", PreloadsButTheSimulator()}},
+      [] { ExpectUnavailable({kRocr}); });
 }
 
 TEST(LibraryTest, MissingRequiredSymbolIsNamedWithTheLibrary) {
@@ -66,7 +71,8 @@ TEST(LibraryTest, MissingImportSymbolRemovesOnlyImports) {
 
 TEST(LibraryTest, MachineWithoutTheKernelsDriverIsUnavailable) {
   if (std::filesystem::exists("/sys/module/amdgpu")) GTEST_SKIP() << "this machine has it";
-  InFreshProcess({{"LD_PRELOAD", ""}}, [] { ExpectUnavailable({"no AMD GPU", "/dev/kfd"}); });
+  InFreshProcess({{"LD_PRELOAD", PreloadsButTheSimulator()}},
+                 [] { ExpectUnavailable({"no AMD GPU", "/dev/kfd"}); });
 }
 
 TEST(LibraryTest, RocrRunsFromAListingUntilTheLastDeviceIsReleased) {

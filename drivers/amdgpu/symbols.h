@@ -51,6 +51,7 @@
 namespace halyard::amdgpu {
 
 struct Symbols {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define HALYARD_DECLARE(name) std::add_pointer_t<decltype(hsa_##name)> name = nullptr;
   HALYARD_HSA_SYMBOLS(HALYARD_DECLARE, HALYARD_DECLARE)
 #undef HALYARD_DECLARE

@@ -26,7 +26,8 @@ inline constexpr char kRocr[] = "libhsa-runtime64.so.1";
 const sim::amdgpu::Control& Simulator();
 
 // A function of ROCr's, as another library in the process would call it.
-#define HALYARD_ROCR(name) reinterpret_cast<decltype(&name)>(dlsym(dlopen(kRocr, RTLD_NOW), #name))
+#define HALYARD_ROCR(name) \
+  reinterpret_cast<decltype(&(name))>(dlsym(dlopen(kRocr, RTLD_NOW), #name))
 
 // What the first card gets to do.
 struct Traffic {
