@@ -12,13 +12,15 @@ constexpr char kFirstUuid[] = "35316230-3030-3030-3030-303030303030";
 constexpr char kSecondUuid[] = "35316230-3030-3030-3030-303030303031";
 
 void WithMask(const std::string& visible, absl::FunctionRef<void()> body) {
-  InFreshProcess({{"ROCR_VISIBLE_DEVICES", visible}}, body);
+  WithoutHip({{"ROCR_VISIBLE_DEVICES", visible}}, body);
 }
 
-TEST(DriverTest, AutoDoesNotTryIt) { EXPECT_NE(Must(OpenDevice("auto")).info().driver, "amdgpu"); }
+TEST(DriverTest, AutoDoesNotTryIt) {
+  WithoutHip({}, [] { EXPECT_NE(Must(OpenDevice("auto")).info().driver, "amdgpu"); });
+}
 
 TEST(DriverTest, ListingDescribesEachCardAndMakesNoQueue) {
-  InFreshProcess({{"HALYARD_SIM_TARGET", "gfx90a,gfx1100"}}, [] {
+  WithoutHip({{"HALYARD_SIM_TARGET", "gfx90a,gfx1100"}}, [] {
     const DriverInfo listed = ListDriver();
     ASSERT_EQ(listed.devices.size(), 2);
     EXPECT_THAT(listed.devices[0].targets,
@@ -60,7 +62,7 @@ TEST(DriverTest, ReleasedDeviceLeavesNoQueueSignalOrMemory) {
 }
 
 TEST(DriverTest, MachineWithoutAGpuIsUnavailable) {
-  InFreshProcess({{"HALYARD_SIM_GPUS", "0"}}, [] { ExpectUnavailable({"no", "GPU"}); });
+  WithoutHip({{"HALYARD_SIM_GPUS", "0"}}, [] { ExpectUnavailable({"no", "GPU"}); });
 }
 
 TEST(DriverTest, EmptyMaskHidesEveryCard) {
@@ -86,10 +88,10 @@ TEST(DriverTest, MaskOfOneUuidShowsThatCardAlone) {
 }
 
 TEST(DriverTest, GpuWithoutBuiltinKernelsIsListedButRefusedWithHowToBuildThem) {
-  InFreshProcess({{"HALYARD_SIM_TARGET", "gfx803"}}, [] {
-    EXPECT_EQ(ListDriver().devices.at(0).targets.front(), "gfx803");
+  WithoutHip({{"HALYARD_SIM_TARGET", "gfx1031"}}, [] {
+    EXPECT_EQ(ListDriver().devices.at(0).targets.front(), "gfx1031");
     ExpectError(OpenDevice("amdgpu://0"), kUnavailable,
-                {"gfx803", "gfx90a", "HALYARD_AMDGPU_DEVICE_BINARY_TARGETS"});
+                {"gfx1031", "gfx90a", "HALYARD_AMDGPU_DEVICE_BINARY_TARGETS"});
   });
 }
 
@@ -103,14 +105,14 @@ TEST(DriverTest, LinkedCardsArePeers) {
 }
 
 TEST(DriverTest, CardsWithoutALinkAreNotPeers) {
-  InFreshProcess({{"HALYARD_SIM_NO_PEERS", "1"}}, [] {
+  WithoutHip({{"HALYARD_SIM_NO_PEERS", "1"}}, [] {
     const Device device = Must(OpenDevice("amdgpu://0,1"));
     EXPECT_EQ(device.peers(), AffinityOf(0));
   });
 }
 
 TEST(DriverTest, MemoryThatOthersHoldIsExhaustedUntilTheyFreeIt) {
-  InFreshProcess({{"HALYARD_SIM_MEMORY_MIB", "256"}}, [] {
+  WithoutHip({{"HALYARD_SIM_MEMORY_MIB", "256"}}, [] {
     const Device device = Must(OpenDevice("amdgpu://0"));
     const Device other = Must(OpenDevice("amdgpu://0"));
     {

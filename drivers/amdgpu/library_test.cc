@@ -43,21 +43,20 @@ void LoadRocrWithout(const std::string& symbol) {
 
 TEST(LibraryTest, LibraryThatDoesNotLoadIsUnavailableByName) {
   if (std::filesystem::exists("/opt/rocm")) GTEST_SKIP() << "the driver would find that ROCm";
-  // The folder has an empty file of that name, since the system's cannot be hidden.
-  InFreshProcess(
-      {{"LD_LIBRARY_PATH", HALYARD_STOCK_FOLDER}, {"LD_PRELOAD", PreloadsButTheSimulator()}},
-      [] { ExpectUnavailable({kRocr}); });
+  WithoutHip({{"LD_LIBRARY_PATH", HALYARD_STOCK_FOLDER "/no_rocr"},
+              {"LD_PRELOAD", PreloadsButTheSimulator()}},
+             [] { ExpectUnavailable({kRocr}); });
 }
 
 TEST(LibraryTest, MissingRequiredSymbolIsNamedWithTheLibrary) {
-  InFreshProcess({}, [] {
+  WithoutHip({}, [] {
     LoadRocrWithout("hsa_queue_inactivate");
     ExpectUnavailable({"hsa_queue_inactivate", kRocr});
   });
 }
 
 TEST(LibraryTest, MissingImportSymbolRemovesOnlyImports) {
-  InFreshProcess({}, [] {
+  WithoutHip({}, [] {
     LoadRocrWithout("hsa_amd_memory_lock_to_pool");
     const Device device = Must(OpenDevice("amdgpu"));
     const Capabilities& capabilities = device.info().capabilities;
@@ -71,12 +70,12 @@ TEST(LibraryTest, MissingImportSymbolRemovesOnlyImports) {
 
 TEST(LibraryTest, MachineWithoutTheKernelsDriverIsUnavailable) {
   if (std::filesystem::exists("/sys/module/amdgpu")) GTEST_SKIP() << "this machine has it";
-  InFreshProcess({{"LD_PRELOAD", PreloadsButTheSimulator()}},
-                 [] { ExpectUnavailable({"no AMD GPU", "/dev/kfd"}); });
+  WithoutHip({{"LD_PRELOAD", PreloadsButTheSimulator()}},
+             [] { ExpectUnavailable({"no AMD GPU", "/dev/kfd"}); });
 }
 
 TEST(LibraryTest, RocrRunsFromAListingUntilTheLastDeviceIsReleased) {
-  InFreshProcess({}, [] {
+  WithoutHip({}, [] {
     Must(ListDriver().status);
     EXPECT_TRUE(RocrIsRunning());
     {
@@ -89,7 +88,7 @@ TEST(LibraryTest, RocrRunsFromAListingUntilTheLastDeviceIsReleased) {
 }
 
 TEST(LibraryTest, AnotherUserOfRocrMayStartAndStopItAtAnyTime) {
-  InFreshProcess({}, [] {
+  WithoutHip({}, [] {
     ASSERT_EQ(HALYARD_ROCR(hsa_init)(), HSA_STATUS_SUCCESS);
     ExpectWorks(Must(OpenDevice("amdgpu")));
     EXPECT_TRUE(RocrIsRunning());
@@ -103,7 +102,7 @@ TEST(LibraryTest, AnotherUserOfRocrMayStartAndStopItAtAnyTime) {
 }
 
 TEST(LibraryTest, ModuleStaysLoadedIfRocrOutlivesItWithItsHandler) {
-  InFreshProcess({}, [] {
+  WithoutHip({}, [] {
     ASSERT_EQ(HALYARD_ROCR(hsa_init)(), HSA_STATUS_SUCCESS);
     void* module = dlopen(HALYARD_CTS_MODULE, RTLD_NOW);
     ASSERT_NE(module, nullptr) << dlerror();

@@ -130,9 +130,9 @@ TEST_F(QueueTest, BacklogRunsWithNobodyWaitingForIt) {
   ExpectEveryStep();
 }
 
-TEST_F(QueueTest, EndOfTheRoomInARingNeverPartsAnIndirectDispatchFromItsKernel) {
+TEST_F(QueueTest, IndirectDispatchesFindTheirPacketsAcrossABacklogAndTheEndOfTheRing) {
   const Buffer counts = MakeWords({1, 1, 1});
-  // The room ends within a pair in one of the two.
+  // The ring ends within a pair in one of the two.
   for (const int lead : {0, 1}) {
     Recorder recorder = device_.Record({.one_shot = true});
     for (int i = 0; i < lead; ++i) Step(recorder);
@@ -236,7 +236,7 @@ TEST_F(QueueTest, WaitForAnotherQueueIsOneValueBarrier) {
 }
 
 // As on a GPU without barrier-value packets.
-class MarkerTest : public QueueTest {
+class PlainBarrierTest : public QueueTest {
  protected:
   void SetUp() override {
     QueueTest::SetUp();
@@ -266,12 +266,12 @@ class MarkerTest : public QueueTest {
   Semaphore turn_;
 };
 
-TEST_F(MarkerTest, SignalThatNoQueueWaitsForCostsNothing) {
+TEST_F(PlainBarrierTest, SignalThatNoQueueWaitsForCostsNothing) {
   EXPECT_EQ(CountPaused([&] { Step(queue_, {.signal = {turn_.At(1)}}); }),
             (Traffic{.dispatches = 1, .doorbells = 1}));
 }
 
-TEST_F(MarkerTest, WaitForAnotherQueueIsAMarkerAndABarrier) {
+TEST_F(PlainBarrierTest, WaitForAnotherQueueIsAMarkerAndABarrier) {
   const Traffic traffic = CountPaused([&] {
     Step(other_, {.signal = {turn_.At(1)}});
     Step(queue_, {.wait = {turn_.At(1)}});
@@ -280,7 +280,7 @@ TEST_F(MarkerTest, WaitForAnotherQueueIsAMarkerAndABarrier) {
   ExpectEveryStep();
 }
 
-TEST_F(MarkerTest, QueueThatWasWaitedForLateMarksItsSignalsAtOnce) {
+TEST_F(PlainBarrierTest, QueueThatWasWaitedForLateMarksItsSignalsAtOnce) {
   const Kernel nothing = Find("nothing");
   const auto wait_late = [&](uint64_t value) {
     const Pause pause;
@@ -295,7 +295,7 @@ TEST_F(MarkerTest, QueueThatWasWaitedForLateMarksItsSignalsAtOnce) {
   ExpectEveryStep();
 }
 
-TEST_F(MarkerTest, LongerChainThanThereAreSignalsRunsInOrderAndCreatesNone) {
+TEST_F(PlainBarrierTest, LongerChainThanThereAreSignalsRunsInOrderAndCreatesNone) {
   const Traffic traffic = CountPaused([&] {
     for (uint64_t i = 0; i < 1500; ++i) {
       Step(i % 2 == 0 ? other_ : queue_, {.wait = {turn_.At(i)}, .signal = {turn_.At(i + 1)}});
@@ -305,7 +305,7 @@ TEST_F(MarkerTest, LongerChainThanThereAreSignalsRunsInOrderAndCreatesNone) {
   ExpectEveryStep();
 }
 
-TEST_F(MarkerTest, WaitForWorkThatIsStillInTheBacklogKeepsItsOrder) {
+TEST_F(PlainBarrierTest, WaitForWorkThatIsStillInTheBacklogKeepsItsOrder) {
   Recorder recorder = device_.Record();
   for (uint32_t i = 0; i < kManyPackets; ++i) Step(recorder);
   const CommandBuffer commands = Must(recorder.Finish());

@@ -1,5 +1,6 @@
 #include "drivers/amdgpu/testing/fixture.h"
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
@@ -33,6 +34,13 @@ const sim::amdgpu::Control& Simulator() {
   const sim::amdgpu::Control* control = sim::amdgpu::FindControl();
   if (control == nullptr) throw std::runtime_error("these tests need `halyard-sim amd`");
   return *control;
+}
+
+void WithoutHip(std::map<std::string, std::string> variables, absl::FunctionRef<void()> body) {
+  std::string& path =
+      variables.try_emplace("LD_LIBRARY_PATH", std::getenv("LD_LIBRARY_PATH")).first->second;
+  path = absl::StrCat(HALYARD_STOCK_FOLDER "/no_hip:", path);
+  InFreshProcess(variables, body);
 }
 
 void PrintTo(const Traffic& traffic, std::ostream* out) {

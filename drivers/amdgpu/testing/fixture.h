@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -27,7 +28,10 @@ const sim::amdgpu::Control& Simulator();
 
 // A function of ROCr's, as another library in the process would call it.
 #define HALYARD_ROCR(name) \
-  reinterpret_cast<decltype(&(name))>(dlsym(dlopen(kRocr, RTLD_NOW), #name))
+  reinterpret_cast<decltype(&(name))>(dlsym(dlopen(::halyard::cts::kRocr, RTLD_NOW), #name))
+
+// As `InFreshProcess`, in which HIP does not load. Listing and `auto` would start it too.
+void WithoutHip(std::map<std::string, std::string> variables, absl::FunctionRef<void()> body);
 
 // What the first card gets to do.
 struct Traffic {

@@ -35,24 +35,30 @@ add_executable(halyard_amdgpu_test
   executable_test.cc
   library_test.cc
   loss_test.cc
+  markers_test.cc
+  packet_ring_test.cc
   queue_test.cc
   testing/fixture.cc)
 halyard_set_options(halyard_amdgpu_test)
 target_link_libraries(halyard_amdgpu_test PRIVATE
-  cts_support halyard_hsa_headers halyard_sim_amd_control GTest::gmock)
+  cts_support halyard_driver_contract halyard_hsa_headers halyard_sim_amd_control GTest::gmock)
 target_compile_options(halyard_amdgpu_test PRIVATE -O0)
 set_target_properties(halyard_amdgpu_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 halyard_add_cts_run(halyard_amdgpu_test amdgpu://0 PROGRAM halyard_amdgpu_test
   LAUNCHER ${simulated} -- LABELS sanitize)
 
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/stock)
-file(MAKE_DIRECTORY ${folder})
-file(TOUCH ${folder}/libhsa-runtime64.so.1)
+# A library of the system's cannot be hidden, but an empty file before it on the path does not load.
+file(MAKE_DIRECTORY ${folder}/no_hip ${folder}/no_rocr)
+file(TOUCH ${folder}/no_rocr/libhsa-runtime64.so.1)
+foreach(version 5 6 7)
+  file(TOUCH ${folder}/no_hip/libamdhip64.so.${version})
+endforeach()
 target_compile_definitions(halyard_amdgpu_test PRIVATE
   HALYARD_STOCK_FOLDER="${folder}" HALYARD_CTS_MODULE="$<TARGET_FILE:halyard-cts-module>")
 add_dependencies(halyard_amdgpu_test halyard-cts-module)
 
-# Each file in that folder is what clang makes of a HIP source.
+# Each code object in that folder is what clang makes of a HIP source.
 function(halyard_add_stock_object name source target version)
   add_custom_command(OUTPUT ${folder}/${name}.co
     COMMAND ${clang} -x hip --offload-arch=${target} --offload-device-only --no-gpu-bundle-output
