@@ -25,7 +25,7 @@ target_link_options(cts_support INTERFACE
 set(cases
   across_test.cc argument_test.cc buffer_test.cc bundle_test.cc call_test.cc cancellation_test.cc
   command_buffer_test.cc dispatch_test.cc executable_test.cc failure_test.cc file_test.cc
-  global_test.cc heap_test.cc host_object_test.cc import_test.cc indirect_test.cc lifetime_test.cc
+  global_test.cc heap_test.cc host_object_test.cc import_test.cc indirect_test.cc label_test.cc lifetime_test.cc
   memory_test.cc multi_test.cc native_test.cc order_test.cc process_test.cc queue_allocation_test.cc
   refusal_test.cc semaphore_test.cc size_test.cc slot_test.cc spirv_test.cc staging_test.cc
   thread_test.cc timestamp_test.cc transfer_test.cc uri_test.cc model/interpreter.cc

@@ -54,6 +54,7 @@ halyard_add_library(halyard_core
           ${CMAKE_DL_LIBS})
 # One translation unit builds in a third of the time, and lets the submission path be inlined.
 set_target_properties(halyard_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_subdirectory(src/layers)
 
 halyard_add_test(halyard_core_test
   SOURCES

@@ -69,7 +69,7 @@ absl::StatusOr<AllocateOptions> ToOptions(const halyard_allocate_options* given)
   HALYARD_ASSIGN_OR_RETURN(const auto* options, Read("halyard_allocate_options", given));
   if (options->memory > HALYARD_MEMORY_HOST) return Invalid("unknown memory ", options->memory);
   return AllocateOptions{options->memory == HALYARD_MEMORY_HOST ? Memory::kHost : Memory::kDevice,
-                         ToAffinity(options->affinity)};
+                         ToAffinity(options->affinity), ToLabel(options->label)};
 }
 
 Ref ToRef(const halyard_ref& ref) {

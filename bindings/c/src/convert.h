@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/time/time.h"
@@ -15,6 +16,13 @@ namespace halyard::c {
 
 inline QueueAffinity ToAffinity(halyard_affinity affinity) {
   return affinity != 0 ? affinity : kAnyAffinity;
+}
+
+inline std::string ToLabel(const char* label) { return label != nullptr ? label : ""; }
+
+template <typename Value>
+const char* LabelOf(const Handle<Value>* handle) {
+  return handle != nullptr ? handle->value.label().c_str() : "";
 }
 
 inline absl::Duration ToDuration(int64_t timeout_ns) {

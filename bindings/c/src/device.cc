@@ -8,7 +8,8 @@ namespace {
 
 absl::StatusOr<ImportOptions> ToImportOptions(const halyard_import_options* given) {
   HALYARD_ASSIGN_OR_RETURN(const auto* options, Read("halyard_import_options", given));
-  ImportOptions result = {.affinity = ToAffinity(options->affinity)};
+  ImportOptions result = {.affinity = ToAffinity(options->affinity),
+                          .label = ToLabel(options->label)};
   if (options->release != nullptr) {
     result.release = [release = options->release, context = options->context] { release(context); };
   }
@@ -139,6 +140,8 @@ uint64_t halyard_buffer_memory(const halyard_buffer* buffer) {
 halyard_affinity halyard_buffer_affinity(const halyard_buffer* buffer) {
   return ValueOf(buffer).affinity();
 }
+
+const char* halyard_buffer_label(const halyard_buffer* buffer) { return LabelOf(buffer); }
 
 uint64_t halyard_buffer_address(const halyard_buffer* buffer) {
   return OrZero([&] { return ValueOf(buffer).address(); });

@@ -10,7 +10,6 @@
 
 #include "bindings/c/src/boundary.h"
 #include "halyard/halyard.h"
-#include "halyard/memory_plan.h"
 
 namespace halyard::c {
 

@@ -65,13 +65,16 @@ halyard_error* halyard_device_create_queue(const halyard_device* device,
   return Guard([&] {
     HALYARD_C_NEED(device, queue);
     HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_queue_options", options));
-    return Give(device->value.CreateQueue({ToAffinity(options->affinity)}), queue);
+    return Give(device->value.CreateQueue({ToAffinity(options->affinity), ToLabel(options->label)}),
+                queue);
   });
 }
 
 halyard_affinity halyard_queue_affinity(const halyard_queue* queue) {
   return ValueOf(queue).affinity();
 }
+
+const char* halyard_queue_label(const halyard_queue* queue) { return LabelOf(queue); }
 
 halyard_error* halyard_queue_fill(const halyard_queue* queue, halyard_ref to, const void* pattern,
                                   size_t pattern_bytes, const halyard_order* order) {

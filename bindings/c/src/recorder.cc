@@ -35,8 +35,8 @@ halyard_error* halyard_device_record(const halyard_device* device,
   return Guard([&] {
     HALYARD_C_NEED(device, recorder);
     HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_record_options", options));
-    *recorder = new halyard_recorder{
-        device->value.Record({options->one_shot != 0, ToAffinity(options->affinity)})};
+    *recorder = new halyard_recorder{device->value.Record(
+        {options->one_shot != 0, ToAffinity(options->affinity), ToLabel(options->label)})};
     return absl::OkStatus();
   });
 }
@@ -104,4 +104,8 @@ void halyard_recorder_release(halyard_recorder* recorder) { delete recorder; }
 
 uint32_t halyard_command_buffer_slot_count(const halyard_command_buffer* commands) {
   return ValueOf(commands).slot_count();
+}
+
+const char* halyard_command_buffer_label(const halyard_command_buffer* commands) {
+  return LabelOf(commands);
 }

@@ -3,12 +3,19 @@
 
 using namespace halyard::c;
 
-halyard_error* halyard_semaphore_create(halyard_semaphore** semaphore) {
+halyard_error* halyard_semaphore_create(const halyard_semaphore_options* options,
+                                        halyard_semaphore** semaphore) {
   return Guard([&] {
     HALYARD_C_NEED(semaphore);
-    *semaphore = new halyard_semaphore(halyard::Semaphore());
+    HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_semaphore_options", options));
+    *semaphore = new halyard_semaphore(
+        halyard::Semaphore(halyard::SemaphoreOptions{ToLabel(options->label)}));
     return absl::OkStatus();
   });
+}
+
+const char* halyard_semaphore_label(const halyard_semaphore* semaphore) {
+  return LabelOf(semaphore);
 }
 
 halyard_error* halyard_semaphore_signal(const halyard_semaphore* semaphore, uint64_t value) {

@@ -103,6 +103,25 @@ TEST_F(CApiTest, GlobalsAndQueuesTakeAnAffinity) {
   EXPECT_EQ(native.device, 0);
 }
 
+TEST_F(CApiTest, ObjectsKeepTheirLabels) {
+  const halyard_allocate_options buffer = {.struct_size = sizeof(buffer), .label = "b"};
+  const halyard_queue_options queue = {.struct_size = sizeof(queue), .label = "q"};
+  const halyard_record_options commands = {.struct_size = sizeof(commands), .label = "c"};
+  const halyard_semaphore_options semaphore = {.struct_size = sizeof(semaphore), .label = "s"};
+  auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, &commands);
+  const std::string labels[] = {
+      halyard_buffer_label(
+          Make(halyard_buffer_release, halyard_device_allocate, device_, 4, &buffer)),
+      halyard_queue_label(
+          Make(halyard_queue_release, halyard_device_create_queue, device_, &queue)),
+      halyard_command_buffer_label(
+          Make(halyard_command_buffer_release, halyard_recorder_finish, recorder)),
+      halyard_semaphore_label(
+          Make(halyard_semaphore_release, halyard_semaphore_create, &semaphore)),
+      halyard_queue_label(queue_)};
+  EXPECT_THAT(labels, testing::ElementsAre("b", "q", "c", "s", ""));
+}
+
 TEST_F(CApiTest, ErrorsOfTheLibraryKeepTheirCodeAndMessage) {
   halyard_device* device = nullptr;
   EXPECT_TRUE(Is(halyard_open_device("abacus", &device), HALYARD_INVALID_ARGUMENT, "abacus"));

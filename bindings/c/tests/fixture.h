@@ -56,7 +56,7 @@ class CApiTest : public testing::Test {
   }
 
   halyard_semaphore* NewSemaphore() {
-    return Make(halyard_semaphore_release, halyard_semaphore_create);
+    return Make(halyard_semaphore_release, halyard_semaphore_create, nullptr);
   }
 
   halyard_buffer* NewBuffer(const Words& words) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
@@ -27,6 +28,7 @@ struct AllocateOptions {
   Memory memory = Memory::kDevice;
   // `Queue::Allocate` always uses the queue's physical device, which must be in the set.
   QueueAffinity affinity = kAnyAffinity;
+  std::string label = {};
 };
 
 struct ImportOptions {
@@ -34,6 +36,7 @@ struct ImportOptions {
   // if the import fails. It may release handles, but must not wait for the device.
   absl::AnyInvocable<void()> release = nullptr;
   QueueAffinity affinity = kAnyAffinity;
+  std::string label = {};
 };
 
 // A range of some storage, which it keeps alive. A default-constructed buffer is empty.
@@ -47,6 +50,8 @@ class Buffer {
   Memory memory() const;
   // The one physical device that it belongs to.
   QueueAffinity affinity() const;
+  // That of its storage; a global's is its name.
+  const std::string& label() const;
 
   // The address by which kernels reach the first byte. A queue-ordered allocation has one only
   // from when its `Allocate` is issued until its `Free` is; otherwise this is 0.

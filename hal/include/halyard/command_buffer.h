@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -26,6 +27,7 @@ class CommandBuffer {
 
   // How many entries a binding table needs: one more than the highest slot named.
   uint32_t slot_count() const;
+  const std::string& label() const;
 
  private:
   friend struct internal::Access;
@@ -38,6 +40,7 @@ struct RecordOptions {
   // once; a second time is FailedPrecondition.
   bool one_shot = false;
   QueueAffinity affinity = kAnyAffinity;
+  std::string label = {};
 };
 
 // Builds one command buffer. It belongs to one thread at a time, and keeps the first error for
@@ -68,8 +71,8 @@ class Recorder {
 
   Recorder() = default;
 
-  template <typename Step>
-  void Append(const char* name, Step step);
+  template <typename Command, typename Step>
+  void Append(const char* name, const Command& command, Step step);
 
   std::shared_ptr<internal::CommandBufferState> state_;
   absl::Status status_;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -42,6 +43,7 @@ struct MemoryUse {
 
 struct QueueOptions {
   QueueAffinity affinity = kAnyAffinity;
+  std::string label = {};
 };
 
 // One or more physical devices, from `OpenDevice`. Each queue, buffer and command buffer belongs to
@@ -102,6 +104,7 @@ class Device {
   friend struct internal::Access;
 
   std::shared_ptr<internal::DeviceState> state_;
+  const internal::LayerStack* layers_ = nullptr;
 };
 
 }  // namespace halyard

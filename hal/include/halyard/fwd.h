@@ -10,6 +10,7 @@ struct CommandBufferState;
 struct DeviceState;
 class ExecutableState;
 struct KernelState;
+class LayerStack;
 struct LogicalQueue;
 struct SemaphoreState;
 class Storage;

@@ -2,6 +2,7 @@
 //
 // Every class but `Recorder` is a cheap, copyable, thread-safe handle, and handles may be released
 // in any order. A default-constructed handle is empty: its fallible calls give InvalidArgument.
+// A `label` is any text, by which errors and traces name an object.
 
 #ifndef HALYARD_HALYARD_H_
 #define HALYARD_HALYARD_H_
@@ -14,6 +15,7 @@
 #include "halyard/device_info.h"
 #include "halyard/executable.h"
 #include "halyard/launch.h"
+#include "halyard/memory_plan.h"
 #include "halyard/native.h"
 #include "halyard/queue.h"
 #include "halyard/ref.h"

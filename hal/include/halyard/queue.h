@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/any_invocable.h"
@@ -47,6 +48,7 @@ class Queue {
 
   // The one physical device that it belongs to.
   QueueAffinity affinity() const;
+  const std::string& label() const;
 
   // Repeats a pattern of 1, 2, 4 or 8 bytes. The address and size of `to` must be multiples of it.
   absl::Status Fill(const Ref& to, Scalar pattern, const Order& order = {}) const;
@@ -120,6 +122,7 @@ class Queue {
 
   std::shared_ptr<internal::LogicalQueue> state_;
   std::shared_ptr<internal::DeviceState> device_;  // Counts as a handle of the device.
+  const internal::LayerStack* layers_ = nullptr;
 };
 
 }  // namespace halyard

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -17,17 +18,23 @@ namespace halyard {
 
 struct Point;
 
+struct SemaphoreOptions {
+  std::string label = {};
+};
+
 // A 64-bit value that starts at 0 and only rises. Any queue of any device can wait for it or signal
 // it. Once the last handle is gone, work that waits for a value that no other work can bring about
 // fails with Cancelled.
 class Semaphore {
  public:
   Semaphore();
+  explicit Semaphore(const SemaphoreOptions& options);
   // There is no move, so that a semaphore is never empty.
   Semaphore(const Semaphore&) = default;
   Semaphore& operator=(const Semaphore&) = default;
 
   Point At(uint64_t value) const;
+  const std::string& label() const;
 
   // Raises the value, and issues the work that this releases before it returns. InvalidArgument
   // if `value` is not above the current one; the semaphore's own error if it has failed.

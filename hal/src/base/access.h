@@ -31,6 +31,13 @@ struct Access {
     return handle;
   }
 
+  // A copy of a `Device` or a `Queue` whose calls go through these layers.
+  template <typename Handle>
+  static Handle WithLayers(Handle handle, const LayerStack* layers) {
+    handle.layers_ = layers;
+    return handle;
+  }
+
   static Buffer View(std::shared_ptr<Storage> storage, uint64_t offset_bytes, uint64_t size_bytes) {
     Buffer buffer = Wrap<Buffer>(std::move(storage));
     buffer.offset_bytes_ = offset_bytes;

@@ -30,7 +30,10 @@ absl::Status BindingTable::Bind(const LogicalQueue& queue, const Slots& slots,
     if (status.ok()) {
       status = Add(queue, Access::state(buffer), buffer.offset_bytes(), buffer.size_bytes());
     }
-    if (status.ok()) status = needs.Check(ranges_.back().address, buffer.size_bytes());
+    if (status.ok()) {
+      status = needs.Check(ranges_.back().address, buffer.size_bytes());
+      if (!status.ok()) status = WithLabel(status, "buffer", buffer.label());
+    }
     if (!status.ok()) return Within(status, "slot ", needs.table_index);
   }
   return slots.CheckOpenCopies(ranges_);

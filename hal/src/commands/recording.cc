@@ -53,26 +53,30 @@ bool Overlap(const BufferRef& to, const BufferRef& from) {
   return comparable && Distance(to, from) < (from.length() == kRestOfSlot ? 1 : from.length());
 }
 
-}  // namespace
-
-absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use& use) {
+absl::Status CheckRange(const PhysicalDevice& device, const Storage& storage, const Ref& ref,
+                        const Use& use) {
   const Buffer& buffer = Access::buffer(ref);
-  const Storage* storage = Access::state(buffer).get();
-  if (storage == nullptr) {
-    HALYARD_RETURN_IF_ERROR(Access::status(ref));
-    if (Access::slot(ref)) return Invalid("only a command buffer's commands can name a slot");
-    return use.nullable ? absl::OkStatus() : Invalid("the reference is null");
-  }
-  if (!use.copies && !storage->IsReachableFrom(device)) return storage->OutOfReach(device);
+  if (!use.copies && !storage.IsReachableFrom(device)) return storage.OutOfReach(device);
   if (use.writes && Access::read_only(ref)) return ReadOnlyError();
   HALYARD_RETURN_IF_ERROR(CheckSize(buffer.size_bytes(), use));
   // A queue-ordered allocation has no address yet, but will have an aligned one.
-  if (!driver::IsAligned(storage->location().address + buffer.offset_bytes(), use.alignment) &&
+  if (!driver::IsAligned(storage.location().address + buffer.offset_bytes(), use.alignment) &&
       buffer.size_bytes() != 0) {
     return Invalid("the range at offset ", buffer.offset_bytes(), " is not aligned to ",
                    use.alignment, " bytes");
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use& use) {
+  if (const Storage* storage = Access::state(Access::buffer(ref)).get()) {
+    return WithLabel(CheckRange(device, *storage, ref, use), "buffer", storage->label);
+  }
+  HALYARD_RETURN_IF_ERROR(Access::status(ref));
+  if (Access::slot(ref)) return Invalid("only a command buffer's commands can name a slot");
+  return use.nullable ? absl::OkStatus() : Invalid("the reference is null");
 }
 
 [[gnu::noinline]] absl::Status Recording::Name(const Ref& ref, const Use& use,

@@ -41,6 +41,8 @@ void AddMemoryUse(PhysicalDevice& device, MemoryUse& sum) {
 }  // namespace internal
 
 using internal::EmptyHandle;
+using internal::ResultOf;
+namespace call = internal::call;
 
 uint32_t Device::physical_device_count() const {
   return state_ ? static_cast<uint32_t>(state_->physical.size()) : 0;
@@ -70,27 +72,46 @@ MemoryUse Device::memory(QueueAffinity affinity) const {
 }
 
 absl::StatusOr<Buffer> Device::Allocate(uint64_t size_bytes, const AllocateOptions& options) const {
+  if (layers_) {
+    return ResultOf<Buffer>(
+        [&](Buffer& result) { return layers_->Run(call::Allocate{size_bytes, options, result}); });
+  }
   HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
   const std::shared_ptr<internal::PhysicalDevice>& physical = state_->physical[index];
   HALYARD_RETURN_IF_ERROR(physical->status());
-  auto buffer = internal::AllocateBuffer(physical, size_bytes, options.memory);
-  if (!absl::IsResourceExhausted(buffer.status())) return buffer;
-  Trim();  // Finished work, staging and the other pools may all be sitting on memory.
-  return internal::AllocateBuffer(physical, size_bytes, options.memory);
+  const auto allocate = [&] {
+    return internal::AllocateBuffer(physical, size_bytes, options.memory, options.label);
+  };
+  absl::StatusOr<Buffer> buffer = allocate();
+  if (absl::IsResourceExhausted(buffer.status())) {
+    Trim();  // Finished work, staging and the other pools may all be sitting on memory.
+    buffer = allocate();
+  }
+  if (buffer.ok()) return buffer;
+  return internal::WithLabel(buffer.status(), "buffer", options.label);
 }
 
 absl::StatusOr<Buffer> Device::Import(std::span<std::byte> memory, ImportOptions options) const {
+  if (layers_) {
+    return ResultOf<Buffer>(
+        [&](Buffer& result) { return layers_->Run(call::Import{memory, options, result}); });
+  }
   HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
   return internal::ImportBuffer(state_->physical[index], memory, std::move(options));
 }
 
 absl::StatusOr<Buffer> Device::ImportNative(const NativeBuffer& memory,
                                             ImportOptions options) const {
+  if (layers_) {
+    return ResultOf<Buffer>(
+        [&](Buffer& result) { return layers_->Run(call::Import{memory, options, result}); });
+  }
   HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
   return internal::ImportBuffer(state_->physical[index], memory, std::move(options));
 }
 
 void Device::Trim() const {
+  if (layers_) return layers_->Run(call::Trim()).IgnoreError();
   if (!state_) return;
   for (const auto& scheduler : state_->schedulers) scheduler->Poll();
   for (const auto& staging : state_->staging) staging->Trim();
@@ -101,14 +122,25 @@ void Device::Trim() const {
 
 absl::StatusOr<Executable> Device::LoadExecutable(std::span<const std::byte> bytes) const {
   if (!state_) return EmptyHandle("Device");
-  return internal::ExecutableState::Load(state_->physical, bytes);
+  if (!layers_) return internal::ExecutableState::Load(state_->physical, bytes);
+  Executable executable;
+  HALYARD_RETURN_IF_ERROR(layers_->Run(call::LoadExecutable{bytes, executable}));
+  internal::Access::state(executable)->layers = state_->layers;
+  return executable;
 }
 
 absl::StatusOr<Queue> Device::CreateQueue(const QueueOptions& options) const {
+  Queue queue;
+  if (layers_) {
+    HALYARD_RETURN_IF_ERROR(layers_->Run(call::CreateQueue{options, queue}));
+    queue.device_ = state_;
+    queue.layers_ = layers_;
+    return queue;
+  }
   HALYARD_ASSIGN_OR_RETURN(const size_t index, internal::SelectOf(state_, options.affinity));
   HALYARD_RETURN_IF_ERROR(state_->physical[index]->status());
-  Queue queue;
   queue.state_ = state_->schedulers[index]->CreateQueue(internal::LogicalQueue::Owner::kUser);
+  queue.state_->label = options.label;
   queue.device_ = state_;
   return queue;
 }
@@ -119,6 +151,8 @@ Recorder Device::Record(const RecordOptions& options) const {
       index.ok()) {
     recorder.state_ =
         std::make_shared<internal::CommandBufferState>(state_->physical[*index], options.one_shot);
+    recorder.state_->label = options.label;
+    if (layers_) recorder.state_->layers = state_->layers;
   } else {
     recorder.status_ = index.status();
   }
@@ -126,6 +160,7 @@ Recorder Device::Record(const RecordOptions& options) const {
 }
 
 absl::Status Device::Close() const {
+  if (layers_) return layers_->Run(call::Close());
   if (!state_) return EmptyHandle("Device");
   return internal::Scheduler::Close(state_->schedulers);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hal/src/device/physical_device.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/memory/staging.h"
 #include "hal/src/queue/file.h"
 #include "hal/src/scheduling/scheduler.h"
@@ -16,13 +17,17 @@ namespace halyard::internal {
 // Only the user's `Device` and `Queue` handles hold this. Work holds a scheduler, and buffers and
 // executables hold physical devices.
 struct DeviceState {
-  ~DeviceState() { Scheduler::Abandon(schedulers); }
+  ~DeviceState() {
+    Scheduler::Abandon(schedulers);
+    if (layers) layers->Detach();
+  }
 
   // These three have an entry for each physical device, and do not change once it is open.
   std::vector<std::shared_ptr<PhysicalDevice>> physical;
   std::vector<std::shared_ptr<Scheduler>> schedulers;
   std::vector<std::unique_ptr<Staging>> staging;
   OpenFiles files;
+  std::shared_ptr<const LayerStack> layers;  // Usually null.
 };
 
 }  // namespace halyard::internal

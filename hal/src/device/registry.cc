@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
@@ -23,6 +24,7 @@ struct Settings {
   driver::OpenOptions open;
   uint64_t memory_limit_bytes = std::numeric_limits<uint64_t>::max();
   bool peer = true;
+  LayerOptions layers;
 };
 
 struct StartedDriver {
@@ -44,9 +46,15 @@ absl::StatusOr<driver::WaitPolicy> ParseWaitPolicy(const std::string& text) {
   return Invalid("wait is ", Quoted(text), "; it takes hybrid, spin or block");
 }
 
+absl::StatusOr<bool> ParseSwitch(const std::string& key, const std::string& text) {
+  if (text == "0" || text == "1") return text == "1";
+  return Invalid(key, " is ", Quoted(text), "; it takes 0 or 1");
+}
+
 absl::StatusOr<Settings> ReadSettings(const Uri& uri, std::span<const char* const> driver_keys) {
   Settings settings;
-  for (const auto& [key, value] : uri.options) {
+  for (const auto& [key, text] : uri.options) {
+    const std::string value = absl::AsciiStrToLower(text);
     if (key == "wait") {
       HALYARD_ASSIGN_OR_RETURN(settings.open.wait, ParseWaitPolicy(value));
     } else if (key == "memory_limit") {
@@ -54,13 +62,18 @@ absl::StatusOr<Settings> ReadSettings(const Uri& uri, std::span<const char* cons
       HALYARD_RETURN_IF_ERROR(Within(size_bytes.status(), key));
       settings.memory_limit_bytes = *size_bytes;
     } else if (key == "peer") {
-      if (value != "0" && value != "1")
-        return Invalid("peer is ", Quoted(value), "; it takes 0 or 1");
-      settings.peer = value == "1";
+      HALYARD_ASSIGN_OR_RETURN(settings.peer, ParseSwitch(key, value));
+    } else if (key == "check") {
+      HALYARD_ASSIGN_OR_RETURN(settings.layers.check, ParseSwitch(key, value));
+    } else if (key == "capture") {
+      settings.layers.capture_path = text;
+    } else if (key == "trace") {
+      settings.layers.trace_path = text;
     } else if (std::find(driver_keys.begin(), driver_keys.end(), key) != driver_keys.end()) {
       settings.open.values[key] = value;
     } else {
-      std::vector<std::string> known = {"memory_limit", "peer", "wait"};
+      std::vector<std::string> known = {"capture", "check", "memory_limit",
+                                        "peer",    "trace", "wait"};
       known.insert(known.end(), driver_keys.begin(), driver_keys.end());
       return Invalid("unknown key ", Quoted(key), "; the keys are ", absl::StrJoin(known, ", "));
     }
@@ -109,7 +122,8 @@ QueueAffinity JoinPeers(std::span<const Choice> choices, size_t index) {
   return peers;
 }
 
-absl::StatusOr<Device> Open(std::span<Choice> choices, const Settings& settings) {
+absl::StatusOr<std::shared_ptr<DeviceState>> Open(std::span<Choice> choices,
+                                                  const Settings& settings) {
   for (Choice& choice : choices) {
     HALYARD_ASSIGN_OR_RETURN(choice.vendor, choice.driver->Open(choice.info, settings.open));
   }
@@ -131,7 +145,13 @@ absl::StatusOr<Device> Open(std::span<Choice> choices, const Settings& settings)
     state->schedulers.push_back(std::move(scheduler));
     state->staging.push_back(std::make_unique<Staging>(physical));
   }
-  return Access::Wrap<Device>(std::move(state));
+  return state;
+}
+
+absl::StatusOr<Device> AddLayers(const std::shared_ptr<DeviceState>& state,
+                                 const Settings& settings) {
+  HALYARD_ASSIGN_OR_RETURN(state->layers, LayerStack::Create(*state, settings.layers));
+  return Access::WithLayers(Access::Wrap<Device>(state), state->layers.get());
 }
 
 absl::StatusOr<Device> OpenExplicit(const driver::DriverEntry& entry, const Uri& uri) {
@@ -140,7 +160,8 @@ absl::StatusOr<Device> OpenExplicit(const driver::DriverEntry& entry, const Uri&
   for (const std::string& name : uri.devices.empty() ? std::vector<std::string>(1) : uri.devices) {
     HALYARD_ASSIGN_OR_RETURN(choices.emplace_back(), Choose(entry, name));
   }
-  return Open(choices, settings);
+  HALYARD_ASSIGN_OR_RETURN(const auto state, Open(choices, settings));
+  return AddLayers(state, settings);
 }
 
 absl::StatusOr<Device> OpenAutomatic(const Uri& uri) {
@@ -149,14 +170,14 @@ absl::StatusOr<Device> OpenAutomatic(const Uri& uri) {
   std::vector<std::string> reasons;
   for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
     if (!entry.automatic) continue;
-    absl::StatusOr<Device> device = [&]() -> absl::StatusOr<Device> {
+    const auto device = [&]() -> absl::StatusOr<std::shared_ptr<DeviceState>> {
       HALYARD_ASSIGN_OR_RETURN(Choice best, Choose(entry, ""));
       // The CPU driver is faster than a GPU that is emulated on the same processors.
       if (best.info.kind == DeviceKind::kSoftwareGpu)
         return absl::UnavailableError("only software");
       return Open({&best, 1}, settings);
     }();
-    if (device.ok()) return device;
+    if (device.ok()) return AddLayers(*device, settings);
     reasons.push_back(absl::StrCat(entry.name, ": ", device.status().message()));
   }
   return absl::UnavailableError(absl::StrJoin(reasons, "; "));

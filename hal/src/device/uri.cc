@@ -60,9 +60,10 @@ bool Names(const std::string& device, const DeviceInfo& info) {
 
 absl::StatusOr<Uri> ParseUri(std::string_view text) {
   using Halves = std::pair<std::string, std::string>;
-  const std::string clean = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(text)));
+  const std::string clean = std::string(absl::StripAsciiWhitespace(std::string(text)));
   const auto [path, query] = Halves(absl::StrSplit(clean, absl::MaxSplits('?', 1)));
-  const auto [driver, device] = Halves(absl::StrSplit(path, absl::MaxSplits("://", 1)));
+  const auto [driver, device] =
+      Halves(absl::StrSplit(absl::AsciiStrToLower(path), absl::MaxSplits("://", 1)));
 
   Uri uri;
   uri.driver = driver;
@@ -72,7 +73,7 @@ absl::StatusOr<Uri> ParseUri(std::string_view text) {
     if (key.empty() || value.empty()) {
       return Invalid("the option ", Quoted(std::string(option)), " is not key=value");
     }
-    if (!uri.options.emplace(key, value).second) {
+    if (!uri.options.emplace(absl::AsciiStrToLower(key), value).second) {
       return Invalid("the key ", Quoted(key), " is given twice");
     }
   }

@@ -14,7 +14,7 @@
 
 namespace halyard::internal {
 
-// All in lower case.
+// All in lower case but the values, which may be paths.
 struct Uri {
   std::string driver;
   // Each is an ordinal, a UUID or a PCI address, spelled as in `DeviceInfo`.

@@ -10,6 +10,7 @@
 #include "hal/src/executables/bundle.h"
 #include "hal/src/executables/executable_state.h"
 #include "hal/src/executables/identify.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/driver/driver.h"
 #include "halyard/status_macros.h"
@@ -159,6 +160,7 @@ absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name, QueueA
     HALYARD_ASSIGN_OR_RETURN(global.vendor, instance.vendor->FindGlobal(index));
     global.storage = std::make_unique<Storage>(instance.device, Memory::kDevice,
                                                Location::In(*global.vendor, 0));
+    global.storage->label = name;
   }
   return Access::View({shared_from_this(), global.storage.get()}, 0, found->size_bytes);
 }
@@ -177,12 +179,18 @@ const ExecutableInfo& Executable::info(QueueAffinity affinity) const {
 absl::StatusOr<Kernel> Executable::FindKernel(std::string_view name,
                                               const KernelOptions& options) const {
   if (!state_) return internal::EmptyHandle("Executable");
-  return state_->FindKernel(name, options);
+  if (!state_->layers) return state_->FindKernel(name, options);
+  return internal::ResultOf<Kernel>([&](Kernel& result) {
+    return state_->layers->Run(internal::call::FindKernel{*state_, name, options, result});
+  });
 }
 
 absl::StatusOr<Buffer> Executable::FindGlobal(std::string_view name, QueueAffinity affinity) const {
   if (!state_) return internal::EmptyHandle("Executable");
-  return state_->FindGlobal(name, affinity);
+  if (!state_->layers) return state_->FindGlobal(name, affinity);
+  return internal::ResultOf<Buffer>([&](Buffer& result) {
+    return state_->layers->Run(internal::call::FindGlobal{*state_, name, affinity, result});
+  });
 }
 
 absl::StatusOr<std::vector<ExecutableInfo>> InspectExecutable(std::span<const std::byte> bytes) {

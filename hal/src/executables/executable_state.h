@@ -18,6 +18,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "hal/src/device/physical_device.h"
+#include "hal/src/layers/attachments.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/thread.h"
 #include "halyard/executable.h"
@@ -34,6 +35,7 @@ struct KernelInstance {
 
 struct KernelState {
   absl::InlinedVector<KernelInstance, 1> instances;  // One for each physical device.
+  mutable Attachments attachments;
 };
 
 // It owns its kernels and globals; handles to those share ownership of it.
@@ -56,6 +58,9 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
   const ExecutableInfo& info(QueueAffinity affinity) const;
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options);
   absl::StatusOr<Buffer> FindGlobal(std::string_view name, QueueAffinity affinity);
+
+  std::shared_ptr<const LayerStack> layers;  // Set before any handle is given out.
+  Attachments attachments;
 
  private:
   using ConstantBits = std::map<uint32_t, uint64_t>;

@@ -2,6 +2,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/memory/ordered_storage.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/ref.h"
@@ -10,47 +11,59 @@ namespace halyard {
 namespace {
 
 internal::Location LocationNow(internal::Storage* storage) {
-  if (storage == nullptr) return {};
   if (storage->ordered() == nullptr) return storage->location();
   const auto block = storage->ordered()->Pin();
   return block.ok() ? (*block)->location() : internal::Location();
 }
 
+using Exposure = internal::call::Expose::What;
+
+bool MayExpose(const Buffer& buffer, Exposure what) {
+  const auto& storage = internal::Access::state(buffer);
+  return storage && (storage->attachments.empty() ||
+                     internal::RunThroughAttached(internal::call::Expose{buffer, what}).ok());
+}
+
 }  // namespace
+
+const std::string& Buffer::label() const {
+  return state_ ? state_->label : internal::EmptyInfo<std::string>();
+}
 
 Memory Buffer::memory() const { return state_ ? state_->memory() : Memory::kDevice; }
 
 QueueAffinity Buffer::affinity() const { return state_ ? state_->device()->affinity() : 0; }
 
 uint64_t Buffer::address() const {
+  if (!MayExpose(*this, Exposure::kAddress)) return 0;
   const uint64_t start = LocationNow(state_.get()).address;
   return start != 0 ? start + offset_bytes_ : 0;
 }
 
 std::byte* Buffer::data() const {
-  std::byte* start = memory() == Memory::kHost ? LocationNow(state_.get()).data : nullptr;
+  if (memory() != Memory::kHost || !MayExpose(*this, Exposure::kData)) return nullptr;
+  std::byte* start = LocationNow(state_.get()).data;
   return start != nullptr ? start + offset_bytes_ : nullptr;
 }
 
 NativeBuffer Buffer::native() const {
-  if (!state_) return {};
-  const auto pinned = internal::Pin(state_);
-  if (!pinned.ok() || (*pinned)->location().buffer == nullptr) return {};
-  const internal::Location& location = (*pinned)->location();
-  return location.buffer->Export(location.address + offset_bytes_, size_bytes_);
+  if (!MayExpose(*this, Exposure::kAddress)) return {};
+  return internal::Export(internal::Pin(*this).value_or(Buffer()));
 }
 
 absl::StatusOr<Buffer> Buffer::Slice(uint64_t offset_bytes, uint64_t size_bytes) const {
   if (!state_) return internal::EmptyHandle("Buffer");
   if (offset_bytes > size_bytes_) {
-    return internal::OutOfRange("a slice at offset ", offset_bytes, " is outside a buffer of ",
-                                size_bytes_, " bytes");
+    return internal::OutOfRange("a slice at offset ", offset_bytes, " is outside ",
+                                internal::Labelled("a buffer", label()), " of ", size_bytes_,
+                                " bytes");
   }
   const uint64_t rest_bytes = size_bytes_ - offset_bytes;
   if (size_bytes == kToEnd) size_bytes = rest_bytes;
   if (size_bytes > rest_bytes) {
     return internal::OutOfRange("a slice of ", size_bytes, " bytes at offset ", offset_bytes,
-                                " does not fit in a buffer of ", size_bytes_, " bytes");
+                                " does not fit in ", internal::Labelled("a buffer", label()),
+                                " of ", size_bytes_, " bytes");
   }
   return internal::Access::View(state_, offset_bytes_ + offset_bytes, size_bytes);
 }

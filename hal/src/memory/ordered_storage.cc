@@ -96,8 +96,8 @@ absl::Status OrderedStorage::NoBlock(Stage stage) const {
   const char* reason = stage == Stage::kFreed     ? "is used after its Free"
                        : stage == Stage::kWaiting ? "is used before its Allocate"
                                                   : "has no memory, since its Allocate failed";
-  return Error(absl::StatusCode::kFailedPrecondition, "a queue-ordered buffer of ", size_bytes_,
-               " bytes ", reason);
+  return Error(absl::StatusCode::kFailedPrecondition, Labelled("a queue-ordered buffer", label),
+               " of ", size_bytes_, " bytes ", reason);
 }
 
 }  // namespace halyard::internal

@@ -46,9 +46,10 @@ absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Mem
     }
     HALYARD_ASSIGN_OR_RETURN(buffer, wrap());
   }
-  return Access::View(std::make_shared<ImportedStorage>(device, memory, std::move(buffer),
-                                                        std::move(options.release)),
-                      0, size_bytes);
+  auto storage = std::make_shared<ImportedStorage>(device, memory, std::move(buffer),
+                                                   std::move(options.release));
+  storage->label = std::move(options.label);
+  return Access::View(std::move(storage), 0, size_bytes);
 }
 
 }  // namespace
@@ -85,15 +86,24 @@ void PooledStorage::MarkDraining() {
   draining_ = true;
 }
 
+NativeBuffer Export(const Buffer& buffer) {
+  const Location location = Access::state(buffer) ? Access::state(buffer)->location() : Location();
+  if (location.buffer == nullptr) return {};
+  return location.buffer->Export(location.address + buffer.offset_bytes(), buffer.size_bytes());
+}
+
 absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& device,
-                                      uint64_t size_bytes, Memory memory) {
+                                      uint64_t size_bytes, Memory memory,
+                                      const std::string& label) {
   HALYARD_ASSIGN_OR_RETURN(const uint64_t block_bytes,
                            PooledStorage::BlockSize(*device, size_bytes));
   Pool::Block block;
   if (block_bytes != 0) {
     HALYARD_ASSIGN_OR_RETURN(block, device->pool(memory).Allocate(block_bytes));
   }
-  return Access::View(std::make_shared<PooledStorage>(device, memory, block), 0, size_bytes);
+  auto storage = std::make_shared<PooledStorage>(device, memory, block);
+  storage->label = label;
+  return Access::View(std::move(storage), 0, size_bytes);
 }
 
 absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,

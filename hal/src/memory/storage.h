@@ -7,10 +7,12 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "hal/src/device/physical_device.h"
+#include "hal/src/layers/attachments.h"
 #include "hal/src/memory/pool.h"
 #include "halyard/buffer.h"
 #include "halyard/driver/buffer.h"
@@ -53,6 +55,9 @@ class Storage {
   // The error for a use on a device that it is not reachable from.
   absl::Status OutOfReach(const PhysicalDevice& device) const;
 
+  std::string label;  // Set before any handle is given out.
+  Attachments attachments;
+
  private:
   // Vendors open only their own allocations to peers.
   virtual bool from_pool() const { return false; }
@@ -81,8 +86,12 @@ class PooledStorage : public Storage {
   bool draining_ = false;
 };
 
+// All 0 unless the buffer has a location.
+NativeBuffer Export(const Buffer& buffer);
+
 absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& device,
-                                      uint64_t size_bytes, Memory memory);
+                                      uint64_t size_bytes, Memory memory,
+                                      const std::string& label = {});
 
 absl::StatusOr<Buffer> ImportBuffer(const std::shared_ptr<PhysicalDevice>& device,
                                     std::span<std::byte> memory, ImportOptions options);

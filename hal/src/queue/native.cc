@@ -7,6 +7,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/scheduling/scheduler.h"
 #include "halyard/queue.h"
 #include "halyard/status_macros.h"
@@ -37,7 +38,7 @@ class NativeCall {
       if (Access::state(buffer)) {
         HALYARD_ASSIGN_OR_RETURN(buffer, Pin(buffer));
       }
-      natives.push_back(buffer.native());
+      natives.push_back(Export(buffer));
     }
     return function_({stream, natives});
   }
@@ -53,11 +54,13 @@ class NativeCall {
 absl::Status Queue::Native(absl::Span<const Ref> refs,
                            absl::AnyInvocable<absl::Status(const NativeWork&)> function,
                            const Order& order) const {
+  if (layers_) return layers_->Submit(*this, internal::call::Native{refs, function}, order);
   if (!state_) return internal::EmptyHandle("Queue");
   if (!function) return internal::Invalid("Native: the function is null");
   internal::NativeCall call(std::move(function));
   for (size_t i = 0; i < refs.size(); ++i) {
-    HALYARD_RETURN_IF_ERROR(internal::Within(call.Add(*state_, refs[i]), "Native: reference ", i));
+    HALYARD_RETURN_IF_ERROR(
+        state_->Refusal("Native", internal::Within(call.Add(*state_, refs[i]), "reference ", i)));
   }
 
   internal::Scheduler& scheduler = *state_->scheduler;

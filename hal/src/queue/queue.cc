@@ -6,6 +6,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/queue/through_host.h"
 #include "hal/src/scheduling/scheduler.h"
 #include "hal/src/scheduling/wait.h"
@@ -21,6 +22,7 @@ using internal::LogicalQueue;
 using internal::Recording;
 using internal::Scheduler;
 using internal::Work;
+namespace call = internal::call;
 
 // Submits the work that `describe` sets up.
 template <typename Describe>
@@ -28,7 +30,7 @@ absl::Status Submit(const char* name, LogicalQueue* queue, const Order& order, D
   if (queue == nullptr) return EmptyHandle("Queue");
   Scheduler::Draft draft = queue->scheduler->NewOperation();
   if (const absl::Status status = describe(draft->work); !status.ok()) {
-    return internal::Within(status, name);
+    return queue->Refusal(name, status);
   }
   internal::InvolveHostIfNeeded(*queue->scheduler, draft->work);
   return queue->scheduler->Submit(*queue, std::move(draft), order).status();
@@ -64,37 +66,48 @@ QueueAffinity Queue::affinity() const {
   return state_ ? state_->scheduler->device()->affinity() : 0;
 }
 
+const std::string& Queue::label() const {
+  return state_ ? state_->label : internal::EmptyInfo<std::string>();
+}
+
 absl::Status Queue::Fill(const Ref& to, Scalar pattern, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Fill{to, pattern}, order);
   return SubmitCommand("Fill", state_.get(), order,
                        [&](Recording& recording) { return recording.Fill(to, pattern); });
 }
 
 absl::Status Queue::Copy(const Ref& to, const Ref& from, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Copy{to, from}, order);
   return SubmitCommand("Copy", state_.get(), order,
                        [&](Recording& recording) { return recording.Copy(to, from); });
 }
 
 absl::Status Queue::Dispatch(const Kernel& kernel, const Launch& launch,
                              absl::Span<const Argument> arguments, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Dispatch{kernel, launch, arguments}, order);
   return SubmitCommand("Dispatch", state_.get(), order, [&](Recording& recording) {
     return recording.Dispatch(kernel, launch, arguments);
   });
 }
 
 absl::Status Queue::Timestamp(const Ref& to, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Timestamp{to}, order);
   return SubmitCommand("Timestamp", state_.get(), order,
                        [&](Recording& recording) { return recording.Timestamp(to); });
 }
 
 absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref> bindings,
                             const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Execute{commands, bindings}, order);
   const std::shared_ptr<internal::CommandBufferState>& state = Access::state(commands);
   bool spent_here = false;
   absl::Status status = Submit("Execute", state_.get(), order, [&](Work& work) {
     if (!state) return EmptyHandle("CommandBuffer");
     HALYARD_RETURN_IF_ERROR(
         state_->scheduler->device()->CheckOwn(*state->device, "the command buffer"));
-    HALYARD_RETURN_IF_ERROR(work.bindings.Bind(*state_, state->recording.slots(), bindings));
+    HALYARD_RETURN_IF_ERROR(
+        internal::WithLabel(work.bindings.Bind(*state_, state->recording.slots(), bindings),
+                            "command buffer", state->label));
     spent_here = state->one_shot && !state->spent.exchange(true);
     if (state->one_shot && !spent_here) {
       return absl::FailedPreconditionError("a one-shot command buffer has been executed already");
@@ -107,10 +120,12 @@ absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref>
 }
 
 absl::Status Queue::Barrier(const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Barrier(), order);
   return Submit("Barrier", state_.get(), order, [](Work&) { return absl::OkStatus(); });
 }
 
 absl::Status Queue::Call(absl::AnyInvocable<absl::Status()> function, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::HostCall{function}, order);
   return Submit("Call", state_.get(), order, [&](Work& work) {
     if (!function) return Invalid("the function is null");
     work.host_step = std::move(function);
@@ -121,6 +136,11 @@ absl::Status Queue::Call(absl::AnyInvocable<absl::Status()> function, const Orde
 
 absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
                                        const AllocateOptions& options) const {
+  if (layers_) {
+    return internal::ResultOf<Buffer>([&](Buffer& result) {
+      return layers_->Submit(*this, call::Allocate{size_bytes, options, result}, order);
+    });
+  }
   std::shared_ptr<internal::OrderedStorage> storage;
   HALYARD_RETURN_IF_ERROR(Submit("Allocate", state_.get(), order, [&](Work& work) {
     const std::shared_ptr<internal::PhysicalDevice>& device = state_->scheduler->device();
@@ -130,6 +150,7 @@ absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
     }
     HALYARD_RETURN_IF_ERROR(internal::PooledStorage::BlockSize(*device, size_bytes).status());
     storage = std::make_shared<internal::OrderedStorage>(device, options.memory, size_bytes);
+    storage->label = options.label;
     work.allocating = storage;
     return device->status().ok() ? AllocateIfUnheld(*state_, order, *storage) : absl::OkStatus();
   }));
@@ -137,6 +158,7 @@ absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
 }
 
 absl::Status Queue::Free(const Buffer& buffer, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Free{buffer}, order);
   return Submit("Free", state_.get(), order, [&](Work& work) {
     const std::shared_ptr<internal::Storage>& storage = Access::state(buffer);
     if (!storage) return EmptyHandle("Buffer");
@@ -157,6 +179,7 @@ absl::Status Queue::Free(const Buffer& buffer, const Order& order) const {
 }
 
 absl::Status Queue::Finish(absl::Duration timeout) const {
+  if (layers_) return layers_->Finish(*this, timeout);
   if (!state_) return EmptyHandle("Queue");
   HALYARD_RETURN_IF_ERROR(Scheduler::CheckMayBlock(*state_, "Finish"));
   return internal::WaitForQueue(*state_, timeout);

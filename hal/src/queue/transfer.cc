@@ -13,6 +13,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/device/device_state.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/queue/file.h"
 #include "hal/src/queue/pipeline.h"
 #include "hal/src/queue/through_host.h"
@@ -35,12 +36,13 @@ class Transfer {
     const Use use = {
         .writes = direction == Direction::kToBuffer, .copies = true, .min_bytes = size_bytes};
     const PhysicalDevice& device = *queue->scheduler->device();
-    HALYARD_RETURN_IF_ERROR(Within(CheckBuffer(device, ref, use), name));
+    HALYARD_RETURN_IF_ERROR(queue->Refusal(name, CheckBuffer(device, ref, use)));
     HALYARD_ASSIGN_OR_RETURN(Buffer buffer, Access::buffer(ref).Slice(0, size_bytes));
     Storage& storage = *Access::state(buffer);
-    HALYARD_RETURN_IF_ERROR(Within(device.CheckSibling(*storage.device(), "the buffer"), name));
+    HALYARD_RETURN_IF_ERROR(
+        queue->Refusal(name, device.CheckSibling(*storage.device(), "the buffer")));
     if (const OrderedStorage* ordered = storage.ordered()) {
-      HALYARD_RETURN_IF_ERROR(Within(ordered->CheckUsable(queue), name));
+      HALYARD_RETURN_IF_ERROR(queue->Refusal(name, ordered->CheckUsable(queue)));
     }
     return Transfer(*queue, direction, std::move(buffer));
   }
@@ -111,7 +113,7 @@ absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::
     return OutOfRange(name, ": no file holds ", size_bytes, " bytes at offset ", start);
   }
   absl::StatusOr<std::shared_ptr<const File>> opened = device->files.Duplicate(descriptor, access);
-  HALYARD_RETURN_IF_ERROR(Within(opened.status(), name));
+  HALYARD_RETURN_IF_ERROR(queue->Refusal(name, opened.status()));
 
   auto step = [=, file = *std::move(opened)] {
     const absl::Status status = transfer.Run([&](std::span<std::byte> piece, uint64_t offset) {
@@ -129,9 +131,11 @@ absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::
 
 using internal::Scheduler;
 using internal::Transfer;
+namespace call = internal::call;
 
 absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
                            const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Upload{to, from}, order);
   HALYARD_ASSIGN_OR_RETURN(
       const Transfer transfer,
       Transfer::Create("Upload", state_.get(), to, Transfer::Direction::kToBuffer, from.size()));
@@ -158,6 +162,7 @@ absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
 }
 
 absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Order& order) const {
+  if (layers_) return layers_->Submit(*this, call::Download{to, from}, order);
   HALYARD_ASSIGN_OR_RETURN(const Transfer transfer,
                            Transfer::Create("Download", state_.get(), from,
                                             Transfer::Direction::kFromBuffer, to.size()));
@@ -179,12 +184,16 @@ absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Ord
 
 absl::Status Queue::Read(const Ref& to, int file_descriptor, uint64_t file_offset_bytes,
                          const Order& order) const {
+  if (layers_)
+    return layers_->Submit(*this, call::Read{to, file_descriptor, file_offset_bytes}, order);
   return internal::SubmitFileTransfer(device_.get(), state_.get(), internal::File::Access::kRead,
                                       to, file_descriptor, file_offset_bytes, order);
 }
 
 absl::Status Queue::Write(int file_descriptor, uint64_t file_offset_bytes, const Ref& from,
                           const Order& order) const {
+  if (layers_)
+    return layers_->Submit(*this, call::Write{file_descriptor, file_offset_bytes, from}, order);
   return internal::SubmitFileTransfer(device_.get(), state_.get(), internal::File::Access::kWrite,
                                       from, file_descriptor, file_offset_bytes, order);
 }

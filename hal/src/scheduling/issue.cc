@@ -211,9 +211,10 @@ void Scheduler::SubscribeToWaits(Transaction& transaction, LogicalQueue& queue,
     }
   }
   if (hopeless != nullptr) {
-    operation.status = Error(absl::StatusCode::kCancelled, "the work waits for value ",
-                             hopeless->value, " of a semaphore that is at ",
-                             hopeless->timeline->value(), ", and nothing is left to signal it");
+    operation.status =
+        Error(absl::StatusCode::kCancelled, "the work waits for value ", hopeless->value, " of ",
+              Labelled("a semaphore", hopeless->timeline->label()), " that is at ",
+              hopeless->timeline->value(), ", and nothing is left to signal it");
   }
 }
 

@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "hal/src/layers/attachments.h"
 #include "hal/src/scheduling/intrusive_queue.h"
 #include "hal/src/scheduling/operation.h"
 #include "hal/src/scheduling/timeline.h"
@@ -26,9 +28,16 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   LogicalQueue(std::shared_ptr<Scheduler> scheduler, HardwareQueue& hardware, Owner owner)
       : scheduler(std::move(scheduler)), hardware(hardware), owner(owner) {}
 
+  // Says which call of which queue an error refuses.
+  absl::Status Refusal(const char* call, const absl::Status& status) const {
+    return WithLabel(Within(status, call), "queue", label);
+  }
+
   const std::shared_ptr<Scheduler> scheduler;
   HardwareQueue& hardware;
   const Owner owner;
+  std::string label;  // Set before any handle is given out.
+  Attachments attachments;
 
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.

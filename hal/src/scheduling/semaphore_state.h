@@ -4,8 +4,10 @@
 #define HAL_SRC_SCHEDULING_SEMAPHORE_STATE_H_
 
 #include <memory>
+#include <string>
 
 #include "hal/src/base/access.h"
+#include "hal/src/layers/attachments.h"
 #include "hal/src/scheduling/timeline.h"
 #include "halyard/semaphore.h"
 
@@ -13,6 +15,7 @@ namespace halyard::internal {
 
 // Only the user's handles hold this; work holds the timeline.
 struct SemaphoreState {
+  explicit SemaphoreState(const std::string& label) : timeline(std::make_shared<Timeline>(label)) {}
   ~SemaphoreState() {
     Transaction transaction;
     // Cancelled work may hold the next semaphore of a long chain, which must not recurse.
@@ -20,8 +23,18 @@ struct SemaphoreState {
     timeline->Abandon(outer != nullptr ? *outer : transaction);
   }
 
-  const std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
+  // As those of `Semaphore`, but past any layers.
+  absl::Status Signal(uint64_t value) const;
+  absl::Status Fail(const absl::Status& error) const;
+  absl::StatusOr<uint64_t> Query() const;
+
+  const std::shared_ptr<Timeline> timeline;
+  Attachments attachments;
 };
+
+// Likewise for `WaitAny` and `WaitAll`.
+absl::StatusOr<size_t> WaitForPoints(absl::Span<const Point> points, bool any,
+                                     absl::Duration timeout);
 
 inline const std::shared_ptr<Timeline>& TimelineOf(const Point& point) {
   return Access::state(point.semaphore)->timeline;

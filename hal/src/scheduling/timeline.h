@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <forward_list>
 #include <span>
+#include <string>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
@@ -71,6 +73,10 @@ class Timeline {
     size_t count;
   };
 
+  Timeline() = default;
+  explicit Timeline(std::string label) : label_(std::move(label)) {}
+
+  const std::string& label() const { return label_; }
   uint64_t value() const HALYARD_SCHEDULING { return value_; }
   const absl::Status& failure() const HALYARD_SCHEDULING { return failure_; }
   bool Reached(uint64_t value) const HALYARD_SCHEDULING { return value_ >= value; }
@@ -104,6 +110,7 @@ class Timeline {
 
   void WakeUpTo(Transaction& transaction, uint64_t value) HALYARD_SCHEDULING;
 
+  const std::string label_;
   uint64_t value_ HALYARD_SCHEDULED = 0;
   absl::Status failure_ HALYARD_SCHEDULED;
   bool abandoned_ HALYARD_SCHEDULED = false;

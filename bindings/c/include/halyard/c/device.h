@@ -48,6 +48,7 @@ typedef struct halyard_allocate_options {
   size_t struct_size;
   uint64_t memory;  // HALYARD_MEMORY_*
   halyard_affinity affinity;
+  const char* label;
 } halyard_allocate_options;
 
 typedef struct halyard_import_options {
@@ -55,6 +56,7 @@ typedef struct halyard_import_options {
   halyard_release_function release;  // Never called if the import fails.
   void* context;
   halyard_affinity affinity;
+  const char* label;
 } halyard_import_options;
 
 typedef struct halyard_native_buffer {
@@ -79,6 +81,7 @@ uint64_t halyard_buffer_size_bytes(const halyard_buffer* buffer);
 uint64_t halyard_buffer_offset_bytes(const halyard_buffer* buffer);
 uint64_t halyard_buffer_memory(const halyard_buffer* buffer);
 halyard_affinity halyard_buffer_affinity(const halyard_buffer* buffer);
+const char* halyard_buffer_label(const halyard_buffer* buffer);
 uint64_t halyard_buffer_address(const halyard_buffer* buffer);
 void* halyard_buffer_data(const halyard_buffer* buffer);
 halyard_native_buffer halyard_buffer_native(const halyard_buffer* buffer);

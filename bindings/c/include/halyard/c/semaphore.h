@@ -22,7 +22,14 @@ typedef struct halyard_order {
   size_t signal_count;
 } halyard_order;
 
-halyard_error* halyard_semaphore_create(halyard_semaphore** semaphore);
+typedef struct halyard_semaphore_options {
+  size_t struct_size;
+  const char* label;
+} halyard_semaphore_options;
+
+halyard_error* halyard_semaphore_create(const halyard_semaphore_options* options,
+                                        halyard_semaphore** semaphore);
+const char* halyard_semaphore_label(const halyard_semaphore* semaphore);
 halyard_error* halyard_semaphore_signal(const halyard_semaphore* semaphore, uint64_t value);
 // The caller keeps `error`.
 halyard_error* halyard_semaphore_fail(const halyard_semaphore* semaphore,

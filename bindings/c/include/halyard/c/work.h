@@ -86,6 +86,7 @@ typedef struct halyard_record_options {
   size_t struct_size;
   uint64_t one_shot;
   halyard_affinity affinity;
+  const char* label;
 } halyard_record_options;
 
 // It belongs to one thread at a time, and keeps an error for `halyard_recorder_finish`.
@@ -109,16 +110,19 @@ halyard_error* halyard_recorder_finish(halyard_recorder* recorder,
 void halyard_recorder_release(halyard_recorder* recorder);
 
 uint32_t halyard_command_buffer_slot_count(const halyard_command_buffer* commands);
+const char* halyard_command_buffer_label(const halyard_command_buffer* commands);
 
 typedef struct halyard_queue_options {
   size_t struct_size;
   halyard_affinity affinity;
+  const char* label;
 } halyard_queue_options;
 
 halyard_error* halyard_device_create_queue(const halyard_device* device,
                                            const halyard_queue_options* options,
                                            halyard_queue** queue);
 halyard_affinity halyard_queue_affinity(const halyard_queue* queue);
+const char* halyard_queue_label(const halyard_queue* queue);
 
 halyard_error* halyard_queue_fill(const halyard_queue* queue, halyard_ref to, const void* pattern,
                                   size_t pattern_bytes, const halyard_order* order);

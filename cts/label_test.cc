@@ -1,0 +1,48 @@
+// Labels, and the errors that name objects by them.
+
+#include "cts/support/fixture.h"
+
+namespace halyard::cts {
+namespace {
+
+using LabelTest = DeviceTest;
+
+TEST_F(LabelTest, BufferIsNamedInTheErrorsOfItsSlicesCommandsAndBindings) {
+  const Buffer weights = Must(device_.Allocate(8, {.label = "weights"}));
+  EXPECT_EQ(Must(weights.Slice(4)).label(), "weights");
+  ExpectError(weights.Slice(9), kOutOfRange, {"\"weights\""});
+  ExpectError(queue_.Fill(weights.Slice(1, 4), 0), kInvalidArgument, {"\"weights\""});
+  ExpectError(queue_.Upload(weights, Data(9)), kOutOfRange, {"\"weights\""});
+  ExpectError(queue_.Execute(RecordMix(4, 1), {weights, weights}), kOutOfRange, {"\"weights\""});
+  ExpectError(device_.Allocate(kToEnd, {.label = "cache"}), kOutOfRange, {"\"cache\""});
+}
+
+TEST_F(LabelTest, QueueOrderedBufferIsNamedAfterItsFree) {
+  const Buffer scratch = Must(queue_.Allocate(4, {}, {.label = "scratch"}));
+  Must(queue_.Free(scratch));
+  ExpectError(queue_.Fill(scratch, 0), kFailedPrecondition, {"\"scratch\""});
+}
+
+TEST_F(LabelTest, QueueCommandBufferAndSemaphoreAreNamedInTheirErrors) {
+  const Queue queue = Must(device_.CreateQueue({.label = "decode"}));
+  const CommandBuffer step = RecordMix(1, 1, {.label = "step"});
+  const Semaphore ready({.label = "ready"});
+  EXPECT_EQ(queue.label() + step.label() + ready.label(), "decodestepready");
+  ExpectError(queue.Execute(step), kInvalidArgument, {"\"decode\"", "\"step\""});
+  ExpectError(queue.Upload(nullptr, Data(1)), kInvalidArgument, {"\"decode\""});
+  ExpectError(ready.Signal(0), kInvalidArgument, {"\"ready\""});
+  Recorder recorder = device_.Record({.label = "broken"});
+  recorder.EndConcurrent();
+  ExpectError(recorder.Finish(), kInvalidArgument, {"\"broken\""});
+}
+
+TEST_F(LabelTest, AnyTextIsKeptAndStaysOnOneLineInAnError) {
+  const std::string label("a\"\n\0\xff", 5);
+  const Buffer buffer = Must(device_.Allocate(4, {.label = label}));
+  EXPECT_EQ(buffer.label(), label);
+  ExpectError(buffer.Slice(5), kOutOfRange, {R"("a\"\n\x00)"});
+  EXPECT_EQ(Buffer().label() + Queue().label() + CommandBuffer().label(), "");
+}
+
+}  // namespace
+}  // namespace halyard::cts

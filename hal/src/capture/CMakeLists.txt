@@ -1,0 +1,1 @@
+halyard_add_layer(halyard_capture SOURCES layer.cc)

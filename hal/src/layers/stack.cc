@@ -1,0 +1,103 @@
+#include "hal/src/layers/stack.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "absl/container/inlined_vector.h"
+#include "hal/src/base/access.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/device/device_state.h"
+#include "hal/src/layers/perform.h"
+#include "hal/src/memory/storage.h"
+#include "hal/src/scheduling/semaphore_state.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+absl::Status RunThrough(std::span<Layer* const> layers, const Device& device,
+                        const call::Call& call) {
+  if (layers.empty()) return Perform(device, call);
+  return layers.front()->Intercept(
+      call, [&](const call::Call& inner) { return RunThrough(layers.subspan(1), device, inner); });
+}
+
+std::string Variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& device,
+                                                               const LayerOptions& options) {
+  const std::string check = Variable("HALYARD_CHECK");
+  if (!options.check && !check.empty() && check != "0" && check != "1") {
+    return Invalid("HALYARD_CHECK is ", Quoted(check), "; it takes 0 or 1");
+  }
+  const bool checks = options.check.value_or(check == "1");
+  const std::string capture_path = options.capture_path.value_or(Variable("HALYARD_CAPTURE"));
+  const std::string trace_path = options.trace_path.value_or(Variable("HALYARD_TRACE"));
+  if (!checks && capture_path.empty() && trace_path.empty()) return nullptr;
+
+  auto stack = std::make_shared<LayerStack>();
+  stack->device_ =
+      Access::Wrap<Device>(std::shared_ptr<DeviceState>(std::shared_ptr<void>(), &device));
+  const auto add = [&stack](absl::StatusOr<std::shared_ptr<Layer>> layer) {
+    if (!layer.ok()) {
+      stack->Detach();
+      return layer.status();
+    }
+    stack->layers_.push_back(layer->get());
+    stack->owned_.push_back(*std::move(layer));
+    return absl::OkStatus();
+  };
+  if (checks) HALYARD_RETURN_IF_ERROR(add(CreateChecker(stack->device_)));
+  if (!capture_path.empty())
+    HALYARD_RETURN_IF_ERROR(add(CreateCapture(stack->device_, capture_path)));
+  if (!trace_path.empty()) HALYARD_RETURN_IF_ERROR(add(CreateTracer(stack->device_, trace_path)));
+  return stack;
+}
+
+absl::Status LayerStack::Run(const call::Call& call) const {
+  return RunThrough(layers_, device_, call);
+}
+
+absl::Status LayerStack::Submit(const Queue& queue, const call::Operation& operation,
+                                const Order& order) const {
+  const Queue direct = Access::WithLayers(queue, nullptr);
+  return Run(call::Submit{direct, operation, order});
+}
+
+absl::Status LayerStack::Finish(const Queue& queue, absl::Duration timeout) const {
+  const Queue direct = Access::WithLayers(queue, nullptr);
+  return Run(call::FinishQueue{direct, timeout});
+}
+
+void LayerStack::Detach() const {
+  for (Layer* layer : layers_) layer->Detach();
+}
+
+absl::Status RunThroughAttached(const call::Call& call) {
+  absl::InlinedVector<Layer*, 4> layers;
+  const auto note = [&layers](Layer& layer) {
+    if (std::ranges::count(layers, &layer) != 0) return;
+    layers.insert(std::ranges::upper_bound(layers, layer.rank(), {}, &Layer::rank), &layer);
+  };
+  const auto note_all = [&note](const auto& handle) {
+    Access::state(handle)->attachments.ForEachLayer(note);
+  };
+  std::visit(
+      [&](const auto& kind) {
+        if constexpr (requires { kind.semaphore; }) note_all(kind.semaphore);
+        if constexpr (requires { kind.buffer; }) note_all(kind.buffer);
+        if constexpr (requires { kind.points; }) {
+          for (const Point& point : kind.points) note_all(point.semaphore);
+        }
+      },
+      call);
+  return RunThrough(layers, Device(), call);
+}
+
+}  // namespace halyard::internal
