@@ -39,11 +39,14 @@ TEST(DriverTest, ListingDescribesEachCardAndMakesNoQueue) {
 }
 
 TEST(DriverTest, OpeningOneCardLeavesTheOtherUntouched) {
-  const Device device = Must(OpenDevice("amdgpu://1"));
-  const sim::amdgpu::GpuCounts before = Simulator().count_gpu(0);
-  ExpectWorks(Must(OpenDevice("amdgpu://1")));
-  EXPECT_TRUE(Simulator().count_gpu(0) == before);
-  EXPECT_EQ(before.live_queues, 0);
+  WithoutHip({}, [] {
+    Must(ListDriver().status);
+    const sim::amdgpu::GpuCounts before = Simulator().count_gpu(0);
+    const Device device = Must(OpenDevice("amdgpu://1"));
+    ExpectWorks(device);
+    EXPECT_TRUE(Simulator().count_gpu(0) == before);
+    EXPECT_EQ(before.created_queues, 0);
+  });
 }
 
 TEST(DriverTest, ReleasedDeviceLeavesNoQueueSignalOrMemory) {
