@@ -131,8 +131,9 @@ class ConfigureTest(InFolder):
     def embedded(self):
         self.ninja(EMBEDDED)
         text = (self.build / EMBEDDED).read_text()
-        images = [bytes.fromhex(x.replace(r"\x", "")) for x in re.findall(r'\[\] = "(.*)"', text)]
-        return dict(zip(re.findall(r'{"(.*)", ', text), images, strict=True))
+        images = (self.build / f"{EMBEDDED}.bin").read_bytes()
+        entries = re.findall(r'{"(.*)", {images \+ (\d+), (\d+)}', text)
+        return {target: images[int(offset) :][: int(size)] for target, offset, size in entries}
 
     # One test, since most of its time is the first configuration.
     def test_the_drivers_need_no_clang_until_source_mode_is_asked_for(self):
