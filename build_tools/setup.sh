@@ -129,6 +129,26 @@ install_rocm() {
   rm -rf "$work"
 }
 
+# Puts conda-forge's Abseil where third_party/other_abseil.cmake looks for it.
+install_other_abseil() {
+  local version=20260526
+  local abseil=$cache/abseil-$version work
+  [[ ! -d $abseil ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    say "the tests with a second Abseil are left out: it needs micromamba"
+    return
+  fi
+  say "installing Abseil $version from conda-forge into $abseil"
+  work=$(mktemp --directory "$cache/abseil.XXXXXX")
+  if micromamba create --yes --quiet --prefix "$work/all" --override-channels \
+    --channel conda-forge "libabseil=$version" >&2; then
+    mv --no-target-directory "$work/all" "$abseil"
+  else
+    say "the tests with a second Abseil are left out: conda-forge did not serve $version"
+  fi
+  rm -rf "$work"
+}
+
 # build PRESET [TARGET...]
 build() {
   local preset=$1

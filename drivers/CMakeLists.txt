@@ -28,8 +28,7 @@ if(HALYARD_DRIVER_VULKAN)
   halyard_add_driver(vulkan)
 endif()
 
-# The library as users link it: the core with these drivers.
-add_library(halyard INTERFACE)
-target_link_libraries(halyard INTERFACE
-  $<TARGET_NAME_IF_EXISTS:halyard_plan> halyard_core $<LINK_ONLY:halyard_drivers>)
+# The library as users link it. The name libhalyard is the C API's.
+halyard_add_archive(halyard PUBLIC halyard_api PRIVATE halyard_core halyard_drivers halyard_plan)
+set_target_properties(halyard PROPERTIES OUTPUT_NAME halyard_cxx)
 add_library(halyard::halyard ALIAS halyard)

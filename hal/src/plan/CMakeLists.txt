@@ -1,5 +1,4 @@
-# It reaches devices through the public API alone. The contract is for its error helpers. It does
-# not name the core, or CMake could move the core behind the drivers on a linker's command line.
+# It reaches devices through the public API alone. The contract is for its error helpers.
 halyard_add_library(halyard_plan
   SOURCES
     bind.cc describe.cc layout.cc names.cc overwrites.cc pack.cc planner.cc resolve.cc skyline.cc

@@ -1,0 +1,28 @@
+# It opens the library as a language's runtime would, and so links nothing of Halyard's.
+add_executable(halyard_c_guest_test engine.cc guest_test.cc)
+halyard_set_options(halyard_c_guest_test)
+target_include_directories(halyard_c_guest_test PRIVATE ../include)
+target_link_libraries(halyard_c_guest_test PRIVATE cts_portable_kernels cts_runner ${CMAKE_DL_LIBS})
+target_compile_definitions(halyard_c_guest_test PRIVATE HALYARD_LIBRARY="$<TARGET_FILE:halyard_c>")
+target_compile_options(halyard_c_guest_test PRIVATE -O0)
+set_target_properties(halyard_c_guest_test PROPERTIES UNITY_BUILD ON)
+add_dependencies(halyard_c_guest_test halyard_c)
+
+set(run PROGRAM halyard_c_guest_test SUITES Exit Release)
+halyard_add_cts_run(c_guest_cpu cpu ${run} THOROUGH)
+if(TARGET halyard_vulkan)
+  halyard_add_cts_run(c_guest_vulkan vulkan ${run})
+endif()
+
+get_property(amd_clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+foreach(driver amdgpu hip)
+  if(TARGET halyard_${driver} AND HALYARD_SIM_AMD AND amd_clang)
+    halyard_add_cts_run(c_guest_${driver} ${driver} ${run} LAUNCHER ${HALYARD_SIM_AMD} --)
+  endif()
+endforeach()
+
+if(TARGET halyard_cuda AND HALYARD_KERNEL_CLANG)
+  target_sources(halyard_c_guest_test PRIVATE cuda_test.cc)
+  target_link_libraries(halyard_c_guest_test PRIVATE halyard_cuda_headers)
+  halyard_add_cts_run(c_guest_cuda cuda ${run} CudaContext LAUNCHER halyard_sim cuda --)
+endif()

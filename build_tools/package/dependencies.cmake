@@ -1,0 +1,38 @@
+# What a program must link beside an installed archive, read from what the build links.
+
+# Sets the variables to the archive's Abseil targets, the files of its other libraries, and the
+# names of those that come with the C library. What has only headers is left out.
+function(halyard_sort_dependencies archive abseil_variable files_variable system_variable)
+  get_property(pending TARGET ${archive} PROPERTY HALYARD_DEPENDENCIES)
+  set(abseil)
+  set(files)
+  set(system)
+  while(pending)
+    list(POP_FRONT pending library)
+    if(library MATCHES "^absl::")
+      list(APPEND abseil ${library})
+    elseif(TARGET ${library})
+      get_property(type TARGET ${library} PROPERTY TYPE)
+      if(NOT type STREQUAL "INTERFACE_LIBRARY")
+        get_property(file TARGET ${library} PROPERTY LOCATION)
+        list(APPEND files ${file})
+      endif()
+      get_property(linked TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+      list(APPEND pending ${linked})
+    elseif(IS_ABSOLUTE ${library})
+      list(APPEND files ${library})
+    elseif(library MATCHES "^[a-z]+$")
+      list(APPEND system ${library})
+    endif()
+  endwhile()
+  foreach(kind abseil files system)
+    list(REMOVE_DUPLICATES ${kind})
+    set(${${kind}_variable} "${${kind}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Sets the variable to what follows -l for each of the files.
+function(halyard_names_of_libraries files names_variable)
+  list(TRANSFORM files REPLACE "^.*/lib([^/]+)[.](a|so[.0-9]*)$" "\\1")
+  set(${names_variable} "${files}" PARENT_SCOPE)
+endfunction()

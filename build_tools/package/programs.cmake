@@ -1,0 +1,22 @@
+# The commands and the simulators.
+
+function(halyard_install_programs folder)
+  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${ARGN} RUNTIME DESTINATION ${folder} LIBRARY DESTINATION ${folder} NAMELINK_SKIP)
+endfunction()
+
+halyard_install_programs(${CMAKE_INSTALL_BINDIR} halyard_tool halyard-bench halyard-cts halyard-llm)
+# The first looks for the second beside itself.
+halyard_install_programs(${CMAKE_INSTALL_LIBEXECDIR}/halyard halyard-cts-unload halyard-cts-module)
+
+# halyard-sim finds this folder from its own.
+cmake_path(SET simulators NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/halyard-sim)
+if(TARGET halyard_sim)
+  halyard_install_programs(${CMAKE_INSTALL_BINDIR} halyard_sim)
+endif()
+if(TARGET halyard_sim_amdgpu)
+  halyard_install_programs(${simulators}/amd halyard_sim_amdgpu halyard_sim_amdgpu_preload)
+endif()
+if(TARGET halyard_sim_cuda)
+  halyard_install_programs(${simulators}/cuda halyard_sim_cuda)
+endif()

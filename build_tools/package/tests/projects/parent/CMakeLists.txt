@@ -1,0 +1,36 @@
+# Takes Halyard from the git URL HALYARD_URL, or else from the folder HALYARD_FOLDER.
+cmake_minimum_required(VERSION 3.22)
+project(engine LANGUAGES CXX)
+include(FetchContent)
+enable_testing()
+
+# Writes all that this project can see of its own settings, one to a line.
+function(write_settings file)
+  get_directory_property(names VARIABLES)
+  list(FILTER names EXCLUDE REGEX "^(ARG[CNV][0-9]*|file|CMAKE_CURRENT_FUNCTION_LIST_LINE)$")
+  foreach(name IN LISTS names)
+    string(REPLACE "\n" " " value "${${name}}|$CACHE{${name}}")
+    string(APPEND text "${name}=${value}\n")
+  endforeach()
+  foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_DIRECTORIES LINK_OPTIONS
+               ENABLED_LANGUAGES JOB_POOLS RULE_LAUNCH_COMPILE RULE_LAUNCH_LINK USE_FOLDERS)
+    get_property(own DIRECTORY PROPERTY ${name})
+    get_property(global GLOBAL PROPERTY ${name})
+    string(APPEND text "property ${name}=${own}|${global}\n")
+  endforeach()
+  file(WRITE ${CMAKE_BINARY_DIR}/${file} "${text}")
+endfunction()
+
+write_settings(before.txt)
+if(HALYARD_URL)
+  FetchContent_Declare(halyard GIT_REPOSITORY ${HALYARD_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(halyard)
+else()
+  add_subdirectory(${HALYARD_FOLDER} halyard)
+endif()
+write_settings(after.txt)
+
+halyard_add_kernels(hello_kernels SOURCES saxpy.cc GLSL_SOURCES saxpy.comp AMDGPU_TARGETS gfx90a)
+add_executable(hello hello.cc)
+target_link_libraries(hello PRIVATE halyard::halyard hello_kernels)
+install(TARGETS hello)

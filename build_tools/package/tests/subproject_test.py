@@ -1,0 +1,69 @@
+"""Halyard as a part of another project's build."""
+
+import os
+import re
+
+from harness import CMAKE, DRIVERS, ScratchTest, hello_line
+
+GPU_DRIVERS = [driver for driver in DRIVERS if driver != "cpu"]
+# What each of these leaves in the cache when it is looked for.
+PACKAGES_OF_GPU_DRIVERS = r"(?im)^\w*(vulkan|spirv|cuda|_hip_|_hsa_|msgpack|elf_|lz4)[\w-]*:"
+
+
+def switches(on):
+    names = ["amdgpu", "cuda", "hip", "vulkan"]
+    return {f"HALYARD_DRIVER_{name.upper()}": "ON" if name in on else "OFF" for name in names}
+
+
+class SubprojectTest(ScratchTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.halyard = cls.repository()
+        cls.parent = cls.project("parent")
+        cls.fetched = cls.build(cls.parent, HALYARD_URL=cls.halyard.as_uri(), **switches([]))
+
+    def add_subdirectory(self, build, drivers):
+        options = {"HALYARD_FOLDER": self.halyard, **switches(drivers)}
+        if "cuda" in drivers:
+            options["HALYARD_CUDA_INCLUDE_DIR"] = os.environ["HALYARD_CUDA_INCLUDE_DIR"]
+        self.succeed(*self.configuration(self.parent, build, **options))
+        return self.scratch / build
+
+    def assert_settings_kept(self, build):
+        before, after = (
+            dict(line.split("=", 1) for line in (build / name).read_text().splitlines())
+            for name in ("before.txt", "after.txt")
+        )
+        self.assertEqual({name: after.get(name) for name in before}, before)
+        # What is new is Halyard's own or the result of a search, and nothing that CMake acts on.
+        settings = re.compile(r"(BUILD|CMAKE(?!_HAVE_)|CPACK|CTEST|PROJECT)_")
+        self.assertEqual(list(filter(settings.match, after.keys() - before.keys())), [])
+
+    def test_kernel_runs(self):
+        self.assertEqual(self.succeed(self.fetched / "hello", "cpu"), hello_line("cpu"))
+
+    def test_only_the_static_library_is_built_and_nothing_is_tested_or_installed(self):
+        built = (self.fetched / "_deps/halyard-build").rglob("*")
+        self.assertEqual([x for x in built if x.is_file() and os.access(x, os.X_OK)], [])
+        tests = self.succeed(CMAKE.with_name("ctest"), "--test-dir", self.fetched, "--show-only")
+        self.assertIn("Total Tests: 0", tests)
+        self.succeed(CMAKE, "--install", self.fetched, "--prefix", self.scratch / "prefix")
+        self.assertEqual([x.name for x in (self.scratch / "prefix").rglob("*")], ["bin", "hello"])
+
+    def test_parent_keeps_its_settings(self):
+        self.assert_settings_kept(self.fetched)
+        self.assert_settings_kept(self.add_subdirectory("all", GPU_DRIVERS))
+
+    def test_drivers_that_are_off_are_gone_and_their_packages_never_looked_for(self):
+        self.assertRegex(self.attempt(self.fetched / "hello", "vulkan").stderr, r"cpu\b")
+        cache = (self.fetched / "CMakeCache.txt").read_text()
+        self.assertNotRegex(re.sub("HALYARD_(DRIVER|AMDGPU).*", "", cache), PACKAGES_OF_GPU_DRIVERS)
+
+    def test_each_driver_can_be_the_only_one_that_is_off(self):
+        for off in GPU_DRIVERS:
+            with self.subTest(off):
+                on = set(GPU_DRIVERS) - {off}
+                rules = (self.add_subdirectory("some", on) / "build.ninja").read_text()
+                self.assertEqual(set(re.findall(r"-dhalyard_has_(\w+)", rules.lower())), on)
+                self.assertNotIn(f"drivers/{off}/", rules)

@@ -1,0 +1,95 @@
+"""The tarball, unpacked and then moved to a path with spaces."""
+
+import json
+import os
+import shlex
+
+from harness import BUILD, DEVICES, ROOT, ScratchTest, hello_line, launcher
+
+
+class TarballTest(ScratchTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        tarball = cls.pack("TGZ", "*.tar.gz")
+        cls.succeed("tar", "--extract", "--file", tarball)
+        unpacked = cls.scratch / tarball.name.removesuffix(".tar.gz")
+        cls.prefix = unpacked.rename(cls.scratch / "moved to here")
+        cls.bin = cls.prefix / "bin"
+        cls.engine = cls.build(cls.project("installed"), CMAKE_PREFIX_PATH=cls.prefix)
+        cls.bundle = cls.engine / "hello_kernels.halyard"
+
+    def flags(self, kind, name):
+        folders = os.pathsep.join(str(path.parent) for path in self.prefix.rglob("halyard.pc"))
+        return shlex.split(self.succeed("pkg-config", kind, name, PKG_CONFIG_PATH=folders))
+
+    def test_kernel_of_a_project_that_finds_the_package_runs_on_every_driver(self):
+        for driver in DEVICES:
+            with self.subTest(driver):
+                output = self.succeed(*launcher(self.bin, driver), self.engine / "hello", driver)
+                self.assertEqual(output, hello_line(driver))
+
+    def test_project_in_c_needs_no_other_package(self):
+        options = {"CMAKE_PREFIX_PATH": self.prefix, "CMAKE_DISABLE_FIND_PACKAGE_absl": "ON"}
+        build = self.build(self.project("c_only"), **options)
+        self.assertEqual(self.succeed(build / "hello", self.bundle, "cpu"), hello_line("cpu"))
+
+    def test_pkg_config_builds_a_program_in_cxx(self):
+        kernels = self.engine / "hello_kernels_files"
+        compiler = [*os.environ["CMAKE_CXX_COMPILER_LAUNCHER"].split(), os.environ["CXX"]]
+        flags = ["-std=c++20", f"-I{kernels}/include", *self.flags("--cflags", "halyard")]
+        self.succeed(*compiler, *flags, "-c", "installed/hello.cc")
+        libraries = [self.engine / "libhello_kernels.a", *self.flags("--libs", "halyard")]
+        self.succeed(os.environ["CXX"], "hello.o", *libraries, "-o", "hello-cxx")
+        self.assertEqual(self.succeed("./hello-cxx", "cpu"), hello_line("cpu"))
+
+    def test_pkg_config_builds_a_program_in_c(self):
+        flags = self.flags("--cflags", "halyard-c") + self.flags("--libs", "halyard-c")
+        self.succeed(os.environ["CC"], "-std=c99", "installed/hello.c", *flags, "-o", "hello-c")
+        (library,) = self.prefix.rglob("libhalyard.so.1")
+        output = self.succeed("./hello-c", self.bundle, "cpu", LD_LIBRARY_PATH=library.parent)
+        self.assertEqual(output, hello_line("cpu"))
+
+    def test_pkg_config_links_a_plugin_with_nothing_left_undefined(self):
+        source = ROOT / "hal/src/testing/plugin.cc"
+        (self.scratch / "plugin.cc").write_bytes(source.read_bytes())
+        compiler = [*os.environ["CMAKE_CXX_COMPILER_LAUNCHER"].split(), os.environ["CXX"]]
+        flags = ['-DSCHEME="mine"', "-DFLAW=", *self.flags("--cflags", "halyard-plugin")]
+        self.succeed(*compiler, "-std=c++20", "-fPIC", *flags, "-c", "plugin.cc")
+        flags = ["-shared", "-Wl,--no-undefined", *self.flags("--libs", "halyard-plugin")]
+        self.succeed(os.environ["CXX"], "plugin.o", *flags, "-o", "mine.so")
+        plugin = self.scratch / "mine.so"
+        listing = self.succeed(self.bin / "halyard", "devices", HALYARD_DRIVER_PATH=plugin)
+        self.assertIn("the plugin mine was asked", listing)
+
+    def test_llm_writes_the_tokens_that_the_one_in_the_build_folder_does(self):
+        self.succeed(os.environ["HALYARD_RANDOM_MODEL"], "model")
+        flags = [
+            "--device",
+            "cpu",
+            "--model",
+            self.scratch / "model",
+            "--max-tokens",
+            "8",
+            "--json",
+        ]
+        installed, built = (
+            json.loads(self.succeed(folder / "halyard-llm", *flags))["tokens"]
+            for folder in (self.bin, BUILD / "bin")
+        )
+        self.assertEqual((len(installed), installed), (8, built))
+
+    def test_other_commands_run(self):
+        self.assertIn("--device", self.succeed(self.bin / "halyard-bench", "--help"))
+        unload = self.prefix / "libexec/halyard/halyard-cts-unload"
+        self.assertIn("PASSED", self.succeed(unload, "--device", "cpu"))
+
+    def test_nothing_leads_back_to_where_it_was_built(self):
+        for path in self.prefix.rglob("*"):
+            with self.subTest(path):
+                self.assertTrue(path.resolve().is_relative_to(self.prefix))
+                content = path.read_bytes() if path.is_file() else b""
+                if content.startswith(b"\x7fELF"):
+                    content = self.succeed("readelf", "--dynamic", path).encode()
+                if path.suffix != ".a":
+                    self.assertFalse(bytes(ROOT) in content or bytes(BUILD) in content)
