@@ -2,7 +2,8 @@
 #
 # One static library in lib/ of the build folder, with the objects of these targets and of all of
 # Halyard's that they link. So users name one file, and its parts may call each other in a circle.
-# The property HALYARD_DEPENDENCIES lists the other projects' libraries that it needs.
+# The property HALYARD_DEPENDENCIES lists the other projects' libraries that it needs. Their
+# targets must be found at the top level, or be global.
 function(halyard_add_archive name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
   set(pending ${arg_PUBLIC} ${arg_PRIVATE})
@@ -19,8 +20,13 @@ function(halyard_add_archive name)
       get_property(linked TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
     else()
       get_property(linked TARGET ${library} PROPERTY LINK_LIBRARIES)
-      list(APPEND parts ${library})
+      get_property(sources TARGET ${library} PROPERTY SOURCES)
+      string(REGEX MATCHALL "TARGET_OBJECTS:[^>]+" included "${sources}")
+      list(TRANSFORM included REPLACE "TARGET_OBJECTS:" "")
+      list(APPEND parts ${library} ${included})
     endif()
+    # CMake puts these marks round what was linked from another folder.
+    list(FILTER linked EXCLUDE REGEX "^::@")
     list(APPEND pending ${linked})
   endwhile()
   list(REMOVE_DUPLICATES parts)

@@ -50,7 +50,7 @@ void Count(const Engine& engine, const halyard_order* order = nullptr) {
 
 Engine::Engine()
     : library(OpenLibrary()),
-      gate(Make(library, API(halyard_semaphore_release), API(halyard_semaphore_create))),
+      gate(Make(library, API(halyard_semaphore_release), API(halyard_semaphore_create), nullptr)),
       device(Make(library, API(halyard_device_release), API(halyard_open_device),
                   cts::DeviceUri().c_str())),
       queue(Make(library, API(halyard_queue_release), API(halyard_device_create_queue),
