@@ -21,7 +21,7 @@
 namespace halyard::stream {
 
 template <typename Vendor, typename VendorApi>
-class Context {
+class ContextBase {
  public:
   using Api = VendorApi;
   using Stream = typename Api::Stream;
@@ -38,8 +38,8 @@ class Context {
   using Owned = stream::Owned<Vendor, Handle>;
   using Launch = KernelLaunch<Function>;
 
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
+  ContextBase(const ContextBase&) = delete;
+  ContextBase& operator=(const ContextBase&) = delete;
 
   const Library<Api>& api() const { return api_; }
 
@@ -49,7 +49,9 @@ class Context {
   void Destroy(Module module) const { Discard(api_.module_unload, module); }
   void Destroy(Graph graph) const { Discard(api_.graph_destroy, graph); }
   void Destroy(GraphExec exec) const { Discard(api_.graph_exec_destroy, exec); }
-  void Destroy(DeviceMemory bytes) const { Discard(api_.mem_free, std::bit_cast<Address>(bytes)); }
+  void Destroy(DeviceMemory bytes) const {
+    Discard(api_.mem_free, reinterpret_cast<Address>(bytes));
+  }
   void Destroy(HostMemory bytes) const { Discard(api_.mem_free_host, bytes); }
 
   absl::StatusOr<Owned<DeviceMemory>> AllocateDevice(uint64_t size_bytes) const {
@@ -153,7 +155,7 @@ class Context {
   template <typename Handle, typename Maker, typename... Arguments>
   absl::StatusOr<Owned<Handle>> Make(const Maker& maker, Arguments... arguments) const {
     HALYARD_ASSIGN_OR_RETURN(const auto made, api_.Get(maker, arguments...));
-    return Owned<Handle>(std::bit_cast<Handle>(made), {static_cast<const Vendor*>(this)});
+    return Owned<Handle>(reinterpret_cast<Handle>(made), {static_cast<const Vendor*>(this)});
   }
 
   const Library<Api> api_;
@@ -162,7 +164,7 @@ class Context {
   friend Vendor;
   using Address = typename Api::Address;
 
-  explicit Context(const Library<Api>& api) : api_(api) {}
+  explicit ContextBase(const Library<Api>& api) : api_(api) {}
 
   template <typename Destructor, typename Handle>
   void Discard(const Destructor& destructor, Handle handle) const {

@@ -1,6 +1,6 @@
 // The stream driver serves APIs that are shaped like CUDA's. Its templates take a `Vendor`: one
-// open device of such an API. It derives from `Context`, and adds what its API does differently.
-// All its functions are const and thread-safe.
+// open device of such an API. It derives from `ContextBase`, and adds what its API does
+// differently. All its functions are const and thread-safe.
 //
 //   Start(), Describe(api, device, info), Open(api, device, info)
 //       Static. `Describe` completes what `Driver` has found out.

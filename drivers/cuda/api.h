@@ -103,10 +103,12 @@ struct Api {
       .max_workgroup_invocations = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
       .max_shared_memory_bytes = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared.
 #define HALYARD_DECLARE(feature, name, version, member) \
   stream::Symbol<PFN_##name##_v##version> member = {stream::Feature::feature, #name, version};
   HALYARD_CUDA_SYMBOLS(HALYARD_DECLARE)
 #undef HALYARD_DECLARE
+  // NOLINTEND(bugprone-macro-parentheses)
 
   template <typename Visitor>
   void ForEachSymbol(Visitor visit) {

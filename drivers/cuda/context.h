@@ -23,7 +23,7 @@
 
 namespace halyard::cuda {
 
-class Context : public stream::Context<Context, Api> {
+class Context : public stream::ContextBase<Context, Api> {
  public:
   static constexpr char kNoCodeError[] = "CUDA_ERROR_NO_BINARY_FOR_GPU";
   static constexpr bool kHasMemset = true;
@@ -51,7 +51,7 @@ class Context : public stream::Context<Context, Api> {
 
   // Takes over a retained context.
   Context(const Library& cu, CUdevice device, CUcontext context, std::vector<std::string> targets)
-      : stream::Context<Context, Api>(cu),
+      : stream::ContextBase<Context, Api>(cu),
         device_(device),
         context_(context),
         targets_(std::move(targets)) {}

@@ -109,10 +109,12 @@ struct Api {
 // Some headers of version 6 deprecate hipHostMalloc for a name that the other versions lack.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared.
 #define HALYARD_DECLARE(feature, name, member) \
   stream::Symbol<decltype(Exported(&::name))> member = {stream::Feature::feature, #name};
   HALYARD_HIP_SYMBOLS(HALYARD_DECLARE)
 #undef HALYARD_DECLARE
+  // NOLINTEND(bugprone-macro-parentheses)
 #pragma GCC diagnostic pop
 
   template <typename Visitor>

@@ -24,7 +24,7 @@
 
 namespace halyard::hip {
 
-class Context : public stream::Context<Context, Api> {
+class Context : public stream::ContextBase<Context, Api> {
  public:
   static constexpr char kNoCodeError[] = "hipErrorNoBinaryForGpu";
   // HIP's memsets are kernels too, and in 5.2 they write the wrong pattern and overrun their range.
@@ -56,7 +56,7 @@ class Context : public stream::Context<Context, Api> {
 
   Context(const Library& hip, int device, std::vector<std::string> targets,
           std::unique_ptr<common::ExitGate> gate)
-      : stream::Context<Context, Api>(hip),
+      : stream::ContextBase<Context, Api>(hip),
         device_(device),
         targets_(std::move(targets)),
         gate_(std::move(gate)) {}

@@ -1,5 +1,7 @@
 #include "drivers/hip/testing/spy.h"
 
+#include <dlfcn.h>
+
 #include <atomic>
 #include <functional>
 #include <map>
@@ -72,6 +74,18 @@ bool IsHidden(std::string_view name) {
   return part != nullptr && name.find(part) != std::string_view::npos;
 }
 
+void* FindSymbol(void* handle, const char* name) {
+  if (IsHidden(name)) return nullptr;
+  if (claimed_version != 0 && name == std::string_view("hipRuntimeGetVersion")) {
+    return reinterpret_cast<void*>(&ClaimVersion);
+  }
+  void* const real = __real_dlsym(handle, name);
+  const auto entry = All().find(name);
+  if (real == nullptr || entry == All().end()) return real;
+  entry->second.real = real;
+  return entry->second.stand_in;
+}
+
 }  // namespace
 
 std::vector<std::string> Names() {
@@ -105,16 +119,10 @@ extern "C" void* __wrap_dlopen(const char* file, int flags) {
   return __real_dlopen((std::string("/nonexistent/") + file).c_str(), flags);
 }
 
-extern "C" void* __wrap_dlsym(void* handle, const char* name) {
-  if (IsHidden(name)) return nullptr;
-  if (claimed_version != 0 && name == std::string_view("hipRuntimeGetVersion")) {
-    return reinterpret_cast<void*>(&ClaimVersion);
-  }
-  void* const real = __real_dlsym(handle, name);
-  const auto entry = All().find(name);
-  if (real == nullptr || entry == All().end()) return real;
-  entry->second.real = real;
-  return entry->second.stand_in;
+// A sanitizer's own runtime comes through here before it is ready.
+extern "C" [[gnu::no_sanitize_address]] void* __wrap_dlsym(void* handle, const char* name) {
+  const bool is_of_a_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
+  return is_of_a_library ? FindSymbol(handle, name) : __real_dlsym(handle, name);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 

@@ -23,6 +23,7 @@ if(TARGET halyard_amdgpu)
   target_sources(halyard_hip_test PRIVATE beside_amdgpu_test.cc)
 endif()
 
+# None has the label `sanitize`, since HIP itself leaks a few objects.
 set(simulated ${HALYARD_SIM_AMD} --gpus 2)
 halyard_add_cts_run(halyard_hip_test hip://0 PROGRAM halyard_hip_test LAUNCHER ${simulated} --)
 halyard_add_cts_run(cts_hip hip://0,1 LAUNCHER ${simulated} --)
