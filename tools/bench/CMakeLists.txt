@@ -1,18 +1,21 @@
 include(${PROJECT_SOURCE_DIR}/third_party/bench.cmake)
 
 halyard_add_kernels(bench_kernels SOURCES kernels/add.cc GLSL_SOURCES kernels/add.comp)
+halyard_add_kernels(bench_matmul_kernels SOURCES kernels/matmul.cc)
 
-halyard_add_library(halyard_bench_rows
-  SOURCES measure.cc process.cc rows.cc workload.cc
+halyard_add_library(halyard_bench_measure
+  SOURCES measure.cc process.cc workload.cc
   PUBLIC halyard_tools_common
   PRIVATE absl::cleanup)
 
 halyard_add_library(halyard_bench_baselines
   SOURCES baselines/baselines.cc baselines/openmp.cc
-  PUBLIC halyard_bench_rows
-  PRIVATE OpenMP::OpenMP_CXX)
+  PUBLIC halyard_bench_measure
+  PRIVATE bench_kernels halyard_driver_contract OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 # As halyard_add_kernels() compiles the kernel.
 target_compile_options(halyard_bench_baselines PRIVATE -O3)
+# The vendors' structures are meant to be zero but for the fields that are named.
+target_compile_options(halyard_bench_baselines PRIVATE -Wno-missing-field-initializers)
 
 if(HALYARD_DRIVER_VULKAN)
   foreach(shader vulkan_direct vulkan_replayed vulkan_single)
@@ -26,42 +29,52 @@ if(HALYARD_DRIVER_VULKAN)
   endforeach()
   target_sources(halyard_bench_baselines PRIVATE baselines/vulkan.cc baselines/vulkan_context.cc)
   target_compile_definitions(halyard_bench_baselines PRIVATE HALYARD_BENCH_VULKAN)
-  # Vulkan's structures are meant to be zero but for the fields that are named.
-  target_compile_options(halyard_bench_baselines PRIVATE -Wno-missing-field-initializers)
   target_include_directories(halyard_bench_baselines SYSTEM PRIVATE
     ${HALYARD_VOLK_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(halyard_bench_baselines PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
-if(TARGET halyard_cuda_headers AND HALYARD_KERNEL_CLANG)
-  set(HALYARD_PTX_TARGETS sm_50) # Which every card can compile.
-  set(work ${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels_files)
-  file(MAKE_DIRECTORY ${work})
-  halyard_internal_add_ptx(${work} "kernels/add.cc;kernels/cuda_replayed.cc" "" cuda_ptx unused)
-  set(literal ${work}/cuda_kernels.inc)
-  add_custom_command(OUTPUT ${literal}
-    COMMAND sed -e [[1iR"ptx(]] -e [[$a)ptx"]] ${cuda_ptx} > ${literal}
-    DEPENDS ${cuda_ptx} VERBATIM)
-  target_sources(halyard_bench_baselines PRIVATE
-    baselines/cuda.cc baselines/cuda_context.cc ${literal})
-  target_compile_definitions(halyard_bench_baselines PRIVATE HALYARD_BENCH_CUDA)
-  target_include_directories(halyard_bench_baselines SYSTEM PRIVATE ${work})
-  target_link_libraries(halyard_bench_baselines PRIVATE halyard_cuda_headers ${CMAKE_DL_LIBS})
-endif()
+function(halyard_add_baseline name driver headers)
+  if(TARGET halyard_${driver})
+    target_sources(halyard_bench_baselines PRIVATE ${ARGN})
+    target_compile_definitions(halyard_bench_baselines PRIVATE HALYARD_BENCH_${name})
+    target_link_libraries(halyard_bench_baselines PRIVATE ${headers})
+  endif()
+endfunction()
+
+halyard_add_baseline(AQL amdgpu halyard_hsa_headers baselines/aql.cc baselines/hsa_context.cc)
+halyard_add_baseline(CUDA cuda halyard_cuda_headers baselines/cuda.cc)
+halyard_add_baseline(HIP hip halyard_hip_headers baselines/hip.cc)
 
 halyard_add_program(halyard-bench
-  SOURCES halyard_runner.cc main.cc
-  LIBRARIES bench_kernels halyard_bench_baselines)
+  SOURCES
+    c_runner.cc halyard_runner.cc main.cc
+    rows/async_copy.cc rows/file_read.cc rows/overhead.cc rows/plan.cc
+  LIBRARIES
+    absl::cleanup bench_kernels bench_matmul_kernels halyard_bench_baselines halyard_c
+    halyard_plan_graphs)
+set_source_files_properties(c_runner.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
+set_source_files_properties(rows/async_copy.cc rows/file_read.cc rows/overhead.cc rows/plan.cc
+  PROPERTIES UNITY_GROUP rows)
+set_target_properties(halyard-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 halyard_add_test(halyard_bench_test SOURCES measure_test.cc LIBRARIES halyard_bench_baselines)
 
 # Not for the sanitizers: ThreadSanitizer cannot see OpenMP's barriers.
-set(environment HALYARD_BENCH=$<TARGET_FILE:halyard-bench>)
-halyard_add_python_test(bench bench_test DEVICE cpu ENVIRONMENT ${environment})
+function(halyard_test_bench driver)
+  halyard_add_python_test(bench bench_test DEVICE ${driver} LAUNCHER ${ARGN}
+    ENVIRONMENT HALYARD_BENCH=$<TARGET_FILE:halyard-bench>)
+endfunction()
+
+halyard_test_bench(cpu)
 if(HALYARD_DRIVER_VULKAN)
-  halyard_add_python_test(bench bench_test DEVICE vulkan ENVIRONMENT ${environment})
+  halyard_test_bench(vulkan)
 endif()
-if(cuda_ptx)
-  halyard_add_python_test(bench bench_test DEVICE cuda
-    ENVIRONMENT ${environment} HALYARD_SIM=$<TARGET_FILE:halyard_sim>)
+if(TARGET halyard_cuda AND HALYARD_KERNEL_CLANG)
+  halyard_test_bench(cuda $<TARGET_FILE:halyard_sim> cuda --gpus 2 --)
 endif()
+get_property(amdgpu_clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+foreach(driver amdgpu hip)
+  if(TARGET halyard_${driver} AND amdgpu_clang AND HALYARD_SIM_AMD AND HALYARD_SIM_ROCM_DIR)
+    halyard_test_bench(${driver} ${HALYARD_SIM_AMD} --gpus 2 --)
+  endif()
+endforeach()

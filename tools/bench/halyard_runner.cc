@@ -41,6 +41,14 @@ class HalyardRunner final : public Runner {
     return queue_.Execute(recorded_, Table(table), Next());
   }
 
+  absl::Status AllocateAndFree(std::span<const uint64_t> sizes_bytes) override {
+    for (const uint64_t size_bytes : sizes_bytes) {
+      HALYARD_ASSIGN_OR_RETURN(const Buffer buffer, queue_.Allocate(size_bytes));
+      HALYARD_RETURN_IF_ERROR(queue_.Free(buffer));
+    }
+    return queue_.Finish();
+  }
+
   absl::Status Wait() override {
     completed_ = submitted_;
     return timeline_.Wait(submitted_);

@@ -10,26 +10,21 @@
 #include "halyard/halyard.h"
 #include "tools/bench/baselines/baselines.h"
 #include "tools/bench/halyard_runner.h"
-#include "tools/bench/measure.h"
 #include "tools/bench/process.h"
-#include "tools/bench/rows.h"
+#include "tools/bench/rows/rows.h"
 #include "tools/common/command.h"
 #include "tools/common/json.h"
+#include "tools/common/status.h"
 
 namespace halyard::bench {
 namespace {
 
-// A subcommand for the row `open` alone, and absent from the help.
-constexpr char kOpenOnly[] = "open-only";
-
-// How halyard-sim names its cards, and what is said of their times.
-constexpr char kSimulatedName[] = "Simulated ";
 constexpr char kSimulatedWarning[] = "SIMULATED DEVICE: these times say nothing about a GPU's.\n";
 
 struct Options {
   std::string device;
   std::vector<std::string> rows;
-  double seconds = 4;
+  double seconds = 3;
   bool no_baseline = false;
   bool json = false;
 };
@@ -41,7 +36,7 @@ struct OpenOnlyOptions {
 
 struct Result {
   const Row* row;
-  std::vector<double> costs;  // Halyard's, then the baseline's if there is one.
+  Costs costs;  // In the row's unit.
 };
 
 absl::StatusOr<std::unique_ptr<Runner>> OpenOneSide(const std::string& uri,
@@ -56,22 +51,6 @@ absl::StatusOr<std::unique_ptr<Runner>> OpenOneSide(const std::string& uri,
 absl::Status OpenOnly(const std::string& uri, const OpenOnlyOptions& options) {
   HALYARD_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner, OpenOneSide(uri, options));
   return tools::Print("open\n");
-}
-
-absl::StatusOr<std::vector<Side>> OpenSides(const Device& device, const Options& options) {
-  std::vector<Side> sides;
-  HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, OpenHalyard(device));
-  sides.push_back({"Halyard", std::move(runner), {"--device", options.device, kOpenOnly}});
-
-  const DeviceInfo& info = device.info();
-  const Baseline* baseline = options.no_baseline ? nullptr : FindBaseline(info.driver);
-  if (baseline == nullptr) return sides;
-  HALYARD_ASSIGN_OR_RETURN(runner, baseline->open({info.uuid, info.compute_units}));
-  sides.push_back({baseline->name,
-                   std::move(runner),
-                   {"--device", options.device, kOpenOnly, info.driver,
-                    std::to_string(info.compute_units), info.uuid}});
-  return sides;
 }
 
 std::string FormatJson(const std::vector<Result>& results, bool simulated) {
@@ -89,7 +68,7 @@ std::string FormatJson(const std::vector<Result>& results, bool simulated) {
 }
 
 std::string FormatTable(const std::vector<Result>& results, bool simulated) {
-  constexpr char kLine[] = "%-14s %10s %10s  %-4s %7s\n";
+  constexpr char kLine[] = "%-16s %10s %10s  %-4s %7s\n";
   const auto number = [](double value) { return absl::StrFormat("%.2f", value); };
   std::string table = absl::StrFormat(kLine, "name", "halyard", "baseline", "unit", "ratio");
   for (const auto& [row, costs] : results) {
@@ -108,35 +87,36 @@ absl::Status Benchmark(const Options& options) {
                              const absl::StatusOr<Device> device = OpenDevice(options.device);
                              return device.ok() && device->info().kind == DeviceKind::kSoftwareGpu;
                            }));
-  const Cores cores;
-  if (pinned) HALYARD_RETURN_IF_ERROR(cores.Place(Placement::kWithDevice));
+  Setting setting = {
+      .uri = options.device, .compares = !options.no_baseline, .budget = Seconds(options.seconds)};
+  if (pinned) HALYARD_RETURN_IF_ERROR(setting.pinned.emplace().Place(Placement::kWithDevice));
 
-  HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
-  const DeviceInfo& info = device.info();
-  // The CPU gets a workgroup for each thread, so that both sides may fork and join.
-  const Grid grid = {.workgroups = info.kind == DeviceKind::kCpu ? info.compute_units : 1};
-  HALYARD_ASSIGN_OR_RETURN(std::vector<Side> sides, OpenSides(device, options));
-  for (Side& side : sides) HALYARD_RETURN_IF_ERROR(side.runner->Prepare(grid));
+  HALYARD_ASSIGN_OR_RETURN(setting.device, OpenDevice(options.device));
+  const DeviceInfo& info = setting.device.info();
+  const Baseline* baseline = setting.baseline();
   std::cerr << absl::StreamFormat("%s: %s%s; baseline: %s\n", info.uri, info.name,
                                   pinned ? ", pinned" : "",
-                                  sides.size() > 1 ? sides[1].name : "none");
+                                  baseline != nullptr ? baseline->name : "none");
 
   std::vector<Result> results;
-  for (const Row& row : AllRows()) {
+  for (const Row& row : kRows) {
     if (!options.rows.empty() && std::ranges::count(options.rows, row.name) == 0) continue;
-    if (pinned) HALYARD_RETURN_IF_ERROR(cores.Place(row.placement));
-    HALYARD_ASSIGN_OR_RETURN(std::vector<double> costs,
-                             Measure(row, sides, grid, Seconds(options.seconds)));
+    HALYARD_ASSIGN_OR_RETURN(Costs costs, tools::About(row.name, row.run(setting)));
+    if (costs.empty()) {
+      std::cerr << row.name << ": left out, as it does not apply to this device\n";
+      continue;
+    }
+    for (double& cost : costs) cost /= row.unit.size;
     results.push_back({&row, std::move(costs)});
   }
-  const bool simulated = info.name.starts_with(kSimulatedName);
+  const bool simulated = setting.is_simulated();
   return tools::Print(options.json ? FormatJson(results, simulated)
                                    : FormatTable(results, simulated));
 }
 
 int Main(int argc, char** argv) {
   std::vector<std::string> row_names;
-  for (const Row& row : AllRows()) row_names.emplace_back(row.name);
+  for (const Row& row : kRows) row_names.emplace_back(row.name);
 
   Options options;
   CLI::App app("Times Halyard beside hand-written code on the same device.", "halyard-bench");
@@ -158,6 +138,7 @@ Examples:
   OpenOnlyOptions open_options;
   CLI::App* open_only = app.add_subcommand(kOpenOnly)->group("");
   open_only->add_option("driver", open_options.baseline_of);
+  open_only->add_option("ordinal", open_options.hardware.ordinal);
   open_only->add_option("compute-units", open_options.hardware.compute_units);
   open_only->add_option("uuid", open_options.hardware.uuid);
 

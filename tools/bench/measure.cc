@@ -1,9 +1,10 @@
 #include "tools/bench/measure.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "absl/strings/str_format.h"
 #include "halyard/status_macros.h"
+#include "tools/bench/process.h"
 #include "tools/common/status.h"
 
 namespace halyard::bench {
@@ -14,24 +15,21 @@ constexpr std::chrono::milliseconds kWarmUp(10);
 constexpr std::chrono::milliseconds kTurn(30);
 
 // Takes at least one sample.
-absl::StatusOr<std::vector<Seconds>> SampleFor(Seconds span, const Row& row, Side& side) {
+absl::StatusOr<std::vector<Seconds>> SampleFor(Seconds span, const Side& side) {
   std::vector<Seconds> samples;
   const Clock::time_point start = Clock::now();
   do {
-    HALYARD_ASSIGN_OR_RETURN(const Seconds sample, row.sample(side));
+    HALYARD_ASSIGN_OR_RETURN(const Seconds sample, side.sample());
     samples.push_back(sample);
   } while (Clock::now() - start < span);
   return samples;
 }
 
-absl::Status TakeTurn(const Row& row, Side& side, Grid grid, std::vector<Seconds>& samples) {
-  HALYARD_RETURN_IF_ERROR(SampleFor(kWarmUp, row, side).status());
-  HALYARD_ASSIGN_OR_RETURN(const std::vector<Seconds> turn, SampleFor(kTurn, row, side));
+absl::Status TakeTurn(const Side& side, std::vector<Seconds>& samples) {
+  HALYARD_RETURN_IF_ERROR(SampleFor(kWarmUp, side).status());
+  HALYARD_ASSIGN_OR_RETURN(const std::vector<Seconds> turn, SampleFor(kTurn, side));
   samples.insert(samples.end(), turn.begin(), turn.end());
-
-  std::vector<uint32_t> words(kBuffers * grid.buffer_words());
-  HALYARD_RETURN_IF_ERROR(side.runner->Read(words));
-  return side.expectation.Check(grid, words);
+  return side.check();
 }
 
 Seconds Median(std::vector<Seconds>& samples) {
@@ -41,21 +39,27 @@ Seconds Median(std::vector<Seconds>& samples) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<double>> Measure(const Row& row, std::span<Side> sides, Grid grid,
-                                            Seconds budget) {
+Sampler Timed(std::function<absl::Status()> work, uint32_t count) {
+  return [work = std::move(work), count]() -> absl::StatusOr<Seconds> {
+    const Clock::time_point start = Clock::now();
+    HALYARD_RETURN_IF_ERROR(work());
+    return Seconds(Clock::now() - start) / count;
+  };
+}
+
+absl::StatusOr<std::vector<double>> Measure(std::span<const Side> sides, Seconds budget) {
   std::vector<std::vector<Seconds>> samples(sides.size());
   const Clock::time_point start = Clock::now();
   do {
     for (size_t i = 0; i < sides.size(); ++i) {
       if (sides.size() > 1) HALYARD_RETURN_IF_ERROR(WaitUntilOtherThreadsSleep());
-      HALYARD_RETURN_IF_ERROR(tools::About(absl::StrFormat("%s on %s", row.name, sides[i].name),
-                                           TakeTurn(row, sides[i], grid, samples[i])));
+      HALYARD_RETURN_IF_ERROR(tools::About(sides[i].name, TakeTurn(sides[i], samples[i])));
     }
   } while (Clock::now() - start < budget);
 
   std::vector<double> medians;
   medians.reserve(sides.size());
-  for (std::vector<Seconds>& side : samples) medians.push_back(Median(side) / row.unit.length);
+  for (std::vector<Seconds>& side : samples) medians.push_back(Median(side).count());
   return medians;
 }
 

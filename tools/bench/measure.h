@@ -1,21 +1,39 @@
-// Times one row on several sides, so that a change in the machine's speed touches all alike.
+// Times the sides of a comparison, so that a change in the machine's speed touches all alike.
 
 #ifndef HALYARD_TOOLS_BENCH_MEASURE_H_
 #define HALYARD_TOOLS_BENCH_MEASURE_H_
 
+#include <chrono>
+#include <cstdint>
+#include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "tools/bench/rows.h"
-#include "tools/bench/workload.h"
 
 namespace halyard::bench {
 
-// Gives each side's median cost in the row's unit. The sides take turns until `budget` is spent,
-// and have at least one each. Fails if a side's buffers are wrong after any turn.
-absl::StatusOr<std::vector<double>> Measure(const Row& row, std::span<Side> sides, Grid grid,
-                                            Seconds budget);
+using Seconds = std::chrono::duration<double>;
+
+// Does some work once, and gives its cost.
+using Sampler = std::function<absl::StatusOr<Seconds>()>;
+
+// For work that is timed from start to end, and is `count` of what the row is about.
+Sampler Timed(std::function<absl::Status()> work, uint32_t count = 1);
+
+// What is measured, or its baseline.
+struct Side {
+  std::string_view name;
+  Sampler sample;
+  // Ends a turn. An error if the work's result is wrong.
+  std::function<absl::Status()> check = [] { return absl::OkStatus(); };
+};
+
+// Gives each side's median cost in seconds. The sides take turns until `budget` is spent, and have
+// at least one each.
+absl::StatusOr<std::vector<double>> Measure(std::span<const Side> sides, Seconds budget);
 
 }  // namespace halyard::bench
 

@@ -8,6 +8,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tools/bench/baselines/baselines.h"
+#include "tools/bench/process.h"
 
 namespace halyard::bench {
 namespace {
@@ -18,30 +19,22 @@ using ::testing::HasSubstr;
 
 constexpr Grid kGrid = {.workgroups = 2};
 
-Side MakeSide(std::string_view name) {
-  Side side = {name, OpenOpenMp({.compute_units = 1}).value()};
-  EXPECT_TRUE(side.runner->Prepare(kGrid).ok());
-  return side;
-}
-
-Row MakeRow(absl::StatusOr<Seconds> (*sample)(Side& side)) {
-  return {"row", {"ms", std::chrono::milliseconds(1)}, Placement::kAnywhere, sample};
-}
-
 // Runs a sequence with `spoil` applied to the order of its steps, and then a sound one.
 absl::Status CheckSequence(void (*spoil)(std::vector<uint32_t>& order)) {
   std::vector<uint32_t> order(kSteps);
   std::iota(order.begin(), order.end(), 0);
   spoil(order);
-  Side side = MakeSide("side");
-  for (const uint32_t index : order) EXPECT_TRUE(side.runner->Dispatch(StepAt(index)).ok());
-  EXPECT_TRUE(side.runner->Replay(0).ok());
-  side.expectation.AddSequence();
-  side.expectation.AddSequence();
+  const std::unique_ptr<Runner> runner = OpenOpenMp({.compute_units = 1}).value();
+  EXPECT_TRUE(runner->Prepare(kGrid).ok());
+  for (const uint32_t index : order) EXPECT_TRUE(runner->Dispatch(StepAt(index)).ok());
+  EXPECT_TRUE(runner->Replay(0).ok());
+  Expectation expectation;
+  expectation.AddSequence();
+  expectation.AddSequence();
 
-  std::vector<uint32_t> words(kBuffers * kGrid.buffer_words());
-  EXPECT_TRUE(side.runner->Read(words).ok());
-  return side.expectation.Check(kGrid, words);
+  std::vector<uint32_t> words(kGrid.all_words());
+  EXPECT_TRUE(runner->Read(words).ok());
+  return expectation.Check(kGrid, words);
 }
 
 TEST(ExpectationTest, OneLostRepeatedOrReorderedStepShowsAfterLaterWork) {
@@ -51,23 +44,16 @@ TEST(ExpectationTest, OneLostRepeatedOrReorderedStepShowsAfterLaterWork) {
   EXPECT_FALSE(CheckSequence([](auto& order) { std::swap(order[500], order[501]); }).ok());
 }
 
-TEST(MeasureTest, EachSideGetsItsOwnCostInTheRowsUnit) {
-  Side sides[] = {MakeSide("slow"), MakeSide("fast")};
-  const Row row = MakeRow([](Side& side) -> absl::StatusOr<Seconds> {
-    return Seconds(side.name == "slow" ? 0.5 : 0.125);
-  });
-  EXPECT_THAT(Measure(row, sides, kGrid, Seconds(0)).value(),
-              ElementsAre(DoubleEq(500), DoubleEq(125)));
+TEST(MeasureTest, EachSideGetsItsOwnCost) {
+  const Side sides[] = {{"slow", [] { return Seconds(0.5); }},
+                        {"fast", [] { return Seconds(0.125); }}};
+  EXPECT_THAT(Measure(sides, Seconds(0)).value(), ElementsAre(DoubleEq(0.5), DoubleEq(0.125)));
 }
 
-TEST(MeasureTest, ASideThatSkipsItsWorkGetsNoFigure) {
-  Side sides[] = {MakeSide("idle")};
-  const Row row = MakeRow([](Side& side) -> absl::StatusOr<Seconds> {
-    side.expectation.AddSequence();
-    return Seconds(1);
-  });
-  EXPECT_THAT(Measure(row, sides, kGrid, Seconds(0)).status().ToString(),
-              HasSubstr("row on idle: wrong result"));
+TEST(MeasureTest, ASideWithAWrongResultGetsNoFigure) {
+  const Side sides[] = {
+      {"idle", [] { return Seconds(1); }, [] { return absl::InternalError("wrong result"); }}};
+  EXPECT_THAT(Measure(sides, Seconds(0)).status().ToString(), HasSubstr("idle: wrong result"));
 }
 
 TEST(ProcessTest, ASpinningThreadIsWaitedFor) {

@@ -1,4 +1,4 @@
-// One side of the comparison.
+// The small operations that are timed, on Halyard or on a vendor's own API.
 
 #ifndef HALYARD_TOOLS_BENCH_RUNNER_H_
 #define HALYARD_TOOLS_BENCH_RUNNER_H_
@@ -32,6 +32,10 @@ class Runner {
 
   // Submits the recorded sequence with this table's buffers. Nothing else is in flight.
   virtual absl::Status Replay(uint32_t table) = 0;
+
+  // Allocates and frees device memory of each size in turn, in the queue's order if the API has
+  // that, and blocks until all of it has ended. Nothing else is in flight.
+  virtual absl::Status AllocateAndFree(std::span<const uint64_t> sizes_bytes) = 0;
 
   // Blocks until all that was submitted has ended.
   virtual absl::Status Wait() = 0;

@@ -1,4 +1,4 @@
-// The work that every row times, and what its result must be.
+// The work that the rows of dispatches time, and what its result must be.
 
 #ifndef HALYARD_TOOLS_BENCH_WORKLOAD_H_
 #define HALYARD_TOOLS_BENCH_WORKLOAD_H_
@@ -39,6 +39,8 @@ constexpr Step StepAt(uint32_t index) {
 struct Grid {
   uint32_t buffer_words() const { return workgroups * kWordsPerWorkgroup; }
   uint64_t buffer_bytes() const { return buffer_words() * sizeof(uint32_t); }
+  uint32_t all_words() const { return kBuffers * buffer_words(); }
+  uint64_t all_bytes() const { return kBuffers * buffer_bytes(); }
 
   uint32_t workgroups = 1;
 };

@@ -17,12 +17,28 @@ struct Arguments {
   Terms terms;
 };
 
+// Of the kernel `bind_table`.
+struct TableArguments {
+  uint64_t table;
+  Addresses buffers;
+};
+
 inline Arguments Bind(const Step& step, const Addresses& table) {
   return {table[step.a], table[step.b], table[step.sum], step.terms};
 }
 
 inline Addresses Spaced(uint64_t first, uint64_t stride_bytes) {
   return {first, first + stride_bytes, first + 2 * stride_bytes};
+}
+
+// The tables of all the workload's buffers, which lie end to end.
+inline std::array<Addresses, kTables> TablesAt(uint64_t first, Grid grid) {
+  std::array<Addresses, kTables> tables = {};
+  for (Addresses& table : tables) {
+    table = Spaced(first, grid.buffer_bytes());
+    first += kBuffersPerTable * grid.buffer_bytes();
+  }
+  return tables;
 }
 
 }  // namespace halyard::bench

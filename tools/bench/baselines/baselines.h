@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "tools/bench/runner.h"
@@ -16,7 +17,9 @@ namespace halyard::bench {
 // What a baseline needs to run on the same hardware as Halyard; copied from `DeviceInfo`.
 struct Hardware {
   std::string uuid = {};
+  uint32_t ordinal = 0;
   uint32_t compute_units = 0;
+  std::vector<std::string> targets = {};
 };
 
 struct Baseline {
@@ -29,7 +32,12 @@ struct Baseline {
 // Null if the driver has none.
 const Baseline* FindBaseline(std::string_view driver);
 
+// The PTX or code object that Halyard takes from the benchmark's bundle for this hardware.
+absl::StatusOr<std::string> FindKernelCode(const Hardware& hardware);
+
+absl::StatusOr<std::unique_ptr<Runner>> OpenAql(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenCuda(const Hardware& hardware);
+absl::StatusOr<std::unique_ptr<Runner>> OpenHip(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenOpenMp(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenVulkan(const Hardware& hardware);
 

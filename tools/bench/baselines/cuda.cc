@@ -1,146 +1,118 @@
-// The workload on CUDA's driver API: launches on one stream with no events, and one graph that is
-// never updated, as its kernels find their buffers through a table.
+// Raw CUDA: the driver API, in the card's primary context.
 
-#include <array>
-#include <memory>
+#include <cuda.h>
+#include <cudaTypedefs.h>
 
-#include "halyard/status_macros.h"
-#include "tools/bench/baselines/addresses.h"
-#include "tools/bench/baselines/baselines.h"
-#include "tools/bench/baselines/cuda_context.h"
+#include "drivers/common/shared_library.h"
+#include "tools/bench/baselines/stream_runner.h"
+
+// Each function with the version of its ABI, and the member that gets it.
+#define HALYARD_BENCH_CUDA_FUNCTIONS(X)                    \
+  X(cuCtxPopCurrent, 4000, context_pop)                    \
+  X(cuCtxPushCurrent, 4000, context_push)                  \
+  X(cuDeviceGet, 2000, device_get)                         \
+  X(cuDeviceGetDefaultMemPool, 11020, get_default_pool)    \
+  X(cuDevicePrimaryCtxRelease, 11000, context_release)     \
+  X(cuDevicePrimaryCtxRetain, 7000, context_retain)        \
+  X(cuGraphAddKernelNode, 12000, graph_add_kernel_node)    \
+  X(cuGraphCreate, 10000, graph_create)                    \
+  X(cuGraphDestroy, 10000, graph_destroy)                  \
+  X(cuGraphExecDestroy, 10000, graph_exec_destroy)         \
+  X(cuGraphInstantiateWithFlags, 11040, graph_instantiate) \
+  X(cuGraphLaunch, 10000, graph_launch)                    \
+  X(cuInit, 2000, init)                                    \
+  X(cuLaunchKernel, 4000, launch_kernel)                   \
+  X(cuMemAlloc, 3020, mem_alloc)                           \
+  X(cuMemAllocAsync, 11020, mem_alloc_async)               \
+  X(cuMemFree, 3020, mem_free)                             \
+  X(cuMemFreeAsync, 11020, mem_free_async)                 \
+  X(cuMemPoolSetAttribute, 11020, pool_set_attribute)      \
+  X(cuMemcpyDtoH, 3020, memcpy_to_host)                    \
+  X(cuMemsetD32Async, 3020, memset_d32_async)              \
+  X(cuModuleGetFunction, 2000, module_get_function)        \
+  X(cuModuleLoadData, 2000, module_load_data)              \
+  X(cuModuleUnload, 2000, module_unload)                   \
+  X(cuStreamCreate, 2000, stream_create)                   \
+  X(cuStreamDestroy, 4000, stream_destroy)                 \
+  X(cuStreamSynchronize, 2000, stream_synchronize)
 
 namespace halyard::bench {
 namespace {
 
-constexpr char kPtx[] =
-#include "cuda_kernels.inc"
-    ;
+struct Cuda {
+  using Address = CUdeviceptr;
+  using Function = CUfunction;
+  using Graph = CUgraph;
+  using GraphExec = CUgraphExec;
+  using GraphNode = CUgraphNode;
+  using Module = CUmodule;
+  using Pool = CUmemoryPool;
+  using Stream = CUstream;
 
-std::array<void*, 4> PointersTo(Arguments& arguments) {
-  return {&arguments.a, &arguments.b, &arguments.sum, &arguments.terms};
-}
+  static constexpr unsigned kNonBlocking = CU_STREAM_NON_BLOCKING;
+  static constexpr auto kReleaseThreshold = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
 
-class CudaRunner final : public Runner {
- public:
-  ~CudaRunner() override {
-    if (module_ == nullptr || !cu_.Enter().ok()) return;
-    cu_.cuStreamSynchronize(cu_.stream());
-    if (recorded_ != nullptr) cu_.cuGraphExecDestroy(recorded_);
-    if (graph_ != nullptr) cu_.cuGraphDestroy(graph_);
-    if (bound_table_ != 0) cu_.cuMemFree(bound_table_);
-    if (memory_ != 0) cu_.cuMemFree(memory_);
-    cu_.cuModuleUnload(module_);
+  static CUDA_KERNEL_NODE_PARAMS_v2 Node(Function function, uint32_t workgroups, void** arguments) {
+    return {.func = function,
+            .gridDimX = workgroups,
+            .gridDimY = 1,
+            .gridDimZ = 1,
+            .blockDimX = 1,
+            .blockDimY = 1,
+            .blockDimZ = 1,
+            .kernelParams = arguments};
   }
 
-  absl::Status Open(const Hardware& hardware) { return cu_.Open(hardware.uuid); }
-
-  absl::Status Prepare(Grid grid) override {
-    grid_ = grid;
-    HALYARD_RETURN_IF_ERROR(cu_.Enter());
-    HALYARD_BENCH_CU(cu_, cuModuleLoadData, &module_, kPtx);
-    HALYARD_BENCH_CU(cu_, cuModuleGetFunction, &add_, module_, "add");
-    HALYARD_BENCH_CU(cu_, cuModuleGetFunction, &bind_table_, module_, "bind_table");
-
-    const uint64_t table_bytes = kBuffersPerTable * grid.buffer_bytes();
-    HALYARD_BENCH_CU(cu_, cuMemAlloc, &memory_, kTables * table_bytes);
-    HALYARD_BENCH_CU(cu_, cuMemsetD32Async, memory_, 0, kTables * table_bytes / sizeof(uint32_t),
-                     cu_.stream());
-    for (uint32_t table = 0; table < kTables; ++table) {
-      tables_[table] = Spaced(memory_ + table * table_bytes, grid.buffer_bytes());
-    }
-
-    HALYARD_RETURN_IF_ERROR(PrepareReplay());
-    HALYARD_RETURN_IF_ERROR(Wait());
-    return cu_.Leave();
-  }
-
-  absl::Status Dispatch(const Step& step) override {
-    Arguments arguments = Bind(step, tables_[0]);
-    return Launch(add_, grid_.workgroups, PointersTo(arguments).data());
-  }
-
-  // A graph that runs once costs more to build than its launches do.
-  absl::Status RecordAndSubmit() override {
-    for (uint32_t index = 0; index < kSteps; ++index) {
-      HALYARD_RETURN_IF_ERROR(Dispatch(StepAt(index)));
-    }
+  absl::Status Open(const Hardware& hardware) {
+    HALYARD_RETURN_IF_ERROR(FindFunctions());
+    HALYARD_RETURN_IF_ERROR(init(0));
+    HALYARD_RETURN_IF_ERROR(device_get(&device, static_cast<int>(hardware.ordinal)));
+    HALYARD_RETURN_IF_ERROR(context_retain(&context, device));
+    teardown.Add(context_release, device);
     return absl::OkStatus();
   }
 
-  absl::Status Replay(uint32_t table) override {
-    auto& [first, second, third] = tables_[table];
-    void* arguments[] = {&bound_table_, &first, &second, &third};
-    HALYARD_RETURN_IF_ERROR(Launch(bind_table_, 1, arguments));
-    HALYARD_BENCH_CU(cu_, cuGraphLaunch, recorded_, cu_.stream());
-    return absl::OkStatus();
+  absl::Status MakeCurrent() const { return context_push(context); }
+
+  absl::Status Restore() const {
+    CUcontext popped = nullptr;
+    return context_pop(&popped);
   }
 
-  // Under the primary context's default flags this spins, and so sees the end soonest.
-  absl::Status Wait() override {
-    HALYARD_RETURN_IF_ERROR(cu_.Enter());
-    HALYARD_BENCH_CU(cu_, cuStreamSynchronize, cu_.stream());
-    return absl::OkStatus();
+  absl::Status FindFunctions() {
+    static constexpr const char* kSonames[] = {"libcuda.so.1"};
+    HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(kSonames));
+    PFN_cuGetProcAddress_v12000 get_address = nullptr;
+    HALYARD_RETURN_IF_ERROR(library.Require("cuGetProcAddress_v2", get_address));
+
+    absl::Status status;
+    const auto find = [&](auto& function, int version) {
+      void* address = nullptr;
+      CUdriverProcAddressQueryResult ignored = {};
+      get_address(function.name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &ignored);
+      if (address == nullptr) status.Update(library.Missing(function.name));
+      function.pointer = reinterpret_cast<decltype(function.pointer)>(address);
+    };
+#define HALYARD_BENCH_FIND(name, version, member) find(member, version);
+    HALYARD_BENCH_CUDA_FUNCTIONS(HALYARD_BENCH_FIND)
+#undef HALYARD_BENCH_FIND
+    return status;
   }
 
-  // This ends a turn, so it gives the thread back as it was.
-  absl::Status Read(std::span<uint32_t> words) override {
-    HALYARD_RETURN_IF_ERROR(cu_.Enter());
-    HALYARD_BENCH_CU(cu_, cuMemcpyDtoH, words.data(), memory_, words.size_bytes());
-    return cu_.Leave();
-  }
+#define HALYARD_BENCH_DECLARE(name, version, member) \
+  VendorFunction<PFN_##name##_v##version> member = {#name};
+  HALYARD_BENCH_CUDA_FUNCTIONS(HALYARD_BENCH_DECLARE)
+#undef HALYARD_BENCH_DECLARE
 
- private:
-  absl::Status PrepareReplay() {
-    CUfunction kernel = nullptr;
-    HALYARD_BENCH_CU(cu_, cuModuleGetFunction, &kernel, module_, "add_replayed");
-    HALYARD_BENCH_CU(cu_, cuMemAlloc, &bound_table_, sizeof(Addresses));
-    HALYARD_BENCH_CU(cu_, cuGraphCreate, &graph_, 0);
-    CUgraphNode last = nullptr;
-    for (uint32_t index = 0; index < kSteps; ++index) {
-      Arguments arguments = Bind(StepAt(index), Spaced(bound_table_, sizeof(CUdeviceptr)));
-      std::array pointers = PointersTo(arguments);
-      CUDA_KERNEL_NODE_PARAMS_v2 launch = {};
-      launch.func = kernel;
-      launch.gridDimX = grid_.workgroups;
-      launch.gridDimY = launch.gridDimZ = 1;
-      launch.blockDimX = launch.blockDimY = launch.blockDimZ = 1;
-      launch.kernelParams = pointers.data();
-      CUgraphNode node = nullptr;
-      HALYARD_BENCH_CU(cu_, cuGraphAddKernelNode, &node, graph_, index > 0 ? &last : nullptr,
-                       index > 0 ? 1 : 0, &launch);
-      last = node;
-    }
-    HALYARD_BENCH_CU(cu_, cuGraphInstantiateWithFlags, &recorded_, graph_, 0);
-    HALYARD_BENCH_CU(cu_, cuGraphUpload, recorded_, cu_.stream());
-    return absl::OkStatus();
-  }
-
-  absl::Status Launch(CUfunction kernel, uint32_t workgroups, void** arguments) {
-    HALYARD_RETURN_IF_ERROR(cu_.Enter());
-    HALYARD_BENCH_CU(cu_, cuLaunchKernel, kernel, workgroups, 1, 1, 1, 1, 1, /*sharedMemBytes=*/0,
-                     cu_.stream(), arguments, /*extra=*/nullptr);
-    return absl::OkStatus();
-  }
-
-  CudaContext cu_;
-  Grid grid_;
-  CUmodule module_ = nullptr;
-  CUfunction add_ = nullptr;
-  CUfunction bind_table_ = nullptr;
-  CUdeviceptr memory_ = 0;  // All the workload's buffers.
-  std::array<Addresses, kTables> tables_ = {};
-
-  CUgraph graph_ = nullptr;
-  CUgraphExec recorded_ = nullptr;
-  CUdeviceptr bound_table_ = 0;  // What `recorded_` finds its buffers through.
+  CUdevice device = 0;
+  CUcontext context = nullptr;
+  Teardown teardown;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Runner>> OpenCuda(const Hardware& hardware) {
-  auto runner = std::make_unique<CudaRunner>();
-  HALYARD_RETURN_IF_ERROR(runner->Open(hardware));
-  return runner;
+  return StreamRunner<Cuda>::Open(hardware);
 }
 
 }  // namespace halyard::bench

@@ -1,8 +1,11 @@
 // The workload on OpenMP. A parallel region ends before its caller goes on, so a dispatch has
 // finished when it returns, and a recording is a list of arguments for one region to walk.
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -17,7 +20,7 @@ class OpenMpRunner final : public Runner {
 
   absl::Status Prepare(Grid grid) override {
     grid_ = grid;
-    memory_.resize(kBuffers * grid.buffer_words());
+    memory_.resize(grid.all_words());
     for (uint32_t i = 0; i < kBuffers; ++i) buffers_[i] = &memory_[i * grid.buffer_words()];
     Record(recorded_);
     return absl::OkStatus();
@@ -44,6 +47,16 @@ class OpenMpRunner final : public Runner {
 
   absl::Status Replay(uint32_t table) override {
     Run(recorded_, table);
+    return absl::OkStatus();
+  }
+
+  absl::Status AllocateAndFree(std::span<const uint64_t> sizes_bytes) override {
+    for (const uint64_t size_bytes : sizes_bytes) {
+      void* pages =
+          mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (pages == MAP_FAILED) return absl::ErrnoToStatus(errno, "mmap");
+      munmap(pages, size_bytes);
+    }
     return absl::OkStatus();
   }
 

@@ -57,12 +57,9 @@ class VulkanRunner final : public Runner {
     HALYARD_ASSIGN_OR_RETURN(layout_, context_.CreateLayout(sizeof(Arguments)));
     HALYARD_ASSIGN_OR_RETURN(direct_, context_.CreatePipeline(layout_, kDirectSpirv));
 
-    const uint64_t table_bytes = kBuffersPerTable * grid.buffer_bytes();
-    HALYARD_ASSIGN_OR_RETURN(memory_, context_.CreateBuffer(kTables * table_bytes, 0));
-    HALYARD_ASSIGN_OR_RETURN(readback_, context_.CreateBuffer(kTables * table_bytes, kMapped));
-    for (uint32_t table = 0; table < kTables; ++table) {
-      tables_[table] = Spaced(memory_.address + table * table_bytes, grid.buffer_bytes());
-    }
+    HALYARD_ASSIGN_OR_RETURN(memory_, context_.CreateBuffer(grid.all_bytes(), 0));
+    HALYARD_ASSIGN_OR_RETURN(readback_, context_.CreateBuffer(grid.all_bytes(), kMapped));
+    tables_ = TablesAt(memory_.address, grid);
 
     HALYARD_ASSIGN_OR_RETURN(const auto commands, context_.CreateCommandBuffers(2));
     one_shot_ = commands[0];
@@ -89,6 +86,16 @@ class VulkanRunner final : public Runner {
   absl::Status Replay(uint32_t table) override {
     std::memcpy(bound_table_.data, tables_[table].data(), sizeof(Addresses));
     return Submit(recorded_);
+  }
+
+  // Of the bare memory: a program would also have to make a buffer for it.
+  absl::Status AllocateAndFree(std::span<const uint64_t> sizes_bytes) override {
+    for (const uint64_t size_bytes : sizes_bytes) {
+      HALYARD_ASSIGN_OR_RETURN(VkDeviceMemory memory,
+                               context_.Allocate(size_bytes, memory_.memory_type));
+      vkFreeMemory(context_.device(), memory, nullptr);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Wait() override {

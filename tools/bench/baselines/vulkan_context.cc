@@ -104,6 +104,19 @@ absl::Status VulkanContext::CreateDevice() {
   return absl::OkStatus();
 }
 
+absl::StatusOr<VkDeviceMemory> VulkanContext::Allocate(uint64_t size_bytes,
+                                                       uint32_t memory_type) const {
+  const VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                           .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  const VkMemoryAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                           .pNext = &flags,
+                                           .allocationSize = size_bytes,
+                                           .memoryTypeIndex = memory_type};
+  VkDeviceMemory memory;
+  HALYARD_BENCH_VK(vkAllocateMemory, device_, &allocation, nullptr, &memory);
+  return memory;
+}
+
 absl::StatusOr<VulkanBuffer> VulkanContext::CreateBuffer(uint64_t size_bytes,
                                                          VkMemoryPropertyFlags required) {
   VulkanBuffer buffer;
@@ -117,16 +130,9 @@ absl::StatusOr<VulkanBuffer> VulkanContext::CreateBuffer(uint64_t size_bytes,
 
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(device_, buffer.handle, &needs);
-  HALYARD_ASSIGN_OR_RETURN(const uint32_t type,
+  HALYARD_ASSIGN_OR_RETURN(buffer.memory_type,
                            FindMemoryType(physical_device_, needs.memoryTypeBits, required));
-  const VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                           .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  const VkMemoryAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                           .pNext = &flags,
-                                           .allocationSize = needs.size,
-                                           .memoryTypeIndex = type};
-  VkDeviceMemory memory;
-  HALYARD_BENCH_VK(vkAllocateMemory, device_, &allocation, nullptr, &memory);
+  HALYARD_ASSIGN_OR_RETURN(VkDeviceMemory memory, Allocate(needs.size, buffer.memory_type));
   Own(memory, vkFreeMemory);
   HALYARD_BENCH_VK(vkBindBufferMemory, device_, buffer.handle, memory, 0);
 

@@ -1,4 +1,4 @@
-// The set-up code of the Vulkan baseline. Of this, only `Open` is ever timed.
+// The set-up code of the Vulkan baseline. Of this, only `Open` and `Allocate` are ever timed.
 
 #ifndef HALYARD_TOOLS_BENCH_BASELINES_VULKAN_CONTEXT_H_
 #define HALYARD_TOOLS_BENCH_BASELINES_VULKAN_CONTEXT_H_
@@ -28,10 +28,11 @@ absl::Status VulkanError(const char* function, VkResult result);
 struct VulkanBuffer {
   VkBuffer handle = VK_NULL_HANDLE;
   VkDeviceAddress address = 0;
+  uint32_t memory_type = 0;
   void* data = nullptr;  // Null unless it is host-visible.
 };
 
-// A device and a compute queue. It owns all that it makes. There is one at a time, as volk keeps
+// A device and a compute queue. It owns all that it creates. There is one at a time, as volk keeps
 // the device's functions in globals.
 class VulkanContext {
  public:
@@ -45,6 +46,9 @@ class VulkanContext {
   VkDevice device() const { return device_; }
   VkQueue queue() const { return queue_; }
   bool is_software() const { return is_software_; }
+
+  // The caller frees it.
+  absl::StatusOr<VkDeviceMemory> Allocate(uint64_t size_bytes, uint32_t memory_type) const;
 
   // In device-local memory, if there is any with the `required` properties.
   absl::StatusOr<VulkanBuffer> CreateBuffer(uint64_t size_bytes, VkMemoryPropertyFlags required);
