@@ -11,7 +11,9 @@ import unittest
 from pathlib import Path
 
 SIMULATOR = os.environ.get("HALYARD_SIM")
+AMD_SIMULATOR = os.environ.get("HALYARD_SIM_AMD")
 GLIBC = re.compile(r"ld-linux.*|lib(c|m|dl|pthread|resolv|rt)\.so\.\d")
+PASSED = "PASSED: no step failed"
 QUICK = ["--device", "cpu", "--steps", "llm-tiny"]
 
 
@@ -81,13 +83,15 @@ class KitTest(unittest.TestCase):
                 text += path.read_text().split("transferring control:")[-1]
                 for name in re.findall(r"calling init: (.*\.so.*)", text):
                     libraries[Path(name).name] = Path(name).is_relative_to(self.temporary)
+            path.unlink()
         return libraries
 
     def test_the_archive_is_small_and_needs_only_glibc(self):
         self.assertLess(self.archive.stat().st_size, 40_000_000)
         kit = self.folder / "halyard-kit"
         self.assertRegex((kit / "about.txt").read_text(), r"glibc 2\.\d+ or later")
-        files = [*kit.glob("bin/*"), *kit.glob("lib/*")]
+        self.assertEqual(list(kit.glob("lib/libcu*")), [])
+        files = {*kit.glob("bin/*"), *kit.glob("lib/*")} - {kit / "bin/halyard-cublas"}
         listing = output_of("ldd", *files, env={**os.environ, "LD_LIBRARY_PATH": f"{kit}/lib"})
         outside = {n for n, p in re.findall(r"(\S+) => (.*)", listing) if str(kit) not in p}
         self.assertIn("libc.so.6", outside)
@@ -110,6 +114,19 @@ class KitTest(unittest.TestCase):
         shutil.copy(self.kit / "lib/libz.so.1", old / "libstdc++.so.6")
         self.assertTrue(self.loaded_libraries(LD_LIBRARY_PATH=str(old))["libstdc++.so.6"])
 
+    def test_the_benchmark_loads_the_kits_libhalyard(self):
+        self.replace_program("halyard-bench", 'ldd "$0.real"')
+        report = self.run_kit(0, "--device", "cpu", "--steps", "bench")
+        self.assertRegex(report, r"(libhalyard\.so\.\d+) => <tmp>/lib/\1 ")
+
+    @unittest.skipUnless(AMD_SIMULATOR, "only the AMD drivers need libelf")
+    def test_libelf_comes_from_the_kit_only_if_the_systems_will_not_do(self):
+        old = self.home / "old"
+        old.mkdir()
+        shutil.copy(self.kit / "lib/libz.so.1", old / "libelf.so.1")
+        self.assertFalse(self.loaded_libraries()["libelf.so.1"])
+        self.assertTrue(self.loaded_libraries(LD_LIBRARY_PATH=str(old))["libelf.so.1"])
+
     def test_programs_that_start_themselves_again_pass_on_the_cpu(self):
         self.replace_program("halyard-bench", 'exec "$0.real" "$@" --seconds 0 --rows open')
         steps = [
@@ -119,9 +136,7 @@ class KitTest(unittest.TestCase):
             "UriTest.Letter*:ExitTest.*Released",
         ]
         report = self.run_kit(0, "--device", "cpu", *steps)
-        self.assert_summary(
-            report, "PASS  cpu cts", "PASS  cpu unload", "PASS  cpu bench", "PASSED: every step"
-        )
+        self.assert_summary(report, "PASS  cpu cts", "PASS  cpu unload", "PASS  cpu bench", PASSED)
         self.assertRegex(report, r"\[       OK \] ExitTest\.")
         self.assertRegex(report, r"\nopen +[\d.]+ +[\d.]+ +ms")
         self.assertRegex(report, r"\ncommit: \w+")
@@ -131,11 +146,37 @@ class KitTest(unittest.TestCase):
         launcher = [SIMULATOR, "cuda", "--gpus", "2", "--"]
         steps = ["--steps", "cts,llm-tiny", "--cts-filter", "GlobalTest.*"]
         report = self.run_kit(0, *steps, launcher=launcher)
-        for device in ["cpu://0", "cuda://0", "cuda://1"]:
+        for device in ["cpu://0", "cuda://0", "cuda://1", "cuda://0,1"]:
             self.assertIn(f"\nPASS  {device} cts", report)
             self.assertIn(f"\nPASS  {device} llm-tiny", report)
         self.assertIn("cuda://1  Simulated", report.split("==== Summary")[1])
         self.assertNotIn("51b0000", report)
+
+    @unittest.skipUnless(AMD_SIMULATOR, "the simulated AMD GPU is not built")
+    def test_amd_cards_are_tested_through_both_drivers_alone_and_in_a_pair(self):
+        launcher = [AMD_SIMULATOR, "amd", "--gpus", "3", "--"]
+        steps = ["--steps", "cts,cublas", "--cts-filter", "UriTest.Letter*"]
+        report = self.run_kit(0, *steps, launcher=launcher)
+        for driver in ["amdgpu", "hip"]:
+            passed = re.findall(rf"\nPASS  {driver}://(\S+) (\w+)", report)
+            self.assertEqual(passed, [(cards, "cts") for cards in ["0", "1", "2", "0,1"]])
+
+    def test_the_cublas_sample_is_skipped_without_cublas_and_otherwise_counts(self):
+        sample = self.kit / "bin/halyard-cublas"
+        flags = ["--device", "cuda://0", "--steps", "cublas"]
+        sample.unlink(missing_ok=True)
+        self.assert_summary(self.run_kit(0, *flags), "SKIP  cuda://0 cublas", PASSED)
+
+        # Any program will do that needs a library of that name.
+        program = (self.kit / "bin/halyard").read_bytes()
+        sample.write_bytes(program.replace(b"libstdc++.so.6", b"libcublas.so.0"))
+        sample.chmod(0o755)
+        report = self.run_kit(0, *flags)
+        self.assert_summary(report, "SKIP  cuda://0 cublas", PASSED)
+        self.assertIn("libcublas.so.0 => not found", report)
+
+        sample.write_bytes(program)
+        self.assertIn("\nFAIL  cuda://0 cublas", self.run_kit(1, *flags))
 
     def test_the_report_holds_no_path_of_the_users(self):
         self.replace_program("halyard-bench", 'echo "$0 $HOME/file $LD_LIBRARY_PATH"')

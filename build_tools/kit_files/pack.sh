@@ -10,6 +10,7 @@ lists=$1/build_tools/kit_files
 archive=$2
 most_bytes=40000000
 glibc='^(ld-linux.*|lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)\.so\..*)$'
+nvidia='^lib(cublas|cublasLt|cudart)\.so' # Not ours to pass on, and hundreds of megabytes.
 
 [[ -f $lists/programs.txt ]] || fail "$1 is not a build folder of Halyard's"
 [[ ! -d $archive ]] || fail "$archive is a folder; name the archive to write"
@@ -33,7 +34,11 @@ if grep 'not found' <<<"$needed" >&2; then
 fi
 patterns=()
 while read -r name path; do
-  [[ $name =~ $glibc ]] && continue
+  [[ $name =~ $glibc || $name =~ $nvidia ]] && continue
+  if [[ $name == libhalyard.so* ]]; then
+    strip --strip-unneeded -o "$kit/lib/$name" "$path"
+    continue
+  fi
   install --mode=644 "$path" "$kit/lib/$name"
   patterns+=("*/$name")
 done < <(sed -n 's/^\t\(.*\) => \(.*\) (0x.*/\1 \2/p' <<<"$needed" | sort --unique)

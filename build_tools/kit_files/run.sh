@@ -6,7 +6,7 @@
 set -u
 export LC_ALL=C
 
-all_steps='cts unload llm-tiny bench llm-135m'
+all_steps='cts unload llm-tiny bench cublas llm-135m'
 newline='
 '
 
@@ -15,7 +15,7 @@ usage() {
 Tests Halyard on this machine's devices, and writes a report to send with a bug.
 
 Usage: run [OPTION]...
-  --device URI         test this device; may be repeated (every device that is found)
+  --device URI         test this device; may be repeated (all, and two cards together)
   --steps A,B          any of: $all_steps (all)
   --cts-filter FILTER  the cases of the step cts, as for --gtest_filter (*)
   --scale FACTOR       multiplies each step's time limit (1)
@@ -24,7 +24,7 @@ Usage: run [OPTION]...
   --bundled            use the kit's libraries even where the system has its own
 
 Example: ./run --device cuda://0 --steps cts,bench --total 570
-The exit status is 0 if every step passed, 1 if one did not, and 2 for wrong usage.
+The exit status is 0 if no step failed, 1 if one did, and 2 for wrong usage.
 TEXT
 }
 
@@ -153,7 +153,7 @@ program() {
 
 # step TITLE SECONDS COMMAND...
 step() {
-  title=$1 reason='' started=$(now) step_deadline=$(deadline_after "$2")
+  title=$1 reason='' verdict=PASS started=$(now) step_deadline=$(deadline_after "$2")
   shift 2
   : >"$work/output"
   if [ "$started" -ge "$run_deadline" ]; then
@@ -165,7 +165,6 @@ step() {
 }
 
 finish_step() {
-  verdict=PASS
   [ -z "$reason" ] || verdict=FAIL failures=$((failures + 1))
   line="$verdict  $title ($(($(now) - started)) s)${reason:+: $reason}"
   title=''
@@ -178,10 +177,10 @@ use_library() {
   [ -f "$kit/lib/$1" ] && [ ! -e "$work/lib/$1" ] && ln -s "$kit/lib/$1" "$work/lib/$1"
 }
 
-# What the dynamic loader would lack to start the programs.
+# What the dynamic loader would lack to start the programs that every machine can run.
 missing_from_programs() {
   for path in "$kit"/bin/*; do
-    case $path in *.so) continue ;; esac
+    case $path in *.so | */halyard-cublas) continue ;; esac
     LD_LIBRARY_PATH=$library_path LD_TRACE_LOADED_OBJECTS=1 LD_WARN=1 LD_BIND_NOW=1 "$path" 2>&1 ||
       echo "${path##*/} cannot be started"
   done | grep -E 'not found|undefined symbol|cannot be started' | sort -u
@@ -193,7 +192,7 @@ missing_from_programs() {
 choose_libraries() {
   for path in "$kit"/lib/*; do
     case $bundled:${path##*/} in
-      yes:* | :libabsl_* | :libboost_* | :libhwy.*) use_library "${path##*/}" ;;
+      yes:* | :libabsl_* | :libboost_* | :libhalyard.* | :libhwy.*) use_library "${path##*/}" ;;
     esac
   done
   added=yes
@@ -230,6 +229,8 @@ describe_drivers() {
     [ -d "/sys/module/$module" ] || continue
     echo "kernel module: $module $(cat "/sys/module/$module/version" 2>/dev/null)"
   done
+  [ ! -e /dev/kfd ] || [ -w /dev/kfd ] || echo '/dev/kfd: this user may not open it'
+  sed 's/^/ROCm: /' "${ROCM_PATH:-/opt/rocm}/.info/version" 2>/dev/null
   # It is also installed on machines whose card it cannot reach, so its failure is only noted.
   if command -v nvidia-smi >/dev/null; then
     limited "$step_deadline" nvidia-smi --format=csv \
@@ -242,6 +243,17 @@ list_devices() {
   program halyard devices >"$work/devices"
   grep -v '^  pci address' "$work/devices"
   [ -z "$reason" ]
+}
+
+# Each device, and then the first two cards of each driver that has several.
+found_uris() {
+  awk '/^[a-z]*:\/\// { print uri = $1 }
+       $1 == "kind" && $2 ~ /^(discrete|integrated)_gpu$/ {
+         split(uri, part, "://")
+         if (++cards[part[1]] == 1) first = uri
+         else if (cards[part[1]] == 2) pairs = pairs first "," part[2] "\n"
+       }
+       END { printf "%s", pairs }' "$work/devices"
 }
 
 # Each suite has a process of its own, so that a crash, a hang or a lost device spoils no other.
@@ -283,6 +295,19 @@ run_llm() {
     fail_step "the tokens differ from the CPU's"
 }
 
+# cuBLAS comes with the CUDA toolkit, which a machine need not have.
+run_cublas() {
+  if [ ! -e "$kit/bin/halyard-cublas" ]; then
+    verdict=SKIP
+    echo 'This kit was packed without the sample.'
+  elif LD_LIBRARY_PATH=$library_path LD_TRACE_LOADED_OBJECTS=1 "$kit/bin/halyard-cublas" |
+    grep 'libcu.* not found'; then
+    verdict=SKIP
+  else
+    program halyard-cublas "$device"
+  fi
+}
+
 test_device() {
   for step_name in $steps; do
     set -- "$device $step_name"
@@ -291,6 +316,7 @@ test_device() {
       unload) step "$1" 120 program halyard-cts-unload --device "$device" --gtest_color=no ;;
       llm-tiny) step "$1" 60 run_llm tiny ;;
       bench) step "$1" 180 program halyard-bench --device "$device" ;;
+      cublas) case $device in cuda*) step "$1" 60 run_cublas ;; esac ;;
       llm-135m)
         step "$1" 300 run_llm 135m --layers 30 --hidden-size 576 --intermediate-size 1536 \
           --heads 9 --kv-heads 3 --head-size 64 --vocabulary-size 49152 --context-length 8192 --tied
@@ -301,7 +327,7 @@ test_device() {
 
 finish() {
   outcome="FAILED: $failures of the steps"
-  [ "$failures" -gt 0 ] || outcome='PASSED: every step'
+  [ "$failures" -gt 0 ] || outcome='PASSED: no step failed'
   {
     printf '\n==== Summary\n'
     grep '^[a-z]' "$work/devices"
@@ -351,7 +377,7 @@ step libraries 60 choose_libraries
 step drivers 60 describe_drivers
 step devices 60 list_devices
 
-[ -n "$devices" ] || devices=$(sed -n 's|^\([a-z]*://[^ ]*\)  .*|\1|p' "$work/devices")
+[ -n "$devices" ] || devices=$(found_uris)
 set -f # A URI may hold `?`.
 for device in ${devices:-cpu}; do
   test_device

@@ -1,4 +1,7 @@
-"""The shape and the arithmetic of halyard-bench's output. No test depends on a time."""
+"""The shape and the arithmetic of halyard-bench's output. No test depends on a time.
+
+The benchmark checks each side's results itself, and fails if one is wrong.
+"""
 
 import json
 import os
@@ -6,52 +9,91 @@ import subprocess
 import unittest
 
 DEVICE = os.environ["HALYARD_DEVICE"]
-SIMULATOR = os.environ.get("HALYARD_SIM")
-LAUNCHER = [SIMULATOR, DEVICE, "--gpus", "2", "--"] if SIMULATOR else []
+# These run under halyard-sim, with two cards.
+SIMULATED_BASELINES = {"amdgpu": "raw AQL", "cuda": "raw CUDA", "hip": "raw HIP"}
+SIMULATED = DEVICE in SIMULATED_BASELINES
+
+DEVICE_ROWS = {
+    "round_trip": "us",
+    "record_submit": "ns",
+    "replay": "us",
+    "chain": "us",
+    "open": "ms",
+    "alloc_free": "ns",
+    "file_read": "ms",
+    "file_read_host": "ms",
+    "async_copy": "us",
+    "c_round_trip": "us",
+    "c_record_submit": "ns",
+}
+PLAN_ROWS = {"plan_peak": "MiB", "plan_peak_random": "MiB", "plan_scaling": "ms"}
+
+once = unittest.skipUnless(DEVICE == "cpu", "the same on every device")
 
 
-def bench(*flags, device=DEVICE):
-    command = [os.environ["HALYARD_BENCH"], "--device", device, "--seconds", "0", *flags]
-    return subprocess.run([*LAUNCHER, *command], capture_output=True, text=True, timeout=300)
+def bench(*flags, device=DEVICE, **environment):
+    return subprocess.run(
+        [os.environ["HALYARD_BENCH"], "--device", device, "--seconds", "0", *flags],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
 
 
 class BenchTest(unittest.TestCase):
-    def output(self, *flags):
-        result = bench(*flags)
+    def succeed(self, *flags, **options):
+        result = bench(*flags, **options)
         self.assertEqual(result.returncode, 0, result.stderr)
-        return result.stdout
+        return result
+
+    def rows(self, *flags):
+        return json.loads(self.succeed("--json", *flags).stdout)
 
     def test_each_ratio_is_halyards_cost_over_the_baselines(self):
-        rows = json.loads(self.output("--json"))
-        self.assertEqual(
-            [f"{row['name']} {row['unit']}" for row in rows],
-            ["round_trip us", "record_submit ns", "replay us", "chain us", "open ms"],
-        )
+        if DEVICE == "cpu":
+            expected, rows = DEVICE_ROWS | PLAN_ROWS, self.rows()
+        else:
+            expected, rows = dict(DEVICE_ROWS), self.rows("--rows", ",".join(DEVICE_ROWS))
+        if not SIMULATED:
+            del expected["async_copy"]
+        self.assertEqual([(row["name"], row["unit"]) for row in rows], list(expected.items()))
         for row in rows:
-            self.assertIs(row.pop("simulated", None), True if SIMULATOR else None)
+            self.assertIs(row.pop("simulated", None), True if SIMULATED else None)
             self.assertEqual(list(row), ["name", "halyard", "baseline", "unit", "ratio"])
             self.assertGreater(min(row["halyard"], row["baseline"]), 0)
             self.assertEqual(row["ratio"], row["halyard"] / row["baseline"])
 
+    @once
     def test_without_a_baseline_there_is_no_ratio(self):
-        (row,) = json.loads(self.output("--json", "--rows", "replay", "--no-baseline"))
-        self.assertGreater(row["halyard"], 0)
-        self.assertEqual((row["name"], row["baseline"], row["ratio"]), ("replay", None, None))
+        names = ["replay", "c_round_trip", "plan_peak_random"]
+        rows = self.rows("--rows", ",".join(names), "--no-baseline")
+        self.assertEqual([row["name"] for row in rows], names)
+        for row in rows:
+            self.assertGreater(row["halyard"], 0)
+            self.assertEqual((row["baseline"], row["ratio"]), (None, None))
 
     def test_the_table_has_a_line_for_each_chosen_row(self):
         self.assertRegex(
-            self.output("--rows", "chain,replay", "--no-baseline"),
+            self.succeed("--rows", "file_read,alloc_free", "--no-baseline").stdout,
             r"\Aname +halyard +baseline +unit +ratio\n"
-            r"replay +[\d.]+ +- +us +-\nchain +[\d.]+ +- +us +-\n"
-            + (r"SIMULATED DEVICE: .*\n\Z" if SIMULATOR else r"\Z"),
+            r"alloc_free +[\d.]+ +- +ns +-\nfile_read +[\d.]+ +- +ms +-\n"
+            + (r"SIMULATED DEVICE: .*\n\Z" if SIMULATED else r"\Z"),
         )
 
-    @unittest.skipUnless(SIMULATOR, "needs two cards")
+    @unittest.skipUnless(SIMULATED, "needs two cards")
     def test_the_baseline_runs_on_a_second_card_and_frees_everything(self):
-        result = bench("--rows", "replay", device=f"{DEVICE}://1")
-        self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertRegex(result.stderr, r"\Acuda://1: Simulated \w+; baseline: raw CUDA\n\Z")
+        result = self.succeed("--rows", "record_submit", device=f"{DEVICE}://1,0")
+        baseline = SIMULATED_BASELINES[DEVICE]
+        self.assertRegex(result.stderr, rf"\A{DEVICE}://1: Simulated .*; baseline: {baseline}\n\Z")
 
+    @unittest.skipUnless(DEVICE in ["cpu", "cuda"], "needs a device with no direct copy")
+    def test_a_row_that_does_not_apply_is_left_out_with_a_note(self):
+        result = self.succeed("--json", "--rows", "async_copy", HALYARD_SIM_TARGET="sm_75")
+        self.assertEqual(json.loads(result.stdout), [])
+        self.assertIn("async_copy: left out", result.stderr)
+
+    @once
     def test_an_unknown_row_is_wrong_usage(self):
         result = bench("--rows", "fastest")
         self.assertEqual(result.returncode, 2)
