@@ -107,9 +107,7 @@ class AqlRunner final : public Runner {
   }
 
   absl::Status Wait() override {
-    // A wait may end early.
-    while (hsa_.signal_wait_scacquire.pointer(done_, HSA_SIGNAL_CONDITION_EQ, last_value_,
-                                              UINT64_MAX, HSA_WAIT_STATE_ACTIVE) != last_value_) {
+    while (hsa_.signal_load_scacquire.pointer(done_) != last_value_) {
     }
     kernargs_used_ = 0;
     return absl::OkStatus();

@@ -39,8 +39,8 @@
   X(queue_store_write_index_relaxed)       \
   X(shut_down)                             \
   X(signal_destroy)                        \
-  X(signal_store_screlease)                \
-  X(signal_wait_scacquire)
+  X(signal_load_scacquire)                 \
+  X(signal_store_screlease)
 
 namespace halyard::bench {
 
@@ -64,7 +64,7 @@ class HsaContext : public HsaFunctions {
   absl::StatusOr<void*> AllocateOnDevice(uint64_t size_bytes);
   // Host memory for arguments.
   absl::StatusOr<void*> AllocateKernargs(uint64_t size_bytes);
-  // It raises no interrupt, so a wait for it spins.
+  // It raises no interrupt, so the host must poll it.
   absl::StatusOr<hsa_signal_t> CreateSignal(hsa_signal_value_t value);
 
   absl::Status Load(std::string code_object);

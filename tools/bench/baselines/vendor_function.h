@@ -4,7 +4,6 @@
 #define HALYARD_TOOLS_BENCH_BASELINES_VENDOR_FUNCTION_H_
 
 #include <functional>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
