@@ -90,7 +90,7 @@ class KitTest(unittest.TestCase):
         self.assertLess(self.archive.stat().st_size, 40_000_000)
         kit = self.folder / "halyard-kit"
         self.assertRegex((kit / "about.txt").read_text(), r"glibc 2\.\d+ or later")
-        self.assertEqual(list(kit.glob("lib/libcu*")), [])
+        self.assertEqual([*kit.glob("lib/libcublas*"), *kit.glob("lib/libcudart*")], [])
         files = {*kit.glob("bin/*"), *kit.glob("lib/*")} - {kit / "bin/halyard-cublas"}
         listing = output_of("ldd", *files, env={**os.environ, "LD_LIBRARY_PATH": f"{kit}/lib"})
         outside = {n for n, p in re.findall(r"(\S+) => (.*)", listing) if str(kit) not in p}

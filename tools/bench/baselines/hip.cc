@@ -18,6 +18,7 @@
   X(hipGraphInstantiateWithFlags, graph_instantiate) \
   X(hipGraphLaunch, graph_launch)                    \
   X(hipMemPoolSetAttribute, pool_set_attribute)      \
+  X(hipMemPoolTrimTo, pool_trim_to)                  \
   X(hipMemcpyDtoH, memcpy_to_host)                   \
   X(hipMemsetD32Async, memset_d32_async)             \
   X(hipModuleGetFunction, module_get_function)       \

@@ -137,18 +137,14 @@ class StreamRunner final : public Runner {
     return address;
   }
 
-  // By default the pool gives its memory back at every wait. It must do so in the end, or HIP 5.2
-  // never returns from destroying the stream.
+  // By default the pool gives its memory back at every wait.
   absl::Status KeepPoolMemory() {
-    teardown_.Add(api_.stream_synchronize, stream_);
-    teardown_.Add([this] { return SetReleaseThreshold(0); });
-    return SetReleaseThreshold(UINT64_MAX);
-  }
-
-  absl::Status SetReleaseThreshold(uint64_t size_bytes) {
     typename Api::Pool pool = nullptr;
     HALYARD_RETURN_IF_ERROR(api_.get_default_pool(&pool, api_.device));
-    return api_.pool_set_attribute(pool, Api::kReleaseThreshold, &size_bytes);
+    // HIP 5.2 never returns from destroying a stream while the pool holds memory.
+    if constexpr (requires { api_.pool_trim_to; }) teardown_.Add(api_.pool_trim_to, pool, 0);
+    uint64_t threshold_bytes = UINT64_MAX;
+    return api_.pool_set_attribute(pool, Api::kReleaseThreshold, &threshold_bytes);
   }
 
   absl::Status PrepareReplay() {
