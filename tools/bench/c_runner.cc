@@ -52,7 +52,7 @@ class CRunner final : public Runner {
   absl::Status Prepare(Grid grid) override {
     grid_ = grid;
     launch_ = {.struct_size = sizeof(launch_), .workgroups = {grid.workgroups, 1, 1}};
-    HALYARD_RETURN_IF_ERROR(Check(halyard_semaphore_create(timeline_.receive())));
+    HALYARD_RETURN_IF_ERROR(Check(halyard_semaphore_create(nullptr, timeline_.receive())));
     const std::span<const std::byte> bundle = bench_kernels();
     Handle<halyard_executable, halyard_executable_release> program;
     HALYARD_RETURN_IF_ERROR(Check(

@@ -3,6 +3,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include "drivers/common/shared_library.h"
+#include "drivers/hip/abi.h"
 #include "tools/bench/baselines/stream_runner.h"
 
 // Each function with the member that gets it.
@@ -51,10 +52,8 @@ struct Hip {
   }
 
   absl::Status Open(const Hardware& hardware) {
-    static constexpr const char* kSonames[] = {"libamdhip64.so.7", "libamdhip64.so.6",
-                                               "libamdhip64.so.5"};
     device = static_cast<int>(hardware.ordinal);
-    HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(kSonames));
+    HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(hip::kSonames));
     absl::Status status;
 #define HALYARD_BENCH_FIND(name, member) status.Update(library.Require(#name, (member).pointer));
     HALYARD_BENCH_HIP_FUNCTIONS(HALYARD_BENCH_FIND)

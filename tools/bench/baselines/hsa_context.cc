@@ -19,7 +19,8 @@ hsa_status_t Append(T item, void* items) {
 }  // namespace
 
 absl::Status HsaContext::Open(uint32_t ordinal, uint32_t queue_packets) {
-  static constexpr const char* kSonames[] = {"libhsa-runtime64.so.1"};
+  static constexpr const char* kSonames[] = {"libhsa-runtime64.so.1",
+                                             "/opt/rocm/lib/libhsa-runtime64.so.1"};
   HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(kSonames));
   absl::Status found;
 #define HALYARD_BENCH_FIND(member) found.Update(library.Require((member).name, (member).pointer));
