@@ -14,4 +14,5 @@ endfunction()
 
 add_subdirectory(common)
 add_subdirectory(bench)
+add_subdirectory(trace)
 add_subdirectory(halyard)

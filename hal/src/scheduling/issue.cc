@@ -55,6 +55,7 @@ absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
   driver::Submission submission = operation.work.Describe();
   submission.ticket = hardware.last_ticket + 1;
   submission.waits = operation.dependencies;
+  if (operation.work.probe) operation.work.probe->Issue(operation.work, submission);
   if (operation.work.native) submission.native = &operation.work.native;
   if (!submission.list->commands.empty() || !submission.waits.empty() || submission.native) {
     HALYARD_RETURN_IF_ERROR(hardware.vendor.Submit(submission));
@@ -82,6 +83,7 @@ bool Scheduler::IsUnheld(const LogicalQueue& queue, const Order& order) {
 
 absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, const Order& order,
                                            Admission admission) {
+  ProbeOffer::Take(queue, draft->work.probe);
   for (const Point& point : order.wait) draft->waits.push_back({TimelineOf(point), point.value});
   for (const Point& point : order.signal)
     draft->signals.push_back({TimelineOf(point), point.value});
@@ -263,8 +265,9 @@ void Scheduler::RunHostStep(Operation& operation) {
   LogicalQueue& queue = *operation.queue;
   const bool is_call = operation.work.is_call;
   running_queue = &queue;
-  absl::Status status = operation.work.host_step();
-  operation.work.Release();
+  Work& work = operation.work;
+  absl::Status status = work.probe ? work.probe->RunHostStep(work) : work.host_step();
+  work.Release();
   running_queue = nullptr;
 
   Transaction transaction;

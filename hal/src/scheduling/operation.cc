@@ -33,6 +33,7 @@ absl::StatusOr<bool> Work::Prepare(bool queue_is_busy) {
 
 void Work::Release() {
   const CallbackScope scope;
+  probe.reset();  // It looks at the commands.
   if (allocating) allocating->ordered()->EndAllocate();
   if (freeing) freeing->ordered()->EndFree();
   single.Clear();

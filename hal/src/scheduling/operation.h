@@ -13,6 +13,7 @@
 #include "hal/src/commands/command_buffer_state.h"
 #include "hal/src/commands/recording.h"
 #include "hal/src/memory/ordered_storage.h"
+#include "hal/src/scheduling/probe.h"
 #include "hal/src/scheduling/timeline.h"
 #include "halyard/driver/queue.h"
 
@@ -50,6 +51,7 @@ struct Work {
   std::shared_ptr<Storage> allocating;
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;
+  std::unique_ptr<Probe> probe;
 };
 
 // Operations are reused, so that a warm submission allocates nothing.

@@ -1,1 +1,7 @@
-halyard_add_layer(halyard_trace SOURCES layer.cc)
+# nlohmann-json (MIT), which is only headers: users' text as JSON strings.
+find_package(nlohmann_json CONFIG REQUIRED)
+
+halyard_add_layer(halyard_trace SOURCES operation_probe.cc timed_list.cc tracer.cc writer.cc)
+target_link_libraries(halyard_trace PRIVATE nlohmann_json::nlohmann_json)
+
+halyard_add_test(halyard_trace_test SOURCES device_clock_test.cc LIBRARIES halyard_driver_contract)
