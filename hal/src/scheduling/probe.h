@@ -30,7 +30,7 @@ class Probe {
 // While it lives, each operation that this thread submits gets the probe that `make` gives, if any.
 class ProbeOffer {
  public:
-  using Make = absl::FunctionRef<std::unique_ptr<Probe>(const LogicalQueue&)>;
+  using Make = absl::FunctionRef<std::unique_ptr<Probe>(const LogicalQueue*)>;
 
   explicit ProbeOffer(Make make) : make_(make), outer_(std::exchange(current_, this)) {}
   ProbeOffer(const ProbeOffer&) = delete;
@@ -39,7 +39,7 @@ class ProbeOffer {
 
   static void Take(const LogicalQueue& queue, std::unique_ptr<Probe>& probe) {
     if (current_ != nullptr) [[unlikely]] {
-      probe = current_->make_(queue);
+      probe = current_->make_(&queue);
     }
   }
 

@@ -54,9 +54,9 @@ absl::Status OperationProbe::RunHostStep(Work& work) {
     issued_ns_ = log_.free_ns = std::max(log_.free_ns, log_.device.writer.Now());
   }
   // Commands that go through the host are submitted in parts, to a queue of the step's own.
-  const auto make = [this](const LogicalQueue& queue) -> std::unique_ptr<Probe> {
-    if (!note_.shows_commands || queue.scheduler->device() != device_) return nullptr;
-    return std::make_unique<OperationProbe>(queue, log_, OperationNote{.shows_commands = true});
+  const auto make = [this](const LogicalQueue* queue) -> std::unique_ptr<Probe> {
+    if (!note_.shows_commands || queue->scheduler->device() != device_) return nullptr;
+    return std::make_unique<OperationProbe>(*queue, log_, OperationNote{.shows_commands = true});
   };
   const ProbeOffer offer(make);
   is_host_step_ = true;

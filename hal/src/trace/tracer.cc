@@ -163,9 +163,9 @@ class Tracer final : public Layer {
       if (commands) note.commands = commands->attachments.Find<TimedCommands>(*this);
     }
     const LogicalQueue* own = Access::state(submit.queue).get();
-    const auto make = [&](const LogicalQueue& queue) -> std::unique_ptr<Probe> {
-      QueueLog* log = &queue == own ? queue.attachments.Find<QueueLog>(*this) : nullptr;
-      return log != nullptr ? std::make_unique<OperationProbe>(queue, *log, note) : nullptr;
+    const auto make = [&](const LogicalQueue* queue) -> std::unique_ptr<Probe> {
+      QueueLog* log = queue == own ? queue->attachments.Find<QueueLog>(*this) : nullptr;
+      return log != nullptr ? std::make_unique<OperationProbe>(*queue, *log, note) : nullptr;
     };
     const ProbeOffer offer(make);
     return next(submit);
