@@ -43,6 +43,7 @@ halyard_add_library(halyard_core
     src/queue/through_host.cc
     src/queue/transfer.cc
     src/scheduling/deadlock.cc
+    src/scheduling/diagnosis.cc
     src/scheduling/host_workers.cc
     src/scheduling/issue.cc
     src/scheduling/operation.cc

@@ -92,6 +92,7 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   if (IsClosedTo(queue)) return device_->status();
   HALYARD_RETURN_IF_ERROR(CheckSignals(queue, *draft));
   if (admission == Admission::kOnlyIssuedWork && !IsUnheld(queue, order)) return uint64_t{0};
+  if (queue.referee != nullptr) HALYARD_RETURN_IF_ERROR(queue.referee->Admit(*draft));
 
   Operation& operation = *draft.release();
   operation.queue = &queue;
@@ -124,6 +125,7 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
       blocked_queues_.insert(&queue);
       break;
     }
+    if (queue.referee != nullptr) queue.referee->Start(*operation);
     if (!operation->status.ok()) {
       transaction.Release([operation] { operation->work.Release(); });
       Dequeue(*operation);

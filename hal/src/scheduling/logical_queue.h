@@ -38,6 +38,7 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   const Owner owner;
   std::string label;  // Set before any handle is given out.
   Attachments attachments;
+  Referee* referee = nullptr;  // With `?check=1`, one of the attachments. Set like the label.
 
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.

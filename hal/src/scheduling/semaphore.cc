@@ -32,6 +32,7 @@ absl::Status SemaphoreState::Signal(uint64_t value) const {
     return Invalid("a signal of ", value, " does not raise ",
                    Labelled("a semaphore", timeline->label()), " that is at ", timeline->value());
   }
+  if (timeline->witness) timeline->witness->HostSignals(value);
   timeline->Raise(transaction, value);
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "hal/src/scheduling/hardware_queue.h"
+#include "hal/src/scheduling/logical_queue.h"
 
 namespace halyard::internal {
 namespace {
@@ -90,6 +91,7 @@ void Timeline::AddPromise(const LogicalQueue& queue, uint64_t value) {
   if (promise == promises_.end()) promise = &promises_.emplace_back(Promise{&queue, value, 0});
   promise->highest_value = std::max(promise->highest_value, value);
   ++promise->count;
+  has_unchecked_signals_ |= queue.referee == nullptr;
 }
 
 void Timeline::RemovePromise(const LogicalQueue& queue) {

@@ -9,12 +9,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <forward_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "hal/src/scheduling/referee.h"
 #include "hal/src/scheduling/transaction.h"
 #include "halyard/driver/thread.h"
 
@@ -105,6 +107,11 @@ class Timeline {
   void Abandon(Transaction& transaction) HALYARD_SCHEDULING;
   bool abandoned() const HALYARD_SCHEDULING { return abandoned_; }
 
+  // Whether a queue without a referee has ever been given a signal of it.
+  bool has_unchecked_signals() const HALYARD_SCHEDULING { return has_unchecked_signals_; }
+
+  std::unique_ptr<Witness> witness HALYARD_SCHEDULED;  // Set once a checked queue has used it.
+
  private:
   friend class Waiter;
 
@@ -114,6 +121,7 @@ class Timeline {
   uint64_t value_ HALYARD_SCHEDULED = 0;
   absl::Status failure_ HALYARD_SCHEDULED;
   bool abandoned_ HALYARD_SCHEDULED = false;
+  bool has_unchecked_signals_ HALYARD_SCHEDULED = false;
   // In rising order of value. Those before `first_issued_` are reached and wait to be removed.
   absl::InlinedVector<Issued, 2> issued_ HALYARD_SCHEDULED;
   size_t first_issued_ HALYARD_SCHEDULED = 0;

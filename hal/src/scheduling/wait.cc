@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
 
 #include "hal/src/base/errors.h"
+#include "hal/src/scheduling/diagnosis.h"
 #include "hal/src/scheduling/scheduler.h"
 
 namespace halyard::internal {
@@ -17,9 +19,10 @@ Clock::time_point DeadlineAfter(absl::Duration timeout) {
   return Clock::now() + absl::ToChronoNanoseconds(std::max(timeout, absl::ZeroDuration()));
 }
 
-// The result of the wait, if it has one yet.
-std::optional<absl::StatusOr<size_t>> Decide(std::span<const Goal> goals,
-                                             Need need) HALYARD_SCHEDULING {
+// The result of a wait, if it has one yet.
+using WaitResult = std::optional<absl::StatusOr<size_t>>;
+
+WaitResult Decide(std::span<const Goal> goals, Need need) HALYARD_SCHEDULING {
   const absl::Status* failure = nullptr;
   bool all_reached = true;
   for (size_t i = 0; i < goals.size(); ++i) {
@@ -50,10 +53,30 @@ void Await(Transaction& transaction, const Timeline::Issued& signal, Clock::dura
 }
 
 absl::Status TimedOut(std::span<const Goal> goals, absl::Duration timeout) HALYARD_SCHEDULING {
-  while (goals.front().timeline->Reached(goals.front().value)) goals = goals.subspan(1);
-  return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout),
-               " the semaphore is at ", goals.front().timeline->value(), ", short of ",
-               goals.front().value);
+  constexpr size_t kMostShown = 3;
+  std::string text;
+  size_t open = 0;
+  for (const Goal& goal : goals) {
+    if (goal.timeline->Reached(goal.value) || ++open > kMostShown) continue;
+    absl::StrAppend(&text, open > 1 ? ". Also, " : " ", DiagnosePoint(*goal.timeline, goal.value));
+  }
+  if (open > kMostShown) absl::StrAppend(&text, ". Points not shown: ", open - kMostShown);
+  return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout), text);
+}
+
+// The host may rely only on the points that the result vouches for.
+void TellWitnesses(std::span<const Goal> goals, Need need,
+                   const absl::StatusOr<size_t>& result) HALYARD_SCHEDULING {
+  if (result.ok() && need == Need::kAny) goals = goals.subspan(*result, 1);
+  for (const Goal& goal : goals) {
+    Witness* witness = goal.timeline->witness.get();
+    if (witness == nullptr) continue;
+    if (result.ok()) {
+      witness->HostSees(goal.value);
+    } else {
+      witness->HostSeesFailure();
+    }
+  }
 }
 
 // One thread's wait, from its first look to its last.
@@ -131,17 +154,29 @@ class Wait {
   driver::Spinner spinner_{Clock::duration::max()};
 };
 
-}  // namespace
-
-absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout) {
+// Waits, and gives what `conclude` makes of the result, which is none after a timeout. Nothing can
+// change in between.
+template <typename Conclude>
+auto WaitAndConclude(std::span<const Goal> goals, Need need, absl::Duration timeout,
+                     Conclude conclude) {
   Wait wait(goals, need, timeout);
   for (;;) {
     Transaction transaction;
-    if (auto result = Decide(goals, need)) return *std::move(result);
+    if (auto result = Decide(goals, need)) return conclude(std::move(result));
     const bool in_time = wait.Step(transaction);
-    if (auto result = Decide(goals, need)) return *std::move(result);
-    if (!in_time) return TimedOut(goals, timeout);
+    if (auto result = Decide(goals, need); result || !in_time) return conclude(std::move(result));
   }
+}
+
+}  // namespace
+
+absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout) {
+  const auto conclude = [&](WaitResult&& result) HALYARD_SCHEDULING -> absl::StatusOr<size_t> {
+    if (!result) return TimedOut(goals, timeout);
+    TellWitnesses(goals, need, *result);
+    return *std::move(result);
+  };
+  return WaitAndConclude(goals, need, timeout, conclude);
 }
 
 void Refresh(Transaction& transaction, const Timeline& timeline) {
@@ -149,17 +184,22 @@ void Refresh(Transaction& transaction, const Timeline& timeline) {
   for (uint64_t value = timeline.value();; value = timeline.value()) {
     const Timeline::Issued* signal = timeline.FindIssued(value + 1);
     if (signal != nullptr) Await(transaction, Timeline::Issued(*signal), {}, {});
-    if (timeline.value() == value) return;
+    if (timeline.value() == value) break;
   }
+  if (!timeline.witness) return;
+  timeline.witness->HostSees(timeline.value());
+  if (!timeline.failure().ok()) timeline.witness->HostSeesFailure();
 }
 
 absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
   const Goal goal{&queue.progress, sequence};
-  const bool ended = WaitFor({&goal, 1}, Need::kAll, timeout).ok();
-  driver::MutexLock lock(scheduling_mutex);
-  if (ended) return queue.failed_sequence <= sequence ? queue.failure : absl::OkStatus();
-  return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout),
-               " the queue has finished ", queue.progress.value(), " of ", sequence, " operations");
+  const auto conclude = [&](WaitResult&& result) HALYARD_SCHEDULING {
+    if (result) return queue.failed_sequence <= sequence ? queue.failure : absl::OkStatus();
+    return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout), " ",
+                 Labelled("the queue", queue.label), " has finished ", queue.progress.value(),
+                 " of ", sequence, " operations; ", DiagnoseQueue(queue));
+  };
+  return WaitAndConclude({&goal, 1}, Need::kAll, timeout, conclude);
 }
 
 absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout) {

@@ -29,7 +29,8 @@ enum class Need : uint8_t { kAll, kAny };
 // device and retires the work itself where it can, so that no other thread is on the way.
 absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout);
 
-// Retires what the devices have finished of the signals towards `timeline`.
+// Retires what the devices have finished of the signals towards `timeline`, for the host to read
+// its value.
 void Refresh(Transaction& transaction, const Timeline& timeline) HALYARD_SCHEDULING;
 
 // Waits for an operation of `queue` to end, and gives its result.
