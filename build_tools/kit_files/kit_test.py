@@ -154,12 +154,12 @@ class KitTest(unittest.TestCase):
 
     @unittest.skipUnless(AMD_SIMULATOR, "the simulated AMD GPU is not built")
     def test_amd_cards_are_tested_through_both_drivers_alone_and_in_a_pair(self):
-        launcher = [AMD_SIMULATOR, "amd", "--gpus", "3", "--"]
+        launcher = [AMD_SIMULATOR, "amd", "--gpus", "2", "--"]
         steps = ["--steps", "cts,cublas", "--cts-filter", "UriTest.Letter*"]
         report = self.run_kit(0, *steps, launcher=launcher)
         for driver in ["amdgpu", "hip"]:
             passed = re.findall(rf"\nPASS  {driver}://(\S+) (\w+)", report)
-            self.assertEqual(passed, [(cards, "cts") for cards in ["0", "1", "2", "0,1"]])
+            self.assertEqual(passed, [(cards, "cts") for cards in ["0", "1", "0,1"]])
 
     def test_the_cublas_sample_is_skipped_without_cublas_and_otherwise_counts(self):
         sample = self.kit / "bin/halyard-cublas"

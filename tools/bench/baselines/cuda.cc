@@ -99,10 +99,12 @@ struct Cuda {
     return status;
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define HALYARD_BENCH_DECLARE(name, version, member) \
   VendorFunction<PFN_##name##_v##version> member = {#name};
   HALYARD_BENCH_CUDA_FUNCTIONS(HALYARD_BENCH_DECLARE)
 #undef HALYARD_BENCH_DECLARE
+  // NOLINTEND(bugprone-macro-parentheses)
 
   CUdevice device = 0;
   CUcontext context = nullptr;

@@ -70,9 +70,11 @@ struct Hip {
 
   absl::Status Restore() const { return set_device(outer_device); }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define HALYARD_BENCH_DECLARE(name, member) VendorFunction<decltype(&(name))> member = {#name};
   HALYARD_BENCH_HIP_FUNCTIONS(HALYARD_BENCH_DECLARE)
 #undef HALYARD_BENCH_DECLARE
+  // NOLINTEND(bugprone-macro-parentheses)
   // The headers overload these two.
   VendorFunction<hipError_t (*)(void**, size_t)> mem_alloc = {"hipMalloc"};
   VendorFunction<hipError_t (*)(void**, size_t, Stream)> mem_alloc_async = {"hipMallocAsync"};

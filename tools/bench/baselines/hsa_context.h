@@ -48,9 +48,11 @@ namespace halyard::bench {
 inline constexpr uint32_t kKernargBytes = 64;
 
 struct HsaFunctions {
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define HALYARD_BENCH_DECLARE(name) VendorFunction<decltype(&hsa_##name)> name = {"hsa_" #name};
   HALYARD_BENCH_HSA_FUNCTIONS(HALYARD_BENCH_DECLARE)
 #undef HALYARD_BENCH_DECLARE
+  // NOLINTEND(bugprone-macro-parentheses)
 };
 
 // ROCr, one GPU and a single-producer queue. It owns all that it makes.

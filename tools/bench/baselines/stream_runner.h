@@ -71,7 +71,7 @@ class StreamRunner final : public Runner {
 
   absl::Status Replay(uint32_t table) override {
     auto& [first, second, third] = tables_[table];
-    void* arguments[] = {&bound_table_, &first, &second, &third};
+    void* arguments[] = {static_cast<void*>(&bound_table_), &first, &second, &third};
     HALYARD_RETURN_IF_ERROR(Launch(bind_table_, 1, arguments));
     return api_.graph_launch(recorded_, stream_);
   }

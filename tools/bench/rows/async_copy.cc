@@ -35,7 +35,7 @@ struct Operands {
 Operands MakeOperands(const Problem& problem) {
   const size_t rows = problem.product.rows;
   const size_t columns = problem.product.columns;
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): runs are to be alike.
   const auto number = [&random] { return static_cast<float>(random() % 15) - 7; };
   Operands operands = {.matrix = std::vector<uint16_t>(rows * columns),
                        .input = std::vector<float>(columns * problem.tokens),
