@@ -14,7 +14,7 @@ target_include_directories(cts_runner PUBLIC ${PROJECT_SOURCE_DIR})
 halyard_add_library(cts_support
   SOURCES support/bundle.cc support/check.cc support/data.cc support/fixture.cc support/heap.cc
   PUBLIC cts_portable_kernels cts_runner halyard absl::strings absl::time
-  PRIVATE PkgConfig::md PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE PkgConfig::halyard_md PkgConfig::halyard_zstd ZLIB::ZLIB)
 foreach(operator _Znwm _Znam)
   target_link_options(cts_support INTERFACE LINKER:--wrap=${operator}
     LINKER:--wrap=${operator}St11align_val_t LINKER:--wrap=${operator}RKSt9nothrow_t)

@@ -1,17 +1,15 @@
 halyard_add_library(halyard_drivers SOURCES builtin.cc)
 
 function(halyard_add_driver name)
-  halyard_add_optional_subdirectory(${name})
-  if(TARGET halyard_${name})
-    string(TOUPPER ${name} upper)
-    target_link_libraries(halyard_drivers PRIVATE halyard_${name})
-    target_compile_definitions(halyard_drivers PRIVATE HALYARD_HAS_${upper})
-  endif()
+  add_subdirectory(${name})
+  string(TOUPPER ${name} upper)
+  target_link_libraries(halyard_drivers PRIVATE halyard_${name})
+  target_compile_definitions(halyard_drivers PRIVATE HALYARD_HAS_${upper})
 endfunction()
 
-halyard_add_optional_subdirectory(common)
+add_subdirectory(common)
 if(HALYARD_DRIVER_AMDGPU OR HALYARD_DRIVER_HIP)
-  halyard_add_optional_subdirectory(common/amd)
+  add_subdirectory(common/amd)
 endif()
 
 halyard_add_driver(cpu)

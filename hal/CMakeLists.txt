@@ -55,8 +55,8 @@ halyard_add_library(halyard_core
     src/scheduling/wait.cc
     src/scheduling/watcher.cc
   PUBLIC halyard_api
-  PRIVATE halyard_driver_contract Boost::headers PkgConfig::md PkgConfig::zstd ZLIB::ZLIB
-          ${CMAKE_DL_LIBS})
+  PRIVATE halyard_driver_contract Boost::headers PkgConfig::halyard_md PkgConfig::halyard_zstd
+          ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # One translation unit builds in a third of the time, and lets the submission path be inlined.
 set_target_properties(halyard_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(src/layers)

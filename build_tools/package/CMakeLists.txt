@@ -70,7 +70,6 @@ endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cpack.cmake)
 endif()
-# A sanitizer's runtime would have to be in every program that the tests build.
-if(PROJECT_IS_TOP_LEVEL AND HALYARD_BUILD_PROGRAMS AND NOT HALYARD_SANITIZE)
+if(PROJECT_IS_TOP_LEVEL AND HALYARD_BUILD_PROGRAMS)
   add_subdirectory(tests)
 endif()

@@ -11,7 +11,7 @@ halyard_add_library(halyard_cuda
     formats/targets.cc
     host_import.cc
   PUBLIC halyard_driver_contract
-  PRIVATE halyard_cuda_headers halyard_driver_common PkgConfig::lz4 PkgConfig::zstd)
+  PRIVATE halyard_cuda_headers halyard_driver_common PkgConfig::halyard_lz4 PkgConfig::halyard_zstd)
 set(builtins ${PROJECT_SOURCE_DIR}/device_libs/cuda/builtins.ptx)
 halyard_embed_text(halyard_cuda ${builtins})
 # One translation unit builds in a fraction of the time, and lets the submission path be inlined.

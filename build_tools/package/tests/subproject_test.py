@@ -37,7 +37,7 @@ class SubprojectTest(ScratchTest):
         )
         self.assertEqual({name: after.get(name) for name in before}, before)
         # What is new is Halyard's own or the result of a search, and nothing that CMake acts on.
-        settings = re.compile(r"(BUILD|CMAKE(?!_HAVE_)|CPACK|CTEST|PROJECT)_")
+        settings = re.compile(r"(BUILD|CMAKE(?!_HAVE_)|CPACK|CTEST|PROJECT)_|(?!halyard).*_FOUND")
         self.assertEqual(list(filter(settings.match, after.keys() - before.keys())), [])
 
     def test_kernel_runs(self):
@@ -56,7 +56,7 @@ class SubprojectTest(ScratchTest):
         self.assert_settings_kept(self.add_subdirectory("all", GPU_DRIVERS))
 
     def test_drivers_that_are_off_are_gone_and_their_packages_never_looked_for(self):
-        self.assertRegex(self.attempt(self.fetched / "hello", "vulkan").stderr, r"cpu\b")
+        self.assertRegex(self.attempt(self.fetched / "hello", "vulkan").stderr, r" auto, cpu\n")
         cache = (self.fetched / "CMakeCache.txt").read_text()
         self.assertNotRegex(re.sub("HALYARD_(DRIVER|AMDGPU).*", "", cache), PACKAGES_OF_GPU_DRIVERS)
 
@@ -65,5 +65,7 @@ class SubprojectTest(ScratchTest):
             with self.subTest(off):
                 on = set(GPU_DRIVERS) - {off}
                 rules = (self.add_subdirectory("some", on) / "build.ninja").read_text()
-                self.assertEqual(set(re.findall(r"-dhalyard_has_(\w+)", rules.lower())), on)
+                self.assertEqual(
+                    set(re.findall(r"-dhalyard_has_(\w+)", rules.lower())), on | {"cpu"}
+                )
                 self.assertNotIn(f"drivers/{off}/", rules)

@@ -21,7 +21,8 @@ halyard_set_options(halyard_sim_cuda)
 target_include_directories(halyard_sim_cuda SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(halyard_sim_cuda
   PUBLIC halyard_cuda_headers halyard_sim_cuda_control
-  PRIVATE halyard_sim_cuda_settings halyard_sim_ptx PkgConfig::lz4 PkgConfig::zstd Threads::Threads)
+  PRIVATE halyard_sim_cuda_settings halyard_sim_ptx PkgConfig::halyard_lz4 PkgConfig::halyard_zstd
+          Threads::Threads)
 # It is never unloaded, since its threads never end.
 target_link_options(halyard_sim_cuda PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic LINKER:-z,nodelete)

@@ -9,7 +9,7 @@ function(write_settings file)
   get_directory_property(names VARIABLES)
   list(FILTER names EXCLUDE REGEX "^(ARG[CNV][0-9]*|file|CMAKE_CURRENT_FUNCTION_LIST_LINE)$")
   foreach(name IN LISTS names)
-    string(REPLACE "\n" " " value "${${name}}|$CACHE{${name}}")
+    string(REGEX REPLACE "[\r\n]" " " value "${${name}}|$CACHE{${name}}")
     string(APPEND text "${name}=${value}\n")
   endforeach()
   foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_DIRECTORIES LINK_OPTIONS
