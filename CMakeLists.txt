@@ -32,7 +32,7 @@ if(HALYARD_BUILD_PROGRAMS)
   add_subdirectory(device_libs/async_copy)
   add_subdirectory(cts)
   add_subdirectory(tools)
-  halyard_add_optional_subdirectory(samples/cublas)
+  add_subdirectory(samples/cublas)
   add_subdirectory(samples/hello)
   add_subdirectory(samples/llm)
   # It is a project of its own, and so does not ask for Halyard's warnings itself.
