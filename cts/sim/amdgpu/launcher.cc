@@ -37,6 +37,8 @@ void Prepare(const std::filesystem::path& folder) {
   // ROCr would otherwise cut small allocations from shared blocks, where a stray access is no
   // fault.
   setenv("HSA_DISABLE_FRAGMENT_ALLOCATOR", "1", /*replace=*/0);
+  // The cards have no SDMA engines, and on gfx942 ROCr would divide by their number.
+  setenv("HSA_ENABLE_SDMA", "0", /*replace=*/1);
 }
 
 [[maybe_unused]] const Simulator& simulator = Simulators().emplace_back(Simulator{
