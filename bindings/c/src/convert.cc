@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "bindings/c/src/dispatch.h"
+
 namespace halyard::c {
 namespace {
 
@@ -11,15 +13,6 @@ Scalar Load(const void* value) {
   T bits;
   std::memcpy(&bits, value, sizeof(bits));
   return bits;
-}
-
-bool IsWholeBuffer(const halyard_ref& ref) {
-  return ref.kind == HALYARD_REF_BUFFER && ref.object != nullptr && ref.offset_bytes == 0 &&
-         ref.size_bytes == HALYARD_TO_END;
-}
-
-const Buffer& BufferOf(const halyard_ref& ref) {
-  return static_cast<const halyard_buffer*>(ref.object)->value;
 }
 
 Ref ToWritableRef(const halyard_ref& ref) {
@@ -31,7 +24,8 @@ Ref ToWritableRef(const halyard_ref& ref) {
       return nullptr;
     case HALYARD_REF_BUFFER:
       if (ref.object == nullptr) return wrong("has a null buffer");
-      return BufferOf(ref).Slice(ref.offset_bytes, ref.size_bytes);
+      return static_cast<const halyard_buffer*>(ref.object)
+          ->value.Slice(ref.offset_bytes, ref.size_bytes);
     case HALYARD_REF_SLOT:
       if (ref.index > UINT32_MAX) return wrong("names slot ", ref.index);
       return Slot(static_cast<uint32_t>(ref.index), ref.offset_bytes, ref.size_bytes);
@@ -46,13 +40,6 @@ Ref ToWritableRef(const halyard_ref& ref) {
       return wrong("has the unknown kind ", ref.kind);
   }
 }
-
-// Builds the argument where it is to lie.
-struct BytesArgument {
-  operator Argument() const { return Bytes(bytes); }
-
-  std::span<const std::byte> bytes;
-};
 
 }  // namespace
 
@@ -93,39 +80,30 @@ absl::Status AppendOrder(const halyard_order* given, Order& to) {
   return AppendPoints("signal", order->signal, order->signal_count, to.signal);
 }
 
-[[gnu::flatten]] absl::Status Dispatch::Set(const halyard_launch* given,
-                                            const halyard_argument* list, size_t count) {
-  HALYARD_RETURN_IF_ERROR(CheckNotNull("launch", given));
-  HALYARD_RETURN_IF_ERROR(Read("halyard_launch", given).status());
-  if (given->indirect != nullptr) {
-    launch.workgroups = Indirect(ToRef(*given->indirect));
-  } else {
-    launch.workgroups = {given->workgroups[0], given->workgroups[1], given->workgroups[2]};
-  }
-  if (const auto& [x, y, z] = given->workgroup_size; (x | y | z) != 0) {
-    launch.workgroup_size = {x, y, z};
-  }
-  launch.shared_memory_bytes = given->shared_memory_bytes;
-  HALYARD_RETURN_IF_ERROR(AppendRefs("uses", given->uses, given->use_count, launch.uses));
+absl::Status DispatchInGeneral(
+    const halyard_launch* launch, const halyard_argument* arguments, size_t count,
+    absl::FunctionRef<absl::Status(const Launch&, absl::Span<const Argument>)> dispatch) {
+  HALYARD_C_NEED(launch);
+  HALYARD_RETURN_IF_ERROR(Read("halyard_launch", launch).status());
+  Launch converted = ToDirectLaunch(*launch);
+  if (launch->indirect != nullptr) converted.workgroups = Indirect(ToRef(*launch->indirect));
+  HALYARD_RETURN_IF_ERROR(AppendRefs("uses", launch->uses, launch->use_count, converted.uses));
 
-  HALYARD_ASSIGN_OR_RETURN(const auto all, ListOf("arguments", list, count));
-  for (const halyard_argument& argument : all) {
-    if (argument.size_bytes > UINT32_MAX) {
-      return driver::OutOfRange("argument ", arguments.size(), " has ", argument.size_bytes,
-                                " bytes");
+  HALYARD_ASSIGN_OR_RETURN(const auto given, ListOf("arguments", arguments, count));
+  absl::InlinedVector<Argument, 16> list;
+  for (const auto& [ref, value, size_bytes] : given) {
+    if (size_bytes > UINT32_MAX) {
+      return driver::OutOfRange("argument ", list.size(), " has ", size_bytes, " bytes");
     }
-    if (argument.value != nullptr) {
-      arguments.emplace_back(
-          BytesArgument{{static_cast<const std::byte*>(argument.value), argument.size_bytes}});
-    } else if (argument.size_bytes != 0) {
-      return Invalid("the value of argument ", arguments.size(), " is null");
-    } else if (IsWholeBuffer(argument.ref) && argument.ref.read_only == 0) {
-      arguments.emplace_back(BufferOf(argument.ref));
+    if (value != nullptr) {
+      list.push_back(Bytes({static_cast<const std::byte*>(value), size_bytes}));
+    } else if (size_bytes == 0) {
+      list.emplace_back(ToRef(ref));
     } else {
-      arguments.emplace_back(ToRef(argument.ref));
+      return Invalid("the value of argument ", list.size(), " is null");
     }
   }
-  return absl::OkStatus();
+  return dispatch(converted, list);
 }
 
 }  // namespace halyard::c

@@ -62,14 +62,6 @@ absl::Status AppendPoints(const char* name, const halyard_point* points, size_t 
                           absl::InlinedVector<Point, 2>& to);
 absl::Status AppendOrder(const halyard_order* given, Order& to);
 
-// The parameters of a dispatch.
-struct Dispatch {
-  absl::Status Set(const halyard_launch* given, const halyard_argument* list, size_t count);
-
-  Launch launch;
-  absl::InlinedVector<Argument, 16> arguments;
-};
-
 }  // namespace halyard::c
 
 #endif  // BINDINGS_C_SRC_CONVERT_H_

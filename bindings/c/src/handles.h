@@ -17,7 +17,7 @@ template <typename Value>
 struct Handle {
   explicit Handle(Value value) : value(std::move(value)) {}
 
-  Value value;  // It does not change once the handle is given out.
+  const Value value;
   std::atomic<size_t> references = 1;
 };
 
@@ -54,9 +54,9 @@ absl::Status Give(absl::StatusOr<Value> result, CHandle** to) {
 // For a buffer whose making cannot be undone, so that its handle has to be allocated first.
 template <typename Make, typename CHandle>
 absl::Status GiveMade(Make make, CHandle** to) {
-  auto handle = std::make_unique<CHandle>(Buffer());
-  HALYARD_ASSIGN_OR_RETURN(handle->value, make());
-  *to = handle.release();
+  std::unique_ptr<void, void (*)(void*)> room(operator new(sizeof(CHandle)), operator delete);
+  HALYARD_ASSIGN_OR_RETURN(Buffer buffer, make());
+  *to = new (room.release()) CHandle(std::move(buffer));
   return absl::OkStatus();
 }
 
@@ -75,7 +75,6 @@ Value ValueOf(const Handle<Value>* handle) {
   }
 
 HALYARD_C_HANDLE(halyard_bound_plan, halyard::c::Handle<halyard::BoundPlan>);
-HALYARD_C_HANDLE(halyard_buffer, halyard::c::Handle<halyard::Buffer>);
 HALYARD_C_HANDLE(halyard_command_buffer, halyard::c::Handle<halyard::CommandBuffer>);
 HALYARD_C_HANDLE(halyard_plan, halyard::c::Handle<halyard::MemoryPlan>);
 HALYARD_C_HANDLE(halyard_queue, halyard::c::Handle<halyard::Queue>);
@@ -84,5 +83,13 @@ HALYARD_C_HANDLE(halyard_device, halyard::c::DescribedHandle<halyard::Device, ha
 HALYARD_C_HANDLE(halyard_executable,
                  halyard::c::DescribedHandle<halyard::Executable, halyard_executable_info>);
 HALYARD_C_HANDLE(halyard_kernel, halyard::c::DescribedHandle<halyard::Kernel, halyard_kernel_info>);
+
+struct halyard_buffer : halyard::c::Handle<halyard::Buffer> {
+  using Handle::Handle;
+
+  // For `BorrowedArguments`.
+  const halyard::Argument whole = value;
+  const halyard::Argument read_only = halyard::ReadOnly(value);
+};
 
 #endif  // BINDINGS_C_SRC_HANDLES_H_

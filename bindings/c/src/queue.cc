@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bindings/c/src/convert.h"
+#include "bindings/c/src/dispatch.h"
 #include "bindings/c/src/handles.h"
 
 namespace halyard::c {
@@ -97,9 +98,9 @@ halyard_error* halyard_queue_dispatch(const halyard_queue* queue, const halyard_
                                       const halyard_order* order) {
   return Submit(queue, order, [&](const Queue& on, const Order& when) {
     HALYARD_C_NEED(kernel);
-    Dispatch dispatch;
-    HALYARD_RETURN_IF_ERROR(dispatch.Set(launch, arguments, argument_count));
-    return on.Dispatch(kernel->value, dispatch.launch, dispatch.arguments, when);
+    return WithDispatch(launch, arguments, argument_count, [&](const auto& shape, auto list) {
+      return on.Dispatch(kernel->value, shape, list, when);
+    });
   });
 }
 

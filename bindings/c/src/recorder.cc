@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "bindings/c/src/convert.h"
+#include "bindings/c/src/dispatch.h"
 #include "bindings/c/src/handles.h"
 
 struct halyard_recorder {
@@ -57,15 +58,17 @@ void halyard_recorder_copy(halyard_recorder* recorder, halyard_ref to, halyard_r
   });
 }
 
-void halyard_recorder_dispatch(halyard_recorder* recorder, const halyard_kernel* kernel,
-                               const halyard_launch* launch, const halyard_argument* arguments,
-                               size_t argument_count) {
+[[gnu::flatten]] void halyard_recorder_dispatch(halyard_recorder* recorder,
+                                                const halyard_kernel* kernel,
+                                                const halyard_launch* launch,
+                                                const halyard_argument* arguments,
+                                                size_t argument_count) {
   Append(recorder, [&](Recorder& value) {
     HALYARD_C_NEED(kernel);
-    Dispatch dispatch;
-    HALYARD_RETURN_IF_ERROR(dispatch.Set(launch, arguments, argument_count));
-    value.Dispatch(kernel->value, dispatch.launch, dispatch.arguments);
-    return absl::OkStatus();
+    return WithDispatch(launch, arguments, argument_count, [&](const auto& shape, auto list) {
+      value.Dispatch(kernel->value, shape, list);
+      return absl::OkStatus();
+    });
   });
 }
 

@@ -39,6 +39,34 @@ TEST_F(CApiTest, CommandBufferRunsWithSlotsBehindASemaphore) {
   EXPECT_THAT(Download(words), testing::ElementsAre(2, 1, 7, 4, testing::Ne(0), testing::_));
 }
 
+TEST_F(CApiTest, RecordedArgumentsOutliveTheHandlesThatTheyWereReadFrom) {
+  halyard_buffer* to = NewBuffer({0});
+  halyard_buffer* from = nullptr;
+  EXPECT_OK(halyard_device_allocate(device_, 1024, nullptr, &from));
+  EXPECT_OK(halyard_queue_fill(queue_, halyard_whole(from), &kOne, sizeof(kOne), nullptr));
+  const halyard_launch launch = halyard_launch_1d(1, 1);
+  const halyard_argument arguments[] = {halyard_by_ref(halyard_slot(0, 0, 4)),
+                                        halyard_by_ref(halyard_read_only(halyard_whole(from))),
+                                        halyard_by_value(&kOne, sizeof(kOne))};
+  halyard_recorder* recorder = nullptr;
+  halyard_command_buffer* commands = nullptr;
+  EXPECT_OK(halyard_device_record(device_, nullptr, &recorder));
+  halyard_recorder_dispatch(recorder, mix_, &launch, arguments, 3);
+  halyard_buffer_release(from);
+  EXPECT_OK(halyard_recorder_finish(recorder, &commands));
+  halyard_recorder_release(recorder);
+  const halyard_ref table = halyard_whole(to);
+  EXPECT_OK(halyard_queue_execute(queue_, commands, &table, 1, nullptr));
+  EXPECT_EQ(Download(to), Words{4});
+
+  halyard_memory_use use = {sizeof(use)};
+  EXPECT_OK(halyard_device_memory(device_, 0, &use));
+  EXPECT_EQ(use.live_bytes, 256 + 1024);
+  halyard_command_buffer_release(commands);
+  EXPECT_OK(halyard_device_memory(device_, 0, &use));
+  EXPECT_EQ(use.live_bytes, 256);
+}
+
 TEST_F(CApiTest, QueueOrderedMemoryPassesThroughAFile) {
   const int file = memfd_create("words", 0);
   halyard_buffer* words = NewBuffer({5, 6, 0, 0});
