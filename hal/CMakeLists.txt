@@ -69,6 +69,7 @@ halyard_add_test(halyard_core_test
     src/device/sibling_test.cc
     src/memory/pool_test.cc
     src/queue/queue_test.cc
+    src/scheduling/caller_test.cc
     src/scheduling/scheduler_test.cc
     src/testing/fake_driver.cc
   LIBRARIES halyard_core halyard_driver_contract

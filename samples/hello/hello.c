@@ -17,7 +17,7 @@ static halyard_executable* load(const halyard_device* device, const char* path) 
   const size_t size_bytes = fread(bytes, 1, sizeof bytes, file);
   fclose(file);
   halyard_executable* program = NULL;
-  check(halyard_device_load_executable(device, bytes, size_bytes, &program));
+  check(halyard_device_load_executable(device, bytes, size_bytes, NULL, &program));
   return program;
 }
 

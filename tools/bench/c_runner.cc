@@ -55,8 +55,8 @@ class CRunner final : public Runner {
     HALYARD_RETURN_IF_ERROR(Check(halyard_semaphore_create(nullptr, timeline_.receive())));
     const std::span<const std::byte> bundle = bench_kernels();
     Handle<halyard_executable, halyard_executable_release> program;
-    HALYARD_RETURN_IF_ERROR(Check(
-        halyard_device_load_executable(device_, bundle.data(), bundle.size(), program.receive())));
+    HALYARD_RETURN_IF_ERROR(Check(halyard_device_load_executable(
+        device_, bundle.data(), bundle.size(), nullptr, program.receive())));
     HALYARD_RETURN_IF_ERROR(
         Check(halyard_executable_find_kernel(program, "add", nullptr, add_.receive())));
 

@@ -19,6 +19,7 @@ Ref ToWritableRef(const halyard_ref& ref) {
   const auto wrong = [](const auto&... cause) {
     return Ref(absl::StatusOr<Buffer>(Invalid("the halyard_ref ", cause...)));
   };
+  if (ref.read_only > 1) return wrong("has a read_only of ", ref.read_only);
   switch (ref.kind) {
     case HALYARD_REF_NULL:
       return nullptr;
@@ -85,6 +86,9 @@ absl::Status DispatchInGeneral(
     absl::FunctionRef<absl::Status(const Launch&, absl::Span<const Argument>)> dispatch) {
   HALYARD_C_NEED(launch);
   HALYARD_RETURN_IF_ERROR(Read("halyard_launch", launch).status());
+  if (const auto& [x, y, z] = launch->workgroups; x != 0 && (y | z) == 0 && !launch->indirect) {
+    return Invalid("workgroups is {", x, ", 0, 0}; set the unused axes to 1");
+  }
   Launch converted = ToDirectLaunch(*launch);
   if (launch->indirect != nullptr) converted.workgroups = Indirect(ToRef(*launch->indirect));
   HALYARD_RETURN_IF_ERROR(AppendRefs("uses", launch->uses, launch->use_count, converted.uses));

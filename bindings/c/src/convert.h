@@ -25,8 +25,8 @@ const char* LabelOf(const Handle<Value>* handle) {
   return handle != nullptr ? handle->value.label().c_str() : "";
 }
 
-inline absl::Duration ToDuration(int64_t timeout_ns) {
-  return timeout_ns == HALYARD_FOREVER ? absl::InfiniteDuration() : absl::Nanoseconds(timeout_ns);
+inline absl::Duration ToDuration(uint64_t timeout_ns) {
+  return timeout_ns >= INT64_MAX ? absl::InfiniteDuration() : absl::Nanoseconds(timeout_ns);
 }
 
 inline absl::StatusOr<std::span<const std::byte>> ToBytes(const char* name, const void* bytes,

@@ -16,6 +16,11 @@ absl::StatusOr<ImportOptions> ToImportOptions(const halyard_import_options* give
   return result;
 }
 
+absl::Status CheckAffinity(const halyard_device* device, halyard_affinity affinity) {
+  if (halyard_device_get_info(device, affinity) != nullptr) return absl::OkStatus();
+  return Invalid("the affinity 0x", absl::Hex(affinity), " names no physical device");
+}
+
 }  // namespace
 }  // namespace halyard::c
 
@@ -54,6 +59,7 @@ halyard_error* halyard_device_native(const halyard_device* device, halyard_affin
                                      halyard_native_device* native) {
   return Guard([&] {
     HALYARD_C_NEED(device);
+    HALYARD_RETURN_IF_ERROR(CheckAffinity(device, affinity));
     const halyard::NativeDevice handles = device->value.native(ToAffinity(affinity));
     return Write("native",
                  {.device = handles.device,
@@ -68,6 +74,7 @@ halyard_error* halyard_device_memory(const halyard_device* device, halyard_affin
                                      halyard_memory_use* use) {
   return Guard([&] {
     HALYARD_C_NEED(device);
+    HALYARD_RETURN_IF_ERROR(CheckAffinity(device, affinity));
     const halyard::MemoryUse memory = device->value.memory(ToAffinity(affinity));
     return Write("use",
                  {.budget_bytes = memory.budget_bytes,
@@ -164,9 +171,12 @@ halyard_error* halyard_buffer_slice(const halyard_buffer* buffer, uint64_t offse
 }
 
 halyard_error* halyard_device_load_executable(const halyard_device* device, const void* bytes,
-                                              size_t size_bytes, halyard_executable** executable) {
+                                              size_t size_bytes,
+                                              const halyard_load_options* options,
+                                              halyard_executable** executable) {
   return Guard([&] {
     HALYARD_C_NEED(device, executable);
+    HALYARD_RETURN_IF_ERROR(Read("halyard_load_options", options).status());
     HALYARD_ASSIGN_OR_RETURN(const auto file, ToBytes("bytes", bytes, size_bytes));
     return Give(device->value.LoadExecutable(file), executable);
   });

@@ -34,8 +34,8 @@ class BorrowedArguments {
       } else if (ref.kind == HALYARD_REF_SLOT && ref.index < kMaxSlots && ref.read_only == 0) {
         new (place)
             Argument(Slot(static_cast<uint32_t>(ref.index), ref.offset_bytes, ref.size_bytes));
-      } else if (ref.kind == HALYARD_REF_BUFFER && ref.object != nullptr && ref.offset_bytes == 0 &&
-                 ref.size_bytes == HALYARD_TO_END) {
+      } else if (ref.kind == HALYARD_REF_BUFFER && ref.object != nullptr && ref.read_only <= 1 &&
+                 ref.offset_bytes == 0 && ref.size_bytes == HALYARD_TO_END) {
         // The caller's handle keeps the original, so its bytes can stand for it during the call.
         const auto& buffer = *static_cast<const halyard_buffer*>(ref.object);
         const void* original = ref.read_only != 0 ? &buffer.read_only : &buffer.whole;
@@ -70,7 +70,8 @@ absl::Status WithDispatch(const halyard_launch* launch, const halyard_argument* 
                           size_t count, Dispatch dispatch) {
   BorrowedArguments borrowed;
   if (launch != nullptr && launch->struct_size == sizeof(*launch) && launch->indirect == nullptr &&
-      launch->use_count == 0 && arguments != nullptr && borrowed.Borrow({arguments, count})) {
+      launch->use_count == 0 && launch->workgroups[1] != 0 && arguments != nullptr &&
+      borrowed.Borrow({arguments, count})) {
     return dispatch(ToDirectLaunch(*launch), absl::Span<const Argument>(borrowed.data(), count));
   }
   return DispatchInGeneral(launch, arguments, count, dispatch);

@@ -17,14 +17,27 @@ namespace {
 
 PlanValue ToValue(halyard_plan_value value) { return std::bit_cast<PlanValue>(value); }
 
+// The members of `halyard_value_options` that a kind of value takes.
+enum class Takes : uint8_t { kAlignment, kReadOnly, kBoth };
+
+absl::StatusOr<const halyard_value_options*> ReadOptions(const halyard_value_options* given,
+                                                         Takes takes) {
+  HALYARD_ASSIGN_OR_RETURN(given, Read("halyard_value_options", given));
+  if (takes == Takes::kAlignment && given->read_only != 0) return Invalid("it takes no read_only");
+  if (takes == Takes::kReadOnly && given->alignment_bytes != 0) {
+    return Invalid("it takes no alignment_bytes");
+  }
+  return given;
+}
+
 template <typename Declare>
-halyard_plan_value Add(halyard_planner* planner, const char* name,
+halyard_plan_value Add(halyard_planner* planner, const char* name, Takes takes,
                        const halyard_value_options* options, Declare declare) noexcept {
   if (planner == nullptr) return 0;
   PlanValue value;
   planner->status.Update(Catch([&] {
     HALYARD_C_NEED(name);
-    const auto checked = Read("halyard_value_options", options);
+    const auto checked = ReadOptions(options, takes);
     HALYARD_RETURN_IF_ERROR(driver::Within(checked.status(), driver::Quoted(name)));
     value = declare(planner->value, **checked);
     return absl::OkStatus();
@@ -45,7 +58,12 @@ absl::StatusOr<BindOptions> ToBindOptions(const halyard_bind_options* given) {
   BindOptions options;
   HALYARD_ASSIGN_OR_RETURN(options.allocate, ToOptions(given->allocate));
   for (const auto& [external, ref] : externals) {
-    if (ref.kind == HALYARD_REF_SLOT && ref.index <= UINT32_MAX) {
+    const size_t index = options.slots.size() + options.buffers.size();
+    if (ref.read_only != 0) {
+      return Invalid("externals[", index, "] is read-only; declare its value so instead");
+    }
+    if (ref.kind == HALYARD_REF_SLOT && ref.index <= UINT32_MAX &&
+        ref.size_bytes == HALYARD_TO_END) {
       options.slots.push_back(
           {ToValue(external), static_cast<uint32_t>(ref.index), ref.offset_bytes});
     } else if (ref.kind == HALYARD_REF_BUFFER && ref.object != nullptr) {
@@ -53,8 +71,7 @@ absl::StatusOr<BindOptions> ToBindOptions(const halyard_bind_options* given) {
       HALYARD_ASSIGN_OR_RETURN(Buffer range, whole.Slice(ref.offset_bytes, ref.size_bytes));
       options.buffers.push_back({ToValue(external), std::move(range)});
     } else {
-      return Invalid("externals[", options.slots.size() + options.buffers.size(),
-                     "] is neither a buffer nor a slot");
+      return Invalid("externals[", index, "] is neither a buffer nor the rest of a slot");
     }
   }
   return options;
@@ -88,50 +105,57 @@ halyard_error* halyard_planner_create(halyard_planner** planner) {
 void halyard_planner_release(halyard_planner* planner) { delete planner; }
 
 halyard_plan_value halyard_planner_named(halyard_planner* planner, const char* name) {
-  return Add(planner, name, nullptr,
+  return Add(planner, name, Takes::kBoth, nullptr,
              [&](MemoryPlanner& to, const auto&) { return to.Named(name); });
 }
 
 halyard_plan_value halyard_planner_constant(halyard_planner* planner, const char* name,
                                             uint64_t size_bytes,
                                             const halyard_value_options* options) {
-  return Add(planner, name, options, [&](MemoryPlanner& to, const halyard_value_options& given) {
-    return to.Constant(name, size_bytes, Aligned<halyard::ValueOptions>(given));
-  });
+  return Add(planner, name, Takes::kAlignment, options,
+             [&](MemoryPlanner& to, const halyard_value_options& given) {
+               return to.Constant(name, size_bytes, Aligned<halyard::ValueOptions>(given));
+             });
 }
 
 halyard_plan_value halyard_planner_transient(halyard_planner* planner, const char* name,
                                              uint64_t size_bytes, uint32_t step,
                                              const halyard_value_options* options) {
-  return Add(planner, name, options, [&](MemoryPlanner& to, const halyard_value_options& given) {
-    return to.Transient(name, size_bytes, step, Aligned<halyard::ValueOptions>(given));
-  });
+  return Add(planner, name, Takes::kAlignment, options,
+             [&](MemoryPlanner& to, const halyard_value_options& given) {
+               return to.Transient(name, size_bytes, step, Aligned<halyard::ValueOptions>(given));
+             });
 }
 
 halyard_plan_value halyard_planner_external(halyard_planner* planner, const char* name,
                                             uint64_t size_bytes,
                                             const halyard_value_options* options) {
-  return Add(planner, name, options, [&](MemoryPlanner& to, const halyard_value_options& given) {
-    return to.External(name, size_bytes,
-                       Aligned(given, halyard::ExternalOptions{.read_only = given.read_only != 0}));
-  });
+  return Add(planner, name, Takes::kBoth, options,
+             [&](MemoryPlanner& to, const halyard_value_options& given) {
+               return to.External(
+                   name, size_bytes,
+                   Aligned(given, halyard::ExternalOptions{.read_only = given.read_only != 0}));
+             });
 }
 
 halyard_plan_value halyard_planner_view(halyard_planner* planner, const char* name,
                                         halyard_plan_value source, uint64_t offset_bytes,
                                         uint64_t size_bytes, const halyard_value_options* options) {
-  return Add(planner, name, options, [&](MemoryPlanner& to, const halyard_value_options& given) {
-    return to.View(name, ToValue(source),
-                   Aligned(given, halyard::ViewOptions{offset_bytes, size_bytes}));
-  });
+  return Add(planner, name, Takes::kAlignment, options,
+             [&](MemoryPlanner& to, const halyard_value_options& given) {
+               return to.View(name, ToValue(source),
+                              Aligned(given, halyard::ViewOptions{offset_bytes, size_bytes}));
+             });
 }
 
 halyard_plan_value halyard_planner_tie(halyard_planner* planner, const char* name,
                                        halyard_plan_value operand, uint64_t size_bytes,
                                        uint32_t step, const halyard_value_options* options) {
-  return Add(planner, name, options, [&](MemoryPlanner& to, const halyard_value_options& given) {
-    return to.Tie(name, ToValue(operand), step, {size_bytes, /*writes=*/given.read_only == 0});
-  });
+  return Add(planner, name, Takes::kReadOnly, options,
+             [&](MemoryPlanner& to, const halyard_value_options& given) {
+               return to.Tie(name, ToValue(operand), step,
+                             {size_bytes, /*writes=*/given.read_only == 0});
+             });
 }
 
 void halyard_planner_use(halyard_planner* planner, uint32_t step, const halyard_plan_value* values,

@@ -175,7 +175,7 @@ halyard_error* halyard_queue_free(const halyard_queue* queue, const halyard_buff
   });
 }
 
-halyard_error* halyard_queue_finish(const halyard_queue* queue, int64_t timeout_ns) {
+halyard_error* halyard_queue_finish(const halyard_queue* queue, uint64_t timeout_ns) {
   return Guard([&] {
     HALYARD_C_NEED(queue);
     return queue->value.Finish(ToDuration(timeout_ns));

@@ -9,6 +9,7 @@ struct halyard_recorder {
   // Of a command that never reached `value`. Nothing is recorded after it.
   absl::Status status = {};
   uint64_t position = 0;
+  bool in_group = false;
 };
 
 namespace halyard::c {
@@ -80,15 +81,17 @@ void halyard_recorder_timestamp(halyard_recorder* recorder, halyard_ref to) {
 }
 
 void halyard_recorder_begin_concurrent(halyard_recorder* recorder) {
-  Append(recorder, [](Recorder& value) {
+  Append(recorder, [&](Recorder& value) {
     value.BeginConcurrent();
+    recorder->in_group = true;
     return absl::OkStatus();
   });
 }
 
 void halyard_recorder_end_concurrent(halyard_recorder* recorder) {
-  Append(recorder, [](Recorder& value) {
+  Append(recorder, [&](Recorder& value) {
     value.EndConcurrent();
+    recorder->in_group = false;
     return absl::OkStatus();
   });
 }
@@ -97,9 +100,11 @@ halyard_error* halyard_recorder_finish(halyard_recorder* recorder,
                                        halyard_command_buffer** commands) {
   return Guard([&] {
     HALYARD_C_NEED(recorder, commands);
-    HALYARD_RETURN_IF_ERROR(
-        halyard::driver::Within(recorder->status, "command ", recorder->position));
-    return Give(recorder->value.Finish(), commands);
+    if (recorder->status.ok()) return Give(recorder->value.Finish(), commands);
+    // An error of the commands before it comes first.
+    if (std::exchange(recorder->in_group, false)) recorder->value.EndConcurrent();
+    HALYARD_RETURN_IF_ERROR(recorder->value.Finish().status());
+    return halyard::driver::Within(recorder->status, "command ", recorder->position);
   });
 }
 

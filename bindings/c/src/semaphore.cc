@@ -42,14 +42,14 @@ halyard_error* halyard_semaphore_query(const halyard_semaphore* semaphore, uint6
 }
 
 halyard_error* halyard_semaphore_wait(const halyard_semaphore* semaphore, uint64_t value,
-                                      int64_t timeout_ns) {
+                                      uint64_t timeout_ns) {
   return Guard([&] {
     HALYARD_C_NEED(semaphore);
     return semaphore->value.Wait(value, ToDuration(timeout_ns));
   });
 }
 
-halyard_error* halyard_wait_all(const halyard_point* points, size_t count, int64_t timeout_ns) {
+halyard_error* halyard_wait_all(const halyard_point* points, size_t count, uint64_t timeout_ns) {
   return Guard([&] {
     absl::InlinedVector<halyard::Point, 2> list;
     HALYARD_RETURN_IF_ERROR(AppendPoints("points", points, count, list));
@@ -57,7 +57,7 @@ halyard_error* halyard_wait_all(const halyard_point* points, size_t count, int64
   });
 }
 
-halyard_error* halyard_wait_any(const halyard_point* points, size_t count, int64_t timeout_ns,
+halyard_error* halyard_wait_any(const halyard_point* points, size_t count, uint64_t timeout_ns,
                                 size_t* index) {
   return Guard([&] {
     HALYARD_C_NEED(index);

@@ -37,7 +37,7 @@ class CApiTest : public testing::Test {
     device_ = Make(halyard_device_release, halyard_open_device, "cpu://0,0");
     queue_ = Make(halyard_queue_release, halyard_device_create_queue, device_, nullptr);
     program_ = Make(halyard_executable_release, halyard_device_load_executable, device_,
-                    cts_portable_kernels().data(), cts_portable_kernels().size());
+                    cts_portable_kernels().data(), cts_portable_kernels().size(), nullptr);
     mix_ = Make(halyard_kernel_release, halyard_executable_find_kernel, program_, "mix", nullptr);
   }
 

@@ -75,9 +75,42 @@ TEST_F(CApiTest, UnknownNumbersAreRefused) {
   EXPECT_EQ(halyard_error_create(HALYARD_OK, "fine"), nullptr);
 }
 
+TEST_F(CApiTest, WhatWouldSilentlyDoNothingIsRefused) {
+  const halyard_launch launch = {.struct_size = sizeof(launch), .workgroups = {4}};
+  const halyard_argument arguments[3] = {};
+  EXPECT_TRUE(IsInvalid(halyard_queue_dispatch(queue_, mix_, &launch, arguments, 3, nullptr),
+                        "unused axes"));
+  EXPECT_TRUE(
+      IsInvalid(halyard_queue_timestamp(queue_, {.read_only = 2}, nullptr), "read_only of 2"));
+  halyard_memory_use use = {sizeof(use)};
+  EXPECT_TRUE(IsInvalid(halyard_device_memory(device_, 0b100, &use), "0x4"));
+
+  auto* planner = Make(halyard_planner_release, halyard_planner_create);
+  const halyard_plan_value input = halyard_planner_external(planner, "input", 4, nullptr);
+  halyard_plan* plan = Make(halyard_plan_release, halyard_planner_plan, planner, nullptr);
+  const halyard_external_binding binding = {input,
+                                            halyard_read_only(halyard_whole(NewBuffer({0})))};
+  const halyard_bind_options bind = {sizeof(bind), &binding, 1};
+  halyard_bound_plan* bound = nullptr;
+  EXPECT_TRUE(IsInvalid(halyard_plan_bind(plan, device_, &bind, &bound), "read-only"));
+  const halyard_value_options read_only = {.struct_size = sizeof(read_only), .read_only = 1};
+  halyard_planner_transient(planner, "sum", 4, 0, &read_only);
+  EXPECT_TRUE(
+      IsInvalid(halyard_planner_plan(planner, nullptr, &plan), "\"sum\": it takes no read_only"));
+}
+
+TEST_F(CApiTest, RecorderGivesItsFirstErrorWhicheverSideFoundIt) {
+  auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, nullptr);
+  halyard_recorder_begin_concurrent(recorder);
+  halyard_recorder_timestamp(recorder, {});
+  halyard_recorder_dispatch(recorder, nullptr, nullptr, nullptr, 0);
+  halyard_command_buffer* commands = nullptr;
+  EXPECT_TRUE(IsInvalid(halyard_recorder_finish(recorder, &commands), "command 1 (Timestamp)"));
+}
+
 TEST_F(CApiTest, RecorderAndPlannerKeepTheirErrorsForTheEnd) {
   auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, nullptr);
-  halyard_recorder_timestamp(recorder, halyard_slot(0, 0, 8));
+  halyard_recorder_begin_concurrent(recorder);
   halyard_recorder_dispatch(recorder, nullptr, nullptr, nullptr, 0);
   halyard_recorder_timestamp(recorder, {});
   halyard_command_buffer* commands = nullptr;

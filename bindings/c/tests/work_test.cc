@@ -44,7 +44,7 @@ TEST_F(CApiTest, RecordedArgumentsOutliveTheHandlesThatTheyWereReadFrom) {
   halyard_buffer* from = nullptr;
   EXPECT_OK(halyard_device_allocate(device_, 1024, nullptr, &from));
   EXPECT_OK(halyard_queue_fill(queue_, halyard_whole(from), &kOne, sizeof(kOne), nullptr));
-  const halyard_launch launch = halyard_launch_1d(1, 1);
+  const halyard_launch launch = halyard_launch_1d(1, 0);
   const halyard_argument arguments[] = {halyard_by_ref(halyard_slot(0, 0, 4)),
                                         halyard_by_ref(halyard_read_only(halyard_whole(from))),
                                         halyard_by_value(&kOne, sizeof(kOne))};

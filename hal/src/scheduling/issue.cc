@@ -15,6 +15,23 @@ namespace {
 
 constinit thread_local const LogicalQueue* running_queue = nullptr;
 
+bool IsInsideCallbackOf(const LogicalQueue& queue) {
+  return running_queue == &queue || Transaction::releasing() != nullptr;
+}
+
+bool HasUnsignalledWait(const Order& order) HALYARD_SCHEDULING {
+  for (const Point& wait : order.wait) {
+    if (TimelineOf(wait)->Unsignalled(wait.value)) return true;
+  }
+  return false;
+}
+
+// Whether an operation submitted now might not end until the calling thread has done more.
+bool MayNeedCaller(const LogicalQueue& queue, const Order& order) HALYARD_SCHEDULING {
+  return HasUnsignalledWait(order) || !queue.held_waits.empty() ||
+         !queue.progress.Reached(queue.last_call) || IsInsideCallbackOf(queue);
+}
+
 absl::Status CheckSignals(const LogicalQueue& queue,
                           const Operation& operation) HALYARD_SCHEDULING {
   for (const Operation::Edge& signal : operation.signals) {
@@ -69,16 +86,13 @@ absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
 }  // namespace
 
 absl::Status Scheduler::CheckMayBlock(const LogicalQueue& queue, const char* call) {
-  if (running_queue != &queue && Transaction::releasing() == nullptr) return absl::OkStatus();
+  if (!IsInsideCallbackOf(queue)) return absl::OkStatus();
   return Error(absl::StatusCode::kFailedPrecondition, call,
                " inside a callback of the queue's work would wait for itself");
 }
 
 bool Scheduler::IsUnheld(const LogicalQueue& queue, const Order& order) {
-  for (const Point& wait : order.wait) {
-    if (TimelineOf(wait)->Unsignalled(wait.value)) return false;
-  }
-  return queue.held.empty();
+  return queue.held.empty() && !HasUnsignalledWait(order);
 }
 
 absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, const Order& order,
@@ -91,12 +105,13 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   Transaction transaction;  // It ends before a refused draft is released.
   if (IsClosedTo(queue)) return device_->status();
   HALYARD_RETURN_IF_ERROR(CheckSignals(queue, *draft));
-  if (admission == Admission::kOnlyIssuedWork && !IsUnheld(queue, order)) return uint64_t{0};
+  if (admission == Admission::kOnlyIssuedWork && MayNeedCaller(queue, order)) return uint64_t{0};
   if (queue.referee != nullptr) HALYARD_RETURN_IF_ERROR(queue.referee->Admit(*draft));
 
   Operation& operation = *draft.release();
   operation.queue = &queue;
   operation.sequence = ++queue.submitted;
+  if (operation.work.is_call) queue.last_call = operation.sequence;
   ++submitted_;
   for (Operation::Edge& wait : operation.waits) {
     wait.held = wait.timeline->Unsignalled(wait.value);

@@ -43,6 +43,7 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.
   uint64_t submitted HALYARD_SCHEDULED = 0;
+  uint64_t last_call HALYARD_SCHEDULED = 0;  // The sequence number of a user's last `Call`.
   // Counts the operations that have ended, failed ones too. It never fails itself.
   Timeline progress;
   absl::Status failure HALYARD_SCHEDULED;

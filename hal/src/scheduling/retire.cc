@@ -121,6 +121,7 @@ void Scheduler::Complete(Transaction& transaction, Operation& operation) {
   completed_.Raise(transaction, completed_.value() + 1);
   if (operation.sequence == queue.submitted) transaction.Keep(std::move(queue.self));
   Recycle(&operation);
+  if (stops_when_done_) StopIfDone(transaction);
 }
 
 }  // namespace halyard::internal

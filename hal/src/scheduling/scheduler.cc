@@ -119,7 +119,6 @@ absl::Status Scheduler::Close(Siblings siblings) {
 // Left to itself, one of the threads could end up releasing the vendor's objects while the process
 // is exiting, which vendors do not survive.
 void Scheduler::Abandon(Siblings siblings) {
-  if (CallbackScope::active()) return;
   const auto count_completed = [siblings] {
     Transaction transaction;
     uint64_t count = 0;
@@ -127,14 +126,23 @@ void Scheduler::Abandon(Siblings siblings) {
     return count;
   };
   // The work of one may release that of another, which has been drained already.
-  for (bool moved = true; moved;) {
+  for (bool moved = !CallbackScope::active(); moved;) {
     const uint64_t before = count_completed();
     for (const auto& scheduler : siblings) scheduler->Drain(/*calls=*/false);
     moved = count_completed() != before;
   }
+  Transaction transaction;
   for (const auto& scheduler : siblings) {
-    if (scheduler->Drain(/*calls=*/false)) scheduler->StopThreads();
+    scheduler->stops_when_done_ = true;
+    scheduler->StopIfDone(transaction);
   }
+}
+
+void Scheduler::StopIfDone(Transaction& transaction) {
+  if (!stops_when_done_ || !completed_.Reached(submitted_)) return;
+  stops_when_done_ = false;
+  transaction.Keep(std::shared_ptr<const void>(
+      nullptr, [self = shared_from_this()](const void* /*null*/) { self->StopThreads(); }));
 }
 
 void Scheduler::Lose(Transaction& transaction, const absl::Status& cause) {

@@ -39,7 +39,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // What a submission may have to wait for.
   enum class Admission : uint8_t {
     kAny,
-    kOnlyIssuedWork,  // Otherwise it is left alone, and its sequence number is 0.
+    // Or the core's own host steps. Otherwise it is left alone, and its sequence number is 0.
+    kOnlyIssuedWork,
   };
 
   // Those of one `Device`.
@@ -115,6 +116,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Waits for work that has started, but for a user's `Call` only with `calls`. True if none is
   // left.
   bool Drain(bool calls);
+  // Once the last work of an abandoned device has ended, stops the threads after the transaction.
+  void StopIfDone(Transaction& transaction) HALYARD_SCHEDULING;
   void StopThreads();
 
   const std::shared_ptr<PhysicalDevice> device_;
@@ -129,6 +132,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Timeline completed_;  // Counts the operations of all queues that have ended.
   absl::Status lost_ HALYARD_SCHEDULED;
   bool closed_ HALYARD_SCHEDULED = false;
+  bool stops_when_done_ HALYARD_SCHEDULED = false;
 
   // One thread retires at a time, so that signals keep their order while it is without the lock.
   bool retiring_ HALYARD_SCHEDULED = false;

@@ -37,8 +37,11 @@ HALYARD_HANDLE(halyard_semaphore);
 
 #undef HALYARD_HANDLE
 
-#define HALYARD_TO_END UINT64_MAX  // As a size: all that follows the offset.
-#define HALYARD_FOREVER INT64_MAX  // As a timeout in nanoseconds.
+// Rises with each release that adds to the C API.
+#define HALYARD_C_API_VERSION 1
+
+#define HALYARD_TO_END UINT64_MAX   // As a size: all that follows the offset.
+#define HALYARD_FOREVER UINT64_MAX  // As a timeout in nanoseconds.
 
 // Bit i is the i-th physical device of the URI. Here 0 means any.
 typedef uint64_t halyard_affinity;

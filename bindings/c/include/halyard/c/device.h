@@ -100,8 +100,14 @@ typedef struct halyard_kernel_options {
   size_t constant_count;
 } halyard_kernel_options;
 
+typedef struct halyard_load_options {
+  size_t struct_size;
+} halyard_load_options;
+
 halyard_error* halyard_device_load_executable(const halyard_device* device, const void* bytes,
-                                              size_t size_bytes, halyard_executable** executable);
+                                              size_t size_bytes,
+                                              const halyard_load_options* options,
+                                              halyard_executable** executable);
 halyard_error* halyard_executable_find_kernel(const halyard_executable* executable,
                                               const char* name,
                                               const halyard_kernel_options* options,

@@ -82,7 +82,7 @@ void halyard_text_release(char* text);
 
 typedef struct halyard_external_binding {
   halyard_plan_value external;
-  halyard_ref ref;  // A range of a buffer, or a slot with an offset.
+  halyard_ref ref;  // A range of a buffer, or the rest of a slot; not read-only.
 } halyard_external_binding;
 
 typedef struct halyard_bind_options {

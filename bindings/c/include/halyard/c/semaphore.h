@@ -36,9 +36,9 @@ halyard_error* halyard_semaphore_fail(const halyard_semaphore* semaphore,
                                       const halyard_error* error);
 halyard_error* halyard_semaphore_query(const halyard_semaphore* semaphore, uint64_t* value);
 halyard_error* halyard_semaphore_wait(const halyard_semaphore* semaphore, uint64_t value,
-                                      int64_t timeout_ns);
-halyard_error* halyard_wait_all(const halyard_point* points, size_t count, int64_t timeout_ns);
-halyard_error* halyard_wait_any(const halyard_point* points, size_t count, int64_t timeout_ns,
+                                      uint64_t timeout_ns);
+halyard_error* halyard_wait_all(const halyard_point* points, size_t count, uint64_t timeout_ns);
+halyard_error* halyard_wait_any(const halyard_point* points, size_t count, uint64_t timeout_ns,
                                 size_t* index);
 
 #ifdef __cplusplus

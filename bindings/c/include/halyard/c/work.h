@@ -21,7 +21,7 @@ enum {
 // How commands name memory. All zeros is null; the functions below make the other kinds.
 typedef struct halyard_ref {
   uint32_t kind;
-  uint32_t read_only;
+  uint32_t read_only;  // 0 or 1.
   const void* object;
   uint64_t index;
   uint64_t offset_bytes;
@@ -67,7 +67,7 @@ static inline halyard_argument halyard_by_value(const void* value, size_t size_b
 
 typedef struct halyard_launch {
   size_t struct_size;
-  uint64_t workgroups[3];      // A 0 along any axis means no work.
+  uint64_t workgroups[3];      // Unused axes are 1. A 0 means no work, but {n, 0, 0} is refused.
   uint64_t workgroup_size[3];  // All 0 for the size that the kernel declares, or else 1.
   uint64_t shared_memory_bytes;
   const halyard_ref* indirect;  // If not null, it has the counts instead of `workgroups`.
@@ -75,10 +75,16 @@ typedef struct halyard_launch {
   size_t use_count;
 } halyard_launch;
 
-// Along x alone.
+// Along x alone. A size of 0 is the one that the kernel declares.
 static inline halyard_launch halyard_launch_1d(uint64_t workgroups, uint64_t workgroup_size) {
-  const halyard_launch launch = {
-      sizeof(halyard_launch), {workgroups, 1, 1}, {workgroup_size, 1, 1}, 0, NULL, NULL, 0};
+  const uint64_t unused = workgroup_size != 0;
+  const halyard_launch launch = {sizeof(halyard_launch),
+                                 {workgroups, 1, 1},
+                                 {workgroup_size, unused, unused},
+                                 0,
+                                 NULL,
+                                 NULL,
+                                 0};
   return launch;
 }
 
@@ -89,7 +95,7 @@ typedef struct halyard_record_options {
   const char* label;
 } halyard_record_options;
 
-// It belongs to one thread at a time, and keeps an error for `halyard_recorder_finish`.
+// It belongs to one thread at a time, and keeps the first error for `halyard_recorder_finish`.
 typedef struct halyard_recorder halyard_recorder;
 
 halyard_error* halyard_device_record(const halyard_device* device,
@@ -153,7 +159,7 @@ halyard_error* halyard_queue_allocate(const halyard_queue* queue, uint64_t size_
                                       const halyard_order* order, halyard_buffer** buffer);
 halyard_error* halyard_queue_free(const halyard_queue* queue, const halyard_buffer* buffer,
                                   const halyard_order* order);
-halyard_error* halyard_queue_finish(const halyard_queue* queue, int64_t timeout_ns);
+halyard_error* halyard_queue_finish(const halyard_queue* queue, uint64_t timeout_ns);
 
 typedef struct halyard_native_work {
   size_t struct_size;

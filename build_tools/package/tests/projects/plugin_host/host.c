@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
   halyard_queue* queue = NULL;
   check(halyard_load_driver_plugin(argv[1]));
   check(halyard_open_device("serial", &device));
-  check(halyard_device_load_executable(device, bundle, bundle_bytes, &program));
+  check(halyard_device_load_executable(device, bundle, bundle_bytes, NULL, &program));
   check(halyard_executable_find_kernel(program, "saxpy", NULL, &saxpy));
   check(halyard_device_import(device, values, sizeof values, NULL, &y));
   check(halyard_device_create_queue(device, NULL, &queue));

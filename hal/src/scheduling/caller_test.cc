@@ -1,0 +1,48 @@
+// What a user's thread may rely on when its call returns.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "hal/src/testing/fixture.h"
+
+namespace halyard::fake {
+namespace {
+
+using CallerTest = FakeDeviceTest;
+
+TEST_F(CallerTest, CancellingTheLastHeldWorkOfADroppedDeviceFreesItOnThatThread) {
+  for (int round = 0; round < 50; ++round) {
+    Open("fake");
+    std::optional<Semaphore> gate(std::in_place);
+    ASSERT_OK(a.Fill(device.Allocate(4), 1));
+    ASSERT_OK(b.Barrier({.wait = {gate->At(1)}}));
+    std::this_thread::sleep_for(std::chrono::microseconds(50 * round));
+    Drop();
+    gate.reset();
+    ASSERT_EQ(world.live_objects, 0) << round;
+  }
+}
+
+TEST_F(CallerTest, AnUploadBehindAFileReadWaitsInsteadOfCopyingItsSource) {
+  const Buffer buffer = device.Allocate(2 << 20).value();
+  const int zeros = open("/dev/zero", O_RDONLY);
+  for (auto& paused : world.paused) paused = true;
+  ASSERT_OK(a.Read(buffer, zeros, 0));
+  close(zeros);
+  std::atomic<bool> returned = false;
+  std::thread uploader([&] {
+    EXPECT_OK(a.Upload(buffer, std::vector<std::byte>(2 << 20)));
+    returned = true;
+  });
+  absl::SleepFor(kMoment);
+  EXPECT_FALSE(returned);
+  for (auto& paused : world.paused) paused = false;
+  uploader.join();
+}
+
+}  // namespace
+}  // namespace halyard::fake
