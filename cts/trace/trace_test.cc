@@ -141,6 +141,14 @@ TEST_F(TraceTest, RefusedAndCancelledWorkLeavesOnlyItsHostCall) {
   EXPECT_TRUE(Events("operation").empty());
 }
 
+TEST_F(TraceTest, FailedHostStepShowsItsErrorOnItsQueue) {
+  Must(queue_.Call([] { return Injected("out of luck"); }));
+  ExpectError(queue_.Finish(kPatience), Injected().code());
+  const Json failure = Last("failure", "Failed");
+  EXPECT_TRUE(Contains(Last("operation", "Call"), failure));
+  EXPECT_EQ(failure["args"]["error"], Injected("out of luck").ToString());
+}
+
 TEST_F(TraceTest, AnyLabelStaysTextInAFileThatIsWholeOnceTheHandlesAreGone) {
   const std::string label = std::string("\"},\n\\\0\x1b é", 10);
   const std::string path = folder_ + "/Run.2.json";  // The fixture's device has Run.json.

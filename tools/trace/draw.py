@@ -42,7 +42,8 @@ class Picture:
         return LEFT + WIDTH * min(max((time - self.start) / (self.end - self.start), 0), 1)
 
     def y(self, event: Event) -> float:
-        return ROW * (3 * self.tracks.index(track(event)) + 0.5 + (event["cat"] == "kernel"))
+        row = 1.5 if event["cat"] == "kernel" else 0.5
+        return ROW * (3 * self.tracks.index(track(event)) + row)
 
     def colour(self, kernel: str) -> str:
         return COLOURS[self.kernels.index(kernel) % len(COLOURS)]
@@ -73,7 +74,7 @@ class Picture:
                 self.add("line", "", x2=x, y2=y, stroke="black", **start)
                 self.add("circle", cx=x, cy=y, r=3)
         for place, kernel in enumerate(self.kernels):
-            x, y = LEFT + 120 * place, self.bottom + ROW / 2
+            x, y = LEFT + WIDTH * place / len(self.kernels), self.bottom + ROW / 2
             self.add("rect", x=x, y=y, width=10, height=10, fill=self.colour(kernel))
             self.add("text", kernel, x=x + 14, y=y + 10)
         self.add("text", f"{(self.end - self.start) / 1000:.1f} ms", x=4, y=self.bottom + ROW)

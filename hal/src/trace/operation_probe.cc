@@ -60,7 +60,13 @@ absl::Status OperationProbe::RunHostStep(Work& work) {
   };
   const ProbeOffer offer(make);
   is_host_step_ = true;
-  return work.host_step();
+  absl::Status status = work.host_step();
+  if (!status.ok()) {
+    const int64_t now_ns = log_.device.writer.Now();
+    const std::string error = absl::StrCat(R"("error":)", JsonText(status.ToString()));
+    log_.device.writer.Slice(log_.track, now_ns, now_ns, Describe("failure", "Failed", error));
+  }
+  return status;
 }
 
 std::vector<int64_t> OperationProbe::Times(int64_t earliest_ns, int64_t now_ns) const {
