@@ -34,8 +34,11 @@ struct Target {
 };
 
 Target ParseTarget(std::string_view isa) {
-  constexpr std::string_view kTriple = "amdgcn-amd-amdhsa--";
-  if (isa.starts_with(kTriple)) isa.remove_prefix(kTriple.size());
+  // The triple is "amdgcn-amd-amdhsa--", or from newer LLVMs "amdgpu9.42-amd-amdhsa-unknown-".
+  constexpr std::string_view kSystem = "-amd-amdhsa-";
+  if (const size_t system = isa.find(kSystem); system != std::string_view::npos) {
+    isa.remove_prefix(isa.find('-', system + kSystem.size()) + 1);
+  }
   const auto find_mode = [isa](std::string_view name) {
     const size_t start = isa.find(name);
     return std::string(start == std::string_view::npos ? "" : isa.substr(start, name.size() + 1));

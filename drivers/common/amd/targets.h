@@ -13,7 +13,7 @@
 namespace halyard::amd {
 
 // `DeviceInfo::targets` for the instruction sets that the runtime takes for a GPU. Each is a
-// target, with or without "amdgcn-amd-amdhsa--" before it. Exact ones come before generic ones, and
+// target, with or without a triple before it. Exact ones come before generic ones, and
 // code that was built for the GPU's modes before code for any mode.
 std::vector<std::string> TargetsOf(std::span<const std::string> isas);
 

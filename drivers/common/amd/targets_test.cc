@@ -40,6 +40,12 @@ TEST(TargetsTest, ModesAreSpelledInOneOrder) {
   EXPECT_EQ(CanonicalTarget("gfx942:xnack+:sramecc-"), "gfx942:sramecc-:xnack+");
 }
 
+TEST(TargetsTest, EverySpellingOfTheTripleIsDropped) {
+  EXPECT_EQ(CanonicalTarget("amdgcn-amd-amdhsa--gfx942:xnack-"), "gfx942:xnack-");
+  EXPECT_EQ(CanonicalTarget("amdgcn-amd-amdhsa-unknown-gfx9-4-generic"), "gfx9-4-generic");
+  EXPECT_EQ(CanonicalTarget("amdgpu9.42-amd-amdhsa-unknown-gfx942"), "gfx942");
+}
+
 TEST(TargetsTest, AGenericTargetKeepsOnlyTheModesThatItHas) {
   EXPECT_EQ(GenericIsaOf("gfx906:sramecc+:xnack-"), "gfx9-generic:xnack-");
   EXPECT_EQ(GenericIsaOf("gfx950:sramecc+:xnack-"), "gfx9-4-generic:sramecc+:xnack-");
