@@ -1,4 +1,4 @@
-# It reaches devices through the public API alone. The contract is for its error helpers.
+# It calls devices through the public API alone. The contract is for its error helpers.
 halyard_add_library(halyard_plan
   SOURCES
     bind.cc describe.cc layout.cc names.cc overwrites.cc pack.cc planner.cc resolve.cc skyline.cc

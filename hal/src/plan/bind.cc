@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "hal/src/base/access.h"
+#include "hal/src/memory/storage.h"
 #include "hal/src/plan/layout.h"
 #include "halyard/driver/align.h"
 #include "halyard/driver/errors.h"
@@ -38,13 +40,19 @@ struct Binding {
 
 namespace {
 
+// An address that is aligned as the buffer is. It does not call `Buffer::address`, from which a
+// capture or the race checker would conclude that kernels reach the buffer unseen. A queue-ordered
+// allocation has the usual alignment, no more.
+uint64_t StartOf(const Buffer& buffer) {
+  const uint64_t address = Access::state(buffer)->location().address;
+  return address != 0 ? address + buffer.offset_bytes()
+                      : kAllocationAlignment | buffer.offset_bytes();
+}
+
 absl::Status CheckFit(const Value& value, const BufferBinding& binding) {
   const Buffer& buffer = binding.buffer;
   HALYARD_RETURN_IF_ERROR(buffer.Slice(0, value.size_bytes).status());
-  // A queue-ordered allocation may have no address yet. It will have the usual alignment, no more.
-  const uint64_t address = buffer.address();
-  const uint64_t start = address != 0 ? address : kAllocationAlignment | buffer.offset_bytes();
-  if (value.size_bytes == 0 || driver::IsAligned(start, value.alignment_bytes)) {
+  if (value.size_bytes == 0 || driver::IsAligned(StartOf(buffer), value.alignment_bytes)) {
     return absl::OkStatus();
   }
   return driver::Invalid("the buffer lacks an alignment of ", value.alignment_bytes, " bytes");
@@ -94,8 +102,8 @@ absl::StatusOr<Buffer> AllocateAligned(const Device& device, const Allocation& a
                                        const AllocateOptions& options) {
   HALYARD_ASSIGN_OR_RETURN(const Buffer padded,
                            device.Allocate(allocation.padded_bytes(), options));
-  const uint64_t address = padded.address();
-  return padded.Slice(driver::AlignUp(address, allocation.alignment_bytes) - address,
+  const uint64_t start = StartOf(padded);
+  return padded.Slice(driver::AlignUp(start, allocation.alignment_bytes) - start,
                       allocation.size_bytes);
 }
 

@@ -1,6 +1,10 @@
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "hal/src/base/access.h"
+#include "hal/src/layers/layer.h"
+#include "hal/src/memory/storage.h"
 #include "hal/src/plan/testing/fixture.h"
 
 namespace halyard {
@@ -42,6 +46,35 @@ TEST_F(BindTest, AlignsAddressesBeyondWhatAllocationsPromise) {
   EXPECT_EQ(first.buffer(page)->address() % (1 << 16), 0);
   EXPECT_EQ(second.buffer(page)->address() % (1 << 16), 0);
   EXPECT_NE(first.buffer(page)->address(), second.buffer(page)->address());
+}
+
+// Counts the calls on one buffer.
+class Spy : public internal::Layer {
+ public:
+  Spy() : Layer(Rank::kCapture) {}
+
+  void Watch(const Buffer& buffer) {
+    Attach<internal::Attachment>(internal::Access::state(buffer)->attachments);
+  }
+  absl::Status Intercept(const internal::call::Call& call, Next next) override {
+    ++calls;
+    return next(call);
+  }
+  void Detach() override {}
+
+  int calls = 0;
+};
+
+TEST_F(BindTest, ChecksAlignmentWithoutExposingAnAddressToLayers) {
+  const PlanValue input = planner.External("input", 4, {.alignment_bytes = 8});
+  const Buffer buffer = device.Allocate(16).value();
+  const auto spy = std::make_shared<Spy>();
+  spy->Watch(buffer);
+  EXPECT_OK(Bind({.buffers = {{input, buffer.Slice(8).value()}}}).status());
+  EXPECT_FALSE(Bind({.buffers = {{input, buffer.Slice(4).value()}}}).ok());
+  EXPECT_EQ(spy->calls, 0);
+  EXPECT_NE(buffer.address(), 0);
+  EXPECT_EQ(spy->calls, 1);
 }
 
 TEST_F(BindTest, RunningOutOfMemoryNamesTheLargestValueAndKeepsNothing) {
