@@ -26,7 +26,7 @@ class Ring {
   static constexpr uint64_t kDepth = 4;
 
   explicit Ring(Buffer buffer) : buffer_(std::move(buffer)) {}
-  ~Ring() { queue_.Finish().IgnoreError(); }
+  ~Ring() { Finish().IgnoreError(); }
 
   absl::Status Open() {
     const std::shared_ptr<PhysicalDevice>& device = Access::state(buffer_)->device();
@@ -41,12 +41,12 @@ class Ring {
 
   // Starts the next piece on its way to the device. After the last, waits for them all.
   absl::Status Push(PieceFunction produce) {
-    const uint64_t i = started_++;
+    const uint64_t i = started_;
     if (i >= kDepth) HALYARD_RETURN_IF_ERROR(copied_.Wait(i + 1 - kDepth));
     const Buffer staged = Staged(i);
     HALYARD_RETURN_IF_ERROR(produce({staged.data(), staged.size_bytes()}, i * kPieceBytes));
     HALYARD_RETURN_IF_ERROR(queue_.Copy(Piece(i), staged, {.signal = {copied_.At(i + 1)}}));
-    return started_ == piece_count() ? queue_.Finish() : absl::OkStatus();
+    return ++started_ == piece_count() ? Finish() : absl::OkStatus();
   }
 
   absl::Status PullAll(PieceFunction consume) {
@@ -63,6 +63,15 @@ class Ring {
   }
 
  private:
+  // A copy that the vendor refuses ends only after those before it have retired. Waiting for it
+  // alone would leave that to a watcher, which the device may no longer have.
+  absl::Status Finish() const {
+    for (uint64_t i = started_ - std::min(started_, kDepth); i < started_; ++i) {
+      copied_.Wait(i + 1).IgnoreError();
+    }
+    return queue_.Finish();
+  }
+
   Buffer Part(const Buffer& whole, uint64_t place, uint64_t i) const {
     return Access::View(Access::state(whole), whole.offset_bytes() + place * kPieceBytes,
                         std::min(kPieceBytes, buffer_.size_bytes() - i * kPieceBytes));

@@ -51,6 +51,20 @@ TEST_F(QueueTest, AHeldDownloadKeepsItsPlaceAheadOfLaterWork) {
   EXPECT_TRUE(received == sent);
 }
 
+TEST_F(QueueTest, AStagedCopyReportsAnyFailedPieceOfADeviceWhoseHandlesAreGone) {
+  constexpr int kPieces = 6;
+  const Buffer ours = device.Allocate(kPieces << 20, {.memory = Memory::kHost}).value();
+  const Buffer theirs = OpenDevice("fake")->Allocate(kPieces << 20).value();
+  for (int piece = 1; piece <= kPieces; ++piece) {
+    for (const bool outwards : {true, false}) {
+      const Queue queue = device.CreateQueue().value();
+      world.FailCall(Hook::kSubmit, piece, absl::ResourceExhaustedError("FAKE_FULL"));
+      ASSERT_OK(outwards ? queue.Copy(theirs, ours) : queue.Copy(ours, theirs));
+      ASSERT_TRUE(IsError(queue.Finish(kPatience), StatusCode::kResourceExhausted, "FAKE_FULL"));
+    }
+  }
+}
+
 TEST_F(QueueTest, IndirectDispatchesGoThroughTheHostWithEachExecutionsBindings) {
   const Buffer counts = device.Allocate(12).value();
   Recorder recorder = device.Record();
