@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "hal/src/base/access.h"
 #include "hal/src/base/affinity.h"
 #include "hal/src/base/errors.h"
@@ -32,9 +33,6 @@ void AddMemoryUse(PhysicalDevice& device, MemoryUse& sum) {
   sum.reserved_bytes += usage.reserved_bytes;
   sum.host_live_bytes += host.live_bytes;
   sum.host_reserved_bytes += host.reserved_bytes;
-  if (const std::optional<uint64_t> free_bytes = device.vendor().FreeBytes()) {
-    sum.vendor_free_bytes = sum.vendor_free_bytes.value_or(0) + *free_bytes;
-  }
 }
 
 }  // namespace
@@ -65,8 +63,15 @@ NativeDevice Device::native(QueueAffinity affinity) const {
 
 MemoryUse Device::memory(QueueAffinity affinity) const {
   MemoryUse sum;
+  absl::flat_hash_set<uint32_t> cards;  // A URI may list one twice.
   for (uint32_t i = 0; i < physical_device_count(); ++i) {
-    if ((affinity & AffinityOf(i)) != 0) internal::AddMemoryUse(*state_->physical[i], sum);
+    if ((affinity & AffinityOf(i)) == 0) continue;
+    internal::PhysicalDevice& physical = *state_->physical[i];
+    internal::AddMemoryUse(physical, sum);
+    if (!cards.insert(physical.info().ordinal).second) continue;
+    if (const std::optional<uint64_t> free_bytes = physical.vendor().FreeBytes()) {
+      sum.vendor_free_bytes = sum.vendor_free_bytes.value_or(0) + *free_bytes;
+    }
   }
   return sum;
 }

@@ -1,12 +1,14 @@
 #include "hal/src/device/driver_list.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <forward_list>
+#include <fstream>
 #include <memory>
 #include <set>
 #include <string>
@@ -34,6 +36,31 @@ bool IsScheme(std::string_view name) {
 absl::Status CheckAbsolute(const std::string& path) {
   if (path.starts_with('/') && path.find('\0') == std::string::npos) return absl::OkStatus();
   return Invalid("the path is not absolute, and no code is loaded from the working directory");
+}
+
+// `dlopen` would wait for ever on a pipe, and end the process on a file that was cut off. It
+// explains whatever else is wrong.
+absl::Status CheckWhole(const std::string& path) {
+  std::error_code error;
+  const uint64_t size_bytes = std::filesystem::file_size(path, error);
+  if (error) return Invalid("it is no regular file");
+  std::ifstream file(path, std::ios::binary);
+  const auto read = [&file](auto& to) {
+    return file.read(reinterpret_cast<char*>(&to), sizeof(to)).good();
+  };
+  Elf64_Ehdr header = {};
+  if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_ident[EI_CLASS] != ELFCLASS64) {
+    return absl::OkStatus();
+  }
+  file.seekg(static_cast<std::streamoff>(header.e_phoff));
+  Elf64_Phdr segment = {};
+  for (size_t i = 0; i < header.e_phnum && read(segment); ++i) {
+    if (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size_bytes) {
+      return Invalid("it is cut off at ", size_bytes, " bytes");
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<driver::DriverEntry> ReadEntry(void* library) {
@@ -109,6 +136,7 @@ class Registry {
     if (std::error_code error; !std::filesystem::exists(path, error)) {
       return absl::NotFoundError(error ? error.message() : "there is no such file");
     }
+    HALYARD_RETURN_IF_ERROR(CheckWhole(path));
     std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL),
                                                   dlclose);
     if (!library) return Invalid(Printable(dlerror()));

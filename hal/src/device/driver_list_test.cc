@@ -1,5 +1,8 @@
 // Plugins stay loaded, so each case runs in a process of its own.
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -50,6 +53,25 @@ TEST(DriverListTest, WhatIsNoPluginOfThisReleaseIsRefusedWithTheCause) {
   EXPECT_TRUE(IsError(load("bad_scheme.so"), kInvalidArgument, "\"My:GPU\""));
   EXPECT_TRUE(IsError(load("taken.so"), kAlreadyExists, "fake is taken"));
   EXPECT_EQ(ListDevices().size(), 2);
+}
+
+TEST(DriverListTest, APipeOrAPluginThatWasCutOffIsRefused) {
+  const World world;
+  const std::string path = testing::TempDir() + "halyard-" + std::to_string(getpid()) + ".so";
+  ASSERT_TRUE(std::filesystem::copy_file(Plugin("good.so"), path));
+  std::filesystem::resize_file(path, 2000);
+  EXPECT_TRUE(IsError(LoadDriverPlugin(path), kInvalidArgument, "cut off at 2000 bytes"));
+  std::filesystem::remove(path);
+  ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+  EXPECT_TRUE(IsError(LoadDriverPlugin(path), kInvalidArgument, "no regular file"));
+  std::filesystem::remove(path);
+}
+
+TEST(DriverListTest, ADriverThatGivesNoQueueDoesNotOpen) {
+  World world;
+  world.queue_count = 0;
+  EXPECT_TRUE(IsError(OpenDevice("fake").status(), kInternal, "no queue"));
+  EXPECT_EQ(world.live_objects, 0);
 }
 
 TEST(DriverListTest, TheVariableNamesFilesAndFoldersAndEachRefusalIsListed) {

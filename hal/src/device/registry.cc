@@ -141,6 +141,7 @@ absl::StatusOr<std::shared_ptr<DeviceState>> Open(std::span<Choice> choices,
     const uint64_t budget_bytes = std::min(settings.memory_limit_bytes, info.memory_bytes);
     const auto& physical = state->physical.emplace_back(std::make_shared<PhysicalDevice>(
         std::move(driver), std::move(vendor), info, membership, budget_bytes));
+    if (physical->queues().empty()) return absl::InternalError("the driver gives no queue");
     HALYARD_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Create(physical, settings.open.wait));
     state->schedulers.push_back(std::move(scheduler));
     state->staging.push_back(std::make_unique<Staging>(physical));

@@ -42,6 +42,13 @@ TEST_F(SiblingTest, WithPeersOffNoDriverIsAskedForAccess) {
   EXPECT_EQ(world.calls(Hook::kGrantAccess), before);
 }
 
+TEST_F(SiblingTest, FreeMemoryOfACardThatIsListedTwiceCountsOnce) {
+  Open("fake://0,1,0");
+  EXPECT_EQ(device.memory().vendor_free_bytes, 2 * World::kVendorFreeBytes);
+  EXPECT_EQ(device.memory(0b101).vendor_free_bytes, World::kVendorFreeBytes);
+  EXPECT_EQ(device.memory(0b100).vendor_free_bytes, World::kVendorFreeBytes);
+}
+
 TEST_F(SiblingTest, AnExecutableLoadsOnAllOrOnNone) {
   world.devices[1].targets = {"other"};
   const Device mixed = OpenDevice("fake://0,1").value();

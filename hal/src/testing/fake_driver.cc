@@ -189,10 +189,12 @@ class Device final : public driver::Device {
   std::vector<driver::Queue*> queues() override {
     std::vector<driver::Queue*> all;
     all.reserve(World::kQueueCount);
-    for (size_t i = 0; i < World::kQueueCount; ++i)
+    for (size_t i = 0; i < world->queue_count; ++i)
       all.push_back(&queues_.emplace_back(engine_, i));
     return all;
   }
+
+  std::optional<uint64_t> FreeBytes() override { return World::kVendorFreeBytes; }
 
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Allocate(uint64_t size_bytes,
                                                            halyard::Memory memory) override {

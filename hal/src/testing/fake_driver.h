@@ -41,6 +41,7 @@ DeviceInfo UsualDevice();
 class World {
  public:
   static constexpr size_t kQueueCount = 3;
+  static constexpr uint64_t kVendorFreeBytes = 1000;
 
   World();
   World(const World&) = delete;
@@ -55,6 +56,7 @@ class World {
 
   // To be set before a device is opened.
   std::vector<DeviceInfo> devices = {UsualDevice()};
+  size_t queue_count = kQueueCount;
   bool mapped = false;  // Whether the host can reach device memory.
   uint64_t largest_free_bytes = std::numeric_limits<uint64_t>::max();
 
