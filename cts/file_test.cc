@@ -179,10 +179,10 @@ TEST_F(FileTest, ShortFileFailsTheSignalsAndWhatFollows) {
   ExpectWords(word, {1});
 }
 
-TEST_F(FileTest, FullDiskFailsTheQueueAndNamesTheFile) {
+TEST_F(FileTest, FullDiskFailsTheQueueAndNamesTheFileAndTheBuffer) {
   const Descriptor full(open("/dev/full", O_WRONLY));
-  Must(queue_.Write(full.get(), 0, device_.Allocate(6 * kMiB)));
-  ExpectError(queue_.Finish(kPatience), kResourceExhausted, {"/dev/full", "No space"});
+  Must(queue_.Write(full.get(), 0, device_.Allocate(6 * kMiB, {.label = "cache"})));
+  ExpectError(queue_.Finish(kPatience), kResourceExhausted, {"/dev/full", "No space", "\"cache\""});
 }
 
 TEST_F(FileTest, UnsuitableDescriptorOrRangeIsRefusedAtOnce) {

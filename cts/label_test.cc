@@ -23,6 +23,23 @@ TEST_F(LabelTest, QueueOrderedBufferIsNamedAfterItsFree) {
   ExpectError(queue_.Fill(scratch, 0), kFailedPrecondition, {"\"scratch\""});
 }
 
+TEST_F(LabelTest, BufferThatCannotBeMadeIsNamed) {
+  Reopen("memory_limit=1MiB");
+  const AllocateOptions cache = {.label = "cache"};
+  ExpectError(device_.Allocate(2 * kMiB, cache), kResourceExhausted, {"\"cache\""});
+  ExpectError(queue_.Allocate(2 * kMiB, {}, cache), kResourceExhausted, {"\"cache\""});
+  ExpectError(queue_.Allocate(kToEnd, {}, cache), kOutOfRange, {"\"cache\""});
+  if (device_.info().capabilities.device_import) {
+    ExpectError(device_.ImportNative({.size_bytes = 4}, {.label = "cache"}), kInvalidArgument,
+                {"\"cache\""});
+  }
+  const Semaphore gate;
+  const Queue held = NewQueue();
+  Must(held.Allocate(2 * kMiB, {.wait = {gate.At(1)}}, cache));
+  Must(gate.Signal(1));
+  ExpectError(held.Finish(kPatience), kResourceExhausted, {"\"cache\""});
+}
+
 TEST_F(LabelTest, QueueCommandBufferAndSemaphoreAreNamedInTheirErrors) {
   const Queue queue = Must(device_.CreateQueue({.label = "decode"}));
   const CommandBuffer step = RecordMix(1, 1, {.label = "step"});

@@ -45,7 +45,7 @@ absl::StatusOr<bool> OrderedStorage::Bind(bool queue_is_busy) {
       if (absl::IsResourceExhausted(grown.status()) && usage.draining_bytes > 0 && could_fit) {
         return false;
       }
-      return grown.status();
+      return WithLabel(grown.status(), "buffer", label);
     }
     block = *grown;
   }

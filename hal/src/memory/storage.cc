@@ -27,26 +27,30 @@ class ImportedStorage : public Storage {
   absl::AnyInvocable<void()> release_;
 };
 
+absl::Status CheckImport(const PhysicalDevice& device, Memory memory, uint64_t start,
+                         uint64_t size_bytes) {
+  HALYARD_RETURN_IF_ERROR(device.status());
+  HALYARD_RETURN_IF_ERROR(
+      memory == Memory::kHost
+          ? device.Require(&Capabilities::host_import, "import of host memory")
+          : device.Require(&Capabilities::device_import, "import of device memory"));
+  HALYARD_RETURN_IF_ERROR(PooledStorage::BlockSize(device, size_bytes).status());
+  if (size_bytes == 0 || (start != 0 && start + size_bytes >= start)) return absl::OkStatus();
+  return Invalid("cannot import ", size_bytes, " bytes at ",
+                 start == 0 ? "null" : "the end of the address space");
+}
+
 // `wrap` asks the driver.
 template <typename Wrap>
 absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Memory memory,
                               uint64_t start, uint64_t size_bytes, ImportOptions options,
                               Wrap wrap) {
-  HALYARD_RETURN_IF_ERROR(device->status());
   HALYARD_RETURN_IF_ERROR(
-      memory == Memory::kHost
-          ? device->Require(&Capabilities::host_import, "import of host memory")
-          : device->Require(&Capabilities::device_import, "import of device memory"));
-  HALYARD_RETURN_IF_ERROR(PooledStorage::BlockSize(*device, size_bytes).status());
-  std::unique_ptr<driver::Buffer> buffer;
-  if (size_bytes != 0) {
-    if (start == 0 || start + size_bytes < start) {
-      return Invalid("cannot import ", size_bytes, " bytes at ",
-                     start == 0 ? "null" : "the end of the address space");
-    }
-    HALYARD_ASSIGN_OR_RETURN(buffer, wrap());
-  }
-  auto storage = std::make_shared<ImportedStorage>(device, memory, std::move(buffer),
+      WithLabel(CheckImport(*device, memory, start, size_bytes), "buffer", options.label));
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> buffer = nullptr;
+  if (size_bytes != 0) buffer = wrap();
+  HALYARD_RETURN_IF_ERROR(WithLabel(buffer.status(), "buffer", options.label));
+  auto storage = std::make_shared<ImportedStorage>(device, memory, *std::move(buffer),
                                                    std::move(options.release));
   storage->label = std::move(options.label);
   return Access::View(std::move(storage), 0, size_bytes);

@@ -56,7 +56,7 @@ absl::Status Queue::Native(absl::Span<const Ref> refs,
                            const Order& order) const {
   if (layers_) return layers_->Submit(*this, internal::call::Native{refs, function}, order);
   if (!state_) return internal::EmptyHandle("Queue");
-  if (!function) return internal::Invalid("Native: the function is null");
+  if (!function) return state_->Refusal("Native", internal::Invalid("the function is null"));
   internal::NativeCall call(std::move(function));
   for (size_t i = 0; i < refs.size(); ++i) {
     HALYARD_RETURN_IF_ERROR(

@@ -148,7 +148,8 @@ absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
       return Invalid("the affinity 0x", absl::Hex(options.affinity), " leaves out the queue's own ",
                      device->Describe());
     }
-    HALYARD_RETURN_IF_ERROR(internal::PooledStorage::BlockSize(*device, size_bytes).status());
+    HALYARD_RETURN_IF_ERROR(internal::WithLabel(
+        internal::PooledStorage::BlockSize(*device, size_bytes).status(), "buffer", options.label));
     storage = std::make_shared<internal::OrderedStorage>(device, options.memory, size_bytes);
     storage->label = options.label;
     work.allocating = storage;

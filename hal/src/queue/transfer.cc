@@ -120,8 +120,8 @@ absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::
       return reads ? file->Read(piece, start + offset) : file->Write(piece, start + offset);
     });
     if (status.ok()) return status;
-    return Within(status, name, " of ", size_bytes, " bytes at offset ", start, " of ",
-                  file->name());
+    return Within(WithLabel(status, "buffer", transfer.buffer().label()), name, " of ", size_bytes,
+                  " bytes at offset ", start, " of ", file->name());
   };
   return transfer.Submit(std::move(step), order, Scheduler::Admission::kAny).status();
 }
