@@ -42,6 +42,8 @@ class Device final : public driver::Device {
   }
 
   std::optional<uint64_t> FreeBytes() override {
+    const absl::StatusOr<Context::Pass> pass = context_->Enter();
+    if (!pass.ok()) return std::nullopt;
     return context_->physical().FreeBytes(context_->vk());
   }
 

@@ -1,5 +1,7 @@
 // Vulkan calls of the user's own, beside the driver's.
 
+#include <cstdlib>
+
 #include "absl/cleanup/cleanup.h"
 #include "drivers/vulkan/testing/fixture.h"
 
@@ -78,7 +80,7 @@ TEST_F(VulkanNativeTest, BufferOfTheUsersOwnIsImportedOnlyAsItReallyIs) {
   EXPECT_THAT(Read(result), ElementsAre(8));
 }
 
-TEST_F(VulkanNativeTest, FreeMemoryIsTheBudgetOfTheLocalHeapLessItsUse) {
+void OfferMemoryBudget() {
   HALYARD_INTERCEPT(vkEnumerateDeviceExtensionProperties,
                     [](auto /*next*/, auto, auto, uint32_t* count, VkExtensionProperties* list) {
                       *count = 1;
@@ -96,8 +98,26 @@ TEST_F(VulkanNativeTest, FreeMemoryIsTheBudgetOfTheLocalHeapLessItsUse) {
     budget->heapBudget[0] = 5000;
     budget->heapUsage[0] = 1000;
   });
+}
+
+TEST_F(VulkanNativeTest, FreeMemoryIsTheBudgetOfTheLocalHeapLessItsUse) {
+  OfferMemoryBudget();
   OpenNative();
   EXPECT_EQ(device_.memory().vendor_free_bytes, 4000);
+}
+
+TEST_F(VulkanNativeTest, FreeMemoryIsNotAskedForOnceTheProcessIsExiting) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  static const Device* device = nullptr;
+  const auto run = [this] {
+    // It is registered before the driver's handler, and so runs after it.
+    std::atexit([] { std::_Exit(device->memory().vendor_free_bytes ? 1 : 0); });
+    OfferMemoryBudget();
+    OpenNative();
+    device = &device_;
+    std::exit(2);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace
