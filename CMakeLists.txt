@@ -5,6 +5,8 @@ set(PROJECT_VERSION 0.1.0)
 
 option(HALYARD_BUILD_PROGRAMS "Build the tools, samples and tests, which need glslc"
        ${PROJECT_IS_TOP_LEVEL})
+option(HALYARD_BUILD_PYTHON "Build the Python module, if nanobind is found"
+       ${HALYARD_BUILD_PROGRAMS})
 option(HALYARD_DRIVER_AMDGPU "Build the amdgpu driver, if the HSA headers are found" ON)
 option(HALYARD_DRIVER_CUDA "Build the cuda driver, if cuda.h is found" ON)
 option(HALYARD_DRIVER_HIP "Build the hip driver, if the HIP headers are found" ON)
@@ -40,6 +42,9 @@ if(HALYARD_BUILD_PROGRAMS)
   halyard_set_options(serial)
   set_target_properties(serial PROPERTIES UNITY_BUILD ON)
   add_subdirectory(build_tools/kit_files)
+endif()
+if(HALYARD_BUILD_PYTHON)
+  add_subdirectory(bindings/python)
 endif()
 if(HALYARD_INSTALL)
   add_subdirectory(build_tools/package)

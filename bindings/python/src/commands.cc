@@ -1,0 +1,180 @@
+#include "bindings/python/src/commands.h"
+
+#include <nanobind/stl/string.h>
+
+#include <optional>
+#include <utility>
+
+#include "bindings/python/src/tensor.h"
+
+namespace halyard::python {
+namespace {
+
+struct PyIndirect {
+  nb::object counts;
+};
+
+std::optional<Ref> AsRef(nb::handle value) {
+  if (nb::isinstance<PyBuffer>(value)) return ToRef(*nb::inst_ptr<PyBuffer>(value));
+  if (nb::isinstance<PyRef>(value)) return nb::inst_ptr<PyRef>(value)->ref.get();
+  if (nb::isinstance<PyTensor>(value)) return ToRef(nb::inst_ptr<PyTensor>(value)->buffer());
+  if (value.is_none()) return Ref();
+  return std::nullopt;
+}
+
+Extent ToExtent(nb::handle value, const char* what) {
+  if (PyIndex_Check(value.ptr()) != 0) return ToUnsigned(value, what);
+  if (PySequence_Check(value.ptr()) == 0) {
+    RaiseWrongType(what, "an integer, or up to three in a tuple", value);
+  }
+  const nb::tuple items = ToItems(value, what);
+  if (items.empty() || items.size() > 3) {
+    RaiseInvalid(what, " has ", items.size(), " axes, outside 1 to 3");
+  }
+  uint64_t counts[] = {1, 1, 1};
+  for (size_t axis = 0; axis < items.size(); ++axis) counts[axis] = ToUnsigned(items[axis], what);
+  return {counts[0], counts[1], counts[2]};
+}
+
+Argument ToArgument(nb::handle value, size_t index) {
+  if (nb::isinstance<PyScalar>(value)) return nb::inst_ptr<PyScalar>(value)->value;
+  if (std::optional<Ref> ref = AsRef(value)) return *std::move(ref);
+  if (const std::optional<Scalar> scalar = AsScalar(value)) return *scalar;
+
+  const std::string what = absl::StrCat("argument ", index);
+  if (PyObject_CheckBuffer(value.ptr()) == 0) {
+    RaiseNotScalar(what.c_str(), "a Buffer, a Ref, None, a typed number or bytes", value);
+  }
+  // Whoever passes an array means its address. Its bytes in that place would be a wild pointer.
+  const HostBytes bytes(value, what.c_str());
+  if (bytes.dimensions() != 0 && !PyBytes_Check(value.ptr())) {
+    RaiseWrongType(what.c_str(), "a Buffer (see Device.import_host), or bytes to pass by value",
+                   value);
+  }
+  return Bytes(std::span<const std::byte>(bytes.span()));
+}
+
+Argument ToDeclaredArgument(nb::handle value, size_t index, const ScalarType& type) {
+  try {
+    return ToScalar(value, type);
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    PyErr_Format(error.type().ptr(), "argument %zu: %S", index, error.value().ptr());
+    throw nb::python_error();
+  }
+}
+
+Point ToPoint(nb::handle value, const char* what) {
+  if (!nb::isinstance<PyPoint>(value)) {
+    RaiseWrongType(what, "a Point, such as semaphore.at(1), or a list of them", value);
+  }
+  const PyPoint& point = *nb::inst_ptr<PyPoint>(value);
+  return nb::inst_ptr<PySemaphore>(point.semaphore)->semaphore.get().At(point.value);
+}
+
+PyRef MakeSlot(const Integer& index, const Integer& offset_bytes, const Integer& size_bytes) {
+  const uint32_t slot = ToUint32(index, "index");
+  const uint64_t offset = ToUnsigned(offset_bytes, "offset_bytes");
+  const uint64_t size = ToSize(size_bytes, "size_bytes");
+  std::string repr = absl::StrCat("halyard.slot(", slot);
+  if (offset != 0 || size != kToEnd) absl::StrAppend(&repr, ", ", offset);
+  if (size != kToEnd) absl::StrAppend(&repr, ", ", size);
+  return {Held(Slot(slot, offset, size)), repr + ")"};
+}
+
+PyRef MakeReadOnly(const RefLike& ref) {
+  return {Held(ReadOnly(ToRef(ref, "ref"))), absl::StrCat("halyard.read_only(", Repr(ref), ")")};
+}
+
+}  // namespace
+
+Ref ToRef(const PyBuffer& buffer) {
+  return buffer.root->read_only ? ReadOnly(buffer.buffer.get()) : Ref(buffer.buffer.get());
+}
+
+Ref ToRef(nb::handle value, const char* what) {
+  std::optional<Ref> ref = AsRef(value);
+  if (!ref) RaiseWrongType(what, "a Buffer, a Tensor or a Ref", value);
+  return *std::move(ref);
+}
+
+absl::InlinedVector<Ref, 8> ToRefs(nb::handle sequence, const char* what) {
+  absl::InlinedVector<Ref, 8> refs;
+  for (const nb::handle item : ToItems(sequence, what)) refs.push_back(ToRef(item, what));
+  return refs;
+}
+
+Scalar ToPattern(nb::handle value) {
+  if (const std::optional<Scalar> scalar = AsScalar(value)) return *scalar;
+  // Zero alone has the same bytes in every type.
+  if (PyLong_CheckExact(value.ptr()) && PyObject_Not(value.ptr()) == 1) return uint8_t{0};
+  RaiseNotScalar("pattern", "a typed number of 1, 2, 4 or 8 bytes", value);
+}
+
+Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size, nb::handle shared_memory_bytes,
+                nb::handle uses) {
+  Launch launch = {.shared_memory_bytes = ToUnsigned(shared_memory_bytes, "shared_memory_bytes")};
+  if (nb::isinstance<PyIndirect>(workgroups)) {
+    launch.workgroups = Indirect(ToRef(nb::inst_ptr<PyIndirect>(workgroups)->counts, "counts"));
+  } else {
+    launch.workgroups = ToExtent(workgroups, "workgroups");
+  }
+  if (!workgroup_size.is_none()) launch.workgroup_size = ToExtent(workgroup_size, "workgroup_size");
+  for (const nb::handle item : ToItems(uses, "uses")) launch.uses.push_back(ToRef(item, "uses"));
+  return launch;
+}
+
+absl::InlinedVector<Argument, 8> ToArguments(const PyKernel& kernel, nb::handle sequence) {
+  const nb::tuple items = ToItems(sequence, "arguments");
+  const bool declared = !kernel.types.empty();
+  if (declared && items.size() != kernel.types.size()) {
+    RaiseInvalid("the kernel", QuoteLabel(kernel.kernel.get().info().name), " takes ",
+                 kernel.types.size(), " arguments, not ", items.size());
+  }
+  absl::InlinedVector<Argument, 8> arguments;
+  for (const nb::handle item : items) {
+    const size_t index = arguments.size();
+    const ScalarType* type = declared ? kernel.types[index] : nullptr;
+    arguments.push_back(type != nullptr ? ToDeclaredArgument(item, index, *type)
+                                        : ToArgument(item, index));
+  }
+  return arguments;
+}
+
+absl::InlinedVector<Point, 2> ToPoints(nb::handle value, const char* what) {
+  if (PySequence_Check(value.ptr()) == 0) return {ToPoint(value, what)};
+  absl::InlinedVector<Point, 2> points;
+  for (const nb::handle item : ToItems(value, what)) points.push_back(ToPoint(item, what));
+  return points;
+}
+
+Order ToOrder(nb::handle wait, nb::handle signal) {
+  return {.wait = ToPoints(wait, "wait"), .signal = ToPoints(signal, "signal")};
+}
+
+void DefineReferences(nb::module_& module) {
+  using namespace nb::literals;
+
+  nb::class_<PyRef>(module, "Ref", "Memory for a command, from `slot`, `read_only` or a plan.")
+      .def("__repr__", [](const PyRef& self) { return self.repr; });
+
+  module.def("slot", MakeSlot, "index"_a, "offset_bytes"_a = 0, "size_bytes"_a = nb::none(),
+             "A range of whatever each `Queue.execute` binds at `index`; by default, all of it.");
+  module.def("read_only", MakeReadOnly, "ref"_a,
+             "States that a command only reads `ref`. A fill or copy into it is refused.");
+
+  nb::class_<PyIndirect>(module, "Indirect",
+                         "Workgroup counts that the device reads as it runs: three `u32`.")
+      .def(
+          "__init__",
+          [](PyIndirect* self, const RefLike& counts) {
+            ToRef(counts, "counts");
+            new (self) PyIndirect{counts};
+          },
+          "counts"_a)
+      .def("__repr__", [](const PyIndirect& self) {
+        return absl::StrCat("halyard.Indirect(", Repr(self.counts), ")");
+      });
+}
+
+}  // namespace halyard::python

@@ -1,0 +1,69 @@
+"""CTest names the device and the kernels in the environment."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+import halyard
+
+
+@pytest.fixture
+def device():
+    with halyard.open_device(os.environ["HALYARD_DEVICE"]) as opened:
+        yield opened
+
+
+@pytest.fixture
+def queue(device):
+    return device.create_queue()
+
+
+@pytest.fixture
+def program(device):
+    return device.load_executable(os.environ["HALYARD_KERNELS"])
+
+
+@pytest.fixture
+def put(device, queue):
+    """Makes a device buffer of an array."""
+
+    def upload(array):
+        buffer = device.allocate(array.nbytes)
+        queue.upload(buffer, array)
+        return buffer
+
+    return upload
+
+
+@pytest.fixture
+def get(queue):
+    """Makes a list of a buffer."""
+
+    def download(buffer, dtype=np.uint32):
+        array = np.empty(buffer.size_bytes // np.dtype(dtype).itemsize, dtype)
+        queue.download(array, buffer)
+        return array.tolist()
+
+    return download
+
+
+@pytest.fixture
+def script():
+    """Runs a program that starts with a device and a queue. It must end well, and silently."""
+
+    def run(source):
+        start = (
+            "import os, signal, sys, threading, time, halyard\n"
+            "device = halyard.open_device(os.environ['HALYARD_DEVICE'])\n"
+            "queue = device.create_queue()\n"
+        )
+        command = [sys.executable, "-c", start + textwrap.dedent(source)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+        assert (result.returncode, result.stderr) == (0, "")
+        return result.stdout
+
+    return run

@@ -1,0 +1,237 @@
+"""Queues, recorders and kernels, on every driver. HALYARD_DEVICE has two physical devices."""
+
+import gc
+import os
+import struct
+import threading
+from ctypes import Structure, c_double, c_float, c_int8, c_int32, c_uint8, c_uint16, c_uint64
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import halyard
+from halyard import f32, f64, i8, i32, u8, u16, u32, u64
+
+WORDS = np.arange(8, dtype=np.uint32)
+
+
+def test_a_kernel_reads_its_global_and_its_arguments(queue, program, put, get):
+    x, y = put(np.float32([1, 2, 3])), put(np.float32([10, 20, 30]))
+    queue.fill(program.find_global("bias"), f32(0.5))
+    arguments = [halyard.read_only(x), y, f32(2), u32(2)]
+    queue.dispatch(program.find_kernel("saxpy"), 1, arguments, workgroup_size=4)
+    assert get(y, np.float32) == [12.5, 24.5, 30]
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        (u8, u64, u16, f32, i8, f64, i32),
+        (np.uint8, np.uint64, np.uint16, np.float32, np.int8, np.float64, np.int32),
+        (c_uint8, c_uint64, c_uint16, c_float, c_int8, c_double, c_int32),
+        None,
+    ],
+)
+def test_scalars_arrive_exactly(device, queue, program, get, kinds):
+    values = [255, 2**64 - 1, 513, 3, -128, 0.1, -7]
+    types = None if kinds else [u8, u64, u16, None, f32, i8, f64, i32]
+    arguments = (
+        [kind(value) for kind, value in zip(kinds, values, strict=True)] if kinds else values
+    )
+    out = device.allocate(56)
+    kernel = program.find_kernel("echo_scalars", types=types)
+    queue.dispatch(kernel, 1, [*arguments[:3], out, *arguments[3:]])
+    expected = [255, 2**64 - 1, 513, 0x40400000, 2**64 - 128, 0x3FB999999999999A, 2**64 - 7]
+    assert get(out, np.uint64) == expected
+
+
+def test_a_struct_is_passed_by_value(device, queue, program, get):
+    class Mixed(Structure):
+        _fields_ = [("a", c_uint8), ("b", c_uint64), ("c", c_uint16 * 3)]
+
+    out = device.allocate(56)
+    for mixed in Mixed(2, 3, (4, 5, 6)), struct.pack("BQ3H2x", 2, 3, 4, 5, 6):
+        queue.fill(out, 0)
+        queue.dispatch(program.find_kernel("echo_struct"), 1, [out, u8(1), mixed, u32(7)])
+        assert get(out, np.uint64) == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_a_command_buffer_replays_with_other_bindings(device, queue, program, put, get):
+    mix = program.find_kernel("mix", types=[None, None, u32])
+    counts = put(np.uint32([2, 1, 1]))
+    recorder = device.record(label="step")
+    with recorder.concurrent():
+        recorder.fill(halyard.slot(0, 0, 8), u32(9))
+        recorder.copy(halyard.slot(0, 8), counts.slice(0, 8))
+    arguments = [halyard.slot(0, offset_bytes=16), halyard.slot(1), 1]
+    recorder.dispatch(mix, halyard.Indirect(counts), arguments, workgroup_size=(2, 1))
+    step = recorder.finish()
+    assert (step.slot_count, step.label) == (2, "step")
+
+    for start in 0, 4:
+        out = device.allocate(32)
+        queue.execute(step, [out, put(WORDS).slice(4 * start)])
+        assert get(out) == [9, 9, 2, 1, *(3 * word + 1 for word in range(start, start + 4))]
+
+
+def test_work_waits_for_a_signal_that_comes_later(device, queue, put):
+    ready, done = halyard.Semaphore(), halyard.Semaphore()
+    out = device.allocate(32, memory="host")
+    queue.copy(out, put(WORDS), wait=ready.at(1), signal=[done.at(5)])
+    with pytest.raises(TimeoutError):
+        done.wait(5, timeout=0.01)
+    ready.signal(1)
+    assert halyard.wait_any([ready.at(2), done.at(5)]) == 1
+    halyard.wait_all([ready.at(1), done.at(5)], timeout=0)
+    assert (done.query(), bytes(out)) == (5, WORDS.tobytes())
+
+
+def test_large_transfers_keep_every_byte(put, queue):
+    data = np.random.default_rng(1).integers(0, 256, (3 << 20) + 5, np.uint8)
+    back, done = bytearray(data.size), halyard.Semaphore()
+    queue.download(back, put(data), signal=done.at(1))
+    assert back == data.tobytes()
+    assert done.query() == 1
+
+
+def test_files_go_by_path_object_or_descriptor(device, queue, put, get, tmp_path):
+    path = tmp_path / "wéights.bin"
+    with queue:
+        queue.write(path, put(WORDS), 4)
+    assert path.read_bytes() == bytes(4) + WORDS.tobytes()
+
+    out = device.allocate(8)
+    with path.open("r+b") as file:
+        file.write(struct.pack("I", 77))  # It stays in Python's buffer unless that is flushed.
+        for source in file, file.fileno(), path, str(path):
+            queue.fill(out, u8(255))
+            queue.read(out, source)
+            assert get(out) == [77, 0]
+        assert file.tell() == 4
+    queue.read(out, path, offset_bytes=28)
+    assert get(out) == [6, 7]
+
+
+def test_a_queue_ordered_allocation_ends_at_its_free(queue, get):
+    scratch = queue.allocate(8, label="scratch")
+    queue.fill(scratch, u16(1))
+    assert get(scratch) == [0x10001] * 2
+    queue.free(scratch)
+    with pytest.raises(halyard.FailedPreconditionError, match="scratch"):
+        queue.fill(scratch, 0)
+
+
+def test_timestamps_rise(device, queue, get):
+    times = device.allocate(16)
+    recorder = device.record(one_shot=True)
+    recorder.timestamp(times.slice(8))
+    queue.timestamp(times)
+    queue.execute(recorder.finish())
+    first, second = get(times, np.uint64)
+    assert 0 < first <= second
+
+
+def test_affinity_chooses_the_physical_device(device, queue, program, put, get):
+    second = halyard.affinity_of(1)
+    far = device.allocate(32, affinity=second)
+    queue.copy(far, put(WORDS))
+    queue.finish()
+    with device.create_queue(affinity=second) as other:
+        other.dispatch(program.find_kernel("mix"), 8, [far, far, u32(0)])
+    assert get(far) == (3 * WORDS).tolist()
+    assert (device.physical_device_count, far.affinity, other.affinity) == (2, second, second)
+    assert device.peers(second) & second
+    assert device.memory(second).live_bytes == 256
+    with pytest.raises(ValueError, match="0x4 selects none of the 2"):
+        device.info(halyard.affinity_of(2))
+
+
+def test_a_call_runs_in_order_on_another_thread(device, queue):
+    out, seen = device.allocate(4, memory="host"), []
+    queue.fill(out, u8(7))
+    queue.call(lambda: seen.append((bytes(out), threading.current_thread())))
+    queue.finish()
+    ((data, thread),) = seen
+    assert data == b"\7\7\7\7"
+    assert thread is not threading.current_thread()
+
+
+def test_a_native_function_gets_the_stream_and_the_addresses(device, queue):
+    buffer, seen = device.allocate(64).slice(16), []
+    queue.native([buffer, None], seen.append)
+    queue.finish()
+    (work,) = seen
+    assert bool(work.stream) == device.info().capabilities.native_stream
+    assert work.buffers == (buffer.native(), halyard.NativeBuffer(0, 0))
+    assert (work.buffers[0].address, work.buffers[0].size_bytes) == (buffer.address, 48)
+
+
+def test_a_native_function_that_calls_halyard_fails_instead_of_hanging(queue):
+    queue.native([], lambda _: queue.barrier())
+    with pytest.raises(halyard.FailedPreconditionError, match="cannot call Halyard"):
+        queue.finish(30)
+
+
+def test_handles_may_be_collected_inside_a_native_function(device, queue):
+    gate, cancelled = [halyard.Semaphore()], device.create_queue()
+    cancelled.barrier(wait=gate[0].at(1))
+    queue.native([], lambda _: (gate.clear(), gc.collect(0)))
+    queue.finish(30)
+    with pytest.raises(halyard.CancelledError):
+        cancelled.finish(30)
+
+
+def test_a_plan_is_bound_and_run(device, queue, program, put, get):
+    planner = halyard.MemoryPlanner()
+    weight = planner.constant("weight", 32)
+    result = planner.external("result", 16)
+    middle = planner.transient("middle", 32, step=0)
+    planner.use(0, [weight])
+    half = planner.view("half", planner.tie("again", middle, step=1), 16)
+    planner.use(halyard.AFTER_LAST_STEP, [half, result])
+    plan = planner.plan()
+    assert plan.locate(half) == halyard.Placement(
+        root=planner.named("middle"), allocation=1, offset_bytes=16, size_bytes=16
+    )
+    assert plan.summary().peak_live_bytes == 32
+    assert "weight" in plan.to_table()
+    assert "<svg" in plan.to_svg()
+
+    mix = program.find_kernel("mix")
+    out = put(WORDS)
+    for binding, table in (out.slice(16), []), ((0, 16), [out]):
+        memory = plan.bind(device, {result: binding})
+        queue.fill(out, 0)
+        queue.upload(memory.buffer(weight), WORDS)
+        recorder = device.record()
+        recorder.dispatch(mix, 8, [memory[middle], memory[weight], u32(0)])
+        recorder.dispatch(mix, 8, [memory[middle], memory[middle], u32(1)])
+        recorder.copy(memory[result], memory[half])
+        queue.execute(recorder.finish(), table)
+        assert get(out) == [0, 0, 0, 0, 37, 46, 55, 64]
+    with pytest.raises(ValueError, match="ReadOnly"):
+        queue.fill(memory[weight], 0)
+
+
+def test_an_executable_comes_from_a_path_a_file_or_bytes(device):
+    path = Path(os.environ["HALYARD_KERNELS"])
+    with path.open("rb") as file:
+        sources = path, file, path.read_bytes(), np.fromfile(path, np.uint8)
+        (info,) = {device.load_executable(source).info() for source in sources}
+    assert info in halyard.inspect_executable(path)
+    (saxpy,) = (kernel for kernel in info.kernels if kernel.name == "saxpy")
+    assert [(p.kind, p.size_bytes) for p in saxpy.parameters[1:3]] == [("pointer", 8), ("value", 4)]
+    assert halyard.GlobalInfo(name="totals", size_bytes=16) in info.globals
+
+
+def test_constants_specialize_spirv_by_id_or_name(device, queue, get):
+    if device.info().driver != "vulkan":
+        pytest.skip("only SPIR-V has constants")
+    program = device.load_executable(os.environ["HALYARD_SPIRV_KERNELS"])
+    out = device.allocate(12)
+    kernel = program.find_kernel("specialized", constants={"kNumber": u32(5), 4: True, 7: u32(3)})
+    queue.dispatch(kernel, 1, [out])
+    assert get(out) == [5, 1, 3]
+    with pytest.raises(ValueError, match="no constant named 'kOther'"):
+        program.find_kernel("specialized", constants={"kOther": u32(5)})
