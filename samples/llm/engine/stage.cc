@@ -1,8 +1,10 @@
 #include "samples/llm/engine/stage.h"
 
 #include <span>
+#include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "samples/llm/engine/loader.h"
 #include "samples/llm/engine/rope.h"
 
@@ -34,7 +36,11 @@ absl::StatusOr<Stage> Stage::Create(const Device& device, const Executable& kern
   Stage stage;
   stage.device_ = device;
   stage.kernels_ = kernels;
-  HALYARD_ASSIGN_OR_RETURN(stage.queue_, device.CreateQueue({.affinity = options.card}));
+  // Errors and traces name the queue by it.
+  const std::string label =
+      absl::StrCat("layers ", options.layers.begin, "-", options.layers.end - 1);
+  HALYARD_ASSIGN_OR_RETURN(stage.queue_,
+                           device.CreateQueue({.affinity = options.card, .label = label}));
 
   // Plan: name every value and the steps that use it.
   MemoryPlanner planner;
@@ -69,14 +75,16 @@ absl::StatusOr<Stage> Stage::Create(const Device& device, const Executable& kern
   }
 
   HALYARD_ASSIGN_OR_RETURN(
-      stage.decode_, stage.passes_.decode.Record(device.Record({.affinity = options.card}), kernels,
-                                                 stage.memory_, stage.shape_));
+      stage.decode_,
+      stage.passes_.decode.Record(device.Record({.affinity = options.card, .label = "decode"}),
+                                  kernels, stage.memory_, stage.shape_));
   return stage;
 }
 
 absl::StatusOr<CommandBuffer> Stage::RecordPrefill(Chunk chunk) const {
-  return passes_.prefill.Record(device_.Record({.one_shot = true, .affinity = queue_.affinity()}),
-                                kernels_, memory_, shape_, chunk);
+  return passes_.prefill.Record(
+      device_.Record({.one_shot = true, .affinity = queue_.affinity(), .label = "prefill"}),
+      kernels_, memory_, shape_, chunk);
 }
 
 }  // namespace halyard::llm
