@@ -6,6 +6,12 @@ function(halyard_install_programs folder)
 endfunction()
 
 halyard_install_programs(${CMAKE_INSTALL_BINDIR} halyard_tool halyard-bench halyard-cts halyard-llm)
+# It links libhalyard.so. Were its search path to change at installation, CMake would pad the one in
+# the build folder with empty entries, which mean the working directory.
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(halyard-bench PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/${to_libraries};$ORIGIN/../lib")
+
 # The first looks for the second beside itself.
 halyard_install_programs(${CMAKE_INSTALL_LIBEXECDIR}/halyard halyard-cts-unload halyard-cts-module)
 
