@@ -116,7 +116,7 @@ TEST_F(UriTest, LetterCaseAndOuterSpacesDoNotMatter) {
 TEST_F(UriTest, AutoOpensAHardwareGpuOrElseTheCpu) {
   bool has_hardware = false;
   for (const DriverInfo& driver : ListDevices()) {
-    if (driver.name == "amdgpu") continue;  // It is opened only by name.
+    if (driver.name != "cuda" && driver.name != "hip" && driver.name != "vulkan") continue;
     for (const DeviceInfo& info : driver.devices) {
       has_hardware |=
           info.kind == DeviceKind::kDiscreteGpu || info.kind == DeviceKind::kIntegratedGpu;

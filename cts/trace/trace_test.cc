@@ -159,6 +159,23 @@ TEST_F(TraceTest, AnyLabelStaysTextInAFileThatIsWholeOnceTheHandlesAreGone) {
   }));
 }
 
+TEST_F(TraceTest, VariableGivesEachDeviceAFileOfItsOwn) {
+  setenv("HALYARD_TRACE", (folder_ + "/Variable.json").c_str(), 1);
+  for (int i = 0; i < 2; ++i) Must(OpenDevice(device_.info().uri));
+  unsetenv("HALYARD_TRACE");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_), {}), 3);
+}
+
+TEST_F(TraceTest, MovedFromHandlesAreEmpty) {
+  Device device = Must(OpenDevice(UriWith("trace=/dev/null")));
+  Queue queue = Must(device.CreateQueue());
+  std::ignore = std::pair(std::move(device), std::move(queue));
+  // NOLINTBEGIN(bugprone-use-after-move)
+  ExpectError(device.Allocate(4), kInvalidArgument);
+  ExpectError(queue.Barrier({}), kInvalidArgument);
+  // NOLINTEND(bugprone-use-after-move)
+}
+
 TEST_F(TraceTest, LongRunReachesTheFileWithoutAWait) {
   for (int i = 0; i < 5000; ++i) Must(queue_.Barrier({}));
   EXPECT_GT(Events("host").size(), 3000U);

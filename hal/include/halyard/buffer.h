@@ -60,7 +60,7 @@ class Buffer {
   // whenever `address()` is 0.
   std::byte* data() const;
   // The range as a vendor's library takes it; all 0 whenever `address()` is. It is good while a
-  // handle keeps the storage alive.
+  // handle keeps the storage alive, and until any `Queue::Free`.
   NativeBuffer native() const;
 
   // A view of part of this range. OutOfRange if it does not fit. Commands accept the result as it

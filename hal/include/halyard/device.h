@@ -104,7 +104,7 @@ class Device {
   friend struct internal::Access;
 
   std::shared_ptr<internal::DeviceState> state_;
-  const internal::LayerStack* layers_ = nullptr;
+  std::shared_ptr<const internal::LayerStack> layers_;
 };
 
 }  // namespace halyard

@@ -31,8 +31,8 @@ struct Extent {
 };
 
 // Workgroup counts that the device reads when the dispatch runs: three `uint32_t` at a 4-aligned
-// address. A zero means no work. They must be within `Limits::max_workgroups`, which nothing
-// checks.
+// address. A zero means no work. They must be within `Limits::max_workgroups` and
+// `max_grid_size`. A driver that notices otherwise fails the queue, or loses the device.
 struct Indirect {
   explicit Indirect(Ref counts) : counts(std::move(counts)) {}
 

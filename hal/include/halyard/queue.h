@@ -73,7 +73,7 @@ class Queue {
   absl::Status Barrier(const Order& order) const;
 
   // Copies all of `from` to the start of `to`. `from` is free again on return. A large upload
-  // blocks while it streams, unless the queue is held: then it is snapshotted.
+  // blocks while it streams. Behind a wait with no signal yet, or a `Call`, it is copied instead.
   absl::Status Upload(const Ref& to, std::span<const std::byte> from,
                       const Order& order = {}) const;
 
@@ -122,7 +122,7 @@ class Queue {
 
   std::shared_ptr<internal::LogicalQueue> state_;
   std::shared_ptr<internal::DeviceState> device_;  // Counts as a handle of the device.
-  const internal::LayerStack* layers_ = nullptr;
+  std::shared_ptr<const internal::LayerStack> layers_;
 };
 
 }  // namespace halyard

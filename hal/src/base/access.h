@@ -33,9 +33,17 @@ struct Access {
 
   // A copy of a `Device` or a `Queue` whose calls go through these layers.
   template <typename Handle>
-  static Handle WithLayers(Handle handle, const LayerStack* layers) {
-    handle.layers_ = layers;
+  static Handle WithLayers(Handle handle, std::shared_ptr<const LayerStack> layers) {
+    handle.layers_ = std::move(layers);
     return handle;
+  }
+
+  template <typename Handle>
+  static Handle WithoutLayers(const Handle& queue) {
+    Handle direct;
+    direct.state_ = queue.state_;
+    direct.device_ = queue.device_;
+    return direct;
   }
 
   static Buffer View(std::shared_ptr<Storage> storage, uint64_t offset_bytes, uint64_t size_bytes) {

@@ -5,6 +5,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/memory/ordered_storage.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/driver/align.h"
@@ -58,6 +59,11 @@ absl::Status CheckRange(const PhysicalDevice& device, const Storage& storage, co
   const Buffer& buffer = Access::buffer(ref);
   if (!use.copies && !storage.IsReachableFrom(device)) return storage.OutOfReach(device);
   if (use.writes && Access::read_only(ref)) return ReadOnlyError();
+  if (use.writes && storage.device().get() != &device && !storage.attachments.empty() &&
+      !device.CheckSibling(*storage.device(), "").ok()) {
+    HALYARD_RETURN_IF_ERROR(
+        RunThroughAttached(call::Expose{buffer, call::Expose::What::kForeignWrite}));
+  }
   HALYARD_RETURN_IF_ERROR(CheckSize(buffer.size_bytes(), use));
   // A queue-ordered allocation has no address yet, but will have an aligned one.
   if (!driver::IsAligned(storage.location().address + buffer.offset_bytes(), use.alignment) &&

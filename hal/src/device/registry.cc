@@ -152,7 +152,7 @@ absl::StatusOr<std::shared_ptr<DeviceState>> Open(std::span<Choice> choices,
 absl::StatusOr<Device> AddLayers(const std::shared_ptr<DeviceState>& state,
                                  const Settings& settings) {
   HALYARD_ASSIGN_OR_RETURN(state->layers, LayerStack::Create(*state, settings.layers));
-  return Access::WithLayers(Access::Wrap<Device>(state), state->layers.get());
+  return Access::WithLayers(Access::Wrap<Device>(state), state->layers);
 }
 
 absl::StatusOr<Device> OpenExplicit(const driver::DriverEntry& entry, const Uri& uri) {

@@ -150,7 +150,11 @@ struct Wait {
 };
 // The caller gets 0 or null instead if a layer refuses it.
 struct Expose {
-  enum class What : uint8_t { kData, kAddress };  // `data()`; `address()` and `native()`.
+  enum class What : uint8_t {
+    kData,          // `data()`
+    kAddress,       // `address()` and `native()`
+    kForeignWrite,  // A copy on another `Device` is to write it. A refusal is that copy's error.
+  };
 
   const Buffer& buffer;
   What what;

@@ -12,14 +12,19 @@
 
 namespace halyard::internal {
 
+std::string OutputFile::Numbered(const std::string& path, int number) {
+  std::filesystem::path name = path;
+  if (std::error_code error; number == 1 || std::filesystem::is_other(name, error)) return path;
+  return name.replace_extension(absl::StrCat(number, name.extension().native()));
+}
+
 absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& path) {
   if (path.find('\0') != std::string::npos) return Invalid("cannot write ", Quoted(path));
   for (int number = 1;; ++number) {
-    std::filesystem::path name = path;
-    if (number > 1) name.replace_extension(absl::StrCat(number, name.extension().native()));
+    const std::string name = Numbered(path, number);
     const auto error = [&name] {
       const int cause = errno;
-      return absl::ErrnoToStatus(cause, absl::StrCat("cannot write ", Quoted(name.native())));
+      return absl::ErrnoToStatus(cause, absl::StrCat("cannot write ", Quoted(name)));
     };
     // Without O_NONBLOCK, a pipe would keep this waiting for its reader.
     const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);

@@ -22,6 +22,9 @@ class OutputFile {
   // the first free name of "run.2.json", "run.3.json" and so on instead of "run.json".
   static absl::StatusOr<std::unique_ptr<OutputFile>> Create(const std::string& path);
 
+  // As above. The first is `path` itself, and so is any for a device such as /dev/null.
+  static std::string Numbered(const std::string& path, int number);
+
   explicit OutputFile(int descriptor) : file_(descriptor) {}
 
   // Not buffered. After an error it writes nothing more, and gives that error, with the name.

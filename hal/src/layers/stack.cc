@@ -1,6 +1,7 @@
 #include "hal/src/layers/stack.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <span>
 
@@ -8,6 +9,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/device/device_state.h"
+#include "hal/src/layers/output_file.h"
 #include "hal/src/layers/perform.h"
 #include "hal/src/memory/storage.h"
 #include "hal/src/scheduling/semaphore_state.h"
@@ -28,6 +30,14 @@ std::string Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+// Each device of the process gets its own file from a variable, so that none replaces another's.
+std::string PathFrom(const std::optional<std::string>& option, const char* variable,
+                     std::atomic<int>& uses) {
+  if (option) return *option;
+  const std::string path = Variable(variable);
+  return path.empty() ? path : OutputFile::Numbered(path, ++uses);
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& device,
@@ -37,8 +47,10 @@ absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& devi
     return Invalid("HALYARD_CHECK is ", Quoted(check), "; it takes 0 or 1");
   }
   const bool checks = options.check.value_or(check == "1");
-  const std::string capture_path = options.capture_path.value_or(Variable("HALYARD_CAPTURE"));
-  const std::string trace_path = options.trace_path.value_or(Variable("HALYARD_TRACE"));
+  static constinit std::atomic<int> captures = 0;
+  static constinit std::atomic<int> traces = 0;
+  const std::string capture_path = PathFrom(options.capture_path, "HALYARD_CAPTURE", captures);
+  const std::string trace_path = PathFrom(options.trace_path, "HALYARD_TRACE", traces);
   if (!checks && capture_path.empty() && trace_path.empty()) return nullptr;
 
   auto stack = std::make_shared<LayerStack>();
@@ -66,12 +78,12 @@ absl::Status LayerStack::Run(const call::Call& call) const {
 
 absl::Status LayerStack::Submit(const Queue& queue, const call::Operation& operation,
                                 const Order& order) const {
-  const Queue direct = Access::WithLayers(queue, nullptr);
+  const Queue direct = Access::WithoutLayers(queue);
   return Run(call::Submit{direct, operation, order});
 }
 
 absl::Status LayerStack::Finish(const Queue& queue, absl::Duration timeout) const {
-  const Queue direct = Access::WithLayers(queue, nullptr);
+  const Queue direct = Access::WithoutLayers(queue);
   return Run(call::FinishQueue{direct, timeout});
 }
 

@@ -41,6 +41,9 @@ class Driver {
 
   // The usable devices in the vendor's order, without creating a context. The core fills in
   // `driver`, `ordinal` and `uri`. If there is none: Unavailable, with the reason.
+  //
+  // Portable kernels count on at least 65,535 workgroups and a size of 64 along each axis, 128
+  // invocations and 16 KiB in a workgroup, and allocations of 128 MiB.
   virtual absl::StatusOr<std::vector<DeviceInfo>> Enumerate() = 0;
 
   // Opens one of the devices that `Enumerate` gave.

@@ -56,7 +56,7 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  // Only `kernels` and `globals` are read.
+  // Only `kernels` and `globals` are read. Globals are listed even without the capability.
   virtual const ExecutableInfo& info() const = 0;
 
   // Makes `info().kernels[index]` ready. Each constant is declared, has the declared size, and is
