@@ -1,0 +1,204 @@
+#include "hal/src/check/summary.h"
+
+#include <algorithm>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <variant>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
+#include "hal/src/check/operands.h"
+#include "hal/src/check/report.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal::check {
+namespace {
+
+using Usages = absl::InlinedVector<Usage, 16>;
+
+uint64_t EndOf(uint64_t offset_bytes, uint64_t size_bytes) {
+  return size_bytes == kToEnd ? kToEnd : offset_bytes + size_bytes;
+}
+
+// One kernel may be given the same memory twice, but the sides of a copy must lie apart.
+uint64_t PartyOf(const Action& action) {
+  return 2 * uint64_t{action.position} + (action.mode == Mode::kWrite ? 1 : 0);
+}
+
+Usage UsageOf(const Touch& touch, size_t index) {
+  return {reinterpret_cast<uintptr_t>(touch.region->shadow), touch.region->InShadow(touch.range),
+          PartyOf(touch.action), IsExclusive(touch.action.mode), static_cast<uint32_t>(index)};
+}
+
+}  // namespace
+
+absl::Status CheckTogether(std::span<const Touch> touches) {
+  Usages usages;
+  for (size_t i = 0; i < touches.size(); ++i) usages.push_back(UsageOf(touches[i], i));
+  const std::optional<Overlap> overlap = FindOverlap(usages);
+  if (!overlap) return absl::OkStatus();
+  const Touch& second = touches[overlap->second];
+  return OverlapError(touches[overlap->first].action, second.action,
+                      DescribeBytes(*second.region, overlap->range));
+}
+
+Summary::Summary(const std::string& label)
+    : label_(label.empty() ? nullptr : std::make_shared<const std::string>(label)) {}
+
+Summary::Place Summary::PlaceOf(const Ref& ref, uint64_t size_bytes) {
+  const Buffer& buffer = Access::buffer(ref);
+  return {Access::state(buffer).get(), Access::slot(ref).value_or(0), buffer.offset_bytes(),
+          size_bytes};
+}
+
+inline bool Summary::IsRecent(const Place& place, Mode mode) {
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  const uint64_t key = reinterpret_cast<uintptr_t>(place.storage) + place.offset_bytes +
+                       uint64_t{8} * place.slot + static_cast<uint64_t>(mode);
+  Recent& recent = recent_[key * kGoldenRatio >> 59];
+  if (recent.place == place && recent.mode == mode) return true;
+  recent = {place, mode};
+  return false;
+}
+
+template <typename Command>
+void Summary::AddCommand(const Command& command, const char* name) {
+  ForEachOperand(command, [&](const Ref& ref, uint64_t size_bytes, Mode mode) {
+    if (size_bytes == 0) return;
+    const Place place = PlaceOf(ref, size_bytes);
+    std::optional<Place> sized_by;
+    if constexpr (std::is_same_v<Command, call::Copy>) {
+      if (mode == Mode::kWrite && size_bytes == kToEnd) sized_by = PlaceOf(command.from, kToEnd);
+    }
+    const bool is_new = sized_by || !IsRecent(place, mode);
+    if (is_new) uses_.push_back({place, {name, position_, mode}, sized_by});
+    if (in_group_) grouped_.push_back({place, {name, position_, mode}, sized_by});
+  });
+}
+
+absl::Status Summary::Add(const call::Record& record) {
+  const auto& command = record.command;
+  bool ends_group = false;
+  if (const auto* dispatch = std::get_if<call::Dispatch>(&command)) {
+    AddCommand(*dispatch, state_.NameOf(dispatch->kernel));
+  } else if (const auto* fill = std::get_if<call::Fill>(&command)) {
+    AddCommand(*fill, "Fill");
+  } else if (const auto* timestamp = std::get_if<call::Timestamp>(&command)) {
+    AddCommand(*timestamp, "Timestamp");
+  } else if (const auto* copy = std::get_if<call::Copy>(&command)) {
+    ends_group = !std::exchange(in_group_, true);
+    AddCommand(*copy, "Copy");
+  } else {
+    ends_group = std::exchange(in_group_, true);
+  }
+  ++position_;
+  return ends_group ? EndGroup() : absl::OkStatus();
+}
+
+absl::Status Summary::EndGroup() {
+  in_group_ = false;
+  const size_t start = group_ends_.empty() ? 0 : group_ends_.back();
+  const std::span<const Use> group = std::span(grouped_).subspan(start);
+  HALYARD_RETURN_IF_ERROR(CheckUnbound(group));
+  if (std::ranges::all_of(group, [](const Use& use) { return use.place.storage != nullptr; })) {
+    grouped_.resize(start);
+    return absl::OkStatus();
+  }
+  group_ends_.push_back(grouped_.size());
+  for (const Use& use : group) {
+    has_open_copy_ |= use.sized_by.has_value();
+    const Place& place = use.place;
+    Use& span = spans_.try_emplace({place.storage, place.slot}, use).first->second;
+    const uint64_t end = std::max(EndOf(place.offset_bytes, place.size_bytes),
+                                  EndOf(span.place.offset_bytes, span.place.size_bytes));
+    span.place.offset_bytes = std::min(span.place.offset_bytes, place.offset_bytes);
+    span.place.size_bytes = end == kToEnd ? kToEnd : end - span.place.offset_bytes;
+    if (IsExclusive(use.action.mode)) span.action.mode = Mode::kWrite;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Summary::CheckUnbound(std::span<const Use> group) const {
+  Usages usages;
+  for (uint32_t i = 0; i < group.size(); ++i) {
+    const auto& [place, action, sized_by] = group[i];
+    // How far the sides of such a copy reach is up to the binding.
+    if (sized_by || (place.size_bytes == kToEnd && action.mode == Mode::kRead)) continue;
+    const ByteRange range = {place.offset_bytes, EndOf(place.offset_bytes, place.size_bytes)};
+    if (place.storage != nullptr) {
+      usages.push_back(UsageOf({&state_.RegionOf(*place.storage), range, action}, i));
+    } else {
+      // No shadow has an odd address.
+      usages.push_back(
+          {2 * uintptr_t{place.slot} + 1, range, PartyOf(action), IsExclusive(action.mode), i});
+    }
+  }
+  const std::optional<Overlap> overlap = FindOverlap(usages);
+  if (!overlap) return absl::OkStatus();
+  const Use& second = group[overlap->second];
+  return OverlapError(
+      group[overlap->first].action, second.action,
+      second.place.storage != nullptr
+          ? DescribeBytes(state_.RegionOf(*second.place.storage), overlap->range)
+          : DescribeBytes(absl::StrCat("slot ", second.place.slot), overlap->range));
+}
+
+void Summary::RemoveRepeats() {
+  absl::flat_hash_set<std::tuple<Storage*, uint32_t, uint64_t, uint64_t, Mode>> known;
+  std::erase_if(uses_, [&known](const Use& use) {
+    const auto& [storage, slot, offset_bytes, size_bytes] = use.place;
+    return !use.sized_by &&
+           !known.emplace(storage, slot, offset_bytes, size_bytes, use.action.mode).second;
+  });
+}
+
+void Summary::Append(const Use& use, absl::Span<const Ref> table,
+                     std::vector<Touch>& touches) const {
+  Place place = use.place;
+  Action action = use.action;
+  if (place.size_bytes == kToEnd) {
+    const Place& sizer = use.sized_by ? *use.sized_by : place;
+    const uint64_t bound_bytes = SizeOf(table[sizer.slot]);
+    place.size_bytes = bound_bytes - std::min(bound_bytes, sizer.offset_bytes);
+  }
+  if (place.storage == nullptr) {
+    const Ref& binding = table[place.slot];
+    place.storage = Access::state(Access::buffer(binding)).get();
+    place.offset_bytes += Access::buffer(binding).offset_bytes();
+    if (Access::read_only(binding) && action.mode == Mode::kMayWrite) action.mode = Mode::kMayRead;
+  }
+  if (place.storage == nullptr || place.size_bytes == 0) return;
+  touches.push_back({&state_.RegionOf(*place.storage),
+                     {place.offset_bytes, place.offset_bytes + place.size_bytes},
+                     action});
+}
+
+bool Summary::BindingsMayCollide(absl::Span<const Ref> table) const {
+  if (has_open_copy_) return true;
+  std::vector<Touch> touches;
+  touches.reserve(spans_.size());
+  for (const auto& [key, span] : spans_) Append(span, table, touches);
+  Usages usages;
+  for (size_t i = 0; i < touches.size(); ++i) {
+    usages.push_back(UsageOf(touches[i], i));
+    usages.back().party = i;
+  }
+  return FindOverlap(usages).has_value();
+}
+
+absl::Status Summary::Resolve(absl::Span<const Ref> table, std::vector<Touch>& touches) const {
+  if (!group_ends_.empty() && BindingsMayCollide(table)) {
+    size_t next = 0;
+    for (const size_t end : group_ends_) {
+      for (; next < end; ++next) Append(grouped_[next], table, touches);
+      HALYARD_RETURN_IF_ERROR(CheckTogether(touches));
+      touches.clear();
+    }
+  }
+  for (const Use& use : uses_) Append(use, table, touches);
+  return absl::OkStatus();
+}
+
+}  // namespace halyard::internal::check

@@ -1,0 +1,261 @@
+#include "hal/src/check/track.h"
+
+#include <memory>
+#include <variant>
+
+#include "hal/src/base/errors.h"
+#include "hal/src/check/operands.h"
+#include "hal/src/check/report.h"
+#include "hal/src/check/signals.h"
+#include "hal/src/check/summary.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal::check {
+namespace {
+
+bool IsBarrier(const Work& work) {
+  return work.single.list().commands.empty() && !work.commands && !work.host_step && !work.native &&
+         !work.allocating && !work.freeing;
+}
+
+}  // namespace
+
+// The signals of one semaphore, and the tracks that wait to hear of more.
+class SemaphoreLog final : public Witness {
+ public:
+  static SemaphoreLog& Of(Timeline& timeline) HALYARD_SCHEDULING {
+    if (!timeline.witness) timeline.witness = std::make_unique<SemaphoreLog>(timeline);
+    return static_cast<SemaphoreLog&>(*timeline.witness);
+  }
+
+  explicit SemaphoreLog(const Timeline& timeline) : timeline_(timeline) {}
+
+  void HostSignals(uint64_t value) HALYARD_SCHEDULING override {
+    std::vector<Track*> ready;
+    Add(value, Clock(), ready);
+    Track::Resume(ready);
+  }
+
+  void HostSees(uint64_t value) HALYARD_SCHEDULING override {
+    if (const std::optional<Clock> unheard = Unheard(value)) return state_.lanes.See(*unheard);
+    if (const Clock* clock = signals_.ClockOf(value)) state_.lanes.See(*clock);
+  }
+
+  // A failure is reported once the work before it has stopped, and leaves no record of which.
+  void HostSeesFailure() HALYARD_SCHEDULING override {
+    state_.lanes.See(state_.lanes.Everything());
+  }
+
+  bool IsSignalled(uint64_t value) const HALYARD_SCHEDULING {
+    return signals_.Reach(value) || timeline_.Reached(value) ||
+           timeline_.FindIssued(value) != nullptr;
+  }
+
+  // Adds what a wait for a signalled value comes after.
+  void AddTo(Clock& clock, uint64_t value) const HALYARD_SCHEDULING {
+    if (const std::optional<Clock> unheard = Unheard(value)) {
+      clock.Join(*unheard, state_.lanes);
+    } else if (const Clock* known = signals_.ClockOf(value)) {
+      clock.Join(*known, state_.lanes);
+    }
+  }
+
+  void Add(uint64_t value, const Clock& clock, std::vector<Track*>& ready) HALYARD_SCHEDULING {
+    signals_.Add(value, clock, state_.lanes);
+    while (!waiting_.empty() && waiting_.begin()->first <= value) {
+      ready.push_back(waiting_.begin()->second);
+      ready.back()->Unblock();
+    }
+  }
+
+  WaitingTracks& waiting() { return waiting_; }
+
+ private:
+  // The clock of a signal that the checker has not heard of: the host's, from before any checked
+  // queue used the semaphore, or that of an unchecked queue, which may have waited for anything.
+  std::optional<Clock> Unheard(uint64_t value) const HALYARD_SCHEDULING {
+    if (timeline_.has_unchecked_signals()) return state_.lanes.Everything();
+    return signals_.Reach(value) ? std::nullopt : std::optional(Clock());
+  }
+
+  State& state_ = State::Get();
+  const Timeline& timeline_;
+  Signals signals_;
+  WaitingTracks waiting_;
+};
+
+Track::Track(LogicalQueue& queue, std::string name, const void* device) : queue_(queue) {
+  driver::MutexLock lock(scheduling_mutex);
+  lane_ = state_.lanes.Open(std::move(name), device);
+}
+
+Track::~Track() {
+  driver::MutexLock lock(scheduling_mutex);
+  state_.lanes.Retire(lane_);
+}
+
+absl::Status Track::Admit(Operation& operation) {
+  const uint64_t sequence = queue_.submitted + 1;
+  // Layers further in may submit operations of their own around the caller's.
+  CallInProgress* caller = CallInProgress::current_;
+  if (caller != nullptr && (caller->taken_ || Access::state(caller->call_.queue).get() != &queue_ ||
+                            operation.waits.size() < caller->call_.order.wait.size())) {
+    caller = nullptr;
+  }
+  const bool is_callers = caller != nullptr && !IsBarrier(operation.work);
+
+  if (!doomed_ && queue_.failure.ok()) {
+    current_.operation = &operation;
+    current_.is_call = false;
+    current_.footprint.stamp = {lane_, state_.lanes[lane_].start + sequence};
+    current_.footprint.calls = state_.calls;
+    current_.footprint.commands = nullptr;
+    current_.footprint.touches.clear();
+    if (is_callers) HALYARD_RETURN_IF_ERROR(Describe(caller->call_.operation, current_));
+    std::vector<Track*> ready;
+    if (deferred_.empty() && FindOpenWait(operation) == nullptr) {
+      HALYARD_RETURN_IF_ERROR(Settle(current_, ready));
+    } else {
+      Defer(current_);
+      if (deferred_.size() == 1) ready.push_back(this);
+    }
+    Resume(ready);
+  }
+  if (caller != nullptr) caller->sequence_ = sequence;
+  if (is_callers) caller->taken_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status Track::Describe(const call::Operation& call, Entry& entry) {
+  std::vector<Touch>& touches = entry.footprint.touches;
+  if (const auto* execute = std::get_if<call::Execute>(&call)) {
+    CommandBufferState& commands = *Access::state(execute->commands);
+    const Summary& summary = state_.Attach<Summary>(commands.attachments, commands.label);
+    entry.footprint.commands = summary.label();
+    const absl::Status status = summary.Resolve(execute->bindings, touches);
+    if (status.ok()) return status;
+    return queue_.Refusal("Execute", WithLabel(status, "command buffer", commands.label));
+  }
+
+  const auto* dispatch = std::get_if<call::Dispatch>(&call);
+  const char* name = dispatch != nullptr ? state_.NameOf(dispatch->kernel) : call::NameOf(call);
+  const auto add = [&](Storage* storage, uint64_t offset_bytes, uint64_t size_bytes, Mode mode) {
+    if (storage == nullptr || size_bytes == 0) return;
+    touches.push_back({&state_.RegionOf(*storage),
+                       {offset_bytes, offset_bytes + size_bytes},
+                       {name, Action::kAlone, mode}});
+  };
+  const auto add_operand = [&add](const Ref& ref, uint64_t size_bytes, Mode mode) {
+    const Buffer& buffer = Access::buffer(ref);
+    add(Access::state(buffer).get(), buffer.offset_bytes(), size_bytes, mode);
+  };
+  std::visit([&](const auto& kind) { ForEachOperand(kind, add_operand); }, call);
+
+  if (std::holds_alternative<call::HostCall>(call)) {
+    entry.is_call = true;
+    ++state_.calls;
+  } else if (const auto* allocate = std::get_if<call::Allocate>(&call)) {
+    Storage& storage = *entry.operation->work.allocating;
+    state_.NewRegionOf(storage);
+    add(&storage, 0, allocate->size_bytes, Mode::kAllocate);
+  } else if (const auto* freed = std::get_if<call::Free>(&call)) {
+    add(Access::state(freed->buffer).get(), 0, freed->buffer.size_bytes(), Mode::kFree);
+  } else if (std::holds_alternative<call::Copy>(call)) {
+    return CheckTogether(touches);  // The core cannot tell that two imports are the same memory.
+  }
+  return absl::OkStatus();
+}
+
+const Operation::Edge* Track::FindOpenWait(const Operation& operation) {
+  for (const Operation::Edge& wait : operation.waits) {
+    if (!SemaphoreLog::Of(*wait.timeline).IsSignalled(wait.value)) return &wait;
+  }
+  return nullptr;
+}
+
+absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
+  const auto& [operation, footprint, is_call] = entry;
+  Lanes& lanes = state_.lanes;
+  Lane& lane = lanes[lane_];
+  const bool waits = !operation->waits.empty();
+  if (waits) {
+    start_ = lane.clock;
+    start_.Prune(lanes);
+    for (const Operation::Edge& wait : operation->waits) {
+      SemaphoreLog::Of(*wait.timeline).AddTo(start_, wait.value);
+    }
+  }
+  HALYARD_RETURN_IF_ERROR(Judge(footprint, waits ? start_ : lane.clock, lanes));
+
+  if (waits) lane.clock = start_;
+  if (!footprint.touches.empty()) {
+    lane.last = footprint.stamp.time;
+    lane.clock.Raise(footprint.stamp);
+    Commit(footprint, lane.clock, lanes);
+  }
+  if (is_call) calls_.emplace_back(footprint.stamp.time - lane.start, lane.clock);
+  for (const Operation::Edge& signal : operation->signals) {
+    SemaphoreLog::Of(*signal.timeline).Add(signal.value, lane.clock, ready);
+  }
+  return absl::OkStatus();
+}
+
+void Track::Defer(const Entry& entry) {
+  const Footprint& footprint = deferred_.emplace_back(entry).footprint;
+  if (footprint.touches.empty() || footprint.touches.front().action.mode != Mode::kAllocate) return;
+  const Touch& touch = footprint.touches.front();
+  touch.region->stage = Region::Stage::kUnallocated;
+  touch.region->stage_owner = DescribeEvent({footprint.stamp, touch.action, nullptr}, state_.lanes);
+}
+
+void Track::Resume(std::vector<Track*>& ready) {
+  // In order of arrival, and without recursion, since one signal may release a very long chain.
+  for (size_t i = 0; i < ready.size(); ++i) ready[i]->JudgeDeferred(ready);
+}
+
+void Track::JudgeDeferred(std::vector<Track*>& ready) {
+  while (!deferred_.empty() && !doomed_) {
+    Operation& operation = *deferred_.front().operation;
+    if (const Operation::Edge* wait = FindOpenWait(operation)) {
+      WaitingTracks& list = SemaphoreLog::Of(*wait->timeline).waiting();
+      blockage_ = {&list, list.emplace(wait->value, this)};
+      return;
+    }
+    deferred_.front().footprint.calls = state_.calls;
+    if (operation.status.ok()) operation.status = Settle(deferred_.front(), ready);
+    doomed_ = !operation.status.ok();
+    deferred_.pop_front();
+  }
+}
+
+void Track::Unblock() {
+  if (blockage_) blockage_->list->erase(blockage_->position);
+  blockage_.reset();
+}
+
+void Track::Start(Operation& operation) {
+  if (!deferred_.empty() && deferred_.front().operation == &operation) {
+    // It is to fail, or else an unchecked queue has signalled it.
+    Unblock();
+    doomed_ |= !operation.status.ok();
+    std::vector<Track*> ready;
+    if (doomed_) {
+      deferred_.pop_front();
+    } else {
+      ready.push_back(this);
+    }
+    Resume(ready);
+  }
+  if (!calls_.empty() && calls_.front().first == operation.sequence) {
+    // The function may tell any thread that its turn has come, by means that nothing here sees.
+    if (operation.status.ok()) state_.lanes.See(calls_.front().second);
+    calls_.pop_front();
+  }
+  if (operation.status.ok()) return;
+  // What becomes of a buffer whose `Allocate` or `Free` has failed is for the core to say.
+  for (Storage* storage : {operation.work.allocating.get(), operation.work.freeing.get()}) {
+    if (storage != nullptr) state_.RegionOf(*storage).stage = Region::Stage::kLive;
+  }
+}
+
+}  // namespace halyard::internal::check
