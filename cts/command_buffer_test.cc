@@ -29,7 +29,7 @@ class CommandBufferTest : public DeviceTest {
   // Runs `churn` from one word to another.
   void Churn(Recorder& recorder, const Buffer& words, size_t to, size_t from) {
     recorder.Dispatch(Find("churn"), {},
-                      {words.Slice(4 * to), ReadOnly(words.Slice(4 * from)), kChurnRounds});
+                      {words.Slice(4 * to, 4), ReadOnly(words.Slice(4 * from, 4)), kChurnRounds});
   }
 };
 
@@ -146,7 +146,7 @@ TEST_F(CommandBufferTest, WideConcurrentGroupRunsEveryCommandOnce) {
       [&](Recorder& recorder, const Buffer& words) {
         recorder.BeginConcurrent();
         for (uint32_t i = 0; i < kCommands; ++i) {
-          recorder.Dispatch(count, {.workgroups = {i}}, {words.Slice(4 * i)});
+          recorder.Dispatch(count, {.workgroups = {i}}, {words.Slice(4 * i, 4)});
         }
         recorder.EndConcurrent();
       },

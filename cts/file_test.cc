@@ -181,7 +181,9 @@ TEST_F(FileTest, ShortFileFailsTheSignalsAndWhatFollows) {
 
 TEST_F(FileTest, FullDiskFailsTheQueueAndNamesTheFileAndTheBuffer) {
   const Descriptor full(open("/dev/full", O_WRONLY));
-  Must(queue_.Write(full.get(), 0, device_.Allocate(6 * kMiB, {.label = "cache"})));
+  const Buffer cache = Must(device_.Allocate(6 * kMiB, {.label = "cache"}));
+  Must(queue_.Fill(cache, 0));
+  Must(queue_.Write(full.get(), 0, cache));
   ExpectError(queue_.Finish(kPatience), kResourceExhausted, {"/dev/full", "No space", "\"cache\""});
 }
 

@@ -163,7 +163,7 @@ TEST_F(SlotTest, OneCommandBufferIsInFlightManyTimesOnSeveralQueuesWithDifferent
     const Buffer outputs = MakeWords(Words(kRuns));
     const Semaphore gate;
     for (size_t run = 0; run < kRuns; ++run) {
-      Must(queues[run % 3].Execute(commands, {outputs.Slice(4 * run), inputs.Slice(4 * run)},
+      Must(queues[run % 3].Execute(commands, {outputs.Slice(4 * run, 4), inputs.Slice(4 * run)},
                                    {.wait = {gate.At(held ? 1 : 0)}}));
     }
     Must(gate.Signal(1));

@@ -37,7 +37,7 @@ class Interpreter {
     }
     for (size_t count = 1; count <= kBufferWords; ++count) {
       Recorder recorder = device_.Record();
-      recorder.Dispatch(mix_, {.workgroups = {count}}, {Slot(0), Slot(1), 1});
+      recorder.Dispatch(mix_, {.workgroups = {count}}, {Slot(0), ReadOnly(Slot(1)), 1});
       HALYARD_ASSIGN_OR_RETURN(replays_[count - 1], recorder.Finish());
     }
     return queues_[0].Finish(kPatience);
@@ -146,7 +146,8 @@ class Interpreter {
       case Action::kCopy:
         return queue.Copy(At(step.to), At(step.from), order);
       case Action::kDispatch:
-        return queue.Dispatch(mix_, launch, {At(step.to), At(step.from), step.value}, order);
+        return queue.Dispatch(mix_, launch, {At(step.to), ReadOnly(At(step.from)), step.value},
+                              order);
       case Action::kReplay:
         if (step.to.count == 0) return queue.Barrier(order);
         return queue.Execute(replays_[step.to.count - 1], {At(step.to), At(step.from)}, order);

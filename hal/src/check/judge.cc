@@ -72,8 +72,7 @@ absl::Status Judge(const Footprint& footprint, const Clock& clock, const Lanes& 
     if (finding.rival != nullptr) {
       return RaceError(event(), *finding.rival, DescribeBytes(region, finding.range), lanes);
     }
-    if (finding.all_written || IsExclusive(mode)) continue;
-    if (region.exposed || footprint.calls > region.calls_before) continue;
+    if (finding.all_written || IsExclusive(mode) || region.exposed) continue;
     if (!search) search.emplace(footprint, lanes);
     if (const std::optional<ByteRange> unwritten = search->Find(touch)) {
       return UnwrittenError(event(), DescribeBytes(region, *unwritten), lanes);

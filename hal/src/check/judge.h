@@ -3,7 +3,6 @@
 #ifndef HAL_SRC_CHECK_JUDGE_H_
 #define HAL_SRC_CHECK_JUDGE_H_
 
-#include <cstdint>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -14,7 +13,6 @@ namespace halyard::internal::check {
 // What an operation does to memory.
 struct Footprint {
   Stamp stamp;
-  uint64_t calls = 0;  // `State::calls` when it is judged.
   SharedLabel commands;
   std::vector<Touch> touches;
 };

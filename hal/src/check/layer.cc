@@ -4,12 +4,14 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
 #include <utility>
 #include <variant>
 
 #include "absl/strings/str_cat.h"
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/check/operands.h"
 #include "hal/src/check/state.h"
 #include "hal/src/check/summary.h"
 #include "hal/src/check/track.h"
@@ -50,7 +52,27 @@ class Checker final : public Layer {
     if (std::holds_alternative<call::Download>(submit.operation)) {
       SeeIfEnded(submit.queue, in_progress.sequence());
     }
-    return status;
+    if (!absl::IsFailedPrecondition(status) || in_progress.reached_track()) return status;
+    return NameFrees(submit.operation, status);
+  }
+
+  // The core itself refuses a buffer whose `Free` has been issued, but cannot say which that was.
+  absl::Status NameFrees(const call::Operation& operation, const absl::Status& refusal) {
+    std::string message(refusal.message());
+    const auto add = [&](const Ref& ref, auto... /*use*/) {
+      Storage* storage = Access::state(Access::buffer(ref)).get();
+      if (storage == nullptr) return;
+      const Region& region = state_.RegionOf(*storage);
+      driver::MutexLock lock(scheduling_mutex);
+      if (region.stage != Region::Stage::kFreed) return;
+      absl::StrAppend(&message, "; ", Labelled("the buffer", region.label), " had its ",
+                      region.stage_owner);
+    };
+    std::visit([&](const auto& kind) { ForEachOperand(kind, add); }, operation);
+    if (const auto* execute = std::get_if<call::Execute>(&operation)) {
+      for (const Ref& binding : execute->bindings) add(binding);
+    }
+    return absl::FailedPreconditionError(message);
   }
 
   absl::Status On(const call::FinishQueue& finish, auto proceed) {
@@ -83,7 +105,8 @@ class Checker final : public Layer {
   absl::Status On(const call::Allocate& allocate, auto proceed) {
     HALYARD_RETURN_IF_ERROR(proceed());
     Storage& storage = *Access::state(allocate.result);
-    Region& region = state_.NewRegionOf(storage);
+    Region& region = state_.RegionOf(storage);
+    region.exposed = false;
     if (storage.memory() == Memory::kHost && allocate.size_bytes != 0) {
       region.claim = Locate(region, reinterpret_cast<uintptr_t>(storage.location().data),
                             allocate.size_bytes, AddressClaim::Origin::kAllocated);

@@ -35,7 +35,7 @@ void VisitDispatch(const call::Dispatch& dispatch, Visit& visit) {
 }
 
 // Calls `visit(ref, size_bytes, mode)` for the start of each reference, which may be null or empty,
-// of a call that the core has accepted. A copy's source comes just before its destination.
+// of a call. A copy's source comes just before its destination.
 template <typename Kind, typename Visit>
 void ForEachOperand(const Kind& call, Visit visit) {
   if constexpr (std::is_same_v<Kind, call::Dispatch>) {

@@ -44,8 +44,6 @@ struct Region : Attachment {
   // It may have been written where the checker cannot see. So it starts for a global, and for the
   // buffer of a device that is not checked.
   std::atomic<bool> exposed = true;
-  // Of mapped memory: `State::calls` when it was allocated. A later `Call` may yet expose it.
-  uint64_t calls_before = ~uint64_t{0};
   Stage stage = Stage::kLive;
   std::string stage_owner;  // Unless it is live: its `Allocate` that is held, or its `Free`.
 };

@@ -30,13 +30,6 @@ absl::Status State::Intercept(const call::Call& call, Next next) {
   return status;
 }
 
-Region& State::NewRegionOf(Storage& storage) {
-  Region& region = RegionOf(storage);
-  region.exposed = false;
-  if (storage.memory() == Memory::kHost) region.calls_before = calls;
-  return region;
-}
-
 const char* State::NameOf(const Kernel& kernel) {
   Attachments& attachments = Access::state(kernel)->attachments;
   if (const auto* known = attachments.Find<KernelName>(*this)) return known->text;

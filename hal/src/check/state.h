@@ -4,8 +4,6 @@
 #ifndef HAL_SRC_CHECK_STATE_H_
 #define HAL_SRC_CHECK_STATE_H_
 
-#include <atomic>
-#include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
@@ -32,12 +30,9 @@ class State final : public Layer {
 
   using Layer::Attach;
   Region& RegionOf(Storage& storage) { return Attach<Region>(storage.attachments, storage.label); }
-  // For memory that has just been allocated, and so has not been written.
-  Region& NewRegionOf(Storage& storage);
   // For `Action::name`.
   const char* NameOf(const Kernel& kernel);
 
-  std::atomic<uint64_t> calls = 0;  // How many `Queue::Call`s have been taken.
   Lanes lanes HALYARD_SCHEDULED;
   Shadow addresses;  // Like every shadow, it is used under the scheduling lock.
 

@@ -24,7 +24,10 @@ bool IsBarrier(const Work& work) {
 class SemaphoreLog final : public Witness {
  public:
   static SemaphoreLog& Of(Timeline& timeline) HALYARD_SCHEDULING {
-    if (!timeline.witness) timeline.witness = std::make_unique<SemaphoreLog>(timeline);
+    if (!timeline.witness) {
+      timeline.witness = std::make_unique<SemaphoreLog>(timeline);
+      timeline.witness->HostSignals(timeline.value());
+    }
     return static_cast<SemaphoreLog&>(*timeline.witness);
   }
 
@@ -71,8 +74,8 @@ class SemaphoreLog final : public Witness {
   WaitingTracks& waiting() { return waiting_; }
 
  private:
-  // The clock of a signal that the checker has not heard of: the host's, from before any checked
-  // queue used the semaphore, or that of an unchecked queue, which may have waited for anything.
+  // The clock of a signal that the checker has not heard of. That of a `Call` is empty, like the
+  // host's, and an unchecked queue may have waited for anything.
   std::optional<Clock> Unheard(uint64_t value) const HALYARD_SCHEDULING {
     if (timeline_.has_unchecked_signals()) return state_.lanes.Everything();
     return signals_.Reach(value) ? std::nullopt : std::optional(Clock());
@@ -98,22 +101,23 @@ absl::Status Track::Admit(Operation& operation) {
   const uint64_t sequence = queue_.submitted + 1;
   // Layers further in may submit operations of their own around the caller's.
   CallInProgress* caller = CallInProgress::current_;
-  if (caller != nullptr && (caller->taken_ || Access::state(caller->call_.queue).get() != &queue_ ||
-                            operation.waits.size() < caller->call_.order.wait.size())) {
+  if (caller != nullptr &&
+      (caller->reached_track_ || Access::state(caller->call_.queue).get() != &queue_ ||
+       operation.waits.size() < caller->call_.order.wait.size())) {
     caller = nullptr;
   }
   const bool is_callers = caller != nullptr && !IsBarrier(operation.work);
+  if (is_callers) caller->reached_track_ = true;
 
   if (!doomed_ && queue_.failure.ok()) {
     current_.operation = &operation;
     current_.is_call = false;
     current_.footprint.stamp = {lane_, state_.lanes[lane_].start + sequence};
-    current_.footprint.calls = state_.calls;
     current_.footprint.commands = nullptr;
     current_.footprint.touches.clear();
     if (is_callers) HALYARD_RETURN_IF_ERROR(Describe(caller->call_.operation, current_));
     std::vector<Track*> ready;
-    if (deferred_.empty() && FindOpenWait(operation) == nullptr) {
+    if (deferred_.empty() && !AwaitsCall() && FindOpenWait(operation) == nullptr) {
       HALYARD_RETURN_IF_ERROR(Settle(current_, ready));
     } else {
       Defer(current_);
@@ -122,7 +126,6 @@ absl::Status Track::Admit(Operation& operation) {
     Resume(ready);
   }
   if (caller != nullptr) caller->sequence_ = sequence;
-  if (is_callers) caller->taken_ = true;
   return absl::OkStatus();
 }
 
@@ -153,10 +156,9 @@ absl::Status Track::Describe(const call::Operation& call, Entry& entry) {
 
   if (std::holds_alternative<call::HostCall>(call)) {
     entry.is_call = true;
-    ++state_.calls;
   } else if (const auto* allocate = std::get_if<call::Allocate>(&call)) {
     Storage& storage = *entry.operation->work.allocating;
-    state_.NewRegionOf(storage);
+    state_.RegionOf(storage).exposed = false;
     add(&storage, 0, allocate->size_bytes, Mode::kAllocate);
   } else if (const auto* freed = std::get_if<call::Free>(&call)) {
     add(Access::state(freed->buffer).get(), 0, freed->buffer.size_bytes(), Mode::kFree);
@@ -193,7 +195,10 @@ absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
     lane.clock.Raise(footprint.stamp);
     Commit(footprint, lane.clock, lanes);
   }
-  if (is_call) calls_.emplace_back(footprint.stamp.time - lane.start, lane.clock);
+  if (is_call) {
+    last_call_ = footprint.stamp.time - lane.start;
+    return absl::OkStatus();  // Its signals count as the host's.
+  }
   for (const Operation::Edge& signal : operation->signals) {
     SemaphoreLog::Of(*signal.timeline).Add(signal.value, lane.clock, ready);
   }
@@ -214,14 +219,13 @@ void Track::Resume(std::vector<Track*>& ready) {
 }
 
 void Track::JudgeDeferred(std::vector<Track*>& ready) {
-  while (!deferred_.empty() && !doomed_) {
+  while (!deferred_.empty() && !doomed_ && !AwaitsCall()) {
     Operation& operation = *deferred_.front().operation;
     if (const Operation::Edge* wait = FindOpenWait(operation)) {
       WaitingTracks& list = SemaphoreLog::Of(*wait->timeline).waiting();
       blockage_ = {&list, list.emplace(wait->value, this)};
       return;
     }
-    deferred_.front().footprint.calls = state_.calls;
     if (operation.status.ok()) operation.status = Settle(deferred_.front(), ready);
     doomed_ = !operation.status.ok();
     deferred_.pop_front();
@@ -235,7 +239,7 @@ void Track::Unblock() {
 
 void Track::Start(Operation& operation) {
   if (!deferred_.empty() && deferred_.front().operation == &operation) {
-    // It is to fail, or else an unchecked queue has signalled it.
+    // It is to fail, or else a `Call` or an unchecked queue has released it.
     Unblock();
     doomed_ |= !operation.status.ok();
     std::vector<Track*> ready;
@@ -246,12 +250,11 @@ void Track::Start(Operation& operation) {
     }
     Resume(ready);
   }
-  if (!calls_.empty() && calls_.front().first == operation.sequence) {
+  if (operation.status.ok()) {
     // The function may tell any thread that its turn has come, by means that nothing here sees.
-    if (operation.status.ok()) state_.lanes.See(calls_.front().second);
-    calls_.pop_front();
+    if (operation.sequence == last_call_) state_.lanes.See(state_.lanes[lane_].clock);
+    return;
   }
-  if (operation.status.ok()) return;
   // What becomes of a buffer whose `Allocate` or `Free` has failed is for the core to say.
   for (Storage* storage : {operation.work.allocating.get(), operation.work.freeing.get()}) {
     if (storage != nullptr) state_.RegionOf(*storage).stage = Region::Stage::kLive;

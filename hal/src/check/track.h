@@ -1,5 +1,6 @@
 // Follows the work of one queue, and judges each operation as soon as it is known what that comes
-// after: when it is submitted, or else when the last signal that it lacks is.
+// after: when it is submitted, or else when the last signal that it lacks is, or when the `Call`
+// before it has returned.
 //
 // The scheduler holds an operation for at least as long, so one that is found at fault can still be
 // kept from running.
@@ -40,6 +41,8 @@ class CallInProgress {
 
   // Of its operation; 0 unless that has been taken.
   uint64_t sequence() const { return sequence_; }
+  // Whether it has got past the checks of the core.
+  bool reached_track() const { return reached_track_; }
 
  private:
   friend class Track;
@@ -49,7 +52,7 @@ class CallInProgress {
   const call::Submit& call_;
   CallInProgress* const outer_;
   uint64_t sequence_ = 0;
-  bool taken_ = false;  // The track has what the call does to memory.
+  bool reached_track_ = false;
 };
 
 class Track final : public Attachment, public Referee {
@@ -83,6 +86,8 @@ class Track final : public Attachment, public Referee {
   absl::Status Describe(const call::Operation& call, Entry& entry) HALYARD_SCHEDULING;
   // Null if the signal for each wait is known.
   static const Operation::Edge* FindOpenWait(const Operation& operation) HALYARD_SCHEDULING;
+  // What a `Call` waits for or writes while it runs comes before the work behind it.
+  bool AwaitsCall() const HALYARD_SCHEDULING { return !queue_.progress.Reached(last_call_); }
   // For an operation with no open wait. A refusal changes nothing.
   absl::Status Settle(const Entry& entry, std::vector<Track*>& ready) HALYARD_SCHEDULING;
   void Defer(const Entry& entry) HALYARD_SCHEDULING;
@@ -96,9 +101,8 @@ class Track final : public Attachment, public Referee {
   Clock start_ HALYARD_SCHEDULED;
   std::list<Entry> deferred_ HALYARD_SCHEDULED;
   std::optional<Blockage> blockage_ HALYARD_SCHEDULED;
-  // What each `Call` that has yet to start comes after, with its sequence number.
-  std::list<std::pair<uint64_t, Clock>> calls_ HALYARD_SCHEDULED;
-  bool doomed_ HALYARD_SCHEDULED = false;  // None of the work that is not judged yet will run.
+  uint64_t last_call_ HALYARD_SCHEDULED = 0;  // The sequence number of the last one judged.
+  bool doomed_ HALYARD_SCHEDULED = false;     // None of the work that is not judged yet will run.
 };
 
 }  // namespace halyard::internal::check
