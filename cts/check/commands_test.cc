@@ -74,6 +74,17 @@ TEST_F(CheckGroupTest, RaceBetweenQueuesNamesTheCommandOfEach) {
   Must(b_.Execute(step, {second, data_}));
 }
 
+TEST_F(CheckGroupTest, WaitForOneReplayDoesNotCoverTheNext) {
+  const CommandBuffer step = Must(RecordGroup(data_, nullptr));
+  const Semaphore done;
+  for (uint64_t value = 1; value <= 3; ++value) {
+    Must(a_.Execute(step, {}, {.signal = {done.At(value)}}));
+  }
+  ExpectCaught(b_.Fill(data_, 0, {.wait = {done.At(2)}}), {"command 1", "operation 3"});
+  Must(b_.Fill(data_, 0, {.wait = {done.At(3)}}));
+  ExpectCaught(a_.Execute(step));
+}
+
 TEST_F(CheckGroupTest, PlannedValuesThatShareBytesRaceIfTheirStepsRunTogether) {
   MemoryPlanner planner;
   const PlanValue early = planner.Transient("early", 256, /*step=*/0);

@@ -106,7 +106,7 @@ class RandomProgram {
     for (Queue& queue : queues_) queue = Must(device.CreateQueue());
     // Most of the buffer starts written, so that races get their share of the verdicts.
     const Command first = {Command::Kind::kFill, {0, kWords - Below(kWords / 2)}, {}};
-    Must(Execute(queues_[0], {first}, /*concurrent=*/false, {}));
+    Must(queues_[0].Fill(buffer_.Slice(0, 4 * first.to.count), 0));
     Await(queues_[0]);
     model_.Add({first}, 0);
     seen_.set(0);
@@ -161,7 +161,10 @@ class RandomProgram {
   }
 
   bool Submit(size_t step) {
-    const size_t queue = Below(kQueues);
+    // A replay, mostly on the same queue.
+    const bool again = recorded_.ok() && Below(2) == 0;
+    if (!again || Below(4) == 0) queue_ = Below(kQueues);
+    const size_t queue = queue_;
     Order order;
     Operations after = tails_[queue] | seen_;
     for (size_t semaphore = 0; semaphore < kSemaphores; ++semaphore) {
@@ -178,19 +181,23 @@ class RandomProgram {
     const bool gated = Below(20) == 0;
     if (gated) order.wait.push_back(gate.At(1));
 
-    std::vector<Command> commands(1 + Below(3));
-    for (Command& command : commands) command = PickCommand();
-    const bool concurrent = Below(2) == 0;
-    const bool expected = model_.Accepts(commands, concurrent, after);
-    absl::Status status = Execute(queues_[queue], commands, concurrent, order);
+    if (!again) {
+      commands_.resize(1 + Below(3));
+      for (Command& command : commands_) command = PickCommand();
+      concurrent_ = Below(2) == 0;
+      Record();
+    }
+    const bool expected = model_.Accepts(commands_, concurrent_, after);
+    absl::Status status = recorded_.status();
+    if (status.ok()) status = queues_[queue].Execute(*recorded_, table_, order);
     Must(gate.Signal(1));
     if (gated && status.ok() && !expected) {
       status = queues_[queue].Finish(kPatience);
       ended_ = true;
     }
-    absl::StrAppend(&log_, step, ": queue ", queue, concurrent ? " concurrent" : "", " after ",
+    absl::StrAppend(&log_, step, ": queue ", queue, concurrent_ ? " concurrent" : "", " after ",
                     after.to_string(), expected ? " accepts" : " refuses");
-    for (const auto& [kind, to, from] : commands) {
+    for (const auto& [kind, to, from] : commands_) {
       absl::StrAppend(&log_, "; kind ", static_cast<int>(kind), " to ", to.first, "+", to.count,
                       " from ", from.first, "+", from.count);
     }
@@ -199,7 +206,7 @@ class RandomProgram {
     ended_ |= status.ok() != expected;
     if (!expected) return false;
 
-    model_.Add(commands, step);
+    model_.Add(commands_, step);
     tails_[queue] = after.set(step);
     model_.AddSignal(signalled, value, after);
     highest_[signalled] = std::max(highest_[signalled], value);
@@ -207,33 +214,32 @@ class RandomProgram {
   }
 
   // Names the words directly, by a slot that they fill, or within a slot that all may share.
-  Ref Name(Stretch words, std::vector<Ref>& table) {
+  Ref Name(Stretch words, bool direct) {
     const Ref slice = buffer_.Slice(4 * words.first, 4 * words.count);
-    const size_t way = Below(3);
+    const size_t way = direct ? 0 : Below(3);
     if (way == 0) return slice;
     if (way == 1) return Slot(0, 4 * words.first, 4 * words.count);
-    table.push_back(slice);
-    return Slot(static_cast<uint32_t>(table.size() - 1));
+    table_.push_back(slice);
+    return Slot(static_cast<uint32_t>(table_.size() - 1));
   }
 
-  absl::Status Execute(const Queue& queue, const std::vector<Command>& commands, bool concurrent,
-                       const Order& order) {
-    std::vector<Ref> table = {buffer_};
-    Recorder recorder = device_.Record({.one_shot = Below(8) != 0});
-    if (concurrent) recorder.BeginConcurrent();
-    for (const auto& [kind, to, from] : commands) {
-      const Ref first = Name(to.count != 0 ? to : from, table);
+  void Record() {
+    table_ = {buffer_};
+    const bool direct = Below(2) == 0;
+    Recorder recorder = device_.Record();
+    if (concurrent_) recorder.BeginConcurrent();
+    for (const auto& [kind, to, from] : commands_) {
+      const Ref first = Name(to.count != 0 ? to : from, direct);
       if (kind == Command::Kind::kFill) {
         recorder.Fill(first, 0);
       } else if (kind == Command::Kind::kCopy) {
-        recorder.Copy(first, Name(from, table));
+        recorder.Copy(first, Name(from, direct));
       } else {
         recorder.Dispatch(kernel_, {.uses = {to.count != 0 ? first : ReadOnly(first)}});
       }
     }
-    if (concurrent) recorder.EndConcurrent();
-    HALYARD_ASSIGN_OR_RETURN(const CommandBuffer recorded, recorder.Finish());
-    return queue.Execute(recorded, table, order);
+    if (concurrent_) recorder.EndConcurrent();
+    recorded_ = recorder.Finish();
   }
 
   const Device device_;
@@ -246,6 +252,11 @@ class RandomProgram {
   Operations tails_[kQueues];
   Operations seen_;
   Model model_;
+  size_t queue_ = 0;  // This and the next four are of the latest submission.
+  std::vector<Command> commands_;
+  bool concurrent_ = false;
+  absl::StatusOr<CommandBuffer> recorded_;
+  std::vector<Ref> table_;
   std::string log_;
   bool ended_ = false;
 };

@@ -67,6 +67,8 @@ target_link_libraries(llm_test
 halyard_set_options(llm_test)
 add_test(NAME llm_test
   COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan:*/cuda:*/amdgpu:*/hip)
+add_test(NAME llm_checked_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*EngineTest.*/cpu)
+set_tests_properties(llm_checked_test PROPERTIES ENVIRONMENT HALYARD_CHECK=1 TIMEOUT 600)
 
 # llm_add_script_test(<name> <script> [<argument>...])
 function(llm_add_script_test name script)

@@ -93,6 +93,7 @@ void Commit(const Footprint& footprint, const Clock& clock, const Lanes& lanes) 
       region.stage_owner = DescribeEvent(event, lanes);
     }
   }
+  for (Shadow* shadow : footprint.runs) shadow->NoteRun(footprint.commands_id, footprint.stamp);
 }
 
 }  // namespace halyard::internal::check

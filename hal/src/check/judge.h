@@ -3,6 +3,8 @@
 #ifndef HAL_SRC_CHECK_JUDGE_H_
 #define HAL_SRC_CHECK_JUDGE_H_
 
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -15,6 +17,9 @@ struct Footprint {
   Stamp stamp;
   SharedLabel commands;
   std::vector<Touch> touches;
+  // The memory in which it begins or continues a run of this command buffer.
+  uint64_t commands_id = 0;
+  std::span<Shadow* const> runs;
 };
 
 // Refuses a race, a use outside a buffer's life, or a read of memory that was never written.

@@ -42,7 +42,7 @@ class Checker final : public Layer {
   }
 
   absl::Status On(const call::FinishRecording& finish, auto proceed) {
-    if (!finish.commands.one_shot) SummaryOf(finish.commands).RemoveRepeats();
+    if (!finish.commands.one_shot) SummaryOf(finish.commands).PrepareForReplay();
     return proceed();
   }
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace halyard::internal::check {
 
 template <typename Visit>
 void Shadow::ForEachCell(ByteRange range, Visit visit) {
+  if (run_.id != 0) EndRun();
   // Gives the lower part.
   const auto cut = [this](Cells::iterator cell, uint64_t at) {
     const auto lower = cells_.emplace_hint(cell, at, cell->second);
@@ -23,7 +25,8 @@ void Shadow::ForEachCell(ByteRange range, Visit visit) {
 }
 
 Shadow::Finding Shadow::Inspect(ByteRange range, Mode mode, const Clock& clock,
-                                const Lanes& lanes) const {
+                                const Lanes& lanes) {
+  if (run_.id != 0) EndRun();
   Finding finding;
   for (auto next = cells_.upper_bound(range.begin);; ++next) {
     const auto& [end, cell] = *next;
@@ -74,6 +77,25 @@ void Shadow::Note(ByteRange range, const Event& event, const Clock& clock, const
     });
   }
   CompactIfDue(lanes);
+}
+
+void Shadow::NoteRun(uint64_t id, Stamp stamp) {
+  if (!IsInRun(id, stamp.lane)) run_ = {id, stamp};
+  run_.latest = stamp.time;
+}
+
+void Shadow::EndRun() {
+  const Run run = std::exchange(run_, Run());
+  if (run.latest == run.first.time) return;
+  const auto move_later = [&run](Event& event) {
+    if (event.stamp.lane == run.first.lane && event.stamp.time == run.first.time) {
+      event.stamp.time = run.latest;
+    }
+  };
+  for (auto& [end, cell] : cells_) {
+    move_later(cell.write);
+    std::ranges::for_each(cell.reads, move_later);
+  }
 }
 
 void Shadow::Claim(ByteRange range, bool written) {

@@ -57,12 +57,20 @@ class Shadow {
   };
 
   // Ranges are never empty.
-  Finding Inspect(ByteRange range, Mode mode, const Clock& clock, const Lanes& lanes) const;
+  Finding Inspect(ByteRange range, Mode mode, const Clock& clock, const Lanes& lanes);
   // The first stretch of the range that has never been written.
   std::optional<ByteRange> FindUnwritten(ByteRange range) const;
 
   // Notes an event in which `Inspect` has found no conflict. `clock` includes the event itself.
   void Note(ByteRange range, const Event& event, const Clock& clock, const Lanes& lanes);
+
+  // A run is one queue executing one command buffer, `id`, again and again, while nothing else uses
+  // this memory. A further execution can be in no conflict, and only moves the run's events later.
+  bool IsInRun(uint64_t id, uint32_t lane) const {
+    return run_.id == id && run_.first.lane == lane;
+  }
+  // Follows the events of an execution, or stands for them all if `IsInRun`.
+  void NoteRun(uint64_t id, Stamp stamp);
 
   // For memory that several buffers may share. A range loses its past with its last claim.
   void Claim(ByteRange range, bool written);
@@ -80,16 +88,23 @@ class Shadow {
     Event write = {};               // The last exclusive one.
     std::vector<Event> reads = {};  // Those since then that no later read is ordered after.
   };
+  struct Run {
+    uint64_t id = 0;  // 0 for none.
+    Stamp first;      // What its events still say.
+    uint64_t latest = 0;
+  };
   using Cells = std::map<uint64_t, Cell>;  // By end.
 
   // Cuts cells at the ends of the range, and calls `visit` with the position of each within it.
   template <typename Visit>
   void ForEachCell(ByteRange range, Visit visit);
+  void EndRun();
   // Makes one of neighbours that differ only in events that the host has seen end.
   void CompactIfDue(const Lanes& lanes);
 
   Cells cells_ = {{~uint64_t{0}, Cell()}};
   size_t compacted_size_ = 0;
+  Run run_;
 };
 
 }  // namespace halyard::internal::check

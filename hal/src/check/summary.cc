@@ -1,6 +1,7 @@
 #include "hal/src/check/summary.h"
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <tuple>
 #include <type_traits>
@@ -145,13 +146,26 @@ absl::Status Summary::CheckUnbound(std::span<const Use> group) const {
           : DescribeBytes(absl::StrCat("slot ", second.place.slot), overlap->range));
 }
 
-void Summary::RemoveRepeats() {
+void Summary::PrepareForReplay() {
   absl::flat_hash_set<std::tuple<Storage*, uint32_t, uint64_t, uint64_t, Mode>> known;
   std::erase_if(uses_, [&known](const Use& use) {
     const auto& [storage, slot, offset_bytes, size_bytes] = use.place;
     return !use.sized_by &&
            !known.emplace(storage, slot, offset_bytes, size_bytes, use.action.mode).second;
   });
+
+  static constinit std::atomic<uint64_t> last_id = 0;
+  id_ = ++last_id;
+  for (const Use& use : uses_) {
+    if (use.place.storage == nullptr || use.sized_by) {
+      bound_uses_.push_back(use);
+      continue;
+    }
+    Shadow* shadow = state_.RegionOf(*use.place.storage).shadow;
+    std::vector<Touch>& touches = fixed_touches_[shadow];
+    if (touches.empty()) shadows_.push_back(shadow);
+    Append(use, {}, touches);
+  }
 }
 
 void Summary::Append(const Use& use, absl::Span<const Ref> table,
@@ -188,7 +202,10 @@ bool Summary::BindingsMayCollide(absl::Span<const Ref> table) const {
   return FindOverlap(usages).has_value();
 }
 
-absl::Status Summary::Resolve(absl::Span<const Ref> table, std::vector<Touch>& touches) const {
+absl::Status Summary::Resolve(absl::Span<const Ref> table, bool at_once,
+                              Footprint& footprint) const {
+  footprint.commands = label_;
+  std::vector<Touch>& touches = footprint.touches;
   if (!group_ends_.empty() && BindingsMayCollide(table)) {
     size_t next = 0;
     for (const size_t end : group_ends_) {
@@ -196,6 +213,23 @@ absl::Status Summary::Resolve(absl::Span<const Ref> table, std::vector<Touch>& t
       HALYARD_RETURN_IF_ERROR(CheckTogether(touches));
       touches.clear();
     }
+  }
+  if (!shadows_.empty()) {
+    for (const Use& use : bound_uses_) Append(use, table, touches);
+    const auto is_fixed_too = [this](const Touch& touch) {
+      return fixed_touches_.contains(touch.region->shadow);
+    };
+    if (std::ranges::none_of(touches, is_fixed_too)) {
+      for (const Shadow* shadow : shadows_) {
+        if (at_once && shadow->IsInRun(id_, footprint.stamp.lane)) continue;
+        const std::vector<Touch>& fixed = fixed_touches_.at(shadow);
+        touches.insert(touches.end(), fixed.begin(), fixed.end());
+      }
+      footprint.commands_id = id_;
+      footprint.runs = shadows_;
+      return absl::OkStatus();
+    }
+    touches.clear();
   }
   for (const Use& use : uses_) Append(use, table, touches);
   return absl::OkStatus();

@@ -1,5 +1,5 @@
 // What a command buffer does to memory, gathered while it is recorded. Checking an execution takes
-// time in proportion to the distinct ranges, and not to the commands.
+// time in proportion to the distinct ranges, and not to the commands; a replay, to the buffers.
 
 #ifndef HAL_SRC_CHECK_SUMMARY_H_
 #define HAL_SRC_CHECK_SUMMARY_H_
@@ -15,6 +15,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "hal/src/check/judge.h"
 #include "hal/src/check/overlap.h"
 #include "hal/src/check/state.h"
 
@@ -31,12 +32,12 @@ class Summary : public Attachment {
   // has one whatever is bound.
   absl::Status Add(const call::Record& record);
   // Makes many executions cheaper.
-  void RemoveRepeats();
+  void PrepareForReplay();
 
-  const SharedLabel& label() const { return label_; }
   // For a table that the core has accepted: refuses a conflict within a group or a copy, or else
-  // appends the first action of each kind on each range, in the order of the commands.
-  absl::Status Resolve(absl::Span<const Ref> table, std::vector<Touch>& touches) const;
+  // fills in the first action of each kind on each range, in the order of the commands. If the
+  // footprint is to be judged at once, memory in which it continues a run is left out.
+  absl::Status Resolve(absl::Span<const Ref> table, bool at_once, Footprint& footprint) const;
 
  private:
   // A range of a storage, or if that is null of a slot, whose size may then be `kToEnd`.
@@ -79,6 +80,12 @@ class Summary : public Attachment {
   bool in_group_ = false;
   std::vector<Use> uses_;
   std::array<Recent, 32> recent_ = {};
+
+  // For replays, the same uses again: those that depend on the table, and the rest by shadow.
+  uint64_t id_ = 0;
+  std::vector<Use> bound_uses_;
+  std::vector<Shadow*> shadows_;
+  absl::flat_hash_map<const Shadow*, std::vector<Touch>> fixed_touches_;
 
   // The groups that name a slot, and then the one that is being recorded. A copy counts as a group.
   std::vector<Use> grouped_;

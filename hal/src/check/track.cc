@@ -115,9 +115,11 @@ absl::Status Track::Admit(Operation& operation) {
     current_.footprint.stamp = {lane_, state_.lanes[lane_].start + sequence};
     current_.footprint.commands = nullptr;
     current_.footprint.touches.clear();
-    if (is_callers) HALYARD_RETURN_IF_ERROR(Describe(caller->call_.operation, current_));
+    current_.footprint.runs = {};
+    const bool at_once = deferred_.empty() && !AwaitsCall() && FindOpenWait(operation) == nullptr;
+    if (is_callers) HALYARD_RETURN_IF_ERROR(Describe(caller->call_.operation, at_once, current_));
     std::vector<Track*> ready;
-    if (deferred_.empty() && !AwaitsCall() && FindOpenWait(operation) == nullptr) {
+    if (at_once) {
       HALYARD_RETURN_IF_ERROR(Settle(current_, ready));
     } else {
       Defer(current_);
@@ -129,17 +131,16 @@ absl::Status Track::Admit(Operation& operation) {
   return absl::OkStatus();
 }
 
-absl::Status Track::Describe(const call::Operation& call, Entry& entry) {
-  std::vector<Touch>& touches = entry.footprint.touches;
+absl::Status Track::Describe(const call::Operation& call, bool at_once, Entry& entry) {
   if (const auto* execute = std::get_if<call::Execute>(&call)) {
     CommandBufferState& commands = *Access::state(execute->commands);
     const Summary& summary = state_.Attach<Summary>(commands.attachments, commands.label);
-    entry.footprint.commands = summary.label();
-    const absl::Status status = summary.Resolve(execute->bindings, touches);
+    const absl::Status status = summary.Resolve(execute->bindings, at_once, entry.footprint);
     if (status.ok()) return status;
     return queue_.Refusal("Execute", WithLabel(status, "command buffer", commands.label));
   }
 
+  std::vector<Touch>& touches = entry.footprint.touches;
   const auto* dispatch = std::get_if<call::Dispatch>(&call);
   const char* name = dispatch != nullptr ? state_.NameOf(dispatch->kernel) : call::NameOf(call);
   const auto add = [&](Storage* storage, uint64_t offset_bytes, uint64_t size_bytes, Mode mode) {
@@ -190,7 +191,7 @@ absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
   HALYARD_RETURN_IF_ERROR(Judge(footprint, waits ? start_ : lane.clock, lanes));
 
   if (waits) lane.clock = start_;
-  if (!footprint.touches.empty()) {
+  if (!footprint.touches.empty() || !footprint.runs.empty()) {
     lane.last = footprint.stamp.time;
     lane.clock.Raise(footprint.stamp);
     Commit(footprint, lane.clock, lanes);

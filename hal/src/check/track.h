@@ -83,7 +83,7 @@ class Track final : public Attachment, public Referee {
     WaitingTracks::iterator position;
   };
 
-  absl::Status Describe(const call::Operation& call, Entry& entry) HALYARD_SCHEDULING;
+  absl::Status Describe(const call::Operation& call, bool at_once, Entry& entry) HALYARD_SCHEDULING;
   // Null if the signal for each wait is known.
   static const Operation::Edge* FindOpenWait(const Operation& operation) HALYARD_SCHEDULING;
   // What a `Call` waits for or writes while it runs comes before the work behind it.
