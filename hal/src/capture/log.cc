@@ -1,0 +1,97 @@
+#include "hal/src/capture/log.h"
+
+#include <cstdio>
+#include <cstring>
+#include <span>
+
+#include "absl/strings/str_format.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/capture/encode.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal::capturing {
+namespace {
+
+// Large enough to compress well, and small enough that a cut loses little.
+constexpr size_t kUsualRecordBytes = 256 << 10;
+// Weights hardly compress at any level, and commands do well at the fastest.
+constexpr int kCompressionLevel = 1;
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Log>> Log::Create(const std::string& path,
+                                                 const format::Begin& begin) {
+  HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> file, OutputFile::Create(path));
+  const format::FileHeader header;
+  HALYARD_RETURN_IF_ERROR(file->Append(std::as_bytes(std::span(&header, 1))));
+  auto log = std::make_shared<Log>(std::move(file));
+  log->Add(begin);
+  log->Flush();
+  HALYARD_RETURN_IF_ERROR(log->Report());
+  return log;
+}
+
+void Log::Add(const format::Entry& entry) {
+  driver::MutexLock lock(mutex_);
+  if (!file_ || !status_.ok()) return;
+  const size_t earlier_bytes = pending_.size();
+  capture::Encoder(pending_).Put(entry);
+  if (pending_.size() > format::kMaxRecordBytes) WriteRecord(earlier_bytes);
+  if (pending_.size() >= kUsualRecordBytes) WriteRecord(pending_.size());
+}
+
+void Log::Flush() {
+  driver::MutexLock lock(mutex_);
+  WriteRecord(pending_.size());
+}
+
+absl::Status Log::Report() {
+  driver::MutexLock lock(mutex_);
+  reported_ = !status_.ok();
+  return Within(status_, "the capture has stopped");
+}
+
+void Log::Close() {
+  Add(format::End());
+  driver::MutexLock lock(mutex_);
+  WriteRecord(pending_.size());
+  file_.reset();
+  if (status_.ok() || reported_) return;
+  absl::FPrintF(stderr, "halyard: the capture is cut off: %s\n", status_.message());
+}
+
+void Log::WriteRecord(size_t size_bytes) {
+  if (size_bytes == 0) return;
+  if (file_ && status_.ok()) status_ = Compress(size_bytes);
+  if (file_ && status_.ok()) status_ = file_->Append(record_);
+  pending_.erase(0, size_bytes);
+}
+
+absl::Status Log::Compress(size_t size_bytes) {
+  if (size_bytes > format::kMaxRecordBytes) {
+    return OutOfRange("a call of ", size_bytes, " bytes is over the limit of ",
+                      format::kMaxRecordBytes);
+  }
+  if (!compressor_) return absl::ResourceExhaustedError("no host memory for compression");
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel);
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+  constexpr size_t kHeaderBytes = sizeof(format::RecordHeader);
+  record_.resize(kHeaderBytes + ZSTD_compressBound(size_bytes));
+  const size_t frame_bytes =
+      ZSTD_compress2(compressor_.get(), &record_[kHeaderBytes], record_.size() - kHeaderBytes,
+                     pending_.data(), size_bytes);
+  if (ZSTD_isError(frame_bytes) != 0) return absl::InternalError(ZSTD_getErrorName(frame_bytes));
+  const auto header =
+      format::RecordHeader::For(record_count_++, static_cast<uint32_t>(frame_bytes));
+  std::memcpy(record_.data(), &header, kHeaderBytes);
+  record_.resize(kHeaderBytes + frame_bytes);
+  return absl::OkStatus();
+}
+
+Name Name::OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label) {
+  Name name(std::move(log));
+  name.log().Add(format::CreateSemaphore{name.id(), Shortened(label)});
+  return name;
+}
+
+}  // namespace halyard::internal::capturing

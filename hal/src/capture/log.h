@@ -1,0 +1,104 @@
+// Writes the entries of a capture to its file.
+
+#ifndef HAL_SRC_CAPTURE_LOG_H_
+#define HAL_SRC_CAPTURE_LOG_H_
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "hal/src/capture/format.h"
+#include "hal/src/layers/output_file.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::internal::capturing {
+
+namespace format = capture::format;
+using format::Id;
+
+// Thread-safe. Its lock is the innermost. After an error, or `Close`, it drops what it is given.
+class Log {
+ public:
+  static absl::StatusOr<std::shared_ptr<Log>> Create(const std::string& path,
+                                                     const format::Begin& begin);
+
+  explicit Log(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
+
+  Id NewId() { return ++last_id_; }
+  void Add(const format::Entry& entry);
+
+  // `Entry` is `format::Store` or `format::Expect`.
+  template <typename Entry>
+  void AddBytes(Id buffer, uint64_t offset_bytes, format::Data bytes) {
+    for (uint64_t start = 0; start < bytes.size(); start += format::kPieceBytes) {
+      Add(Entry{buffer, offset_bytes + start, PieceAt(bytes, start)});
+    }
+  }
+  static format::Data PieceAt(format::Data bytes, uint64_t start) {
+    return bytes.subspan(start, std::min(format::kPieceBytes, bytes.size() - start));
+  }
+
+  // Hands all entries to the system, so that they outlive the process.
+  void Flush();
+  // The first error, for a caller that passes it on to the user.
+  absl::Status Report();
+  // Ends the file. An error that no call was left to report goes to standard error.
+  void Close();
+
+ private:
+  struct FreeCompressor {
+    void operator()(ZSTD_CCtx* compressor) const { ZSTD_freeCCtx(compressor); }
+  };
+
+  // Makes a record of the first bytes of `pending_`.
+  void WriteRecord(size_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Compress(size_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  std::atomic<Id> last_id_ = 0;
+  driver::Mutex mutex_;
+  std::unique_ptr<OutputFile> file_ ABSL_GUARDED_BY(mutex_);
+  std::unique_ptr<ZSTD_CCtx, FreeCompressor> compressor_ ABSL_GUARDED_BY(mutex_){ZSTD_createCCtx()};
+  std::string pending_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::byte> record_ ABSL_GUARDED_BY(mutex_);
+  uint64_t record_count_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+  bool reported_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+// The id of an object, whose release is logged when this is destroyed.
+class Name {
+ public:
+  explicit Name(std::shared_ptr<Log> log) : log_(std::move(log)), id_(log_->NewId()) {}
+  Name(Name&&) = default;
+  ~Name() {
+    if (log_) log_->Add(format::Release{id_});
+  }
+
+  // A semaphore that only the replay has.
+  static Name OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label = {});
+
+  Id id() const { return id_; }
+  Log& log() const { return *log_; }
+
+ private:
+  std::shared_ptr<Log> log_;
+  Id id_;
+};
+
+inline std::string Shortened(const std::string& text) {
+  return text.substr(0, format::kMaxTextBytes);
+}
+
+}  // namespace halyard::internal::capturing
+
+#endif  // HAL_SRC_CAPTURE_LOG_H_

@@ -1,0 +1,140 @@
+// What the capture keeps on each of the core's objects.
+
+#ifndef HAL_SRC_CAPTURE_OBJECTS_H_
+#define HAL_SRC_CAPTURE_OBJECTS_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "hal/src/base/access.h"
+#include "hal/src/capture/log.h"
+#include "hal/src/capture/mapping.h"
+#include "hal/src/capture/timelines.h"
+#include "hal/src/layers/layer.h"
+#include "hal/src/memory/storage.h"
+#include "hal/src/scheduling/semaphore_state.h"
+
+namespace halyard::internal::capturing {
+
+struct Named : Attachment {
+  explicit Named(Name name) : name(std::move(name)) {}
+
+  const Name name;
+};
+
+struct LoggedBuffer : Named {
+  LoggedBuffer(Name name, const Buffer& whole) : Named(std::move(name)) {
+    if (whole.memory() == Memory::kHost) mapping.emplace(this->name, whole.size_bytes());
+  }
+
+  std::optional<Mapping> mapping;
+};
+
+// A range of `Memory::kHost` that a command names.
+struct HostUse {
+  Buffer range;
+  Mapping* mapping;  // `range` keeps it alive.
+  bool writes;
+};
+
+// The host memory that some commands name, and the slots that might be bound to some.
+struct Uses {
+  using SlotUse = std::tuple<uint32_t, uint64_t, uint64_t, bool>;  // Slot, offset, size, writes.
+
+  void Add(const Buffer& range, Mapping& mapping, bool writes) {
+    if (seen.emplace(&mapping, range.offset_bytes(), range.size_bytes(), writes).second) {
+      host.push_back({range, &mapping, writes});
+    }
+  }
+
+  std::vector<HostUse> host;
+  std::set<SlotUse> slots;
+  std::set<std::tuple<Mapping*, uint64_t, uint64_t, bool>> seen;
+};
+
+struct LoggedCommands : Named {
+  using Named::Named;
+
+  Uses uses;
+};
+
+struct LoggedExecutable : Named {
+  using Named::Named;
+
+  std::atomic<bool> dispatched = false;  // Its globals may have changed.
+};
+
+struct LoggedKernel : Named {
+  LoggedKernel(Name name, LoggedExecutable& executable)
+      : Named(std::move(name)), executable(executable) {}
+
+  LoggedExecutable& executable;
+};
+
+struct LoggedQueue : Named {
+  LoggedQueue(Name name, Name marks) : Named(std::move(name)), marks(std::move(marks)) {}
+
+  // A semaphore that the replay's queue signals wherever the run called `Finish`.
+  const Name marks;
+  // Makes the order of the log that of the queue. A callback may submit from inside a submission.
+  std::recursive_mutex mutex;
+  uint64_t last_mark = 0;
+  bool submitted_since_mark = false;
+  std::atomic<uint64_t> awaited_mark = 0;
+};
+
+struct LoggedSemaphore : Attachment {
+  explicit LoggedSemaphore(std::shared_ptr<LoggedTimeline> timeline)
+      : timeline(std::move(timeline)) {}
+
+  const std::shared_ptr<LoggedTimeline> timeline;
+};
+
+// One capture's way to its objects. Thread-safe.
+class Objects {
+ public:
+  Objects(Layer& layer, std::shared_ptr<Log> log) : layer_(layer), log_(std::move(log)) {}
+
+  const std::shared_ptr<Log>& log() const { return log_; }
+
+  template <typename T>
+  T* Find(const Attachments& attachments) const {
+    return attachments.Find<T>(layer_);
+  }
+  // Null if the handle is empty or another device's.
+  template <typename T, typename Handle>
+  T* Of(const Handle& handle) const {
+    return Access::state(handle) ? Find<T>(Access::state(handle)->attachments) : nullptr;
+  }
+
+  // The object's creation is in the log by now, so that no other thread can log a use before it.
+  template <typename T, typename... Arguments>
+  T& Add(Attachments& attachments, Arguments&&... arguments) const {
+    return static_cast<T&>(attachments.Add(
+        layer_.shared_from_this(), std::make_unique<T>(std::forward<Arguments>(arguments)...)));
+  }
+
+  // Semaphores belong to no device, so each joins the capture when its work first names it.
+  std::shared_ptr<LoggedTimeline> Join(const Semaphore& semaphore) const {
+    if (const auto* known = Of<LoggedSemaphore>(semaphore)) return known->timeline;
+    SemaphoreState& state = *Access::state(semaphore);
+    auto timeline = std::make_shared<LoggedTimeline>(log_, timelines_, state.timeline);
+    return Add<LoggedSemaphore>(state.attachments, std::move(timeline)).timeline;
+  }
+
+ private:
+  Layer& layer_;
+  const std::shared_ptr<Log> log_;
+  const std::shared_ptr<Timelines> timelines_ = std::make_shared<Timelines>();
+};
+
+}  // namespace halyard::internal::capturing
+
+#endif  // HAL_SRC_CAPTURE_OBJECTS_H_

@@ -1,0 +1,169 @@
+#include "hal/src/capture/translator.h"
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "hal/src/base/errors.h"
+#include "hal/src/commands/command_buffer_state.h"
+#include "hal/src/executables/executable_state.h"
+
+namespace halyard::internal::capturing {
+namespace {
+
+format::Triple TripleOf(const Extent& extent) {
+  return {extent.x.value(), extent.y.value(), extent.z.value()};
+}
+
+}  // namespace
+
+absl::Status Unrecordable(std::string_view what) {
+  return Error(absl::StatusCode::kUnimplemented, "a capture cannot record ", std::string(what));
+}
+
+format::Fill Translator::operator()(const call::Fill& fill) {
+  return {Use(fill.to, /*writes=*/true), BytesOf(fill.pattern)};
+}
+
+format::Copy Translator::operator()(const call::Copy& copy) {
+  return {Use(copy.to, /*writes=*/true), Use(copy.from, /*writes=*/false)};
+}
+
+format::Timestamp Translator::operator()(const call::Timestamp& timestamp) {
+  return {Use(timestamp.to, /*writes=*/true)};
+}
+
+format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
+  format::Dispatch result;
+  const auto* kernel = objects_.Of<LoggedKernel>(dispatch.kernel);
+  if (kernel == nullptr) return result;
+  kernel->executable.dispatched = true;
+  result.kernel = kernel->name.id();
+
+  const Launch& launch = dispatch.launch;
+  if (!launch.uses.empty()) {
+    status_.Update(Unrecordable("Launch::uses, since the kernel follows raw addresses"));
+  }
+  const auto& workgroups = Access::value(launch.workgroups);
+  if (const auto* indirect = std::get_if<Indirect>(&workgroups)) {
+    result.indirect = Use(indirect->counts, /*writes=*/false);
+  } else {
+    result.workgroups = TripleOf(std::get<Extent>(workgroups));
+  }
+  // Spelled out, since another variant of the kernel may declare none.
+  const KernelInfo& info = dispatch.kernel.info(card_);
+  const auto usual = info.workgroup_size.value_or(std::array<uint32_t, 3>{1, 1, 1});
+  result.workgroup_size =
+      TripleOf(Access::value(launch.workgroup_size).value_or(Extent(usual[0], usual[1], usual[2])));
+  result.shared_memory_bytes = launch.shared_memory_bytes.value();
+  result.arguments = ArgumentsOf(info, dispatch.arguments);
+  return result;
+}
+
+format::Execute Translator::operator()(const call::Execute& execute) {
+  format::Execute result;
+  const auto* commands = objects_.Of<LoggedCommands>(execute.commands);
+  if (commands == nullptr) return result;
+  result.commands = commands->name.id();
+  const absl::Span<const Ref> bindings = execute.bindings.subspan(0, execute.commands.slot_count());
+  for (const Ref& binding : bindings) result.bindings.push_back(RefOf(binding));
+
+  for (const HostUse& use : commands->uses.host) uses_.Add(use.range, *use.mapping, use.writes);
+  for (const auto& [slot, offset_bytes, size_bytes, writes] : commands->uses.slots) {
+    if (slot >= bindings.size() || Access::buffer(bindings[slot]).memory() != Memory::kHost) {
+      continue;
+    }
+    const auto range = Access::buffer(bindings[slot]).Slice(offset_bytes, size_bytes);
+    if (range.ok()) NoteUse(*range, writes && !Access::read_only(bindings[slot]));
+  }
+  return result;
+}
+
+format::Ref Translator::Use(const Ref& ref, bool writes) {
+  const Buffer& range = Access::buffer(ref);
+  writes = writes && !Access::read_only(ref);
+  if (const std::optional<uint32_t> slot = Access::slot(ref)) {
+    uses_.slots.emplace(*slot, range.offset_bytes(), range.size_bytes(), writes);
+  } else {
+    NoteUse(range, writes);
+  }
+  return RefOf(ref);
+}
+
+format::Range Translator::UseRange(const Ref& ref, bool writes) {
+  NoteUse(Access::buffer(ref), writes);
+  return RangeOf(Access::buffer(ref));
+}
+
+format::Range Translator::RangeOf(const Buffer& buffer) {
+  if (const auto* known = objects_.Of<LoggedBuffer>(buffer)) {
+    return {known->name.id(), buffer.offset_bytes(), buffer.size_bytes()};
+  }
+  if (Access::state(buffer)) {
+    status_.Update(Unrecordable(Labelled("a buffer", buffer.label()) + " of another device"));
+  }
+  return {};
+}
+
+format::Data Translator::BytesOf(Scalar scalar) {
+  const uint64_t& bits = scalars_.emplace_front(scalar.bits());
+  return std::as_bytes(std::span(&bits, 1)).first(scalar.size_bytes());
+}
+
+format::Ref Translator::RefOf(const Ref& ref) {
+  const Buffer& buffer = Access::buffer(ref);
+  if (const std::optional<uint32_t> slot = Access::slot(ref)) {
+    return format::SlotRange{*slot, buffer.offset_bytes(), buffer.size_bytes(),
+                             Access::read_only(ref)};
+  }
+  if (!Access::state(buffer)) return format::Null();
+  format::Range range = RangeOf(buffer);
+  range.read_only = Access::read_only(ref);
+  return range;
+}
+
+void Translator::NoteUse(const Buffer& range, bool writes) {
+  auto* known = objects_.Of<LoggedBuffer>(range);
+  if (known != nullptr && known->mapping && range.size_bytes() != 0) {
+    uses_.Add(range, *known->mapping, writes);
+  }
+}
+
+std::vector<format::Argument> Translator::ArgumentsOf(const KernelInfo& kernel,
+                                                      absl::Span<const Argument> arguments) {
+  const std::vector<ParameterInfo>& parameters = kernel.parameters;
+  std::vector<format::Argument> result;
+  result.reserve(parameters.size());
+  for (size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
+    const auto& value = Access::value(arguments[i]);
+    if (const auto* ref = std::get_if<Ref>(&value)) {
+      result.emplace_back(format::Reference{Use(*ref, /*writes=*/true)});
+      continue;
+    }
+    const auto* blob = std::get_if<Access::Blob>(&value);
+    const format::Data bytes =
+        blob ? format::Data(blob->data(), blob->size()) : BytesOf(std::get<Scalar>(value));
+    if (i + 1 < arguments.size() || i + 1 == parameters.size() ||
+        bytes.size() < kernel.argument_bytes) {
+      result.push_back(ValueFor(parameters[i], bytes));
+      continue;
+    }
+    // One block for all the rest, which another variant of the kernel may lay out differently.
+    for (const ParameterInfo& part : std::span(parameters).subspan(i)) {
+      result.push_back(ValueFor(part, bytes.subspan(part.offset_bytes, part.size_bytes)));
+    }
+  }
+  return result;
+}
+
+format::Argument Translator::ValueFor(const ParameterInfo& parameter, format::Data bytes) {
+  if (parameter.kind != ParameterKind::kPointer || bytes.size() != parameter.size_bytes) {
+    return format::Value{bytes};
+  }
+  if (std::ranges::any_of(bytes, [](std::byte byte) { return byte != std::byte{0}; })) {
+    status_.Update(Unrecordable("a raw address as an argument; pass the buffer"));
+  }
+  return format::Reference();
+}
+
+}  // namespace halyard::internal::capturing
