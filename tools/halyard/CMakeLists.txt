@@ -3,7 +3,15 @@ halyard_add_library(halyard_tool_lib
   PUBLIC halyard_tools_common
   PRIVATE absl::int128)
 
-halyard_add_program(halyard_tool OUTPUT_NAME halyard SOURCES main.cc LIBRARIES halyard_tool_lib)
+halyard_add_library(halyard_tool_replay
+  SOURCES replay/capture_file.cc replay/command.cc replay/compare.cc replay/decode.cc
+          replay/objects.cc replay/replay.cc
+  PUBLIC halyard_tools_common absl::flat_hash_map absl::flat_hash_set ZLIB::ZLIB
+  PRIVATE halyard_msgpack PkgConfig::zstd)
+set_target_properties(halyard_tool_replay PROPERTIES UNITY_BUILD ON)
+
+halyard_add_program(halyard_tool OUTPUT_NAME halyard
+  SOURCES main.cc LIBRARIES halyard_tool_lib halyard_tool_replay halyard_tool_trace)
 
 halyard_add_test(halyard_tool_test
   SOURCES describe_test.cc npy_test.cc run_syntax_test.cc scalar_type_test.cc

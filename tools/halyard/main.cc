@@ -1,5 +1,6 @@
 // The `halyard` command. docs/commands.md is its manual.
 
+#include <cmath>
 #include <csignal>
 #include <functional>
 #include <memory>
@@ -16,8 +17,11 @@
 #include "tools/common/text.h"
 #include "tools/halyard/describe.h"
 #include "tools/halyard/files.h"
+#include "tools/halyard/number.h"
+#include "tools/halyard/replay/command.h"
 #include "tools/halyard/run.h"
 #include "tools/halyard/run_syntax.h"
+#include "tools/trace/summary.h"
 
 namespace halyard::tools {
 namespace {
@@ -25,6 +29,7 @@ namespace {
 // What a subcommand does once its flags have been parsed.
 using Action = std::function<absl::Status()>;
 
+constexpr char kDeviceHelp[] = "Such as auto, cpu or vulkan://0";
 constexpr char kFileHelp[] = "A bundle, a SPIR-V module or a host shared object";
 
 Action DefineDevices(CLI::App& command) {
@@ -99,7 +104,7 @@ Examples:
     options->globals.push_back(std::move(global));
   };
   command.add_option("FILE", options->executable_path, kFileHelp)->type_name("")->required();
-  command.add_option("--device", options->device, "Such as auto, cpu or vulkan://0")
+  command.add_option("--device", options->device, kDeviceHelp)
       ->type_name("URI")
       ->required();
   command.add_option("--kernel", options->kernel, "The kernel to run")
@@ -131,8 +136,63 @@ Examples:
   };
 }
 
+absl::StatusOr<double> ParseTolerance(std::string_view text) {
+  double limit = 0;
+  if (ParseNumber(text, limit) == std::errc() && std::isfinite(limit) && limit >= 0) return limit;
+  return absl::InvalidArgumentError("it takes a number from 0 up, such as 1e-4");
+}
+
+absl::StatusOr<FloatType> ParseFloatType(std::string_view text) {
+  if (text == "f16") return FloatType::kF16;
+  if (text == "bf16") return FloatType::kBf16;
+  if (text == "f32") return FloatType::kF32;
+  if (text == "f64") return FloatType::kF64;
+  return absl::InvalidArgumentError("it takes f16, bf16, f32 or f64");
+}
+
+Action DefineReplay(CLI::App& command) {
+  command.description("Run a capture again, without the engine");
+  command.footer(R"(A capture holds code that this runs. Replay only what you would trust as a program.
+
+Examples:
+  HALYARD_CAPTURE=run.hcap halyard-llm --device cpu
+  halyard replay run.hcap --device vulkan --verify --tolerance 1e-4
+  halyard replay run.hcap --device 'cuda?trace=run.json' --repeat 3)");
+
+  const auto replay = std::make_shared<ReplayCommand>();
+  command.add_option("FILE", replay->path, "From ?capture=FILE or HALYARD_CAPTURE")
+      ->type_name("")
+      ->required();
+  command.add_option("--device", replay->device, kDeviceHelp)->type_name("URI")->required();
+  CLI::Option* verify = command.add_flag("--verify", replay->options.verify,
+                                         "Fail at the first result that is not the captured one");
+  AddParsed(command, "--tolerance", "X", "Let numbers differ by X, and by X times those above 1",
+            ParseTolerance, [replay](double limit) { replay->options.tolerance.limit = limit; })
+      ->needs(verify);
+  AddParsed(command, "--type", "TYPE", "What the numbers are: f16, bf16, f32 (default) or f64",
+            ParseFloatType, [replay](FloatType type) { replay->options.tolerance.type = type; })
+      ->needs(verify);
+  command.add_option("--repeat", replay->repeat, "Run all of it this many times")
+      ->type_name("N")
+      ->check(CLI::Range(1, INT32_MAX).description(""));
+  return [replay] { return RunReplay(*replay); };
+}
+
+Action DefineTrace(CLI::App& command) {
+  command.description("Sum up a trace: time per kernel, idle gaps and transfer rates");
+  command.footer(R"(Examples:
+  HALYARD_TRACE=run.json halyard-llm
+  halyard trace run.json)");
+  const CLI::Option* file =
+      command.add_option("FILE", "From ?trace=FILE or HALYARD_TRACE")->required();
+  return [file]() -> absl::Status {
+    HALYARD_ASSIGN_OR_RETURN(const std::string summary, SummarizeTrace(file->as<std::string>()));
+    return Print(summary);
+  };
+}
+
 int Main(int argc, char** argv) {
-  CLI::App app("Lists devices, and inspects and runs kernels.", "halyard");
+  CLI::App app("Lists devices, inspects and runs kernels, replays captures and sums up traces.", "halyard");
   app.require_subcommand(0, 1);
   std::vector<std::pair<CLI::App*, Action>> commands;
   const auto add = [&](const std::string& name, Action (*define)(CLI::App&)) {
@@ -142,6 +202,8 @@ int Main(int argc, char** argv) {
   add("devices", DefineDevices);
   add("inspect", DefineInspect);
   add("run", DefineRun);
+  add("replay", DefineReplay);
+  add("trace", DefineTrace);
   app.footer(R"(Exit status: 0 done, 1 failed, 2 wrong usage.
 
 Examples:

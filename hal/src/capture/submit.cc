@@ -53,7 +53,7 @@ class Submission {
   absl::Status operator()(const call::Free& free) {
     return Run(format::Free{translator_.RangeOf(free.buffer)});
   }
-  absl::Status operator()(const call::Native&) const {
+  absl::Status operator()(const call::Native&) {
     return queue_.Refusal("Native", Unrecordable("work that is put into the vendor's stream"));
   }
 
@@ -89,7 +89,7 @@ class Submission {
     Prepare();
     turn_->LogStop(objects_.log(), Turn::Stop::kAfter, Entry(format::Barrier()));
     Step function = [turn = turn_, function = std::move(call.function)]() mutable {
-      return turn->After(function);
+      return turn->After([&function] { return function(); });
     };
     return Settle(Forward(call::HostCall{function}, submit_.order));
   }

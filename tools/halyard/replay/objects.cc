@@ -1,0 +1,86 @@
+#include "tools/halyard/replay/objects.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace halyard::tools {
+namespace {
+
+Extent ExtentOf(const format::Triple& counts) { return {counts[0], counts[1], counts[2]}; }
+
+template <typename T>
+Scalar Load(format::Data bytes) {
+  T value = 0;
+  std::memcpy(&value, bytes.data(), sizeof(T));
+  return value;
+}
+
+}  // namespace
+
+absl::StatusOr<Buffer> ReplayedObjects::BufferOf(const format::Range& range) {
+  HALYARD_ASSIGN_OR_RETURN(const ReplayedBuffer* whole, Find<ReplayedBuffer>(range.buffer));
+  HALYARD_RETURN_IF_ERROR(whole->buffer.status());
+  return whole->buffer->Slice(range.offset_bytes, range.size_bytes);
+}
+
+Ref ReplayedObjects::RefOf(const format::Ref& ref) {
+  if (const auto* range = std::get_if<format::Range>(&ref)) {
+    const Ref result = BufferOf(*range);
+    return range->read_only ? ReadOnly(result) : result;
+  }
+  if (const auto* range = std::get_if<format::SlotRange>(&ref)) {
+    const Ref result = Slot(range->slot, range->offset_bytes, range->size_bytes);
+    return range->read_only ? ReadOnly(result) : result;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<DispatchArguments> ReplayedObjects::ArgumentsOf(const format::Dispatch& dispatch) {
+  HALYARD_ASSIGN_OR_RETURN(const Kernel* kernel, Find<Kernel>(dispatch.kernel));
+  DispatchArguments result = {.kernel = *kernel,
+                              .launch = {.workgroups = ExtentOf(dispatch.workgroups),
+                                         .workgroup_size = ExtentOf(dispatch.workgroup_size),
+                                         .shared_memory_bytes = dispatch.shared_memory_bytes},
+                              .arguments = {}};
+  if (!std::holds_alternative<format::Null>(dispatch.indirect)) {
+    result.launch.workgroups = Indirect(RefOf(dispatch.indirect));
+  }
+  result.arguments.reserve(dispatch.arguments.size());
+  for (const format::Argument& argument : dispatch.arguments) {
+    if (const auto* value = std::get_if<format::Value>(&argument)) {
+      result.arguments.push_back(Bytes(value->bytes));
+    } else {
+      result.arguments.emplace_back(RefOf(std::get<format::Reference>(argument).ref));
+    }
+  }
+  return result;
+}
+
+absl::StatusOr<Point> ReplayedObjects::ToAwait(const format::Point& point) {
+  HALYARD_ASSIGN_OR_RETURN(const auto* known, Find<ReplayedSemaphore>(point.semaphore));
+  return known->semaphore.At(point.value);
+}
+
+absl::StatusOr<Point> ReplayedObjects::ToSignal(const format::Point& point) {
+  HALYARD_ASSIGN_OR_RETURN(auto* known, Find<ReplayedSemaphore>(point.semaphore));
+  known->promised = std::max(known->promised, point.value);
+  return known->semaphore.At(point.value);
+}
+
+absl::StatusOr<Scalar> ScalarOf(format::Data bytes) {
+  switch (bytes.size()) {
+    case sizeof(uint8_t):
+      return Load<uint8_t>(bytes);
+    case sizeof(uint16_t):
+      return Load<uint16_t>(bytes);
+    case sizeof(uint32_t):
+      return Load<uint32_t>(bytes);
+    case sizeof(uint64_t):
+      return Load<uint64_t>(bytes);
+    default:
+      return absl::DataLossError(
+          absl::StrCat("the capture is damaged: it has a scalar of ", bytes.size(), " bytes"));
+  }
+}
+
+}  // namespace halyard::tools

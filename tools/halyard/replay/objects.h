@@ -1,0 +1,76 @@
+// A replay's objects by their ids, and the arguments that name them.
+
+#ifndef HALYARD_TOOLS_HALYARD_REPLAY_OBJECTS_H_
+#define HALYARD_TOOLS_HALYARD_REPLAY_OBJECTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "halyard/halyard.h"
+#include "tools/halyard/replay/decode.h"
+
+namespace halyard::tools {
+
+struct ReplayedBuffer {
+  // The error of a failed queue's `Allocate`, which each command on the buffer then fails with.
+  absl::StatusOr<Buffer> buffer;
+  std::string name;  // For messages.
+};
+
+struct ReplayedSemaphore {
+  Semaphore semaphore;
+  uint64_t promised = 0;  // The highest value that anything so far signals.
+};
+
+using ExecutableFile = std::vector<std::byte>;
+
+struct DispatchArguments {
+  Kernel kernel;
+  Launch launch;
+  std::vector<Argument> arguments;
+};
+
+class ReplayedObjects {
+ public:
+  template <typename T>
+  void Put(format::Id id, T object) {
+    objects_.insert_or_assign(id, std::move(object));
+  }
+  void Erase(format::Id id) { objects_.erase(id); }
+  void Clear() { objects_.clear(); }
+
+  // Good until the object is erased.
+  template <typename T>
+  absl::StatusOr<T*> Find(format::Id id) {
+    const auto found = objects_.find(id);
+    T* object = found != objects_.end() ? std::get_if<T>(&found->second) : nullptr;
+    if (object != nullptr) return object;
+    return absl::DataLossError(absl::StrCat("the capture is damaged: it misuses the id ", id));
+  }
+
+  absl::StatusOr<Buffer> BufferOf(const format::Range& range);
+  // The command that it is given to reports any error.
+  Ref RefOf(const format::Ref& ref);
+  absl::StatusOr<DispatchArguments> ArgumentsOf(const format::Dispatch& dispatch);
+  absl::StatusOr<Point> ToAwait(const format::Point& point);
+  absl::StatusOr<Point> ToSignal(const format::Point& point);
+
+ private:
+  std::unordered_map<format::Id, std::variant<ReplayedBuffer, ReplayedSemaphore, ExecutableFile,
+                                              Executable, Kernel, Recorder, CommandBuffer, Queue>>
+      objects_;
+};
+
+absl::StatusOr<Scalar> ScalarOf(format::Data bytes);
+
+}  // namespace halyard::tools
+
+#endif  // HALYARD_TOOLS_HALYARD_REPLAY_OBJECTS_H_
