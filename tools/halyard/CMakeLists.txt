@@ -14,8 +14,8 @@ halyard_add_program(halyard_tool OUTPUT_NAME halyard
   SOURCES main.cc LIBRARIES halyard_tool_lib halyard_tool_replay halyard_tool_trace)
 
 halyard_add_test(halyard_tool_test
-  SOURCES describe_test.cc npy_test.cc run_syntax_test.cc scalar_type_test.cc
-  LIBRARIES halyard_tool_lib
+  SOURCES describe_test.cc npy_test.cc replay/compare_test.cc run_syntax_test.cc scalar_type_test.cc
+  LIBRARIES halyard_tool_lib halyard_tool_replay
   LABELS sanitize)
 
 halyard_add_kernels(tool_test_kernels
@@ -42,3 +42,27 @@ foreach(driver amdgpu hip)
       ENVIRONMENT ${environment} HALYARD_CLANG=${clang})
   endif()
 endforeach()
+
+list(APPEND environment
+  HALYARD_CTS=$<TARGET_FILE:halyard-cts>
+  HALYARD_LLM=$<TARGET_FILE:halyard-llm>
+  HALYARD_RANDOM_MODEL=$<TARGET_FILE:llm_random_model>)
+halyard_add_python_test(tool_capture capture_test DEVICE cpu ENVIRONMENT ${environment}
+  LABELS sanitize)
+
+function(add_replay_test driver)
+  if(TARGET halyard_${driver})
+    halyard_add_python_test(tool_replay replay_test DEVICE ${driver} ENVIRONMENT ${environment}
+      LAUNCHER ${ARGN})
+  endif()
+endfunction()
+
+add_replay_test(cpu)
+add_replay_test(vulkan)
+if(TARGET halyard_sim)
+  add_replay_test(cuda $<TARGET_FILE:halyard_sim> cuda --)
+endif()
+if(clang AND HALYARD_SIM_AMD)
+  add_replay_test(amdgpu ${HALYARD_SIM_AMD} --)
+  add_replay_test(hip ${HALYARD_SIM_AMD} --)
+endif()
