@@ -1,4 +1,4 @@
-"""Captures as files: cut off, damaged, absurd, on a full disk, and of the suite's own cases."""
+"""Captures as files: cut off, damaged, absurd and on a full disk; and the suite's own cases."""
 
 import os
 import random
@@ -138,3 +138,20 @@ class CaptureFileTest(CommandTest):
         self.capture()
         self.succeed(*replay(), env={**os.environ, "HALYARD_TRACE": "run.json"})
         self.assertIn(b"add_words", self.succeed("trace", "run.json"))
+
+
+class SuiteTest(CommandTest):
+    """The conformance suite passes under capture, and what it did verifies."""
+
+    def check(self, case):
+        words = [os.environ["HALYARD_CTS"], "--device", "cpu://0,0", f"--gtest_filter={case}"]
+        result = subprocess.run(words, capture_output=True, timeout=300, env=capturing())
+        self.assertIn(b"[  PASSED  ] 1 test.", result.stdout)
+        output = self.succeed("replay", "run.hcap", "--device", "cpu://0,0", "--verify")
+        self.assertIn(b"bytes of results match", output)
+
+    def test_random_programs_with_faults(self):
+        self.check("ModelTest.RandomFaults*")
+
+    def test_two_cards_with_wait_before_signal(self):
+        self.check("MultiTest.WorkPassesBackAndForth*/WithoutPeerAccess")

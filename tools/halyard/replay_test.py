@@ -17,7 +17,7 @@ class ReplayTest(CommandTest):
     def test_a_capture_of_version_1_still_verifies(self):
         capture = str(TESTDATA / "version1.hcap")
         output = self.succeed("replay", capture, "--device", DEVICE, "--verify", "--repeat", "2")
-        run = rb"Replayed 12 operations on \S+ in [\d.]+ s; 1084 bytes of results match.\n"
+        run = rb"Replayed 16 operations on \S+ in [\d.]+ s; 1084 bytes of results match.\n"
         failure = rb"Work failed in the captured run: .*injected fault\n"
         self.assertRegex(output, rb"\A" + failure + run + run + rb"\Z")
 

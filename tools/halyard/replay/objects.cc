@@ -19,8 +19,7 @@ Scalar Load(format::Data bytes) {
 
 absl::StatusOr<Buffer> ReplayedObjects::BufferOf(const format::Range& range) {
   HALYARD_ASSIGN_OR_RETURN(const ReplayedBuffer* whole, Find<ReplayedBuffer>(range.buffer));
-  HALYARD_RETURN_IF_ERROR(whole->buffer.status());
-  return whole->buffer->Slice(range.offset_bytes, range.size_bytes);
+  return whole->buffer.Slice(range.offset_bytes, range.size_bytes);
 }
 
 Ref ReplayedObjects::RefOf(const format::Ref& ref) {

@@ -20,8 +20,7 @@
 namespace halyard::tools {
 
 struct ReplayedBuffer {
-  // The error of a failed queue's `Allocate`, which each command on the buffer then fails with.
-  absl::StatusOr<Buffer> buffer;
+  Buffer buffer;
   std::string name;  // For messages.
 };
 
@@ -44,6 +43,12 @@ class ReplayedObjects {
   void Put(format::Id id, T object) {
     objects_.insert_or_assign(id, std::move(object));
   }
+  // An error takes the object's place, and is given to all that names it.
+  template <typename T>
+  absl::Status PutResult(format::Id id, const absl::StatusOr<T>& object) {
+    object.ok() ? Put(id, *object) : Put(id, object.status());
+    return object.status();
+  }
   void Erase(format::Id id) { objects_.erase(id); }
   void Clear() { objects_.clear(); }
 
@@ -51,8 +56,10 @@ class ReplayedObjects {
   template <typename T>
   absl::StatusOr<T*> Find(format::Id id) {
     const auto found = objects_.find(id);
-    T* object = found != objects_.end() ? std::get_if<T>(&found->second) : nullptr;
-    if (object != nullptr) return object;
+    if (found != objects_.end()) {
+      if (T* object = std::get_if<T>(&found->second)) return object;
+      if (const auto* error = std::get_if<absl::Status>(&found->second)) return *error;
+    }
     return absl::DataLossError(absl::StrCat("the capture is damaged: it misuses the id ", id));
   }
 
@@ -64,9 +71,10 @@ class ReplayedObjects {
   absl::StatusOr<Point> ToSignal(const format::Point& point);
 
  private:
-  std::unordered_map<format::Id, std::variant<ReplayedBuffer, ReplayedSemaphore, ExecutableFile,
-                                              Executable, Kernel, Recorder, CommandBuffer, Queue>>
-      objects_;
+  using Object = std::variant<ReplayedBuffer, ReplayedSemaphore, ExecutableFile, Executable, Kernel,
+                              Recorder, CommandBuffer, Queue, absl::Status>;
+
+  std::unordered_map<format::Id, Object> objects_;
 };
 
 absl::StatusOr<Scalar> ScalarOf(format::Data bytes);

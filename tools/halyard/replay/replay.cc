@@ -89,9 +89,7 @@ class Replayer {
     HALYARD_ASSIGN_OR_RETURN(const Buffer buffer,
                              device_.Allocate(wanted.size_bytes + create.skew_bytes,
                                               OptionsOf(wanted, AffinityOf(create.card))));
-    objects_.Put(wanted.buffer, ReplayedBuffer{buffer.Slice(create.skew_bytes),
-                                               NameOf("buffer", wanted.buffer, wanted.label)});
-    return absl::OkStatus();
+    return PutBuffer(wanted, buffer.Slice(create.skew_bytes));
   }
 
   absl::Status Do(const format::Code& code) {
@@ -105,7 +103,7 @@ class Replayer {
 
   absl::Status Do(const format::LoadExecutable& load) {
     HALYARD_ASSIGN_OR_RETURN(const auto* file, objects_.Find<ExecutableFile>(load.executable));
-    return Keep(load.executable, device_.LoadExecutable(*file));
+    return objects_.PutResult(load.executable, device_.LoadExecutable(*file));
   }
 
   absl::Status Do(const format::FindKernel& find) {
@@ -115,7 +113,7 @@ class Replayer {
       HALYARD_ASSIGN_OR_RETURN(const Scalar value, ScalarOf(constant.value));
       options.constants.push_back({constant.id, value});
     }
-    return Keep(find.kernel, executable->FindKernel(find.name, options));
+    return objects_.PutResult(find.kernel, executable->FindKernel(find.name, options));
   }
 
   absl::Status Do(const format::FindGlobal& find) {
@@ -141,7 +139,7 @@ class Replayer {
 
   absl::Status Do(const format::EndCommands& end) {
     HALYARD_ASSIGN_OR_RETURN(Recorder* const recorder, objects_.Find<Recorder>(end.commands));
-    return Keep(end.commands, recorder->Finish());
+    return UnlessCancelled(objects_.PutResult(end.commands, recorder->Finish()));
   }
 
   absl::Status Do(const format::Submit& submit) {
@@ -284,10 +282,7 @@ class Replayer {
   }
 
   absl::Status Issue(const format::Allocation& wanted, const Queue& to, const Order& order) {
-    const auto buffer = to.Allocate(wanted.size_bytes, order, OptionsOf(wanted, kAnyAffinity));
-    objects_.Put(wanted.buffer,
-                 ReplayedBuffer{buffer, NameOf("buffer", wanted.buffer, wanted.label)});
-    return buffer.status();
+    return PutBuffer(wanted, to.Allocate(wanted.size_bytes, order, OptionsOf(wanted, kAnyAffinity)));
   }
 
   absl::Status Issue(const format::Free& free, const Queue& to, const Order& order) {
@@ -306,10 +301,10 @@ class Replayer {
     }
   }
 
-  template <typename T>
-  absl::Status Keep(format::Id id, const absl::StatusOr<T>& object) {
-    if (object.ok()) objects_.Put(id, *object);
-    return object.status();
+  absl::Status PutBuffer(const format::Allocation& wanted, const absl::StatusOr<Buffer>& buffer) {
+    if (!buffer.ok()) return objects_.PutResult(wanted.buffer, absl::StatusOr<ReplayedBuffer>(buffer.status()));
+    objects_.Put(wanted.buffer, ReplayedBuffer{*buffer, NameOf("buffer", wanted.buffer, wanted.label)});
+    return absl::OkStatus();
   }
 
   // The buffer is known.
