@@ -104,7 +104,7 @@ class CaptureFileTest(CommandTest):
             (b"\x92\x11\x92\x05\x01", "misuses the id 5"),
             (b"\x93\x05\x05\xc4\x00\x92\x11\x92\x05\x01", "waits for what nothing signals"),
         ):
-            write_capture(frame(BEGIN + entry))
+            write_capture(frame(BEGIN + entry + END))
             self.refuse(cause, *replay())
 
     def test_a_full_disk_fails_the_run_and_leaves_a_capture_that_replays(self):

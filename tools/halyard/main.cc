@@ -104,9 +104,7 @@ Examples:
     options->globals.push_back(std::move(global));
   };
   command.add_option("FILE", options->executable_path, kFileHelp)->type_name("")->required();
-  command.add_option("--device", options->device, kDeviceHelp)
-      ->type_name("URI")
-      ->required();
+  command.add_option("--device", options->device, kDeviceHelp)->type_name("URI")->required();
   command.add_option("--kernel", options->kernel, "The kernel to run")
       ->type_name("NAME")
       ->required();
@@ -152,7 +150,8 @@ absl::StatusOr<FloatType> ParseFloatType(std::string_view text) {
 
 Action DefineReplay(CLI::App& command) {
   command.description("Run a capture again, without the engine");
-  command.footer(R"(A capture holds code that this runs. Replay only what you would trust as a program.
+  command.footer(
+      R"(A capture holds code that this runs. Replay only what you would trust as a program.
 
 Examples:
   HALYARD_CAPTURE=run.hcap halyard-llm --device cpu
@@ -192,7 +191,8 @@ Action DefineTrace(CLI::App& command) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Lists devices, inspects and runs kernels, replays captures and sums up traces.", "halyard");
+  CLI::App app("Lists devices, inspects and runs kernels, replays captures and sums up traces.",
+               "halyard");
   app.require_subcommand(0, 1);
   std::vector<std::pair<CLI::App*, Action>> commands;
   const auto add = [&](const std::string& name, Action (*define)(CLI::App&)) {

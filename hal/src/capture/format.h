@@ -294,9 +294,10 @@ struct Expect {
 struct Trim {
   HALYARD_FIELDS()
 };
-using Entry = std::variant<Begin, End, Release, Withdraw, CreateQueue, CreateSemaphore,
-                           CreateBuffer, Code, LoadExecutable, FindKernel, FindGlobal, BeginCommands,
-                           Record, EndCommands, Submit, Signal, Fail, Wait, Store, Expect, Trim>;
+using Entry =
+    std::variant<Begin, End, Release, Withdraw, CreateQueue, CreateSemaphore, CreateBuffer, Code,
+                 LoadExecutable, FindKernel, FindGlobal, BeginCommands, Record, EndCommands, Submit,
+                 Signal, Fail, Wait, Store, Expect, Trim>;
 
 }  // namespace halyard::capture::format
 

@@ -126,7 +126,8 @@ class CaptureLayer final : public Layer {
   }
 
   void Observe(const Semaphore& semaphore, uint64_t value) const {
-    if (const auto* known = objects_.Of<LoggedSemaphore>(semaphore)) known->timeline->Observe(value);
+    if (const auto* known = objects_.Of<LoggedSemaphore>(semaphore))
+      known->timeline->Observe(value);
   }
 
   absl::Status Capture(const call::Submit& submit, Next next) const {

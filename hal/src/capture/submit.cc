@@ -72,7 +72,8 @@ class Submission {
 
   absl::Status operator()(const call::Allocate& allocate) {
     if (allocate.size_bytes > format::kMaxBufferBytes) {
-      return queue_.Refusal("Allocate", OutOfRange("no buffer has ", allocate.size_bytes, " bytes"));
+      return queue_.Refusal("Allocate",
+                            OutOfRange("no buffer has ", allocate.size_bytes, " bytes"));
     }
     Name name(objects_.log());
     HALYARD_RETURN_IF_ERROR(Run(format::Allocation{name.id(), allocate.size_bytes,

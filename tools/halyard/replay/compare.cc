@@ -44,8 +44,9 @@ std::optional<double> NumberOf(ByteSpan bytes, const Layout& layout) {
   const uint64_t significand = bits % one + (exponent != 0 ? one : 0);
   const bool is_subnormal = exponent == 0 && significand != 0;
   if (exponent == top_exponent || (is_subnormal && &layout != &kLayouts[0])) return std::nullopt;
-  const double magnitude = std::ldexp(
-      static_cast<double>(significand), std::max(exponent, 1) - top_exponent / 2 - layout.fraction_bits);
+  const double magnitude =
+      std::ldexp(static_cast<double>(significand),
+                 std::max(exponent, 1) - top_exponent / 2 - layout.fraction_bits);
   return bits >> sign_place != 0 ? -magnitude : magnitude;
 }
 

@@ -274,15 +274,15 @@ class Replayer {
     HALYARD_ASSIGN_OR_RETURN(
         const Buffer result,
         device_.Allocate(from.size_bytes(), {.memory = Memory::kHost, .affinity = to.affinity()}));
-    std::string name =
-        absl::StrFormat("download %d, from offset %d of %s,", ++download_count_,
-                        download.from.offset_bytes, Describe(download.from.buffer));
+    std::string name = absl::StrFormat("download %d, from offset %d of %s,", ++download_count_,
+                                       download.from.offset_bytes, Describe(download.from.buffer));
     objects_.Put(download.result, ReplayedBuffer{result, std::move(name)});
     return to.Copy(result, from, order);
   }
 
   absl::Status Issue(const format::Allocation& wanted, const Queue& to, const Order& order) {
-    return PutBuffer(wanted, to.Allocate(wanted.size_bytes, order, OptionsOf(wanted, kAnyAffinity)));
+    return PutBuffer(wanted,
+                     to.Allocate(wanted.size_bytes, order, OptionsOf(wanted, kAnyAffinity)));
   }
 
   absl::Status Issue(const format::Free& free, const Queue& to, const Order& order) {
@@ -302,8 +302,10 @@ class Replayer {
   }
 
   absl::Status PutBuffer(const format::Allocation& wanted, const absl::StatusOr<Buffer>& buffer) {
-    if (!buffer.ok()) return objects_.PutResult(wanted.buffer, absl::StatusOr<ReplayedBuffer>(buffer.status()));
-    objects_.Put(wanted.buffer, ReplayedBuffer{*buffer, NameOf("buffer", wanted.buffer, wanted.label)});
+    if (!buffer.ok())
+      return objects_.PutResult(wanted.buffer, absl::StatusOr<ReplayedBuffer>(buffer.status()));
+    objects_.Put(wanted.buffer,
+                 ReplayedBuffer{*buffer, NameOf("buffer", wanted.buffer, wanted.label)});
     return absl::OkStatus();
   }
 
