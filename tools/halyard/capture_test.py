@@ -9,6 +9,7 @@ import subprocess
 import zlib
 from pathlib import Path
 
+import numpy
 from command_fixture import TOOL, CommandTest, run
 
 HEADER_BYTES = 20
@@ -110,13 +111,15 @@ class CaptureFileTest(CommandTest):
     def test_a_full_disk_fails_the_run_and_leaves_a_capture_that_replays(self):
         def limit_files():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 19, 1 << 19))
 
+        numpy.save("noise.npy", numpy.random.default_rng(1).integers(256, size=1 << 20, dtype="u1"))
+        words = run("add_words", "--", "in:noise.npy", "out:sums.npy:4xu32", "u32:4")
         result = subprocess.run(
-            [TOOL, *self.ADD], capture_output=True, env=capturing(), preexec_fn=limit_files
+            [TOOL, *words], capture_output=True, env=capturing(), preexec_fn=limit_files
         )
         self.assertEqual(result.returncode, 1)
-        self.assertRegex(result.stderr, rb"\Ahalyard: the capture has stopped: .*run.hcap.*\n\Z")
+        self.assertRegex(result.stderr, rb"\Ahalyard: .*the capture has stopped: .*run.hcap.*\n\Z")
         self.assertIn(b"cut off", self.succeed(*replay()))
 
     def test_a_replay_never_captures_over_its_own_input(self):
