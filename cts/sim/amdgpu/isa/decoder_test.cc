@@ -11,8 +11,8 @@
 
 #include "cts/sim/amdgpu/isa/instructions/table.h"
 #include "cts/sim/amdgpu/isa/testing/built.h"
-#include "cts/sim/cuda/testing/functions.h"
-#include "cts/sim/cuda/testing/inputs.h"
+#include "cts/sim/testing/functions.h"
+#include "cts/sim/testing/inputs.h"
 #include "cts/sim/text.h"
 #include "gmock/gmock.h"
 
@@ -129,9 +129,10 @@ TEST_P(DecoderTest, EveryRowHasTheNameAndSizeThatLlvmGivesIt) {
 
 TEST_P(DecoderTest, RandomWordsDecodeOrAreRefusedAsIllegal) {
   int decoded = 0;
-  for (const uint64_t word : cuda::RandomWords(4000, 25)) {
+  for (const uint64_t word : samples::RandomWords(4000, 25)) {
     try {
-      decoded += Decode(cuda::Stir(1, word), GetParam().target).opcode->execute != nullptr ? 1 : 0;
+      decoded +=
+          Decode(samples::Stir(1, word), GetParam().target).opcode->execute != nullptr ? 1 : 0;
     } catch (const Fault& fault) {
       ASSERT_EQ(fault.kind(), Fault::Kind::kIllegalInstruction);
     }

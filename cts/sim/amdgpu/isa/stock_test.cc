@@ -10,7 +10,7 @@
 
 #include "cts/sim/amdgpu/isa/testing/built.h"
 #include "cts/sim/amdgpu/isa/testing/names.h"
-#include "cts/sim/cuda/testing/inputs.h"
+#include "cts/sim/testing/inputs.h"
 #include "cts/sim/text.h"
 #include "gmock/gmock.h"
 
@@ -23,7 +23,7 @@ class StockTest : public testing::TestWithParam<Build> {
  protected:
   void ExpectSameBits(const std::string& name, uint64_t (*on_host)(uint64_t, uint64_t),
                       uint32_t workgroups, uint16_t size) {
-    const std::vector<uint64_t> inputs = cuda::RandomWords(2 * workgroups * size, 23);
+    const std::vector<uint64_t> inputs = samples::RandomWords(2 * workgroups * size, 23);
     std::vector<uint64_t> results(inputs.size() / 2);
     machine_.Run(name, Grid1d(workgroups, size), machine_.Map(results), machine_.Map(inputs));
     for (size_t i = 0; i < results.size(); ++i) {
@@ -36,8 +36,9 @@ class StockTest : public testing::TestWithParam<Build> {
   template <typename T>
   void ExpectAtomics(const char* kernel) {
     std::vector<T> inputs;
-    for (const uint64_t word : cuda::RandomWords(128, 24))
+    for (const uint64_t word : samples::RandomWords(128, 24)) {
       inputs.push_back(static_cast<T>(word) / 256);
+    }
     const T sum = std::accumulate(inputs.begin(), inputs.end(), T{0});
     const T parity = std::accumulate(inputs.begin(), inputs.end(), T{0}, std::bit_xor());
     std::vector<T> out(16);

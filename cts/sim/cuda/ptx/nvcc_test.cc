@@ -6,9 +6,9 @@
 
 #include "cts/sim/cuda/error.h"
 #include "cts/sim/cuda/testing/fixture.h"
-#include "cts/sim/cuda/testing/functions.h"
-#include "cts/sim/cuda/testing/inputs.h"
 #include "cts/sim/cuda/testing/math_functions.h"
+#include "cts/sim/testing/functions.h"
+#include "cts/sim/testing/inputs.h"
 #include "gmock/gmock.h"
 
 namespace halyard::sim::cuda::ptx {
@@ -17,7 +17,7 @@ namespace {
 class NvccTest : public SimTest, public testing::WithParamInterface<const char*> {
  protected:
   void ExpectSameBits(const char* name, uint64_t (*function)(uint64_t, uint64_t)) {
-    const std::vector<uint64_t> inputs = RandomWords(4096, 21);
+    const std::vector<uint64_t> inputs = samples::RandomWords(4096, 21);
     const CUdeviceptr out = Allocate(8 * 2048);
     Ok(Launch(Find(module_, name), {{32}, {64}}, out, Upload(inputs)));
     const std::vector<uint64_t> results = Download(out, 2048);
@@ -31,8 +31,8 @@ class NvccTest : public SimTest, public testing::WithParamInterface<const char*>
   // The bounds allow the few units in the last place that each library may be off by.
   void ExpectClose(const char* name, double (*wide)(double), float (*narrow)(float)) {
     std::vector<double> inputs;
-    for (const uint64_t word : RandomWords(256, 22)) {
-      inputs.push_back(static_cast<double>(Stir(1, word) % 400'000) / 1000 - 199.9999);
+    for (const uint64_t word : samples::RandomWords(256, 22)) {
+      inputs.push_back(static_cast<double>(samples::Stir(1, word) % 400'000) / 1000 - 199.9999);
     }
     const CUdeviceptr out = Allocate(16 * inputs.size());
     Ok(Launch(Find(module_, name), {.block = {256}}, out, Upload(inputs)));
@@ -49,7 +49,7 @@ class NvccTest : public SimTest, public testing::WithParamInterface<const char*>
 };
 
 TEST_P(NvccTest, PlainFunctionsGiveTheBitsThatTheHostGives) {
-#define SIM_COMPARE(name) ExpectSameBits(#name, name);
+#define SIM_COMPARE(name) ExpectSameBits(#name, samples::name);
   SIM_FUNCTIONS(SIM_COMPARE)
 }
 

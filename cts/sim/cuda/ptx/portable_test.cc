@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "cts/sim/cuda/testing/functions.h"
-#include "cts/sim/cuda/testing/inputs.h"
+#include "cts/sim/testing/functions.h"
+#include "cts/sim/testing/inputs.h"
 #include "gtest/gtest.h"
 #include "sim_portable_kernels.h"
 
@@ -36,7 +36,7 @@ std::vector<uint64_t> RunOn(const char* uri, const char* name,
 class PortableTest : public testing::TestWithParam<const char*> {};
 
 TEST_P(PortableTest, GivesTheBitsThatTheCpuGives) {
-  const std::vector<uint64_t> inputs = RandomWords(8192, 20);
+  const std::vector<uint64_t> inputs = samples::RandomWords(8192, 20);
   EXPECT_EQ(RunOn("cuda", GetParam(), inputs), RunOn("cpu", GetParam(), inputs));
 }
 

@@ -16,7 +16,7 @@ endif()
 function(sim_add_nvcc_output output source)
   add_custom_command(OUTPUT ${output}
     COMMAND ${HALYARD_NVCC} ${ARGN} -o ${output} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-    DEPENDS ${source} functions.h math_functions.h VERBATIM)
+    DEPENDS ${source} ../../testing/functions.h math_functions.h VERBATIM)
   set(cases ${cases} ${built}/${output} PARENT_SCOPE)
 endfunction()
 

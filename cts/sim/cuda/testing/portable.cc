@@ -2,14 +2,14 @@
 
 #include <halyard/kernel.h>
 
-#include "functions.h"
+#include "../../testing/functions.h"
 
 namespace kernel = halyard::kernel;
 
-#define SIM_KERNEL(name)                                         \
-  HALYARD_KERNEL(name, uint64_t* out, const uint64_t* in) {      \
-    const uint32_t i = kernel::GlobalId().x;                     \
-    out[i] = halyard::sim::cuda::name(in[2 * i], in[2 * i + 1]); \
+#define SIM_KERNEL(name)                                            \
+  HALYARD_KERNEL(name, uint64_t* out, const uint64_t* in) {         \
+    const uint32_t i = kernel::GlobalId().x;                        \
+    out[i] = halyard::sim::samples::name(in[2 * i], in[2 * i + 1]); \
   }
 SIM_FUNCTIONS(SIM_KERNEL)
 
@@ -30,7 +30,7 @@ HALYARD_KERNEL(Scan, uint64_t* out, const uint64_t* in) {
 }
 
 HALYARD_KERNEL(Halves, uint64_t* out, const uint64_t* in) {
-  using halyard::sim::cuda::BitsOfReal;
+  using halyard::sim::samples::BitsOfReal;
   const uint32_t i = kernel::GlobalId().x;
   const float product = kernel::HalfToFloat(in[2 * i]) * kernel::HalfToFloat(in[2 * i + 1]);
   out[i] = BitsOfReal(kernel::HalfToFloat(kernel::FloatToHalf(product))) << 32 |

@@ -6,13 +6,13 @@
 #include <cuda_pipeline.h>
 #include <stdio.h>
 
-#include "functions.h"
+#include "../../testing/functions.h"
 #include "math_functions.h"
 
 #define SIM_KERNEL(name)                                               \
   extern "C" __global__ void name(uint64_t* out, const uint64_t* in) { \
     const uint32_t i = blockIdx.x * blockDim.x + threadIdx.x;          \
-    out[i] = halyard::sim::cuda::name(in[2 * i], in[2 * i + 1]);       \
+    out[i] = halyard::sim::samples::name(in[2 * i], in[2 * i + 1]);    \
   }
 SIM_FUNCTIONS(SIM_KERNEL)
 

@@ -14,7 +14,7 @@ set(sources ../instructions/examples_test.cc ../rules_test.cc ../stock_test.cc)
 function(sim_isa_compile output source)
   add_custom_command(OUTPUT ${output}
     COMMAND ${ARGN} -o ${output} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-    DEPENDS ${source} names.h operations.h ../../../cuda/testing/functions.h VERBATIM)
+    DEPENDS ${source} names.h operations.h ../../../testing/functions.h VERBATIM)
   set(sources ${sources} ${built}/${output} PARENT_SCOPE)
 endfunction()
 

@@ -3,12 +3,13 @@
 #ifndef HALYARD_CTS_SIM_AMDGPU_ISA_TESTING_NAMES_H_
 #define HALYARD_CTS_SIM_AMDGPU_ISA_TESTING_NAMES_H_
 
-#include "cts/sim/cuda/testing/functions.h"
+#include "cts/sim/testing/functions.h"
 
-#define SIM_OPERATIONS(X)                                                                          \
-  SIM_FUNCTIONS(X)                                                                                 \
-  X(Orders)                                                                                        \
-  X(Counts) X(Fields) X(Products) X(Pairs) X(Halves) X(Floats) X(Doubles) X(RealPairs) X(Mixtures) \
+#define SIM_OPERATIONS(X)                                                                \
+  SIM_FUNCTIONS(X)                                                                       \
+  X(Orders)                                                                              \
+  X(Counts)                                                                              \
+  X(Fields) X(Products) X(Pairs) X(Halves) X(Floats) X(Doubles) X(RealPairs) X(Mixtures) \
       X(Quotients) X(WidthsInScratch) X(Elements)
 
 #define SIM_DECLARE(name) extern "C" uint64_t name##OnHost(uint64_t a, uint64_t b);

@@ -8,7 +8,7 @@
 
 namespace halyard::sim::amdgpu::isa {
 
-using namespace cuda;  // NOLINT(google-build-using-namespace): one list names both sets.
+using namespace samples;  // NOLINT(google-build-using-namespace): one list names both sets.
 
 template <typename T, int kCount>
 using Vector __attribute__((ext_vector_type(kCount))) = T;

@@ -1,8 +1,8 @@
 // Plain C++ that the host's compiler, clang and nvcc all build, for their results to be compared.
 // No product is added to anything in floating point, since a compiler may fuse the two.
 
-#ifndef HALYARD_CTS_SIM_CUDA_TESTING_FUNCTIONS_H_
-#define HALYARD_CTS_SIM_CUDA_TESTING_FUNCTIONS_H_
+#ifndef HALYARD_CTS_SIM_TESTING_FUNCTIONS_H_
+#define HALYARD_CTS_SIM_TESTING_FUNCTIONS_H_
 
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers): kernels have no C++ library.
 
@@ -14,7 +14,7 @@
 
 #define SIM_FUNCTIONS(X) X(Integers) X(Bits) X(Reals) X(Conversions) X(Calls) X(Branches) X(Arrays)
 
-namespace halyard::sim::cuda {
+namespace halyard::sim::samples {
 
 SIM_DEVICE inline uint64_t Stir(uint64_t hash, uint64_t value) {
   return (hash ^ value ^ (hash >> 29)) * 0x9e37'79b9'7f4a'7c15;
@@ -167,6 +167,6 @@ SIM_DEVICE inline uint64_t Arrays(uint64_t a, uint64_t b) {
   return Stir(sorted[b % 8] * kPrimes[a % 8], kWords[a % 3][b % 7]);
 }
 
-}  // namespace halyard::sim::cuda
+}  // namespace halyard::sim::samples
 
-#endif  // HALYARD_CTS_SIM_CUDA_TESTING_FUNCTIONS_H_
+#endif  // HALYARD_CTS_SIM_TESTING_FUNCTIONS_H_

@@ -1,14 +1,14 @@
 // Seeded inputs for comparisons with the host.
 
-#ifndef HALYARD_CTS_SIM_CUDA_TESTING_INPUTS_H_
-#define HALYARD_CTS_SIM_CUDA_TESTING_INPUTS_H_
+#ifndef HALYARD_CTS_SIM_TESTING_INPUTS_H_
+#define HALYARD_CTS_SIM_TESTING_INPUTS_H_
 
 #include <cstddef>
 #include <cstdint>
 #include <random>
 #include <vector>
 
-namespace halyard::sim::cuda {
+namespace halyard::sim::samples {
 
 // Words of every width, with the edges of the integer and floating-point types among them.
 inline std::vector<uint64_t> RandomWords(size_t count, uint32_t seed) {
@@ -24,6 +24,6 @@ inline std::vector<uint64_t> RandomWords(size_t count, uint32_t seed) {
   return words;
 }
 
-}  // namespace halyard::sim::cuda
+}  // namespace halyard::sim::samples
 
-#endif  // HALYARD_CTS_SIM_CUDA_TESTING_INPUTS_H_
+#endif  // HALYARD_CTS_SIM_TESTING_INPUTS_H_
