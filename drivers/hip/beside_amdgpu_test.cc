@@ -140,5 +140,16 @@ TEST(BesideAmdgpuTest, SameWorkTakesThesePacketsAndDoorbells) {
   }
 }
 
+TEST(OldCardTest, IsListedAndRefusedByBothDriversAndItsNeighbourWorks) {
+  InFreshProcess({{"HALYARD_SIM_TARGET", "gfx803,gfx90a"}}, [] {
+    for (const std::string driver : {"hip", "amdgpu"}) {
+      ExpectError(OpenDevice(driver + "://0000:01:00.0"), kUnavailable, {"gfx803"});
+      ExpectWorks(Must(OpenDevice(driver + "://0000:02:00.0")));
+    }
+    EXPECT_EQ(ListDriver().devices.size(), 2);
+    ExpectWorks(Must(OpenDevice("auto")));
+  });
+}
+
 }  // namespace
 }  // namespace halyard::cts

@@ -2,6 +2,7 @@
 
 #include <linux/kfd_ioctl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <ctime>
@@ -123,9 +124,16 @@ class Request {
 
   // HIP asks for the limits of images, for which ROCr needs a plausible layout of memory.
   void GetTileConfig(kfd_ioctl_get_tile_config_args& args) {
-    args.gb_addr_config = 0x2a114042;
-    args.num_tile_configs = 0;
-    args.num_macro_tile_configs = 0;
+    // Only cards before gfx9 have tables of tile modes. These are all linear.
+    constexpr uint32_t kLinearMode = 1 << 2;
+    const bool has_tables = GpuOf(args.gpu_id).card.is_before_gfx9();
+    args.gb_addr_config = has_tables ? 0x22011003 : 0x2a114042;
+    args.num_tile_configs = std::min(args.num_tile_configs, has_tables ? 32U : 0U);
+    args.num_macro_tile_configs = std::min(args.num_macro_tile_configs, has_tables ? 16U : 0U);
+    std::fill_n(reinterpret_cast<uint32_t*>(args.tile_config_ptr), args.num_tile_configs,
+                kLinearMode);
+    std::fill_n(reinterpret_cast<uint32_t*>(args.macro_tile_config_ptr),
+                args.num_macro_tile_configs, 0);
   }
 
   void SetXnack(kfd_ioctl_set_xnack_mode_args& args) {
@@ -222,6 +230,11 @@ int OpenDevice() {
   return -1;
 }
 
+RenderNode DescribeRenderNode(int minor) {
+  const Card& card = Machine::Get().settings().cards.at(minor - kFirstRenderMinor);
+  return {.is_before_gfx9 = card.is_before_gfx9(), .is_apu = card.is_apu};
+}
+
 }  // namespace
 
 extern "C" const Seam halyard_sim_amd_seam = {
@@ -230,6 +243,7 @@ extern "C" const Seam halyard_sim_amd_seam = {
     .ioctl = Ioctl,
     .open_topology = OpenTopology,
     .count_nodes = [] { return Machine::Get().settings().gpus + 1; },
+    .describe_render_node = DescribeRenderNode,
 };
 
 }  // namespace halyard::sim::amdgpu

@@ -66,6 +66,9 @@ const char* After(const char* prefix, const char* path) {
 thread_local constinit DIR* node_listing = nullptr;
 thread_local constinit int unlisted_nodes = 0;
 
+// All render nodes are one file, and ROCr asks about each right after it has opened it.
+thread_local constinit int opened_minor = amdgpu::kFirstRenderMinor;
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
@@ -120,7 +123,10 @@ dirent* readdir(DIR* folder) {
   return &entry;
 }
 
-int drmOpenRender(int /*minor*/) { return Simulator().open_device(); }
+int drmOpenRender(int minor) {
+  opened_minor = minor;
+  return Simulator().open_device();
+}
 
 // The machine's own cards are refused, so the functions below see no other handle.
 int amdgpu_device_initialize(int descriptor, uint32_t* major, uint32_t* minor,
@@ -142,7 +148,10 @@ const char* amdgpu_get_marketing_name(amdgpu_device_handle /*device*/) {
 
 int amdgpu_query_gpu_info(amdgpu_device_handle /*device*/, amdgpu_gpu_info* info) {
   *info = {};
-  info->family_id = AMDGPU_FAMILY_AI;  // It matters only to images, but ROCr crashes on none.
+  const amdgpu::RenderNode node = Simulator().describe_render_node(opened_minor);
+  // It matters only to images, but ROCr crashes on one that does not suit the card's tiling.
+  info->family_id = node.is_before_gfx9 ? AMDGPU_FAMILY_VI : AMDGPU_FAMILY_AI;
+  info->ids_flags = node.is_apu ? AMDGPU_IDS_FLAGS_FUSION : 0;
   info->gpu_counter_freq = amdgpu::isa::kRealTimeHertz / 1000;
   return 0;
 }

@@ -8,6 +8,13 @@
 namespace halyard::sim::amdgpu {
 
 inline constexpr char kTopologyFolder[] = "/sys/devices/virtual/kfd/kfd/topology/";
+inline constexpr int kFirstRenderMinor = 128;
+
+// What libdrm tells of a card.
+struct RenderNode {
+  bool is_before_gfx9 = false;
+  bool is_apu = false;
+};
 
 // Each fails as the C library's function would, with errno.
 struct Seam {
@@ -19,6 +26,7 @@ struct Seam {
   // `name` is a path within kTopologyFolder.
   FILE* (*open_topology)(const char* name);
   int (*count_nodes)();
+  RenderNode (*describe_render_node)(int minor);
 };
 
 }  // namespace halyard::sim::amdgpu

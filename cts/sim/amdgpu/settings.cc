@@ -1,11 +1,16 @@
 #include "cts/sim/amdgpu/settings.h"
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string_view>
 
 namespace halyard::sim::amdgpu {
 namespace {
+
+constexpr std::string_view kApus[] = {"gfx902",  "gfx909",  "gfx90c",  "gfx1033",
+                                      "gfx1035", "gfx1036", "gfx1103", "gfx1150",
+                                      "gfx1151", "gfx1152", "gfx1153"};
 
 // A processor's name is "gfx", a major version in decimal, and two hexadecimal digits.
 std::optional<uint32_t> VersionOf(std::string_view name) {
@@ -25,6 +30,7 @@ Card ParseTarget(const std::string& target, std::optional<bool>& xnack) {
   const std::optional<uint32_t> version = parts.empty() ? std::nullopt : VersionOf(parts[0]);
   if (!version) throw refuse(kExample);
   Card card = {.processor = parts[0], .version = *version};
+  card.is_apu = std::ranges::count(kApus, card.processor) != 0;
   for (const std::string& feature : std::span(parts).subspan(1)) {
     const bool on = feature.ends_with('+');
     if (feature == "sramecc+" || feature == "sramecc-") {

@@ -15,9 +15,12 @@ inline constexpr char kLargeBarVariable[] = "HALYARD_SIM_LARGE_BAR";
 inline constexpr char kNoPeersVariable[] = "HALYARD_SIM_NO_PEERS";
 
 struct Card {
+  bool is_before_gfx9() const { return version < 90000; }
+
   std::string processor;  // "gfx90a".
   uint32_t version = 0;   // 90010 for gfx90a, as the kernel writes it.
   bool sramecc = true;
+  bool is_apu = false;
 };
 
 struct Settings : CommonSettings {

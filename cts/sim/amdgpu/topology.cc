@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "cts/sim/amdgpu/seam.h"
+
 namespace halyard::sim::amdgpu {
 namespace {
 
@@ -86,7 +88,7 @@ void AddCard(const Settings& settings, int gpu, Files& files) {
       {"location_id", (gpu + 1) << 8},
       {"unique_id", 0x51b0000000000000 + gpu},
       {"hive_id", settings.peers && settings.gpus > 1 ? 0x51b0 : 0},
-      {"drm_render_minor", 128 + gpu},
+      {"drm_render_minor", kFirstRenderMinor + gpu},
       {"capability", kAqlDoorbells | (card.sramecc ? kSramEcc : 0)},
       {"fw_version", 100},  // Older than asynchronous reclaim of scratch memory.
       {"simd_id_base", first_simd},
