@@ -64,8 +64,8 @@ PROCESSORS = [
 
 # ROCm before 6.4 refuses generic code, so the GPUs that are most used with it get their own.
 PREBUILT_EXACT = ["gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1101", "gfx1102"]
-# Fewer, since users wait for these to compile. gfx950 has loads that its generic target lacks.
-COMMON_EXACT = ["gfx942", "gfx950", "gfx1030", "gfx1100"]
+# `auto` opens each of those, so kernels need code for it. gfx950 has loads that its generic lacks.
+COMMON_EXACT = [*PREBUILT_EXACT, "gfx950"]
 
 NOTICE = "Written by target_map.py: edit that, and run it."
 
