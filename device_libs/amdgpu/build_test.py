@@ -15,7 +15,7 @@ ROOT = HERE.parents[1]
 CMAKE = os.environ["HALYARD_CMAKE"]
 LLVM = Path(os.environ["HALYARD_LLVM_PROGRAMS"]).parent
 COMPILERS = re.compile(r"clang|lld|llvm|hip|python")
-EMBEDDED = "drivers/common/amd/embedded.cc"
+EMBEDDED = "halyard/drivers/common/amd/embedded.cc"
 OPTION = "-DHALYARD_AMDGPU_DEVICE_BINARY_"
 
 
@@ -65,6 +65,9 @@ class NamesTest(InFolder):
                 self.assertEqual(";".join(target_map.expand(names)), objects)
                 self.assertEqual(self.succeed(self.expand_in_cmake(names)).strip(), objects)
 
+    def test_kernels_get_code_for_every_gpu_that_the_prebuilt_builtins_open(self):
+        self.assertLessEqual(set(target_map.expand("prebuilt")), set(target_map.expand("common")))
+
     def test_unknown_names_and_modes_are_refused(self):
         for name in ("gfx9999", "gfx1100:xnack+", "gfx90a:xnack"):
             with self.subTest(name):
@@ -111,15 +114,17 @@ class ConfigureTest(InFolder):
         for name, path in found.items():
             if not COMPILERS.search(name):
                 (programs / name).symlink_to(path)
-        self.environment = {"PATH": str(programs)}
+        kept = re.compile("HOME|CCACHE_.*|CMAKE_CXX_COMPILER_LAUNCHER")
+        self.environment = {name: os.environ[name] for name in filter(kept.fullmatch, os.environ)}
+        # With the second, ccache knows its objects again in the next run's folder.
+        self.environment |= {"PATH": str(programs), "CCACHE_BASEDIR": str(self.folder)}
         self.build = self.folder / "build"
 
     def configure(self, *options):
         return run(
-            *(CMAKE, "-G", "Ninja", "-S", ROOT, "-B", self.build, *options),
+            *(CMAKE, "-G", "Ninja", "-S", HERE / "testing", "-B", self.build, *options),
             f"-DCMAKE_IGNORE_PATH={';'.join(self.hidden)}",
             f"-DHALYARD_HSA_INCLUDE_DIR={os.environ['HALYARD_HSA_INCLUDE_DIR']}",
-            "-DHALYARD_BUILD_PROGRAMS=OFF",
             "-DHALYARD_DRIVER_CUDA=OFF",
             "-DHALYARD_DRIVER_VULKAN=OFF",
             env=self.environment,
@@ -135,6 +140,14 @@ class ConfigureTest(InFolder):
         entries = re.findall(r'{"(.*)", {images \+ (\d+), (\d+)}', text)
         return {target: images[int(offset) :][: int(size)] for target, offset, size in entries}
 
+    def build_and_run(self):
+        simulator = os.environ.get("HALYARD_SIMULATOR")
+        if not simulator:
+            self.skipTest("there is no simulated AMD GPU")
+        self.ninja("-j1", "blit")
+        output = self.succeed(run(simulator, "amd", "--", self.build / "blit"))
+        self.assertEqual(output, "a--dea--\n")
+
     # One test, since most of its time is the first configuration.
     def test_the_drivers_need_no_clang_until_source_mode_is_asked_for(self):
         self.succeed(self.configure())
@@ -143,6 +156,8 @@ class ConfigureTest(InFolder):
         self.assertNotRegex(commands.replace(str(ROOT), ""), "clang|lld|python")
         prebuilt = {path.stem: path.read_bytes() for path in HERE.glob("prebuilt/*.co")}
         self.assertEqual(self.embedded(), prebuilt)
+        with self.subTest("the driver works"):
+            self.build_and_run()
 
         self.refuse(
             self.configure(f"{OPTION}TARGETS=gfx110X-all;gfx90a:xnack+"),

@@ -35,9 +35,13 @@ target_link_libraries(halyard_amd_describe PRIVATE halyard_amd_common nlohmann_j
 add_test(NAME amd_reader COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/reader_test.py)
 add_test(NAME amd_build COMMAND ${python} ${device_library}/build_test.py)
 set(environment
+  CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
   PYTHONPATH=${device_library}
   HALYARD_CMAKE=${CMAKE_COMMAND}
   HALYARD_DESCRIBE=$<TARGET_FILE:halyard_amd_describe>
   HALYARD_HSA_INCLUDE_DIR=${HALYARD_HSA_INCLUDE_DIR}
   HALYARD_LLVM_PROGRAMS=${llvm_programs})
-set_tests_properties(amd_reader amd_build PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
+if(HALYARD_SIM_AMD AND TARGET halyard_hsa_headers AND NOT HALYARD_SANITIZE)
+  list(APPEND environment HALYARD_SIMULATOR=$<TARGET_FILE:halyard_sim>)
+endif()
+set_tests_properties(amd_reader amd_build PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1800)
