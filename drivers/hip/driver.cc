@@ -21,8 +21,9 @@ namespace {
 absl::Status ReadIdentity(const Library& hip, int device, DeviceInfo& info) {
   // These are the digits of ROCr's name for the card, which has "XX" if it has no unique number.
   HALYARD_ASSIGN_OR_RETURN(const hipUUID uuid, hip.Get(hip.device_get_uuid, device));
-  if (std::ranges::all_of(uuid.bytes, absl::ascii_isxdigit))
+  if (std::ranges::all_of(uuid.bytes, absl::ascii_isxdigit)) {
     info.uuid = common::UuidText(uuid.bytes);
+  }
 
   constexpr int kLongestAddress = 32;
   std::array<char, kLongestAddress + 1> address = {};

@@ -46,7 +46,8 @@ absl::StatusOr<ExecutableInfo> Context::Vet(std::span<const std::byte> image) co
   if (object->version > api_.abi.newest_code_object) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the code object is of version ", object->version, ", and HIP ", api_.abi.version,
-        " takes none after ", api_.abi.newest_code_object, " (hipErrorInvalidImage)"));
+        " takes none after ", api_.abi.newest_code_object, "; build it with -mcode-object-version=",
+        api_.abi.newest_code_object, " (hipErrorInvalidImage)"));
   }
   // A bundle's label need not be true.
   const std::string target = amd::NameTarget(image);

@@ -57,7 +57,7 @@ TEST(Hip6Test, CodeObjectThatIsNewerThanTheRuntimeIsRefusedWithBothVersions) {
   file[EI_ABIVERSION] = kVersion5;
   const spy::Claim claim(5, 2);
   ExpectError(Must(OpenDevice("hip")).LoadExecutable(file), kInvalidArgument,
-              {"version 5", "HIP 5.2", "hipErrorInvalidImage"});
+              {"version 5", "HIP 5.2", "-mcode-object-version=4", "hipErrorInvalidImage"});
 }
 
 }  // namespace

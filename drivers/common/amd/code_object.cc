@@ -76,8 +76,8 @@ const char* NeededService(const DeclaredServices& declared, const Metadata& meta
   const bool allocates = declared.heap && (is_proven || linked.heap);
   const bool prints = (declared.hostcall && (is_proven || linked.hostcall)) ||
                       (declared.printf_buffer && metadata.has_printf_formats);
-  if (allocates)
-    return prints && !is_proven ? "printf, assert or the device heap" : "the device heap";
+  if (allocates && prints && !is_proven) return "printf, assert or the device heap";
+  if (allocates) return "the device heap";
   if (prints) return "printf or assert";
   if (declared.opencl_object) return "an OpenCL image, sampler, pipe, queue or local pointer";
   return metadata.has_constructors ? "the constructors of its globals" : nullptr;

@@ -10,9 +10,8 @@
 //                            one `run`.
 //   Commit()                 Follows the transfers of a direct copy.
 //   CommitNothing()          Follows a direct copy that had to do without them.
-//   Wait<Copies, Turns>()    A barrier, after all copies but the newest `Copies`, in which each
-//   lane
-//                            makes `Turns` transfers in all.
+//   Wait<Copies, Turns>()    A barrier, after all copies but the newest `Copies`, in which
+//                            each lane makes `Turns` transfers in all.
 
 #ifndef HALYARD_ASYNC_COPY_TARGET_H_
 #define HALYARD_ASYNC_COPY_TARGET_H_
