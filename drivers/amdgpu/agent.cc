@@ -19,6 +19,9 @@ using Text = std::array<char, 64>;
 // ROCr does not tell which GPUs have barrier-value packets. AMD's own runtimes use them on these.
 constexpr std::string_view kWithBarrierValue[] = {"gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"};
 
+// HIP gives every dispatch on these an acquire of the system's scope, as one that they need.
+constexpr std::string_view kWithSystemAcquire[] = {"gfx1200", "gfx1201"};
+
 // The callback that makes one of ROCr's iterations fill a vector.
 template <typename T>
 hsa_status_t Collect(T item, void* items) {
@@ -114,6 +117,9 @@ void ReadIdentity(const Library& hsa, Inquiry& gpu, Agent& agent) {
   DeviceInfo& info = agent.info;
   const std::string processor = gpu.GetText(HSA_AGENT_INFO_NAME);
   agent.has_barrier_value = std::ranges::count(kWithBarrierValue, processor) != 0;
+  if (std::ranges::count(kWithSystemAcquire, processor) != 0) {
+    agent.least_acquire = HSA_FENCE_SCOPE_SYSTEM;
+  }
   info.name = gpu.GetText(HSA_AMD_AGENT_INFO_PRODUCT_NAME);
   if (info.name.empty()) info.name = processor;
   info.uuid = UuidOf(gpu.GetText(HSA_AMD_AGENT_INFO_UUID));
@@ -121,7 +127,8 @@ void ReadIdentity(const Library& hsa, Inquiry& gpu, Agent& agent) {
   info.pci_address = common::PciAddressText(gpu.Get<uint32_t>(HSA_AMD_AGENT_INFO_DOMAIN),
                                             location >> 8 & 0xff, location >> 3 & 31, location & 7);
   const uint64_t properties = Ask<uint64_t>(hsa, agent.handle, kAgentMemoryProperties).value_or(0);
-  const bool is_apu = (properties & kAgentIsApu) != 0 ||
+  // The header writes the flag as a mask, but ROCr takes it for the number of a bit.
+  const bool is_apu = (properties >> kAgentIsApuBit & 1) != 0 ||
                       gpu.Get<hsa_profile_t>(HSA_AGENT_INFO_PROFILE) == HSA_PROFILE_FULL;
   info.kind = is_apu ? DeviceKind::kIntegratedGpu : DeviceKind::kDiscreteGpu;
   info.targets = amd::TargetsOf(gpu.IsaNames());

@@ -20,6 +20,7 @@ struct Agent {
   hsa_amd_memory_pool_t host_pool = {};     // Fine-grained, of the nearest CPU that has memory.
   hsa_amd_memory_pool_t kernarg_pool = {};  // The same, but the GPU does not cache it.
   bool has_barrier_value = false;  // Whether its firmware can wait for a signal to pass a value.
+  hsa_fence_scope_t least_acquire = HSA_FENCE_SCOPE_AGENT;  // For a dispatch that follows another.
 };
 
 // In ROCr's order. It creates no queue and allocates nothing on a GPU.

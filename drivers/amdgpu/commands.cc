@@ -62,8 +62,8 @@ void Commands::MoveToDevice() {
   const uint64_t stride = driver::AlignUp(InstanceBytes(), alignment);
   auto memory = AllocatePages(context_.hsa, agent.device_pool, kQueueCount * stride + alignment,
                               {&agent.handle, 1});
-  if (!memory.ok())
-    return;  // An engine may well have filled the device. The list runs all the same.
+  // An engine may well have filled the device. The list runs all the same.
+  if (!memory.ok()) return;
   device_memory_ = *std::move(memory);
   uint64_t address = driver::AlignUp(AddressOf(device_memory_.get()), alignment);
   for (Instance& instance : instances_) {
@@ -135,8 +135,8 @@ void Commands::StagePackets(const Execution& execution, uint64_t kernargs, Write
   const reference::Binding* table = execution.bindings.ranges.data();
   const std::span<Packet> packets = execution.ring.Stage(template_.packets);
   for (Packet& packet : packets) {
-    if (packet.kernel_object != 0)
-      SetKernargs(packet, kernargs + AddressOf(packet.kernarg_address));
+    if (packet.kernel_object == 0) continue;
+    SetKernargs(packet, kernargs + AddressOf(packet.kernarg_address));
   }
   for (const Template::SizedBlit& blit : template_.sized_blits) {
     const uint64_t units = reference::Resolve(blit.range, table).length / builtin::kUnitBytes;

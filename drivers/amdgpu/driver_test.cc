@@ -38,6 +38,14 @@ TEST(DriverTest, ListingDescribesEachCardAndMakesNoQueue) {
   });
 }
 
+TEST(DriverTest, ApuIsAnIntegratedGpu) {
+  WithoutHip({{"HALYARD_SIM_TARGET", "gfx1036,gfx1030"}}, [] {
+    const DriverInfo listed = ListDriver();
+    EXPECT_EQ(listed.devices.at(0).kind, DeviceKind::kIntegratedGpu);
+    EXPECT_EQ(listed.devices.at(1).kind, DeviceKind::kDiscreteGpu);
+  });
+}
+
 TEST(DriverTest, OpeningOneCardLeavesTheOtherUntouched) {
   WithoutHip({}, [] {
     Must(ListDriver().status);

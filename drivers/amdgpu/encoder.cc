@@ -21,6 +21,7 @@ class Encoder {
   Encoder(const Context& context, const driver::CommandList& list, Template& result)
       : builtins_(context.builtins),
         compute_units_(context.agent.info.compute_units),
+        least_acquire_(context.agent.least_acquire),
         list_(list),
         result_(result) {}
 
@@ -35,7 +36,7 @@ class Encoder {
       const bool barrier = command.barrier || i % (PacketRing::kLongestOverlap / 2) == 0;
       is_closed = barrier && i + 1 == count;
       ordering_ = {.barrier = barrier,
-                   .acquire = i == 0 ? HSA_FENCE_SCOPE_SYSTEM : HSA_FENCE_SCOPE_AGENT,
+                   .acquire = i == 0 ? HSA_FENCE_SCOPE_SYSTEM : least_acquire_,
                    .release = is_closed ? HSA_FENCE_SCOPE_SYSTEM : HSA_FENCE_SCOPE_AGENT};
       std::visit([this](const auto& action) { Add(action); }, command.action);
     }
@@ -101,7 +102,7 @@ class Encoder {
   void AddPatcher() {
     Ordering ordering = ordering_;
     ordering.release = HSA_FENCE_SCOPE_AGENT;
-    ordering_.acquire = HSA_FENCE_SCOPE_AGENT;
+    ordering_.acquire = least_acquire_;
     result_.packets.push_back(DispatchPacket(builtins_.patch_dispatch, kOne, kOne, 0, ordering));
   }
 
@@ -142,6 +143,7 @@ class Encoder {
 
   const Builtins& builtins_;
   const uint32_t compute_units_;
+  const hsa_fence_scope_t least_acquire_;
   const driver::CommandList& list_;
   Template& result_;
   Ordering ordering_;  // For the command at hand.

@@ -82,9 +82,7 @@ void Faults::OnQueueError(hsa_status_t error, hsa_queue_t* /*queue*/, void* faul
   self.Raise(cause, /*halts=*/false);
 }
 
-absl::Status Faults::cause() const {
-  return absl::DataLossError(absl::StrCat("the device is lost after ", cause_));
-}
+absl::Status Faults::cause() const { return absl::DataLossError(cause_); }
 
 void Faults::NoteCompleted(uint64_t submissions) {
   last_completion_.store(driver::Clock::now());

@@ -1,3 +1,4 @@
+#include <hsa/hsa_ext_amd.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -5,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "drivers/amdgpu/testing/fixture.h"
 
@@ -20,7 +22,8 @@ TEST(LossTest, TrapLosesItsOwnDeviceAloneAndReopeningWorks) {
     const Queue queue = Must(device.CreateQueue());
     const Kernel traps = Must(Must(device.LoadExecutable(StockFile("v5"))).FindKernel("traps"));
     Must(queue.Dispatch(traps, {}));
-    ExpectError(queue.Finish(kPatience), kDataLoss, {"HSA_STATUS_ERROR_EXCEPTION"});
+    ExpectError(queue.Finish(kPatience), kDataLoss,
+                {"amdgpu://0 is lost: a queue error, HSA_STATUS_ERROR_EXCEPTION"});
     ExpectError(device.Allocate(kMiB), kDataLoss, {"HSA_STATUS_ERROR_EXCEPTION"});
   }
   ExpectWorks(neighbour);
@@ -83,6 +86,44 @@ TEST(LossTest, IndirectCountsOverALimitDoNotRunAndAreNamed) {
     ExpectError(queue.Finish(kPatience), kDataLoss, {over.text, "2147483647x65535x65535"});
     EXPECT_EQ(counter, Words{0});
   }
+}
+
+constexpr absl::Duration kHoldUp = absl::Milliseconds(200);
+
+// Returns once ROCr's thread for events is asleep in a handler, as it may be in another library's.
+void HoldUpRocrsEvents() {
+  static absl::Notification entered;
+  const auto sleep = [](hsa_signal_value_t, void*) {
+    entered.Notify();
+    absl::SleepFor(kHoldUp);
+    return false;
+  };
+  hsa_signal_t signal = {};
+  HALYARD_ROCR(hsa_signal_create)(0, 0, nullptr, &signal);
+  HALYARD_ROCR(hsa_amd_signal_async_handler)(signal, HSA_SIGNAL_CONDITION_EQ, 0, sleep, nullptr);
+  entered.WaitForNotification();
+}
+
+TEST(LossTest, QueueMayBeStoppedBeforeRocrHasHandledItsError) {
+  InFreshProcess({}, [] {
+    const Device device = Must(OpenDevice("amdgpu"));
+    const Queue trapping = Must(device.CreateQueue());
+    const Queue refused = Must(device.CreateQueue());
+    const Kernel traps = Must(Must(device.LoadExecutable(StockFile("v5"))).FindKernel("traps"));
+    const Kernel nothing = LoadKernel(device, "nothing");
+    const Buffer counts = Must(device.Allocate(12));
+    Must(refused.Fill(counts, 65'536));
+    Must(refused.Finish(kPatience));
+
+    HoldUpRocrsEvents();
+    Must(trapping.Dispatch(traps, {}));
+    absl::SleepFor(kMoment);
+    // It reports the loss now or leaves it to the wait.
+    refused.Dispatch(nothing, {.workgroups = Indirect(counts)}).IgnoreError();
+    ExpectError(refused.Finish(kPatience), kDataLoss);
+    absl::SleepFor(kHoldUp);
+    ExpectWorks(Must(OpenDevice("amdgpu")));
+  });
 }
 
 TEST(LossTest, MemoryFaultLosesEveryDeviceOnItsCardForGoodAndSparesTheOther) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include "drivers/amdgpu/buffer.h"
 
@@ -21,16 +22,6 @@ void Publish(const Packet& packet, Packet* slot) {
 
 }  // namespace
 
-PacketRing::~PacketRing() {
-  if (queue_ == nullptr) return;
-  // After a memory fault, hsa_queue_destroy waits for ever for a handler that has given up.
-  if (context_.faults->halted()) {
-    Stop();
-  } else {
-    context_.hsa.queue_destroy(queue_);
-  }
-}
-
 absl::Status PacketRing::Create() {
   constexpr uint32_t kOnDemand = UINT32_MAX;  // ROCr provides scratch once a packet asks for it.
   const Library& hsa = context_.hsa;
@@ -38,6 +29,15 @@ absl::Status PacketRing::Create() {
       hsa.queue_create(context_.agent.handle, kRingPackets, HSA_QUEUE_TYPE_MULTI,
                        &Faults::OnQueueError, context_.faults.get(), kOnDemand, kOnDemand, &queue_),
       "hsa_queue_create");
+}
+
+// hsa_queue_inactivate frees what ROCr uses if it has yet to handle an error of this queue, so it
+// serves only after a memory fault, when hsa_queue_destroy waits for a handler that has given up.
+void PacketRing::Stop() {
+  if (queue_ == nullptr) return;
+  const Library& hsa = context_.hsa;
+  const auto stop = context_.faults->halted() ? hsa.queue_inactivate : hsa.queue_destroy;
+  stop(std::exchange(queue_, nullptr));
 }
 
 std::span<Packet> PacketRing::Stage(std::span<const Packet> packets) {

@@ -25,12 +25,12 @@ class PacketRing {
   explicit PacketRing(const Context& context) : context_(context) {}
   PacketRing(const PacketRing&) = delete;
   PacketRing& operator=(const PacketRing&) = delete;
-  ~PacketRing();
+  ~PacketRing() { Stop(); }
 
   absl::Status Create();
 
-  // Once this returns, nothing of the queue runs. It must not be flushed again.
-  void Stop() { context_.hsa.queue_inactivate(queue_); }
+  // Once this returns, nothing of the queue runs. It must not be used again.
+  void Stop();
 
   // Appends copies, which may be changed until the next call of `Stage` or `Flush`.
   std::span<Packet> Stage(std::span<const Packet> packets);

@@ -137,12 +137,11 @@ absl::Status Queues::Lose() {
     loss_ = context_.faults->cause();
   } else {
     const auto* refusal = static_cast<const amd::builtin::Refusal*>(refusal_.get());
-    loss_ = driver::Error(
-        absl::StatusCode::kDataLoss,
-        "the device is lost, since a dispatch did not run: the indirect workgroup counts ",
-        absl::StrJoin(refusal->workgroups, "x"), " are over the limit of ",
-        absl::StrJoin(context_.agent.info.limits.max_workgroups, "x"),
-        ", or make 2^32 invocations or more along an axis");
+    loss_ = driver::Error(absl::StatusCode::kDataLoss,
+                          "a dispatch did not run: the indirect workgroup counts ",
+                          absl::StrJoin(refusal->workgroups, "x"), " are over the limit of ",
+                          absl::StrJoin(context_.agent.info.limits.max_workgroups, "x"),
+                          ", or make 2^32 invocations or more along an axis");
   }
   return loss_;
 }

@@ -62,7 +62,7 @@ inline constexpr int kAgentFreeBytes = 0xA015;         // HSA_AMD_AGENT_INFO_MEM
 inline constexpr int kAgentClockHertz = 0xA016;        // HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY
 inline constexpr int kAgentNearestCpu = 0xA113;        // HSA_AMD_AGENT_INFO_NEAREST_CPU
 inline constexpr int kAgentMemoryProperties = 0xA114;  // HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES
-inline constexpr int kAgentIsApu = 1;                  // HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU
+inline constexpr int kAgentIsApuBit = 1;               // HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU
 inline constexpr int kHardwareExceptionEvent = 1;      // HSA_AMD_GPU_HW_EXCEPTION_EVENT
 
 }  // namespace halyard::amdgpu

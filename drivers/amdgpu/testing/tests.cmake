@@ -32,6 +32,7 @@ add_executable(halyard_amdgpu_test
   buffer_test.cc
   commands_test.cc
   driver_test.cc
+  encoder_test.cc
   executable_test.cc
   library_test.cc
   loss_test.cc
