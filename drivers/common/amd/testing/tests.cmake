@@ -44,4 +44,6 @@ set(environment
 if(HALYARD_SIM_AMD AND TARGET halyard_hsa_headers AND NOT HALYARD_SANITIZE)
   list(APPEND environment HALYARD_SIMULATOR=$<TARGET_FILE:halyard_sim>)
 endif()
-set_tests_properties(amd_reader amd_build PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1800)
+set_tests_properties(amd_reader amd_build PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
+# It compiles the library, as the tests of the packages do.
+set_tests_properties(amd_build PROPERTIES LABELS package TIMEOUT 1800)
