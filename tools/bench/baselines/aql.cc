@@ -27,14 +27,23 @@ union alignas(kKernargBytes) Kernargs {
 };
 static_assert(sizeof(Kernargs) == kKernargBytes);
 
-constexpr uint16_t OrderedHeader(hsa_packet_type_t type, hsa_fence_scope_t scope) {
+constexpr uint16_t OrderedHeader(hsa_packet_type_t type, hsa_fence_scope_t acquire,
+                                 hsa_fence_scope_t release) {
   return static_cast<uint16_t>(type << HSA_PACKET_HEADER_TYPE | 1 << HSA_PACKET_HEADER_BARRIER |
-                               scope << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
-                               scope << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE);
+                               acquire << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+                               release << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE);
 }
 
-Packet DispatchOf(uint64_t kernel, uint32_t workgroups, Kernargs* kernargs) {
-  return {.header = OrderedHeader(HSA_PACKET_TYPE_KERNEL_DISPATCH, HSA_FENCE_SCOPE_AGENT),
+// HIP gives every dispatch on gfx1200 and gfx1201 an acquire of the system's scope.
+uint16_t DispatchHeader(const Hardware& hardware) {
+  const bool is_gfx120x = hardware.targets.front().starts_with("gfx120");
+  return OrderedHeader(HSA_PACKET_TYPE_KERNEL_DISPATCH,
+                       is_gfx120x ? HSA_FENCE_SCOPE_SYSTEM : HSA_FENCE_SCOPE_AGENT,
+                       HSA_FENCE_SCOPE_AGENT);
+}
+
+Packet DispatchOf(uint16_t header, uint64_t kernel, uint32_t workgroups, Kernargs* kernargs) {
+  return {.header = header,
           .setup = 1 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS,
           .workgroup_size_x = 1,
           .workgroup_size_y = 1,
@@ -58,6 +67,7 @@ class AqlRunner final : public Runner {
 
   absl::Status Prepare(Grid grid) override {
     grid_ = grid;
+    header_ = DispatchHeader(hardware_);
     HALYARD_ASSIGN_OR_RETURN(std::string code, FindKernelCode(hardware_));
     HALYARD_RETURN_IF_ERROR(hsa_.Load(std::move(code)));
     HALYARD_ASSIGN_OR_RETURN(add_, hsa_.FindKernel("add"));
@@ -90,7 +100,7 @@ class AqlRunner final : public Runner {
     Kernargs* kernargs = &kernargs_[kernargs_used_++];
     kernargs->table = {bound_table_, tables_[table]};
     Reserve(1 + kSteps);
-    Publish(DispatchOf(bind_table_, 1, kernargs));
+    Publish(DispatchOf(header_, bind_table_, 1, kernargs));
     for (uint32_t index = 0; index < kSteps - 1; ++index) Publish(recorded_[index]);
     Submit(recorded_.back());
     return absl::OkStatus();
@@ -128,7 +138,7 @@ class AqlRunner final : public Runner {
     for (uint32_t index = 0; index < kSteps; ++index) {
       kernargs_[index].step = Bind(StepAt(index), Spaced(bound_table_, sizeof(uint64_t)));
       recorded_.push_back(
-          DispatchOf(kernel, grid_.workgroups, static_cast<Kernargs*>(on_device) + index));
+          DispatchOf(header_, kernel, grid_.workgroups, static_cast<Kernargs*>(on_device) + index));
     }
     return hsa_.memory_copy(on_device, kernargs_, kSteps * sizeof(Kernargs));
   }
@@ -136,14 +146,15 @@ class AqlRunner final : public Runner {
   // The dispatches' own fences reach no further than the GPU.
   absl::Status SynchronizeWithHost() {
     Reserve(1);
-    Submit({.header = OrderedHeader(HSA_PACKET_TYPE_BARRIER_AND, HSA_FENCE_SCOPE_SYSTEM)});
+    Submit({.header = OrderedHeader(HSA_PACKET_TYPE_BARRIER_AND, HSA_FENCE_SCOPE_SYSTEM,
+                                    HSA_FENCE_SCOPE_SYSTEM)});
     return Wait();
   }
 
   Packet PacketFor(const Step& step) {
     Kernargs* kernargs = &kernargs_[kernargs_used_++];
     kernargs->step = Bind(step, tables_[0]);
-    return DispatchOf(add_, grid_.workgroups, kernargs);
+    return DispatchOf(header_, add_, grid_.workgroups, kernargs);
   }
 
   void Reserve(uint32_t packets) {
@@ -172,6 +183,7 @@ class AqlRunner final : public Runner {
   const Hardware hardware_;
   HsaContext hsa_;
   Grid grid_;
+  uint16_t header_ = 0;
   uint64_t add_ = 0;
   uint64_t bind_table_ = 0;
   void* memory_ = nullptr;  // All the workload's buffers.
