@@ -215,7 +215,7 @@ class RandomProgram {
 
   // Names the words directly, by a slot that they fill, or within a slot that all may share.
   Ref Name(Stretch words, bool direct) {
-    const Ref slice = buffer_.Slice(4 * words.first, 4 * words.count);
+    Ref slice = buffer_.Slice(4 * words.first, 4 * words.count);
     const size_t way = direct ? 0 : Below(3);
     if (way == 0) return slice;
     if (way == 1) return Slot(0, 4 * words.first, 4 * words.count);

@@ -217,7 +217,7 @@ TEST_F(CheckQueuesTest, PhysicalDevicesShareOneOrder) {
   Must(second.Copy(copy, data_, {.wait = {filled.At(1)}}));
 }
 
-TEST_F(CheckQueuesTest, OrderThroughAnUncheckedDeviceIsNoRace) {
+TEST_F(CheckQueuesTest, WorkOfAnUncheckedDeviceRaisesNoAlarm) {
   const Queue relay = Must(Must(OpenDevice(UriWith("check=0"))).CreateQueue());
   const Semaphore filled;
   const Semaphore relayed;
@@ -225,6 +225,11 @@ TEST_F(CheckQueuesTest, OrderThroughAnUncheckedDeviceIsNoRace) {
   Must(relay.Barrier({.wait = {filled.At(1)}, .signal = {relayed.At(1)}}));
   Must(a_.Fill(data_, 1, {.signal = {filled.At(1)}}));
   Await(b_);
+
+  const Buffer blank = Blank("blank");
+  Must(relay.Copy(blank, data_));
+  Await(relay);
+  Must(a_.Copy(data_, blank));
 }
 
 TEST_F(CheckQueuesTest, ImportsOfTheSameMemoryAreOneBuffer) {

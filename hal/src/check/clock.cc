@@ -11,7 +11,7 @@ constexpr size_t kMostRetiredLanes = 1024;
 
 }  // namespace
 
-uint64_t Clock::TimeOf(uint32_t lane) const {
+uint64_t Clock::Search(uint32_t lane) const {
   const Stamp* found = std::ranges::lower_bound(stamps_, lane, {}, &Stamp::lane);
   return found != stamps_.end() && found->lane == lane ? found->time : 0;
 }
@@ -63,6 +63,10 @@ uint32_t Lanes::Open(std::string name, const void* device) {
 
 bool Lanes::Seen(const Clock& clock) const {
   return std::ranges::all_of(clock.stamps(), [this](Stamp stamp) { return Seen(stamp); });
+}
+
+bool Lanes::Adds(const Clock& clock, const Clock& known) const {
+  return !std::ranges::all_of(clock.stamps(), [&](Stamp stamp) { return Precedes(stamp, known); });
 }
 
 void Lanes::See(Stamp stamp) {

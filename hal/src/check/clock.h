@@ -30,7 +30,9 @@ class Clock {
  public:
   std::span<const Stamp> stamps() const { return stamps_; }
 
-  uint64_t TimeOf(uint32_t lane) const;
+  uint64_t TimeOf(uint32_t lane) const {
+    return stamps_.size() == 1 && stamps_[0].lane == lane ? stamps_[0].time : Search(lane);
+  }
   void Raise(Stamp stamp);
   // Adds what `other` is certain of.
   void Join(const Clock& other, const Lanes& lanes);
@@ -40,6 +42,8 @@ class Clock {
   void Prune(const Lanes& lanes);
 
  private:
+  uint64_t Search(uint32_t lane) const;
+
   absl::InlinedVector<Stamp, 2> stamps_;  // By lane.
 };
 
@@ -63,6 +67,8 @@ class Lanes {
 
   bool Seen(Stamp stamp) const { return stamp.time <= lanes_[stamp.lane].seen; }
   bool Seen(const Clock& clock) const;
+  // Whether `clock` adds anything to what `known` and the host are certain of.
+  bool Adds(const Clock& clock, const Clock& known) const;
   // Whether the operation has ended before one that is submitted now with this clock.
   bool Precedes(Stamp stamp, const Clock& clock) const {
     return Seen(stamp) || stamp.time <= clock.TimeOf(stamp.lane);

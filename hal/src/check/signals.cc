@@ -12,7 +12,7 @@ constexpr size_t kMostEntries = 4096;
 }  // namespace
 
 const Clock* Signals::ClockOf(uint64_t value) const {
-  if (value <= settled_) return nullptr;
+  if (value <= settled_ || value > highest_) return nullptr;
   if (value == highest_) return &entries_.back().clock;
   return &std::ranges::lower_bound(entries_, value, {}, &Entry::value)->clock;
 }
@@ -29,7 +29,9 @@ void Signals::Add(uint64_t value, const Clock& clock, const Lanes& lanes) {
     if (lower->value != value) lower = entries_.insert(lower, Entry{value, lower->clock});
     lower->clock.Meet(clock, lanes);
   }
-  while (lower != entries_.begin() && (--lower)->clock.Meet(clock, lanes)) {
+  while (lower != entries_.begin()) {
+    --lower;
+    if (!lower->clock.Meet(clock, lanes)) break;
   }
 
   if (entries_.size() > kMostEntries) entries_.pop_front();

@@ -17,7 +17,7 @@ class Signals {
  public:
   // Whether a signal that reaches the value is known.
   bool Reach(uint64_t value) const { return value <= highest_; }
-  // For a value that they reach. Null if the host has seen it all.
+  // Null if none does, or if the host has seen all that they come after.
   const Clock* ClockOf(uint64_t value) const;
 
   void Add(uint64_t value, const Clock& clock, const Lanes& lanes);

@@ -40,8 +40,8 @@ class SemaphoreLog final : public Witness {
   }
 
   void HostSees(uint64_t value) HALYARD_SCHEDULING override {
-    if (const std::optional<Clock> unheard = Unheard(value)) return state_.lanes.See(*unheard);
-    if (const Clock* clock = signals_.ClockOf(value)) state_.lanes.See(*clock);
+    Lanes& lanes = state_.lanes;
+    VisitClock(value, [&lanes](const Clock& clock) { lanes.See(clock); });
   }
 
   // A failure is reported once the work before it has stopped, and leaves no record of which.
@@ -54,13 +54,13 @@ class SemaphoreLog final : public Witness {
            timeline_.FindIssued(value) != nullptr;
   }
 
-  // Adds what a wait for a signalled value comes after.
-  void AddTo(Clock& clock, uint64_t value) const HALYARD_SCHEDULING {
-    if (const std::optional<Clock> unheard = Unheard(value)) {
-      clock.Join(*unheard, state_.lanes);
-    } else if (const Clock* known = signals_.ClockOf(value)) {
-      clock.Join(*known, state_.lanes);
-    }
+  // Calls `visit` with what a wait for a signalled value comes after, unless that is nothing. A
+  // value that no known signal reaches is a `Call`'s, which like the host's adds nothing.
+  template <typename Visit>
+  void VisitClock(uint64_t value, Visit visit) const HALYARD_SCHEDULING {
+    // An unchecked queue may have waited for anything.
+    if (timeline_.has_unchecked_signals()) return visit(state_.lanes.Everything());
+    if (const Clock* clock = signals_.ClockOf(value)) visit(*clock);
   }
 
   void Add(uint64_t value, const Clock& clock, std::vector<Track*>& ready) HALYARD_SCHEDULING {
@@ -74,13 +74,6 @@ class SemaphoreLog final : public Witness {
   WaitingTracks& waiting() { return waiting_; }
 
  private:
-  // The clock of a signal that the checker has not heard of. That of a `Call` is empty, like the
-  // host's, and an unchecked queue may have waited for anything.
-  std::optional<Clock> Unheard(uint64_t value) const HALYARD_SCHEDULING {
-    if (timeline_.has_unchecked_signals()) return state_.lanes.Everything();
-    return signals_.Reach(value) ? std::nullopt : std::optional(Clock());
-  }
-
   State& state_ = State::Get();
   const Timeline& timeline_;
   Signals signals_;
@@ -135,7 +128,7 @@ absl::Status Track::Describe(const call::Operation& call, bool at_once, Entry& e
   if (const auto* execute = std::get_if<call::Execute>(&call)) {
     CommandBufferState& commands = *Access::state(execute->commands);
     const Summary& summary = state_.Attach<Summary>(commands.attachments, commands.label);
-    const absl::Status status = summary.Resolve(execute->bindings, at_once, entry.footprint);
+    absl::Status status = summary.Resolve(execute->bindings, at_once, entry.footprint);
     if (status.ok()) return status;
     return queue_.Refusal("Execute", WithLabel(status, "command buffer", commands.label));
   }
@@ -180,17 +173,18 @@ absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
   const auto& [operation, footprint, is_call] = entry;
   Lanes& lanes = state_.lanes;
   Lane& lane = lanes[lane_];
-  const bool waits = !operation->waits.empty();
-  if (waits) {
-    start_ = lane.clock;
-    start_.Prune(lanes);
-    for (const Operation::Edge& wait : operation->waits) {
-      SemaphoreLog::Of(*wait.timeline).AddTo(start_, wait.value);
-    }
+  // Most operations learn nothing from their waits, and need no clock of their own.
+  std::optional<Clock> start;
+  for (const Operation::Edge& wait : operation->waits) {
+    SemaphoreLog::Of(*wait.timeline).VisitClock(wait.value, [&](const Clock& signal) {
+      if (!lanes.Adds(signal, lane.clock)) return;
+      if (!start) start.emplace(lane.clock).Prune(lanes);
+      start->Join(signal, lanes);
+    });
   }
-  HALYARD_RETURN_IF_ERROR(Judge(footprint, waits ? start_ : lane.clock, lanes));
+  HALYARD_RETURN_IF_ERROR(Judge(footprint, start ? *start : lane.clock, lanes));
 
-  if (waits) lane.clock = start_;
+  if (start) lane.clock = *std::move(start);
   if (!footprint.touches.empty() || !footprint.runs.empty()) {
     lane.last = footprint.stamp.time;
     lane.clock.Raise(footprint.stamp);

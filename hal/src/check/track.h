@@ -97,8 +97,7 @@ class Track final : public Attachment, public Referee {
   State& state_ = State::Get();
   LogicalQueue& queue_;
   uint32_t lane_ = 0;
-  Entry current_ HALYARD_SCHEDULED;  // Kept for its capacity, as is the next.
-  Clock start_ HALYARD_SCHEDULED;
+  Entry current_ HALYARD_SCHEDULED;  // Kept for its capacity.
   std::list<Entry> deferred_ HALYARD_SCHEDULED;
   std::optional<Blockage> blockage_ HALYARD_SCHEDULED;
   uint64_t last_call_ HALYARD_SCHEDULED = 0;  // The sequence number of the last one judged.
