@@ -21,8 +21,8 @@ void RaiseWrongType(const char* what, const char* wanted, nb::handle value) {
 }
 
 nb::object ToException(const absl::Status& error) {
-  return Import("halyard._errors", "from_status")(
-      static_cast<int>(error.code()), ToText({error.message().data(), error.message().size()}));
+  return Import("halyard._errors", "from_status")(static_cast<int>(error.code()),
+                                                  ToText(std::string(error.message())));
 }
 
 absl::Status ToStatus(nb::handle exception) {

@@ -11,6 +11,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <new>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -69,14 +71,14 @@ uint32_t ForkDepth();
 template <typename T>
 class Held {
  public:
-  explicit Held(T handle) : handle_(std::make_shared<T>(std::move(handle))) {}
+  explicit Held(T&& handle) : handle_(std::make_shared<T>(std::move(handle))) {}
   Held(Held&&) noexcept = default;
   ~Held() {
     if (!handle_) return;
     if (fork_depth_ == ForkDepth()) {
       Drop(std::move(handle_));
     } else {
-      new std::shared_ptr<T>(std::move(handle_));
+      std::ignore = new (std::nothrow) std::shared_ptr<T>(std::move(handle_));
     }
   }
 

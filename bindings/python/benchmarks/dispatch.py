@@ -1,13 +1,16 @@
 """Times a small dispatch from Python in Halyard, wgpu and IREE, on the same Vulkan device.
 
-The kernel adds 64 words to 64 others in place. Each library runs in a process of its own, pinned to
-one core, by the fastest way that its Python package has; all that it can make beforehand is made
-beforehand. The processes take turns, and each checks its sum at the end.
+The kernel adds 64 words to 64 others in place. Each library runs in processes of its own, by the
+fastest way that its Python package has; all that it can make beforehand is made beforehand. The
+processes take turns, and each checks its sum at the end. Some libraries are faster on one core and
+some on all, so each runs both ways and is given the better.
 
-It needs glslc, and `pip install numpy wgpu iree-base-runtime iree-base-compiler`.
+It needs glslc, and `pip install numpy wgpu iree-base-{runtime,compiler}==3.11.0`.
 """
 
 import argparse
+import collections
+import itertools
 import json
 import os
 import statistics
@@ -18,8 +21,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+import halyard
 
 WORDS = 64
 ADDEND = np.arange(WORDS, dtype=np.int32)
@@ -44,17 +50,19 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {{ y[id.x] += x[id.x]; }}
 def mlir(name: str, count: int) -> str:
     """IREE's Python has no bare dispatch, so this function adds in place, `count` times."""
     tensor = f"tensor<{WORDS}xi32>"
-    same = "affine_map<(i) -> (i)>"
+    x, y = (
+        f"!iree_tensor_ext.dispatch.tensor<{use}:{tensor}>" for use in ("readonly", "readwrite")
+    )
+    whole = f"offsets = [0], sizes = [{WORDS}], strides = [1]"
     steps = "".join(
         f"""
-        %y{i + 1} = flow.dispatch.region -> ({tensor}) {{
-          %sum = linalg.generic {{indexing_maps = [{same}, {same}], iterator_types = ["parallel"]}}
-              ins(%x : {tensor}) outs(%y{i} : {tensor}) {{
-            ^bb0(%a: i32, %b: i32):
-              %c = arith.addi %a, %b : i32
-              linalg.yield %c : i32
-          }} -> {tensor}
-          flow.return %sum : {tensor}
+        %y{i + 1} = flow.dispatch.workgroups(%x, %y{i}) : ({tensor}, {tensor}) -> %y{i} =
+            (%from: {x}, %to: {y}) {{
+          %a = iree_tensor_ext.dispatch.tensor.load %from, {whole} : {x} -> {tensor}
+          %b = iree_tensor_ext.dispatch.tensor.load %to, {whole} : {y} -> {tensor}
+          %sum = arith.addi %a, %b : {tensor}
+          iree_tensor_ext.dispatch.tensor.store %sum, %to, {whole} : {tensor} -> {y}
+          flow.return
         }}"""
         for i in range(count)
     )
@@ -83,8 +91,6 @@ class Contender:
 
 
 def open_halyard(folder: Path) -> Contender:
-    import halyard
-
     device = halyard.open_device("vulkan")
     queue = device.create_queue()
     kernel = device.load_executable(folder / "add.spv").find_kernel("main")
@@ -151,11 +157,21 @@ def open_wgpu(_: Path) -> Contender:
 def open_iree(folder: Path) -> Contender:
     import iree.runtime as runtime
 
-    config = runtime.Config("vulkan")
+    # Older releases do not list lavapipe, but open it by its UUID.
+    info = halyard.open_device("vulkan").info()
+    listed = runtime.get_driver("vulkan").query_available_devices()
+    device_name, path = (listed[0]["name"], listed[0]["path"]) if listed else (info.name, info.uuid)
+    config = runtime.Config(device=runtime.get_device(f"vulkan://{path}"))
     module = runtime.VmModule.copy_buffer(config.vm_instance, (folder / "add.vmfb").read_bytes())
     context = runtime.VmContext(config.vm_instance, [*config.default_vm_modules, module])
     x = runtime.asdevicearray(config.device, ADDEND)
-    y = runtime.asdevicearray(config.device, np.zeros_like(ADDEND))
+    # The sum is mapped, since IREE's copy to the host fails on lavapipe.
+    y = runtime.asdevicearray(
+        config.device,
+        np.zeros_like(ADDEND),
+        memory_type=runtime.MemoryType.DEVICE_LOCAL | runtime.MemoryType.HOST_VISIBLE,
+        allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
+    )
     arguments = runtime.VmVariantList(2)
     for array in x, y:
         arguments.push_ref(array._buffer_view)
@@ -165,8 +181,8 @@ def open_iree(folder: Path) -> Contender:
         function, results = module.lookup_function(name), runtime.VmVariantList(1)
         return lambda: context.invoke(function, arguments, results)
 
-    name = runtime.get_driver("vulkan").query_available_devices()[0]["name"]
-    return Contender(name, {name: row(name) for name in ROWS}, lambda: bytes(y.to_host().data))
+    rows = {name: row(name) for name in ROWS}
+    return Contender(device_name, rows, lambda: bytes(y.to_host().data))
 
 
 CONTENDERS = {"halyard": open_halyard, "wgpu": open_wgpu, "iree": open_iree}
@@ -174,7 +190,6 @@ CONTENDERS = {"halyard": open_halyard, "wgpu": open_wgpu, "iree": open_iree}
 
 def measure(name: str, folder: Path, seconds: float) -> None:
     """Prints the device's name, and each row's median in microseconds for a dispatch."""
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     contender = CONTENDERS[name](folder)
     medians, dispatches = {}, 0
     for row, run in contender.rows.items():
@@ -190,26 +205,42 @@ def measure(name: str, folder: Path, seconds: float) -> None:
     print(json.dumps({"device": contender.device_name, **medians}))
 
 
+def run_process(name: str, folder: str, seconds: float, cores: set[int]) -> dict[str, Any]:
+    command = [sys.executable, __file__, f"--seconds={seconds}", "--one", name, folder]
+    process = subprocess.run(
+        command, capture_output=True, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores)
+    )
+    if process.returncode != 0:
+        sys.exit(f"{name} failed:\n{process.stderr}")
+    return dict(json.loads(process.stdout))
+
+
 def compare(rounds: int, seconds: float) -> None:
-    results: dict[str, list[dict[str, float]]] = {name: [] for name in CONTENDERS}
+    cores = os.sched_getaffinity(0)
+    placements = {"one core": {max(cores)}, "all cores": cores}
+    runs = collections.defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         compile_kernels(Path(folder))
-        for _ in range(rounds):
-            for name, runs in results.items():
-                command = [sys.executable, __file__, f"--seconds={seconds}", "--one", name, folder]
-                runs.append(json.loads(subprocess.check_output(command)))
+        for _, name, placement in itertools.product(range(rounds), CONTENDERS, placements):
+            runs[name, placement].append(run_process(name, folder, seconds, placements[placement]))
 
-    devices = {name: str(runs[0]["device"]) for name, runs in results.items()}
+    devices = {name: runs[name, "one core"][0]["device"] for name in CONTENDERS}
     if any(devices["halyard"] not in device for device in devices.values()):
         sys.exit(f"the libraries chose different devices; set VK_ICD_FILENAMES: {devices}")
+
+    def median(name: str, placement: str, row: str) -> float:
+        return float(statistics.median(run[row] for run in runs[name, placement]))
+
     print(f"µs for each dispatch on {devices['halyard']}\n")
-    print(
-        "| Row | Halyard | wgpu | IREE | wgpu / Halyard | IREE / Halyard |",
-        "|---" * 6 + "|",
-        sep="\n",
-    )
+    for name, placement in runs:
+        print(
+            f"{name} on {placement}:",
+            *(f"{row} {median(name, placement, row):.1f}" for row in ROWS),
+        )
+    print("\n| Row | Halyard | wgpu | IREE | wgpu / Halyard | IREE / Halyard |")
+    print("|---|---|---|---|---|---|")
     for row in ROWS:
-        own, *peers = (statistics.median(run[row] for run in runs) for runs in results.values())
+        own, *peers = (min(median(name, p, row) for p in placements) for name in CONTENDERS)
         cells = [own, *peers, *(peer / own for peer in peers)]
         print(f"| `{row}` |", *(f"{cell:.1f} |" for cell in cells))
 
@@ -218,8 +249,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--rounds", type=int, default=7, help="processes for each library")
-    parser.add_argument("--seconds", type=float, default=0.4, help="for each row in a process")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each library")
+    parser.add_argument("--seconds", type=float, default=0.25, help="for each row in a process")
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.rounds < 1 or not options.seconds > 0:
