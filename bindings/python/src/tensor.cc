@@ -63,7 +63,7 @@ class Loan {
  public:
   // `element_stride` is that of the last axis: DLPack counts in elements, and Python in bytes.
   Loan(const PyTensor& tensor, int64_t element_stride)
-      : buffer_(tensor.buffer().buffer.get()),
+      : buffer_(Buffer(tensor.buffer().buffer.get())),
         root_(tensor.buffer().root),
         shape_(tensor.shape),
         strides_(shape_.size()) {
