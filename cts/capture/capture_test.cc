@@ -262,6 +262,9 @@ TEST_F(CaptureTest, WhatCannotBeRecordedFailsAtTheCall) {
 
   const Buffer foreign = Must(Plain().Allocate(4, {.label = "theirs"}));
   ExpectError(queue_.Copy(word, foreign), kUnimplemented, {"\"theirs\" of another device"});
+  const Device other = Must(OpenDevice(DeviceUri()));
+  ExpectError(Must(other.CreateQueue()).Copy(word, Must(other.Allocate(4))), kUnimplemented,
+              {"another device's write"});
   Recorder recorder = device_.Record();
   recorder.Copy(word, foreign);
   ExpectError(recorder.Finish(), kUnimplemented, {"another device"});

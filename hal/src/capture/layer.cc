@@ -109,20 +109,18 @@ class CaptureLayer final : public Layer {
   }
 
   absl::Status Handle(const call::Expose& expose, Next next) {
-    const std::string buffer = Labelled("a buffer", expose.buffer.label());
-    switch (expose.what) {
-      case call::Expose::What::kData:
-        HALYARD_RETURN_IF_ERROR(next(expose));
-        objects_.Of<LoggedBuffer>(expose.buffer)->mapping->Expose(expose.buffer);
-        return absl::OkStatus();
-      case call::Expose::What::kAddress: {
-        driver::MutexLock lock(mutex_);
-        untold_ = Unrecordable("raw addresses, so address() or native() of " + buffer + " gave 0");
-        return untold_;
-      }
-      default:
-        return Unrecordable("another device's write to " + buffer);
+    if (expose.what == call::Expose::What::kData) {
+      HALYARD_RETURN_IF_ERROR(next(expose));
+      objects_.Of<LoggedBuffer>(expose.buffer)->mapping->Expose(expose.buffer);
+      return absl::OkStatus();
     }
+    const std::string buffer = Labelled("a buffer", expose.buffer.label());
+    if (expose.what == call::Expose::What::kForeignWrite) {
+      return Unrecordable("another device's write to " + buffer);
+    }
+    driver::MutexLock lock(mutex_);
+    untold_ = Unrecordable("raw addresses, so address() or native() of " + buffer + " gave 0");
+    return untold_;
   }
 
   void Observe(const Semaphore& semaphore, uint64_t value) const {

@@ -38,7 +38,7 @@ class Replayer {
       : device_(device), options_(options) {}
 
   absl::Status Run(const format::Entry& entry) {
-    return std::visit([this](const auto& kind) { return Do(kind); }, entry);
+    return std::visit([&](const auto& kind) { return Do(kind); }, entry);
   }
 
   // With the semaphores gone, work that can never run is cancelled, and all the rest runs.
