@@ -33,11 +33,11 @@ set(cases
 set(case_libraries cts_host_kernels cts_spirv_kernels cts_support rapidcheck)
 halyard_add_program(halyard-cts SOURCES ${cases} LIBRARIES ${case_libraries})
 
-halyard_add_optional_subdirectory(async_copy)
-halyard_add_optional_subdirectory(capture)
-halyard_add_optional_subdirectory(check)
-halyard_add_optional_subdirectory(plan)
-halyard_add_optional_subdirectory(trace)
+add_subdirectory(async_copy)
+add_subdirectory(capture)
+add_subdirectory(check)
+add_subdirectory(plan)
+add_subdirectory(trace)
 
 # Parsing the headers is most of what one file costs, so files are compiled in batches.
 set_target_properties(halyard-cts PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

@@ -82,11 +82,3 @@ function(halyard_add_cts_run name uri)
   add_test(NAME ${name} COMMAND ${command})
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
 endfunction()
-
-# Adds a folder once it has a CMakeLists.txt.
-macro(halyard_add_optional_subdirectory folder)
-  file(GLOB found CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
-  if(found)
-    add_subdirectory(${folder})
-  endif()
-endmacro()

@@ -27,6 +27,21 @@ TEST_F(CallerTest, CancellingTheLastHeldWorkOfADroppedDeviceFreesItOnThatThread)
   }
 }
 
+TEST_F(CallerTest, ARaceFoundLateIsReportedOnlyAfterTheQueuesEarlierWork) {
+  Open("fake?check=1");
+  const Buffer shared = device.Allocate(4).value();
+  const Semaphore gate;
+  world.paused[0] = true;
+  ASSERT_OK(a.Fill(device.Allocate(4), 1));
+  ASSERT_OK(a.Fill(shared, 2, {.wait = {gate.At(1)}}));
+  ASSERT_OK(b.Fill(shared, 3));
+  ASSERT_OK(c.Call([] { return absl::OkStatus(); }, {.signal = {gate.At(1)}}));
+  ASSERT_OK(gate.Wait(1, kPatience));
+  EXPECT_TRUE(absl::IsDeadlineExceeded(a.Finish(kMoment)));
+  world.paused[0] = false;
+  EXPECT_TRUE(IsError(a.Finish(kPatience), absl::StatusCode::kFailedPrecondition, "race"));
+}
+
 TEST_F(CallerTest, AnUploadBehindAFileReadWaitsInsteadOfCopyingItsSource) {
   const Buffer buffer = device.Allocate(2 << 20).value();
   const int zeros = open("/dev/zero", O_RDONLY);

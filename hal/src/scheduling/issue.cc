@@ -140,7 +140,11 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
       blocked_queues_.insert(&queue);
       break;
     }
-    if (queue.referee != nullptr) queue.referee->Start(*operation);
+    if (queue.referee != nullptr) {
+      const bool was_ok = operation->status.ok();
+      queue.referee->Start(*operation);
+      if (was_ok && !operation->status.ok()) continue;  // A failure waits for the work before it.
+    }
     if (!operation->status.ok()) {
       transaction.Release([operation] { operation->work.Release(); });
       Dequeue(*operation);
