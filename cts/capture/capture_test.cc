@@ -91,6 +91,30 @@ TEST_F(CaptureTest, AResultIsComparedEvenIfItIsMappedOnlyAfterwards) {
   ExpectVerified(16);
 }
 
+TEST_F(CaptureTest, ASmallResultIsComparedEvenIfItDidNotChange) {
+  const Buffer errors = NewHostWords(2);
+  Write(errors, {0, 0});
+  Must(queue_.Fill(errors, 0));
+  Await(queue_);
+  ExpectVerified(8);
+}
+
+TEST_F(CaptureTest, MemoryThatIsMappedAfterTheDeviceIsDroppedKeepsItsBytes) {
+  const Semaphore turn;
+  Buffer from;
+  Buffer to;
+  {
+    const Device device = Plain();
+    from = Must(device.Allocate(4, {.memory = Memory::kHost}));
+    to = Must(device.Allocate(4, {.memory = Memory::kHost}));
+    Must(Must(device.CreateQueue()).Copy(to, from, {.wait = {turn.At(1)}, .signal = {turn.At(2)}}));
+  }
+  Write(from, {7});
+  Must(turn.Signal(1));
+  Await(turn.At(2));
+  ExpectSameBytes({to.data(), 4}, AsBytes(Words{7}));
+}
+
 TEST_F(CaptureTest, TheHostMayWriteWhatHeldWorkIsGoingToChange) {
   const Buffer mapped = NewHostWords(2);
   const Semaphore turn;

@@ -28,7 +28,10 @@ class CaptureLayer final : public Layer {
       : Layer(Rank::kCapture), log_(*log), objects_(*this, std::move(log)) {}
 
   absl::Status Intercept(const call::Call& call, Next next) override {
-    if (detached_) return next(call);
+    // Held work may yet use a mapping, and clears one that the host has not seen.
+    const auto* expose = std::get_if<call::Expose>(&call);
+    const bool maps = expose != nullptr && expose->what == call::Expose::What::kData;
+    if (detached_ && !maps) return next(call);
     return std::visit([&](const auto& kind) { return Handle(kind, next); }, call);
   }
 

@@ -1,10 +1,8 @@
 #include "hal/src/capture/log.h"
 
-#include <cstdio>
 #include <cstring>
 #include <span>
 
-#include "absl/strings/str_format.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/capture/encode.h"
 #include "halyard/status_macros.h"
@@ -47,7 +45,6 @@ void Log::Flush() {
 
 absl::Status Log::Report() {
   driver::MutexLock lock(mutex_);
-  reported_ = !status_.ok();
   return Within(status_, "the capture has stopped");
 }
 
@@ -56,8 +53,6 @@ void Log::Close() {
   driver::MutexLock lock(mutex_);
   WriteRecord(pending_.size());
   file_.reset();
-  if (status_.ok() || reported_) return;
-  absl::FPrintF(stderr, "halyard: the capture is cut off: %s\n", status_.message());
 }
 
 void Log::WriteRecord(size_t size_bytes) {

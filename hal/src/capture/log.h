@@ -52,7 +52,7 @@ class Log {
   void Flush();
   // The first error, for a caller that passes it on to the user.
   absl::Status Report();
-  // Ends the file. An error that no call was left to report goes to standard error.
+  // Ends the file.
   void Close();
 
  private:
@@ -72,7 +72,6 @@ class Log {
   std::vector<std::byte> record_ ABSL_GUARDED_BY(mutex_);
   uint64_t record_count_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
-  bool reported_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // The id of an object, whose release is logged when this is destroyed.

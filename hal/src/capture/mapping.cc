@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <type_traits>
 
 #include "hal/src/base/access.h"
 #include "hal/src/memory/ordered_storage.h"
@@ -78,12 +79,15 @@ std::vector<Mapping::Interval> Mapping::QuietParts(Interval interval) const {
 
 template <typename Entry>
 void Mapping::LogChanges(const std::byte* data, Interval interval, uint64_t grain) {
+  // A small result counts even if it stayed as it was, as a count of errors does.
+  const bool always =
+      std::is_same_v<Entry, format::Expect> && interval.second - interval.first <= kExpectGrain;
   for (const auto& [begin, end] : QuietParts(interval)) {
     const auto next = [end](uint64_t at, uint64_t step) {
       return std::min(end, (at / step + 1) * step);
     };
     const auto differs = [&, known = known_.data()](uint64_t at, uint64_t step) {
-      return std::memcmp(data + at, known + at, next(at, step) - at) != 0;
+      return always || std::memcmp(data + at, known + at, next(at, step) - at) != 0;
     };
     for (uint64_t at = begin; at < end;) {
       if (!differs(at, kExpectGrain)) {

@@ -112,9 +112,9 @@ class Submission {
     const Name done = Name::OfNewSemaphore(objects_.log());
     signal_.push_back({done.id(), 1});
     log_.Add(Entry(format::Download{result.id(), range}));
+    log_.Flush();
     lock_.unlock();
 
-    log_.Flush();
     HALYARD_RETURN_IF_ERROR(Settle(next_(submit_)));
     log_.Add(format::Wait{{done.id(), 1}});
     log_.AddBytes<format::Expect>(result.id(), 0, download.to);

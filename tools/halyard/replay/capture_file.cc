@@ -120,6 +120,7 @@ absl::Status CaptureFile::Survey(const format::Entry& entry) {
   if (const auto* begin = std::get_if<format::Begin>(&entry)) cards_ = begin->cards;
   if (cards_.empty()) return absl::DataLossError("it names no device");
   if (const auto* withdraw = std::get_if<format::Withdraw>(&entry)) {
+    if (withdraw->call == 0) return absl::DataLossError("it withdraws no call");
     withdrawn_.insert(withdraw->call);
   } else if (const auto* load = std::get_if<format::LoadExecutable>(&entry)) {
     code_bytes_.erase(load->executable);
