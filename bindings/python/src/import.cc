@@ -39,7 +39,11 @@ PyBuffer Borrow(const PyDevice& self, const Range& range, bool read_only, Kept<L
   const Device& device = self.device.get();
   ImportOptions options = {.affinity = affinity, .label = std::move(label)};
   options.release = [lender = std::move(lender)] {
-    if (lender->release) WithGil([&] { lender->release(); });
+    if (!lender->release) return;
+    WithGil([&] {
+      lender->bytes.reset();  // So that `release` may close or resize the memory.
+      lender->release();
+    });
   };
   absl::StatusOr<Buffer> buffer = WithoutGil([&] {
     if constexpr (std::is_same_v<Range, NativeBuffer>) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_replace.h"
 #include "bindings/python/src/commands.h"
 #include "bindings/python/src/convert.h"
 #include "bindings/python/src/info.h"
@@ -187,9 +188,12 @@ absl::Status FinishInterruptibly(const Queue& queue, absl::Duration timeout) {
   }
   status = WaitInterruptibly(timeout, [&](absl::Duration step) { return end.Wait(1, step); });
   if (absl::IsDeadlineExceeded(status) && WithoutGil([&] { return end.Query(); }).ok()) {
-    return absl::DeadlineExceededError(absl::StrCat("after ", absl::FormatDuration(timeout),
-                                                    " the queue", QuoteLabel(queue.label()),
-                                                    " has not finished"));
+    // The queue's own error says what its work waits for.
+    status = WithoutGil([&] { return finish(absl::ZeroDuration()); });
+    if (!absl::IsDeadlineExceeded(status)) return status;
+    const std::string after = absl::StrCat("after ", absl::FormatDuration(timeout), " ");
+    return absl::DeadlineExceededError(
+        absl::StrReplaceAll(status.message(), {{"after 0 ", after}}));
   }
   return status;
 }

@@ -223,7 +223,8 @@ PyTensor ViewAs(nb::pointer_and_handle<PyBuffer> self, const ScalarType& type,
     RaiseInvalid(type.name, "[", absl::StrJoin(tensor.shape, ", "), "] is not the buffer's ",
                  buffer.size_bytes(), " bytes");
   }
-  const uint64_t address = WithoutGil([&] { return buffer.address(); });
+  // Asking for the address would end a capture.
+  const auto address = reinterpret_cast<uintptr_t>(WithoutGil([&] { return buffer.data(); }));
   if ((address != 0 ? address : buffer.offset_bytes()) % type.size_bytes != 0) {
     RaiseInvalid("the buffer is not aligned to the ", type.size_bytes, " bytes of ", type.name);
   }

@@ -41,13 +41,15 @@ void SubmitDownload(const PyQueue& self, const HostMemory& to, const RefLike& so
   const Order order = ToOrder(wait, signal);
 
   // A source that is too small is refused without waiting.
+  absl::Status earlier;  // A layer gives some errors only once.
   const PyBuffer* buffer = nullptr;
   if (!nb::try_cast(source, buffer) || bytes.span().size() <= buffer->buffer.get().size_bytes()) {
     const auto wait_for_points = [&](absl::Duration step) { return WaitAll(order.wait, step); };
-    WaitInterruptibly(absl::InfiniteDuration(), wait_for_points).IgnoreError();
-    FinishInterruptibly(queue).IgnoreError();
+    earlier.Update(WaitInterruptibly(absl::InfiniteDuration(), wait_for_points));
+    earlier.Update(FinishInterruptibly(queue));
   }
   Check(WithoutGil([&] { return queue.Download(bytes.span(), from, order); }));
+  Check(earlier);
 }
 
 // Calls `transfer` with the file's descriptor, which is good until that returns.

@@ -146,6 +146,27 @@ def test_an_import_pins_its_memory_and_a_failed_one_is_not_released(device):
     assert released == ["done"]
 
 
+def test_a_release_may_close_the_memory_that_was_lent(device):
+    memory = bytearray(4)
+    device.import_host(memory, release=memory.clear)
+    assert len(memory) == 0
+
+
+def test_a_view_does_not_disturb_a_capture(tmp_path):
+    with halyard.open_device(f"cpu?capture={tmp_path}/run.hcap") as device:
+        buffer = device.allocate(8, memory="host")
+        buffer.view(halyard.f32)
+        device.create_queue().finish()
+
+
+def test_a_finish_that_times_out_says_what_the_work_waits_for(queue):
+    gate = halyard.Semaphore(label="gate")
+    queue.barrier(wait=gate.at(1))
+    with pytest.raises(TimeoutError, match=r'after 30ms .*"gate"'):
+        queue.finish(0.03)
+    gate.signal(1)
+
+
 def test_threads_drop_devices_whose_work_calls_back(script):
     output = script("""
         released = []
