@@ -46,11 +46,12 @@ class CaptureTest : public DeviceTest {
     Must(queue_.Dispatch(Find("mix"), {.workgroups = {to.size_bytes() / 4}},
                          {to, ReadOnly(from), add}, order));
   }
-  // A result that no replay can have, since the captured run still holds that memory.
-  void EchoAddress(const Buffer& to, const Order& order = {}) {
-    Must(queue_.Dispatch(Find("echo_address"), {}, {to, MakeWords({0})}, order));
+  // A result that no replay can have.
+  void StoreTheTime(const Buffer& to) {
+    const Buffer ticks = Must(device_.Allocate(8));
+    Must(queue_.Timestamp(ticks));
+    Mix(Must(to.Slice(0, 4)), ticks, 0);
   }
-  bool AddressesAreUnique() const { return device_.info().driver == "cpu"; }
 
   const std::string path_ =
       std::filesystem::temp_directory_path() / ("halyard-" + std::to_string(getpid()) + ".hcap");
@@ -63,19 +64,19 @@ TEST_F(CaptureTest, LargeTransfersComeBackWhole) {
 }
 
 TEST_F(CaptureTest, ADifferentDownloadIsNamedWithItsPlace) {
-  if (!AddressesAreUnique()) GTEST_SKIP() << "two devices may use one address";
+  if (!device_.info().capabilities.timestamps) GTEST_SKIP() << "no timestamps";
   const Buffer buffer = Must(device_.Allocate(64, {.label = "logits"}));
   Must(queue_.Fill(buffer, uint8_t{0}));
-  EchoAddress(Must(buffer.Slice(24)));
+  StoreTheTime(Must(buffer.Slice(24)));
   ReadBytes(Must(buffer.Slice(8)));
   ExpectError(Replay(), kAborted, {"download 1", "offset 8", "\"logits\"", "at byte 16"});
 }
 
 TEST_F(CaptureTest, ADifferentResultInMappedMemoryIsNotTakenForTheHostsWrite) {
-  if (!AddressesAreUnique()) GTEST_SKIP() << "two devices may use one address";
+  if (!device_.info().capabilities.timestamps) GTEST_SKIP() << "no timestamps";
   const Buffer mapped = NewHostWords(4);
   Write(mapped, {1, 2, 3, 4});
-  EchoAddress(Must(mapped.Slice(8)));
+  StoreTheTime(Must(mapped.Slice(8)));
   Mix(MakeWords(Words(4)), mapped, 0);
   Await(queue_);
   ExpectError(Replay(), kAborted, {"\"mapped\"", "at byte 8"});
@@ -313,7 +314,8 @@ using CaptureTourTest = DeviceTest;
 
 TEST_F(CaptureTourTest, EveryKindOfCallGivesItsResult) {
   const Capabilities& can = device_.info().capabilities;
-  if (!can.globals || !can.timestamps) GTEST_SKIP() << "no globals or timestamps";
+  if (!can.globals) GTEST_SKIP() << "no globals";
+  if (!can.timestamps) GTEST_SKIP() << "no timestamps";
   const Buffer totals = Must(Program().FindGlobal("totals"));
   const Buffer mapped = Must(device_.Allocate(16, {.memory = Memory::kHost, .label = "mapped"}));
   const Buffer counts = MakeWords({4, 1, 1});

@@ -13,11 +13,13 @@ namespace halyard::cts {
 // Its queues `a_` and `b_` have labels, and `data_` is 64 bytes that have been written.
 class CheckedTest : public DeviceTest {
  protected:
-  void SetUp() override {
-    Open(UriWith("check=1"));
+  void SetUp() override { OpenChecked(UriWith("check=1")); }
+
+  void OpenChecked(const std::string& uri) {
+    Open(uri);
     a_ = Must(device_.CreateQueue({.label = "a"}));
     b_ = Must(device_.CreateQueue({.label = "b"}));
-    nothing_ = Find("nothing");
+    nothing_ = LoadKernel(device_, "nothing");
     data_ = Blank("data");
     Must(queue_.Fill(data_, 0));
     Await(queue_);

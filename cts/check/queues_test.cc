@@ -208,7 +208,10 @@ TEST_F(CheckQueuesTest, DevicesThatAreOpenedApartShareOneOrder) {
 }
 
 TEST_F(CheckQueuesTest, PhysicalDevicesShareOneOrder) {
-  if (device_.physical_device_count() < 2) GTEST_SKIP() << "needs two physical devices";
+  if (device_.physical_device_count() == 1) {
+    const DeviceInfo info = device_.info();
+    OpenChecked(info.uri + "," + std::to_string(info.ordinal) + "?check=1");
+  }
   const Queue second = Must(device_.CreateQueue({.affinity = AffinityOf(1)}));
   const Buffer copy = Must(device_.Allocate(64, {.affinity = AffinityOf(1)}));
   const Semaphore filled;

@@ -150,7 +150,8 @@ class SuiteTest(CommandTest):
         words = [os.environ["HALYARD_CTS"], "--device", "cpu://0,0", f"--gtest_filter={case}"]
         result = subprocess.run(words, capture_output=True, timeout=300, env=capturing())
         self.assertIn(b"[  PASSED  ] 1 test.", result.stdout)
-        output = self.succeed("replay", "run.hcap", "--device", "cpu://0,0", "--verify")
+        # The suite opens the device once before the case does.
+        output = self.succeed("replay", "run.2.hcap", "--device", "cpu://0,0", "--verify")
         self.assertIn(b"bytes of results match", output)
 
     def test_random_programs_with_faults(self):

@@ -7,7 +7,7 @@ from harness import CMAKE, DRIVERS, ScratchTest, hello_line
 
 GPU_DRIVERS = [driver for driver in DRIVERS if driver != "cpu"]
 # What each of these leaves in the cache when it is looked for.
-PACKAGES_OF_GPU_DRIVERS = r"(?im)^\w*(vulkan|spirv|cuda|_hip_|_hsa_|msgpack|elf_|lz4)[\w-]*:"
+PACKAGES_OF_GPU_DRIVERS = r"(?im)^\w*(vulkan|spirv|cuda|_hip_|_hsa_|elf_|lz4)[\w-]*:"
 
 
 def switches(on):
