@@ -41,7 +41,7 @@ class SemaphoreLog final : public Witness {
 
   void HostSees(uint64_t value) HALYARD_SCHEDULING override {
     Lanes& lanes = state_.lanes;
-    VisitClock(value, [&lanes](const Clock& clock) { lanes.See(clock); });
+    VisitClock(value, [&lanes](const Clock& clock) HALYARD_SCHEDULING { lanes.See(clock); });
   }
 
   // A failure is reported once the work before it has stopped, and leaves no record of which.
@@ -176,11 +176,12 @@ absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
   // Most operations learn nothing from their waits, and need no clock of their own.
   std::optional<Clock> start;
   for (const Operation::Edge& wait : operation->waits) {
-    SemaphoreLog::Of(*wait.timeline).VisitClock(wait.value, [&](const Clock& signal) {
-      if (!lanes.Adds(signal, lane.clock)) return;
-      if (!start) start.emplace(lane.clock).Prune(lanes);
-      start->Join(signal, lanes);
-    });
+    SemaphoreLog::Of(*wait.timeline)
+        .VisitClock(wait.value, [&](const Clock& signal) HALYARD_SCHEDULING {
+          if (!lanes.Adds(signal, lane.clock)) return;
+          if (!start) start.emplace(lane.clock).Prune(lanes);
+          start->Join(signal, lanes);
+        });
   }
   HALYARD_RETURN_IF_ERROR(Judge(footprint, start ? *start : lane.clock, lanes));
 
