@@ -83,7 +83,8 @@ class Summary {
 
   static std::vector<std::pair<std::string, Total>> LongestFirst(const Totals& totals) {
     std::vector<std::pair<std::string, Total>> rows(totals.begin(), totals.end());
-    std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second.time; });
+    std::ranges::sort(rows, {},
+                      [](const auto& row) { return std::pair(-row.second.time, row.first); });
     return rows;
   }
 

@@ -5,12 +5,13 @@
 
 #include "cts/sim/testing/functions.h"
 
-#define SIM_OPERATIONS(X)                                                                \
-  SIM_FUNCTIONS(X)                                                                       \
-  X(Orders)                                                                              \
-  X(Counts)                                                                              \
-  X(Fields) X(Products) X(Pairs) X(Halves) X(Floats) X(Doubles) X(RealPairs) X(Mixtures) \
-      X(Quotients) X(WidthsInScratch) X(Elements)
+#define SIM_OPERATIONS(X)                                                                   \
+  SIM_FUNCTIONS(X)                                                                          \
+  X(Orders)                                                                                 \
+  X(Counts)                                                                                 \
+  X(Fields)                                                                                 \
+  X(Products) X(Pairs) X(Halves) X(Floats) X(Doubles) X(RealPairs) X(Mixtures) X(Quotients) \
+      X(WidthsInScratch) X(Elements)
 
 #define SIM_DECLARE(name) extern "C" uint64_t name##OnHost(uint64_t a, uint64_t b);
 SIM_OPERATIONS(SIM_DECLARE)
