@@ -102,6 +102,7 @@ void HoldUpRocrsEvents() {
   HALYARD_ROCR(hsa_signal_create)(0, 0, nullptr, &signal);
   HALYARD_ROCR(hsa_amd_signal_async_handler)(signal, HSA_SIGNAL_CONDITION_EQ, 0, sleep, nullptr);
   entered.WaitForNotification();
+  HALYARD_ROCR(hsa_signal_destroy)(signal);  // ROCr keeps it until the handler has returned.
 }
 
 TEST(LossTest, QueueMayBeStoppedBeforeRocrHasHandledItsError) {

@@ -5,13 +5,23 @@
 
 #include "cts/sim/testing/functions.h"
 
-#define SIM_OPERATIONS(X)                                                                   \
-  SIM_FUNCTIONS(X)                                                                          \
-  X(Orders)                                                                                 \
-  X(Counts)                                                                                 \
-  X(Fields)                                                                                 \
-  X(Products) X(Pairs) X(Halves) X(Floats) X(Doubles) X(RealPairs) X(Mixtures) X(Quotients) \
-      X(WidthsInScratch) X(Elements)
+// clang-format off
+#define SIM_OPERATIONS(X) \
+  SIM_FUNCTIONS(X)        \
+  X(Orders)               \
+  X(Counts)               \
+  X(Fields)               \
+  X(Products)             \
+  X(Pairs)                \
+  X(Halves)               \
+  X(Floats)               \
+  X(Doubles)              \
+  X(RealPairs)            \
+  X(Mixtures)             \
+  X(Quotients)            \
+  X(WidthsInScratch)      \
+  X(Elements)
+// clang-format on
 
 #define SIM_DECLARE(name) extern "C" uint64_t name##OnHost(uint64_t a, uint64_t b);
 SIM_OPERATIONS(SIM_DECLARE)
