@@ -36,9 +36,8 @@ foreach(file __init__.py _core.pyi _errors.py _files.py _info.py _types.py py.ty
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/halyard/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 
-# Python itself has no sanitizer's runtime. The target remains for clang-tidy.
+# Python itself has no sanitizer's runtime. The module is built only for clang-tidy.
 if(HALYARD_SANITIZE)
-  set_target_properties(halyard_python PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
 endif()
 

@@ -1,7 +1,7 @@
 # It opens the library as a language's runtime would, and so links nothing of Halyard's.
 add_executable(halyard_c_guest_test engine.cc guest_test.cc)
 halyard_set_options(halyard_c_guest_test)
-target_include_directories(halyard_c_guest_test PRIVATE ../include)
+target_include_directories(halyard_c_guest_test PRIVATE ${PROJECT_SOURCE_DIR}/bindings/c/include)
 target_link_libraries(halyard_c_guest_test PRIVATE cts_portable_kernels cts_runner ${CMAKE_DL_LIBS})
 target_compile_definitions(halyard_c_guest_test PRIVATE HALYARD_LIBRARY="$<TARGET_FILE:halyard_c>")
 target_compile_options(halyard_c_guest_test PRIVATE -O0)

@@ -26,11 +26,9 @@ class BorrowedArguments {
     if (arguments.size() > kMost) return false;
     std::byte* place = room_;
     for (const auto& [ref, value, size_bytes] : arguments) {
+      if (size_bytes > (value != nullptr ? kMostInlineBytes : 0)) return false;
       if (value != nullptr) {
-        if (size_bytes > kMostInlineBytes) return false;
         new (place) Argument(Bytes({static_cast<const std::byte*>(value), size_bytes}));
-      } else if (size_bytes != 0) {
-        return false;
       } else if (ref.kind == HALYARD_REF_SLOT && ref.index < kMaxSlots && ref.read_only == 0) {
         new (place)
             Argument(Slot(static_cast<uint32_t>(ref.index), ref.offset_bytes, ref.size_bytes));

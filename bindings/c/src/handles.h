@@ -15,7 +15,7 @@ namespace halyard::c {
 
 template <typename Value>
 struct Handle {
-  explicit Handle(Value value) : value(std::move(value)) {}
+  explicit Handle(Value&& value) : value(std::move(value)) {}
 
   const Value value;
   std::atomic<size_t> references = 1;
@@ -47,8 +47,9 @@ struct DescribedHandle : Handle<Value> {
 // Passes a result on as a new handle.
 template <typename CHandle, typename Value>
 absl::Status Give(absl::StatusOr<Value> result, CHandle** to) {
-  if (result.ok()) *to = new CHandle(*std::move(result));
-  return result.status();
+  if (!result.ok()) return result.status();
+  *to = new CHandle(*std::move(result));
+  return absl::OkStatus();
 }
 
 // For a buffer whose making cannot be undone, so that its handle has to be allocated first.

@@ -1,9 +1,10 @@
 # These use Halyard as other projects do, in a temporary folder. They compile, so they are slow the
 # first time; `ctest -LE package` leaves them out.
 
-# Never built: it gives the file an entry in compile_commands.json.
+# Never built: it gives these files of other projects an entry in compile_commands.json.
 halyard_add_library(package_test_sources
-  SOURCES projects/other_abseil/host.cc PRIVATE absl::status halyard_c)
+  SOURCES projects/other_abseil/host.cc ${PROJECT_SOURCE_DIR}/device_libs/amdgpu/testing/blit.cc
+  PRIVATE halyard halyard_c)
 set_target_properties(package_test_sources PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # A sanitizer's runtime would have to be in every program that the tests build.

@@ -12,8 +12,9 @@ namespace {
 
 template <typename T>
 absl::Status Store(absl::StatusOr<T> outcome, T& result) {
-  if (outcome.ok()) result = *std::move(outcome);
-  return outcome.status();
+  if (!outcome.ok()) return outcome.status();
+  result = *std::move(outcome);
+  return absl::OkStatus();
 }
 
 struct RecordPerformer {

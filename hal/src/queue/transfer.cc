@@ -116,7 +116,7 @@ absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::
   HALYARD_RETURN_IF_ERROR(queue->Refusal(name, opened.status()));
 
   auto step = [=, file = *std::move(opened)] {
-    const absl::Status status = transfer.Run([&](std::span<std::byte> piece, uint64_t offset) {
+    absl::Status status = transfer.Run([&](std::span<std::byte> piece, uint64_t offset) {
       return reads ? file->Read(piece, start + offset) : file->Write(piece, start + offset);
     });
     if (status.ok()) return status;

@@ -24,15 +24,16 @@ driver::Clock::duration SpinTime(const driver::Queue& queue, driver::WaitPolicy 
 
 absl::StatusOr<std::shared_ptr<Scheduler>> Scheduler::Create(std::shared_ptr<PhysicalDevice> device,
                                                              driver::WaitPolicy policy) {
-  auto scheduler = std::make_shared<Scheduler>(device, policy);
+  auto scheduler = std::make_shared<Scheduler>(std::move(device), policy);
   for (const std::shared_ptr<HardwareQueue>& hardware : scheduler->hardware_) {
     HALYARD_ASSIGN_OR_RETURN(
         driver::Thread watcher,
         driver::Thread::Start("halyard-watch", [hardware] { Watch(*hardware); }));
     scheduler->watchers_.push_back(std::move(watcher));
   }
-  driver::MutexLock lock(device->scheduler_mutex_);
-  device->scheduler_ = scheduler;
+  PhysicalDevice& physical = *scheduler->device_;
+  driver::MutexLock lock(physical.scheduler_mutex_);
+  physical.scheduler_ = scheduler;
   return scheduler;
 }
 
