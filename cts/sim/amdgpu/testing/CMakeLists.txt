@@ -6,6 +6,10 @@ if(NOT HALYARD_SANITIZE)
     ${CMAKE_CURRENT_SOURCE_DIR}/../launcher_test.py $<TARGET_FILE:halyard_sim>)
 endif()
 
+# Never built: it gives the kernels an entry in compile_commands.json.
+halyard_add_library(sim_amd_kernel_sources SOURCES kernels.cc PRIVATE halyard_kernel_headers)
+set_target_properties(sim_amd_kernel_sources PROPERTIES EXCLUDE_FROM_ALL ON)
+
 set(objects)
 halyard_internal_add_amdgpu(${CMAKE_CURRENT_BINARY_DIR} kernels.cc "" "gfx90a;gfx942" objects unused)
 if(NOT objects OR NOT HALYARD_SIM_SYSTEM_ROCR)
