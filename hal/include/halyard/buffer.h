@@ -9,7 +9,9 @@
 #include <string>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "halyard/affinity.h"
 #include "halyard/fwd.h"
 #include "halyard/native.h"
@@ -37,6 +39,9 @@ struct ImportOptions {
   absl::AnyInvocable<void()> release = nullptr;
   QueueAffinity affinity = kAnyAffinity;
   std::string label = {};
+  // The memory must not change. Every command that would write it is refused, and so is passing it
+  // to a kernel's parameter that is `Mutability::kMutable`.
+  bool read_only = false;
 };
 
 // A range of some storage, which it keeps alive. A default-constructed buffer is empty.
@@ -52,6 +57,8 @@ class Buffer {
   QueueAffinity affinity() const;
   // That of its storage; a global's is its name.
   const std::string& label() const;
+  // Whether it was imported with `ImportOptions::read_only`.
+  bool read_only() const;
 
   // The address by which kernels reach the first byte. A queue-ordered allocation has one only
   // from when its `Allocate` is issued until its `Free` is; otherwise this is 0.
@@ -66,6 +73,14 @@ class Buffer {
   // A view of part of this range. OutOfRange if it does not fit. Commands accept the result as it
   // is, and report its error as theirs.
   absl::StatusOr<Buffer> Slice(uint64_t offset_bytes, uint64_t size_bytes = kToEnd) const;
+
+  // Blocks until all work that was submitted before, on any queue, and that may write this range
+  // has ended. It takes time in proportion to the unfinished work of the process.
+  //
+  // Gives the error of such work if it failed and no wait or submission has returned that error
+  // yet. FailedPrecondition if the work waits for a signal that nobody has submitted, or for the
+  // `Call` that the caller is in; DeadlineExceeded after the timeout.
+  absl::Status WaitForWrites(absl::Duration timeout = absl::InfiniteDuration()) const;
 
  private:
   friend struct internal::Access;

@@ -51,10 +51,10 @@ struct QueueOptions {
 // only with that device, except that any buffer can be copied to any other.
 //
 // Releasing the last `Device` or `Queue` handle blocks until started work has ended, except for a
-// `Call`: `Finish` or `Close` before the process exits.
+// `Call`. That and the work behind it go on, and the process waits for them when it exits.
 //
-// After `Close`, calls that make something or submit work are FailedPrecondition. After the device
-// is lost they are DataLoss.
+// After `Close`, and in the child of a fork, calls that make something or submit work are
+// FailedPrecondition. After the device is lost they are DataLoss.
 class Device {
  public:
   Device() = default;
@@ -95,9 +95,12 @@ class Device {
 
   Recorder Record(const RecordOptions& options = {}) const;
 
-  // Fails held work with Cancelled and blocks until the rest has ended; from inside a callback it
-  // does not block. Buffers keep their memory until released. Closing again does no harm. DataLoss
-  // if the device was lost.
+  // Refuses new work, blocks until all that can run has ended, and then fails with Cancelled what
+  // waits for a signal that nobody has submitted. The functions of `Call`s that were submitted
+  // before may go on using the device. Inside a callback, closing goes on without blocking.
+  //
+  // Gives DataLoss if the device was lost, or else the first failure of its work that no call has
+  // returned yet. Buffers keep their memory until released. Closing again does no harm.
   absl::Status Close() const;
 
  private:

@@ -54,7 +54,8 @@ class Workgroups {
 };
 
 // Invocations in each workgroup: `{x}`, `{x, y}` or `{x, y, z}`. Left out, it is the size that the
-// kernel declares, or else 1.
+// kernel declares, or else the size that it declares in another variant of its bundle, or else 1.
+// If those other variants disagree, it must be given.
 class WorkgroupSize {
  public:
   WorkgroupSize() = default;

@@ -57,7 +57,7 @@ class Queue {
   // Either may be of any device and driver: what this one cannot reach goes through the host.
   absl::Status Copy(const Ref& to, const Ref& from, const Order& order = {}) const;
 
-  // Arguments come in the kernel's own order. They are checked for count, kind and size.
+  // Arguments come in the kernel's own order. They are checked against its `ParameterInfo`.
   absl::Status Dispatch(const Kernel& kernel, const Launch& launch,
                         absl::Span<const Argument> arguments = {}, const Order& order = {}) const;
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "halyard/scalar.h"
 
 namespace halyard {
 
@@ -21,6 +22,9 @@ enum class ParameterKind : uint8_t {
   kDescriptor,  // A SPIR-V set and binding. Takes a reference to at least one byte.
 };
 
+// Whether a kernel's declaration lets it write through a pointer or a descriptor.
+enum class Mutability : uint8_t { kUnknown, kConst, kMutable };
+
 struct ParameterInfo {
   std::string name = {};  // Empty if the binary does not keep it.
   ParameterKind kind = ParameterKind::kValue;
@@ -29,6 +33,12 @@ struct ParameterInfo {
   uint32_t size_bytes = 0;
   // What the address of a buffer passed here must be a multiple of; a power of two.
   uint32_t buffer_alignment_bytes = 1;
+  // Of a value that is one number, where the binary records it. A scalar of the other kind is
+  // refused.
+  NumberKind number_kind = NumberKind::kUnknown;
+  // Of a pointer or a descriptor, where the binary records it. `kMutable` refuses a read-only
+  // import and a constant global.
+  Mutability mutability = Mutability::kUnknown;
 };
 
 // A SPIR-V specialization constant.
@@ -36,6 +46,7 @@ struct ConstantInfo {
   std::string name = {};
   uint32_t id = 0;
   uint32_t size_bytes = 0;  // A bool has 4.
+  NumberKind number_kind = NumberKind::kUnknown;
 };
 
 struct KernelInfo {
@@ -54,6 +65,8 @@ struct KernelInfo {
 struct GlobalInfo {
   std::string name = {};
   uint64_t size_bytes = 0;
+  // Kernels cannot write it, as with CUDA's `__constant__`. Fills, copies and transfers can.
+  bool constant = false;
 };
 
 // The code for one target.

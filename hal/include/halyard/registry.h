@@ -40,6 +40,12 @@ std::vector<DriverInfo> ListDevices();
 // library or device.
 absl::StatusOr<Device> OpenDevice(std::string_view uri);
 
+// Blocks until the work of every device has ended, or waits for a signal that nobody has submitted.
+// Of what is submitted meanwhile, it waits only for what the functions of earlier `Call`s submit.
+// Gives a failure that no call has returned yet, as `Device::Close` does, and closes nothing.
+// FailedPrecondition inside a callback. The process does the same when it exits.
+absl::Status FinishAll();
+
 // Adds the driver in a shared object to the process, for good. The path must be absolute. NotFound
 // for a missing file; InvalidArgument if it is no plugin; FailedPrecondition if it was built for
 // another release or another Abseil; AlreadyExists if its URI scheme is taken.

@@ -11,22 +11,36 @@
 
 namespace halyard {
 
+// Whether bits stand for an integer or a float. `kUnknown` matches both.
+enum class NumberKind : uint8_t { kUnknown, kInteger, kFloat };
+
 // The bits of a number or an enum of 1, 2, 4 or 8 bytes. It is never converted: `2.0` is eight
 // bytes and `2.0f` is four.
 class Scalar {
  public:
+  // A `uint16_t` is of unknown kind, since C++20 has no other type for a 16-bit float's bits.
   template <typename T>
     requires((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(uint64_t))
-  Scalar(T value) : size_bytes_(sizeof(T)) {
+  Scalar(T value)
+      : Scalar(value, std::is_floating_point_v<T>   ? NumberKind::kFloat
+                      : std::is_same_v<T, uint16_t> ? NumberKind::kUnknown
+                                                    : NumberKind::kInteger) {}
+
+  // Takes the bits of `value` for a number of another kind than its type says.
+  template <typename T>
+    requires((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(uint64_t))
+  explicit Scalar(T value, NumberKind kind) : size_bytes_(sizeof(T)), kind_(kind) {
     std::memcpy(&bits_, &value, sizeof(T));
   }
 
   uint64_t bits() const { return bits_; }
   uint32_t size_bytes() const { return size_bytes_; }
+  NumberKind kind() const { return kind_; }
 
  private:
   uint64_t bits_ = 0;
   uint32_t size_bytes_;
+  NumberKind kind_;
 };
 
 // A count given as any integer type. The call that takes it checks its range.

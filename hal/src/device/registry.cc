@@ -126,6 +126,7 @@ absl::StatusOr<std::shared_ptr<DeviceState>> Open(std::span<Choice> choices,
                                                   const Settings& settings) {
   for (Choice& choice : choices) {
     HALYARD_ASSIGN_OR_RETURN(choice.vendor, choice.driver->Open(choice.info, settings.open));
+    choice.vendor->AmendInfo(choice.info);
   }
   static constinit std::atomic<uint64_t> groups = 0;
   const uint64_t group = ++groups;

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "halyard/buffer.h"
+#include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
 #include "halyard/driver/commands.h"
 #include "halyard/driver/executable.h"
@@ -23,6 +24,9 @@ namespace halyard::driver {
 class Device {
  public:
   virtual ~Device() = default;
+
+  // Changes in `info` what the URI's keys have made different from `Driver::Enumerate`'s word.
+  virtual void AmendInfo(DeviceInfo& /*info*/) const {}
 
   // The hardware queues, at least one, which the device owns. Asked for once.
   virtual std::vector<Queue*> queues() = 0;

@@ -64,7 +64,9 @@ class Executable {
   virtual absl::StatusOr<std::unique_ptr<Kernel>> CreateKernel(
       size_t index, std::span<const Constant> constants) = 0;
 
-  // A view of `info().globals[index]`. Called only with `Capabilities::globals`.
+  // A view of `info().globals[index]`. Called only with `Capabilities::globals`. One that is
+  // `constant` may be the destination of fills and copies, also through a slot, but of no
+  // timestamp.
   virtual absl::StatusOr<std::unique_ptr<Buffer>> FindGlobal(size_t /*index*/) {
     return absl::UnimplementedError("the driver has no globals");
   }

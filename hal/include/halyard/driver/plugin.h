@@ -15,7 +15,7 @@
 namespace halyard::driver {
 
 // Rises with every release that changes a type or a rule of the driver contract.
-inline constexpr uint32_t kContractVersion = 1;
+inline constexpr uint32_t kContractVersion = 2;
 
 // What else decides the layout of the contract's types.
 // It is not inline, so that a plugin never gets the value of the program that loads it.
