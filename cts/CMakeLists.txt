@@ -3,6 +3,7 @@ set(portable_glsl
   nothing read_totals reverse saxpy sum)
 list(TRANSFORM portable_glsl REPLACE ".+" "kernels/glsl/\\0.comp")
 halyard_add_kernels(cts_portable_kernels SOURCES kernels/portable.cc GLSL_SOURCES ${portable_glsl})
+halyard_add_kernels(cts_sized_kernels SOURCES kernels/sized.cc GLSL_SOURCES kernels/glsl/number.comp)
 halyard_add_kernels(cts_host_kernels HOST_SOURCES kernels/host.cc)
 halyard_add_kernels(cts_spirv_kernels GLSL_SOURCES
   kernels/stock/descriptors.comp kernels/stock/pushed.comp kernels/stock/specialized.comp)
@@ -29,8 +30,9 @@ set(cases
   global_test.cc heap_test.cc host_object_test.cc import_test.cc indirect_test.cc label_test.cc lifetime_test.cc
   memory_test.cc multi_test.cc native_test.cc order_test.cc process_test.cc queue_allocation_test.cc
   refusal_test.cc semaphore_test.cc size_test.cc slot_test.cc spirv_test.cc staging_test.cc
-  thread_test.cc timestamp_test.cc transfer_test.cc uri_test.cc cache_test.cc main.cc)
-set(case_libraries cts_host_kernels cts_spirv_kernels cts_support rapidcheck)
+  thread_test.cc timestamp_test.cc transfer_test.cc uri_test.cc cache_test.cc close_test.cc
+  declaration_test.cc fork_test.cc writes_test.cc main.cc)
+set(case_libraries cts_host_kernels cts_sized_kernels cts_spirv_kernels cts_support rapidcheck)
 halyard_add_program(halyard-cts SOURCES ${cases} LIBRARIES ${case_libraries})
 
 add_subdirectory(async_copy)

@@ -204,6 +204,7 @@ TEST_F(FailureTest, FailedWorkReleasesWhatItNamed) {
   Must(gate.Fail(Injected()));
   ExpectLiveBytesSoon(0);
   ExpectSoon([&] { return token.use_count() == 1; });
+  ExpectInjected(queue_.Finish(kPatience));
 }
 
 TEST_F(FailureTest, FailureCrossesToAnotherDevice) {

@@ -10,43 +10,11 @@
 #include <span>
 #include <string>
 
+#include "cts/support/file.h"
 #include "cts/support/fixture.h"
 
 namespace halyard::cts {
 namespace {
-
-class Descriptor {
- public:
-  explicit Descriptor(int value) : value_(value) { EXPECT_GE(value, 0); }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(value_); }
-
-  int get() const { return value_; }
-
-  Data Contents() const {
-    Data data(std::filesystem::file_size(path()));
-    EXPECT_EQ(pread(value_, data.data(), data.size(), 0), std::ssize(data));
-    return data;
-  }
-
-  Descriptor Reopened(int flags) const { return Descriptor(open(path().c_str(), flags)); }
-
- private:
-  std::string path() const { return "/proc/self/fd/" + std::to_string(value_); }
-
-  int value_;
-};
-
-Descriptor FileWith(std::span<const std::byte> contents) {
-  const int file = memfd_create("weights", MFD_CLOEXEC);
-  EXPECT_EQ(pwrite(file, contents.data(), contents.size(), 0), std::ssize(contents));
-  return Descriptor(file);
-}
-
-ptrdiff_t CountOpenDescriptors() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-}
 
 using FileTest = DeviceTest;
 
@@ -152,7 +120,7 @@ TEST_F(FileTest, ManyHeldReadsShareOneDuplicateThatOutlivesTheCallersDescriptor)
   const Buffer words = MakeWords(Words(kCount), Memory::kHost);
   const Semaphore gate;
   Must(queue_.Barrier({.wait = {gate.At(1)}}));
-  const ptrdiff_t before = CountOpenDescriptors();
+  const ptrdiff_t before = CountEntries("/proc/self/fd");
   {
     const Descriptor file = FileWith(AsBytes(Iota(kCount)));
     for (uint64_t i = 0; i < kCount; ++i) {
@@ -160,10 +128,10 @@ TEST_F(FileTest, ManyHeldReadsShareOneDuplicateThatOutlivesTheCallersDescriptor)
     }
   }
   const Descriptor successor = FileWith({});  // It gets the number that was closed.
-  EXPECT_EQ(CountOpenDescriptors(), before + 2);
+  EXPECT_EQ(CountEntries("/proc/self/fd"), before + 2);
   Must(gate.Signal(1));
   Await(queue_);
-  EXPECT_EQ(CountOpenDescriptors(), before + 1);
+  EXPECT_EQ(CountEntries("/proc/self/fd"), before + 1);
   ExpectWords(words, Iota(kCount));
 }
 

@@ -16,6 +16,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "cts/support/file.h"
 #include "cts/support/fixture.h"
 
 namespace halyard::cts {
@@ -40,6 +41,7 @@ struct Engine {
 
 // It is constructed before any vendor's library is loaded, and so destroyed after their statics.
 std::optional<Engine> global_engine;
+Device global_device;
 
 // Keeps a leak checker from reporting what is leaked on purpose.
 const Engine* volatile leaked_engine = nullptr;
@@ -58,6 +60,38 @@ TEST(ExitTest, IsCleanWithEverythingHeldByAFunctionStatic) {
 
 TEST(ExitTest, IsCleanWithEverythingHeldByAGlobal) {
   ExpectCleanExits([] { global_engine.emplace(); });
+}
+
+// The last call that can run ends the process with the result of the work before it.
+TEST(ExitTest, FinishesWorkThatWaitsForNoMissingSignal) {
+  const auto submit = [](const Queue& queue, const Buffer& word) {
+    static const Semaphore never;
+    Must(queue.Call([] {
+      absl::SleepFor(5 * kMoment);
+      return absl::OkStatus();
+    }));
+    Must(queue.Fill(word, uint8_t{42}));
+    Must(queue.Call([word]() -> absl::Status { std::_Exit(static_cast<int>(*word.data())); }));
+    Must(queue.Barrier({.wait = {never.At(1)}}));
+  };
+  const auto run = [&](absl::FunctionRef<void(const Device&)> keep) {
+    {
+      const Device device = Must(OpenDevice(DeviceUri()));
+      keep(device);
+      submit(Must(device.CreateQueue()), Must(device.Allocate(1, {.memory = Memory::kHost})));
+    }
+    std::exit(0);
+  };
+  EXPECT_EXIT(run([](const Device& /*dropped*/) {}), testing::ExitedWithCode(42), "");
+  EXPECT_EXIT(run([](const Device& device) { global_device = device; }),
+              testing::ExitedWithCode(42), "");
+}
+
+TEST(ExitTest, IsCleanWhileACallWaitsForAMissingSignal) {
+  ExpectCleanExits([] {
+    leaked_engine = new Engine;
+    Must(Must(leaked_engine->device.CreateQueue()).Call(BlockUntil(leaked_engine->gate.At(1))));
+  });
 }
 
 TEST(GuestTest, InstallsNoSignalHandler) {
@@ -132,16 +166,13 @@ TEST(GuestTest, NeverPrintsWhetherWorkSucceedsIsRefusedFailsOrIsCancelled) {
 }
 
 TEST(GuestTest, ReleasedDevicesLeaveNoThreadsOrFilesBehind) {
-  const auto count = [](const char* folder) {
-    return std::distance(std::filesystem::directory_iterator(folder), {});
-  };
   // A vendor's library may keep what it starts on first use.
   std::make_unique<Engine>().reset();
-  const auto threads = count("/proc/self/task");
-  const auto files = count("/proc/self/fd");
+  const auto threads = CountEntries("/proc/self/task");
+  const auto files = CountEntries("/proc/self/fd");
   for (int i = 0; i < 5; ++i) const Engine engine;
-  ExpectSoon([&] { return count("/proc/self/task") <= threads; });
-  ExpectSoon([&] { return count("/proc/self/fd") <= files; });
+  ExpectSoon([&] { return CountEntries("/proc/self/task") <= threads; });
+  ExpectSoon([&] { return CountEntries("/proc/self/fd") <= files; });
 }
 
 // The share of a core that the whole process uses during `body`.

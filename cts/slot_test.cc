@@ -1,6 +1,9 @@
 // Binding tables.
 
+#include <algorithm>
 #include <limits>
+#include <random>
+#include <span>
 #include <vector>
 
 #include "cts/support/fixture.h"
@@ -65,6 +68,63 @@ TEST_F(SlotTest, UnsizedCopyMustFitItsDestinationAtEachExecution) {
   ExpectWords(to, {0, 0});
   Must(queue_.Execute(copy, {to, from.Slice(4)}));
   ExpectWords(to, {2, 3});
+}
+
+TEST_F(SlotTest, CopyIsRefusedExactlyWhenItsBindingsMakeItOverlap) {
+  constexpr size_t kBytes = 48;
+  constexpr uint64_t kCopied = 8;
+  Data expected = Noise(kBytes);
+  const Buffer ordered = Must(queue_.Allocate(kBytes));
+  Must(queue_.Upload(ordered, expected));
+  std::mt19937 random(NoteSeed());
+  for (const Buffer& buffer : {MakeBytes(expected), ordered}) {
+    expected = Noise(kBytes);
+    for (int round = 0; round < 200; ++round) {
+      // Each side is the buffer itself or a slot, whose offset is split between the two.
+      const uint64_t starts[] = {random() % (kBytes - kCopied), random() % (kBytes - kCopied)};
+      const uint32_t fixed_side = random() % 4;
+      std::vector<Ref> sides;
+      std::vector<Ref> table;
+      for (uint32_t side = 0; side < 2; ++side) {
+        const uint64_t inner = random() % (starts[side] + 1);
+        const bool is_open = random() % 2 == 0;
+        table.emplace_back(buffer.Slice(starts[side] - inner, is_open ? inner + kCopied : kToEnd));
+        sides.push_back(side == fixed_side ? Ref(buffer.Slice(starts[side], kCopied))
+                                           : Slot(side, inner, is_open ? kToEnd : kCopied));
+      }
+      Recorder recorder = device_.Record({.one_shot = true});
+      recorder.Copy(sides[0], sides[1]);
+      const absl::Status status = queue_.Execute(Must(recorder.Finish()), table);
+      if (std::max(starts[0], starts[1]) - std::min(starts[0], starts[1]) < kCopied) {
+        ExpectError(status, kInvalidArgument, {"overlaps"});
+      } else {
+        Must(status);
+        Put(expected, starts[0], std::span(expected).subspan(starts[1], kCopied));
+      }
+    }
+    ExpectBytes(buffer, expected);
+  }
+}
+
+TEST_F(SlotTest, CopiesMayInterleaveInOneBufferButNotOverlapThroughTwoImports) {
+  Recorder recorder = device_.Record();
+  recorder.Copy(Slot(0, 0, 4), Slot(1, 4, 4));
+  recorder.Copy(Slot(0, 8, 4), Slot(1, 12, 4));
+  const CommandBuffer commands = Must(recorder.Finish());
+  const Buffer words = MakeWords({1, 2, 3, 4, 5});
+  Must(queue_.Execute(commands, {words, words}));
+  ExpectWords(words, {2, 2, 4, 4, 5});
+  ExpectError(queue_.Execute(commands, {words.Slice(4), words}), kInvalidArgument,
+              {"slot 0", "slot 1", "overlaps"});
+
+  if (!device_.info().capabilities.host_import) return;
+  Data host(20);
+  const Buffer whole = Must(device_.Import(host));
+  const Buffer shifted = Must(device_.Import(std::span(host).subspan(4)));
+  ExpectError(queue_.Execute(commands, {shifted, whole}), kInvalidArgument, {"overlaps"});
+  const Device other = Must(OpenDevice(DeviceUri()));
+  ExpectError(queue_.Copy(whole, Must(other.Import(std::span(host).subspan(4)))), kInvalidArgument,
+              {"overlaps"});
 }
 
 TEST_F(SlotTest, BindingTooSmallForAnyCommandRefusesThemAll) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <span>
+#include <vector>
 
 #include "absl/time/clock.h"
+#include "cts/support/file.h"
 #include "cts/support/fixture.h"
 
 namespace halyard::cts {
@@ -97,6 +99,33 @@ TEST_F(StagingTest, LargeHeldUploadPinsLittleAndStopsNoOtherTransfer) {
   });
   EXPECT_LT(peak, kLargeBytes * 3 / 4);
   ExpectBytes(buffer, source);
+}
+
+TEST_F(StagingTest, ThreadsAndStagingAreBoundedHoweverManyQueuesTransfer) {
+  constexpr size_t kQueues = 100;
+  constexpr uint64_t kBytes = kMiB + 8;
+  const Data contents = Noise(kBytes);
+  const Descriptor file = FileWith(contents);
+  const Semaphore start;
+  const Semaphore end_of_calls;
+  const ptrdiff_t threads = CountEntries("/proc/self/task");
+  for (int i = 0; i < 20; ++i) Must(NewQueue().Call(BlockUntil(end_of_calls.At(1))));
+  std::vector<Buffer> buffers;
+  std::vector<Queue> queues;
+  for (size_t i = 0; i < kQueues; ++i) {
+    buffers.push_back(Must(device_.Allocate(kBytes)));
+    queues.push_back(NewQueue());
+    Must(queues[i].Read(buffers[i], file.get(), 0, {.wait = {start.At(1)}}));
+  }
+  const uint64_t pinned_bytes = PeakPinnedBytes([&] {
+    absl::Status status = start.Signal(1);
+    for (const Queue& queue : queues) status.Update(queue.Finish(kPatience));
+    return status;
+  });
+  EXPECT_LE(pinned_bytes, 32 * kMiB);
+  EXPECT_LE(CountEntries("/proc/self/task") - threads, 20 + 24);
+  Must(end_of_calls.Signal(1));
+  for (const size_t i : {size_t{0}, kQueues - 1}) ExpectBytes(buffers[i], contents);
 }
 
 TEST_F(StagingTest, ManyUploadsWithoutAWaitAllArriveThroughBoundedPinnedMemory) {

@@ -29,8 +29,10 @@ halyard_add_library(halyard_core
     src/device/registry.cc
     src/device/uri.cc
     src/executables/bundle.cc
+    src/executables/declarations.cc
     src/executables/executable.cc
     src/executables/identify.cc
+    src/executables/spirv_sizes.cc
     src/memory/buffer.cc
     src/memory/ordered_storage.cc
     src/memory/pool.cc
@@ -44,17 +46,22 @@ halyard_add_library(halyard_core
     src/queue/transfer.cc
     src/scheduling/deadlock.cc
     src/scheduling/diagnosis.cc
+    src/scheduling/ending.cc
+    src/scheduling/fork.cc
     src/scheduling/host_workers.cc
     src/scheduling/issue.cc
     src/scheduling/operation.cc
     src/scheduling/retire.cc
     src/scheduling/scheduler.cc
     src/scheduling/semaphore.cc
+    src/scheduling/settle.cc
     src/scheduling/timeline.cc
     src/scheduling/transaction.cc
+    src/scheduling/unreported.cc
     src/scheduling/wait.cc
     src/scheduling/waiter.cc
     src/scheduling/watcher.cc
+    src/scheduling/writers.cc
   PUBLIC halyard_api
   PRIVATE halyard_driver_contract Boost::headers PkgConfig::halyard_md PkgConfig::halyard_zstd
           ZLIB::ZLIB ${CMAKE_DL_LIBS})
@@ -71,6 +78,7 @@ halyard_add_test(halyard_core_test
     src/device/sibling_test.cc
     src/device/uri_test.cc
     src/executables/bundle_test.cc
+    src/executables/spirv_sizes_test.cc
     src/memory/pool_test.cc
     src/queue/queue_test.cc
     src/scheduling/caller_test.cc

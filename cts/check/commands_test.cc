@@ -59,7 +59,7 @@ TEST_F(CheckGroupTest, CopyWhoseSlotsAreBoundToOverlappingRangesIsRefused) {
   Recorder recorder = device_.Record({.one_shot = true});
   recorder.Copy(Slot(0), Slot(1));
   const CommandBuffer copy = Must(recorder.Finish());
-  ExpectCaught(a_.Execute(copy, {data_, data_.Slice(28, 32)}), {"Copy (command 0)", "[28, 32)"});
+  ExpectError(a_.Execute(copy, {data_, data_.Slice(28, 32)}), kInvalidArgument, {"overlaps"});
   Must(a_.Execute(copy, {data_, data_.Slice(32, 32)}));
 }
 

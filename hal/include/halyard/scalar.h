@@ -4,9 +4,11 @@
 #define HALYARD_SCALAR_H_
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <type_traits>
 
 namespace halyard {
@@ -31,6 +33,19 @@ class Scalar {
     requires((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(uint64_t))
   explicit Scalar(T value, NumberKind kind) : size_bytes_(sizeof(T)), kind_(kind) {
     std::memcpy(&bits_, &value, sizeof(T));
+  }
+
+  // Reads a number whose size is known only at run time. Nothing unless that is 1, 2, 4 or 8.
+  static std::optional<Scalar> FromBytes(const void* bytes, size_t size_bytes, NumberKind kind) {
+    const auto load = [bytes, kind](auto bits) {
+      std::memcpy(&bits, bytes, sizeof(bits));
+      return Scalar(bits, kind);
+    };
+    if (size_bytes == 4) return load(uint32_t{0});
+    if (size_bytes == 8) return load(uint64_t{0});
+    if (size_bytes == 2) return load(uint16_t{0});
+    if (size_bytes == 1) return load(uint8_t{0});
+    return std::nullopt;
   }
 
   uint64_t bits() const { return bits_; }

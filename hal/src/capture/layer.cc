@@ -73,6 +73,10 @@ class CaptureLayer final : public Layer {
     return ReportAfter(status);
   }
 
+  absl::Status Handle(const call::WaitForWrites& wait, Next next) {
+    return ReportAfter(next(wait));
+  }
+
   absl::Status Handle(const call::Query& query, Next next) {
     const absl::Status status = next(query);
     Observe(query.semaphore, status.ok() ? query.result : 0);

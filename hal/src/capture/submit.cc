@@ -29,7 +29,7 @@ absl::Status SubmitStep(LogicalQueue& queue, Step step, const Order& order) {
 // Whether the operation was taken all the same, to fail its signals.
 bool IsFailureOf(const LogicalQueue& queue, const absl::Status& error) {
   driver::MutexLock lock(scheduling_mutex);
-  return error == queue.failure || absl::IsDataLoss(error);
+  return error == queue.failure.status() || absl::IsDataLoss(error);
 }
 
 // One call that submits an operation.

@@ -14,7 +14,7 @@ struct Reading {
 
 Reading ReadNow(const Timeline& timeline) {
   driver::MutexLock lock(scheduling_mutex);
-  return {timeline.value(), timeline.failure()};
+  return {timeline.value(), timeline.failure().status()};
 }
 
 }  // namespace

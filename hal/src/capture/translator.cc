@@ -52,7 +52,9 @@ format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
   }
   // Spelled out, since another variant of the kernel may declare none.
   const KernelInfo& info = dispatch.kernel.info(card_);
-  const auto usual = info.workgroup_size.value_or(std::array<uint32_t, 3>{1, 1, 1});
+  const auto& instances = Access::state(dispatch.kernel)->instances;
+  const auto usual =
+      instances[std::countr_zero(card_)].default_size.value_or(std::array<uint32_t, 3>{1, 1, 1});
   result.workgroup_size =
       TripleOf(Access::value(launch.workgroup_size).value_or(Extent(usual[0], usual[1], usual[2])));
   result.shared_memory_bytes = launch.shared_memory_bytes.value();
@@ -74,14 +76,14 @@ format::Execute Translator::operator()(const call::Execute& execute) {
       continue;
     }
     const auto range = Access::buffer(bindings[slot]).Slice(offset_bytes, size_bytes);
-    if (range.ok()) NoteUse(*range, writes && !Access::read_only(bindings[slot]));
+    if (range.ok()) NoteUse(*range, writes && !IsReadOnly(bindings[slot]));
   }
   return result;
 }
 
 format::Ref Translator::Use(const Ref& ref, bool writes) {
   const Buffer& range = Access::buffer(ref);
-  writes = writes && !Access::read_only(ref);
+  writes = writes && !IsReadOnly(ref);
   if (const std::optional<uint32_t> slot = Access::slot(ref)) {
     uses_.slots.emplace(*slot, range.offset_bytes(), range.size_bytes(), writes);
   } else {
@@ -113,12 +115,11 @@ format::Data Translator::BytesOf(Scalar scalar) {
 format::Ref Translator::RefOf(const Ref& ref) {
   const Buffer& buffer = Access::buffer(ref);
   if (const std::optional<uint32_t> slot = Access::slot(ref)) {
-    return format::SlotRange{*slot, buffer.offset_bytes(), buffer.size_bytes(),
-                             Access::read_only(ref)};
+    return format::SlotRange{*slot, buffer.offset_bytes(), buffer.size_bytes(), IsReadOnly(ref)};
   }
   if (!Access::state(buffer)) return format::Null();
   format::Range range = RangeOf(buffer);
-  range.read_only = Access::read_only(ref);
+  range.read_only = IsReadOnly(ref);
   return range;
 }
 

@@ -10,6 +10,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/check/shadow.h"
 #include "hal/src/layers/call.h"
+#include "hal/src/memory/storage.h"
 
 namespace halyard::internal::check {
 
@@ -17,7 +18,7 @@ inline uint64_t SizeOf(const Ref& ref) { return Access::buffer(ref).size_bytes()
 
 template <typename Visit>
 void VisitGiven(const Ref& ref, Visit& visit) {
-  visit(ref, SizeOf(ref), Access::read_only(ref) ? Mode::kMayRead : Mode::kMayWrite);
+  visit(ref, SizeOf(ref), IsReadOnly(ref) ? Mode::kMayRead : Mode::kMayWrite);
 }
 
 template <typename Visit>

@@ -177,7 +177,7 @@ void Summary::Append(const Use& use, absl::Span<const Ref> table,
     const Ref& binding = table[place.slot];
     place.storage = Access::state(Access::buffer(binding)).get();
     place.offset_bytes += Access::buffer(binding).offset_bytes();
-    if (Access::read_only(binding) && action.mode == Mode::kMayWrite) action.mode = Mode::kMayRead;
+    if (IsReadOnly(binding) && action.mode == Mode::kMayWrite) action.mode = Mode::kMayRead;
   }
   if (place.storage == nullptr || place.size_bytes == 0) return;
   touches.push_back({&state_.RegionOf(*place.storage),

@@ -1,5 +1,7 @@
 #include "hal/src/commands/binding_table.h"
 
+#include <algorithm>
+
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/commands/recording.h"
@@ -18,17 +20,19 @@ absl::Status BindingTable::Bind(const LogicalQueue& queue, const Slots& slots,
 
   for (const SlotNeeds& needs : slots.all()) {
     if (needs.storage) {
-      const OrderedStorage* ordered = needs.storage->ordered();
-      HALYARD_RETURN_IF_ERROR(Add(queue, needs.storage, 0, ordered ? ordered->size_bytes() : 0));
+      HALYARD_RETURN_IF_ERROR(Add(queue, needs.storage, 0, needs.min_bytes, /*read_only=*/false));
       continue;
     }
     const Ref& ref = table[needs.table_index];
     const Buffer& buffer = Access::buffer(ref);
-    absl::Status status = CheckBuffer(
-        device_, ref,
-        {.nullable = needs.nullable, .writes = needs.written, .copies = needs.only_copied});
+    absl::Status status = CheckBuffer(device_, ref,
+                                      {.nullable = needs.nullable,
+                                       .writes = needs.written,
+                                       .kernel_writes = needs.kernel_written,
+                                       .copies = needs.only_copied});
     if (status.ok()) {
-      status = Add(queue, Access::state(buffer), buffer.offset_bytes(), buffer.size_bytes());
+      status = Add(queue, Access::state(buffer), buffer.offset_bytes(), buffer.size_bytes(),
+                   IsReadOnly(ref));
     }
     if (status.ok()) {
       status = needs.Check(ranges_.back().address, buffer.size_bytes());
@@ -36,11 +40,11 @@ absl::Status BindingTable::Bind(const LogicalQueue& queue, const Slots& slots,
     }
     if (!status.ok()) return Within(status, "slot ", needs.table_index);
   }
-  return slots.CheckOpenCopies(ranges_);
+  return slots.CheckCopies(bound_);
 }
 
 absl::Status BindingTable::Add(const LogicalQueue& queue, const std::shared_ptr<Storage>& storage,
-                               uint64_t offset_bytes, uint64_t size_bytes) {
+                               uint64_t offset_bytes, uint64_t size_bytes, bool read_only) {
   Location location;
   if (storage) {
     location = storage->location();
@@ -57,6 +61,8 @@ absl::Status BindingTable::Add(const LogicalQueue& queue, const std::shared_ptr<
   ranges_.push_back({location.address + offset_bytes, size_bytes});
   buffers_.push_back(location.buffer);
   storages_.push_back(storage);
+  bound_.push_back(
+      {storage ? storage->RegionAt(offset_bytes, size_bytes) : Region(), offset_bytes, read_only});
   return absl::OkStatus();
 }
 
@@ -71,11 +77,25 @@ absl::Status BindingTable::ResolveHandles() {
   return absl::OkStatus();
 }
 
+Region BindingTable::RegionOf(const SlotWrite& write) const {
+  const BoundRange& bound = bound_[write.slot];
+  if (bound.read_only || write.offset_bytes >= bound.region.size_bytes) return {};
+  const uint64_t rest_bytes = bound.region.size_bytes - write.offset_bytes;
+  return bound.region.Slice(write.offset_bytes, std::min(write.size_bytes, rest_bytes));
+}
+
+Write BindingTable::StorageOf(const SlotWrite& write) const {
+  const uint64_t size_bytes = RegionOf(write).size_bytes;
+  return {size_bytes != 0 ? storages_[write.slot].get() : nullptr,
+          bound_[write.slot].offset_bytes + write.offset_bytes, size_bytes};
+}
+
 void BindingTable::Clear() {
   has_unreachable_ = false;
   ranges_.clear();
   buffers_.clear();
   storages_.clear();
+  bound_.clear();
   handle_slots_.clear();
 }
 

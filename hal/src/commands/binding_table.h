@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "hal/src/commands/slots.h"
+#include "hal/src/commands/write.h"
 #include "hal/src/device/physical_device.h"
 #include "halyard/driver/commands.h"
 #include "halyard/ref.h"
@@ -30,6 +31,12 @@ class BindingTable {
   bool has_unreachable() const { return has_unreachable_; }
   const std::shared_ptr<Storage>& storage(uint64_t slot) const { return storages_[slot]; }
 
+  // The memory that a write through a slot reaches; empty if the slot is bound `ReadOnly`. Unlike
+  // the rest of the table, it does not change between `Bind` and `Clear`.
+  Region RegionOf(const SlotWrite& write) const;
+  // The same range in the storage that the slot holds now, which is null for an empty range.
+  Write StorageOf(const SlotWrite& write) const;
+
   // The first `count` slots. One that is out of reach has no buffer.
   driver::Bindings bindings(uint32_t count) const {
     return {{ranges_.data(), count}, {buffers_.data(), count}};
@@ -40,7 +47,7 @@ class BindingTable {
 
  private:
   absl::Status Add(const LogicalQueue& queue, const std::shared_ptr<Storage>& storage,
-                   uint64_t offset_bytes, uint64_t size_bytes);
+                   uint64_t offset_bytes, uint64_t size_bytes, bool read_only);
 
   const PhysicalDevice& device_;
   bool has_unreachable_ = false;
@@ -48,6 +55,7 @@ class BindingTable {
   std::vector<reference::Binding> ranges_;
   std::vector<const driver::Buffer*> buffers_;
   std::vector<std::shared_ptr<Storage>> storages_;
+  std::vector<BoundRange> bound_;
   std::vector<uint32_t> handle_slots_;
 };
 

@@ -41,8 +41,11 @@ const std::string& CommandBuffer::label() const {
 template <typename Command, typename Step>
 void Recorder::Append(const char* name, const Command& command, Step step) {
   if (!state_ || !status_.ok()) return;
-  const absl::Status status = state_->layers ? state_->layers->Run(call::Record{*state_, command})
-                                             : step(state_->recording);
+  absl::Status status = state_->device->CheckProcess();
+  if (status.ok()) {
+    status = state_->layers ? state_->layers->Run(call::Record{*state_, command})
+                            : step(state_->recording);
+  }
   if (!status.ok()) status_ = internal::Within(status, "command ", position_, " (", name, ")");
   ++position_;
 }

@@ -22,7 +22,7 @@ struct CommandBufferState {
       : device(std::move(owner)),
         one_shot(one_shot),
         recording(*device, /*allows_slots=*/true,
-                  one_shot ? device->spare_list().Take() : driver::CommandList()) {}
+                  one_shot ? device->spare_list().Take() : RecordingArrays()) {}
   ~CommandBufferState() {
     if (one_shot) device->spare_list().Give(recording.TakeRoom());
   }

@@ -10,6 +10,7 @@
 #include "hal/src/base/errors.h"
 #include "hal/src/commands/grid.h"
 #include "hal/src/commands/recording.h"
+#include "hal/src/executables/declarations.h"
 #include "hal/src/executables/executable_state.h"
 #include "hal/src/memory/storage.h"
 #include "halyard/device.h"
@@ -19,9 +20,10 @@
 namespace halyard::internal {
 namespace {
 
-// The size that a kernel declares was checked when it was found.
-absl::Status ReadShape(const Launch& launch, const KernelInfo& kernel, const Limits& limits,
+// The default size was checked when the kernel was found.
+absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, const Limits& limits,
                        driver::WorkgroupShape& shape) {
+  const KernelInfo& kernel = *instance.info;
   if (const std::optional<Extent>& size = Access::value(launch.workgroup_size)) {
     HALYARD_RETURN_IF_ERROR(ReadWorkgroupSize(*size, limits, shape.size));
     // Compared one by one, since as arrays they would go through memcmp.
@@ -31,8 +33,10 @@ absl::Status ReadShape(const Launch& launch, const KernelInfo& kernel, const Lim
       return Invalid("workgroup_size is ", Dimensions(shape.size), ", but the kernel declares ",
                      Dimensions(*own));
     }
-  } else if (kernel.workgroup_size) {
-    shape.size = *kernel.workgroup_size;
+  } else if (instance.default_size.ok()) {
+    shape.size = *instance.default_size;
+  } else {
+    return instance.default_size.status();
   }
 
   const int64_t shared_bytes = launch.shared_memory_bytes.value();
@@ -76,13 +80,14 @@ uint32_t EndOf(const std::vector<T>& items) {
                                                   absl::Span<const Argument> arguments) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
   if (!state) return EmptyHandle("Kernel");
-  Retain(state);
+  const bool is_new = Retain(state);
   const KernelInstance* instance = state->instances.data();
   absl::Status status;
   if (instance->device != &device_) {
     status = device_.CheckSibling(*instance->device, "it");
     if (status.ok()) instance += device_.index();
   }
+  if (is_new && instance->all_globals != nullptr) writes_.push_back({instance->all_globals, 0, 1});
   if (status.ok()) status = RecordDispatch(*instance, launch, arguments);
   if (status.ok()) return absl::OkStatus();
   return Within(status, "kernel ", Quoted(instance->info->name));
@@ -94,7 +99,7 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
   // Filled in place, since copying fields that were just written one by one stalls the processor.
   static constexpr driver::Command kBlank = {driver::DispatchCommand()};
   auto& command = std::get<driver::DispatchCommand>(list_.commands.emplace_back(kBlank).action);
-  HALYARD_RETURN_IF_ERROR(ReadShape(launch, *kernel.info, limits, command.shape));
+  HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, command.shape));
 
   bool is_empty = false;
   const auto& workgroups = Access::value(launch.workgroups);
@@ -111,8 +116,7 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
 
   HALYARD_RETURN_IF_ERROR(PackArguments(kernel, arguments, command));
   for (const Ref& ref : launch.uses) {
-    BufferOperand unused;
-    HALYARD_RETURN_IF_ERROR(Within(Name(ref, {.nullable = true}, unused), "uses"));
+    HALYARD_RETURN_IF_ERROR(Within(Declare(ref, {.nullable = true}), "uses"));
   }
 
   if (is_empty) {
@@ -188,13 +192,20 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
   std::byte* place = block + parameter.offset_bytes;
   const auto& value = Access::value(argument);
   if (const Ref* ref = std::get_if<Ref>(&value)) {
-    const std::shared_ptr<Storage>& storage = Access::state(Access::buffer(*ref));
+    const Buffer& buffer = Access::buffer(*ref);
+    const std::shared_ptr<Storage>& storage = Access::state(buffer);
     if (parameter.kind != ParameterKind::kPointer || !storage ||
         storage->device().get() != &device_ || storage->location().address == 0) {
       return false;
     }
-    const uint64_t address = storage->location().address + Access::buffer(*ref).offset_bytes();
+    const uint64_t address = storage->location().address + buffer.offset_bytes();
     if (!driver::IsAligned(address, parameter.buffer_alignment_bytes)) return false;
+    if (parameter.mutability != Mutability::kConst) {
+      if (storage->protection != Protection::kNone) return false;
+      if (!Access::read_only(*ref)) {
+        writes_.push_back({storage.get(), buffer.offset_bytes(), buffer.size_bytes()});
+      }
+    }
     Retain(storage);
     std::memcpy(place, &address, sizeof(address));
     return true;
@@ -205,7 +216,11 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
   }
   if (const auto* blob = std::get_if<Access::Blob>(&value)) {
     std::memcpy(place, blob->data(), blob->size());
-  } else if (const uint64_t bits = std::get<Scalar>(value).bits(); parameter.size_bytes == 4) {
+    return true;
+  }
+  const Scalar& scalar = std::get<Scalar>(value);
+  if (Conflict(scalar.kind(), parameter.number_kind)) return false;
+  if (const uint64_t bits = scalar.bits(); parameter.size_bytes == 4) {
     std::memcpy(place, &bits, 4);  // The commonest size, as one store.
   } else {
     std::memcpy(place, &bits, parameter.size_bytes);
@@ -217,6 +232,10 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
                                                             const Argument& argument,
                                                             uint32_t block_offset) {
   const Ref* ref = std::get_if<Ref>(&Access::value(argument));
+  if (const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
+      scalar != nullptr && Conflict(scalar->kind(), parameter.number_kind)) {
+    return Invalid("it takes ", NameOf(parameter.number_kind), ", not ", NameOf(scalar->kind()));
+  }
   if (parameter.kind == ParameterKind::kValue) {
     if (ref != nullptr) {
       return Invalid("it takes a value of ", parameter.size_bytes, " bytes, not a buffer");
@@ -227,15 +246,21 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
     return Invalid("it takes a buffer, not a value of ", SizeOf(argument), " bytes");
   }
 
-  const uint64_t alignment =
-      std::min<uint64_t>(parameter.buffer_alignment_bytes, kAllocationAlignment);
+  Use use = {
+      .nullable = parameter.kind == ParameterKind::kPointer,
+      .kernel_writes = parameter.mutability == Mutability::kMutable,
+      .alignment = std::min<uint64_t>(parameter.buffer_alignment_bytes, kAllocationAlignment)};
   if (parameter.kind == ParameterKind::kDescriptor) {
-    const uint64_t max_bytes = device_.info().limits.max_descriptor_bytes;
-    return Name(*ref, {.alignment = alignment, .min_bytes = 1, .max_bytes = max_bytes},
-                list_.descriptors.emplace_back());
+    use.min_bytes = 1;
+    use.max_bytes = device_.info().limits.max_descriptor_bytes;
   }
   BufferOperand operand;
-  HALYARD_RETURN_IF_ERROR(Name(*ref, {.nullable = true, .alignment = alignment}, operand));
+  HALYARD_RETURN_IF_ERROR(Name(*ref, use, operand));
+  if (parameter.mutability != Mutability::kConst) NoteWrite(*ref, operand);
+  if (parameter.kind == ParameterKind::kDescriptor) {
+    list_.descriptors.push_back(operand);
+    return absl::OkStatus();
+  }
   const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
   if (operand.ref.kind() == reference::Kind::kSlot) {
     list_.patches.push_back({offset_bytes, operand.ref});

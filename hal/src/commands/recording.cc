@@ -37,35 +37,26 @@ inline absl::Status CheckSize(uint64_t size_bytes, const Use& use) {
   return absl::OkStatus();
 }
 
-bool IsSameSlot(const BufferRef& a, const BufferRef& b) {
-  return a.kind() == Kind::kSlot && b.kind() == Kind::kSlot && a.value == b.value;
-}
-
-// Between the starts of two pointers, or of two ranges of one slot. Two imports of the same bytes
-// may have different addresses on the device, so mapped memory is compared as the host sees it.
-uint64_t Distance(const driver::CopyCommand& copy) {
-  const bool mapped = copy.to.buffer != nullptr && copy.to.buffer->data() != nullptr &&
-                      copy.from.buffer != nullptr && copy.from.buffer->data() != nullptr;
-  const auto start = [mapped](const driver::Operand<BufferRef>& side) {
-    const uint64_t address = side.ref.value + side.ref.offset;
-    if (!mapped) return address;
-    return reinterpret_cast<uintptr_t>(side.buffer->data()) + (address - side.buffer->address());
-  };
-  return std::max(start(copy.to), start(copy.from)) - std::min(start(copy.to), start(copy.from));
-}
-
-bool Overlaps(const driver::CopyCommand& copy) {
-  const BufferRef& to = copy.to.ref;
-  const BufferRef& from = copy.from.ref;
-  const bool comparable =
-      IsSameSlot(to, from) || (to.kind() == Kind::kPointer && from.kind() == Kind::kPointer);
-  return comparable && Distance(copy) < (from.length() == kRestOfSlot ? 1 : from.length());
+absl::Status CheckProtection(const Storage& storage, const Ref& ref, const Use& use) {
+  if (storage.protection == Protection::kReadOnly && use.writes) {
+    return Invalid("a read-only import cannot be written");
+  }
+  if (storage.protection == Protection::kReadOnly && use.kernel_writes) {
+    return Invalid("a read-only import cannot be given to a parameter that is not const");
+  }
+  if (use.kernel_writes && !Access::read_only(ref)) {
+    return Invalid("a constant global cannot be written by a kernel or a timestamp");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckRange(const PhysicalDevice& device, const Storage& storage, const Ref& ref,
                         const Use& use) {
   const Buffer& buffer = Access::buffer(ref);
   if (!use.copies && !storage.IsReachableFrom(device)) return storage.OutOfReach(device);
+  if (storage.protection != Protection::kNone) {
+    HALYARD_RETURN_IF_ERROR(CheckProtection(storage, ref, use));
+  }
   if (use.writes && Access::read_only(ref)) return ReadOnlyError();
   if (use.writes && storage.device().get() != &device && !storage.attachments.empty() &&
       !device.CheckSibling(*storage.device(), "").ok()) {
@@ -107,8 +98,8 @@ absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use
   } else if (const OrderedStorage* ordered = storage->ordered();
              ordered != nullptr || !storage->IsReachableFrom(device_)) {
     if (ordered != nullptr) HALYARD_RETURN_IF_ERROR(ordered->CheckUsable(nullptr));
-    operand = {BufferRef::Make(Kind::kSlot, slots_.ForStorage(storage), buffer.offset_bytes(),
-                               buffer.size_bytes())};
+    const uint32_t slot = slots_.ForStorage(storage, buffer.offset_bytes() + buffer.size_bytes());
+    operand = {BufferRef::Make(Kind::kSlot, slot, buffer.offset_bytes(), buffer.size_bytes())};
   } else {
     Retain(storage);
     const Location& location = storage->location();
@@ -137,12 +128,31 @@ absl::Status Recording::NameSlot(uint32_t table_index, const Buffer& range, cons
   return slots_[slot].Add(offset_bytes, size_bytes, use);
 }
 
+void Recording::NoteWrite(const Ref& ref, const BufferOperand& operand, uint64_t size_bytes) {
+  if (IsReadOnly(ref)) return;
+  size_bytes = std::min(size_bytes, operand.ref.length());
+  if (operand.ref.kind() == Kind::kSlot) {
+    const auto slot = static_cast<uint32_t>(operand.ref.value);
+    slot_writes_.push_back({slot, operand.ref.offset, size_bytes});
+  } else if (size_bytes != 0) {
+    writes_.push_back({Access::state(Access::buffer(ref)).get(), operand.ref.offset, size_bytes});
+  }
+}
+
+absl::Status Recording::Declare(const Ref& ref, const Use& use) {
+  BufferOperand operand;
+  HALYARD_RETURN_IF_ERROR(Name(ref, use, operand));
+  NoteWrite(ref, operand);
+  return absl::OkStatus();
+}
+
 absl::Status Recording::Fill(const Ref& to, Scalar pattern) {
   const uint32_t width = pattern.size_bytes();
   driver::FillCommand command{.pattern = pattern.bits(), .pattern_bytes = width};
   for (uint32_t bits = 8 * width; bits < 64; bits *= 2) command.pattern |= command.pattern << bits;
   HALYARD_RETURN_IF_ERROR(
       Name(to, {.writes = true, .alignment = width, .size_multiple = width}, command.to));
+  NoteWrite(to, command.to);
   if (command.to.ref.length() != 0) Append(command);
   return absl::OkStatus();
 }
@@ -158,18 +168,43 @@ absl::Status Recording::Copy(const Ref& to, const Ref& from) {
       .writes = true, .copies = true, .min_bytes = from_is_open ? 0 : from_bytes};
   HALYARD_RETURN_IF_ERROR(Within(Name(from, source, command.from), "source"));
   HALYARD_RETURN_IF_ERROR(Within(Name(to, destination, command.to), "destination"));
-  if (from_is_open && to_bytes == kToEnd) slots_.AddOpenCopy(command.to.ref, command.from.ref);
-  if (Overlaps(command)) {
-    return Invalid("the source at offset ", command.from.ref.offset,
-                   " overlaps the destination at offset ", command.to.ref.offset);
-  }
-  if (from_is_open && IsSameSlot(command.to.ref, command.from.ref)) {
-    // The source must end before it is long enough to overlap.
-    uint64_t& max_bytes = slots_[command.from.ref.value].max_bytes;
-    max_bytes = std::min(max_bytes, command.from.ref.offset + Distance(command));
-  }
-  if (from_bytes != 0) Append(command);
+  if (from_bytes == 0) return absl::OkStatus();
+  HALYARD_RETURN_IF_ERROR(CheckCopy(to, from, command));
+  NoteWrite(to, command.to, from_bytes);
+  Append(command);
   return absl::OkStatus();
+}
+
+absl::Status Recording::CheckCopy(const Ref& to, const Ref& from,
+                                  const driver::CopyCommand& command) {
+  const auto side_of = [](const Ref& ref, const BufferRef& operand) {
+    const Storage* storage = Access::state(Access::buffer(ref)).get();
+    return CopySide{storage, storage ? 0 : static_cast<uint32_t>(operand.value), operand.offset};
+  };
+  const CopySide destination = side_of(to, command.to.ref);
+  const CopySide source = side_of(from, command.from.ref);
+  const uint64_t size_bytes = Access::buffer(from).size_bytes();
+  const uint64_t distance_bytes = std::max(destination.offset_bytes, source.offset_bytes) -
+                                  std::min(destination.offset_bytes, source.offset_bytes);
+  bool overlaps = false;
+  if (destination.storage != nullptr && source.storage != nullptr) {
+    overlaps = destination.storage->RegionAt(destination.offset_bytes, size_bytes)
+                   .Overlaps(source.storage->RegionAt(source.offset_bytes, size_bytes));
+  } else if (Access::slot(to) != Access::slot(from)) {
+    slots_.AddCopy(destination, source, size_bytes);
+  } else if (size_bytes != kToEnd) {
+    overlaps = distance_bytes < size_bytes;
+  } else {
+    // The source is the rest of the destination's own slot, and must end before it is long enough
+    // to overlap.
+    overlaps = distance_bytes == 0;
+    slots_.AddCopy(destination, source, size_bytes);
+    uint64_t& max_bytes = slots_[source.slot].max_bytes;
+    max_bytes = std::min(max_bytes, source.offset_bytes + distance_bytes);
+  }
+  if (!overlaps) return absl::OkStatus();
+  return Invalid("the source at offset ", source.offset_bytes,
+                 " overlaps the destination at offset ", destination.offset_bytes);
 }
 
 absl::Status Recording::Timestamp(const Ref& to) {
@@ -198,6 +233,8 @@ void Recording::Clear() {
   list_.patches.clear();
   list_.descriptors.clear();
   list_.slot_count = 0;
+  writes_.clear();
+  slot_writes_.clear();
   needs_host_ = false;
   slots_.Clear();
   if (retained_.empty()) return;

@@ -13,6 +13,8 @@
 #include "absl/status/status.h"
 #include "hal/src/base/recent_set.h"
 #include "hal/src/commands/slots.h"
+#include "hal/src/commands/spare_list.h"
+#include "hal/src/commands/write.h"
 #include "hal/src/device/physical_device.h"
 #include "halyard/driver/commands.h"
 #include "halyard/executable.h"
@@ -27,8 +29,11 @@ struct KernelInstance;
 class Recording {
  public:
   // `room` is empty, and only lends its capacity.
-  Recording(const PhysicalDevice& device, bool allows_slots, driver::CommandList room = {})
-      : device_(device), allows_slots_(allows_slots), list_(std::move(room)) {}
+  Recording(const PhysicalDevice& device, bool allows_slots, RecordingArrays room = {})
+      : device_(device),
+        allows_slots_(allows_slots),
+        list_(std::move(room.list)),
+        writes_(std::move(room.writes)) {}
 
   absl::Status Fill(const Ref& to, Scalar pattern);
   absl::Status Copy(const Ref& to, const Ref& from);
@@ -37,21 +42,25 @@ class Recording {
   absl::Status Timestamp(const Ref& to);
   absl::Status BeginConcurrent();
   absl::Status EndConcurrent();
+  // Checks and keeps alive memory that the work uses by other means than a command's operands.
+  absl::Status Declare(const Ref& ref, const Use& use);
 
   bool in_group() const { return group_ != Group::kNone; }
   // Whether it has an indirect dispatch that the device cannot do by itself.
   bool needs_host() const { return needs_host_; }
   const driver::CommandList& list() const { return list_; }
   const Slots& slots() const { return slots_; }
+  std::span<const Write> writes() const { return writes_; }
+  std::span<const SlotWrite> slot_writes() const { return slot_writes_; }
 
   // Lets go of the storage behind slots, once a `BindingTable` has taken it over.
   void ForgetSlots() { slots_.Clear(); }
   // Lets go of everything but its capacity.
   void Clear();
   // Clears it, and gives up the capacity too.
-  driver::CommandList TakeRoom() {
+  RecordingArrays TakeRoom() {
     Clear();
-    return std::move(list_);
+    return {std::move(list_), std::move(writes_)};
   }
 
  private:
@@ -64,12 +73,21 @@ class Recording {
   absl::Status NameSlot(uint32_t table_index, const Buffer& range, const Use& use,
                         BufferOperand& operand);
 
+  // Notes that the work may write the first `size_bytes` of `ref`, which `Name` gave as `operand`.
+  void NoteWrite(const Ref& ref, const BufferOperand& operand, uint64_t size_bytes = kToEnd);
+  // Refuses a copy whose sides overlap, or leaves that to each execution if it takes the bindings.
+  absl::Status CheckCopy(const Ref& to, const Ref& from, const driver::CopyCommand& command);
+
   template <typename Fixed>
   absl::Status NameFixed(const Ref& ref, bool writes, driver::Operand<Fixed>& operand) {
     BufferOperand whole;
-    absl::Status status =
-        Name(ref, {.writes = writes, .alignment = Fixed::kAlignment, .min_bytes = Fixed::kLength},
-             whole);
+    absl::Status status = Name(ref,
+                               {.writes = writes,
+                                .kernel_writes = writes,
+                                .alignment = Fixed::kAlignment,
+                                .min_bytes = Fixed::kLength},
+                               whole);
+    if (writes && status.ok()) NoteWrite(ref, whole, Fixed::kLength);
     operand = {Fixed::From(whole.ref), whole.buffer};
     return status;
   }
@@ -90,10 +108,12 @@ class Recording {
   absl::Status PackOtherArgument(const ParameterInfo& parameter, const Argument& argument,
                                  uint32_t block_offset);
 
-  // Cheap for an object that was retained recently; an older one may be retained twice.
+  // Keeps an object alive, and gives false if it did so recently. An older one may be kept twice.
   template <typename T>
-  void Retain(const std::shared_ptr<T>& object) {
-    if (recent_.Insert(object.get(), reinterpret_cast<uintptr_t>(object.get()))) Keep(object);
+  bool Retain(const std::shared_ptr<T>& object) {
+    if (!recent_.Insert(object.get(), reinterpret_cast<uintptr_t>(object.get()))) return false;
+    Keep(object);
+    return true;
   }
 
   template <typename T>
@@ -118,6 +138,8 @@ class Recording {
   Group group_ = Group::kNone;
   bool needs_host_ = false;
   driver::CommandList list_;
+  std::vector<Write> writes_;
+  std::vector<SlotWrite> slot_writes_;
   Slots slots_;
   std::vector<std::shared_ptr<const void>> retained_;
   RecentSet<const void*> recent_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hal/src/base/errors.h"
+#include "hal/src/memory/storage.h"
 #include "halyard/driver/align.h"
 
 namespace halyard::internal {
@@ -30,6 +31,7 @@ absl::Status SlotNeeds::Add(uint64_t offset_bytes, uint64_t size_bytes, const Us
   min_bytes = std::max(min_bytes, offset_bytes + size_bytes);
   nullable = nullable && use.nullable;
   written = written || use.writes;
+  kernel_written = kernel_written || use.kernel_writes;
   only_copied = only_copied && use.copies;
   return absl::OkStatus();
 }
@@ -63,29 +65,56 @@ uint32_t Slots::ForTableEntry(uint32_t table_index) {
   return slot;
 }
 
-uint32_t Slots::ForStorage(const std::shared_ptr<Storage>& storage) {
+uint32_t Slots::ForStorage(const std::shared_ptr<Storage>& storage, uint64_t end_bytes) {
   const auto [entry, is_new] = slot_of_storage_.emplace(storage.get(), needs_.size());
   if (is_new) needs_.push_back({.storage = storage});
+  uint64_t& min_bytes = needs_[entry->second].min_bytes;
+  min_bytes = std::max(min_bytes, end_bytes);
   return entry->second;
 }
 
-void Slots::AddOpenCopy(const reference::BufferRef& to, const reference::BufferRef& from) {
-  const auto margin = static_cast<int64_t>(to.offset - from.offset);
-  int64_t& largest = open_copies_.try_emplace({to.value, from.value}, margin).first->second;
-  largest = std::max(largest, margin);
+void Slots::AddCopy(const CopySide& to, const CopySide& from, uint64_t size_bytes) {
+  CopyGroup& group = copies_[{{to.storage, to.slot}, {from.storage, from.slot}}];
+  group.copies.push_back({to.offset_bytes, from.offset_bytes, size_bytes});
+  const auto end = [size_bytes](const CopySide& side) {
+    return size_bytes == kToEnd ? kToEnd : side.offset_bytes + size_bytes;
+  };
+  group.to_end_bytes = std::max(group.to_end_bytes, end(to));
+  group.from_end_bytes = std::max(group.from_end_bytes, end(from));
+  if (size_bytes != kToEnd || to.storage != nullptr) return;
+  const auto margin_bytes = static_cast<int64_t>(to.offset_bytes - from.offset_bytes);
+  group.margin_bytes = std::max(group.margin_bytes.value_or(margin_bytes), margin_bytes);
 }
 
-absl::Status Slots::CheckOpenCopies(std::span<const reference::Binding> ranges) const {
-  for (const auto& [slots, margin] : open_copies_) {
-    const uint64_t to_bytes = ranges[slots.first].length;
-    const uint64_t from_bytes = ranges[slots.second].length;
-    if (static_cast<int64_t>(to_bytes - from_bytes) < margin) {
-      return OutOfRange("a copy from slot ", needs_[slots.second].table_index, " of ", from_bytes,
-                        " bytes does not fit in slot ", needs_[slots.first].table_index, " of ",
-                        to_bytes, " bytes");
+absl::Status Slots::CheckCopies(std::span<const BoundRange> bound) const {
+  const auto region_of = [bound](const Base& base, uint64_t end_bytes) {
+    return base.first != nullptr ? base.first->RegionAt(0, end_bytes) : bound[base.second].region;
+  };
+  for (const auto& [bases, group] : copies_) {
+    const auto& [to_base, from_base] = bases;
+    const Region to = region_of(to_base, group.to_end_bytes);
+    const Region from = region_of(from_base, group.from_end_bytes);
+    if (group.margin_bytes &&
+        static_cast<int64_t>(to.size_bytes - from.size_bytes) < *group.margin_bytes) {
+      return OutOfRange("a copy from ", NameOf(from_base), " of ", from.size_bytes,
+                        " bytes does not fit in ", NameOf(to_base), " of ", to.size_bytes,
+                        " bytes");
+    }
+    if (!to.Overlaps(from)) continue;
+    for (const auto& [to_offset, from_offset, stated_bytes] : group.copies) {
+      const uint64_t size_bytes = std::min(stated_bytes, from.size_bytes - from_offset);
+      if (!to.Slice(to_offset, size_bytes).Overlaps(from.Slice(from_offset, size_bytes))) continue;
+      return Invalid("a copy's source, ", size_bytes, " bytes at offset ", from_offset, " of ",
+                     NameOf(from_base), ", overlaps its destination at offset ", to_offset, " of ",
+                     NameOf(to_base));
     }
   }
   return absl::OkStatus();
+}
+
+std::string Slots::NameOf(const Base& base) const {
+  return base.first != nullptr ? Labelled("the buffer", base.first->label)
+                               : absl::StrCat("slot ", needs_[base.second].table_index);
 }
 
 void Slots::Clear() {
@@ -93,7 +122,7 @@ void Slots::Clear() {
   needs_.clear();
   slot_of_entry_.clear();
   slot_of_storage_.clear();
-  open_copies_.clear();
+  copies_.clear();
 }
 
 }  // namespace halyard::internal

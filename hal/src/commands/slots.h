@@ -6,22 +6,25 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "hal/src/memory/region.h"
 #include "halyard/buffer.h"
 #include "halyard/fwd.h"
-#include "halyard/internal/reference.h"
 
 namespace halyard::internal {
 
 // How a command uses a reference.
 struct Use {
   bool nullable = false;
-  bool writes = false;
+  bool writes = false;         // So a `ReadOnly` reference is refused.
+  bool kernel_writes = false;  // Device code that is declared to write it gets its address.
   bool copies = false;         // So the device need not reach it: the host can stand in.
   uint64_t alignment = 1;      // Of its address.
   uint64_t size_multiple = 1;  // At most `alignment`.
@@ -43,6 +46,7 @@ struct SlotNeeds {
 
   bool nullable = true;
   bool written = false;
+  bool kernel_written = false;
   bool only_copied = true;
   uint64_t alignment = 1;
   uint64_t remainder = 0;  // What the address must leave when divided by `alignment`.
@@ -51,15 +55,31 @@ struct SlotNeeds {
   uint64_t max_bytes = kToEnd;
 };
 
+// What an execution has bound to a slot.
+struct BoundRange {
+  Region region;
+  uint64_t offset_bytes = 0;  // In its storage.
+  bool read_only = false;
+};
+
+// One side of a copy: a range of a slot, or else of a storage that the recording keeps alive.
+struct CopySide {
+  const Storage* storage = nullptr;
+  uint32_t slot = 0;
+  uint64_t offset_bytes = 0;
+};
+
 // The slots that the driver sees, numbered in order of first use.
 class Slots {
  public:
   uint32_t ForTableEntry(uint32_t table_index);
-  uint32_t ForStorage(const std::shared_ptr<Storage>& storage);
+  // The commands name the storage up to `end_bytes`.
+  uint32_t ForStorage(const std::shared_ptr<Storage>& storage, uint64_t end_bytes);
 
-  // Notes a copy of the rest of one slot into the rest of another.
-  void AddOpenCopy(const reference::BufferRef& to, const reference::BufferRef& from);
-  absl::Status CheckOpenCopies(std::span<const reference::Binding> ranges) const;
+  // Notes a copy that only the bindings can show to be right. `size_bytes` may be `kToEnd`.
+  void AddCopy(const CopySide& to, const CopySide& from, uint64_t size_bytes);
+  // Checks that each such copy fits its destination and does not overlap it.
+  absl::Status CheckCopies(std::span<const BoundRange> bound) const;
 
   SlotNeeds& operator[](uint64_t slot) { return needs_[slot]; }
   std::span<const SlotNeeds> all() const { return needs_; }
@@ -68,11 +88,29 @@ class Slots {
   void Clear();
 
  private:
+  // All the copies from one slot or storage to another. Bindings that lie apart are checked once
+  // for the group.
+  struct CopyGroup {
+    struct Copy {
+      uint64_t to_offset_bytes;
+      uint64_t from_offset_bytes;
+      uint64_t size_bytes;
+    };
+
+    std::vector<Copy> copies;
+    uint64_t to_end_bytes = 0;
+    uint64_t from_end_bytes = 0;
+    // Of the copies that take the rest of their source: by how much the destination must be larger.
+    std::optional<int64_t> margin_bytes;
+  };
+  using Base = std::pair<const Storage*, uint32_t>;  // As in `CopySide`.
+
+  std::string NameOf(const Base& base) const;
+
   std::vector<SlotNeeds> needs_;
   std::vector<uint32_t> slot_of_entry_;
   absl::flat_hash_map<const Storage*, uint32_t> slot_of_storage_;
-  // For destination and source slots, by how much the first must be the larger.
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, int64_t> open_copies_;
+  absl::flat_hash_map<std::pair<Base, Base>, CopyGroup> copies_;  // By destination and source.
 };
 
 }  // namespace halyard::internal

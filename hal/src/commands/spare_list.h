@@ -3,33 +3,42 @@
 
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "hal/src/commands/write.h"
 #include "halyard/driver/commands.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::internal {
 
+// The arrays of a recording that grow with its commands.
+struct RecordingArrays {
+  driver::CommandList list;
+  std::vector<Write> writes;
+};
+
 // Passes the arrays of one one-shot command buffer on to the next. Growing them anew each time
 // costs about as much as filling them.
 class SpareList {
  public:
-  driver::CommandList Take() {
+  RecordingArrays Take() {
     driver::MutexLock lock(mutex_);
-    return std::exchange(list_, {});
+    return std::exchange(arrays_, {});
   }
 
-  // `list` is empty.
-  void Give(driver::CommandList list) {
+  // `arrays` are empty.
+  void Give(RecordingArrays arrays) {
     constexpr size_t kMaxCommands = 1 << 16;
-    if (list.commands.capacity() > kMaxCommands) return;
+    const size_t capacity = arrays.list.commands.capacity();
+    if (capacity > kMaxCommands) return;
     driver::MutexLock lock(mutex_);
-    if (list.commands.capacity() > list_.commands.capacity()) std::swap(list, list_);
+    if (capacity > arrays_.list.commands.capacity()) std::swap(arrays, arrays_);
   }
 
  private:
   driver::Mutex mutex_;
-  driver::CommandList list_ ABSL_GUARDED_BY(mutex_);
+  RecordingArrays arrays_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace halyard::internal

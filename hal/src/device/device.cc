@@ -7,6 +7,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/affinity.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/commands/command_buffer_state.h"
 #include "hal/src/device/device_state.h"
 #include "hal/src/executables/executable_state.h"
@@ -65,8 +66,8 @@ MemoryUse Device::memory(QueueAffinity affinity) const {
   MemoryUse sum;
   absl::flat_hash_set<uint32_t> cards;  // A URI may list one twice.
   for (uint32_t i = 0; i < physical_device_count(); ++i) {
-    if ((affinity & AffinityOf(i)) == 0) continue;
     internal::PhysicalDevice& physical = *state_->physical[i];
+    if ((affinity & AffinityOf(i)) == 0 || !physical.CheckProcess().ok()) continue;
     internal::AddMemoryUse(physical, sum);
     if (!cards.insert(physical.info().ordinal).second) continue;
     if (const std::optional<uint64_t> free_bytes = physical.vendor().FreeBytes()) {
@@ -117,9 +118,10 @@ absl::StatusOr<Buffer> Device::ImportNative(const NativeBuffer& memory,
 
 void Device::Trim() const {
   if (layers_) return layers_->Run(call::Trim()).IgnoreError();
-  if (!state_) return;
+  if (!state_ || !state_->physical.front()->CheckProcess().ok()) return;
   for (const auto& scheduler : state_->schedulers) scheduler->Poll();
   for (const auto& staging : state_->staging) staging->Trim();
+  for (const auto& staging : state_->held_staging) staging->Trim();
   for (const auto& physical : state_->physical) {
     for (Memory memory : {Memory::kDevice, Memory::kHost}) physical->pool(memory).Trim();
   }
@@ -152,14 +154,13 @@ absl::StatusOr<Queue> Device::CreateQueue(const QueueOptions& options) const {
 
 Recorder Device::Record(const RecordOptions& options) const {
   Recorder recorder;
-  if (const absl::StatusOr<size_t> index = internal::SelectOf(state_, options.affinity);
-      index.ok()) {
-    recorder.state_ =
-        std::make_shared<internal::CommandBufferState>(state_->physical[*index], options.one_shot);
+  const absl::StatusOr<size_t> index = internal::SelectOf(state_, options.affinity);
+  recorder.status_ = index.ok() ? state_->physical[*index]->CheckProcess() : index.status();
+  if (recorder.status_.ok()) {
+    recorder.state_ = internal::MakeState<internal::CommandBufferState>(state_->physical[*index],
+                                                                        options.one_shot);
     recorder.state_->label = options.label;
     if (layers_) recorder.state_->layers = state_->layers;
-  } else {
-    recorder.status_ = index.status();
   }
   return recorder;
 }
@@ -167,7 +168,7 @@ Recorder Device::Record(const RecordOptions& options) const {
 absl::Status Device::Close() const {
   if (layers_) return layers_->Run(call::Close());
   if (!state_) return EmptyHandle("Device");
-  return internal::Scheduler::Close(state_->schedulers);
+  return internal::Close(state_->schedulers);
 }
 
 }  // namespace halyard

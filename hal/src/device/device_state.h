@@ -10,6 +10,7 @@
 #include "hal/src/layers/stack.h"
 #include "hal/src/memory/staging.h"
 #include "hal/src/queue/file.h"
+#include "hal/src/scheduling/ending.h"
 #include "hal/src/scheduling/scheduler.h"
 
 namespace halyard::internal {
@@ -18,14 +19,16 @@ namespace halyard::internal {
 // executables hold physical devices.
 struct DeviceState {
   ~DeviceState() {
-    Scheduler::Abandon(schedulers);
+    Abandon(schedulers);
     if (layers) layers->Detach();
   }
 
-  // These three have an entry for each physical device, and do not change once it is open.
+  // These four have an entry for each physical device, and do not change once it is open.
   std::vector<std::shared_ptr<PhysicalDevice>> physical;
   std::vector<std::shared_ptr<Scheduler>> schedulers;
   std::vector<std::unique_ptr<Staging>> staging;
+  // Held work may keep its staging for as long as the user likes, so it has its own.
+  std::vector<std::unique_ptr<Staging>> held_staging;
   OpenFiles files;
   std::shared_ptr<const LayerStack> layers;  // Usually null.
 };

@@ -15,6 +15,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/commands/spare_list.h"
 #include "hal/src/memory/pool.h"
 #include "halyard/affinity.h"
@@ -36,6 +37,10 @@ struct Membership {
 
 class PhysicalDevice {
  public:
+  // The group that the calling thread may use while it is closing, or 0. It is set inside a `Call`
+  // that was submitted before `Close`.
+  static constinit inline thread_local uint64_t usable_while_closing = 0;
+
   PhysicalDevice(std::unique_ptr<driver::Driver> driver, std::unique_ptr<driver::Device> device,
                  DeviceInfo info, Membership membership, uint64_t budget_bytes)
       : driver_(std::move(driver)),
@@ -53,6 +58,7 @@ class PhysicalDevice {
   Pool& pool(Memory memory) { return memory == Memory::kHost ? host_pool_ : device_pool_; }
   SpareList& spare_list() { return spare_list_; }
 
+  uint64_t group() const { return membership_.group; }
   uint32_t index() const { return membership_.index; }
   QueueAffinity affinity() const { return AffinityOf(index()); }
   QueueAffinity peers() const { return membership_.peers; }
@@ -75,11 +81,16 @@ class PhysicalDevice {
     return Invalid(what, " belongs to ", owner.Describe(), ", and the queue to ", Describe());
   }
 
-  // OK, FailedPrecondition once closed, or DataLoss once lost.
+  // FailedPrecondition in the child of a fork, where none of the device's locks may be taken.
+  absl::Status CheckProcess() const { return stamp_.Check("the device"); }
+
+  // OK, FailedPrecondition once closed or in the child of a fork, or DataLoss once lost.
   absl::Status status() const {
+    HALYARD_RETURN_IF_ERROR(CheckProcess());
     if (usable_.load(std::memory_order_acquire)) return absl::OkStatus();
     driver::MutexLock lock(mutex_);
-    return status_;
+    const bool is_exempt = usable_while_closing == group() && !absl::IsDataLoss(status_);
+    return is_exempt ? absl::OkStatus() : status_;
   }
 
   void MarkClosed() {
@@ -110,6 +121,7 @@ class PhysicalDevice {
   const std::vector<driver::Queue*> queues_;
   const DeviceInfo info_;
   const Membership membership_;
+  const ProcessStamp stamp_;
   Pool device_pool_;
   Pool host_pool_;
   SpareList spare_list_;

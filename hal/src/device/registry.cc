@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/device/device_state.h"
 #include "hal/src/device/driver_list.h"
 #include "hal/src/device/uri.h"
@@ -136,7 +137,7 @@ absl::StatusOr<std::shared_ptr<DeviceState>> Open(std::span<Choice> choices,
     memberships.push_back({group, i, AffinityOf(i) | (settings.peer ? JoinPeers(choices, i) : 0)});
   }
 
-  auto state = std::make_shared<DeviceState>();
+  auto state = MakeState<DeviceState>();
   for (const Membership& membership : memberships) {
     auto& [info, driver, vendor] = choices[membership.index];
     const uint64_t budget_bytes = std::min(settings.memory_limit_bytes, info.memory_bytes);
@@ -146,7 +147,9 @@ absl::StatusOr<std::shared_ptr<DeviceState>> Open(std::span<Choice> choices,
     HALYARD_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Create(physical, settings.open.wait));
     state->schedulers.push_back(std::move(scheduler));
     state->staging.push_back(std::make_unique<Staging>(physical));
+    state->held_staging.push_back(std::make_unique<Staging>(physical));
   }
+  HALYARD_RETURN_IF_ERROR(FinishWorkAtExit());
   return state;
 }
 

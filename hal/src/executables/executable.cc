@@ -7,6 +7,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/affinity.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/commands/grid.h"
 #include "hal/src/executables/bundle.h"
 #include "hal/src/executables/executable_state.h"
@@ -66,6 +67,10 @@ absl::Status CheckConstant(const KernelInfo& kernel, const Constant& constant) {
     return Invalid("constant ", constant.id, " of the kernel ", Quoted(kernel.name), " takes ",
                    declared->size_bytes, " bytes, not ", constant.value.size_bytes());
   }
+  if (Conflict(declared->number_kind, constant.value.kind())) {
+    return Invalid("constant ", constant.id, " of the kernel ", Quoted(kernel.name), " takes ",
+                   NameOf(declared->number_kind), ", not ", NameOf(constant.value.kind()));
+  }
   return absl::OkStatus();
 }
 
@@ -76,7 +81,11 @@ absl::StatusOr<ExecutableState::Instance> LoadInstance(
   ExecutableInfo info = Describe(*variant, vendor->info(), true);
   absl::flat_hash_map<std::string, size_t> indices;
   for (size_t i = 0; i < info.kernels.size(); ++i) indices[info.kernels[i].name] = i;
-  return ExecutableState::Instance{device, std::move(vendor), std::move(info), std::move(indices)};
+  auto all_globals = info.globals.empty()
+                         ? nullptr
+                         : std::make_unique<Storage>(device, Memory::kDevice, Location());
+  return ExecutableState::Instance{device,          std::move(vendor),  variant->format,
+                                   std::move(info), std::move(indices), std::move(all_globals)};
 }
 
 // Gives the index of a kernel that takes these constants.
@@ -104,6 +113,14 @@ absl::Status CheckDeclared(const KernelInfo& kernel, const Limits& limits) {
   return ReadWorkgroupSize(ExtentOf(*kernel.workgroup_size), limits, size);
 }
 
+absl::StatusOr<Counts> CheckedDefaultSize(const Declarations& declarations,
+                                          const KernelInfo& kernel, const Limits& limits) {
+  HALYARD_ASSIGN_OR_RETURN(Counts size, declarations.DefaultSize(kernel));
+  HALYARD_RETURN_IF_ERROR(Within(ReadWorkgroupSize(ExtentOf(size), limits, size),
+                                 "the size that another variant of the bundle declares"));
+  return size;
+}
+
 }  // namespace
 
 absl::StatusOr<Executable> ExecutableState::Load(
@@ -115,12 +132,11 @@ absl::StatusOr<Executable> ExecutableState::Load(
     HALYARD_ASSIGN_OR_RETURN(instances.emplace_back(), LoadInstance(device, bundle));
   }
   return Access::Wrap<Executable>(
-      std::make_shared<ExecutableState>(std::move(bundle.bytes), std::move(instances)));
+      MakeState<ExecutableState>(std::move(bundle), std::move(instances)));
 }
 
-ExecutableState::ExecutableState(std::unique_ptr<std::byte[]> bytes,
-                                 std::vector<Instance> instances)
-    : bytes_(std::move(bytes)), instances_(std::move(instances)) {}
+ExecutableState::ExecutableState(Bundle bundle, std::vector<Instance> instances)
+    : bundle_(std::move(bundle)), instances_(std::move(instances)) {}
 
 ExecutableState::~ExecutableState() = default;
 
@@ -143,18 +159,23 @@ absl::StatusOr<Kernel> ExecutableState::FindKernel(std::string_view name,
   }
 
   driver::MutexLock lock(mutex_);
+  if (!declarations_) declarations_.emplace(bundle_.variants, instances_.front().format);
   KernelState& kernel = kernels_[std::move(key)];
   // After an error, those that were made stay for the next attempt.
   for (size_t i = kernel.instances.size(); i < instances_.size(); ++i) {
     HALYARD_ASSIGN_OR_RETURN(auto vendor,
                              instances_[i].vendor->CreateKernel(indices[i], options.constants));
-    const KernelInfo& info = vendor->info();
-    HALYARD_RETURN_IF_ERROR(
-        Within(CheckDeclared(info, instances_[i].device->info().limits), "kernel ", Quoted(name)));
+    const Limits& limits = instances_[i].device->info().limits;
+    HALYARD_RETURN_IF_ERROR(Within(CheckDeclared(vendor->info(), limits), "kernel ", Quoted(name)));
+    auto completed = std::make_unique<KernelInfo>(vendor->info());
+    declarations_->Complete(*completed);
+    const KernelInfo& info = *completed;
     const size_t descriptor_count =
         std::ranges::count(info.parameters, ParameterKind::kDescriptor, &ParameterInfo::kind);
-    kernel.instances.push_back(
-        {instances_[i].device.get(), std::move(vendor), &info, descriptor_count, info.parameters});
+    kernel.instances.push_back({instances_[i].device.get(), std::move(vendor), std::move(completed),
+                                CheckedDefaultSize(*declarations_, info, limits),
+                                instances_[i].all_globals.get(), descriptor_count,
+                                info.parameters});
   }
   return Access::Wrap<Kernel>(std::shared_ptr<KernelState>(shared_from_this(), &kernel));
 }
@@ -176,6 +197,8 @@ absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name, QueueA
     global.storage = std::make_unique<Storage>(instance.device, Memory::kDevice,
                                                Location::In(*global.vendor, 0));
     global.storage->label = name;
+    global.storage->protection = found->constant ? Protection::kConstant : Protection::kNone;
+    global.storage->all_globals = instance.all_globals.get();
   }
   return Access::View({shared_from_this(), global.storage.get()}, 0, found->size_bytes);
 }

@@ -3,10 +3,12 @@
 #ifndef HAL_SRC_EXECUTABLES_EXECUTABLE_STATE_H_
 #define HAL_SRC_EXECUTABLES_EXECUTABLE_STATE_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +20,8 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "hal/src/device/physical_device.h"
+#include "hal/src/executables/bundle.h"
+#include "hal/src/executables/declarations.h"
 #include "hal/src/layers/attachments.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/thread.h"
@@ -29,7 +33,9 @@ namespace halyard::internal {
 struct KernelInstance {
   const PhysicalDevice* device = nullptr;
   std::unique_ptr<driver::Kernel> vendor;
-  const KernelInfo* info = nullptr;
+  std::unique_ptr<const KernelInfo> info;  // With what the bundle's other variants declare.
+  absl::StatusOr<std::array<uint32_t, 3>> default_size;  // Of a launch that gives none.
+  const Storage* all_globals = nullptr;                  // Null if its executable has no globals.
   size_t descriptor_count = 0;
   std::span<const ParameterInfo> parameters;  // Those of `info`, one load nearer for each dispatch.
 };
@@ -46,14 +52,17 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
   struct Instance {
     std::shared_ptr<PhysicalDevice> device;
     std::unique_ptr<driver::Executable> vendor;
+    driver::Format format;
     ExecutableInfo info;
     absl::flat_hash_map<std::string, size_t> kernel_indices;
+    // Has no memory, and stands for all the globals in what a dispatch writes. Null without any.
+    std::unique_ptr<Storage> all_globals;
   };
 
   static absl::StatusOr<Executable> Load(std::span<const std::shared_ptr<PhysicalDevice>> devices,
                                          std::span<const std::byte> file);
 
-  ExecutableState(std::unique_ptr<std::byte[]> bytes, std::vector<Instance> instances);
+  ExecutableState(Bundle bundle, std::vector<Instance> instances);
   ~ExecutableState();
 
   const ExecutableInfo& info(QueueAffinity affinity) const;
@@ -71,10 +80,11 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
     std::unique_ptr<Storage> storage;
   };
 
-  const std::unique_ptr<std::byte[]> bytes_;
+  const Bundle bundle_;
   const std::vector<Instance> instances_;
 
   driver::Mutex mutex_;
+  std::optional<Declarations> declarations_ ABSL_GUARDED_BY(mutex_);  // Read for the first kernel.
   std::map<std::pair<std::string, ConstantBits>, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
   // By instance and index.
   std::map<std::pair<size_t, size_t>, Global> globals_ ABSL_GUARDED_BY(mutex_);

@@ -19,7 +19,6 @@ namespace {
 
 using driver::Format;
 
-constexpr uint32_t kSpirvMagic = 0x07230203;
 constexpr uint32_t kSwappedSpirvMagic = 0x03022307;
 constexpr uint32_t kFatbinMagic = 0xba55ed50;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";

@@ -4,6 +4,7 @@
 #define HAL_SRC_EXECUTABLES_IDENTIFY_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -12,6 +13,8 @@
 #include "halyard/driver/executable.h"
 
 namespace halyard::internal {
+
+inline constexpr uint32_t kSpirvMagic = 0x07230203;
 
 // The first driver that reads the format, or null.
 const driver::DriverEntry* FindReader(driver::Format format);

@@ -7,6 +7,8 @@
 #include <memory>
 #include <utility>
 
+#include "hal/src/base/fork.h"
+
 namespace halyard::internal {
 
 class Layer;
@@ -18,14 +20,14 @@ class Attachment {
   virtual ~Attachment() = default;
 };
 
-// One for each layer. Thread-safe.
+// One for each layer. Thread-safe. The child of a fork passes over those of its parent's layers.
 class Attachments {
  public:
   Attachments() = default;
   Attachments(const Attachments&) = delete;
   Attachments& operator=(const Attachments&) = delete;
   ~Attachments() {
-    for (const Node* node = first_; node != nullptr;) delete std::exchange(node, node->next);
+    for (const Node* node = first_; IsOwn(node);) delete std::exchange(node, node->next);
   }
 
   bool empty() const { return first_.load(std::memory_order_relaxed) == nullptr; }
@@ -46,7 +48,7 @@ class Attachments {
 
   template <typename Visit>
   void ForEachLayer(Visit visit) const {
-    for (const Node* node = first_; node != nullptr; node = node->next) visit(*node->layer);
+    for (const Node* node = first_; IsOwn(node); node = node->next) visit(*node->layer);
   }
 
  private:
@@ -54,7 +56,11 @@ class Attachments {
     std::shared_ptr<Layer> layer;
     std::unique_ptr<Attachment> attachment;
     const Node* next;
+    ProcessStamp stamp = {};
   };
+
+  // Inherited nodes are the last of the list.
+  static bool IsOwn(const Node* node) { return node != nullptr && !node->stamp.inherited(); }
 
   static Attachment* FindFrom(const Node* node, const Layer& layer) {
     while (node != nullptr && node->layer.get() != &layer) node = node->next;

@@ -13,15 +13,11 @@ const char* NameOf(const Operation& operation) {
 }
 
 const char* NameOf(const Call& call) {
-  static constexpr const char* kNames[] = {"Record",         "Recorder::Finish",
-                                           "Submit",         "Finish",
-                                           "Allocate",       "Import",
-                                           "LoadExecutable", "CreateQueue",
-                                           "Trim",           "Close",
-                                           "FindKernel",     "FindGlobal",
-                                           "Signal",         "Fail",
-                                           "Query",          "Wait",
-                                           "Expose"};
+  static constexpr const char* kNames[] = {
+      "Record",     "Recorder::Finish", "Submit",      "Finish", "Allocate",
+      "Import",     "LoadExecutable",   "CreateQueue", "Trim",   "Close",
+      "FindKernel", "FindGlobal",       "Signal",      "Fail",   "Query",
+      "Wait",       "WaitForWrites",    "Expose"};
   static_assert(std::size(kNames) == std::variant_size_v<Call>);
   const auto* submit = std::get_if<Submit>(&call);
   return submit != nullptr ? NameOf(submit->operation) : kNames[call.index()];

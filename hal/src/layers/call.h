@@ -148,6 +148,10 @@ struct Wait {
   absl::Duration timeout;
   size_t& result;  // With `any`.
 };
+struct WaitForWrites {
+  const Buffer& buffer;
+  absl::Duration timeout;
+};
 // The caller gets 0 or null instead if a layer refuses it.
 struct Expose {
   enum class What : uint8_t {
@@ -162,7 +166,7 @@ struct Expose {
 
 using Call = std::variant<Record, FinishRecording, Submit, FinishQueue, Allocate, Import,
                           LoadExecutable, CreateQueue, Trim, Close, FindKernel, FindGlobal, Signal,
-                          Fail, Query, Wait, Expose>;
+                          Fail, Query, Wait, WaitForWrites, Expose>;
 
 // As in the public API, such as "Dispatch".
 const char* NameOf(const Operation& operation);

@@ -6,6 +6,7 @@
 #include "hal/src/commands/command_buffer_state.h"
 #include "hal/src/executables/executable_state.h"
 #include "hal/src/scheduling/semaphore_state.h"
+#include "hal/src/scheduling/writers.h"
 
 namespace halyard::internal {
 namespace {
@@ -112,6 +113,9 @@ struct CallPerformer {
   }
   absl::Status operator()(const call::Wait& c) const {
     return Store(WaitForPoints(c.points, c.any, c.timeout), c.result);
+  }
+  absl::Status operator()(const call::WaitForWrites& c) const {
+    return WaitForWrites(c.buffer, c.timeout);
   }
   absl::Status operator()(const call::Expose&) const { return absl::OkStatus(); }
 

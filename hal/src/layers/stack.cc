@@ -53,7 +53,7 @@ absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& devi
   const std::string trace_path = PathFrom(options.trace_path, "HALYARD_TRACE", traces);
   if (!checks && capture_path.empty() && trace_path.empty()) return nullptr;
 
-  auto stack = std::make_shared<LayerStack>();
+  auto stack = MakeState<LayerStack>();
   stack->device_ =
       Access::Wrap<Device>(std::shared_ptr<DeviceState>(std::shared_ptr<void>(), &device));
   const auto add = [&stack](absl::StatusOr<std::shared_ptr<Layer>> layer) {
@@ -73,6 +73,7 @@ absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& devi
 }
 
 absl::Status LayerStack::Run(const call::Call& call) const {
+  HALYARD_RETURN_IF_ERROR(stamp_.Check("the device"));
   return RunThrough(layers_, device_, call);
 }
 

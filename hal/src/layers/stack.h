@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/layers/layer.h"
 
 namespace halyard::internal {
@@ -40,6 +41,7 @@ class LayerStack {
   Device device_;  // It does not count as a handle.
   std::vector<std::shared_ptr<Layer>> owned_;
   std::vector<Layer*> layers_;
+  ProcessStamp stamp_;
 };
 
 // For the calls of semaphores and buffers.

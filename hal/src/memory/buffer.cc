@@ -5,6 +5,7 @@
 #include "hal/src/layers/stack.h"
 #include "hal/src/memory/ordered_storage.h"
 #include "hal/src/memory/storage.h"
+#include "hal/src/scheduling/writers.h"
 #include "halyard/ref.h"
 
 namespace halyard {
@@ -28,6 +29,10 @@ bool MayExpose(const Buffer& buffer, Exposure what) {
 
 const std::string& Buffer::label() const {
   return state_ ? state_->label : internal::EmptyInfo<std::string>();
+}
+
+bool Buffer::read_only() const {
+  return state_ && state_->protection == internal::Protection::kReadOnly;
 }
 
 Memory Buffer::memory() const { return state_ ? state_->memory() : Memory::kDevice; }
@@ -66,6 +71,12 @@ absl::StatusOr<Buffer> Buffer::Slice(uint64_t offset_bytes, uint64_t size_bytes)
                                 " of ", size_bytes_, " bytes");
   }
   return internal::Access::View(state_, offset_bytes_ + offset_bytes, size_bytes);
+}
+
+absl::Status Buffer::WaitForWrites(absl::Duration timeout) const {
+  if (!state_) return internal::EmptyHandle("Buffer");
+  if (state_->attachments.empty()) return internal::WaitForWrites(*this, timeout);
+  return internal::RunThroughAttached(internal::call::WaitForWrites{*this, timeout});
 }
 
 Ref Slot(uint32_t index, uint64_t offset_bytes, uint64_t size_bytes) {

@@ -80,6 +80,7 @@ void OrderedStorage::EndFree() {
 }
 
 absl::Status OrderedStorage::CheckUsable(const LogicalQueue* queue) const {
+  HALYARD_RETURN_IF_ERROR(device()->CheckProcess());
   driver::MutexLock lock(mutex_);
   // A `Free` that is held on another queue may well be waiting for this work.
   if (queue != nullptr && queue == freeing_queue_) return NoBlock(Stage::kFreed);
@@ -87,6 +88,7 @@ absl::Status OrderedStorage::CheckUsable(const LogicalQueue* queue) const {
 }
 
 absl::StatusOr<std::shared_ptr<Storage>> OrderedStorage::Pin() const {
+  HALYARD_RETURN_IF_ERROR(device()->CheckProcess());
   driver::MutexLock lock(mutex_);
   if (stage_ != Stage::kBound) return NoBlock(stage_);
   return std::shared_ptr<Storage>(block_);

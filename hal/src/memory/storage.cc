@@ -2,6 +2,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/base/fork.h"
 #include "halyard/device.h"
 #include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
@@ -50,9 +51,10 @@ absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Mem
   absl::StatusOr<std::unique_ptr<driver::Buffer>> buffer = nullptr;
   if (size_bytes != 0) buffer = wrap();
   HALYARD_RETURN_IF_ERROR(WithLabel(buffer.status(), "buffer", options.label));
-  auto storage = std::make_shared<ImportedStorage>(device, memory, *std::move(buffer),
-                                                   std::move(options.release));
+  auto storage =
+      MakeState<ImportedStorage>(device, memory, *std::move(buffer), std::move(options.release));
   storage->label = std::move(options.label);
+  if (options.read_only) storage->protection = Protection::kReadOnly;
   return Access::View(std::move(storage), 0, size_bytes);
 }
 
@@ -105,7 +107,7 @@ absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& dev
   if (block_bytes != 0) {
     HALYARD_ASSIGN_OR_RETURN(block, device->pool(memory).Allocate(block_bytes));
   }
-  auto storage = std::make_shared<PooledStorage>(device, memory, block);
+  auto storage = MakeState<PooledStorage>(device, memory, block);
   storage->label = label;
   return Access::View(std::move(storage), 0, size_bytes);
 }

@@ -11,9 +11,12 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "hal/src/base/access.h"
+#include "hal/src/base/failure.h"
 #include "hal/src/device/physical_device.h"
 #include "hal/src/layers/attachments.h"
 #include "hal/src/memory/pool.h"
+#include "hal/src/memory/region.h"
 #include "halyard/buffer.h"
 #include "halyard/driver/buffer.h"
 
@@ -33,6 +36,20 @@ struct Location {
 
 class OrderedStorage;
 
+// What may not write a storage.
+enum class Protection : uint8_t {
+  kNone,
+  kConstant,  // Kernels, as with a `__constant__` global.
+  kReadOnly,  // Anything, as with an import of immutable memory.
+};
+
+// The part of a storage that failed work was to write.
+struct FailedWrite {
+  Failure failure;
+  uint64_t begin_bytes = 0;
+  uint64_t end_bytes = 0;
+};
+
 // Memory that it does not own. Subclasses release theirs when the last reference goes.
 class Storage {
  public:
@@ -49,14 +66,28 @@ class Storage {
   const Location& location() const { return location_; }
   virtual OrderedStorage* ordered() { return nullptr; }
 
+  Region RegionAt(uint64_t offset_bytes, uint64_t size_bytes) const {
+    const void* space =
+        location_.buffer != nullptr ? device_.get() : static_cast<const void*>(this);
+    return Region{space, location_.address, reinterpret_cast<uintptr_t>(location_.data)}.Slice(
+        offset_bytes, size_bytes);
+  }
+
   bool IsReachableFrom(const PhysicalDevice& device) const {
     return device_.get() == &device || (from_pool() && device.Reaches(*device_));
   }
   // The error for a use on a device that it is not reachable from.
   absl::Status OutOfReach(const PhysicalDevice& device) const;
 
-  std::string label;  // Set before any handle is given out.
+  // These three are set before any handle is given out.
+  std::string label;
+  Protection protection = Protection::kNone;
+  // Of a global: what stands for all the globals of its executable, which any of its kernels
+  // writes.
+  const Storage* all_globals = nullptr;
+
   Attachments attachments;
+  mutable std::unique_ptr<FailedWrite> failed_write;  // The scheduling lock guards it.
 
  private:
   // Vendors open only their own allocations to peers.
@@ -85,6 +116,13 @@ class PooledStorage : public Storage {
   const Pool::Block block_;
   bool draining_ = false;
 };
+
+// Whether a reference is `ReadOnly`, or names memory that was imported as such.
+inline bool IsReadOnly(const Ref& ref) {
+  const Storage* storage = Access::state(Access::buffer(ref)).get();
+  return Access::read_only(ref) ||
+         (storage != nullptr && storage->protection == Protection::kReadOnly);
+}
 
 // All 0 unless the buffer has a location.
 NativeBuffer Export(const Buffer& buffer);

@@ -21,14 +21,8 @@ class NativeCall {
  public:
   using Function = absl::AnyInvocable<absl::Status(const NativeWork&)>;
 
-  explicit NativeCall(Function function) : function_(std::move(function)) {}
-
-  absl::Status Add(const LogicalQueue& queue, const Ref& ref) {
-    HALYARD_RETURN_IF_ERROR(CheckBuffer(*queue.scheduler->device(), ref, {.nullable = true}));
-    const Buffer& buffer = buffers_.emplace_back(Access::buffer(ref));
-    const OrderedStorage* ordered =
-        Access::state(buffer) ? Access::state(buffer)->ordered() : nullptr;
-    return ordered != nullptr ? ordered->CheckUsable(&queue) : absl::OkStatus();
+  NativeCall(Function function, absl::Span<const Ref> refs) : function_(std::move(function)) {
+    for (const Ref& ref : refs) buffers_.push_back(Access::buffer(ref));
   }
 
   absl::Status operator()(void* stream) {
@@ -55,22 +49,27 @@ absl::Status Queue::Native(absl::Span<const Ref> refs,
                            absl::AnyInvocable<absl::Status(const NativeWork&)> function,
                            const Order& order) const {
   if (layers_) return layers_->Submit(*this, internal::call::Native{refs, function}, order);
-  if (!state_) return internal::EmptyHandle("Queue");
+  HALYARD_RETURN_IF_ERROR(CheckQueue(state_.get()));
   if (!function) return state_->Refusal("Native", internal::Invalid("the function is null"));
-  internal::NativeCall call(std::move(function));
-  for (size_t i = 0; i < refs.size(); ++i) {
-    HALYARD_RETURN_IF_ERROR(
-        state_->Refusal("Native", internal::Within(call.Add(*state_, refs[i]), "reference ", i)));
-  }
-
   internal::Scheduler& scheduler = *state_->scheduler;
-  if (!scheduler.device()->info().capabilities.native_stream) {
-    return Call([call = std::move(call)]() mutable { return call(nullptr); }, order);
-  }
   internal::Scheduler::Draft draft = scheduler.NewOperation();
-  // What the function has enqueued runs whatever it returns, so its error waits for that to end.
-  draft->work.native = [call = std::move(call), &late = draft->work.late_failure](
-                           void* stream) mutable { late = call(stream); };
+  internal::Work& work = draft->work;
+  for (size_t i = 0; i < refs.size(); ++i) {
+    const absl::Status status = work.single.Declare(refs[i], {.nullable = true});
+    HALYARD_RETURN_IF_ERROR(state_->Refusal("Native", internal::Within(status, "reference ", i)));
+  }
+  HALYARD_RETURN_IF_ERROR(state_->Refusal("Native", work.BindSingle(*state_)));
+
+  internal::NativeCall call(std::move(function), refs);
+  if (scheduler.device()->info().capabilities.native_stream) {
+    // What the function has enqueued runs whatever it returns, so its error waits for that to end.
+    work.native = [call = std::move(call), &late = work.late_failure](void* stream) mutable {
+      late = call(stream);
+    };
+  } else {
+    work.host_step = [call = std::move(call)]() mutable { return call(nullptr); };
+    work.is_call = true;
+  }
   return scheduler.Submit(*state_, std::move(draft), order).status();
 }
 

@@ -6,6 +6,7 @@
 
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/layers/stack.h"
 #include "hal/src/queue/through_host.h"
 #include "hal/src/scheduling/scheduler.h"
@@ -27,7 +28,7 @@ namespace call = internal::call;
 // Submits the work that `describe` sets up.
 template <typename Describe>
 absl::Status Submit(const char* name, LogicalQueue* queue, const Order& order, Describe describe) {
-  if (queue == nullptr) return EmptyHandle("Queue");
+  HALYARD_RETURN_IF_ERROR(CheckQueue(queue));
   Scheduler::Draft draft = queue->scheduler->NewOperation();
   if (const absl::Status status = describe(draft->work); !status.ok()) {
     return queue->Refusal(name, status);
@@ -150,9 +151,10 @@ absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
     }
     HALYARD_RETURN_IF_ERROR(internal::WithLabel(
         internal::PooledStorage::BlockSize(*device, size_bytes).status(), "buffer", options.label));
-    storage = std::make_shared<internal::OrderedStorage>(device, options.memory, size_bytes);
+    storage = internal::MakeState<internal::OrderedStorage>(device, options.memory, size_bytes);
     storage->label = options.label;
     work.allocating = storage;
+    work.allocated = storage->RegionAt(0, size_bytes);
     return device->status().ok() ? AllocateIfUnheld(*state_, order, *storage) : absl::OkStatus();
   }));
   return Access::View(std::move(storage), 0, size_bytes);
@@ -181,7 +183,7 @@ absl::Status Queue::Free(const Buffer& buffer, const Order& order) const {
 
 absl::Status Queue::Finish(absl::Duration timeout) const {
   if (layers_) return layers_->Finish(*this, timeout);
-  if (!state_) return EmptyHandle("Queue");
+  HALYARD_RETURN_IF_ERROR(CheckQueue(state_.get()));
   HALYARD_RETURN_IF_ERROR(Scheduler::CheckMayBlock(*state_, "Finish"));
   return internal::WaitForQueue(*state_, timeout);
 }

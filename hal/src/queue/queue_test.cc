@@ -1,6 +1,10 @@
 // The paths that the core takes for what a device lacks: mapped memory, indirect dispatch, and
 // optional capabilities.
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <future>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -32,6 +36,41 @@ TEST_F(QueueTest, LargeTransfersAreStagedOnlyWhereMemoryIsNotMapped) {
     EXPECT_TRUE(received == sent);
     EXPECT_EQ(device.memory().host_reserved_bytes, mapped ? 0 : 4 << 20);
   }
+}
+
+// An upload that finds no staging blocks until its queue has caught up, which a paused one never
+// does.
+TEST_F(QueueTest, HeldUploadsLeaveOtherQueuesTheirStaging) {
+  const std::vector<std::byte> piece(1 << 20, std::byte{7});
+  const Buffer buffer = device.Allocate(piece.size()).value();
+  const Semaphore gate;
+  ASSERT_OK(a.Barrier({.wait = {gate.At(1)}}));
+  for (int i = 0; i < 40; ++i) ASSERT_OK(a.Upload(buffer, piece));
+  EXPECT_LE(device.memory().host_live_bytes, 8 << 20);
+
+  const Buffer word = NewWord();
+  world.paused[1] = true;
+  ASSERT_OK(b.Fill(word, 0));
+  auto upload = std::async([&] { return b.Upload(word, std::span(piece).first(4)); });
+  EXPECT_EQ(upload.wait_for(absl::ToChronoSeconds(kPatience)), std::future_status::ready);
+  world.paused[1] = false;
+  EXPECT_OK(upload.get());
+  ASSERT_OK(b.Finish(kPatience));
+  EXPECT_EQ(Word(word), 0x07070707);
+}
+
+TEST_F(QueueTest, TransfersThatWaitForTheDeviceDoNotHoldUpThoseThatDoNot) {
+  const int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+  for (auto& paused : world.paused) paused = true;
+  for (int i = 0; i < 30; ++i) {
+    ASSERT_OK(device.CreateQueue()->Read(device.Allocate(4).value(), zeros, 0));
+  }
+  const Buffer word = NewWord();
+  Word(word) = 1;
+  ASSERT_OK(a.Read(word, zeros, 0));
+  close(zeros);
+  ASSERT_OK(a.Finish(kPatience));
+  EXPECT_EQ(Word(word), 0);
 }
 
 TEST_F(QueueTest, AHeldDownloadKeepsItsPlaceAheadOfLaterWork) {

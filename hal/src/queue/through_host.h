@@ -17,6 +17,7 @@ absl::Status RunThroughHost(Scheduler& scheduler, Work& work);
 inline void InvolveHostIfNeeded(Scheduler& scheduler, Work& work) {
   if (!work.recording().needs_host() && !work.bindings.has_unreachable()) return;
   work.host_step = [&scheduler, &work] { return RunThroughHost(scheduler, work); };
+  work.lane = Lane::kWithDevice;
 }
 
 }  // namespace halyard::internal

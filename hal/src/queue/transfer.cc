@@ -32,7 +32,7 @@ class Transfer {
 
   static absl::StatusOr<Transfer> Create(const char* name, LogicalQueue* queue, const Ref& ref,
                                          Direction direction, uint64_t size_bytes) {
-    if (queue == nullptr) return EmptyHandle("Queue");
+    HALYARD_RETURN_IF_ERROR(CheckQueue(queue));
     const Use use = {
         .writes = direction == Direction::kToBuffer, .copies = true, .min_bytes = size_bytes};
     const PhysicalDevice& device = *queue->scheduler->device();
@@ -60,17 +60,19 @@ class Transfer {
     return StreamIn(pinned, host);
   }
 
-  absl::StatusOr<uint64_t> Submit(absl::AnyInvocable<absl::Status()> step, const Order& order,
-                                  Scheduler::Admission admission) const {
-    Scheduler::Draft draft = queue_.scheduler->NewOperation();
-    draft->work.host_step = std::move(step);
-    return queue_.scheduler->Submit(queue_, std::move(draft), order, admission);
+  // Runs `step` in its turn, on one of a bounded number of threads.
+  absl::Status Submit(absl::AnyInvocable<absl::Status()> step, const Order& order) const {
+    const Storage& storage = *Access::state(buffer_);
+    const bool is_mapped = storage.memory() == Memory::kHost || storage.location().data != nullptr;
+    const Lane lane = is_mapped ? Lane::kHostOnly : Lane::kWithDevice;
+    return Submit(std::move(step), order, lane, Scheduler::Admission::kAny).status();
   }
 
   // Runs `step` in its turn and waits for it. False if `admission` kept it out.
   absl::StatusOr<bool> RunAndWait(absl::AnyInvocable<absl::Status()> step, const Order& order,
                                   Scheduler::Admission admission) const {
-    HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence, Submit(std::move(step), order, admission));
+    HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence,
+                             Submit(std::move(step), order, Lane::kOwnThread, admission));
     if (sequence == 0) return false;
     HALYARD_RETURN_IF_ERROR(WaitForOperation(queue_, sequence));
     return true;
@@ -79,6 +81,18 @@ class Transfer {
  private:
   Transfer(LogicalQueue& queue, Direction direction, Buffer buffer)
       : queue_(queue), direction_(direction), buffer_(std::move(buffer)) {}
+
+  absl::StatusOr<uint64_t> Submit(absl::AnyInvocable<absl::Status()> step, const Order& order,
+                                  Lane lane, Scheduler::Admission admission) const {
+    Scheduler::Draft draft = queue_.scheduler->NewOperation();
+    if (direction_ == Direction::kToBuffer) {
+      HALYARD_RETURN_IF_ERROR(draft->work.single.Declare(buffer_, {.copies = true}));
+      HALYARD_RETURN_IF_ERROR(draft->work.BindSingle(queue_));
+    }
+    draft->work.host_step = std::move(step);
+    draft->work.lane = lane;
+    return queue_.scheduler->Submit(queue_, std::move(draft), order, admission);
+  }
 
   LogicalQueue& queue_;
   const Direction direction_;
@@ -96,8 +110,14 @@ absl::StatusOr<uint64_t> SubmitCopy(LogicalQueue& queue, const Buffer& to, const
 }
 
 std::optional<Buffer> TakeStaging(DeviceState& device, const LogicalQueue& queue,
-                                  uint64_t size_bytes) {
-  return device.staging[queue.scheduler->device()->index()]->Take(size_bytes);
+                                  const Order& order, uint64_t size_bytes) {
+  bool is_unheld = false;
+  {
+    driver::MutexLock lock(scheduling_mutex);
+    is_unheld = Scheduler::IsUnheld(queue, order);
+  }
+  const auto& staging = is_unheld ? device.staging : device.held_staging;
+  return staging[queue.scheduler->device()->index()]->Take(size_bytes);
 }
 
 absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::Access access,
@@ -123,7 +143,7 @@ absl::Status SubmitFileTransfer(DeviceState* device, LogicalQueue* queue, File::
     return Within(WithLabel(status, "buffer", transfer.buffer().label()), name, " of ", size_bytes,
                   " bytes at offset ", start, " of ", file->name());
   };
-  return transfer.Submit(std::move(step), order, Scheduler::Admission::kAny).status();
+  return transfer.Submit(std::move(step), order);
 }
 
 }  // namespace
@@ -140,7 +160,8 @@ absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
       const Transfer transfer,
       Transfer::Create("Upload", state_.get(), to, Transfer::Direction::kToBuffer, from.size()));
   if (from.empty()) return Barrier(order);
-  if (const std::optional<Buffer> staged = internal::TakeStaging(*device_, *state_, from.size())) {
+  if (const std::optional<Buffer> staged =
+          internal::TakeStaging(*device_, *state_, order, from.size())) {
     std::memcpy(staged->data(), from.data(), from.size());
     return Copy(transfer.buffer(), *staged, order);
   }
@@ -158,7 +179,7 @@ absl::Status Queue::Upload(const Ref& to, std::span<const std::byte> from,
   }
   std::memcpy(snapshot.get(), from.data(), from.size());
   auto step = [transfer, snapshot = std::move(snapshot)] { return transfer.Run(snapshot.get()); };
-  return transfer.Submit(std::move(step), order, Scheduler::Admission::kAny).status();
+  return transfer.Submit(std::move(step), order);
 }
 
 absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Order& order) const {
@@ -170,7 +191,8 @@ absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Ord
 
   // A signal has to come after the bytes are in `to`, which only a host step can promise.
   const std::optional<Buffer> staged =
-      order.signal.empty() ? internal::TakeStaging(*device_, *state_, to.size()) : std::nullopt;
+      order.signal.empty() ? internal::TakeStaging(*device_, *state_, order, to.size())
+                           : std::nullopt;
   if (staged) {
     HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence,
                              internal::SubmitCopy(*state_, *staged, transfer.buffer(), order));

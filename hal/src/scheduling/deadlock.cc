@@ -10,16 +10,6 @@ namespace {
 using Queues = absl::flat_hash_set<const LogicalQueue*>;
 using Waits = std::vector<Goal>;
 
-// The waits that hold up a queue's head. None if the queue will move without any more signals.
-Waits OpenWaits(const LogicalQueue& queue) HALYARD_SCHEDULING {
-  Waits open;
-  if (!queue.waiter.subscribed() || !queue.held.front()->status.ok()) return open;
-  for (const Operation::Edge& wait : queue.held.front()->waits) {
-    if (wait.timeline->Unsignalled(wait.value)) open.push_back({wait.timeline.get(), wait.value});
-  }
-  return open;
-}
-
 // Null unless `queue` is blocked by another queue and by nothing else.
 const LogicalQueue* SoleBlocker(const LogicalQueue& queue) HALYARD_SCHEDULING {
   const Waits open = OpenWaits(queue);
@@ -63,6 +53,15 @@ const LogicalQueue* EndOfChain(Transaction& transaction, const LogicalQueue* que
 }
 
 }  // namespace
+
+Waits OpenWaits(const LogicalQueue& queue) {
+  Waits open;
+  if (!queue.waiter.subscribed() || !queue.held.front()->status.ok()) return open;
+  for (const Operation::Edge& wait : queue.held.front()->waits) {
+    if (wait.timeline->Unsignalled(wait.value)) open.push_back({wait.timeline.get(), wait.value});
+  }
+  return open;
+}
 
 bool IsHopeless(Transaction& transaction, const LogicalQueue& queue, const Goal& wait) {
   if (!wait.timeline->abandoned() || wait.timeline->FindIssued(wait.value) != nullptr) return false;

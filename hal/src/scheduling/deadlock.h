@@ -3,10 +3,15 @@
 #ifndef HAL_SRC_SCHEDULING_DEADLOCK_H_
 #define HAL_SRC_SCHEDULING_DEADLOCK_H_
 
+#include <vector>
+
 #include "hal/src/scheduling/logical_queue.h"
 #include "hal/src/scheduling/waiter.h"
 
 namespace halyard::internal {
+
+// The waits that hold up a queue's head. None if the queue will move without any more signals.
+std::vector<Goal> OpenWaits(const LogicalQueue& queue) HALYARD_SCHEDULING;
 
 // Whether nothing can end a wait at the head of `queue`: the host has no handle to the semaphore,
 // and each queue that promises the value is itself stuck in such a way.

@@ -34,6 +34,9 @@ absl::Status HostWorkers::EnsureFreeThread() {
     wake_.NotifyOne();
     return absl::OkStatus();
   }
+  if (stopped_ || threads_.size() == max_threads_) {
+    return absl::ResourceExhaustedError("no thread is free");
+  }
   HALYARD_ASSIGN_OR_RETURN(
       driver::Thread thread,
       driver::Thread::Start("halyard-host", [self = shared_from_this()] { self->Work(); }));
@@ -45,7 +48,7 @@ absl::Status HostWorkers::EnsureFreeThread() {
 void HostWorkers::Work() {
   const CallbackScope scope;
   driver::MutexLock lock(mutex_);
-  while (!stopped_) {
+  while (!stopped_ || !tasks_.empty()) {
     if (tasks_.empty()) {
       wake_.Wait(mutex_);
       continue;
@@ -56,7 +59,7 @@ void HostWorkers::Work() {
     // Without another thread, the rest take their turn on those there are.
     if (!tasks_.empty()) EnsureFreeThread().IgnoreError();
     mutex_.Unlock();
-    task();
+    std::exchange(task, nullptr)();  // What it holds is released without the lock too.
     mutex_.Lock();
     ++free_threads_;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/scheduling/deadlock.h"
 #include "hal/src/scheduling/scheduler.h"
@@ -16,10 +17,8 @@ namespace {
 // Adding is faster than issuing, so its own call could otherwise last as long as they go on.
 constexpr uint64_t kMostLatecomers = 64;
 
-constinit thread_local const LogicalQueue* running_queue = nullptr;
-
 bool IsInsideCallbackOf(const LogicalQueue& queue) {
-  return running_queue == &queue || Transaction::releasing() != nullptr;
+  return LogicalQueue::running == &queue || Transaction::releasing() != nullptr;
 }
 
 bool HasUnsignalledWait(const Order& order) HALYARD_SCHEDULING {
@@ -107,7 +106,14 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   }
 
   Transaction transaction;  // It ends before a refused draft is released.
-  if (StageFor(queue) != Stage::kOpen) return device_->status();
+  // A host step that has started runs to its end, so its own queues stay open.
+  if (closed_ && queue.owner == LogicalQueue::Owner::kUser) {
+    HALYARD_RETURN_IF_ERROR(device_->status());
+  }
+  for (const auto* edges : {&draft->waits, &draft->signals}) {
+    for (const Operation::Edge& edge : *edges)
+      HALYARD_RETURN_IF_ERROR(edge.timeline->CheckProcess());
+  }
   HALYARD_RETURN_IF_ERROR(CheckSignals(queue, *draft));
   if (admission == Admission::kOnlyIssuedWork && MayNeedCaller(queue, order)) return uint64_t{0};
   if (queue.referee != nullptr) HALYARD_RETURN_IF_ERROR(queue.referee->Admit(*draft));
@@ -115,6 +121,7 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   Operation& operation = *draft.release();
   operation.queue = &queue;
   operation.sequence = ++queue.submitted;
+  operation.precedes_close = !closed_;
   if (operation.work.is_call) queue.last_call = operation.sequence;
   ++submitted_;
   for (Operation::Edge& wait : operation.waits) {
@@ -124,40 +131,40 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   for (const Operation::Edge& signal : operation.signals) {
     signal.timeline->AddPromise(queue, signal.value);
   }
-  if (!queue.self) queue.self = queue.shared_from_this();
+  queue.MarkBusy();
   const bool unclaimed = queue.held.empty();
   queue.held.push_back(&operation);
 
   absl::StatusOr<uint64_t> result = operation.sequence;
-  if (const absl::Status& error = queue.failure.ok() ? lost_ : queue.failure; !error.ok()) {
-    result = error;
+  if (!queue.failure.ok()) {
+    result = queue.failure.Report();
+  } else if (!lost_.ok()) {
+    result = lost_;
   }
   if (unclaimed) Advance(transaction, queue);
   return result;
 }
 
 void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
-  if (!blocked_queues_.empty()) blocked_queues_.erase(&queue);
   ++advancing_threads_;
   const uint64_t last_turn = queue.submitted + kMostLatecomers;
   while (Operation* operation = queue.held.front()) {
     if (operation->sequence > last_turn && HandOver(queue)) break;
-    if (!Unblock(transaction, queue, *operation)) {
-      blocked_queues_.insert(&queue);
-      break;
-    }
+    if (!Unblock(transaction, queue, *operation)) break;
     if (queue.referee != nullptr) {
       const bool was_ok = operation->status.ok();
       queue.referee->Start(*operation);
       if (was_ok && !operation->status.ok()) continue;  // A failure waits for the work before it.
     }
     if (!operation->status.ok()) {
+      BeginRelease(*operation);
       transaction.Release([operation] { operation->work.Release(); });
       Dequeue(*operation);
       Complete(transaction, *operation);
     } else if (operation->work.host_step) {
       const int own = operation->work.is_call ? 0 : 1;
-      absl::Status status = workers_->Run([this, operation] { RunHostStep(*operation); });
+      absl::Status status =
+          workers(operation->work.lane).Run([this, operation] { RunHostStep(*operation); });
       if (status.ok()) {
         own_host_steps_ += own;
         break;  // The worker has the claim now.
@@ -177,24 +184,20 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
 }
 
 bool Scheduler::HandOver(LogicalQueue& queue) {
-  const absl::Status status = workers_->RunIfFree([this, &queue] {
+  const absl::Status status = RunInBackground([this, &queue] {
     Transaction transaction;
     transaction.Keep(queue.self);
     --advancing_threads_;
     Advance(transaction, queue);
   });
-  if (status.ok()) ++advancing_threads_;  // So that closing and draining wait for the worker.
+  if (status.ok()) ++advancing_threads_;  // So that draining waits for the worker.
   return status.ok();
 }
 
 bool Scheduler::Unblock(Transaction& transaction, LogicalQueue& queue, Operation& operation) {
   absl::Status& status = operation.status;
-  if (status.ok()) status = queue.failure;
+  if (status.ok()) status = queue.failure.status();
   if (status.ok()) status = lost_;
-  if (status.ok() && StageFor(queue) == Stage::kCancelling) {
-    status = Error(absl::StatusCode::kCancelled, "the device ", device_->info().uri,
-                   " was closed before the work was issued");
-  }
   if (status.ok()) SubscribeToWaits(transaction, queue, operation);
 
   if (!status.ok()) {
@@ -247,7 +250,7 @@ void Scheduler::SubscribeToWaits(Transaction& transaction, LogicalQueue& queue,
     Timeline& timeline = *wait.timeline;
     if (timeline.Reached(wait.value)) continue;
     if (!timeline.failure().ok()) {
-      operation.status = timeline.failure();
+      operation.status = timeline.failure().status();
       return;
     }
     const Timeline::Issued* signal = timeline.FindIssued(wait.value);
@@ -310,16 +313,22 @@ void Scheduler::Issue(Transaction& transaction, Operation& operation) {
 void Scheduler::RunHostStep(Operation& operation) {
   LogicalQueue& queue = *operation.queue;
   const bool is_call = operation.work.is_call;
-  running_queue = &queue;
+  LogicalQueue::running = &queue;
+  if (operation.precedes_close) PhysicalDevice::usable_while_closing = device_->group();
   Work& work = operation.work;
   absl::Status status = work.probe ? work.probe->RunHostStep(work) : work.host_step();
+  {
+    driver::MutexLock lock(scheduling_mutex);
+    operation.status = std::move(status);
+    BeginRelease(operation);
+  }
   work.Release();
-  running_queue = nullptr;
+  PhysicalDevice::usable_while_closing = 0;
+  LogicalQueue::running = nullptr;
 
   Transaction transaction;
   transaction.Keep(queue.self);
   if (!is_call) --own_host_steps_;
-  operation.status = std::move(status);
   Dequeue(operation);
   Complete(transaction, operation);
   Advance(transaction, queue);

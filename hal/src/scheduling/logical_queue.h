@@ -6,11 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "hal/src/base/failure.h"
 #include "hal/src/layers/attachments.h"
 #include "hal/src/scheduling/intrusive_queue.h"
 #include "hal/src/scheduling/operation.h"
@@ -19,6 +21,13 @@
 namespace halyard::internal {
 
 class Scheduler;
+
+// What a thread that is blocked in one of Halyard's waits is waiting for.
+struct HostWait {
+  std::span<const Goal> goals;
+  Need need = Need::kAll;
+  const LogicalQueue* queue = nullptr;  // Set if the one goal is on this queue's `progress`.
+};
 
 // While it holds work, either it is blocked (`waiter` is subscribed) or exactly one thread has
 // claimed it, to advance it or to run its host step.
@@ -33,6 +42,26 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
     return WithLabel(Within(status, call), "queue", label);
   }
 
+  // Puts the queue into the list of `first_busy`, and keeps it alive, unless it is there.
+  void MarkBusy() HALYARD_SCHEDULING {
+    if (self) return;
+    self = shared_from_this();
+    next_busy = std::exchange(first_busy, this);
+    if (next_busy != nullptr) next_busy->link_to_this = &next_busy;
+    link_to_this = &first_busy;
+  }
+  // Undoes that, and gives the reference that kept the queue alive.
+  std::shared_ptr<LogicalQueue> MarkIdle() HALYARD_SCHEDULING {
+    *link_to_this = next_busy;
+    if (next_busy != nullptr) next_busy->link_to_this = link_to_this;
+    return std::move(self);
+  }
+
+  // The process's queues that have unfinished work, linked through `next_busy`.
+  static constinit inline LogicalQueue* first_busy HALYARD_SCHEDULED = nullptr;
+  // The queue whose host step the calling thread is running, or null.
+  static constinit inline thread_local LogicalQueue* running = nullptr;
+
   const std::shared_ptr<Scheduler> scheduler;
   HardwareQueue& hardware;
   const Owner owner;
@@ -46,7 +75,10 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   uint64_t last_call HALYARD_SCHEDULED = 0;  // The sequence number of a user's last `Call`.
   // Counts the operations that have ended, failed ones too. It never fails itself.
   Timeline progress;
-  absl::Status failure HALYARD_SCHEDULED;
+  const HostWait* step_wait HALYARD_SCHEDULED = nullptr;  // While its host step is in a wait.
+  LogicalQueue* next_busy HALYARD_SCHEDULED = nullptr;
+  LogicalQueue** link_to_this HALYARD_SCHEDULED = nullptr;
+  Failure failure HALYARD_SCHEDULED;
   uint64_t failed_sequence HALYARD_SCHEDULED = 0;
 
   Waiter waiter{*this};

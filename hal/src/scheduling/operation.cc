@@ -1,5 +1,7 @@
 #include "hal/src/scheduling/operation.h"
 
+#include <algorithm>
+
 #include "halyard/status_macros.h"
 
 namespace halyard::internal {
@@ -31,6 +33,31 @@ absl::StatusOr<bool> Work::Prepare(bool queue_is_busy) {
   return true;
 }
 
+bool Work::MayWrite(const Region& region) const {
+  const auto directly = [&](const Write& write) {
+    return write.storage->RegionAt(write.offset_bytes, write.size_bytes).Overlaps(region);
+  };
+  const auto through_slot = [&](const SlotWrite& write) {
+    return bindings.RegionOf(write).Overlaps(region);
+  };
+  return allocated.Overlaps(region) || std::ranges::any_of(recording().writes(), directly) ||
+         std::ranges::any_of(recording().slot_writes(), through_slot);
+}
+
+void Work::MarkWritesFailed(const Failure& failure) const {
+  const auto mark = [&failure](const Write& write) {
+    if (write.storage == nullptr) return;
+    std::unique_ptr<FailedWrite>& failed = write.storage->failed_write;
+    if (!failed || failed->failure.stage() == Failure::Stage::kReported) {
+      failed = std::make_unique<FailedWrite>(FailedWrite{failure, write.offset_bytes});
+    }
+    failed->begin_bytes = std::min(failed->begin_bytes, write.offset_bytes);
+    failed->end_bytes = std::max(failed->end_bytes, write.offset_bytes + write.size_bytes);
+  };
+  for (const Write& write : recording().writes()) mark(write);
+  for (const SlotWrite& write : recording().slot_writes()) mark(bindings.StorageOf(write));
+}
+
 void Work::Release() {
   const CallbackScope scope;
   probe.reset();  // It looks at the commands.
@@ -41,12 +68,14 @@ void Work::Release() {
   bindings.Clear();
   borrowed.list = nullptr;
   host_step = nullptr;
+  lane = Lane::kOwnThread;
   is_call = false;
   if (native) {
     native = nullptr;
     late_failure = absl::OkStatus();
   }
   allocating.reset();
+  allocated = {};
   freeing.reset();
   freed_block.reset();
 }

@@ -20,8 +20,15 @@
 
 namespace halyard::internal {
 
+// The threads that a host step runs on.
+enum class Lane : uint8_t {
+  kOwnThread,   // It may block for anything, as a `Call` may, or a user's thread waits for it.
+  kHostOnly,    // It moves bytes that the host has mapped, and so never waits for a device.
+  kWithDevice,  // It waits for commands that it gives a device.
+};
+
 // What an operation does, with all that this keeps alive. With nothing set, it is a barrier. It is
-// only touched without the scheduling lock, by the one thread that has the operation at the time.
+// only changed without the scheduling lock, by the one thread that has the operation at the time.
 struct Work {
   explicit Work(const PhysicalDevice& device)
       : single(device, /*allows_slots=*/false), bindings(device) {}
@@ -38,6 +45,11 @@ struct Work {
   // memory, and is to be tried again.
   absl::StatusOr<bool> Prepare(bool queue_is_busy);
 
+  // Whether it may write any of `region`. Any thread may ask until `Release` begins.
+  bool MayWrite(const Region& region) const;
+  // Marks the memory that it was to write. The caller has the operation.
+  void MarkWritesFailed(const Failure& failure) const HALYARD_SCHEDULING;
+
   // Lets go of everything but its capacity, which may run users' callbacks.
   void Release();
 
@@ -46,10 +58,12 @@ struct Work {
   BindingTable bindings;
   driver::Submission borrowed;  // Commands that a host step keeps alive, instead of those above.
   absl::AnyInvocable<absl::Status()> host_step;
+  Lane lane = Lane::kOwnThread;
   bool is_call = false;  // The host step is a user's, and so may block for anything.
   absl::AnyInvocable<void(void* stream)> native;
   absl::Status late_failure;  // Found while it was issued, and reported when it has ended.
   std::shared_ptr<Storage> allocating;
+  Region allocated;  // That of `allocating`, which is reset at issue.
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;
   std::unique_ptr<Probe> probe;
@@ -75,6 +89,9 @@ struct Operation {
   LogicalQueue* queue = nullptr;
   uint64_t sequence = 0;  // Its value on the queue's `progress`.
   absl::Status status;
+  Failure failure;              // Of `status`, once that is final.
+  bool is_releasing = false;    // Its work is being released, and must not be looked at.
+  bool precedes_close = false;  // It was submitted while its device was open.
   // After it found no memory: the count of its device's finished operations at which to try again.
   uint64_t retry_at = 0;
   std::vector<driver::Dependency> dependencies;

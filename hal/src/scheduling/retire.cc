@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hal/src/scheduling/scheduler.h"
+#include "hal/src/scheduling/unreported.h"
 
 namespace halyard::internal {
 namespace {
@@ -69,6 +70,9 @@ void Scheduler::Retire(Transaction& transaction) {
     }
     if (batch.empty()) break;
 
+    for (Operation* operation = batch.front(); operation != nullptr; operation = operation->next) {
+      BeginRelease(*operation);
+    }
     // Releasing comes first, so that whoever sees a signal also finds the memory free.
     transaction.Release([&batch] {
       for (Operation* operation = batch.front(); operation != nullptr;
@@ -97,30 +101,49 @@ void Scheduler::CollectComplete(HardwareQueue& hardware, uint64_t ticket,
   }
 }
 
+void Scheduler::AssignFailure(Operation& operation) {
+  Failure& failure = operation.failure;
+  // Work that was issued ahead of a failure has run, but reports that failure.
+  if (!operation.queue->failure.ok()) failure = operation.queue->failure;
+  for (const Operation::Edge& wait : operation.waits) {
+    const Timeline& timeline = *wait.timeline;
+    if (failure.ok() && !timeline.Reached(wait.value) &&
+        (operation.status.ok() || operation.status == timeline.failure().status())) {
+      failure = timeline.failure();
+    }
+  }
+  if (failure.ok() && !operation.status.ok()) failure = Failure(operation.status);
+}
+
+void Scheduler::BeginRelease(Operation& operation) {
+  operation.is_releasing = true;
+  if (operation.status.ok()) return;
+  AssignFailure(operation);
+  operation.work.MarkWritesFailed(operation.failure);
+}
+
 void Scheduler::Complete(Transaction& transaction, Operation& operation) {
   LogicalQueue& queue = *operation.queue;
-  absl::Status& status = operation.status;
-  // Work that was issued ahead of a failure has run, but reports that failure.
-  if (!queue.failure.ok()) status = queue.failure;
-  for (const Operation::Edge& wait : operation.waits) {
-    if (status.ok() && !wait.timeline->Reached(wait.value)) status = wait.timeline->failure();
-  }
-  if (!status.ok() && queue.failure.ok()) {
-    queue.failure = status;
+  AssignFailure(operation);
+  if (!operation.failure.ok() && queue.failure.ok()) {
+    if (queue.owner == LogicalQueue::Owner::kUser) {
+      NoteUnreported(operation.failure, device_->group());
+    }
+    queue.failure = operation.failure;
     queue.failed_sequence = operation.sequence;
     if (queue.waiter.subscribed()) transaction.Claim(queue);
   }
 
   for (const Operation::Edge& signal : operation.signals) {
-    if (status.ok()) {
+    if (operation.failure.ok()) {
       signal.timeline->Raise(transaction, signal.value);
     } else {
-      signal.timeline->Fail(transaction, status);
+      signal.timeline->Fail(transaction, operation.failure);
     }
   }
   queue.progress.Raise(transaction, operation.sequence);
   completed_.Raise(transaction, completed_.value() + 1);
-  if (operation.sequence == queue.submitted) transaction.Keep(std::move(queue.self));
+  if (operation.sequence == queue.submitted) transaction.Keep(queue.MarkIdle());
   Recycle(&operation);
   if (stops_when_done_) StopIfDone(transaction);
 }

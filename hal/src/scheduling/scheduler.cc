@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
+#include <iterator>
 #include <utility>
 
+#include "hal/src/base/fork.h"
 #include "hal/src/scheduling/wait.h"
 #include "halyard/status_macros.h"
 
@@ -70,8 +71,8 @@ Scheduler::~Scheduler() { StopThreads(); }
 
 std::shared_ptr<LogicalQueue> Scheduler::CreateQueue(LogicalQueue::Owner owner) {
   Transaction transaction;
-  return std::make_shared<LogicalQueue>(shared_from_this(),
-                                        *hardware_[created_queues_++ % hardware_.size()], owner);
+  return MakeState<LogicalQueue>(shared_from_this(),
+                                 *hardware_[created_queues_++ % hardware_.size()], owner);
 }
 
 Scheduler::Draft Scheduler::NewOperation() {
@@ -99,39 +100,27 @@ void Scheduler::Recycle(Operation* operation) {
   spare->signals.clear();
   spare->dependencies.clear();
   spare->status = absl::OkStatus();
+  if (!spare->failure.ok()) spare->failure = {};
+  spare->is_releasing = false;
   spare->retry_at = 0;
   spare_operations_.push_back(std::move(spare));
 }
 
-absl::Status Scheduler::Close(Siblings siblings) {
-  {
-    Transaction transaction;
-    for (const auto& scheduler : siblings) {
-      scheduler->stage_ = std::max(scheduler->stage_, Stage::kRefusing);
-      scheduler->device_->MarkClosed();
-    }
-    for (const auto& scheduler : siblings) {
-      while (!CallbackScope::active() && scheduler->advancing_threads_ != 0) {
-        Transaction::Unlocked([] { std::this_thread::sleep_for(kAdvancePollTime); });
-      }
-    }
-    for (const auto& scheduler : siblings) {
-      scheduler->stage_ = Stage::kCancelling;
-      scheduler->WakeBlockedQueues(transaction);
-    }
-  }
-  absl::Status lost;
-  for (const auto& scheduler : siblings) {
-    if (!CallbackScope::active()) scheduler->Drain(/*calls=*/true);
-    Transaction transaction;
-    lost.Update(scheduler->lost_);
-  }
-  return lost;
+void Scheduler::BeginClosing() {
+  closed_ = true;
+  device_->MarkClosed();
+}
+
+void Scheduler::CancelHead(Transaction& transaction, LogicalQueue& queue) {
+  queue.held.front()->status =
+      Error(absl::StatusCode::kCancelled, "the device ", device_->info().uri,
+            " was closed while the work waited for a signal that could not come");
+  transaction.Claim(queue);
 }
 
 // Left to itself, one of the threads could end up releasing the vendor's objects while the process
 // is exiting, which vendors do not survive.
-void Scheduler::Abandon(Siblings siblings) {
+bool Scheduler::Abandon(Siblings siblings) {
   const auto count_completed = [siblings] {
     Transaction transaction;
     uint64_t count = 0;
@@ -141,14 +130,17 @@ void Scheduler::Abandon(Siblings siblings) {
   // The work of one may release that of another, which has been drained already.
   for (bool moved = !CallbackScope::active(); moved;) {
     const uint64_t before = count_completed();
-    for (const auto& scheduler : siblings) scheduler->Drain(/*calls=*/false);
+    for (const auto& scheduler : siblings) scheduler->Drain();
     moved = count_completed() != before;
   }
   Transaction transaction;
+  bool finished = true;
   for (const auto& scheduler : siblings) {
+    finished = finished && scheduler->completed_.Reached(scheduler->submitted_);
     scheduler->stops_when_done_ = true;
     scheduler->StopIfDone(transaction);
   }
+  return finished;
 }
 
 void Scheduler::StopIfDone(Transaction& transaction) {
@@ -162,16 +154,12 @@ void Scheduler::Lose(Transaction& transaction, const absl::Status& cause) {
   if (!lost_.ok()) return;
   device_->MarkLost(cause);
   lost_ = device_->status();
-  WakeBlockedQueues(transaction);
-}
-
-void Scheduler::WakeBlockedQueues(Transaction& transaction) {
-  for (LogicalQueue* queue : blocked_queues_) {
-    if (queue->waiter.subscribed()) transaction.Claim(*queue);
+  for (LogicalQueue* queue = LogicalQueue::first_busy; queue != nullptr; queue = queue->next_busy) {
+    if (queue->scheduler.get() == this && queue->waiter.subscribed()) transaction.Claim(*queue);
   }
 }
 
-bool Scheduler::Drain(bool calls) {
+void Scheduler::Drain() {
   for (;;) {
     Transaction transaction;
     HardwareQueue* busy = nullptr;
@@ -181,12 +169,12 @@ bool Scheduler::Drain(bool calls) {
     const bool finished = completed_.Reached(submitted_);
     if (busy != nullptr) {
       Await(transaction, *busy, busy->issued_ticket, {}, kLongestSleep);
-    } else if (retiring_ || ((calls || advancing_threads_ + own_host_steps_ != 0) && !finished)) {
+    } else if (retiring_ || (advancing_threads_ + own_host_steps_ != 0 && !finished)) {
       Waiter waiter;
       waiter.Subscribe(completed_, completed_.value() + 1);
       waiter.Park(driver::Clock::now() + kAdvancePollTime);
     } else {
-      return finished;
+      return;
     }
   }
 }
@@ -199,10 +187,8 @@ void Scheduler::StopThreads() {
       hardware->watcher_wake.NotifyOne();
     }
   }
-  std::vector<driver::Thread> threads = workers_->Stop();
-  for (driver::Thread& watcher : std::exchange(watchers_, {})) {
-    threads.push_back(std::move(watcher));
-  }
+  std::vector<driver::Thread> threads = std::exchange(watchers_, {});
+  for (const auto& lane : workers_) std::ranges::move(lane->Stop(), std::back_inserter(threads));
   // Two schedulers' threads must never wait for each other to end.
   if (CallbackScope::active()) {
     for (driver::Thread& thread : threads) thread.Detach();

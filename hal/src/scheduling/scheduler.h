@@ -7,13 +7,15 @@
 #ifndef HAL_SRC_SCHEDULING_SCHEDULER_H_
 #define HAL_SRC_SCHEDULING_SCHEDULER_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "hal/src/device/physical_device.h"
@@ -83,19 +85,25 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Retires what is complete, without blocking.
   void Poll();
 
-  static absl::Status Close(Siblings siblings);
+  // Refuses the user's new work, but for that of `Call`s that came before.
+  void BeginClosing() HALYARD_SCHEDULING;
+  // Fails the operation that a blocked queue is waiting with.
+  void CancelHead(Transaction& transaction, LogicalQueue& queue) HALYARD_SCHEDULING;
+  const absl::Status& lost() const HALYARD_SCHEDULING { return lost_; }
 
-  // The user has dropped the last handle by which to submit.
-  static void Abandon(Siblings siblings);
+  // Runs a task that may block on a thread of its own.
+  absl::Status RunInBackground(absl::AnyInvocable<void()> task) {
+    return workers(Lane::kOwnThread).RunIfFree(std::move(task));
+  }
+
+  // The user has dropped the last handle by which to submit. False if work is left.
+  static bool Abandon(Siblings siblings);
 
  private:
-  // Between the last two, work that waits for nothing but a thread to issue it still runs.
-  enum class Stage : uint8_t { kOpen, kRefusing, kCancelling };
+  // Each thread of a bounded lane pins up to 4 MiB on each device that it moves bytes to or from.
+  static constexpr size_t kThreadsInBoundedLane = 8;
 
-  // A host step that has started is drained like issued work, so its queues stay open.
-  Stage StageFor(const LogicalQueue& queue) const HALYARD_SCHEDULING {
-    return queue.owner == LogicalQueue::Owner::kUser ? stage_ : Stage::kOpen;
-  }
+  HostWorkers& workers(Lane lane) const { return *workers_[static_cast<size_t>(lane)]; }
 
   // Passes the claim on a queue to a worker. False if none is free and none can be started.
   bool HandOver(LogicalQueue& queue) HALYARD_SCHEDULING;
@@ -112,15 +120,18 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void Retire(Transaction& transaction) HALYARD_SCHEDULING;
   void CollectComplete(HardwareQueue& hardware, uint64_t ticket,
                        IntrusiveQueue<Operation>& batch) HALYARD_SCHEDULING;
+  // Gives an operation that has an error its `failure`: that of its queue or of a wait if the error
+  // comes from there, and otherwise a new one.
+  void AssignFailure(Operation& operation) HALYARD_SCHEDULING;
+  // Comes before the release of an operation's work, once its status is known.
+  void BeginRelease(Operation& operation) HALYARD_SCHEDULING;
   // Signals or fails for an operation whose work has been released.
   void Complete(Transaction& transaction, Operation& operation) HALYARD_SCHEDULING;
   void Recycle(Operation* operation) HALYARD_SCHEDULING;
 
   void Lose(Transaction& transaction, const absl::Status& cause) HALYARD_SCHEDULING;
-  void WakeBlockedQueues(Transaction& transaction) HALYARD_SCHEDULING;
-  // Waits for work that has started, but for a user's `Call` only with `calls`. True if none is
-  // left.
-  bool Drain(bool calls);
+  // Waits for work that has started, but not for a user's `Call`.
+  void Drain();
   // Once the last work of an abandoned device has ended, stops the threads after the transaction.
   void StopIfDone(Transaction& transaction) HALYARD_SCHEDULING;
   void StopThreads();
@@ -128,15 +139,17 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const std::shared_ptr<PhysicalDevice> device_;
   std::vector<std::shared_ptr<HardwareQueue>> hardware_;
   std::vector<driver::Thread> watchers_;
-  const std::shared_ptr<HostWorkers> workers_ = std::make_shared<HostWorkers>();
+  const std::array<std::shared_ptr<HostWorkers>, 3> workers_ = {
+      // By `Lane`.
+      std::make_shared<HostWorkers>(), std::make_shared<HostWorkers>(kThreadsInBoundedLane),
+      std::make_shared<HostWorkers>(kThreadsInBoundedLane)};
 
   size_t created_queues_ HALYARD_SCHEDULED = 0;
-  absl::flat_hash_set<LogicalQueue*> blocked_queues_ HALYARD_SCHEDULED;
   std::vector<std::unique_ptr<Operation>> spare_operations_ HALYARD_SCHEDULED;
   uint64_t submitted_ HALYARD_SCHEDULED = 0;
   Timeline completed_;  // Counts the operations of all queues that have ended.
   absl::Status lost_ HALYARD_SCHEDULED;
-  Stage stage_ HALYARD_SCHEDULED = Stage::kOpen;
+  bool closed_ HALYARD_SCHEDULED = false;
   bool stops_when_done_ HALYARD_SCHEDULED = false;
 
   // One thread retires at a time, so that signals keep their order while it is without the lock.
@@ -145,6 +158,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   int advancing_threads_ HALYARD_SCHEDULED = 0;
   int own_host_steps_ HALYARD_SCHEDULED = 0;  // Those that are running, but for users' calls.
 };
+
+// Refuses the state of an empty `Queue`, and of one from before a fork.
+inline absl::Status CheckQueue(const LogicalQueue* queue) {
+  return queue != nullptr ? queue->scheduler->device()->CheckProcess() : EmptyHandle("Queue");
+}
 
 }  // namespace halyard::internal
 

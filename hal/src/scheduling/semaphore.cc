@@ -25,9 +25,21 @@ absl::StatusOr<size_t> WaitThroughLayers(absl::Span<const Point> points, bool an
 
 }  // namespace
 
+SemaphoreState::~SemaphoreState() {
+  Transaction transaction;
+  if (!timeline->CheckProcess().ok()) {
+    Leak(timeline);
+    return;
+  }
+  // Cancelled work may hold the next semaphore of a long chain, which must not recurse.
+  Transaction* outer = Transaction::releasing();
+  timeline->Abandon(outer != nullptr ? *outer : transaction);
+}
+
 absl::Status SemaphoreState::Signal(uint64_t value) const {
   Transaction transaction;
-  HALYARD_RETURN_IF_ERROR(timeline->failure());
+  HALYARD_RETURN_IF_ERROR(timeline->CheckProcess());
+  HALYARD_RETURN_IF_ERROR(timeline->failure().Report());
   if (timeline->Reached(value)) {
     return Invalid("a signal of ", value, " does not raise ",
                    Labelled("a semaphore", timeline->label()), " that is at ", timeline->value());
@@ -40,14 +52,16 @@ absl::Status SemaphoreState::Signal(uint64_t value) const {
 absl::Status SemaphoreState::Fail(const absl::Status& error) const {
   if (error.ok()) return Invalid("a semaphore cannot fail with an OK status");
   Transaction transaction;
-  timeline->Fail(transaction, error);
+  HALYARD_RETURN_IF_ERROR(timeline->CheckProcess());
+  timeline->Fail(transaction, Failure(error));
   return absl::OkStatus();
 }
 
 absl::StatusOr<uint64_t> SemaphoreState::Query() const {
   Transaction transaction;
+  HALYARD_RETURN_IF_ERROR(timeline->CheckProcess());
   Refresh(transaction, *timeline);
-  HALYARD_RETURN_IF_ERROR(timeline->failure());
+  HALYARD_RETURN_IF_ERROR(timeline->failure().Report());
   return timeline->value();
 }
 

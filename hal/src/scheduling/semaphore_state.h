@@ -16,12 +16,7 @@ namespace halyard::internal {
 // Only the user's handles hold this; work holds the timeline.
 struct SemaphoreState {
   explicit SemaphoreState(const std::string& label) : timeline(std::make_shared<Timeline>(label)) {}
-  ~SemaphoreState() {
-    Transaction transaction;
-    // Cancelled work may hold the next semaphore of a long chain, which must not recurse.
-    Transaction* outer = Transaction::releasing();
-    timeline->Abandon(outer != nullptr ? *outer : transaction);
-  }
+  ~SemaphoreState();
 
   // As those of `Semaphore`, but past any layers.
   absl::Status Signal(uint64_t value) const;

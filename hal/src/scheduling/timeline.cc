@@ -44,9 +44,9 @@ void Timeline::Raise(Transaction& transaction, uint64_t value) {
   Announce(transaction, News::kReached, before, value);
 }
 
-void Timeline::Fail(Transaction& transaction, const absl::Status& error) {
+void Timeline::Fail(Transaction& transaction, const Failure& failure) {
   if (!failure_.ok()) return;
-  failure_ = error;
+  failure_ = failure;
   issued_.clear();
   first_issued_ = 0;
   Announce(transaction, News::kFailed, value_, kEveryValue);

@@ -15,6 +15,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "hal/src/base/failure.h"
+#include "hal/src/base/fork.h"
 #include "hal/src/scheduling/referee.h"
 #include "hal/src/scheduling/transaction.h"
 #include "hal/src/scheduling/waiter.h"
@@ -42,9 +44,19 @@ class Timeline {
   Timeline() = default;
   explicit Timeline(std::string label) : label_(std::move(label)) {}
 
+  // In the child of a fork, takes the timeline over if the parent's work and threads had no part in
+  // it at the time. Otherwise it is FailedPrecondition, and nothing else of it may be called.
+  absl::Status CheckProcess() HALYARD_SCHEDULING {
+    if (stamp_.inherited() && waiters_.empty() && promises_.empty() && issued_.empty() &&
+        !witness) {
+      stamp_ = {};
+    }
+    return stamp_.Check("a semaphore that was in use");
+  }
+
   const std::string& label() const { return label_; }
   uint64_t value() const HALYARD_SCHEDULING { return value_; }
-  const absl::Status& failure() const HALYARD_SCHEDULING { return failure_; }
+  const Failure& failure() const HALYARD_SCHEDULING { return failure_; }
   bool Reached(uint64_t value) const HALYARD_SCHEDULING { return value_ >= value; }
 
   // The first issued signal that will reach a value that is not reached yet, or null.
@@ -61,7 +73,7 @@ class Timeline {
   // None of these does anything after a failure, or with a value that is reached.
   void NoteIssued(Transaction& transaction, const Issued& signal) HALYARD_SCHEDULING;
   void Raise(Transaction& transaction, uint64_t value) HALYARD_SCHEDULING;
-  void Fail(Transaction& transaction, const absl::Status& error) HALYARD_SCHEDULING;
+  void Fail(Transaction& transaction, const Failure& failure) HALYARD_SCHEDULING;
 
   void AddPromise(const LogicalQueue& queue, uint64_t value) HALYARD_SCHEDULING;
   void RemovePromise(const LogicalQueue& queue) HALYARD_SCHEDULING;
@@ -86,7 +98,8 @@ class Timeline {
 
   const std::string label_;
   uint64_t value_ HALYARD_SCHEDULED = 0;
-  absl::Status failure_ HALYARD_SCHEDULED;
+  ProcessStamp stamp_ HALYARD_SCHEDULED;
+  Failure failure_ HALYARD_SCHEDULED;
   bool abandoned_ HALYARD_SCHEDULED = false;
   bool has_unchecked_signals_ HALYARD_SCHEDULED = false;
   // In rising order of value. Those before `first_issued_` are reached and wait to be removed.

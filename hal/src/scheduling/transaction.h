@@ -26,12 +26,16 @@ constinit inline driver::Mutex scheduling_mutex;
 // Holds the lock. Before it lets go, it advances every queue that its changes have unblocked.
 class ABSL_SCOPED_LOCKABLE Transaction {
  public:
-  Transaction() ABSL_EXCLUSIVE_LOCK_FUNCTION(scheduling_mutex) { scheduling_mutex.Lock(); }
+  Transaction() ABSL_EXCLUSIVE_LOCK_FUNCTION(scheduling_mutex) {
+    ++open_on_thread_;
+    scheduling_mutex.Lock();
+  }
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() ABSL_UNLOCK_FUNCTION() {
     if (!ready_.empty()) Flush();
     scheduling_mutex.Unlock();
+    --open_on_thread_;
   }
 
   // Takes on a queue with held work that is blocked, or that no one is advancing yet.
@@ -63,9 +67,17 @@ class ABSL_SCOPED_LOCKABLE Transaction {
 
   // The transaction in whose `Release` the calling thread is, or null.
   static Transaction* releasing() { return releasing_; }
+  // Whether the calling thread is inside one, with the lock or without.
+  static bool is_open() { return open_on_thread_ != 0; }
+  // In the child of a fork, drops what the thread was doing in the parent.
+  static void Forget() {
+    releasing_ = nullptr;
+    open_on_thread_ = 0;
+  }
 
  private:
   static constinit inline thread_local Transaction* releasing_ = nullptr;
+  static constinit inline thread_local int open_on_thread_ = 0;
 
   IntrusiveQueue<LogicalQueue> ready_;
   absl::InlinedVector<std::shared_ptr<const void>, 16> kept_;
@@ -81,6 +93,7 @@ class CallbackScope {
   ~CallbackScope() { --depth_; }
 
   static bool active() { return depth_ > 0; }
+  static void Forget() { depth_ = 0; }
 
  private:
   static constinit inline thread_local int depth_ = 0;

@@ -13,17 +13,11 @@ namespace {
 
 using driver::Clock;
 
-Clock::time_point DeadlineAfter(absl::Duration timeout) {
-  constexpr absl::Duration kForEver = absl::Hours(24 * 365 * 100);
-  if (timeout > kForEver) return Clock::time_point::max();
-  return Clock::now() + absl::ToChronoNanoseconds(std::max(timeout, absl::ZeroDuration()));
-}
-
 // The result of a wait, if it has one yet.
 using WaitResult = std::optional<absl::StatusOr<size_t>>;
 
 WaitResult Decide(std::span<const Goal> goals, Need need) HALYARD_SCHEDULING {
-  const absl::Status* failure = nullptr;
+  const Failure* failure = nullptr;
   bool all_reached = true;
   for (size_t i = 0; i < goals.size(); ++i) {
     const Timeline& timeline = *goals[i].timeline;
@@ -34,7 +28,7 @@ WaitResult Decide(std::span<const Goal> goals, Need need) HALYARD_SCHEDULING {
       if (failure == nullptr && !timeline.failure().ok()) failure = &timeline.failure();
     }
   }
-  if (failure != nullptr) return *failure;
+  if (failure != nullptr) return failure->Report();
   if (all_reached) return size_t{0};
   return std::nullopt;
 }
@@ -162,18 +156,31 @@ class Wait {
 // Waits, and gives what `conclude` makes of the result, which is none after a timeout. Nothing can
 // change in between.
 template <typename Conclude>
-auto WaitAndConclude(std::span<const Goal> goals, Need need, absl::Duration timeout,
-                     Conclude conclude) {
+auto WaitAndConclude(const HostWait& wanted, absl::Duration timeout, Conclude conclude) {
+  const auto& [goals, need, queue] = wanted;
   Wait wait(goals, need, timeout);
   for (;;) {
     Transaction transaction;
+    for (const Goal& goal : goals) {
+      absl::Status status = goal.timeline->CheckProcess();
+      if (!status.ok()) return decltype(conclude(WaitResult()))(std::move(status));
+    }
     if (auto result = Decide(goals, need)) return conclude(std::move(result));
+    LogicalQueue* const running = LogicalQueue::running;
+    if (running != nullptr) running->step_wait = &wanted;
     const bool in_time = wait.Step(transaction);
+    if (running != nullptr) running->step_wait = nullptr;
     if (auto result = Decide(goals, need); result || !in_time) return conclude(std::move(result));
   }
 }
 
 }  // namespace
+
+Clock::time_point DeadlineAfter(absl::Duration timeout) {
+  constexpr absl::Duration kForEver = absl::Hours(24 * 365 * 100);
+  if (timeout > kForEver) return Clock::time_point::max();
+  return Clock::now() + absl::ToChronoNanoseconds(std::max(timeout, absl::ZeroDuration()));
+}
 
 absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout) {
   const auto conclude = [&](WaitResult&& result) HALYARD_SCHEDULING -> absl::StatusOr<size_t> {
@@ -181,7 +188,7 @@ absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Dur
     TellWitnesses(goals, need, *result);
     return *std::move(result);
   };
-  return WaitAndConclude(goals, need, timeout, conclude);
+  return WaitAndConclude({goals, need}, timeout, conclude);
 }
 
 void Refresh(Transaction& transaction, const Timeline& timeline) {
@@ -199,12 +206,19 @@ void Refresh(Transaction& transaction, const Timeline& timeline) {
 absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
   const Goal goal{&queue.progress, sequence};
   const auto conclude = [&](WaitResult&& result) HALYARD_SCHEDULING {
-    if (result) return queue.failed_sequence <= sequence ? queue.failure : absl::OkStatus();
+    if (result)
+      return queue.failed_sequence <= sequence ? queue.failure.Report() : absl::OkStatus();
     return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout), " ",
                  Labelled("the queue", queue.label), " has finished ", queue.progress.value(),
                  " of ", sequence, " operations; ", DiagnoseQueue(queue));
   };
-  return WaitAndConclude({&goal, 1}, Need::kAll, timeout, conclude);
+  return WaitAndConclude({{&goal, 1}, Need::kAll, &queue}, timeout, conclude);
+}
+
+void WaitForProgress(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
+  const Goal goal{&queue.progress, sequence};
+  const auto conclude = [](WaitResult&& /*result*/) { return absl::OkStatus(); };
+  WaitAndConclude({{&goal, 1}, Need::kAll, &queue}, timeout, conclude).IgnoreError();
 }
 
 absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout) {

@@ -18,6 +18,8 @@ namespace halyard::internal {
 // semaphore, so it looks up this often.
 inline constexpr auto kLongestSleep = std::chrono::milliseconds(20);
 
+driver::Clock::time_point DeadlineAfter(absl::Duration timeout);
+
 // With `kAny`, gives the lowest index of a goal that is reached. The calling thread watches the
 // device and retires the work itself where it can, so that no other thread is on the way.
 absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout);
@@ -29,6 +31,9 @@ void Refresh(Transaction& transaction, const Timeline& timeline) HALYARD_SCHEDUL
 // Waits for an operation of `queue` to end, and gives its result.
 absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence,
                               absl::Duration timeout = absl::InfiniteDuration());
+
+// As `WaitForOperation`, but with no result, and so without reporting the queue's failure.
+void WaitForProgress(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout);
 
 // As `WaitForOperation`, for the last one that has been submitted.
 absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout = absl::InfiniteDuration());

@@ -1,19 +1,11 @@
 #include "tools/halyard/replay/objects.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace halyard::tools {
 namespace {
 
 Extent ExtentOf(const format::Triple& counts) { return {counts[0], counts[1], counts[2]}; }
-
-template <typename T>
-Scalar Load(format::Data bytes) {
-  T value = 0;
-  std::memcpy(&value, bytes.data(), sizeof(T));
-  return value;
-}
 
 }  // namespace
 
@@ -67,19 +59,11 @@ absl::StatusOr<Point> ReplayedObjects::ToSignal(const format::Point& point) {
 }
 
 absl::StatusOr<Scalar> ScalarOf(format::Data bytes) {
-  switch (bytes.size()) {
-    case sizeof(uint8_t):
-      return Load<uint8_t>(bytes);
-    case sizeof(uint16_t):
-      return Load<uint16_t>(bytes);
-    case sizeof(uint32_t):
-      return Load<uint32_t>(bytes);
-    case sizeof(uint64_t):
-      return Load<uint64_t>(bytes);
-    default:
-      return absl::DataLossError(
-          absl::StrCat("the capture is damaged: it has a scalar of ", bytes.size(), " bytes"));
+  if (const auto scalar = Scalar::FromBytes(bytes.data(), bytes.size(), NumberKind::kUnknown)) {
+    return *scalar;
   }
+  return absl::DataLossError(
+      absl::StrCat("the capture is damaged: it has a scalar of ", bytes.size(), " bytes"));
 }
 
 }  // namespace halyard::tools

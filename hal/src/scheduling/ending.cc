@@ -1,0 +1,134 @@
+#include "hal/src/scheduling/ending.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "hal/src/base/fork.h"
+#include "hal/src/scheduling/deadlock.h"
+#include "hal/src/scheduling/settle.h"
+#include "hal/src/scheduling/unreported.h"
+#include "hal/src/scheduling/wait.h"
+#include "halyard/driver/exit.h"
+#include "halyard/registry.h"
+#include "halyard/status_macros.h"
+
+namespace halyard {
+namespace internal {
+namespace {
+
+// All the work that the user has submitted to the physical devices of a group, or to any.
+std::vector<Milestone> UnfinishedWork(std::optional<uint64_t> group) {
+  std::vector<Milestone> milestones;
+  const Transaction transaction;
+  for (LogicalQueue* queue = LogicalQueue::first_busy; queue != nullptr; queue = queue->next_busy) {
+    const uint64_t its_group = queue->scheduler->device()->group();
+    if (queue->owner == LogicalQueue::Owner::kUser && its_group == group.value_or(its_group)) {
+      milestones.push_back({queue->self, queue->submitted});
+    }
+  }
+  std::ranges::reverse(milestones);  // The oldest work is the likeliest to end first.
+  return milestones;
+}
+
+// Cancels the work that waits for a missing signal itself. What depends on it then fails with it,
+// or goes on if it is a `Call`. Where there is no such work, the queues are stalled by a cycle or
+// by another device, and all are cancelled. False if no queue was blocked.
+bool CancelStalled(const std::vector<Milestone>& milestones) {
+  Transaction transaction;
+  if (!AreStalled(milestones, GatedCalls::kWaitForThem)) return true;
+  std::vector<LogicalQueue*> blocked;
+  std::vector<LogicalQueue*> unsignalled;
+  for (const Milestone& milestone : milestones) {
+    const std::vector<Goal> open = OpenWaits(*milestone.queue);
+    if (!open.empty()) blocked.push_back(milestone.queue.get());
+    if (std::ranges::any_of(open, IsMissing)) unsignalled.push_back(milestone.queue.get());
+  }
+  for (LogicalQueue* queue : unsignalled.empty() ? blocked : unsignalled) {
+    queue->scheduler->CancelHead(transaction, *queue);
+  }
+  return !blocked.empty();
+}
+
+// A running `Call` may yet signal or submit, so nothing is cancelled while anything moves.
+void FinishOrCancel(uint64_t group) {
+  for (std::vector<Milestone> work; !(work = UnfinishedWork(group)).empty();) {
+    Settle(work, GatedCalls::kWaitForThem);
+    work = UnfinishedWork(group);
+    if (work.empty() || CancelStalled(work)) continue;
+    // Only `Call`s are left, and they wait for another device's held work.
+    WaitForProgress(*work.front().queue, work.front().sequence, absl::FromChrono(kLongestSleep));
+  }
+}
+
+// The second round is for what `Call`s submit during the first. Going on until nothing is left
+// would never end beside a thread that keeps submitting.
+void FinishRunnableWork(absl::FunctionRef<void(const Milestone&)> on_each) {
+  for (int round = 0; round < 2; ++round) {
+    std::vector<Milestone> work = UnfinishedWork(std::nullopt);
+    for (const Milestone& milestone : work) on_each(milestone);
+    Settle(work, GatedCalls::kCountAsStalled);
+  }
+}
+
+void FinishAtExit() {
+  // A signal handler, a vendor or a `release` that calls `exit` has interrupted the scheduler's own
+  // work on this thread, which can then never end.
+  if (Transaction::is_open()) return;
+  // The end of an abandoned device's work would have a worker release the vendor's objects, just as
+  // the exit goes on to tear the vendor down.
+  FinishRunnableWork([](const Milestone& milestone) {
+    const Transaction transaction;
+    Leak(milestone.queue->scheduler);
+  });
+}
+
+}  // namespace
+
+absl::Status Close(Scheduler::Siblings siblings) {
+  HALYARD_RETURN_IF_ERROR(siblings.front()->device()->CheckProcess());
+  const uint64_t group = siblings.front()->device()->group();
+  if (PhysicalDevice::usable_while_closing == group) PhysicalDevice::usable_while_closing = 0;
+  {
+    const Transaction transaction;
+    for (const auto& scheduler : siblings) scheduler->BeginClosing();
+  }
+  if (CallbackScope::active()) {
+    HALYARD_RETURN_IF_ERROR(siblings.front()->RunInBackground([group] { FinishOrCancel(group); }));
+  } else {
+    FinishOrCancel(group);
+  }
+  const Transaction transaction;
+  absl::Status status;
+  for (const auto& scheduler : siblings) status.Update(scheduler->lost());
+  status.Update(TakeUnreported(group));
+  return status;
+}
+
+void Abandon(Scheduler::Siblings siblings) {
+  if (siblings.empty()) return;
+  if (!Scheduler::Abandon(siblings)) FinishWorkAtExit().IgnoreError();
+  const Transaction transaction;
+  OrphanUnreported(siblings.front()->device()->group());
+}
+
+absl::Status FinishWorkAtExit() {
+  driver::finish_work_at_exit = FinishAtExit;
+  if (std::atexit(FinishAtExit) == 0) return absl::OkStatus();
+  return absl::ResourceExhaustedError("atexit failed");
+}
+
+}  // namespace internal
+
+absl::Status FinishAll() {
+  if (internal::CallbackScope::active()) {
+    return absl::FailedPreconditionError("FinishAll inside a callback would wait for itself");
+  }
+  internal::FinishRunnableWork([](const internal::Milestone& /*milestone*/) {});
+  const internal::Transaction transaction;
+  return internal::TakeUnreported(std::nullopt);
+}
+
+}  // namespace halyard

@@ -1,0 +1,119 @@
+#include "hal/src/scheduling/writers.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/inlined_vector.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/scheduling/diagnosis.h"
+#include "hal/src/scheduling/hardware_queue.h"
+#include "hal/src/scheduling/settle.h"
+#include "hal/src/scheduling/wait.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+// The names under which work may write a buffer's bytes.
+using Aliases = absl::InlinedVector<Write, 2>;
+
+// The last operation of each queue that may write them.
+std::vector<Milestone> FindWriters(const Aliases& aliases) HALYARD_SCHEDULING {
+  absl::flat_hash_map<LogicalQueue*, uint64_t> last_writers;
+  const auto search = [&](const IntrusiveQueue<Operation>& operations) {
+    for (const Operation* next = operations.front(); next != nullptr; next = next->next) {
+      const auto is_written = [next](const Write& alias) {
+        return next->work.MayWrite(alias.storage->RegionAt(alias.offset_bytes, alias.size_bytes));
+      };
+      // The host step that owns a queue is a writer itself, and so stands for that queue's work.
+      if (next->queue->owner == LogicalQueue::Owner::kUser && !next->is_releasing &&
+          std::ranges::any_of(aliases, is_written)) {
+        last_writers[next->queue] = std::max(last_writers[next->queue], next->sequence);
+      }
+    }
+  };
+  absl::flat_hash_set<const HardwareQueue*> searched;
+  for (LogicalQueue* queue = LogicalQueue::first_busy; queue != nullptr; queue = queue->next_busy) {
+    search(queue->held);
+    if (searched.insert(&queue->hardware).second) search(queue->hardware.in_flight);
+  }
+  std::vector<Milestone> writers;
+  writers.reserve(last_writers.size());
+  for (const auto& [queue, sequence] : last_writers) writers.push_back({queue->self, sequence});
+  return writers;
+}
+
+absl::Status Stalled(const std::string& cause) {
+  return Error(absl::StatusCode::kFailedPrecondition,
+               "work that writes it cannot run yet: ", cause);
+}
+
+// Refuses at once a writer that waits for a missing signal, even if work before it is still
+// running.
+absl::Status CheckSignalled(const Milestone& writer) HALYARD_SCHEDULING {
+  for (const Operation* next = writer.queue->held.front();
+       next != nullptr && next->sequence <= writer.sequence; next = next->next) {
+    for (const Operation::Edge& wait : next->waits) {
+      if (!IsMissing({wait.timeline.get(), wait.value}) || !next->status.ok()) continue;
+      return Stalled(DiagnosePoint(*wait.timeline, wait.value));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FailureOf(const Write& alias) HALYARD_SCHEDULING {
+  const FailedWrite* failed = alias.storage->failed_write.get();
+  if (failed == nullptr || failed->failure.stage() == Failure::Stage::kReported ||
+      std::max(failed->begin_bytes, alias.offset_bytes) >=
+          std::min(failed->end_bytes, alias.offset_bytes + alias.size_bytes)) {
+    return absl::OkStatus();
+  }
+  return Within(failed->failure.Report(Failure::Stage::kReportedForMemory),
+                "work that was to write it has failed");
+}
+
+absl::Status AwaitWriters(const Aliases& aliases, absl::Duration timeout) {
+  std::vector<Milestone> writers;
+  {
+    const Transaction transaction;
+    writers = FindWriters(aliases);
+    for (const Milestone& writer : writers) HALYARD_RETURN_IF_ERROR(CheckSignalled(writer));
+  }
+  if (!writers.empty() && Transaction::is_open()) {
+    return Stalled("the caller is inside a callback that must not wait for the device");
+  }
+  const bool in_time = Settle(writers, GatedCalls::kWaitForThem, DeadlineAfter(timeout));
+
+  const Transaction transaction;
+  for (const Milestone& writer : writers) {
+    if (writer.reached()) continue;
+    const std::string cause = writer.queue.get() == LogicalQueue::running
+                                  ? "it is behind the Call that the caller is in"
+                                  : DiagnoseQueue(*writer.queue);
+    if (in_time) return Stalled(cause);
+    return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout),
+                 " work that writes it has not ended: ", cause);
+  }
+  for (const Write& alias : aliases) HALYARD_RETURN_IF_ERROR(FailureOf(alias));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status WaitForWrites(const Buffer& buffer, absl::Duration timeout) {
+  Storage& storage = *Access::state(buffer);
+  HALYARD_RETURN_IF_ERROR(storage.device()->CheckProcess());
+  Aliases aliases = {{&storage, buffer.offset_bytes(), buffer.size_bytes()}};
+  if (storage.all_globals != nullptr) aliases.push_back({storage.all_globals, 0, 1});
+  const std::shared_ptr<Storage> block =
+      storage.ordered() != nullptr ? storage.ordered()->Pin().value_or(nullptr) : nullptr;
+  if (block) aliases.push_back({block.get(), buffer.offset_bytes(), buffer.size_bytes()});
+  return Within(AwaitWriters(aliases, timeout), "cannot read ",
+                Labelled("the buffer", storage.label));
+}
+
+}  // namespace halyard::internal
