@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
   const halyard_launch launch = halyard_launch_1d(kCount / 256, 256);
   const halyard_argument arguments[] = {
       halyard_by_ref(halyard_read_only(halyard_whole(y))), halyard_by_ref(halyard_whole(y)),
-      halyard_by_value(&a, sizeof a), halyard_by_value(&count, sizeof count)};
+      halyard_by_float(&a, sizeof a), halyard_by_integer(&count, sizeof count)};
   check(halyard_queue_upload(queue, halyard_whole(y), values, sizeof values, NULL));
   check(halyard_queue_fill(queue, halyard_whole(bias), &half, sizeof half, NULL));
   check(halyard_queue_dispatch(queue, saxpy, &launch, arguments, 4, NULL));

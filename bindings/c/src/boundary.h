@@ -75,8 +75,8 @@ absl::StatusOr<std::span<T>> ListOf(const char* name, T* items, size_t count) {
   return Invalid(name, " is null, with a count of ", count);
 }
 
-// No struct has grown yet, so none may be shorter than the library's. One that is longer must have
-// only defaults in the members that this release does not know.
+// Refuses a struct that is shorter than the library's. One that is longer must have only defaults
+// in the members that this release does not know.
 absl::Status CheckOtherSize(const char* name, const void* given, size_t known_bytes, bool is_input);
 
 // Gives the caller's struct, or the defaults for null.
@@ -88,6 +88,18 @@ absl::StatusOr<const Struct*> Read(const char* name, const Struct* given) {
     HALYARD_RETURN_IF_ERROR(CheckOtherSize(name, given, sizeof(Struct), /*is_input=*/true));
   }
   return given;
+}
+
+// As `Read`, for a struct that had `first_bytes` in its first release. Later members default to 0.
+template <typename Struct>
+absl::StatusOr<Struct> ReadGrown(const char* name, const Struct* given, size_t first_bytes) {
+  Struct options = {};
+  if (given != nullptr && given->struct_size == first_bytes) {
+    std::memcpy(&options, given, first_bytes);
+    return options;
+  }
+  HALYARD_ASSIGN_OR_RETURN(const Struct* whole, Read(name, given));
+  return *whole;
 }
 
 // Fills in the caller's struct, and tells it through `struct_size` how much that was.

@@ -1,19 +1,12 @@
 #include "bindings/c/src/convert.h"
 
 #include <bit>
-#include <cstring>
+#include <optional>
 
 #include "bindings/c/src/dispatch.h"
 
 namespace halyard::c {
 namespace {
-
-template <typename T>
-Scalar Load(const void* value) {
-  T bits;
-  std::memcpy(&bits, value, sizeof(bits));
-  return bits;
-}
 
 Ref ToWritableRef(const halyard_ref& ref) {
   const auto wrong = [](const auto&... cause) {
@@ -44,12 +37,11 @@ Ref ToWritableRef(const halyard_ref& ref) {
 
 }  // namespace
 
-absl::StatusOr<Scalar> ToScalar(const char* name, const void* value, size_t size_bytes) {
+absl::StatusOr<Scalar> ToScalar(const char* name, const void* value, size_t size_bytes,
+                                NumberKind kind) {
   HALYARD_RETURN_IF_ERROR(CheckNotNull(name, value));
-  if (size_bytes == 1) return Load<uint8_t>(value);
-  if (size_bytes == 2) return Load<uint16_t>(value);
-  if (size_bytes == 4) return Load<uint32_t>(value);
-  if (size_bytes == 8) return Load<uint64_t>(value);
+  if (const std::optional<Scalar> scalar = Scalar::FromBytes(value, size_bytes, kind))
+    return *scalar;
   return Invalid(name, " has ", size_bytes, " bytes; it takes 1, 2, 4 or 8");
 }
 
@@ -99,7 +91,11 @@ absl::Status DispatchInGeneral(
     if (size_bytes > UINT32_MAX) {
       return driver::OutOfRange("argument ", list.size(), " has ", size_bytes, " bytes");
     }
-    if (value != nullptr) {
+    if (const NumberKind kind = NumberKindOf(ref); kind != NumberKind::kUnknown) {
+      const absl::StatusOr<Scalar> number = ToScalar("its value", value, size_bytes, kind);
+      HALYARD_RETURN_IF_ERROR(driver::Within(number.status(), "argument ", list.size()));
+      list.emplace_back(*number);
+    } else if (value != nullptr) {
       list.push_back(Bytes({static_cast<const std::byte*>(value), size_bytes}));
     } else if (size_bytes == 0) {
       list.emplace_back(ToRef(ref));

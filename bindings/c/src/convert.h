@@ -43,7 +43,8 @@ inline halyard_native_buffer FromNative(const NativeBuffer& range) {
   return {range.address, range.size_bytes, range.handle, range.offset_bytes};
 }
 
-absl::StatusOr<Scalar> ToScalar(const char* name, const void* value, size_t size_bytes);
+absl::StatusOr<Scalar> ToScalar(const char* name, const void* value, size_t size_bytes,
+                                NumberKind kind = NumberKind::kUnknown);
 absl::StatusOr<AllocateOptions> ToOptions(const halyard_allocate_options* given);
 
 // A wrong one carries its error to the command that it is given to.

@@ -1,3 +1,4 @@
+#include <cstddef>
 #include <utility>
 
 #include "bindings/c/src/convert.h"
@@ -7,11 +8,15 @@ namespace halyard::c {
 namespace {
 
 absl::StatusOr<ImportOptions> ToImportOptions(const halyard_import_options* given) {
-  HALYARD_ASSIGN_OR_RETURN(const auto* options, Read("halyard_import_options", given));
-  ImportOptions result = {.affinity = ToAffinity(options->affinity),
-                          .label = ToLabel(options->label)};
-  if (options->release != nullptr) {
-    result.release = [release = options->release, context = options->context] { release(context); };
+  HALYARD_ASSIGN_OR_RETURN(
+      const auto options,
+      ReadGrown("halyard_import_options", given, offsetof(halyard_import_options, read_only)));
+  if (options.read_only > 1) return Invalid("read_only is ", options.read_only, ", not 0 or 1");
+  ImportOptions result = {.affinity = ToAffinity(options.affinity),
+                          .label = ToLabel(options.label),
+                          .read_only = options.read_only != 0};
+  if (options.release != nullptr) {
+    result.release = [release = options.release, context = options.context] { release(context); };
   }
   return result;
 }
@@ -46,6 +51,8 @@ halyard_error* halyard_device_close(const halyard_device* device) {
     return device->value.Close();
   });
 }
+
+halyard_error* halyard_finish_all() { return Guard(halyard::FinishAll); }
 
 uint32_t halyard_device_physical_device_count(const halyard_device* device) {
   return ValueOf(device).physical_device_count();
@@ -150,6 +157,10 @@ halyard_affinity halyard_buffer_affinity(const halyard_buffer* buffer) {
 
 const char* halyard_buffer_label(const halyard_buffer* buffer) { return LabelOf(buffer); }
 
+uint64_t halyard_buffer_read_only(const halyard_buffer* buffer) {
+  return ValueOf(buffer).read_only();
+}
+
 uint64_t halyard_buffer_address(const halyard_buffer* buffer) {
   return OrZero([&] { return ValueOf(buffer).address(); });
 }
@@ -167,6 +178,13 @@ halyard_error* halyard_buffer_slice(const halyard_buffer* buffer, uint64_t offse
   return Guard([&] {
     HALYARD_C_NEED(buffer, slice);
     return Give(buffer->value.Slice(offset_bytes, size_bytes), slice);
+  });
+}
+
+halyard_error* halyard_buffer_wait_for_writes(const halyard_buffer* buffer, uint64_t timeout_ns) {
+  return Guard([&] {
+    HALYARD_C_NEED(buffer);
+    return buffer->value.WaitForWrites(ToDuration(timeout_ns));
   });
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
+#include <optional>
 #include <span>
 
 #include "absl/functional/function_ref.h"
@@ -17,6 +18,12 @@ namespace halyard::c {
     const halyard_launch* launch, const halyard_argument* arguments, size_t count,
     absl::FunctionRef<absl::Status(const Launch&, absl::Span<const Argument>)> dispatch);
 
+// What the `ref` of an argument says about its value.
+inline NumberKind NumberKindOf(const halyard_ref& ref) {
+  if (ref.kind == HALYARD_VALUE_INTEGER) return NumberKind::kInteger;
+  return ref.kind == HALYARD_VALUE_FLOAT ? NumberKind::kFloat : NumberKind::kUnknown;
+}
+
 // Arguments that own nothing, and so are never destroyed. Building and destroying them as the C++
 // API's caller does would add half to the cost of recording a dispatch.
 class BorrowedArguments {
@@ -27,8 +34,13 @@ class BorrowedArguments {
     std::byte* place = room_;
     for (const auto& [ref, value, size_bytes] : arguments) {
       if (size_bytes > (value != nullptr ? kMostInlineBytes : 0)) return false;
-      if (value != nullptr) {
+      if (value != nullptr && NumberKindOf(ref) == NumberKind::kUnknown) {
         new (place) Argument(Bytes({static_cast<const std::byte*>(value), size_bytes}));
+      } else if (value != nullptr) {
+        const std::optional<Scalar> number =
+            Scalar::FromBytes(value, size_bytes, NumberKindOf(ref));
+        if (!number) return false;
+        new (place) Argument(*number);
       } else if (ref.kind == HALYARD_REF_SLOT && ref.index < kMaxSlots && ref.read_only == 0) {
         new (place)
             Argument(Slot(static_cast<uint32_t>(ref.index), ref.offset_bytes, ref.size_bytes));

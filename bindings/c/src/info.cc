@@ -13,6 +13,8 @@ namespace {
 
 static_assert(static_cast<int>(DeviceKind::kCpu) == HALYARD_DEVICE_KIND_CPU);
 static_assert(static_cast<int>(ParameterKind::kDescriptor) == HALYARD_PARAMETER_DESCRIPTOR);
+static_assert(static_cast<int>(NumberKind::kFloat) == HALYARD_NUMBER_FLOAT);
+static_assert(static_cast<int>(Mutability::kMutable) == HALYARD_MUTABILITY_MUTABLE);
 
 class Describer {
  public:
@@ -68,12 +70,17 @@ class Describer {
          .kind = static_cast<uint32_t>(parameter.kind),
          .offset_bytes = parameter.offset_bytes,
          .size_bytes = parameter.size_bytes,
-         .buffer_alignment_bytes = parameter.buffer_alignment_bytes});
+         .buffer_alignment_bytes = parameter.buffer_alignment_bytes,
+         .number_kind = static_cast<uint32_t>(parameter.number_kind),
+         .mutability = static_cast<uint32_t>(parameter.mutability)});
   }
 
   const halyard_constant_info* operator()(const ConstantInfo& constant) {
     return Keep<halyard_constant_info>(
-        {.name = constant.name.c_str(), .id = constant.id, .size_bytes = constant.size_bytes});
+        {.name = constant.name.c_str(),
+         .id = constant.id,
+         .size_bytes = constant.size_bytes,
+         .number_kind = static_cast<uint64_t>(constant.number_kind)});
   }
 
   const halyard_kernel_info* operator()(const KernelInfo& kernel) {
@@ -89,8 +96,9 @@ class Describer {
   }
 
   const halyard_global_info* operator()(const GlobalInfo& global) {
-    return Keep<halyard_global_info>(
-        {.name = global.name.c_str(), .size_bytes = global.size_bytes});
+    return Keep<halyard_global_info>({.name = global.name.c_str(),
+                                      .size_bytes = global.size_bytes,
+                                      .constant = global.constant});
   }
 
   const halyard_executable_info* operator()(const ExecutableInfo& executable) {

@@ -94,7 +94,11 @@ class AbiTest(unittest.TestCase):
             function.restype = c_type(result)
             zeros = [c_type(each["type"]["qualType"])() for each in children(node, "ParmVarDecl")]
             error = function(*zeros)
-            allowed = node["name"] in ("halyard_error_create", "halyard_wait_all")
+            allowed = node["name"] in (
+                "halyard_error_create",
+                "halyard_finish_all",
+                "halyard_wait_all",
+            )
             if result == "halyard_error *" and not allowed:
                 with self.subTest(node["name"]):
                     message = library.halyard_error_message(ctypes.c_void_p(error))

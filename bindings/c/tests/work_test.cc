@@ -39,6 +39,53 @@ TEST_F(CApiTest, CommandBufferRunsWithSlotsBehindASemaphore) {
   EXPECT_THAT(Download(words), testing::ElementsAre(2, 1, 7, 4, testing::Ne(0), testing::_));
 }
 
+TEST_F(CApiTest, NumberOfTheWrongKindIsRefusedOnBothPaths) {
+  halyard_buffer* word = NewBuffer({2});
+  const halyard_launch launch = halyard_launch_1d(1, 0);
+  const float one = 1;
+  EXPECT_EQ(halyard_kernel_get_info(mix_, 0)->parameters[2]->number_kind, HALYARD_NUMBER_INTEGER);
+  // A part of a buffer takes the general path, and a whole one the quick path.
+  for (const halyard_ref ref : {halyard_whole(word), halyard_range(word, 0, 4)}) {
+    const auto mix = [&](halyard_argument add) {
+      const halyard_argument arguments[] = {halyard_by_ref(ref), halyard_by_ref(ref), add};
+      return halyard_queue_dispatch(queue_, mix_, &launch, arguments, 3, nullptr);
+    };
+    EXPECT_TRUE(Is(mix(halyard_by_float(&one, 4)), HALYARD_INVALID_ARGUMENT, "not a float"));
+    EXPECT_TRUE(Is(mix(halyard_by_integer(&kOne, 3)), HALYARD_INVALID_ARGUMENT, "has 3 bytes"));
+    EXPECT_OK(mix(halyard_by_integer(&kOne, 4)));
+  }
+  EXPECT_THAT(Download(word), testing::ElementsAre(22));
+}
+
+TEST_F(CApiTest, ReadOnlyImportIsProtectedUnlessTheOptionsAreOfTheFirstRelease) {
+  uint32_t word = 0;
+  halyard_import_options options = {.struct_size = sizeof(options), .read_only = 1};
+  auto* immutable =
+      Make(halyard_buffer_release, halyard_device_import, device_, &word, 4, &options);
+  EXPECT_EQ(halyard_buffer_read_only(immutable), 1);
+  EXPECT_TRUE(Is(halyard_queue_fill(queue_, halyard_whole(immutable), &kOne, 4, nullptr),
+                 HALYARD_INVALID_ARGUMENT, "read-only"));
+
+  options.struct_size = offsetof(halyard_import_options, read_only);
+  auto* writable = Make(halyard_buffer_release, halyard_device_import, device_, &word, 4, &options);
+  EXPECT_OK(halyard_queue_fill(queue_, halyard_whole(writable), &kOne, 4, nullptr));
+  EXPECT_OK(halyard_buffer_wait_for_writes(immutable, HALYARD_FOREVER));
+  EXPECT_EQ(word, 1);
+}
+
+TEST_F(CApiTest, ClosingAndFinishingAllReportAFailureOnce) {
+  halyard_error_release(halyard_finish_all());
+  const int empty = memfd_create("empty", MFD_CLOEXEC);
+  const halyard_ref word = halyard_whole(NewBuffer({0}));
+  auto* other = Make(halyard_queue_release, halyard_device_create_queue, device_, nullptr);
+  EXPECT_OK(halyard_queue_read(queue_, word, empty, 0, nullptr));
+  EXPECT_TRUE(Is(halyard_finish_all(), HALYARD_OUT_OF_RANGE, "no byte"));
+  EXPECT_OK(halyard_queue_read(other, word, empty, 0, nullptr));
+  EXPECT_TRUE(Is(halyard_device_close(device_), HALYARD_OUT_OF_RANGE, "no byte"));
+  EXPECT_OK(halyard_finish_all());
+  close(empty);
+}
+
 TEST_F(CApiTest, RecordedArgumentsOutliveTheHandlesThatTheyWereReadFrom) {
   halyard_buffer* to = NewBuffer({0});
   halyard_buffer* from = nullptr;

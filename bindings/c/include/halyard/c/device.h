@@ -12,6 +12,7 @@ extern "C" {
 halyard_error* halyard_load_driver_plugin(const char* path);
 halyard_error* halyard_open_device(const char* uri, halyard_device** device);
 halyard_error* halyard_device_close(const halyard_device* device);
+halyard_error* halyard_finish_all(void);
 
 uint32_t halyard_device_physical_device_count(const halyard_device* device);
 halyard_affinity halyard_device_peers(const halyard_device* device, halyard_affinity affinity);
@@ -57,6 +58,7 @@ typedef struct halyard_import_options {
   void* context;
   halyard_affinity affinity;
   const char* label;
+  uint64_t read_only;  // 0 or 1.
 } halyard_import_options;
 
 typedef struct halyard_native_buffer {
@@ -82,11 +84,13 @@ uint64_t halyard_buffer_offset_bytes(const halyard_buffer* buffer);
 uint64_t halyard_buffer_memory(const halyard_buffer* buffer);
 halyard_affinity halyard_buffer_affinity(const halyard_buffer* buffer);
 const char* halyard_buffer_label(const halyard_buffer* buffer);
+uint64_t halyard_buffer_read_only(const halyard_buffer* buffer);
 uint64_t halyard_buffer_address(const halyard_buffer* buffer);
 void* halyard_buffer_data(const halyard_buffer* buffer);
 halyard_native_buffer halyard_buffer_native(const halyard_buffer* buffer);
 halyard_error* halyard_buffer_slice(const halyard_buffer* buffer, uint64_t offset_bytes,
                                     uint64_t size_bytes, halyard_buffer** slice);
+halyard_error* halyard_buffer_wait_for_writes(const halyard_buffer* buffer, uint64_t timeout_ns);
 
 typedef struct halyard_constant {
   uint32_t id;

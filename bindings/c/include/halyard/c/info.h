@@ -74,6 +74,14 @@ enum {
   HALYARD_PARAMETER_DESCRIPTOR = 2
 };
 
+enum { HALYARD_NUMBER_UNKNOWN = 0, HALYARD_NUMBER_INTEGER = 1, HALYARD_NUMBER_FLOAT = 2 };
+
+enum {
+  HALYARD_MUTABILITY_UNKNOWN = 0,
+  HALYARD_MUTABILITY_CONST = 1,
+  HALYARD_MUTABILITY_MUTABLE = 2
+};
+
 typedef struct halyard_parameter_info {
   size_t struct_size;
   const char* name;
@@ -81,6 +89,8 @@ typedef struct halyard_parameter_info {
   uint32_t offset_bytes;
   uint32_t size_bytes;
   uint32_t buffer_alignment_bytes;
+  uint32_t number_kind;  // HALYARD_NUMBER_*
+  uint32_t mutability;   // HALYARD_MUTABILITY_*
 } halyard_parameter_info;
 
 typedef struct halyard_constant_info {
@@ -88,6 +98,7 @@ typedef struct halyard_constant_info {
   const char* name;
   uint32_t id;
   uint32_t size_bytes;
+  uint64_t number_kind;  // HALYARD_NUMBER_*
 } halyard_constant_info;
 
 typedef struct halyard_kernel_info {
@@ -106,6 +117,7 @@ typedef struct halyard_global_info {
   size_t struct_size;
   const char* name;
   uint64_t size_bytes;
+  uint64_t constant;  // 0 or 1.
 } halyard_global_info;
 
 typedef struct halyard_executable_info {

@@ -18,6 +18,9 @@ enum {
   HALYARD_REF_PLANNED = 3  // The whole halyard_plan_value `index` of the bound plan `object`.
 };
 
+// As the `kind` of the `ref` of a halyard_argument that has a `value`: what that value is.
+enum { HALYARD_VALUE_INTEGER = 0x4e01, HALYARD_VALUE_FLOAT = 0x4e02 };
+
 // How commands name memory. All zeros is null; the functions below make the other kinds.
 typedef struct halyard_ref {
   uint32_t kind;
@@ -60,22 +63,34 @@ static inline halyard_argument halyard_by_ref(halyard_ref ref) {
   return argument;
 }
 
+// Bytes of no stated type, such as a struct's. Only their size is checked.
 static inline halyard_argument halyard_by_value(const void* value, size_t size_bytes) {
   const halyard_argument argument = {{HALYARD_REF_NULL, 0, NULL, 0, 0, 0}, value, size_bytes};
+  return argument;
+}
+
+// A number of 1, 2, 4 or 8 bytes. A parameter that is known to take the other kind refuses it.
+static inline halyard_argument halyard_by_integer(const void* value, size_t size_bytes) {
+  const halyard_argument argument = {{HALYARD_VALUE_INTEGER, 0, NULL, 0, 0, 0}, value, size_bytes};
+  return argument;
+}
+
+static inline halyard_argument halyard_by_float(const void* value, size_t size_bytes) {
+  const halyard_argument argument = {{HALYARD_VALUE_FLOAT, 0, NULL, 0, 0, 0}, value, size_bytes};
   return argument;
 }
 
 typedef struct halyard_launch {
   size_t struct_size;
   uint64_t workgroups[3];      // Unused axes are 1. A 0 means no work, but {n, 0, 0} is refused.
-  uint64_t workgroup_size[3];  // All 0 for the size that the kernel declares, or else 1.
+  uint64_t workgroup_size[3];  // All 0 for the size that the kernel's bundle declares, or else 1.
   uint64_t shared_memory_bytes;
   const halyard_ref* indirect;  // If not null, it has the counts instead of `workgroups`.
   const halyard_ref* uses;
   size_t use_count;
 } halyard_launch;
 
-// Along x alone. A size of 0 is the one that the kernel declares.
+// Along x alone. A size of 0 is the one that the kernel's bundle declares.
 static inline halyard_launch halyard_launch_1d(uint64_t workgroups, uint64_t workgroup_size) {
   const uint64_t unused = workgroup_size != 0;
   const halyard_launch launch = {sizeof(halyard_launch),
