@@ -10,14 +10,15 @@ set(package ${PROJECT_BINARY_DIR}/python/halyard)
 # A domain of its own shares no state with other modules that nanobind made.
 nanobind_add_module(halyard_python NB_DOMAIN halyard NB_SUPPRESS_WARNINGS
   src/buffer.cc src/commands.cc src/convert.cc src/device.cc src/executable.cc src/import.cc
-  src/info.cc src/interpreter.cc src/memory_plan.cc src/module.cc src/queue.cc src/recorder.cc
-  src/scalar.cc src/semaphore.cc src/tensor.cc src/transfer.cc)
+  src/info.cc src/interpreter.cc src/lease.cc src/memory_plan.cc src/module.cc src/queue.cc
+  src/recorder.cc src/scalar.cc src/semaphore.cc src/tensor.cc src/transfer.cc)
 halyard_set_options(halyard_python)
 target_include_directories(halyard_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(halyard_python PRIVATE HALYARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(halyard_python PRIVATE halyard absl::cleanup absl::function_ref absl::strings)
 target_link_options(halyard_python PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--wrap=__gxx_personality_v0)  # See the end of src/interpreter.cc.
 set_target_properties(halyard_python PROPERTIES
   OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${package}

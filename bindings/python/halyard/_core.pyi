@@ -1,6 +1,12 @@
 from collections.abc import Callable, Mapping, Sequence
 import os
-from typing import Any, Literal, SupportsFloat, SupportsIndex
+from typing import (
+    Any,
+    Literal,
+    NoReturn,
+    SupportsFloat,
+    SupportsIndex
+)
 
 import halyard._info
 import halyard._types
@@ -40,7 +46,9 @@ class Device:
 
     def close(self) -> None:
         """
-        Cancels held work and blocks until the rest has ended. Buffers keep their memory.
+        Finishes all work that can run, and cancels what waits for a missing signal.
+
+        Raises a failure that no call has raised yet. Buffers keep their memory.
         """
 
     def __enter__(self) -> Device: ...
@@ -104,6 +112,8 @@ class Scalar:
         """The number, as it was rounded."""
 
     def __bytes__(self) -> bytes: ...
+
+    def __array__(self, dtype: Any | None = None, copy: bool | None = None) -> Any: ...
 
     def __repr__(self) -> str: ...
 
@@ -188,6 +198,8 @@ class Buffer:
     A range of some storage, which it keeps alive. Host memory has the buffer protocol.
     """
 
+    def __del__(*args, **kwargs) -> Any: ...
+
     @property
     def size_bytes(self) -> int: ...
 
@@ -221,15 +233,28 @@ class Buffer:
     def slice(self, offset_bytes: SupportsIndex, size_bytes: SupportsIndex | None = None) -> Buffer:
         """A view of part of the range; by default, to its end."""
 
+    def wait_for_writes(self, timeout: float | None = None) -> None:
+        """
+        Blocks until all submitted work that may write the range has ended.
+
+        Raises if that work has failed, or waits for a signal that nobody has submitted.
+        """
+
     def __repr__(self) -> str: ...
 
-    def view(self, type: ScalarType, shape: halyard._types.Extent | None = None) -> Tensor:
-        """All of the buffer as an array in C order; by default, of one axis."""
+    def view(self, type: ScalarType, shape: halyard._types.Extent | None = None, *, synchronize: bool = True) -> Tensor:
+        """
+        All of the buffer as an array in C order; by default, of one axis.
+
+        Unless `synchronize` is false, each export waits for the work that writes it.
+        """
 
     def __dlpack__(self, *, stream: Any | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
         """
-        Lends the memory. `stream` is ignored: wait for the work that writes it first.
+        Lends the memory, once the work that writes it has ended. `stream=-1` does not wait.
         """
+
+    def __array__(self, dtype: Any | None = None, copy: bool | None = None) -> Any: ...
 
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
@@ -249,13 +274,19 @@ class Tensor:
 
     def __dlpack__(self, *, stream: Any | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
         """
-        Lends the memory. `stream` is ignored: wait for the work that writes it first.
+        Lends the memory, once the work that writes it has ended. `stream=-1` does not wait.
         """
+
+    def __array__(self, dtype: Any | None = None, copy: bool | None = None) -> Any: ...
 
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 class Ref:
     """Memory for a command, from `slot`, `read_only` or a plan."""
+
+    def __del__(*args, **kwargs) -> Any: ...
+
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn: ...
 
     def __repr__(self) -> str: ...
 
@@ -284,6 +315,13 @@ def list_devices() -> list[halyard._info.DriverInfo]:
 def open_device(uri: str = 'auto') -> Device:
     """
     Opens `driver[://device[,device...]][?key=value&...]`, such as "cuda://0,1".
+    """
+
+def finish_all() -> None:
+    """
+    Finishes all work that can run, on every device, as the exit does.
+
+    Raises a failure that no call has raised yet.
     """
 
 def load_driver_plugin(path: str | os.PathLike[str]) -> None:
@@ -331,6 +369,8 @@ def inspect_executable(source: halyard._types.Source) -> list[halyard._info.Exec
 class CommandBuffer:
     """Immutable commands, which may be in flight many times at once."""
 
+    def __del__(*args, **kwargs) -> Any: ...
+
     @property
     def slot_count(self) -> int:
         """How many bindings `Queue.execute` needs."""
@@ -346,6 +386,8 @@ class Recorder:
 
     An argument of the wrong type raises at once. Any other error waits for `finish`.
     """
+
+    def __del__(*args, **kwargs) -> Any: ...
 
     class Group:
         """The context manager of `concurrent`."""
@@ -503,6 +545,8 @@ class MemoryPlan:
 
 class BoundPlan:
     """A plan with memory."""
+
+    def __del__(*args, **kwargs) -> Any: ...
 
     def __getitem__(self, arg: PlanValue, /) -> Ref:
         """The value for a command. That of a constant is read-only."""

@@ -80,13 +80,15 @@ class MemoryUse:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ParameterInfo:
-    """A kernel's parameter. Binaries give its size, but not whether it is a float."""
+    """A kernel's parameter. None stands for what the binary does not record."""
 
     name: str
     kind: Literal["pointer", "value", "descriptor"]
     offset_bytes: int
     size_bytes: int
     buffer_alignment_bytes: int
+    number_kind: Literal["integer", "float"] | None = None
+    mutability: Literal["const", "mutable"] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,6 +98,7 @@ class ConstantInfo:
     name: str
     id: int
     size_bytes: int
+    number_kind: Literal["integer", "float"] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -112,10 +115,11 @@ class KernelInfo:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GlobalInfo:
-    """An executable's own variable."""
+    """An executable's own variable. Kernels cannot write one that is `constant`."""
 
     name: str
     size_bytes: int
+    constant: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

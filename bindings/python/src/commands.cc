@@ -10,14 +10,10 @@
 namespace halyard::python {
 namespace {
 
-struct PyIndirect {
-  nb::object counts;
-};
-
 std::optional<Ref> AsRef(nb::handle value) {
-  if (nb::isinstance<PyBuffer>(value)) return ToRef(*nb::inst_ptr<PyBuffer>(value));
+  if (nb::isinstance<PyBuffer>(value)) return nb::inst_ptr<PyBuffer>(value)->buffer.get();
   if (nb::isinstance<PyRef>(value)) return nb::inst_ptr<PyRef>(value)->ref.get();
-  if (nb::isinstance<PyTensor>(value)) return ToRef(nb::inst_ptr<PyTensor>(value)->buffer());
+  if (nb::isinstance<PyTensor>(value)) return nb::inst_ptr<PyTensor>(value)->buffer().buffer.get();
   if (value.is_none()) return Ref();
   return std::nullopt;
 }
@@ -83,14 +79,13 @@ PyRef MakeSlot(const Integer& index, const Integer& offset_bytes, const Integer&
 }
 
 PyRef MakeReadOnly(const RefLike& ref) {
-  return {Held(ReadOnly(ToRef(ref, "ref"))), absl::StrCat("halyard.read_only(", Repr(ref), ")")};
+  PyRef result = {Held(ReadOnly(ToRef(ref, "ref"))),
+                  absl::StrCat("halyard.read_only(", Repr(ref), ")")};
+  result.leases.AddFrom(ref);
+  return result;
 }
 
 }  // namespace
-
-Ref ToRef(const PyBuffer& buffer) {
-  return buffer.root->read_only ? ReadOnly(buffer.buffer.get()) : Ref(buffer.buffer.get());
-}
 
 Ref ToRef(nb::handle value, const char* what) {
   std::optional<Ref> ref = AsRef(value);
@@ -155,7 +150,14 @@ Order ToOrder(nb::handle wait, nb::handle signal) {
 void DefineReferences(nb::module_& module) {
   using namespace nb::literals;
 
-  nb::class_<PyRef>(module, "Ref", "Memory for a command, from `slot`, `read_only` or a plan.")
+  nb::class_<PyRef>(module, "Ref", LeaseSlots<PyRef, &PyRef::ref>(),
+                    "Memory for a command, from `slot`, `read_only` or a plan.")
+      .def(
+          "__array__",
+          [](const PyRef& self, const nb::args&, const nb::kwargs&) {
+            throw nb::type_error(absl::StrCat(self.repr, " has no numbers; use a Buffer").c_str());
+          },
+          nb::sig("def __array__(self, *args: object, **kwargs: object) -> typing.NoReturn"))
       .def("__repr__", [](const PyRef& self) { return self.repr; });
 
   module.def("slot", MakeSlot, "index"_a, "offset_bytes"_a = 0, "size_bytes"_a = nb::none(),
@@ -163,7 +165,7 @@ void DefineReferences(nb::module_& module) {
   module.def("read_only", MakeReadOnly, "ref"_a,
              "States that a command only reads `ref`. A fill or copy into it is refused.");
 
-  nb::class_<PyIndirect>(module, "Indirect",
+  nb::class_<PyIndirect>(module, "Indirect", OwnerSlots<PyIndirect, &PyIndirect::counts>(),
                          "Workgroup counts that the device reads as it runs: three `u32`.")
       .def(
           "__init__",

@@ -23,7 +23,6 @@ using WorkgroupsLike = Hint<"halyard._types.Extent | Indirect">;
 using Pattern = Hint<"halyard._types.ScalarLike | typing.Literal[0]">;
 using Points = Hint<"halyard._types.Points">;
 
-Ref ToRef(const PyBuffer& buffer);
 Ref ToRef(nb::handle value, const char* what);
 absl::InlinedVector<Ref, 8> ToRefs(nb::handle sequence, const char* what);
 

@@ -107,7 +107,7 @@ HostBytes::HostBytes(nb::handle object, const char* what) {
   }
   // In a format, what stands between colons is a field's name.
   bool in_name = false;
-  for (const char code : std::string_view(view_->format != nullptr ? view_->format : "")) {
+  for (const char code : format()) {
     in_name ^= code == ':';
     if (code == 'O' && !in_name) RaiseInvalid(what, " holds Python objects, not data");
   }

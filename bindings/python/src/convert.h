@@ -104,6 +104,10 @@ class HostBytes {
 
   std::span<std::byte> span() const;
   bool read_only() const { return view_->readonly != 0; }
+  // The object that lends the bytes, to which this holds a reference.
+  PyObject* owner() const { return view_->obj; }
+  // As the module `struct` spells the type of an element; empty if the object does not say.
+  std::string_view format() const { return view_->format != nullptr ? view_->format : ""; }
   int dimensions() const { return view_->ndim; }
 
  private:

@@ -113,7 +113,8 @@ void DefineDevices(nb::module_& module, nb::class_<PyDevice>& device) {
            "Uninitialized memory that never moves. Host memory is pinned and always mapped.")
       .def("trim", TrimDevice, "Gives the vendor back all reserved memory that nothing uses.")
       .def("close", CloseDevice,
-           "Cancels held work and blocks until the rest has ended. Buffers keep their memory.")
+           "Finishes all work that can run, and cancels what waits for a missing signal.\n\n"
+           "Raises a failure that no call has raised yet. Buffers keep their memory.")
       .def("__enter__", [](nb::handle self) { return Hint<"Device">(nb::borrow(self)); })
       .def(
           "__exit__", [](const PyDevice& self, const nb::args&) { CloseDevice(self); },
@@ -124,6 +125,10 @@ void DefineDevices(nb::module_& module, nb::class_<PyDevice>& device) {
              "Every driver with its devices, or the reason that it has none. Opens nothing.");
   module.def("open_device", Open, "uri"_a = "auto",
              "Opens `driver[://device[,device...]][?key=value&...]`, such as \"cuda://0,1\".");
+  module.def(
+      "finish_all", [] { Check(RunInterruptibly(FinishAll)); },
+      "Finishes all work that can run, on every device, as the exit does.\n\n"
+      "Raises a failure that no call has raised yet.");
   module.def("load_driver_plugin", LoadPlugin, "path"_a,
              "Adds the driver in a shared object to the process. The path must be absolute.");
   module.def(

@@ -22,6 +22,8 @@ inline constexpr int32_t kCudaHost = nanobind::device::cuda_host::value;
 inline constexpr int32_t kRocm = nanobind::device::rocm::value;
 inline constexpr int32_t kRocmHost = nanobind::device::rocm_host::value;
 
+inline constexpr int kNoStream = -1;  // As a stream: the producer is not to synchronize.
+
 inline constexpr uint32_t kMajorVersion = 1;
 inline constexpr uint32_t kMinorVersion = 1;
 

@@ -18,31 +18,26 @@ namespace {
 
 using Release = Hint<"collections.abc.Callable[[], object]">;
 
-// What keeps borrowed memory in its place.
-struct Lender {
-  std::optional<HostBytes> bytes;
-  // Called when the memory is given back, and so not if the import fails.
-  absl::AnyInvocable<void()> release;
-};
-
-Kept<Lender> MakeLender(nb::handle release) {
-  Kept<Lender> lender(new Lender());
+std::shared_ptr<Lender> MakeLender(nb::handle release) {
+  std::shared_ptr<Lender> lender = Kept<Lender>(new Lender());
   if (release.is_none()) return lender;
   if (PyCallable_Check(release.ptr()) == 0) RaiseWrongType("release", "callable", release);
-  lender->release = [function = nb::borrow(release)] { function(); };
+  lender->release = nb::borrow(release);
   return lender;
 }
 
 template <typename Range>
-PyBuffer Borrow(const PyDevice& self, const Range& range, bool read_only, Kept<Lender> lender,
-                QueueAffinity affinity, std::string label) {
+PyBuffer Borrow(const PyDevice& self, const Range& range, bool read_only,
+                std::shared_ptr<Lender> lender, QueueAffinity affinity, std::string label) {
   const Device& device = self.device.get();
-  ImportOptions options = {.affinity = affinity, .label = std::move(label)};
-  options.release = [lender = std::move(lender)] {
-    if (!lender->release) return;
+  Leases leases(lender);
+  ImportOptions options = {.affinity = affinity, .label = std::move(label), .read_only = read_only};
+  options.release = [lender = std::move(lender)]() mutable {
     WithGil([&] {
-      lender->bytes.reset();  // So that `release` may close or resize the memory.
-      lender->release();
+      const std::shared_ptr<Lender> returned = std::move(lender);
+      returned->bytes.reset();  // So that `release` may close or resize the memory.
+      if (returned->delete_tensor) returned->delete_tensor();
+      if (returned->release.is_valid()) returned->release();
     });
   };
   absl::StatusOr<Buffer> buffer = WithoutGil([&] {
@@ -52,12 +47,14 @@ PyBuffer Borrow(const PyDevice& self, const Range& range, bool read_only, Kept<L
       return device.Import(range, std::move(options));
     }
   });
-  return PyBuffer::Of(Check(std::move(buffer)), self.siblings, read_only);
+  PyBuffer result = PyBuffer::Of(Check(std::move(buffer)), self.siblings);
+  result.leases = std::move(leases);
+  return result;
 }
 
 PyBuffer ImportHost(const PyDevice& self, const Hint<"halyard._types.HostMemory">& memory,
                     const Release& release, const Integer& affinity, std::string label) {
-  Kept<Lender> lender = MakeLender(release);
+  std::shared_ptr<Lender> lender = MakeLender(release);
   const HostBytes& bytes = lender->bytes.emplace(memory, "memory");
   return Borrow(self, bytes.span(), bytes.read_only(), std::move(lender), ToAffinity(affinity),
                 std::move(label));
@@ -147,8 +144,8 @@ PyBuffer Consume(const PyDevice& self, nb::handle capsule, QueueAffinity affinit
   const uint64_t address = reinterpret_cast<uint64_t>(tensor.data) + tensor.byte_offset;
   const bool read_only = (flags & dlpack::kReadOnlyFlag) != 0;
 
-  Kept<Lender> lender(new Lender());
-  if (managed->deleter != nullptr) lender->release = [managed] { managed->deleter(managed); };
+  std::shared_ptr<Lender> lender = MakeLender(nb::none());
+  if (managed->deleter != nullptr) lender->delete_tensor = [managed] { managed->deleter(managed); };
   // The import lets other threads run, so the capsule is claimed first, and given back on failure.
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
   try {
@@ -215,9 +212,8 @@ nb::object CapsuleOf(const PyDevice& self, nb::handle tensor, bool synchronize,
   const dlpack::Place place = {type, id};
   affinity = FindOwner(self, place, affinity);
   if (IsOnHost(place)) return AskForCapsule(tensor, nb::none());
-  constexpr int kNoStream = -1;
   return synchronize ? AskAndSynchronize(self, tensor, affinity)
-                     : AskForCapsule(tensor, nb::int_(kNoStream));
+                     : AskForCapsule(tensor, nb::int_(dlpack::kNoStream));
 }
 
 PyBuffer FromDlpack(const PyDevice& self, const Hint<"object">& tensor, bool synchronize,

@@ -35,6 +35,16 @@ nb::object Describe(DeviceKind kind) {
   return nb::str(kNames[static_cast<int>(kind)]);
 }
 
+nb::object Describe(NumberKind kind) {
+  if (kind == NumberKind::kUnknown) return nb::none();
+  return nb::str(kind == NumberKind::kFloat ? "float" : "integer");
+}
+
+nb::object Describe(Mutability mutability) {
+  if (mutability == Mutability::kUnknown) return nb::none();
+  return nb::str(mutability == Mutability::kConst ? "const" : "mutable");
+}
+
 nb::object Describe(const ParameterInfo& info) {
   constexpr const char* kKinds[] = {"pointer", "value", "descriptor"};
   const std::initializer_list<Field> fields = {
@@ -43,17 +53,23 @@ nb::object Describe(const ParameterInfo& info) {
       {"offset_bytes", info.offset_bytes},
       {"size_bytes", info.size_bytes},
       {"buffer_alignment_bytes", info.buffer_alignment_bytes},
+      {"number_kind", Describe(info.number_kind)},
+      {"mutability", Describe(info.mutability)},
   };
   return Construct("ParameterInfo", fields);
 }
 
 nb::object Describe(const ConstantInfo& info) {
-  return Construct("ConstantInfo",
-                   {{"name", info.name}, {"id", info.id}, {"size_bytes", info.size_bytes}});
+  return Construct("ConstantInfo", {{"name", info.name},
+                                    {"id", info.id},
+                                    {"size_bytes", info.size_bytes},
+                                    {"number_kind", Describe(info.number_kind)}});
 }
 
 nb::object Describe(const GlobalInfo& info) {
-  return Construct("GlobalInfo", {{"name", info.name}, {"size_bytes", info.size_bytes}});
+  return Construct(
+      "GlobalInfo",
+      {{"name", info.name}, {"size_bytes", info.size_bytes}, {"constant", info.constant}});
 }
 
 template <typename Range>

@@ -1,18 +1,20 @@
 #include "bindings/python/src/interpreter.h"
 
-#include <cxxabi.h>
 #include <pthread.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <future>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
 #include "bindings/python/src/convert.h"
+#include "halyard/registry.h"
 
 namespace halyard::python {
 namespace {
@@ -22,8 +24,9 @@ constexpr std::chrono::milliseconds kSignalPeriod(100);
 
 enum class Phase : uint8_t {
   kRunning,
-  kExiting,  // No callback starts any more.
-  kExited,   // None is running either.
+  kExiting,      // No callback starts any more.
+  kExited,       // None is running either.
+  kInterrupted,  // The exit has stopped waiting for work, so no handle is released.
 };
 
 constinit std::atomic<Phase> phase = Phase::kRunning;
@@ -32,32 +35,33 @@ constinit thread_local int callbacks_on_thread = 0;
 constinit thread_local std::vector<std::shared_ptr<void>>* dropped_in_native = nullptr;
 constinit uint32_t forks_so_far = 0;
 
-// Before 3.14, Python ends a thread that asks for the GIL during finalization by unwinding it, and
-// that aborts the process at the first destructor on the way. This stops the thread instead.
-template <typename Function>
-void OrSleepForGood(Function function) {
-  try {
-    function();
-  } catch (abi::__forced_unwind&) {
-    for (;;) pause();
-  }
-}
-
-void RetakeGil(PyThreadState* thread) {
-  OrSleepForGood([thread] { PyEval_RestoreThread(thread); });
-}
-
 void RunSignalHandlers() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-void StopCallbacks() {
+void FinishWorkAndStopCallbacks() {
+  const absl::Status failure = RunInterruptibly(FinishAll);
   phase = Phase::kExiting;
-  const absl::Cleanup mark_exited = [] { phase = Phase::kExited; };
   while (callbacks_in_process != 0) {
     WithoutGil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
     RunSignalHandlers();
   }
+  phase = Phase::kExited;
+  Check(failure);  // Python prints it.
+}
+
+void AtExit() {
+  const absl::Cleanup give_up_if_interrupted = [] {
+    if (phase == Phase::kExited) return;
+    // Ctrl-C has ended the wait. Releasing a device would wait again, and so would the C library's
+    // exit, so the process ends by the signal once Python is done.
+    phase = Phase::kInterrupted;
+    Py_AtExit([] {
+      std::signal(SIGINT, SIG_DFL);
+      std::raise(SIGINT);
+    });
+  };
+  FinishWorkAndStopCallbacks();
 }
 
 void NoteFork() {
@@ -68,7 +72,8 @@ void NoteFork() {
 }  // namespace
 
 void WatchInterpreter() {
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(StopCallbacks));
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function(AtExit, nb::name("finish_work_at_exit")));
   pthread_atfork(nullptr, nullptr, NoteFork);
 }
 
@@ -79,37 +84,36 @@ GilReleased::GilReleased() {
   thread_ = PyEval_SaveThread();
 }
 
-GilReleased::~GilReleased() { RetakeGil(thread_); }
+GilReleased::~GilReleased() { PyEval_RestoreThread(thread_); }
 
 bool WithGil(absl::FunctionRef<void()> function) {
-  // Counting comes first, so that either this sees the exit or `StopCallbacks` sees this.
+  // Counting comes first, so that either this sees the exit or the exit sees this.
   ++callbacks_in_process;
   const absl::Cleanup uncount = [] { --callbacks_in_process; };
   if (phase != Phase::kRunning) return false;
 
-  OrSleepForGood([function] {
-    const PyGILState_STATE state = PyGILState_Ensure();
-    ++callbacks_on_thread;
-    {
-      const nb::error_scope in_flight;  // A handle may be dropped while an exception travels.
-      try {
-        function();
-      } catch (nb::python_error& error) {
-        error.discard_as_unraisable("a callback of halyard");
-      }
+  const PyGILState_STATE state = PyGILState_Ensure();
+  ++callbacks_on_thread;
+  {
+    const nb::error_scope in_flight;  // A handle may be dropped while an exception travels.
+    try {
+      function();
+    } catch (nb::python_error& error) {
+      error.discard_as_unraisable("a callback of halyard");
     }
-    --callbacks_on_thread;
-    PyGILState_Release(state);
-  });
+  }
+  --callbacks_on_thread;
+  PyGILState_Release(state);
   return true;
 }
 
 void Drop(std::shared_ptr<void> handle) {
   if (dropped_in_native != nullptr) return dropped_in_native->push_back(std::move(handle));
-  if (phase == Phase::kExited || PyGILState_Check() == 0) return;
+  if (phase == Phase::kInterrupted) std::ignore = new std::shared_ptr<void>(handle);
+  if (phase >= Phase::kExited || PyGILState_Check() == 0) return;
   PyThreadState* thread = PyEval_SaveThread();
   handle.reset();
-  RetakeGil(thread);
+  PyEval_RestoreThread(thread);
 }
 
 NativeScope::NativeScope(std::vector<std::shared_ptr<void>>& dropped) {
@@ -124,6 +128,11 @@ void RaiseForked() {
   Raise(absl::FailedPreconditionError(
       "the object was made before a fork, and works only in the parent; start the process with "
       "multiprocessing's \"spawn\" and open the device there"));
+}
+
+void RaiseCollected() {
+  Raise(absl::FailedPreconditionError(
+      "the object was part of a garbage cycle, and has let go of its imported memory"));
 }
 
 absl::Status WaitInterruptibly(absl::Duration timeout,
@@ -166,3 +175,23 @@ absl::Status RunInterruptibly(absl::AnyInvocable<absl::Status()> function) {
 }
 
 }  // namespace halyard::python
+
+// Before 3.14, Python ends a daemon thread that asks for the GIL during finalization by unwinding
+// it. That can begin inside any call of Python's, and would run destructors without the GIL. The
+// linker sends the unwinder here for each of the module's frames, so the thread stops at the first.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names.
+extern "C" {
+
+_Unwind_Reason_Code __real___gxx_personality_v0(int, _Unwind_Action, _Unwind_Exception_Class,
+                                                _Unwind_Exception*, _Unwind_Context*);
+
+_Unwind_Reason_Code __wrap___gxx_personality_v0(int version, _Unwind_Action actions,
+                                                _Unwind_Exception_Class kind,
+                                                _Unwind_Exception* exception,
+                                                _Unwind_Context* context) {
+  using halyard::python::Phase;
+  while ((actions & _UA_FORCE_UNWIND) != 0 && halyard::python::phase != Phase::kRunning) pause();
+  return __real___gxx_personality_v0(version, actions, kind, exception, context);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

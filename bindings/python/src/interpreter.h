@@ -25,7 +25,8 @@ namespace halyard::python {
 
 namespace nb = nanobind;
 
-// Arranges for callbacks to stop before the interpreter does, and for forks to be noticed.
+// Arranges for work to finish and callbacks to stop before the interpreter does, and for forks to
+// be noticed.
 void WatchInterpreter();
 
 // Lets go of the GIL for its scope. Raises inside the function of `Queue.native`.
@@ -65,6 +66,7 @@ class NativeScope {
 // How many forks lie between this process and the one that imported the module.
 uint32_t ForkDepth();
 [[noreturn]] void RaiseForked();
+[[noreturn]] void RaiseCollected();
 
 // One of Halyard's handles, inside a Python object. A forked child has none of the threads that
 // serve it, so there it can be neither used nor released.
@@ -73,7 +75,10 @@ class Held {
  public:
   explicit Held(T&& handle) : handle_(std::make_shared<T>(std::move(handle))) {}
   Held(Held&&) noexcept = default;
-  ~Held() {
+  ~Held() { Release(); }
+
+  // Drops the handle ahead of time, for the garbage collector.
+  void Release() {
     if (!handle_) return;
     if (fork_depth_ == ForkDepth()) {
       Drop(std::move(handle_));
@@ -85,6 +90,7 @@ class Held {
   // Needs the GIL.
   T& get() const {
     if (fork_depth_ != ForkDepth()) RaiseForked();
+    if (!handle_) RaiseCollected();
     return *handle_;
   }
 

@@ -53,6 +53,7 @@ struct PyBoundPlan {
   std::shared_ptr<const Declarations> declarations;
   Siblings siblings;
   std::unordered_map<uint64_t, std::shared_ptr<Root>> external_roots;
+  Leases leases;
 };
 
 uint64_t ToAlignment(nb::handle value) { return ToUnsigned(value, "alignment_bytes"); }
@@ -134,6 +135,7 @@ PyBoundPlan BindPlan(const PyPlan& self, const PyDevice& device, const Externals
                                       .affinity = ToAffinity(affinity),
                                       .label = std::move(label)}};
   std::unordered_map<uint64_t, std::shared_ptr<Root>> roots;
+  Leases leases;
   for (const auto [key, binding] : ToDict(externals, "externals")) {
     const PlanValue external = ToPlanValue(key);
     if (!nb::isinstance<PyBuffer>(binding)) {
@@ -142,16 +144,17 @@ PyBoundPlan BindPlan(const PyPlan& self, const PyDevice& device, const Externals
     }
     const PyBuffer& buffer = *nb::inst_ptr<PyBuffer>(binding);
     const auto declared = self.declarations->find(KeyOf(external));
-    if (buffer.root->read_only && declared != self.declarations->end() &&
+    if (buffer.buffer.get().read_only() && declared != self.declarations->end() &&
         !declared->second.is_read_only_external) {
       RaiseInvalid("the buffer for ", Repr(key), " is read-only, and the value is not");
     }
     options.buffers.push_back({external, buffer.buffer.get()});
     roots[KeyOf(external)] = buffer.root;
+    leases.AddFrom(binding);
   }
   const Device& target = device.device.get();
   return {Held(Check(WithoutGil([&] { return self.plan.Bind(target, options); }))),
-          self.declarations, device.siblings, std::move(roots)};
+          self.declarations, device.siblings, std::move(roots), std::move(leases)};
 }
 
 PyBuffer BufferOfValue(const PyBoundPlan& self, const PyPlanValue& value) {
@@ -160,7 +163,7 @@ PyBuffer BufferOfValue(const PyBoundPlan& self, const PyPlanValue& value) {
   const auto external =
       self.external_roots.find(KeyOf(Check(bound.plan().Locate(value.value)).root));
   if (external == self.external_roots.end()) return PyBuffer::Of(std::move(buffer), self.siblings);
-  return {Held(std::move(buffer)), external->second};
+  return {Held(std::move(buffer)), external->second, self.leases};
 }
 
 std::string DescribeSize(const MemoryPlan& plan) {
@@ -244,12 +247,14 @@ void DefineMemoryPlans(nb::module_& module) {
         return absl::StrCat("<halyard.MemoryPlan of ", DescribeSize(self.plan), ">");
       });
 
-  nb::class_<PyBoundPlan>(module, "BoundPlan", "A plan with memory.")
+  nb::class_<PyBoundPlan>(module, "BoundPlan", LeaseSlots<PyBoundPlan, &PyBoundPlan::bound>(),
+                          "A plan with memory.")
       .def(
           "__getitem__",
           [](const PyBoundPlan& self, const PyPlanValue& value) {
             return PyRef{Held(self.bound.get()[value.value]),
-                         absl::StrCat("<halyard.Ref to the value", QuoteLabel(value.name), ">")};
+                         absl::StrCat("<halyard.Ref to the value", QuoteLabel(value.name), ">"),
+                         self.leases};
           },
           "The value for a command. That of a constant is read-only.")
       .def("buffer", BufferOfValue, "value"_a, "The same range, for loading and reading it.")

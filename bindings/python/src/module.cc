@@ -17,6 +17,7 @@ NB_MODULE(_core, module) {
       module, "Device",
       "One or more physical devices, from `open_device`. Leaving a `with` block closes it.\n\n"
       "An `affinity` is a mask of them. Its lowest bit selects one, and None stands for all.");
+  DefineLeases(module);
   DefineScalars(module);
   DefineSemaphores(module);
   DefineBuffers(module);

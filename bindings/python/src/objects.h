@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "bindings/python/src/interpreter.h"
+#include "bindings/python/src/lease.h"
 #include "bindings/python/src/scalar.h"
 #include "halyard/halyard.h"
 
@@ -38,7 +39,6 @@ struct PyQueue {
 // What all the views of one storage share.
 struct Root {
   Siblings siblings;
-  bool read_only = false;
   bool freed = false;
   // The tensors and memory views that point into it, which `Queue.free` would leave dangling.
   std::atomic<int> exports = 0;
@@ -46,15 +46,15 @@ struct Root {
 
 struct PyBuffer {
   // The first view of a storage.
-  static PyBuffer Of(Buffer buffer, const Siblings& siblings, bool read_only = false) {
+  static PyBuffer Of(Buffer buffer, const Siblings& siblings) {
     auto root = std::make_shared<Root>();
     root->siblings = siblings;
-    root->read_only = read_only;
     return {Held(std::move(buffer)), std::move(root)};
   }
 
   Held<Buffer> buffer;
   std::shared_ptr<Root> root;
+  Leases leases = {};
 };
 
 struct PyKernel {
@@ -66,6 +66,7 @@ struct PyKernel {
 
 struct PyCommandBuffer {
   Held<CommandBuffer> commands;
+  Leases leases;
 };
 
 struct PySemaphore {
@@ -80,6 +81,11 @@ struct PyPoint {
 struct PyRef {
   Held<Ref> ref;
   std::string repr;
+  Leases leases = {};
+};
+
+struct PyIndirect {
+  nb::object counts;
 };
 
 // Each adds one part of the module.
@@ -92,6 +98,10 @@ void DefineTransfers(nb::class_<PyQueue>& queue);
 void DefineImports(nb::class_<PyDevice>& device);
 void DefineDevices(nb::module_& module, nb::class_<PyDevice>& device);
 void DefineMemoryPlans(nb::module_& module);
+
+// `Buffer::WaitForWrites`, which a signal can interrupt.
+absl::Status WaitForWritesInterruptibly(const Buffer& buffer,
+                                        absl::Duration timeout = absl::InfiniteDuration());
 
 // `Queue::Finish`, which a signal can interrupt.
 absl::Status FinishInterruptibly(const Queue& queue,

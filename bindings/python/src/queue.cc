@@ -44,8 +44,10 @@ class Step {
         status = absl::OkStatus();
       } catch (nb::python_error& error) {
         status = ToStatus(error.value());
+        if (!error.matches(PyExc_KeyboardInterrupt)) return;
         // A native function may run on the main thread, where it must not swallow Ctrl-C.
-        if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+        status = absl::CancelledError(status.message());
+        PyErr_SetInterrupt();
       }
     });
     return status;

@@ -26,6 +26,7 @@ struct PyRecorder {
   Held<Recorder> recorder;
   std::string label;
   std::unique_ptr<std::mutex> mutex = std::make_unique<std::mutex>();
+  Leases leases = {};
 };
 
 PyRecorder StartRecording(const PyDevice& self, bool one_shot, const Integer& affinity,
@@ -39,12 +40,14 @@ PyRecorder StartRecording(const PyDevice& self, bool one_shot, const Integer& af
 void RecordFill(PyRecorder& self, const RefLike& to, const Pattern& pattern) {
   const Ref target = ToRef(to, "to");
   const Scalar scalar = ToPattern(pattern);
+  self.leases.AddFrom(to);
   self.With([&](Recorder& recorder) { recorder.Fill(target, scalar); });
 }
 
 void RecordCopy(PyRecorder& self, const RefLike& to, const RefLike& source) {
   const Ref target = ToRef(to, "to");
   const Ref from = ToRef(source, "source");
+  for (const nb::handle named : {to, source}) self.leases.AddFrom(named);
   self.With([&](Recorder& recorder) { recorder.Copy(target, from); });
 }
 
@@ -54,16 +57,21 @@ void RecordDispatch(PyRecorder& self, const PyKernel& kernel, const WorkgroupsLi
   const Kernel& entry = kernel.kernel.get();
   const Launch launch = ToLaunch(workgroups, workgroup_size, shared_memory_bytes, uses);
   const auto values = ToArguments(kernel, arguments);
+  self.leases.AddFrom(workgroups);
+  self.leases.AddFrom(arguments);
+  self.leases.AddFrom(uses);
   self.With([&](Recorder& recorder) { recorder.Dispatch(entry, launch, values); });
 }
 
 void RecordTimestamp(PyRecorder& self, const RefLike& to) {
   const Ref target = ToRef(to, "to");
+  self.leases.AddFrom(to);
   self.With([&](Recorder& recorder) { recorder.Timestamp(target); });
 }
 
 PyCommandBuffer FinishRecording(PyRecorder& self) {
-  return {Held(Check(self.With([](Recorder& recorder) { return recorder.Finish(); })))};
+  return {Held(Check(self.With([](Recorder& recorder) { return recorder.Finish(); }))),
+          std::exchange(self.leases, {})};
 }
 
 struct ConcurrentGroup {
@@ -81,6 +89,7 @@ void DefineRecorders(nb::module_& module, nb::class_<PyDevice>& device) {
   using namespace nb::literals;
 
   nb::class_<PyCommandBuffer>(module, "CommandBuffer",
+                              LeaseSlots<PyCommandBuffer, &PyCommandBuffer::commands>(),
                               "Immutable commands, which may be in flight many times at once.")
       .def_prop_ro(
           "slot_count",
@@ -95,10 +104,12 @@ void DefineRecorders(nb::module_& module, nb::class_<PyDevice>& device) {
       });
 
   nb::class_<PyRecorder> recorder(
-      module, "Recorder",
+      module, "Recorder", LeaseSlots<PyRecorder, &PyRecorder::recorder>(),
       "Builds a command buffer. Commands are as on `Queue`, and may also name slots.\n\n"
       "An argument of the wrong type raises at once. Any other error waits for `finish`.");
-  nb::class_<ConcurrentGroup>(recorder, "Group", "The context manager of `concurrent`.")
+  nb::class_<ConcurrentGroup>(recorder, "Group",
+                              OwnerSlots<ConcurrentGroup, &ConcurrentGroup::recorder>(),
+                              "The context manager of `concurrent`.")
       .def("__enter__", MarkGroup<&Recorder::BeginConcurrent>)
       .def(
           "__exit__",

@@ -1,5 +1,7 @@
 #include "bindings/python/src/scalar.h"
 
+#include <nanobind/stl/optional.h>
+
 #include <nanobind/stl/string.h>
 
 #include <bit>
@@ -33,11 +35,19 @@ bool IsFloat(const ScalarType& type) {
   return type.code == Code::Float || type.code == Code::Bfloat;
 }
 
-Scalar LowBytes(uint64_t bits, size_t size_bytes) {
-  if (size_bytes == 1) return static_cast<uint8_t>(bits);
-  if (size_bytes == 2) return static_cast<uint16_t>(bits);
-  if (size_bytes == 4) return static_cast<uint32_t>(bits);
-  return bits;
+Scalar IntegerOf(uint64_t bits, const ScalarType& type) {
+  return Scalar::FromBytes(&bits, type.size_bytes, NumberKind::kInteger).value_or(bits);
+}
+
+// NumPy's and ctypes' `uint16` is of unknown kind, since it also carries a bfloat16's bits.
+NumberKind KindOfFormat(std::string_view format) {
+  if (format.starts_with('>') || format.starts_with('!')) {
+    RaiseInvalid("the number is big-endian; convert it to the machine's byte order");
+  }
+  format.remove_prefix(std::min(format.find_first_not_of("@=<"), format.size()));
+  if (format.size() != 1) return NumberKind::kUnknown;
+  if (format.find_first_of("efd") == 0) return NumberKind::kFloat;
+  return format.find_first_of("?bBhiIlLqQnN") == 0 ? NumberKind::kInteger : NumberKind::kUnknown;
 }
 
 [[noreturn]] void RaiseDoesNotFit(nb::handle number, const ScalarType& type) {
@@ -54,11 +64,11 @@ Scalar PackInteger(nb::handle number, const ScalarType& type) {
     int64_t value = 0;
     if (nb::try_cast(integer, value) && value >= INT64_MIN >> unused_bits &&
         value <= INT64_MAX >> unused_bits) {
-      return LowBytes(value, type.size_bytes);
+      return IntegerOf(value, type);
     }
   } else if (uint64_t value = 0;
              nb::try_cast(integer, value) && value <= UINT64_MAX >> unused_bits) {
-    return LowBytes(value, type.size_bytes);
+    return IntegerOf(value, type);
   }
   RaiseDoesNotFit(number, type);
 }
@@ -81,12 +91,14 @@ Scalar PackFloat(nb::handle number, const ScalarType& type) {
     const auto packed = nb::cast<nb::bytes>(Import("struct", "pack")("e", value));
     uint16_t bits = 0;
     std::memcpy(&bits, packed.data(), sizeof(bits));
-    return bits;
+    return Scalar(bits, NumberKind::kFloat);
   }
   const bool is_bfloat = type.code == Code::Bfloat;
   const auto single = static_cast<float>(is_bfloat ? RoundToPrecision(value, 7, -126) : value);
   if (std::isinf(single) && !std::isinf(value)) RaiseDoesNotFit(number, type);
-  if (is_bfloat) return static_cast<uint16_t>(std::bit_cast<uint32_t>(single) >> 16);
+  if (is_bfloat) {
+    return Scalar(static_cast<uint16_t>(std::bit_cast<uint32_t>(single) >> 16), NumberKind::kFloat);
+  }
   return single;
 }
 
@@ -118,11 +130,8 @@ std::optional<Scalar> AsScalar(nb::handle value) {
   if (nb::isinstance<PyScalar>(value)) return nb::inst_ptr<PyScalar>(value)->value;
   if (PyObject_CheckBuffer(value.ptr()) == 0) return std::nullopt;
   const HostBytes bytes(value, "a scalar");
-  const size_t size = bytes.span().size();
-  if (bytes.dimensions() != 0 || !std::has_single_bit(size) || size > 8) return std::nullopt;
-  uint64_t bits = 0;
-  std::memcpy(&bits, bytes.span().data(), size);
-  return LowBytes(bits, size);
+  if (bytes.dimensions() != 0) return std::nullopt;
+  return Scalar::FromBytes(bytes.span().data(), bytes.span().size(), KindOfFormat(bytes.format()));
 }
 
 void RaiseNotScalar(const char* what, const char* wanted, nb::handle value) {
@@ -142,6 +151,15 @@ void DefineScalars(nb::module_& module) {
           "type", [](const PyScalar& self) { return self.type; }, nb::rv_policy::reference)
       .def_prop_ro("value", NumberOf, "The number, as it was rounded.")
       .def("__bytes__", BytesOf)
+      .def(
+          "__array__",
+          [](const PyScalar& self, const Hint<"typing.Any">& dtype, std::optional<bool> /*copy*/)
+              ->Hint<"typing.Any"> {
+                const nb::str own(self.type->format != nullptr ? self.type->format : "f");
+                return Import("numpy", "array")(
+                    NumberOf(self), dtype.is_none() ? nb::handle(own) : nb::handle(dtype));
+              },
+          "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__repr__", [](const PyScalar& self) {
         return absl::StrCat("halyard.", self.type->name, "(", Repr(NumberOf(self)), ")");
       });

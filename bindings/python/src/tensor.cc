@@ -68,6 +68,7 @@ class Loan {
         shape_(tensor.shape),
         strides_(shape_.size()) {
     const Buffer& buffer = buffer_.get();
+    if (tensor.synchronize && !root_->freed) Check(WaitForWritesInterruptibly(buffer));
     data_ = WithoutGil([&]() -> void* {
       if (buffer.memory() == Memory::kHost) return buffer.data();
       return reinterpret_cast<void*>(buffer.address());
@@ -115,8 +116,8 @@ void FillView(nb::handle self, Py_buffer& view, int flags) {
   }
   auto loan = std::make_unique<Loan>(tensor, tensor.type->size_bytes);
   if (PyBuffer_FillInfo(&view, self.ptr(), loan->data(),
-                        static_cast<Py_ssize_t>(buffer.size_bytes()),
-                        tensor.buffer().root->read_only ? 1 : 0, flags) != 0) {
+                        static_cast<Py_ssize_t>(buffer.size_bytes()), buffer.read_only() ? 1 : 0,
+                        flags) != 0) {
     throw nb::python_error();
   }
   if (wants(PyBUF_ND)) {
@@ -129,12 +130,18 @@ void FillView(nb::handle self, Py_buffer& view, int flags) {
   view.internal = loan.release();
 }
 
+// NumPy drops the error of the buffer protocol and then calls `__array__`, which must not wait
+// again.
+constinit thread_local bool view_was_interrupted = false;
+
 int GetView(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
+  view_was_interrupted = false;
   try {
     FillView(self, *view, flags);
     return 0;
   } catch (nb::python_error& error) {
+    view_was_interrupted = error.matches(PyExc_KeyboardInterrupt);
     error.restore();
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_BufferError, error.what());
@@ -143,6 +150,17 @@ int GetView(PyObject* self, Py_buffer* view, int flags) {
 }
 
 void ReleaseView(PyObject*, Py_buffer* view) { delete static_cast<Loan*>(view->internal); }
+
+// Without this, NumPy would answer a refusal of the buffer protocol with an array of one object.
+Hint<"typing.Any"> ToArray(nb::handle self, const Hint<"typing.Any">& dtype,
+                           std::optional<bool> copy) {
+  if (std::exchange(view_was_interrupted, false)) {
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    throw nb::python_error();
+  }
+  const nb::object view = Import("builtins", "memoryview")(self);
+  return Import("numpy", copy.value_or(false) ? "array" : "asarray")(view, dtype);
+}
 
 template <typename Managed>
 nb::object MakeCapsule(const PyTensor& tensor, dlpack::Place place, Managed header) {
@@ -179,17 +197,18 @@ Pair DlpackDevice(nb::handle self) {
   return {place.device_type, place.device_id};
 }
 
-Hint<"typing.Any"> ToDlpack(nb::handle self, const Hint<"typing.Any">& /*stream*/,
+Hint<"typing.Any"> ToDlpack(nb::handle self, const Hint<"typing.Any">& stream,
                             std::optional<Pair> max_version, std::optional<Pair> dl_device,
                             std::optional<bool> copy) {
-  const PyTensor tensor = AsTensor(self);
+  PyTensor tensor = AsTensor(self);
+  if (stream.equal(nb::int_(dlpack::kNoStream))) tensor.synchronize = false;
   const dlpack::Place place = WhereIs(tensor.buffer());
   if (copy.value_or(false)) RaiseCannotLend("a copy needs a queue; use Queue.copy");
   if (dl_device && *dl_device != Pair(place.device_type, place.device_id)) {
     RaiseCannotLend("the memory is on the DLPack device (", place.device_type, ", ",
                     place.device_id, "), not (", dl_device->first, ", ", dl_device->second, ")");
   }
-  const bool read_only = tensor.buffer().root->read_only;
+  const bool read_only = tensor.buffer().buffer.get().read_only();
   if (max_version && max_version->first >= dlpack::kMajorVersion) {
     const dlpack::Versioned header = {.flags = read_only ? dlpack::kReadOnlyFlag : 0};
     return MakeCapsule(tensor, place, header);
@@ -199,9 +218,9 @@ Hint<"typing.Any"> ToDlpack(nb::handle self, const Hint<"typing.Any">& /*stream*
 }
 
 PyTensor ViewAs(nb::pointer_and_handle<PyBuffer> self, const ScalarType& type,
-                const Hint<"halyard._types.Extent">& shape) {
+                const Hint<"halyard._types.Extent">& shape, bool synchronize) {
   const Buffer& buffer = self.p->buffer.get();
-  PyTensor tensor = {nb::borrow(self.h), &type, {}};
+  PyTensor tensor = {nb::borrow(self.h), &type, {}, synchronize};
   if (shape.is_none()) {
     tensor.shape = {static_cast<int64_t>(buffer.size_bytes() / type.size_bytes)};
   } else {
@@ -232,29 +251,37 @@ PyTensor ViewAs(nb::pointer_and_handle<PyBuffer> self, const ScalarType& type,
 }
 
 template <typename T>
-void DefineDlpack(nb::class_<T>& type) {
+void DefineExports(nb::class_<T>& type) {
   using namespace nb::literals;
   type.def("__dlpack__", ToDlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
-           "Lends the memory. `stream` is ignored: wait for the work that writes it first.");
+           "Lends the memory, once the work that writes it has ended. `stream=-1` does not wait.");
+  type.def("__array__", ToArray, "dtype"_a = nb::none(), "copy"_a = nb::none());
   type.def("__dlpack_device__", DlpackDevice);
+}
+
+// The buffer protocol, and the slots that these functions give.
+template <PyType_Slot (*... kOthers)()>
+nb::type_slots LendingSlots() {
+  static const PyType_Slot kSlots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(GetView)},
+                                       {Py_bf_releasebuffer, reinterpret_cast<void*>(ReleaseView)},
+                                       kOthers()...,
+                                       {}};
+  return {kSlots};
 }
 
 }  // namespace
 
-const PyType_Slot* BufferProtocol() {
-  static const PyType_Slot kSlots[] = {
-      {Py_bf_getbuffer, reinterpret_cast<void*>(GetView)},
-      {Py_bf_releasebuffer, reinterpret_cast<void*>(ReleaseView)},
-      {0, nullptr},
-  };
-  return kSlots;
+nb::type_slots BufferSlots() {
+  return LendingSlots<TraverseSlot<PyBuffer, &PyBuffer::leases>,
+                      FinalizeSlot<PyBuffer, &PyBuffer::buffer>>();
 }
 
 void DefineTensors(nb::module_& module, nb::class_<PyBuffer>& buffer) {
   using namespace nb::literals;
 
-  nb::class_<PyTensor> tensor(module, "Tensor", nb::type_slots(BufferProtocol()),
+  nb::class_<PyTensor> tensor(module, "Tensor",
+                              LendingSlots<TraverseSlot<PyTensor, &PyTensor::owner>>(),
                               "A buffer with a type and a shape, for NumPy, PyTorch and the like.");
   tensor.def_prop_ro("buffer", [](const PyTensor& self) { return Hint<"Buffer">(self.owner); })
       .def_prop_ro(
@@ -267,11 +294,13 @@ void DefineTensors(nb::module_& module, nb::class_<PyBuffer>& buffer) {
         return absl::StrCat("<halyard.Tensor ", self.type->name, "[",
                             absl::StrJoin(self.shape, ", "), "] of ", Repr(self.owner), ">");
       });
-  DefineDlpack(tensor);
+  DefineExports(tensor);
 
-  buffer.def("view", ViewAs, "type"_a, "shape"_a = nb::none(),
-             "All of the buffer as an array in C order; by default, of one axis.");
-  DefineDlpack(buffer);
+  buffer.def("view", ViewAs, "type"_a, "shape"_a = nb::none(), nb::kw_only(),
+             "synchronize"_a = true,
+             "All of the buffer as an array in C order; by default, of one axis.\n\n"
+             "Unless `synchronize` is false, each export waits for the work that writes it.");
+  DefineExports(buffer);
 }
 
 }  // namespace halyard::python

@@ -19,10 +19,11 @@ struct PyTensor {
   nb::object owner;
   const ScalarType* type;
   std::vector<int64_t> shape;
+  bool synchronize = true;  // Whether an export waits for the work that writes it.
 };
 
-// The slots that give `Buffer` and `Tensor` the buffer protocol.
-const PyType_Slot* BufferProtocol();
+// The type slots of `Buffer`, which has the buffer protocol.
+nb::type_slots BufferSlots();
 
 // Adds `Tensor`, and the methods of `Buffer` that lend its memory.
 void DefineTensors(nb::module_& module, nb::class_<PyBuffer>& buffer);

@@ -32,8 +32,9 @@ function(halyard_test_triton target drivers)
   endforeach()
 endfunction()
 
-set(everywhere dlpack_test.py queue_test.py)
-halyard_add_pytest(cpu cpu://0,0 FILES ${everywhere} interpreter_test.py refusal_test.py)
+set(everywhere dlpack_test.py export_test.py queue_test.py)
+halyard_add_pytest(cpu cpu://0,0
+  FILES ${everywhere} cycle_test.py ending_test.py interpreter_test.py refusal_test.py)
 halyard_add_pytest(surface cpu FILES surface_test.py)
 
 if(TARGET halyard_vulkan)

@@ -53,9 +53,9 @@ def get(queue):
 
 @pytest.fixture
 def script():
-    """Runs a program that starts with a device and a queue. It must end well, and silently."""
+    """Runs a program that has a device and a queue. By default it must end well, and silently."""
 
-    def run(source):
+    def run(source, status=0, complaint=""):
         start = (
             "import os, signal, sys, threading, time, halyard\n"
             "device = halyard.open_device(os.environ['HALYARD_DEVICE'])\n"
@@ -63,7 +63,8 @@ def script():
         )
         command = [sys.executable, "-c", start + textwrap.dedent(source)]
         result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-        assert (result.returncode, result.stderr) == (0, "")
+        assert result.returncode == status, result.stderr
+        assert complaint in result.stderr if complaint else not result.stderr, result.stderr
         return result.stdout
 
     return run

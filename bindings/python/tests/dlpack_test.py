@@ -120,7 +120,7 @@ def test_read_only_memory_stays_read_only(device, queue, get, method):
         lambda: queue.upload(buffer.view(u32), b"1234"),
         lambda: queue.execute(recorder.finish(), [buffer]),
     ):
-        with pytest.raises(ValueError, match="ReadOnly"):
+        with pytest.raises(ValueError, match="read-only import"):
             write()
     assert not np.from_dlpack(buffer).flags.writeable
     assert memoryview(buffer).readonly

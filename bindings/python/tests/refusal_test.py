@@ -1,5 +1,6 @@
 """Bad input, and the exceptions that it gets."""
 
+import ctypes
 import gzip
 import io
 import math
@@ -178,3 +179,19 @@ def test_a_plugin_is_loaded_once():
         halyard.load_driver_plugin(path)
     with pytest.raises(ValueError, match="refusal_test"):
         halyard.load_driver_plugin(__file__)
+
+
+def test_a_number_of_the_wrong_kind_is_refused_whoever_typed_it(device, queue, program):
+    saxpy, x = program.find_kernel("saxpy"), device.allocate(4)
+    assert [each.number_kind for each in saxpy.info().parameters[2:]] == ["float", "integer"]
+    for integer in halyard.i32(2), np.int32(2), np.array(2, np.uint32), ctypes.c_int(2):
+        with pytest.raises(halyard.InvalidArgumentError, match="a float, not an integer"):
+            queue.dispatch(saxpy, 1, [x, x, integer, halyard.u32(0)])
+    for real in halyard.f32(0), np.float32(0), ctypes.c_float(0):
+        with pytest.raises(halyard.InvalidArgumentError, match="an integer, not a float"):
+            queue.dispatch(saxpy, 1, [x, x, real, real])
+    mistyped = program.find_kernel("saxpy", types=[None, None, halyard.i32, halyard.u32])
+    with pytest.raises(halyard.InvalidArgumentError, match="a float, not an integer"):
+        queue.dispatch(mistyped, 1, [x, x, 2, 0])
+    with pytest.raises(halyard.InvalidArgumentError, match="big-endian"):
+        queue.dispatch(saxpy, 1, [x, x, np.array(2, ">f4"), halyard.u32(0)])
