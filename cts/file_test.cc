@@ -203,5 +203,26 @@ TEST_F(FileTest, DescriptorWithODirectIsRefused) {
   EXPECT_EQ(lseek(file.get(), 0, SEEK_END), 0);
 }
 
+TEST_F(FileTest, TransfersLeaveRecordLocksInPlace) {
+  const Descriptor file = FileWith(Noise(64));
+  const Buffer buffer = MakeBytes(Data(64));
+  const ptrdiff_t descriptors = CountEntries("/proc/self/fd");
+  ASSERT_EQ(lockf(file.get(), F_LOCK, 0), 0);
+  for (int i = 0; i < 5; ++i) {
+    Must(queue_.Read(buffer, file.get(), 0));
+    Await(queue_);
+  }
+  struct flock lock = {};
+  lock.l_type = F_WRLCK;
+  ASSERT_EQ(fcntl(file.get(), F_OFD_GETLK, &lock), 0);
+  EXPECT_EQ(lock.l_pid, getpid());
+  EXPECT_LE(CountEntries("/proc/self/fd"), descriptors + 1);
+
+  ASSERT_EQ(lockf(file.get(), F_ULOCK, 0), 0);
+  Must(queue_.Write(file.get(), 0, buffer));
+  Await(queue_);
+  EXPECT_EQ(CountEntries("/proc/self/fd"), descriptors);
+}
+
 }  // namespace
 }  // namespace halyard::cts

@@ -112,6 +112,18 @@ TEST_F(ImportTest, ReleaseIsCalledOnceAfterTheLastHandleAndTheLastWork) {
   EXPECT_EQ(releases.count(), 1);
 }
 
+TEST_F(ImportTest, ReleaseIsRefusedAWaitForTheWorkThatRunsIt) {
+  Data host(4);
+  const Semaphore gate;
+  const Semaphore done;
+  absl::Status waited;
+  Must(queue_.Fill(Must(device_.Import(host, {.release = [&] { waited = done.Wait(1); }})), 0,
+                   {.wait = {gate.At(1)}, .signal = {done.At(1)}}));
+  Must(gate.Signal(1));
+  Await(done.At(1));
+  ExpectError(waited, kFailedPrecondition, {"release"});
+}
+
 TEST_F(ImportTest, ReleaseIsNotCalledIfTheImportFails) {
   const Tally releases;
   Must(device_.Close());

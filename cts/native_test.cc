@@ -152,5 +152,19 @@ TEST_F(DeviceImportTest, ImpossibleRangeIsRefusedWithoutARelease) {
   EXPECT_EQ(Must(device_.ImportNative({})).size_bytes(), 0U);
 }
 
+TEST_F(NativeTest, FunctionWithAStreamIsRefusedWhatWouldDeadlock) {
+  if (!device_.info().capabilities.native_stream) GTEST_SKIP() << "the device has no native_stream";
+  const Buffer word = MakeWords({0});
+  const Semaphore gate;
+  Must(queue_.Native({}, [&](const NativeWork& /*work*/) {
+    for (const absl::Status& status :
+         {queue_.Fill(word, 1), queue_.Finish(), gate.Signal(1), gate.Wait(1), device_.Close()}) {
+      ExpectError(status, kFailedPrecondition, {"Native"});
+    }
+    return absl::OkStatus();
+  }));
+  ExpectWords(word, {0});
+}
+
 }  // namespace
 }  // namespace halyard::cts

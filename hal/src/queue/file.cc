@@ -35,7 +35,16 @@ const char* Objection(int descriptor, const struct stat& status, int flags, File
 
 }  // namespace
 
-File::~File() { close(descriptor_); }
+File::~File() {
+  if (!IsLocked()) close(descriptor_);
+}
+
+bool File::IsLocked() const {
+  // Unlike F_GETLK, this also finds the process's own locks. Those of open files have no pid.
+  struct flock lock = {};
+  lock.l_type = F_WRLCK;
+  return fcntl(descriptor_, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid != -1;
+}
 
 std::string File::name() const { return NameOf(descriptor_); }
 
@@ -75,6 +84,7 @@ absl::StatusOr<std::shared_ptr<const File>> OpenFiles::Duplicate(int descriptor,
   }
 
   driver::MutexLock lock(mutex_);
+  std::erase_if(locked_, [](const auto& file) { return !file->IsLocked(); });
   const Identity identity(status.st_dev, status.st_ino, flags);
   if (const auto known = files_.find(identity); known != files_.end()) {
     if (std::shared_ptr<const File> file = known->second.lock()) return file;
@@ -85,6 +95,7 @@ absl::StatusOr<std::shared_ptr<const File>> OpenFiles::Duplicate(int descriptor,
   auto file = std::make_shared<const File>(duplicate);
   // Each opening of a device file may lead to something else.
   if (S_ISREG(status.st_mode)) files_[identity] = file;
+  if (file->IsLocked()) locked_.push_back(file);
   return file;
 }
 

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
@@ -18,7 +19,8 @@
 
 namespace halyard::internal {
 
-// Owns a descriptor.
+// Owns a descriptor. Closing it would release all the record locks that the process has on the
+// file, so it stays open if the file has any.
 class File {
  public:
   enum class Access : uint8_t { kRead, kWrite };
@@ -31,6 +33,9 @@ class File {
   // Both move all of the bytes, or fail.
   absl::Status Read(std::span<std::byte> to, uint64_t offset_bytes) const;
   absl::Status Write(std::span<const std::byte> from, uint64_t offset_bytes) const;
+
+  // Whether any process has an `fcntl` record lock on the file.
+  bool IsLocked() const;
 
   // For messages.
   std::string name() const;
@@ -51,6 +56,8 @@ class OpenFiles {
 
   driver::Mutex mutex_;
   std::map<Identity, std::weak_ptr<const File>> files_ ABSL_GUARDED_BY(mutex_);
+  // These serve later operations too, until one finds that their locks are gone.
+  std::vector<std::shared_ptr<const File>> locked_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace halyard::internal

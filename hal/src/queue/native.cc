@@ -64,6 +64,7 @@ absl::Status Queue::Native(absl::Span<const Ref> refs,
   if (scheduler.device()->info().capabilities.native_stream) {
     // What the function has enqueued runs whatever it returns, so its error waits for that to end.
     work.native = [call = std::move(call), &late = work.late_failure](void* stream) mutable {
+      const internal::NativeScope scope;
       late = call(stream);
     };
   } else {

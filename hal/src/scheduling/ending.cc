@@ -44,7 +44,9 @@ bool CancelStalled(const std::vector<Milestone>& milestones) {
   for (const Milestone& milestone : milestones) {
     const std::vector<Goal> open = OpenWaits(*milestone.queue);
     if (!open.empty()) blocked.push_back(milestone.queue.get());
-    if (std::ranges::any_of(open, IsMissing)) unsignalled.push_back(milestone.queue.get());
+    const auto is_missing = [](const Goal& goal)
+                                HALYARD_SCHEDULING { return goal.timeline->IsMissing(goal.value); };
+    if (std::ranges::any_of(open, is_missing)) unsignalled.push_back(milestone.queue.get());
   }
   for (LogicalQueue* queue : unsignalled.empty() ? blocked : unsignalled) {
     queue->scheduler->CancelHead(transaction, *queue);
@@ -89,6 +91,7 @@ void FinishAtExit() {
 
 absl::Status Close(Scheduler::Siblings siblings) {
   HALYARD_RETURN_IF_ERROR(siblings.front()->device()->CheckProcess());
+  HALYARD_RETURN_IF_ERROR(NativeScope::CheckOutside());
   const uint64_t group = siblings.front()->device()->group();
   if (PhysicalDevice::usable_while_closing == group) PhysicalDevice::usable_while_closing = 0;
   {
@@ -123,7 +126,7 @@ absl::Status FinishWorkAtExit() {
 }  // namespace internal
 
 absl::Status FinishAll() {
-  if (internal::CallbackScope::active()) {
+  if (internal::CallbackScope::active() || internal::Transaction::is_open()) {
     return absl::FailedPreconditionError("FinishAll inside a callback would wait for itself");
   }
   internal::FinishRunnableWork([](const internal::Milestone& /*milestone*/) {});

@@ -159,8 +159,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   int own_host_steps_ HALYARD_SCHEDULED = 0;  // Those that are running, but for users' calls.
 };
 
-// Refuses the state of an empty `Queue`, and of one from before a fork.
+// Refuses the state of an empty `Queue`, one from before a fork, and any inside `Queue::Native`.
 inline absl::Status CheckQueue(const LogicalQueue* queue) {
+  HALYARD_RETURN_IF_ERROR(NativeScope::CheckOutside());
   return queue != nullptr ? queue->scheduler->device()->CheckProcess() : EmptyHandle("Queue");
 }
 

@@ -38,7 +38,7 @@ SemaphoreState::~SemaphoreState() {
 
 absl::Status SemaphoreState::Signal(uint64_t value) const {
   Transaction transaction;
-  HALYARD_RETURN_IF_ERROR(timeline->CheckProcess());
+  HALYARD_RETURN_IF_ERROR(CheckUsable(*timeline));
   HALYARD_RETURN_IF_ERROR(timeline->failure().Report());
   if (timeline->Reached(value)) {
     return Invalid("a signal of ", value, " does not raise ",
@@ -52,14 +52,14 @@ absl::Status SemaphoreState::Signal(uint64_t value) const {
 absl::Status SemaphoreState::Fail(const absl::Status& error) const {
   if (error.ok()) return Invalid("a semaphore cannot fail with an OK status");
   Transaction transaction;
-  HALYARD_RETURN_IF_ERROR(timeline->CheckProcess());
+  HALYARD_RETURN_IF_ERROR(CheckUsable(*timeline));
   timeline->Fail(transaction, Failure(error));
   return absl::OkStatus();
 }
 
 absl::StatusOr<uint64_t> SemaphoreState::Query() const {
   Transaction transaction;
-  HALYARD_RETURN_IF_ERROR(timeline->CheckProcess());
+  HALYARD_RETURN_IF_ERROR(CheckUsable(*timeline));
   Refresh(transaction, *timeline);
   HALYARD_RETURN_IF_ERROR(timeline->failure().Report());
   return timeline->value();

@@ -45,7 +45,7 @@ class ProgressSearch {
       if (!goal.timeline->Unsignalled(goal.value)) return true;
       if (wait.queue != nullptr) {
         Visit(*wait.queue);
-      } else if (gated_ == GatedCalls::kWaitForThem && IsMissing(goal)) {
+      } else if (gated_ == GatedCalls::kWaitForThem && goal.timeline->IsMissing(goal.value)) {
         return true;
       } else {
         VisitSignallers(goal);
@@ -70,14 +70,6 @@ class ProgressSearch {
 };
 
 }  // namespace
-
-bool IsMissing(const Goal& goal) {
-  const auto reaches = [&](const Timeline::Promise& promise) {
-    return promise.highest_value >= goal.value;
-  };
-  return goal.timeline->Unsignalled(goal.value) &&
-         std::ranges::none_of(goal.timeline->promises(), reaches);
-}
 
 bool AreStalled(const std::vector<Milestone>& milestones, GatedCalls gated) {
   ProgressSearch search(gated);

@@ -23,9 +23,6 @@ struct Milestone {
 // How to count a `Call` that is blocked in a wait for a value that only the host can signal.
 enum class GatedCalls : uint8_t { kWaitForThem, kCountAsStalled };
 
-// Whether a value is neither reached nor failed, and no submitted work signals it.
-bool IsMissing(const Goal& goal) HALYARD_SCHEDULING;
-
 // Whether none of the milestones that are not reached can move: all that they wait for, on any
 // device, is itself held by a missing signal, by a cycle, or by the calling thread's own `Call`.
 bool AreStalled(const std::vector<Milestone>& milestones, GatedCalls gated) HALYARD_SCHEDULING;

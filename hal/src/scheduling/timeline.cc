@@ -25,6 +25,11 @@ const Timeline::Issued* Timeline::FindIssuedBelow(uint64_t value) const {
   return after != first ? after - 1 : nullptr;
 }
 
+bool Timeline::IsMissing(uint64_t value) const {
+  const auto reaches = [value](const Promise& promise) { return promise.highest_value >= value; };
+  return Unsignalled(value) && std::ranges::none_of(promises_, reaches);
+}
+
 void Timeline::NoteIssued(Transaction& transaction, const Issued& signal) {
   // A signal below an earlier one is left out: whoever waits for it can wait for that.
   const uint64_t highest = issued_.empty() ? value_ : std::max(value_, issued_.back().value);

@@ -70,6 +70,9 @@ class Timeline {
     return !Reached(value) && failure_.ok() && FindIssued(value) == nullptr;
   }
 
+  // Whether, besides, no submitted work signals it.
+  bool IsMissing(uint64_t value) const HALYARD_SCHEDULING;
+
   // None of these does anything after a failure, or with a value that is reached.
   void NoteIssued(Transaction& transaction, const Issued& signal) HALYARD_SCHEDULING;
   void Raise(Transaction& transaction, uint64_t value) HALYARD_SCHEDULING;

@@ -7,6 +7,7 @@
 #include "hal/src/base/errors.h"
 #include "hal/src/scheduling/diagnosis.h"
 #include "hal/src/scheduling/scheduler.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::internal {
 namespace {
@@ -153,19 +154,33 @@ class Wait {
   driver::Spinner spinner_{Clock::duration::max()};
 };
 
+// Whether submitted work is to reach any of the goals.
+bool NeedsWork(std::span<const Goal> goals) HALYARD_SCHEDULING {
+  for (const Goal& goal : goals) {
+    if (!goal.timeline->Reached(goal.value) && !goal.timeline->IsMissing(goal.value)) return true;
+  }
+  return false;
+}
+
 // Waits, and gives what `conclude` makes of the result, which is none after a timeout. Nothing can
 // change in between.
 template <typename Conclude>
 auto WaitAndConclude(const HostWait& wanted, absl::Duration timeout, Conclude conclude) {
   const auto& [goals, need, queue] = wanted;
+  using Result = decltype(conclude(WaitResult()));
+  const bool is_releasing = Transaction::releasing() != nullptr;
   Wait wait(goals, need, timeout);
   for (;;) {
     Transaction transaction;
     for (const Goal& goal : goals) {
-      absl::Status status = goal.timeline->CheckProcess();
-      if (!status.ok()) return decltype(conclude(WaitResult()))(std::move(status));
+      absl::Status status = CheckUsable(*goal.timeline);
+      if (!status.ok()) return Result(std::move(status));
     }
     if (auto result = Decide(goals, need)) return conclude(std::move(result));
+    if (is_releasing && timeout > absl::ZeroDuration() && NeedsWork(goals)) {
+      return Result(absl::FailedPreconditionError(
+          "a wait for submitted work inside a release callback would wait for itself"));
+    }
     LogicalQueue* const running = LogicalQueue::running;
     if (running != nullptr) running->step_wait = &wanted;
     const bool in_time = wait.Step(transaction);
@@ -180,6 +195,11 @@ Clock::time_point DeadlineAfter(absl::Duration timeout) {
   constexpr absl::Duration kForEver = absl::Hours(24 * 365 * 100);
   if (timeout > kForEver) return Clock::time_point::max();
   return Clock::now() + absl::ToChronoNanoseconds(std::max(timeout, absl::ZeroDuration()));
+}
+
+absl::Status CheckUsable(Timeline& timeline) {
+  HALYARD_RETURN_IF_ERROR(NativeScope::CheckOutside());
+  return timeline.CheckProcess();
 }
 
 absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout) {

@@ -20,6 +20,9 @@ inline constexpr auto kLongestSleep = std::chrono::milliseconds(20);
 
 driver::Clock::time_point DeadlineAfter(absl::Duration timeout);
 
+// FailedPrecondition if the calling thread may not signal the timeline or wait for it.
+absl::Status CheckUsable(Timeline& timeline) HALYARD_SCHEDULING;
+
 // With `kAny`, gives the lowest index of a goal that is reached. The calling thread watches the
 // device and retires the work itself where it can, so that no other thread is on the way.
 absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout);

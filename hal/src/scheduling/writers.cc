@@ -58,7 +58,7 @@ absl::Status CheckSignalled(const Milestone& writer) HALYARD_SCHEDULING {
   for (const Operation* next = writer.queue->held.front();
        next != nullptr && next->sequence <= writer.sequence; next = next->next) {
     for (const Operation::Edge& wait : next->waits) {
-      if (!IsMissing({wait.timeline.get(), wait.value}) || !next->status.ok()) continue;
+      if (!wait.timeline->IsMissing(wait.value) || !next->status.ok()) continue;
       return Stalled(DiagnosePoint(*wait.timeline, wait.value));
     }
   }
