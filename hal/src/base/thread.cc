@@ -50,7 +50,14 @@ bool Condition::Wait(Mutex& mutex, Clock::time_point deadline) {
   return in_time;
 }
 
-absl::StatusOr<Thread> Thread::Start(const char* name, absl::AnyInvocable<void()> body) {
+absl::StatusOr<Thread> Thread::Start(const char* name, absl::AnyInvocable<void()> body,
+                                     std::optional<Stack> stack) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (stack) {
+    pthread_attr_setstacksize(&attributes, stack->size_bytes);
+    pthread_attr_setguardsize(&attributes, stack->guard_bytes);
+  }
   // A thread inherits its maker's mask. Faults stay unblocked, for the process's crash handler.
   sigset_t blocked;
   sigset_t previous;
@@ -61,12 +68,14 @@ absl::StatusOr<Thread> Thread::Start(const char* name, absl::AnyInvocable<void()
   auto* launch = new Launch{name, std::move(body)};
   pthread_t id;
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-  const int error = pthread_create(&id, nullptr, RunThread, launch);
+  const int error = pthread_create(&id, &attributes, RunThread, launch);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  pthread_attr_destroy(&attributes);
   if (error != 0) {
     delete launch;
-    return absl::ResourceExhaustedError(absl::StrCat("cannot start the thread ", name, ": ",
-                                                     std::generic_category().message(error)));
+    return absl::ResourceExhaustedError(
+        absl::StrCat("cannot start the thread ", name,
+                     " or map its stack: ", std::generic_category().message(error)));
   }
   Thread thread;
   thread.id_ = id;

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -62,8 +63,15 @@ class Condition {
 // unless it runs on that very thread, which is then left to end by itself.
 class Thread {
  public:
-  // `name` has at most 15 characters. ResourceExhausted if the system has no thread to give.
-  static absl::StatusOr<Thread> Start(const char* name, absl::AnyInvocable<void()> body);
+  struct Stack {
+    size_t size_bytes;
+    size_t guard_bytes;  // Of addresses below the stack, any access to which faults.
+  };
+
+  // `name` has at most 15 characters. The default stack follows RLIMIT_STACK. ResourceExhausted if
+  // the system has no thread to give.
+  static absl::StatusOr<Thread> Start(const char* name, absl::AnyInvocable<void()> body,
+                                      std::optional<Stack> stack = std::nullopt);
 
   Thread() = default;
   Thread(Thread&& other) noexcept : id_(std::exchange(other.id_, std::nullopt)) {}
