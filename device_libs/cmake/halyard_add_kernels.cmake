@@ -43,8 +43,9 @@ function(halyard_add_kernels name)
     target_link_libraries(${name}_host PRIVATE halyard_kernel_headers ${arg_HOST_LIBRARIES})
     target_compile_definitions(${name}_host PRIVATE ${arg_DEFINITIONS})
     target_include_directories(${name}_host PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-    # Like a GPU's, these kernels are optimized whatever the build type.
-    target_compile_options(${name}_host PRIVATE -O3 -fno-math-errno)
+    # Like a GPU's, these kernels are optimized whatever the build type. Probing large frames
+    # keeps an array of any variable length from stepping over the stack's guard.
+    target_compile_options(${name}_host PRIVATE -O3 -fno-math-errno -fstack-clash-protection)
     set_target_properties(${name}_host PROPERTIES
       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${work})
     list(APPEND inputs ${name}_host)

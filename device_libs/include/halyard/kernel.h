@@ -29,7 +29,7 @@
 //   float HalfToFloat(uint16_t)          From the bits of an IEEE half.
 //   uint16_t FloatToHalf(float)          To the nearest one.
 //
-// On the CPU, a kernel with barriers must keep its locals under 64 KiB; nothing checks that.
+// An invocation's locals are its own: their addresses mean nothing to another invocation.
 // GPUs have no C++ library: only <cstddef>, <cstdint>, and `memcpy` and `memset` of <cstring>.
 
 #ifndef HALYARD_KERNEL_H_

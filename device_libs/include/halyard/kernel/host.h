@@ -5,8 +5,8 @@
 //     ...
 //   }
 //
-// The body runs once for each workgroup, which it sees as `const Workgroup& workgroup`, and uses
-// none of the functions that tell invocations apart.
+// The body runs once for each workgroup, which it sees as `const Workgroup& workgroup`. To the
+// other functions it is the first invocation, and `Barrier` has nobody to wait for.
 
 #ifndef HALYARD_KERNEL_HOST_H_
 #define HALYARD_KERNEL_HOST_H_
@@ -20,7 +20,7 @@
 
 #include "halyard/kernel/host_abi.h"
 
-// Hidden, so that two loads of one object never share this state.
+// Hidden, so that kernels call these functions directly and the object exports none of them.
 #pragma GCC visibility push(hidden)
 
 namespace halyard::kernel {
@@ -41,6 +41,28 @@ constexpr uint32_t PointeeAlignment() {
     return alignof(std::remove_pointer_t<T>);
   } else {
     return 1;
+  }
+}
+
+// Unlike std::floating_point, this takes in each compiler's 16-bit types.
+template <typename T>
+concept Float = !std::is_class_v<T> && !std::is_union_v<T> && requires {
+  typename std::enable_if_t<static_cast<double>(static_cast<T>(0.5)) == 0.5>;
+  std::declval<T>() < std::declval<T>();  // Complex numbers have no order.
+};
+
+template <typename T>
+constexpr host_abi::Type TypeOf() {
+  using Pointee = std::remove_pointer_t<T>;
+  if constexpr (std::is_function_v<Pointee> || std::is_same_v<T, uint16_t>) {
+    return host_abi::Type::kOther;  // A uint16_t may hold the bits of a half.
+  } else if constexpr (std::is_pointer_v<T>) {
+    return std::is_const_v<Pointee> ? host_abi::Type::kConstPointer
+                                    : host_abi::Type::kMutablePointer;
+  } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    return host_abi::Type::kInteger;
+  } else {
+    return Float<T> ? host_abi::Type::kFloat : host_abi::Type::kOther;
   }
 }
 
@@ -75,7 +97,9 @@ struct Signature<void(Parameters...)> {
       result.words[word++] = parameter.size_bytes;
       result.words[word++] = parameter.pointee_alignment;
     }
-    for (size_t i = 0; i < TextSize; ++i) result.text[i] = text[i];
+    size_t byte = 0;
+    for (const char letter : text) result.text_and_types[byte++] = letter;
+    ((result.text_and_types[byte++] = static_cast<char>(TypeOf<Parameters>())), ...);
     return result;
   }
 
@@ -115,8 +139,15 @@ void RunInvocations(host_abi::Invocations* run) {
   });
 }
 
+inline void PassBarrier(host_abi::Invocations* /*run*/) {}
+
 template <typename Function, auto Body>
 void RunWorkgroup(host_abi::Invocations* run) {
+  // Reaching a thread-local variable costs a call, so the later workgroups of a run leave it out.
+  if (run->barrier != PassBarrier) {
+    run->barrier = PassBarrier;
+    current = {run, {0, 0, 0}};
+  }
   Signature<Function>::Apply(run->arguments,
                              [run](auto... arguments) { Body(*run->workgroup, arguments...); });
 }
@@ -151,7 +182,7 @@ T AtomicAdd(T* address, std::type_identity_t<T> value) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarations.
 
-// Protected, so that a symbol of the same name in the process never stands in for it.
+// Exported even under -fvisibility=hidden, and reached without the global offset table.
 #define HALYARD_GLOBAL __attribute__((visibility("protected"), used))
 
 // A workgroup runs on one thread from start to end.

@@ -37,6 +37,7 @@ struct Invocations {
   // the driver lowers `end`, to take over the invocations that have not started.
   uint32_t next;
   uint32_t end;
+  // The entry may replace it. The driver sets it anew before another kernel runs on the thread.
   void (*barrier)(Invocations* self);
 };
 
@@ -48,8 +49,12 @@ struct Parameter {
   uint32_t pointee_alignment;  // 0 if it is no pointer.
 };
 
-// Followed by `parameter_count` of `Parameter`, and the parameter list's source text with its NUL.
-// It holds no pointer, so it can be read from the file.
+// What a parameter's type is, as far as arguments are checked against it.
+enum class Type : uint8_t { kOther = 1, kInteger, kFloat, kConstPointer, kMutablePointer };
+
+// Followed by `parameter_count` of `Parameter`, the parameter list's source text with its NUL, and
+// `parameter_count` of `Type`. Older objects have no types: their symbol ends after the text and
+// its padding of zeros. It holds no pointer, so it can be read from the file.
 struct Descriptor {
   uint32_t version;
   uint32_t parameter_count;
@@ -59,7 +64,7 @@ struct Descriptor {
 template <size_t ParameterCount, size_t TextSize>
 struct __attribute__((visibility("default"))) DescriptorImage {
   uint32_t words[2 + 3 * ParameterCount];
-  char text[TextSize];
+  char text_and_types[TextSize + ParameterCount];
 };
 
 }  // namespace host_abi
