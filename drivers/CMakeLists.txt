@@ -30,3 +30,8 @@ endif()
 halyard_add_archive(halyard PUBLIC halyard_api PRIVATE halyard_core halyard_drivers halyard_plan)
 set_target_properties(halyard PROPERTIES OUTPUT_NAME halyard_cxx)
 add_library(halyard::halyard ALIAS halyard)
+
+# What a driver outside the tree links.
+halyard_add_archive(halyard_plugin
+  PUBLIC halyard_api halyard_driver_contract halyard_kernel_headers PRIVATE halyard_host_library)
+add_library(halyard::plugin ALIAS halyard_plugin)

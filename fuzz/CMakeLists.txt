@@ -51,7 +51,7 @@ add_fuzzers(core.cc
 
 add_fuzzers(cpu.cc
   PARSERS host_object
-  SOURCES drivers/cpu/elf_file.cc drivers/cpu/host_object.cc
+  SOURCES drivers/cpu/elf_file.cc drivers/cpu/host_object.cc drivers/cpu/parameter_list.cc
   LIBRARIES halyard_kernel_headers)
 
 add_fuzzers(tools.cc

@@ -11,10 +11,6 @@ halyard_add_library(halyard_driver_contract
          absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings)
 target_include_directories(halyard_driver_contract PUBLIC ${PROJECT_SOURCE_DIR})
 
-# What a driver outside the tree links.
-halyard_add_archive(halyard_plugin PUBLIC halyard_api halyard_driver_contract halyard_kernel_headers)
-add_library(halyard::plugin ALIAS halyard_plugin)
-
 # It leaves `driver::BuiltinDrivers` undefined, for drivers/ or for the tests' fake.
 halyard_add_library(halyard_core
   SOURCES

@@ -68,6 +68,8 @@ EXCEPTIONS = {
     # The calls that are made to fail are those of each driver's own list.
     "cts/faults/vendors/": f"{VENDOR}|cts/sim/|drivers/",
     "hal/src/device/fault_test.cc": "cts/faults/",
+    # It hands out the entry points of host kernels.
+    "hal/include/halyard/driver/host_library.h": f"{KERNEL}halyard/kernel/host_abi.h",
     "cts/sim/amdgpu/isa/testing/": "hal/include/halyard/driver/elf_tables.h",
     # Generated graphs, and their independent judge.
     "cts/plan/|tools/bench/rows/": "hal/src/plan/testing/",

@@ -39,7 +39,7 @@ MUTANTS = [
         name="cpu-skips-a-workgroup-barrier",
         run="cts_cpu_two",
         file="drivers/cpu/workgroup_runner.cc",
-        right="loop.fibers->Round();",
+        right="self.Round();",
         wrong="",
         case="DispatchTest.BarrierOrdersWorkgroupMemoryThatIsPrivateToEachWorkgroup",
     ),

@@ -5,10 +5,10 @@
 #include <chrono>
 #include <cstring>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "drivers/cpu/buffer.h"
 #include "drivers/cpu/executable.h"
-#include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::cpu {
@@ -36,14 +36,20 @@ void FillBytes(std::byte* to, uint64_t size_bytes, uint64_t pattern) {
   std::memcpy(to, line.data(), size_bytes);
 }
 
+[[gnu::cold, gnu::noinline]] void ReportCounts(Fault& fault, std::array<uint32_t, 3> counts) {
+  fault.Report(absl::StrCat("the indirect workgroup counts ", absl::StrJoin(counts, "x"),
+                            " are over the limit of ", absl::StrJoin(kMaxWorkgroups, "x")));
+}
+
 }  // namespace
 
-absl::Status Interpreter::Reserve(uint32_t workers) {
+absl::Status Interpreter::Reserve() {
   static_assert(WorkgroupRunner::kScratchBytes % (64 << 10) == 0, "a whole number of any page");
-  HALYARD_ASSIGN_OR_RETURN(scratch_,
-                           MapPages(workers * WorkgroupRunner::kScratchBytes, Pages::kSparse));
-  for (uint32_t worker = 0; worker < workers; ++worker) {
-    runners_.emplace_back(scratch_->data() + worker * WorkgroupRunner::kScratchBytes);
+  HALYARD_ASSIGN_OR_RETURN(
+      scratch_, MapPages(workers_.size * WorkgroupRunner::kScratchBytes, Pages::kSparse));
+  for (uint32_t worker = 0; worker < workers_.size; ++worker) {
+    runners_.push_back(std::make_unique<WorkgroupRunner>(
+        workers_, scratch_->data() + worker * WorkgroupRunner::kScratchBytes));
   }
   return absl::OkStatus();
 }
@@ -52,6 +58,7 @@ absl::Status Interpreter::Reserve(uint32_t workers) {
 [[gnu::flatten]] absl::Status Interpreter::Run(const driver::CommandList& list,
                                                const driver::Bindings& bindings) {
   bindings_ = bindings;
+  last_kernel_ = nullptr;
   arguments_ = list.arguments.data();
   if (!list.patches.empty()) {
     patched_arguments_ = list.arguments;
@@ -63,8 +70,8 @@ absl::Status Interpreter::Reserve(uint32_t workers) {
     const bool ends_group = command + 1 == end || command[1].barrier;
     is_alone_ = ends_group && tasks_.empty();
     std::visit([this](const auto& action) { Add(action); }, command->action);
-    if (!fault_.ok()) return fault_;
     if (ends_group) RunTasks();
+    if (workers_.fault.happened()) return workers_.fault.status();
   }
   return absl::OkStatus();
 }
@@ -89,22 +96,25 @@ void Interpreter::Add(const driver::DispatchCommand& command) {
   if (std::ranges::equal(counts, kMaxWorkgroups, std::less_equal())) {
     return AddGrid(command, counts);
   }
-  fault_ = driver::Error(absl::StatusCode::kDataLoss, "the indirect workgroup counts ",
-                         absl::StrJoin(counts, "x"), " are over the limit of ",
-                         absl::StrJoin(kMaxWorkgroups, "x"));
+  ReportCounts(workers_.fault, counts);
 }
 
 void Interpreter::AddGrid(const driver::DispatchCommand& command,
                           const std::array<uint32_t, 3>& counts) {
   const std::array<uint32_t, 3>& size = command.shape.size;
+  if (command.kernel != last_kernel_) {
+    last_kernel_ = command.kernel;
+    ++epoch_;
+  }
   const Grid grid = {static_cast<const Kernel*>(command.kernel)->entry(),
                      arguments_ + command.arguments.first,
                      {counts[0], counts[1], counts[2]},
-                     {size[0], size[1], size[2]}};
+                     {size[0], size[1], size[2]},
+                     epoch_};
   const uint64_t workgroups = uint64_t{counts[0]} * counts[1] * counts[2];
   if (!is_alone_ || workgroups == 0) return AddTask(grid, workgroups);
   pool_.Run(workgroups, [this, &grid](uint32_t worker, uint64_t begin, uint64_t end) {
-    runners_[worker].Run(grid, begin, end);
+    runners_[worker]->Run(grid, begin, end);
   });
 }
 
@@ -135,7 +145,7 @@ void Interpreter::RunItems(uint32_t worker, uint64_t begin, uint64_t end) {
     const uint64_t last = begin - task->begin;
     const uint64_t offset = first * kPieceBytes;
     if (const Grid* grid = std::get_if<Grid>(&task->action)) {
-      runners_[worker].Run(*grid, first, last);
+      runners_[worker]->Run(*grid, first, last);
     } else if (const Fill* fill = std::get_if<Fill>(&task->action)) {
       FillBytes(fill->to + offset, std::min(last * kPieceBytes, fill->size_bytes) - offset,
                 fill->pattern);

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "drivers/cpu/machine.h"
+#include "drivers/cpu/saved_stacks.h"
 #include "drivers/cpu/worker_pool.h"
 #include "drivers/cpu/workgroup_runner.h"
 #include "halyard/driver/commands.h"
@@ -20,10 +22,11 @@ namespace halyard::cpu {
 // All the commands between two barriers make one run of the pool. Lists need no compiling.
 class Interpreter {
  public:
-  explicit Interpreter(WorkerPool& pool) : pool_(pool) {}
+  Interpreter(WorkerPool& pool, const Machine& machine)
+      : pool_(pool), workers_{machine, pool.size()} {}
 
   // Sets memory aside for each worker.
-  absl::Status Reserve(uint32_t workers);
+  absl::Status Reserve();
 
   // After an error it is good for nothing more.
   absl::Status Run(const driver::CommandList& list, const driver::Bindings& bindings);
@@ -60,15 +63,17 @@ class Interpreter {
   void RunItems(uint32_t worker, uint64_t begin, uint64_t end);
 
   WorkerPool& pool_;
+  WorkerGroup workers_;
   std::unique_ptr<driver::Buffer> scratch_;
-  std::vector<WorkgroupRunner> runners_;
+  std::vector<std::unique_ptr<WorkgroupRunner>> runners_;
 
   driver::Bindings bindings_;
   const std::byte* arguments_ = nullptr;
   std::vector<std::byte> patched_arguments_;
   std::vector<Task> tasks_;
   bool is_alone_ = false;  // The command at hand is between two barriers, and so needs no task.
-  absl::Status fault_;
+  const driver::Kernel* last_kernel_ = nullptr;  // Of the list at hand.
+  uint64_t epoch_ = 0;
 };
 
 }  // namespace halyard::cpu

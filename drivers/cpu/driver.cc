@@ -3,17 +3,21 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "drivers/cpu/buffer.h"
+#include "drivers/cpu/device_limits.h"
 #include "drivers/cpu/executable.h"
 #include "drivers/cpu/host_object.h"
+#include "drivers/cpu/machine.h"
 #include "drivers/cpu/queue.h"
-#include "drivers/cpu/workgroup_runner.h"
+#include "halyard/driver/errors.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -22,7 +26,14 @@ namespace {
 
 class Device final : public driver::Device {
  public:
-  explicit Device(std::unique_ptr<Queue> queue) : queue_(std::move(queue)) {}
+  Device(Machine machine, uint32_t workers) : machine_(std::move(machine)), workers_(workers) {}
+
+  absl::Status Start(uint32_t processors, driver::WaitPolicy wait) {
+    HALYARD_ASSIGN_OR_RETURN(queue_, Queue::Start(machine_, {workers_, processors, wait}));
+    return absl::OkStatus();
+  }
+
+  void AmendInfo(DeviceInfo& info) const override { info.compute_units = workers_; }
 
   // One is enough: each of its commands can use every worker.
   std::vector<driver::Queue*> queues() override { return {queue_.get()}; }
@@ -32,14 +43,7 @@ class Device final : public driver::Device {
     return MapPages(size_bytes, Pages::kHuge);
   }
 
-  // Linux counts as available the caches that it would drop to make room.
-  std::optional<uint64_t> FreeBytes() override {
-    std::ifstream file("/proc/meminfo");
-    for (std::string word; file >> word;) {
-      if (uint64_t kib = 0; word == "MemAvailable:" && file >> kib) return kib << 10;
-    }
-    return std::nullopt;
-  }
+  std::optional<uint64_t> FreeBytes() override { return machine_.FreeBytes(); }
 
   bool GrantAccess(driver::Device& /*peer*/) override { return true; }
 
@@ -58,7 +62,9 @@ class Device final : public driver::Device {
   }
 
  private:
-  const std::unique_ptr<Queue> queue_;
+  const Machine machine_;
+  const uint32_t workers_;
+  std::unique_ptr<Queue> queue_;
 };
 
 // Linux has a model name for x86 processors only.
@@ -72,18 +78,32 @@ std::string ProcessorName(const char* architecture) {
   return architecture;
 }
 
+absl::StatusOr<uint32_t> CountWorkers(uint32_t processors, const driver::OpenOptions& options) {
+  const auto option = options.values.find("threads");
+  if (option == options.values.end()) return processors;
+  const std::string& text = option->second;
+  const uint32_t most = std::max(processors, 1024U);
+  uint32_t count = 0;
+  if (!std::ranges::all_of(text, absl::ascii_isdigit) || !absl::SimpleAtoi(text, &count) ||
+      count == 0 || count > most) {
+    return driver::Invalid("threads is ", driver::Quoted(text), "; it takes a count from 1 to ",
+                           most);
+  }
+  return count;
+}
+
 class Driver final : public driver::Driver {
  public:
   absl::StatusOr<std::vector<DeviceInfo>> Enumerate() override {
     utsname system = {};
     uname(&system);
-    const auto memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * getpagesize());
+    const uint64_t memory_bytes = machine_.LimitMemory(sysconf(_SC_PHYS_PAGES) * getpagesize());
     return std::vector<DeviceInfo>{{
         .name = ProcessorName(system.machine),
         .kind = DeviceKind::kCpu,
         .targets = {system.machine},
         .memory_bytes = memory_bytes,
-        .compute_units = driver::AvailableProcessors(),
+        .compute_units = machine_.LimitProcessors(driver::AvailableProcessors()),
         .limits = {.max_allocation_bytes = memory_bytes,
                    .max_workgroups = kMaxWorkgroups,
                    .max_workgroup_size = {kMaxInvocations, kMaxInvocations, kMaxInvocations},
@@ -99,17 +119,24 @@ class Driver final : public driver::Driver {
 
   absl::StatusOr<std::unique_ptr<driver::Device>> Open(
       const DeviceInfo& info, const driver::OpenOptions& options) override {
-    HALYARD_ASSIGN_OR_RETURN(auto queue, Queue::Start(info.compute_units, options.wait));
-    return std::make_unique<Device>(std::move(queue));
+    HALYARD_ASSIGN_OR_RETURN(const uint32_t workers, CountWorkers(info.compute_units, options));
+    auto device = std::make_unique<Device>(machine_, workers);
+    HALYARD_RETURN_IF_ERROR(device->Start(info.compute_units, options.wait));
+    return device;
   }
+
+ private:
+  const Machine machine_;
 };
 
 }  // namespace
 
 driver::DriverEntry Entry() {
   static constexpr driver::Format kFormats[] = {driver::Format::kHostObject};
+  static constexpr const char* kKeys[] = {"threads"};
   return {
       .name = "cpu",
+      .keys = kKeys,
       .create = []() -> absl::StatusOr<std::unique_ptr<driver::Driver>> {
         return std::make_unique<Driver>();
       },

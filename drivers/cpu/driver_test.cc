@@ -1,14 +1,11 @@
 // What is particular to the CPU driver. The CTS covers the rest.
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
 #include <sched.h>
 
 #include <atomic>
 #include <cfenv>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <iterator>
 #include <random>
 #include <span>
@@ -17,42 +14,21 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "halyard/halyard.h"
+#include "drivers/cpu/machine.h"
+#include "drivers/cpu/testing/fixture.h"
 
-namespace halyard {
+namespace halyard::cpu {
 namespace {
 
 using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 
-constexpr absl::Duration kPatience = absl::Seconds(30);
-
-// The bare shared object, as the linker wrote it.
-std::string ReadObject() {
-  std::ifstream file(HALYARD_TEST_OBJECT, std::ios::binary);
-  return {std::istreambuf_iterator(file), {}};
-}
-
-std::span<const std::byte> BytesOf(const std::string& text) {
-  return std::as_bytes(std::span(text));
-}
-
-class CpuTest : public testing::Test {
+class CpuTest : public testing::Test, protected Rig {
  protected:
-  std::span<uint32_t> NewWords(size_t count) {
-    buffer = device.Allocate(count * sizeof(uint32_t), {.memory = Memory::kHost}).value();
-    const std::span words(reinterpret_cast<uint32_t*>(buffer.data()), count);
-    std::ranges::fill(words, 0);
-    return words;
-  }
-
   Kernel Find(const char* name) const { return program.FindKernel(name).value(); }
 
-  const Device device = OpenDevice("cpu").value();
-  const Queue queue = device.CreateQueue().value();
-  const Executable program = device.LoadExecutable(BytesOf(ReadObject())).value();
-  Buffer buffer;
+  const Executable program = Load("kernels");
 };
 
 TEST_F(CpuTest, AWorkgroupKernelRunsOnceForEachWorkgroup) {
@@ -116,7 +92,7 @@ TEST_F(CpuTest, BarriersHoldWhenTheFirstInvocationsHaveLeft) {
 TEST_F(CpuTest, ThePoolFollowsTheAffinityMask) {
   cpu_set_t all;
   ASSERT_EQ(sched_getaffinity(0, sizeof(all), &all), 0);
-  EXPECT_EQ(device.info().compute_units, CPU_COUNT(&all));
+  EXPECT_EQ(device.info().compute_units, Machine().LimitProcessors(CPU_COUNT(&all)));
   cpu_set_t one = {};
   CPU_SET(sched_getcpu(), &one);
   ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
@@ -131,11 +107,57 @@ TEST_F(CpuTest, ThePoolFollowsTheAffinityMask) {
   EXPECT_EQ(std::count(large.data(), large.data() + (4 << 20), std::byte{9}), 4 << 20);
 }
 
+TEST_F(CpuTest, TheKeyThreadsSetsTheWorkers) {
+  const auto workers = [] {
+    return std::ranges::count_if(
+        std::filesystem::directory_iterator("/proc/self/task"),
+        [](const auto& task) { return ReadFile(task.path() / "comm") == "halyard-cpu\n"; });
+  };
+  for (const uint32_t count : {1, 2, 7}) {
+    Rig rig("cpu?threads=" + std::to_string(count));
+    EXPECT_EQ(rig.device.info().compute_units, count);
+    const uint32_t& arrived = rig.NewWords(1)[0];
+    const Executable own = rig.Load("kernels");
+    ASSERT_EQ(rig.Perform(own, "meet", {.workgroups = count}, {rig.buffer, count}),
+              absl::OkStatus());
+    EXPECT_EQ(arrived, count);
+    EXPECT_LE(workers(), device.info().compute_units + count);
+  }
+}
+
+TEST_F(CpuTest, TheKeyThreadsRefusesWhatIsNoSensibleCount) {
+  for (const std::string text : {"0", "-1", "+2", "2.5", "2x", "all", "100000", "4294967297"}) {
+    const absl::Status status = OpenDevice("cpu?threads=" + text).status();
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
+    EXPECT_THAT(status.ToString(),
+                HasSubstr("threads is \"" + text + "\"; it takes a count from 1"));
+  }
+}
+
+TEST_F(CpuTest, EachSubmissionOfAKernelStartsInTheDefaultFloatingPointMode) {
+  const uint32_t& mode = NewWords(1)[0];
+  for (int run = 0; run < 2; ++run) {
+    ASSERT_EQ(Perform(program, "change_rounding", {}, {buffer}), absl::OkStatus());
+    EXPECT_EQ(mode, FE_TONEAREST);
+  }
+}
+
+TEST_F(CpuTest, AnExceptionThatLeavesAKernelLosesTheDeviceAndNotTheProcess) {
+  for (const auto& [size, thrower] : {std::pair(1, 0), {8, 0}, {8, 5}}) {
+    const Rig rig;
+    const Launch launch = {.workgroups = 100, .workgroup_size = size};
+    const absl::Status status = rig.Perform(rig.Load("kernels"), "fail", launch, {thrower});
+    EXPECT_TRUE(absl::IsDataLoss(status)) << status;
+    EXPECT_THAT(status.ToString(), HasSubstr("a kernel threw an exception: no such row"));
+  }
+}
+
 TEST_F(CpuTest, KernelsRoundToNearestWhateverTheOpeningThreadDoes) {
   std::fesetround(FE_DOWNWARD);
   const Device other = OpenDevice("cpu").value();
   std::fesetround(FE_TONEAREST);
-  const Kernel divide = other.LoadExecutable(BytesOf(ReadObject()))->FindKernel("divide").value();
+  const Kernel divide =
+      other.LoadExecutable(BytesOf(ReadObject("kernels")))->FindKernel("divide").value();
   const Buffer out = other.Allocate(sizeof(float), {.memory = Memory::kHost}).value();
   const Queue other_queue = other.CreateQueue().value();
   ASSERT_TRUE(other_queue.Dispatch(divide, {}, {out, 1.0F, 3.0F}).ok());
@@ -168,14 +190,14 @@ TEST_F(CpuTest, ReleasedExecutablesLeaveNoFileOpen) {
   const auto open_files = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
   };
-  const std::string object = ReadObject();
+  const std::string object = ReadObject("kernels");
   const auto before = open_files();
   for (int i = 0; i < 20; ++i) ASSERT_TRUE(device.LoadExecutable(BytesOf(object)).ok());
   EXPECT_EQ(open_files(), before);
 }
 
 TEST_F(CpuTest, AnObjectThatIsCutOffAnywhereIsRefused) {
-  const std::string object = ReadObject();
+  const std::string object = ReadObject("kernels");
   for (size_t size = 64; size < object.size(); size += 61) {
     const absl::Status status = device.LoadExecutable(BytesOf(object).first(size)).status();
     ASSERT_TRUE(absl::IsInvalidArgument(status)) << size;
@@ -184,7 +206,7 @@ TEST_F(CpuTest, AnObjectThatIsCutOffAnywhereIsRefused) {
 }
 
 TEST(HostObjectTest, RandomDamageIsReadOrRefusedButNeverCrashes) {
-  const std::string object = ReadObject();
+  const std::string object = ReadObject("kernels");
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   int refused = 0;
   for (int round = 0; round < 3000; ++round) {
@@ -202,4 +224,4 @@ TEST(HostObjectTest, RandomDamageIsReadOrRefusedButNeverCrashes) {
 }
 
 }  // namespace
-}  // namespace halyard
+}  // namespace halyard::cpu

@@ -54,9 +54,19 @@ absl::StatusOr<ElfFile> ElfFile::Parse(std::span<const std::byte> image) {
     return Damaged(std::string(status.message()));
   }
   HALYARD_RETURN_IF_ERROR(file.CheckLayout());
-  HALYARD_RETURN_IF_ERROR(file.CheckDynamicTable());
+  HALYARD_RETURN_IF_ERROR(file.ReadDynamicTable());
   HALYARD_RETURN_IF_ERROR(file.ReadSymbols());
   return file;
+}
+
+std::vector<std::string_view> ElfFile::Needed() const {
+  const uint32_t strings = FindSection(SHT_DYNAMIC)->sh_link;
+  std::vector<std::string_view> names;
+  for (const Elf64_Dyn& entry : dynamic_) {
+    if (entry.d_tag != DT_NEEDED) continue;
+    if (const auto name = tables_.String(strings, entry.d_un.d_val)) names.push_back(*name);
+  }
+  return names;
 }
 
 std::span<const std::byte> ElfFile::Content(uint64_t address, uint64_t size_bytes) const {
@@ -85,17 +95,16 @@ absl::Status ElfFile::CheckHeader() const {
   return absl::OkStatus();
 }
 
-absl::Status ElfFile::CheckLayout() const {
+absl::Status ElfFile::CheckLayout() {
   constexpr uint64_t kAddressSpaceBytes = uint64_t{1} << 40;
-  uint64_t loaded_end = 0;
   for (const Elf64_Phdr& segment : tables_.segments) {
     const bool is_loaded = segment.p_type == PT_LOAD;
     if (!Holds(0, tables_.image.size(), segment.p_offset, segment.p_filesz) ||
         !Holds(0, kAddressSpaceBytes, segment.p_vaddr, segment.p_memsz) ||
-        segment.p_filesz > segment.p_memsz || (is_loaded && segment.p_vaddr < loaded_end)) {
+        segment.p_filesz > segment.p_memsz || (is_loaded && segment.p_vaddr < end_address_)) {
       return Damaged("a segment is out of place");
     }
-    if (is_loaded) loaded_end = segment.p_vaddr + segment.p_memsz;
+    if (is_loaded) end_address_ = segment.p_vaddr + segment.p_memsz;
     if (segment.p_filesz != 0 &&
         Content(segment.p_vaddr, 1).data() != tables_.image.data() + segment.p_offset &&
         (segment.p_flags & PF_R) != 0) {
@@ -116,7 +125,7 @@ absl::Status ElfFile::CheckLayout() const {
   return absl::OkStatus();
 }
 
-absl::Status ElfFile::CheckDynamicTable() const {
+absl::Status ElfFile::ReadDynamicTable() {
   const Elf64_Shdr* dynamic = FindSection(SHT_DYNAMIC);
   const Elf64_Phdr* segment =
       dynamic ? FindSegment(PT_DYNAMIC, 0, dynamic->sh_addr, dynamic->sh_size) : nullptr;
@@ -127,6 +136,7 @@ absl::Status ElfFile::CheckDynamicTable() const {
   for (const Elf64_Dyn& entry : ReadTable<Elf64_Dyn>(tables_.Content(*dynamic))) {
     values.emplace(entry.d_tag, entry.d_un.d_val);
     if (entry.d_tag == DT_NULL) break;
+    dynamic_.push_back(entry);
   }
   const auto value = [&values](int64_t tag) -> uint64_t {
     return values.count(tag) == 1 ? values.find(tag)->second : 0;
@@ -159,7 +169,7 @@ absl::Status ElfFile::ReadSymbols() {
   for (const Elf64_Sym& symbol : symbols) {
     const std::optional<std::string_view> name = tables_.String(table->sh_link, symbol.st_name);
     if (!name) return Damaged("a symbol has no name");
-    if (symbol.st_shndx != SHN_UNDEF) exports_.push_back({*name, symbol});
+    symbols_.push_back({*name, symbol});
   }
   return CheckRelocations(symbols.size());
 }

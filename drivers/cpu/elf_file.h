@@ -28,13 +28,29 @@ class ElfFile {
   struct Symbol {
     std::string_view name;
     Elf64_Sym entry;
+
+    bool is_defined() const { return entry.st_shndx != SHN_UNDEF; }
   };
 
   // `image` outlives the result.
   static absl::StatusOr<ElfFile> Parse(std::span<const std::byte> image);
 
-  // What it defines for others.
-  const std::vector<Symbol>& exports() const { return exports_; }
+  const driver::ElfTables& tables() const { return tables_; }
+
+  // The whole table of dynamic symbols, both those that it defines and those that it imports.
+  const std::vector<Symbol>& symbols() const { return symbols_; }
+
+  // The entries of the dynamic table before DT_NULL.
+  const std::vector<Elf64_Dyn>& dynamic() const { return dynamic_; }
+
+  // The names of the shared libraries that it needs.
+  std::vector<std::string_view> Needed() const;
+
+  // The first section of that type, or null. There is one of SHT_DYNSYM and one of SHT_DYNAMIC.
+  const Elf64_Shdr* FindSection(uint32_t type) const;
+
+  // Where its last segment ends once it is loaded.
+  uint64_t end_address() const { return end_address_; }
 
   // What the file has for a range of addresses; empty if it does not hold all of it.
   std::span<const std::byte> Content(uint64_t address, uint64_t size_bytes) const;
@@ -42,22 +58,25 @@ class ElfFile {
   // Whether a range can be written once the object is loaded.
   bool StaysWritable(uint64_t address, uint64_t size_bytes) const;
 
+  bool IsCode(uint64_t address) const { return FindSegment(PT_LOAD, PF_X, address, 1) != nullptr; }
+
  private:
   explicit ElfFile(driver::ElfTables tables) : tables_(std::move(tables)) {}
 
   absl::Status CheckHeader() const;
-  absl::Status CheckLayout() const;
-  absl::Status CheckDynamicTable() const;
+  absl::Status CheckLayout();
+  absl::Status ReadDynamicTable();
   absl::Status ReadSymbols();
   absl::Status CheckRelocations(uint64_t symbol_count) const;
 
   // The segment of that type with all the `flags` that holds the range, or null.
   const Elf64_Phdr* FindSegment(uint32_t type, uint32_t flags, uint64_t address,
                                 uint64_t size_bytes) const;
-  const Elf64_Shdr* FindSection(uint32_t type) const;
 
   driver::ElfTables tables_;
-  std::vector<Symbol> exports_;
+  uint64_t end_address_ = 0;
+  std::vector<Elf64_Dyn> dynamic_;
+  std::vector<Symbol> symbols_;
 };
 
 }  // namespace halyard::cpu

@@ -4,12 +4,10 @@
 #include <bit>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "drivers/cpu/elf_file.h"
+#include "drivers/cpu/parameter_list.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/kernel/host_abi.h"
 #include "halyard/status_macros.h"
@@ -19,24 +17,14 @@ namespace {
 
 namespace abi = kernel::host_abi;
 
-bool IsIdentifierCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
-
-// The name that ends each declaration of a parameter list, such as "const float* x, int n".
-std::vector<std::string> ParameterNames(std::string_view list) {
-  std::vector<std::string> names;
-  int depth = 0;
-  for (size_t start = 0, i = 0; i <= list.size(); ++i) {
-    const char c = i < list.size() ? list[i] : ',';
-    if (c == '<' || c == '(' || c == '[') ++depth;
-    if (c == '>' || c == ')' || c == ']') --depth;
-    if (c != ',' || depth != 0) continue;
-    size_t name_start = i;
-    while (name_start > start && IsIdentifierCharacter(list[name_start - 1])) --name_start;
-    const bool follows_type = name_start > start + 1;
-    names.emplace_back(follows_type ? list.substr(name_start, i - name_start) : "");
-    start = i + 1;
+void SetType(ParameterInfo& parameter, abi::Type type) {
+  if (parameter.kind == ParameterKind::kPointer) {
+    if (type == abi::Type::kConstPointer) parameter.mutability = Mutability::kConst;
+    if (type == abi::Type::kMutablePointer) parameter.mutability = Mutability::kMutable;
+  } else {
+    if (type == abi::Type::kInteger) parameter.number_kind = NumberKind::kInteger;
+    if (type == abi::Type::kFloat) parameter.number_kind = NumberKind::kFloat;
   }
-  return names;
 }
 
 absl::StatusOr<KernelInfo> ReadKernel(std::string_view name, std::span<const std::byte> bytes) {
@@ -64,11 +52,18 @@ absl::StatusOr<KernelInfo> ReadKernel(std::string_view name, std::span<const std
                                .buffer_alignment_bytes = std::max(pointee_alignment, 1U)});
     info.argument_bytes = offset_bytes + size_bytes;
   }
-  std::vector<std::string> names = ParameterNames(reader.ReadString());
+  std::vector<std::string_view> declarations = SplitParameterList(reader.ReadString());
   if (!reader.ok()) return Damaged("a kernel's descriptor is cut off");
-  // A macro in the list may stand for several parameters.
-  if (names.size() == info.parameters.size()) {
-    for (size_t i = 0; i < names.size(); ++i) info.parameters[i].name = std::move(names[i]);
+  // A shift or a comparison among template arguments may have hidden a comma.
+  if (declarations.size() != info.parameters.size()) {
+    declarations.assign(info.parameters.size(), "");
+  }
+  for (size_t i = 0; i < declarations.size(); ++i) {
+    ParameterInfo& parameter = info.parameters[i];
+    parameter.name = DeclaredName(declarations[i]);
+    const auto recorded = reader.Read<uint8_t>();
+    SetType(parameter, recorded != 0 ? static_cast<abi::Type>(recorded)
+                                     : DeclaredType(declarations[i], parameter.size_bytes));
   }
   return info;
 }
@@ -77,14 +72,20 @@ absl::StatusOr<KernelInfo> ReadKernel(std::string_view name, std::span<const std
 
 absl::StatusOr<ExecutableInfo> ReflectHostObject(std::span<const std::byte> image) {
   HALYARD_ASSIGN_OR_RETURN(const ElfFile file, ElfFile::Parse(image));
+  return ReflectHostObject(file);
+}
+
+absl::StatusOr<ExecutableInfo> ReflectHostObject(const ElfFile& file) {
   ExecutableInfo info;
   uint64_t descriptor_bytes = 0;
-  for (const auto& [name, symbol] : file.exports()) {
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
+  for (const auto& [name, symbol] : file.symbols()) {
+    if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT) continue;
     if (const std::string_view prefix = abi::kDescriptorPrefix; name.starts_with(prefix)) {
       const std::span<const std::byte> descriptor = file.Content(symbol.st_value, symbol.st_size);
       descriptor_bytes += descriptor.size();
-      if (descriptor_bytes > image.size()) return Damaged("its kernels' descriptors overlap");
+      if (descriptor_bytes > file.tables().image.size()) {
+        return Damaged("its kernels' descriptors overlap");
+      }
       HALYARD_ASSIGN_OR_RETURN(info.kernels.emplace_back(),
                                ReadKernel(name.substr(prefix.size()), descriptor));
     } else if (!name.starts_with("_Z") && file.StaysWritable(symbol.st_value, symbol.st_size)) {

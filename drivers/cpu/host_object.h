@@ -7,12 +7,14 @@
 #include <span>
 
 #include "absl/status/statusor.h"
+#include "drivers/cpu/elf_file.h"
 #include "halyard/reflection.h"
 
 namespace halyard::cpu {
 
 // Gives the kernels and the globals, sorted by name, or InvalidArgument.
 absl::StatusOr<ExecutableInfo> ReflectHostObject(std::span<const std::byte> image);
+absl::StatusOr<ExecutableInfo> ReflectHostObject(const ElfFile& file);
 
 }  // namespace halyard::cpu
 

@@ -4,12 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
-#include <iterator>
 #include <string>
 
-#include "gmock/gmock.h"
-#include "gtest/gtest.h"
+#include "drivers/cpu/testing/fixture.h"
 #include "halyard/driver/elf_tables.h"
 #include "halyard/reflection.h"
 
@@ -27,8 +24,7 @@ class HostObjectLimitTest : public testing::Test {
   std::span<const std::byte> Image() const { return std::as_bytes(std::span(file_)); }
   std::string Refusal() const { return InspectExecutable(Image()).status().ToString(); }
 
-  std::ifstream stream_{HALYARD_TEST_OBJECT, std::ios::binary};
-  std::string file_{std::istreambuf_iterator(stream_), {}};
+  std::string file_ = ReadObject("kernels");
 };
 
 TEST_F(HostObjectLimitTest, SegmentsAreFew) {

@@ -13,23 +13,23 @@ constexpr auto kNoSpin = std::chrono::microseconds(0);
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Queue>> Queue::Start(uint32_t workers, driver::WaitPolicy policy) {
-  auto queue = std::make_unique<Queue>(workers, policy);
-  HALYARD_RETURN_IF_ERROR(queue->interpreter_.Reserve(workers));
+absl::StatusOr<std::unique_ptr<Queue>> Queue::Start(const Machine& machine, Options options) {
+  auto queue = std::make_unique<Queue>(machine, options);
+  HALYARD_RETURN_IF_ERROR(queue->interpreter_.Reserve());
   HALYARD_RETURN_IF_ERROR(queue->pool_.Start());
-  HALYARD_ASSIGN_OR_RETURN(
-      queue->thread_,
-      driver::Thread::Start(
-          "halyard-cpu", [self = queue.get(), first = queue->unfilled_] { self->Serve(first); }));
+  const auto serve = [self = queue.get(), first = queue->unfilled_] { self->Serve(first); };
+  HALYARD_ASSIGN_OR_RETURN(queue->thread_, WorkerPool::StartWorker(serve));
   return queue;
 }
 
 // On one processor, a thread that spins only keeps out the one that it waits for.
-Queue::Queue(uint32_t workers, driver::WaitPolicy policy)
-    : host_spin_time_(workers > 1 ? kHostSpinTime : kNoSpin),
-      idle_spin_time_(workers > 1 && policy != driver::WaitPolicy::kBlock ? kWorkerSpinTime
-                                                                          : kNoSpin),
-      pool_(workers) {}
+Queue::Queue(const Machine& machine, Options options)
+    : host_spin_time_(options.processors > 1 ? kHostSpinTime : kNoSpin),
+      idle_spin_time_(options.processors > 1 && options.wait != driver::WaitPolicy::kBlock
+                          ? kWorkerSpinTime
+                          : kNoSpin),
+      pool_(options.workers, options.processors),
+      interpreter_(pool_, machine) {}
 
 Queue::~Queue() {
   stopping_ = true;
@@ -73,7 +73,8 @@ void Queue::Serve(Entry* entry) {
       loss_ = std::move(status);
       lost_ = true;
       completed_gate_.Notify();
-      return;
+      // The executables still have thread-local variables on this thread.
+      return submitted_gate_.WaitUntil([this] { return stopping_.load(); }, kNoSpin);
     }
     if (pool_.lent() && next->next == nullptr) pool_.EndLoan();
     completed_ = entry->ticket;

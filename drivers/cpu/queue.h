@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "drivers/cpu/commands.h"
 #include "drivers/cpu/gate.h"
+#include "drivers/cpu/machine.h"
 #include "drivers/cpu/worker_pool.h"
 #include "halyard/driver/driver.h"
 #include "halyard/driver/queue.h"
@@ -23,9 +24,16 @@ namespace halyard::cpu {
 // run on a user's thread, which could then not honour a timeout.
 class Queue final : public driver::Queue {
  public:
-  static absl::StatusOr<std::unique_ptr<Queue>> Start(uint32_t workers, driver::WaitPolicy policy);
+  struct Options {
+    uint32_t workers;
+    uint32_t processors;
+    driver::WaitPolicy wait;
+  };
 
-  Queue(uint32_t workers, driver::WaitPolicy policy);
+  // `machine` outlives the result.
+  static absl::StatusOr<std::unique_ptr<Queue>> Start(const Machine& machine, Options options);
+
+  Queue(const Machine& machine, Options options);
   ~Queue() override;
 
   absl::Status Submit(const driver::Submission& submission) override;
@@ -47,7 +55,7 @@ class Queue final : public driver::Queue {
   const std::chrono::nanoseconds host_spin_time_;
   const std::chrono::nanoseconds idle_spin_time_;
   WorkerPool pool_;
-  Interpreter interpreter_{pool_};
+  Interpreter interpreter_;
 
   // The submitter's. Entries that are complete are used again.
   alignas(64) std::deque<Entry> entries_{1};

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "drivers/cpu/device_limits.h"
+#include "halyard/driver/host_library.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::cpu {
@@ -12,11 +14,17 @@ WorkerPool::~WorkerPool() {
   loan_gate_.Notify();
 }
 
+absl::StatusOr<driver::Thread> WorkerPool::StartWorker(absl::AnyInvocable<void()> body) {
+  auto main = [body = std::move(body)]() mutable {
+    driver::HostLibrary::AdoptThread();
+    body();
+  };
+  return driver::Thread::Start("halyard-cpu", std::move(main), kWorkerStack);
+}
+
 absl::Status WorkerPool::Start() {
   for (uint32_t worker = 1; worker < size_; ++worker) {
-    HALYARD_ASSIGN_OR_RETURN(
-        driver::Thread thread,
-        driver::Thread::Start("halyard-cpu", [this, worker] { Serve(worker); }));
+    HALYARD_ASSIGN_OR_RETURN(driver::Thread thread, StartWorker([this, worker] { Serve(worker); }));
     threads_.push_back(std::move(thread));
   }
   return absl::OkStatus();
@@ -37,7 +45,7 @@ void WorkerPool::Help(uint32_t worker) {
 }
 
 void WorkerPool::Serve(uint32_t worker) {
-  const bool in_reserve = worker == size_ - 1;
+  const bool in_reserve = has_reserve_ && worker == size_ - 1;
   const auto benched = [&] { return in_reserve && !lent_; };
   while (!stopping_) {
     loan_gate_.WaitUntil([&] { return !benched() || stopping_; }, {});

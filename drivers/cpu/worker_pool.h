@@ -8,8 +8,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "drivers/cpu/gate.h"
 #include "halyard/driver/thread.h"
 
@@ -20,18 +22,23 @@ inline constexpr auto kWorkerSpinTime = std::chrono::microseconds(200);
 
 // Worker 0 is whichever thread calls `Run`; the pool starts the others.
 //
-// There are as many workers as processors, but the thread that submits work needs a processor too,
-// and busy threads that outnumber the processors stall each other for whole time slices. So the
-// last worker is in reserve: it takes part only while the host has lent its processor.
+// The thread that submits work needs a processor too, and busy threads that outnumber the
+// processors stall each other for whole time slices. So unless the workers leave a processor free,
+// the last one is in reserve: it takes part only while the host has lent its processor.
 class WorkerPool {
  public:
   // Called with the worker's number and a range of items.
   using Body = absl::FunctionRef<void(uint32_t worker, uint64_t begin, uint64_t end)>;
 
-  explicit WorkerPool(uint32_t size) : size_(size) {}
+  WorkerPool(uint32_t size, uint32_t processors) : size_(size), has_reserve_(size >= processors) {}
   ~WorkerPool();
 
+  // Starts a thread that is fit to run kernels. It must outlive the executables that it runs.
+  static absl::StatusOr<driver::Thread> StartWorker(absl::AnyInvocable<void()> body);
+
   absl::Status Start();
+
+  uint32_t size() const { return size_; }
 
   // Returns when items 0 to `count` are done. It never waits for a worker to turn up. Work that
   // none turns up for costs one atomic operation for each run of items.
@@ -81,6 +88,7 @@ class WorkerPool {
   void Serve(uint32_t worker);
 
   const uint32_t size_;
+  const bool has_reserve_;
 
   // Items are numbered on from one run to the next, so a stale worker can never claim any. Only a
   // worker that has claimed some reads `first_` and `body_`.

@@ -1,109 +1,149 @@
 #include "drivers/cpu/workgroup_runner.h"
 
-#include <boost/context/fiber.hpp>
-#include <utility>
+#include <cfenv>
+#include <exception>
+#include <numeric>
+#include <string>
 
 namespace halyard::cpu {
 
-using boost::context::fiber;
-using kernel::host_abi::Invocations;
+using boost::context::detail::jump_fcontext;
+using boost::context::detail::make_fcontext;
 
-class WorkgroupRunner::Fibers {
- public:
-  // The invocations that run on the thread's own stack.
-  struct Loop : Invocations {
-    Fibers* fibers;
-    kernel::host_abi::Entry entry;
-  };
+WorkgroupRunner::WorkgroupRunner(WorkerGroup& group, std::byte* scratch)
+    : Invocations{&workgroup_, nullptr, 0, 0, nullptr},
+      fault_(group.fault),
+      scheduler_stack_top_(scratch + kSchedulerStackBytes),
+      saved_(group) {
+  workgroup_.shared_memory = scratch + kSchedulerStackBytes;
+}
 
-  explicit Fibers(std::byte* stacks) : stacks_(stacks) {}
-
-  // The looping invocation is at a barrier: brings all the others there.
-  static void LoopBarrier(Invocations* invocations) {
-    Loop& loop = *static_cast<Loop*>(invocations);
-    for (uint32_t i = loop.next; i < loop.end; ++i) loop.fibers->Spawn(loop, i);
-    loop.end = loop.next;
-    loop.fibers->Round();
+void WorkgroupRunner::Run(const Grid& grid, uint64_t first, uint64_t last) {
+  if (grid.epoch != epoch_) [[unlikely]] {
+    if (failed_) return;
+    fesetmode(FE_DFL_MODE);
+    epoch_ = grid.epoch;
+    entry_ = grid.entry;
   }
-
-  // Runs the fibers to their ends.
-  void Finish() {
-    while (count_ != 0) Round();
+  const kernel::Uint3 count = workgroup_.count = grid.workgroups;
+  const kernel::Uint3 size = workgroup_.size = grid.workgroup_size;
+  workgroup_.id = {static_cast<uint32_t>(first), 0, 0};
+  if (first >= count.x) {
+    const uint64_t row = first / count.x;
+    workgroup_.id = {static_cast<uint32_t>(first % count.x), static_cast<uint32_t>(row % count.y),
+                     static_cast<uint32_t>(row / count.y)};
   }
+  arguments = grid.arguments;
+  barrier = LoopBarrier;
+  end = size.x * size.y * size.z;
+  // A single invocation never becomes a fiber.
+  if (end == 1) return RunWorkgroups(last - first);
+  RunUntilFailure(last - first);
+}
 
- private:
-  struct Single : Invocations {
-    fiber caller;
-  };
+// Not inlined, so that the data which the caller shares with other workers lies above its frame.
+[[gnu::noinline]] void WorkgroupRunner::RunUntilFailure(uint64_t count) {
+  stack_top_ = static_cast<std::byte*>(__builtin_frame_address(0));
+  // An invocation cannot be told that its barrier has failed, and may not let an exception through.
+  if (setjmp(on_failure_) == 0) RunWorkgroups(count);
+  saved_.Trim();
+}
 
-  struct FixedStack {
-    boost::context::stack_context allocate() const {
-      boost::context::stack_context stack;
-      stack.size = kStackBytes;
-      stack.sp = top;
-      return stack;
+void WorkgroupRunner::RunWorkgroups(uint64_t count) try {
+  const uint32_t invocations = end;
+  for (kernel::Uint3& id = workgroup_.id; count > 0; --count) {
+    next = 0;
+    end = invocations;
+    entry_(this);
+    while (fiber_count_ != 0) Round();
+    if (++id.x != workgroup_.count.x) continue;
+    id = {0, id.y + 1, id.z};
+    if (id.y == workgroup_.count.y) id = {0, 0, id.z + 1};
+  }
+} catch (...) {
+  ReportException();
+}
+
+void WorkgroupRunner::LoopBarrier(Invocations* loop) {
+  WorkgroupRunner& self = *static_cast<WorkgroupRunner*>(loop);
+  if (self.next < self.end) {
+    self.saved_.Reset(self.end);
+    self.fiber_count_ = self.end - self.next;
+    std::iota(self.fibers_.begin(), self.fibers_.begin() + self.fiber_count_, self.next);
+    self.fibers_are_new_ = true;
+    self.end = self.next;
+  }
+  if (self.fiber_count_ != 0) self.Round();
+}
+
+void WorkgroupRunner::FiberBarrier(Invocations* fiber) {
+  Context& scheduler = static_cast<Fiber*>(fiber)->scheduler;
+  scheduler = jump_fcontext(scheduler, fiber).fctx;
+}
+
+// A fiber tells the scheduler that it has ended by passing it null.
+void WorkgroupRunner::FiberMain(Transfer from) {
+  WorkgroupRunner& self = *static_cast<WorkgroupRunner*>(from.data);
+  Fiber fiber{{self.workgroup, self.arguments, self.starting_, self.starting_ + 1, FiberBarrier},
+              from.fctx};
+  try {
+    self.entry_(&fiber);
+  } catch (...) {
+    self.ReportException();
+  }
+  jump_fcontext(fiber.scheduler, nullptr);
+}
+
+void WorkgroupRunner::Round() {
+  jump_fcontext(make_fcontext(scheduler_stack_top_, kSchedulerStackBytes, SchedulerMain), this);
+  if (failed_) std::longjmp(on_failure_, 1);
+}
+
+// Flattened, since the processor mispredicts each return that follows a switch of stacks.
+[[gnu::flatten]] void WorkgroupRunner::SchedulerMain(Transfer from) {
+  WorkgroupRunner& self = *static_cast<WorkgroupRunner*>(from.data);
+  // The loop's stack takes the slot of invocation 0, which is never a fiber.
+  if (self.Save(0, from.fctx)) {
+    uint32_t waiting = 0;
+    for (uint32_t i = 0; i < self.fiber_count_ && !self.failed_; ++i) {
+      if (self.Resume(self.fibers_[i])) self.fibers_[waiting++] = self.fibers_[i];
     }
-    void deallocate(boost::context::stack_context& /*stack*/) const {}
-
-    std::byte* top;
-  };
-
-  static void FiberBarrier(Invocations* invocations) {
-    fiber& caller = static_cast<Single*>(invocations)->caller;
-    caller = std::move(caller).resume();
+    self.fiber_count_ = waiting;
+    self.fibers_are_new_ = false;
+    self.saved_.Restore(0, self.stack_top_);
   }
+  jump_fcontext(from.fctx, nullptr);
+}
 
-  void Spawn(const Loop& loop, uint32_t invocation) {
-    fibers_[count_++] = fiber(
-        std::allocator_arg, FixedStack{stacks_ + (invocation + 1) * kStackBytes},
-        [&loop, invocation](fiber&& caller) {
-          Single single{{loop.workgroup, loop.arguments, invocation, invocation + 1, FiberBarrier},
-                        std::move(caller)};
-          loop.entry(&single);
-          return std::move(single.caller);
-        });
+bool WorkgroupRunner::Resume(uint32_t invocation) {
+  starting_ = invocation;
+  const Transfer from =
+      jump_fcontext(fibers_are_new_ ? make_fcontext(stack_top_, kMaxLocalsBytes, FiberMain)
+                                    : saved_.Restore(invocation, stack_top_),
+                    this);
+  return from.data != nullptr && Save(invocation, from.fctx);
+}
+
+// A context is the stack pointer of a fiber that waits, with its registers pushed.
+bool WorkgroupRunner::Save(uint32_t invocation, Context context) {
+  if (!saved_.Save(invocation, {static_cast<std::byte*>(context), stack_top_})) Stop();
+  return !failed_;
+}
+
+void WorkgroupRunner::ReportException() {
+  try {
+    throw;
+  } catch (const std::exception& exception) {
+    fault_.Report(std::string("a kernel threw an exception: ") + exception.what());
+  } catch (...) {
+    fault_.Report("a kernel threw an exception");
   }
+  Stop();
+}
 
-  // Runs each fiber to its next barrier or to its end.
-  void Round() {
-    size_t alive = 0;
-    for (size_t i = 0; i < count_; ++i) {
-      if (fiber paused = std::move(fibers_[i]).resume()) fibers_[alive++] = std::move(paused);
-    }
-    count_ = alive;
-  }
-
-  std::byte* const stacks_;
-  std::array<fiber, kMaxInvocations> fibers_;
-  size_t count_ = 0;
-};
-
-WorkgroupRunner::WorkgroupRunner(std::byte* scratch)
-    : shared_memory_(scratch), fibers_(std::make_unique<Fibers>(scratch + kMaxSharedMemoryBytes)) {}
-
-WorkgroupRunner::WorkgroupRunner(WorkgroupRunner&&) noexcept = default;
-WorkgroupRunner::~WorkgroupRunner() = default;
-
-void WorkgroupRunner::Run(const Grid& grid, uint64_t begin, uint64_t end) {
-  const kernel::Uint3 count = grid.workgroups;
-  const kernel::Uint3 size = grid.workgroup_size;
-  kernel::Workgroup workgroup{{static_cast<uint32_t>(begin), 0, 0}, count, size, shared_memory_};
-  kernel::Uint3& id = workgroup.id;
-  if (begin >= count.x) {
-    const uint64_t row = begin / count.x;
-    id = {static_cast<uint32_t>(begin % count.x), static_cast<uint32_t>(row % count.y),
-          static_cast<uint32_t>(row / count.y)};
-  }
-  for (uint64_t i = begin; i < end; ++i) {
-    Fibers::Loop loop{
-        {&workgroup, grid.arguments, 0, size.x * size.y * size.z, Fibers::LoopBarrier},
-        fibers_.get(),
-        grid.entry};
-    grid.entry(&loop);
-    fibers_->Finish();
-    if (++id.x == count.x) id = {0, id.y + 1, id.z};
-    if (id.y == count.y) id = {0, 0, id.z + 1};
-  }
+void WorkgroupRunner::Stop() {
+  failed_ = true;
+  epoch_ = 0;
 }
 
 }  // namespace halyard::cpu

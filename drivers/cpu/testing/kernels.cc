@@ -3,7 +3,9 @@
 #include <halyard/kernel.h>
 
 #include <atomic>
+#include <cfenv>
 #include <cstdint>
+#include <stdexcept>
 #include <thread>
 
 namespace hk = halyard::kernel;
@@ -46,4 +48,17 @@ HALYARD_KERNEL(rotate, uint32_t* out, uint32_t first, uint32_t steps) {
     hk::Barrier();
   }
   out[hk::GlobalId().x] = value;
+}
+
+// The invocation `thrower` throws between two barriers.
+HALYARD_KERNEL(fail, uint32_t thrower) {
+  hk::Barrier();
+  if (hk::LocalId().x == thrower) throw std::out_of_range("no such row");
+  hk::Barrier();
+}
+
+// Tells the rounding mode, and then leaves another behind.
+HALYARD_KERNEL(change_rounding, int* out) {
+  *out = std::fegetround();
+  std::fesetround(FE_UPWARD);
 }

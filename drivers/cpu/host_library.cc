@@ -1,0 +1,138 @@
+#include "halyard/driver/host_library.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "drivers/cpu/destructors.h"
+#include "drivers/cpu/elf_file.h"
+#include "drivers/cpu/frames.h"
+#include "drivers/cpu/host_object.h"
+#include "drivers/cpu/isolate.h"
+#include "drivers/cpu/loader_guard.h"
+#include "halyard/driver/errors.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::driver {
+namespace {
+
+absl::Status SystemError(const char* call) {
+  return Error(absl::StatusCode::kResourceExhausted, "cannot load the host object: ", call, ": ",
+               std::generic_category().message(errno));
+}
+
+// Has the system's loader open `file`, under a path that outlives the descriptor harmlessly.
+absl::StatusOr<void*> OpenDescriptor(int file) {
+  // With "self" in the path, a debugger would open one of its own files and hang on it.
+  std::error_code error;
+  const std::string descriptors = std::filesystem::canonical("/proc/self/fd", error);
+  if (error) return absl::UnavailableError("host objects need /proc: " + error.message());
+
+  // A debugger that attaches later would also hang if the number of `file` had become a pipe's. So
+  // the path leads through a second descriptor, of the folder, and to nothing once that is closed.
+  const int folder = open(descriptors.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return SystemError("open");
+  const absl::Cleanup close_folder = [folder] { close(folder); };
+  std::string path = absl::StrCat(descriptors, "/", folder, "/");
+
+  // The loader takes a path that it knows for the object that it has. So the path spells out the
+  // bits of the file's inode number, which no other loaded object has.
+  struct stat status = {};
+  if (fstat(file, &status) != 0) return SystemError("fstat");
+  for (ino_t bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
+  absl::StrAppend(&path, file);
+
+  if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+  return Invalid("cannot load the host object: ", absl::StripPrefix(dlerror(), path + ": "));
+}
+
+// The system's loader takes only files, so each load has one of its own in memory.
+absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
+  // A fully static program can load an object, but crashes in its first thread-local variable.
+  if (dlsym(RTLD_DEFAULT, "dlopen") == nullptr) {
+    return absl::UnavailableError("a fully static program cannot load host objects");
+  }
+  const int file = memfd_create("halyard-kernels", MFD_CLOEXEC);
+  if (file < 0) return SystemError("memfd_create");
+  const absl::Cleanup close_file = [file] { close(file); };
+  while (!image.empty()) {
+    const ssize_t written = write(file, image.data(), image.size());
+    if (written < 0) return SystemError("write");
+    image = image.subspan(written);
+  }
+  return OpenDescriptor(file);
+}
+
+// Keeps the libraries that `file` needs loaded for good. One such as OpenMP's has threads that
+// would crash if it went away with the object.
+void PinNeededLibraries(const cpu::ElfFile& file) {
+  for (const std::string_view name : file.Needed()) {
+    void* library = dlopen(std::string(name).c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (library != nullptr) dlclose(library);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const std::byte> image,
+                                                               uint64_t max_locals_bytes) {
+  HALYARD_ASSIGN_OR_RETURN(const cpu::ElfFile file, cpu::ElfFile::Parse(image));
+  std::unique_ptr<HostLibrary> library(new HostLibrary);
+  HALYARD_ASSIGN_OR_RETURN(library->info_, cpu::ReflectHostObject(file));
+  HALYARD_RETURN_IF_ERROR(cpu::CheckFrames(file, max_locals_bytes));
+
+  // The loader will find none of the object's symbols, since they are all made local.
+  absl::flat_hash_map<std::string_view, uint64_t> offsets;
+  for (const cpu::ElfFile::Symbol& symbol : file.symbols()) {
+    if (symbol.is_defined()) offsets.emplace(symbol.name, symbol.entry.st_value);
+  }
+  for (const KernelInfo& info : library->info_.kernels) {
+    const auto entry = offsets.find(kernel::host_abi::kEntryPrefix + info.name);
+    if (entry == offsets.end() || !file.IsCode(entry->second)) {
+      return cpu::Damaged(absl::StrCat("the kernel ", Quoted(info.name), " has no code"));
+    }
+    library->entry_offsets_.push_back(entry->second);
+  }
+  for (const GlobalInfo& info : library->info_.globals) {
+    library->global_offsets_.push_back(offsets[info.name]);
+  }
+
+  // An object with its own copy of libstdc++ has a reserve for exceptions that only this frees.
+  const auto free_reserve = offsets.find("_ZN9__gnu_cxx9__freeresEv");
+  if (free_reserve != offsets.end()) library->free_reserve_offset_ = free_reserve->second;
+
+  const std::vector<std::byte> isolated = cpu::Isolate(file);
+  library->may_set_handlers_ = cpu::MaySetSignalHandlers(file);
+  const cpu::LoaderGuard guard(library->may_set_handlers_);
+  HALYARD_ASSIGN_OR_RETURN(library->handle_, OpenImage(isolated));
+  PinNeededLibraries(file);
+  const link_map* map = nullptr;
+  dlinfo(library->handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  library->base_ = map->l_addr;
+  library->size_bytes_ = file.end_address();
+  return library;
+}
+
+void HostLibrary::AdoptThread() { cpu::KeepDestructorsOfThisThread(); }
+
+HostLibrary::~HostLibrary() {
+  if (handle_ == nullptr) return;
+  const cpu::LoaderGuard guard(may_set_handlers_);
+  if (free_reserve_offset_ != 0) reinterpret_cast<void (*)()>(base_ + free_reserve_offset_)();
+  cpu::DestroyAndUnload(handle_, base_, size_bytes_);
+}
+
+}  // namespace halyard::driver

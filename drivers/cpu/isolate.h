@@ -1,0 +1,19 @@
+// Edits a copy of a host object, so that the system's loader keeps it apart from all else.
+
+#ifndef DRIVERS_CPU_ISOLATE_H_
+#define DRIVERS_CPU_ISOLATE_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "drivers/cpu/elf_file.h"
+
+namespace halyard::cpu {
+
+// Gives an image that uses its own definition of every symbol that it has one for, offers none to
+// others, can be unloaded, and registers its destructors with destructors.h.
+std::vector<std::byte> Isolate(const ElfFile& file);
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_ISOLATE_H_

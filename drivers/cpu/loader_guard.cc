@@ -1,0 +1,141 @@
+#include "drivers/cpu/loader_guard.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <ctime>
+#include <memory>
+#include <string_view>
+
+#include "absl/base/thread_annotations.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::cpu {
+namespace {
+
+bool IsSameAction(const struct sigaction& a, const struct sigaction& b) {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (sigismember(&a.sa_mask, signal) != sigismember(&b.sa_mask, signal)) return false;
+  }
+  return a.sa_handler == b.sa_handler && a.sa_flags == b.sa_flags;
+}
+
+// The signal handlers from before the guards that restore them. Guards that overlap share one copy,
+// or the second would take what the first one's object has set for the process's own.
+class SavedHandlers {
+ public:
+  void Acquire() {
+    const driver::MutexLock lock(mutex_);
+    if (users_ == 0) {
+      for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, nullptr, &actions_[signal]);
+    }
+    ++users_;
+  }
+
+  void Release() {
+    const driver::MutexLock lock(mutex_);
+    Restore();
+    --users_;
+  }
+
+  // In the child of a fork, where only `own_users` are left.
+  void DropOtherThreads(int own_users) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    std::construct_at(&mutex_);
+    if (users_.exchange(own_users) != own_users) Restore();
+  }
+
+ private:
+  // Leaves the unchanged ones alone, since setting a signal to be ignored discards a pending one.
+  void Restore() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    for (int signal = 1; signal < NSIG; ++signal) {
+      struct sigaction now = {};
+      if (sigaction(signal, nullptr, &now) == 0 && !IsSameAction(now, actions_[signal])) {
+        sigaction(signal, &actions_[signal], nullptr);
+      }
+    }
+  }
+
+  driver::Mutex mutex_;
+  std::atomic<int> users_ = 0;
+  std::array<struct sigaction, NSIG> actions_ ABSL_GUARDED_BY(mutex_) = {};
+};
+
+constinit SavedHandlers saved_handlers;
+
+// A child that is forked while the loader changes its lists cannot load anything. So guards hold
+// this lock for reading, and a fork holds it for writing.
+constinit pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+constinit thread_local bool fork_holds_lock = false;
+
+// A thread has several guards if a constructor itself loads an object.
+constinit thread_local int own_guards = 0;
+constinit thread_local int own_handler_guards = 0;
+
+void BeforeFork() {
+  // A load that takes longer than this is in a constructor, where the loader's lists are whole, and
+  // that constructor may be waiting for the thread that forks.
+  constexpr time_t kPatienceSeconds = 2;
+  timespec deadline = {};
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += kPatienceSeconds;
+  fork_holds_lock = own_guards == 0 && pthread_rwlock_timedwrlock(&fork_lock, &deadline) == 0;
+}
+
+void AfterForkInParent() {
+  if (fork_holds_lock) pthread_rwlock_unlock(&fork_lock);
+}
+
+void AfterForkInChild() {
+  fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  if (own_guards != 0) pthread_rwlock_rdlock(&fork_lock);
+  saved_handlers.DropOtherThreads(own_handler_guards);
+}
+
+[[gnu::constructor]] void HoldForksDuringLoads() {
+  pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
+}
+
+}  // namespace
+
+bool MaySetSignalHandlers(const ElfFile& file) {
+  const auto is_suspect = [](const ElfFile::Symbol& symbol) {
+    const std::string_view name = symbol.name;
+    return !symbol.is_defined() &&
+           (name.starts_with("sig") || name.ends_with("signal") || name.ends_with("sigaction") ||
+            name == "syscall" || name.starts_with("dl"));
+  };
+  const auto is_runtime = [](std::string_view library) {
+    static constexpr std::string_view kRuntimes[] = {"ld-linux", "libc.so", "libm.so",
+                                                     "libgcc_s.so", "libstdc++.so"};
+    return std::ranges::any_of(kRuntimes, [&](auto name) { return library.starts_with(name); });
+  };
+  return std::ranges::any_of(file.symbols(), is_suspect) ||
+         !std::ranges::all_of(file.Needed(), is_runtime);
+}
+
+LoaderGuard::LoaderGuard(bool restores_handlers) : restores_handlers_(restores_handlers) {
+  if (own_guards++ == 0) pthread_rwlock_rdlock(&fork_lock);
+  if (restores_handlers_) {
+    saved_handlers.Acquire();
+    ++own_handler_guards;
+  }
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask_);
+  sigaltstack(nullptr, &signal_stack_);
+  std::fegetenv(&floating_point_);
+  std::fesetenv(FE_DFL_ENV);
+}
+
+LoaderGuard::~LoaderGuard() {
+  std::fesetenv(&floating_point_);
+  if (restores_handlers_) {
+    --own_handler_guards;
+    saved_handlers.Release();
+  }
+  sigaltstack(&signal_stack_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+  if (--own_guards == 0) pthread_rwlock_unlock(&fork_lock);
+}
+
+}  // namespace halyard::cpu

@@ -1,0 +1,71 @@
+// Holds the stacks of the invocations that wait at a barrier.
+
+#ifndef DRIVERS_CPU_SAVED_STACKS_H_
+#define DRIVERS_CPU_SAVED_STACKS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <span>
+
+#include "drivers/cpu/device_limits.h"
+#include "drivers/cpu/fault.h"
+#include "drivers/cpu/machine.h"
+
+namespace halyard::cpu {
+
+// What the workers of a device share.
+struct WorkerGroup {
+  const Machine& machine;
+  const uint32_t size;
+  Fault fault = {};
+  // Held by a worker whose saved stacks are too large for every worker to have as much.
+  std::mutex large_stacks = {};
+};
+
+// One worker's copies, in a mapping that has a slot for each invocation and grows as they need.
+class SavedStacks {
+ public:
+  explicit SavedStacks(WorkerGroup& group)
+      : group_(group), large_lock_(group.large_stacks, std::defer_lock) {}
+  ~SavedStacks() { Unmap(); }
+
+  // Starts over for a workgroup of this size. Nothing is saved at this point.
+  void Reset(uint32_t invocations) {
+    slot_count_ = invocations;
+    slot_bytes_ = 0;
+  }
+
+  // False, with the group's fault reported, if there is no memory for the copy.
+  bool Save(uint32_t invocation, std::span<const std::byte> stack);
+
+  // Puts a copy back so that it ends at `top`, and gives its start.
+  std::byte* Restore(uint32_t invocation, std::byte* top);
+
+  // Gives a large mapping back, once the worker has no more workgroups at hand.
+  void Trim() {
+    if (mapped_bytes_ > kKeptBytes || large_lock_.owns_lock()) Unmap();
+    if (large_lock_.owns_lock()) large_lock_.unlock();
+  }
+
+ private:
+  static constexpr size_t kKeptBytes = 64 << 20;
+
+  bool Widen(size_t stack_bytes);
+  // Null, with the fault reported, if there is no room.
+  std::byte* Map(size_t size_bytes);
+  void Unmap();
+
+  WorkerGroup& group_;
+  std::unique_lock<std::mutex> large_lock_;
+  std::byte* slots_ = nullptr;
+  size_t mapped_bytes_ = 0;
+  size_t slot_bytes_ = 0;
+  uint32_t slot_count_ = 0;
+  std::array<uint32_t, kMaxInvocations> used_bytes_ = {};
+};
+
+}  // namespace halyard::cpu
+
+#endif  // DRIVERS_CPU_SAVED_STACKS_H_
