@@ -9,6 +9,6 @@ endif()
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 add_library(serial MODULE commands.cc device.cc driver.cc executable.cc queue.cc workgroup.cc)
-target_link_libraries(serial PRIVATE halyard::plugin Boost::context ${CMAKE_DL_LIBS})
+target_link_libraries(serial PRIVATE halyard::plugin Boost::context)
 # Only the entry point is for others to see.
 set_target_properties(serial PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

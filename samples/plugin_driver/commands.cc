@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
@@ -52,6 +53,7 @@ void Interpreter::Run(const driver::DispatchCommand& dispatch) {
   const auto [size_x, size_y, size_z] = dispatch.shape.size;
   const KernelEntry entry = static_cast<const Kernel*>(dispatch.kernel)->entry();
   const std::byte* arguments = arguments_.data() + dispatch.arguments.first;
+  std::fesetenv(FE_DFL_ENV);  // The kernel before may have changed the floating-point mode.
   for (uint32_t z = 0; z < count_z; ++z) {
     for (uint32_t y = 0; y < count_y; ++y) {
       for (uint32_t x = 0; x < count_x; ++x) {

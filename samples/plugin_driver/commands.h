@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "halyard/driver/commands.h"
 #include "workgroup.h"
 
@@ -13,6 +14,8 @@ namespace serial {
 
 class Interpreter {
  public:
+  absl::Status Reserve() { return runner_.Reserve(); }
+
   void Run(const halyard::driver::CommandList& list, const halyard::driver::Bindings& bindings);
 
  private:

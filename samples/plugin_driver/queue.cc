@@ -1,6 +1,6 @@
 #include "queue.h"
 
-#include "commands.h"
+#include "halyard/driver/host_library.h"
 #include "halyard/status_macros.h"
 
 namespace serial {
@@ -14,6 +14,7 @@ Queue::~Queue() {
 }
 
 absl::Status Queue::Start() {
+  HALYARD_RETURN_IF_ERROR(interpreter_.Reserve());
   HALYARD_ASSIGN_OR_RETURN(thread_, driver::Thread::Start("serial", [this] { Serve(); }));
   return absl::OkStatus();
 }
@@ -44,10 +45,10 @@ bool Queue::Take(Batch& batch) {
 }
 
 void Queue::Serve() {
-  Interpreter interpreter;
+  driver::HostLibrary::AdoptThread();  // The core destroys executables before their device.
   for (Batch batch; Take(batch);) {
     for (const driver::Submission& submission : batch) {
-      interpreter.Run(*submission.list, submission.bindings);
+      interpreter_.Run(*submission.list, submission.bindings);
       const driver::MutexLock lock(mutex_);
       completed_ = submission.ticket;
       on_complete_.NotifyAll();

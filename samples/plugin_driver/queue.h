@@ -11,6 +11,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "commands.h"
 #include "halyard/driver/queue.h"
 #include "halyard/driver/thread.h"
 
@@ -33,6 +34,7 @@ class Queue final : public halyard::driver::Queue {
   bool Take(Batch& batch);
   void Serve();
 
+  Interpreter interpreter_;
   halyard::driver::Mutex mutex_;
   halyard::driver::Condition on_submit_;
   halyard::driver::Condition on_complete_;

@@ -5,11 +5,11 @@
 
 #include <array>
 #include <boost/context/fiber.hpp>
-#include <boost/context/pooled_fixedsize_stack.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 
+#include "absl/status/status.h"
 #include "halyard/kernel/host_abi.h"
 
 namespace serial {
@@ -19,9 +19,18 @@ using halyard::kernel::Uint3;
 
 inline constexpr uint32_t kMaxInvocations = 256;
 inline constexpr uint32_t kMaxSharedMemoryBytes = 64 << 10;
+inline constexpr size_t kMaxLocalsBytes = 1 << 20;
 
 class WorkgroupRunner {
  public:
+  WorkgroupRunner() = default;
+  WorkgroupRunner(const WorkgroupRunner&) = delete;
+  WorkgroupRunner& operator=(const WorkgroupRunner&) = delete;
+  ~WorkgroupRunner();
+
+  // Maps a stack for each invocation.
+  absl::Status Reserve();
+
   void Run(KernelEntry entry, const void* arguments, Uint3 id, Uint3 count, Uint3 size);
 
  private:
@@ -29,7 +38,7 @@ class WorkgroupRunner {
   void Resume(boost::context::fiber fiber);
 
   alignas(64) std::array<std::byte, kMaxSharedMemoryBytes> shared_memory_;
-  boost::context::pooled_fixedsize_stack stacks_;
+  std::byte* stacks_ = nullptr;
   std::deque<boost::context::fiber> paused_;
 };
 
