@@ -11,7 +11,6 @@ import argparse
 import collections
 import dataclasses
 import itertools
-import os
 import re
 import statistics
 import sys
@@ -66,9 +65,13 @@ SETTINGS = {
 }
 
 
-def workgroups_on(device: str) -> int:
-    """As in halyard-bench."""
-    return len(os.sched_getaffinity(0)) if device == "cpu" else 1
+def workgroups_on(device: str, bench: Path) -> int:
+    """As in halyard-bench: one for each of the CPU's workers, which a cgroup may limit."""
+    if device != "cpu":
+        return 1
+    drivers = peers.run_json(bench.with_name("halyard"), "devices", "--json")["drivers"]
+    (cpu,) = (driver for driver in drivers if driver["name"] == "cpu")
+    return int(cpu["devices"][0]["compute_units"])
 
 
 def mlir(workgroups: int) -> str:
@@ -171,7 +174,7 @@ def compare(bench: Path, device: str, folder: Path, rounds: int, seconds: float)
     programs: dict[tuple[str, ...], Path] = {}
     for target in {setting.compiler_options for setting in settings.values()}:
         programs[target] = folder / f"{device}{len(programs)}.vmfb"
-        compile_sequence(target, workgroups_on(device), programs[target])
+        compile_sequence(target, workgroups_on(device, bench), programs[target])
 
     shared = [f"--device={device}", f"--seconds={seconds}"]
     own, runs = [], collections.defaultdict(list)
@@ -195,7 +198,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("bench", type=Path, help="the program halyard-bench")
+    parser.add_argument(
+        "bench", type=Path, help="the program halyard-bench, with halyard beside it"
+    )
     parser.add_argument("--device", choices=SETTINGS, help="only this one")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each side")
     parser.add_argument("--seconds", type=float, default=0.25, help="for each turn")
@@ -208,7 +213,8 @@ def main() -> None:
     if options.one:
         name, path = options.one
         setting = SETTINGS[options.device][name]
-        print(time_iree(setting, workgroups_on(options.device), Path(path), options.seconds))
+        workgroups = workgroups_on(options.device, options.bench)
+        print(time_iree(setting, workgroups, Path(path), options.seconds))
         return
     with tempfile.TemporaryDirectory() as folder:
         for device in [options.device] if options.device else SETTINGS:
