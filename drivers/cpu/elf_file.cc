@@ -59,12 +59,16 @@ absl::StatusOr<ElfFile> ElfFile::Parse(std::span<const std::byte> image) {
   return file;
 }
 
-std::vector<std::string_view> ElfFile::Needed() const {
+std::vector<std::string_view> ElfFile::ExtraLibraries() const {
+  static constexpr std::string_view kRuntimes[] = {"ld-linux", "libc.so", "libgcc_s.so", "libm.so",
+                                                   "libstdc++.so"};
   const uint32_t strings = FindSection(SHT_DYNAMIC)->sh_link;
   std::vector<std::string_view> names;
   for (const Elf64_Dyn& entry : dynamic_) {
     if (entry.d_tag != DT_NEEDED) continue;
-    if (const auto name = tables_.String(strings, entry.d_un.d_val)) names.push_back(*name);
+    const std::string_view name = tables_.String(strings, entry.d_un.d_val).value_or("");
+    const auto is_it = [name](std::string_view runtime) { return name.starts_with(runtime); };
+    if (std::ranges::none_of(kRuntimes, is_it)) names.push_back(name);
   }
   return names;
 }

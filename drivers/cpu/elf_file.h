@@ -43,8 +43,8 @@ class ElfFile {
   // The entries of the dynamic table before DT_NULL.
   const std::vector<Elf64_Dyn>& dynamic() const { return dynamic_; }
 
-  // The names of the shared libraries that it needs.
-  std::vector<std::string_view> Needed() const;
+  // The names of the shared libraries that it needs, beyond the C and C++ runtimes.
+  std::vector<std::string_view> ExtraLibraries() const;
 
   // The first section of that type, or null. There is one of SHT_DYNSYM and one of SHT_DYNAMIC.
   const Elf64_Shdr* FindSection(uint32_t type) const;

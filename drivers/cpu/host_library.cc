@@ -79,7 +79,7 @@ absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
 // Keeps the libraries that `file` needs loaded for good. One such as OpenMP's has threads that
 // would crash if it went away with the object.
 void PinNeededLibraries(const cpu::ElfFile& file) {
-  for (const std::string_view name : file.Needed()) {
+  for (const std::string_view name : file.ExtraLibraries()) {
     void* library = dlopen(std::string(name).c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     if (library != nullptr) dlclose(library);
   }

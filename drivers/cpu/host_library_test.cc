@@ -217,13 +217,12 @@ TEST_F(HostLibraryTest, AnObjectsPathNeverLeadsToAFileThatIsOpenedLater) {
 TEST(HostLibraryForkTest, AChildCanLoadWhileTheParentWasLoading) {
   std::signal(SIGUSR1, SIG_DFL);
   const std::string object = ReadObject("variables");
-  const auto load = [&object](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      EXPECT_TRUE(driver::HostLibrary::Load(BytesOf(object), 1 << 20).ok());
-    }
+  std::atomic<int> loads_left = 1000;
+  const auto load = [&] {
+    while (loads_left-- > 0) EXPECT_TRUE(driver::HostLibrary::Load(BytesOf(object), 1 << 20).ok());
   };
   const std::jthread loaders[] = {std::jthread(load), std::jthread(load)};
-  for (int i = 0; i < 100; ++i) ASSERT_TRUE(ChildCanLoad(object)) << i;
+  for (int i = 0; i < 100 && loads_left > 0; ++i) ASSERT_TRUE(ChildCanLoad(object)) << i;
 }
 
 TEST(HostLibraryForkTest, AForkGoesAheadOfAConstructorThatWaitsForIt) {

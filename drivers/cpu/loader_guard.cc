@@ -106,13 +106,7 @@ bool MaySetSignalHandlers(const ElfFile& file) {
            (name.starts_with("sig") || name.ends_with("signal") || name.ends_with("sigaction") ||
             name == "syscall" || name.starts_with("dl"));
   };
-  const auto is_runtime = [](std::string_view library) {
-    static constexpr std::string_view kRuntimes[] = {"ld-linux", "libc.so", "libm.so",
-                                                     "libgcc_s.so", "libstdc++.so"};
-    return std::ranges::any_of(kRuntimes, [&](auto name) { return library.starts_with(name); });
-  };
-  return std::ranges::any_of(file.symbols(), is_suspect) ||
-         !std::ranges::all_of(file.Needed(), is_runtime);
+  return std::ranges::any_of(file.symbols(), is_suspect) || !file.ExtraLibraries().empty();
 }
 
 LoaderGuard::LoaderGuard(bool restores_handlers) : restores_handlers_(restores_handlers) {

@@ -13,8 +13,7 @@
 
 // It is null unless the process has AddressSanitizer.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start,
-                                                            size_t size);
+extern "C" [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* addr, size_t size);
 
 namespace halyard::cpu {
 
