@@ -59,7 +59,7 @@ TEST_F(ArgumentTest, PointerIsTheAddressOfItsSlice) {
   const Buffer result = MakeBytes(Data(8));
   for (const Memory memory : kBothMemories) {
     const Buffer slice = Must(MakeWords({0, 0, 0, 0}, memory).Slice(12));
-    ExpectEcho("echo_address", {}, {result, slice}, result, AsBytes(Longs{slice.address()}));
+    ExpectEcho("echo_address", {}, {result, slice}, result, AsBytes(Longs{AddressOf(slice)}));
   }
 }
 
@@ -71,7 +71,7 @@ TEST_F(ArgumentTest, NullIsTheAddressZero) {
 TEST_F(ArgumentTest, PointerTakesAnAddressAsAnEightByteValue) {
   const Buffer result = MakeWords({0});
   const Buffer source = MakeWords({0, 4});
-  ExpectEcho("mix", {.uses = {source}}, {result, source.address() + 4, 1}, result,
+  ExpectEcho("mix", {.uses = {source}}, {result, AddressOf(source) + 4, 1}, result,
              AsBytes(Words{13}));
 }
 

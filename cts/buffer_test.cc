@@ -19,12 +19,12 @@ TEST_F(BufferTest, AllocationsAreAlignedExactAndApart) {
       EXPECT_EQ(buffer.size_bytes(), size);
       EXPECT_EQ(buffer.offset_bytes(), 0U);
       EXPECT_TRUE(buffer.memory() == memory);
-      EXPECT_NE(buffer.address(), 0U);
-      EXPECT_EQ(buffer.address() % 256, 0U);
+      EXPECT_NE(AddressOf(buffer), 0U);
+      EXPECT_EQ(AddressOf(buffer) % 256, 0U);
     }
     std::ranges::sort(buffers, {}, &Buffer::address);
     for (size_t i = 1; i < buffers.size(); ++i) {
-      EXPECT_LE(buffers[i - 1].address() + buffers[i - 1].size_bytes(), buffers[i].address());
+      EXPECT_LE(AddressOf(buffers[i - 1]) + buffers[i - 1].size_bytes(), AddressOf(buffers[i]));
     }
   }
 }
@@ -55,12 +55,12 @@ TEST_F(BufferTest, HostMemoryIsCoherentAtSignalsAndWaits) {
 
 TEST_F(BufferTest, AllocationNeverMoves) {
   const Buffer buffer = MakeWords({1, 2, 3});
-  const uint64_t address = buffer.address();
+  const uint64_t address = AddressOf(buffer);
   for (uint64_t size = kKiB; size <= 16 * kMiB; size *= 4) {
     Must(device_.Allocate(size));
     device_.Trim();
   }
-  EXPECT_EQ(buffer.address(), address);
+  EXPECT_EQ(AddressOf(buffer), address);
   ExpectWords(buffer, {1, 2, 3});
 }
 
@@ -69,7 +69,7 @@ TEST_F(BufferTest, SliceOfASliceAddsTheOffsets) {
   const Buffer inner = Must(Must(root.Slice(10, 80)).Slice(7, 20));
   EXPECT_EQ(inner.offset_bytes(), 17U);
   EXPECT_EQ(inner.size_bytes(), 20U);
-  EXPECT_EQ(inner.address(), root.address() + 17);
+  EXPECT_EQ(AddressOf(inner), AddressOf(root) + 17);
   EXPECT_EQ(inner.data() - root.data(), 17);
   EXPECT_TRUE(inner.memory() == Memory::kHost);
 }

@@ -84,10 +84,10 @@ TEST_F(CloseTest, RefusesToMakeOrSubmitAnythingAfterwards) {
 
 TEST_F(CloseTest, BuffersKeepTheirMemoryUntilReleased) {
   const Buffer buffer = Must(device_.Allocate(kKiB));
-  const uint64_t address = buffer.address();
+  const uint64_t address = AddressOf(buffer);
   Must(device_.Close());
   device_.Trim();
-  EXPECT_EQ(buffer.address(), address);
+  EXPECT_EQ(AddressOf(buffer), address);
   EXPECT_EQ(device_.memory().live_bytes, kKiB);
 }
 

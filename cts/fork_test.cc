@@ -1,53 +1,20 @@
 // The child of a fork, while its parent is busy.
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <cstdio>
-#include <cstdlib>
 #include <optional>
 
 #include "cts/support/fixture.h"
+#include "cts/support/fork.h"
 #include "cts_portable_kernels.h"
 
 namespace halyard::cts {
 namespace {
 
-// Ends a child's `exit` once all that was constructed after it has been destroyed. GoogleTest comes
-// before it, and would wait for a thread of the parent's.
-struct EndOfChild {
-  EndOfChild() { testing::UnitTest::GetInstance(); }
-  ~EndOfChild() {
-    if (status) std::_Exit(*status);
-  }
-
-  std::optional<int> status;
-} end_of_child;
-
 class ForkTest : public DeviceTest {
  protected:
   void SetUp() override {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-    GTEST_SKIP() << "a sanitizer's own locks do not survive a fork beside other threads";
-#endif
+    if (!kCanForkBesideThreads) GTEST_SKIP() << "a sanitizer's own locks do not survive a fork";
     DeviceTest::SetUp();
-  }
-
-  // Expects status 0 from a child that runs `body` and then calls `exit`.
-  static void ExpectChildSucceeds(absl::FunctionRef<void()> body) {
-    std::fflush(nullptr);
-    const pid_t child = fork();
-    if (child == 0) {
-      alarm(absl::ToInt64Seconds(kPatience));
-      RunThreads(1, [&](int /*thread*/) { body(); });
-      end_of_child.status = HasFailure() ? 1 : 0;
-      std::fflush(nullptr);
-      std::exit(EXIT_FAILURE);
-    }
-    int status = -1;
-    EXPECT_EQ(waitpid(child, &status, 0), child);
-    EXPECT_EQ(status, 0);
   }
 
   // Runs `body` while another thread keeps each part of the library busy.

@@ -21,8 +21,8 @@ class GlobalTest : public DeviceTest {
 TEST_F(GlobalTest, HasItsDeclaredSizeAndStartsAsZeros) {
   const Buffer totals = Must(Program().FindGlobal("totals"));
   EXPECT_EQ(totals.offset_bytes(), 0U);
-  EXPECT_NE(totals.address(), 0U);
-  EXPECT_EQ(Must(Program().FindGlobal("totals")).address(), totals.address());
+  EXPECT_NE(AddressOf(totals), 0U);
+  EXPECT_EQ(AddressOf(Must(Program().FindGlobal("totals"))), AddressOf(totals));
   ExpectWords(totals, {0, 0, 0, 0});
   ExpectWords(Must(Program().FindGlobal("bias")), {0});
   ExpectError(totals.Slice(0, 17), kOutOfRange);

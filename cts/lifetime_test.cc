@@ -59,7 +59,7 @@ TEST_F(LifetimeTest, UsesKeepsMemoryThatIsReachedOnlyByAddress) {
   {
     const Buffer a = Loose({11});
     const Buffer b = Loose({0, 22});
-    const Buffer table = MakeBytes(AsBytes(std::vector{a.address(), b.address() + 4}));
+    const Buffer table = MakeBytes(AsBytes(std::vector{AddressOf(a), AddressOf(b) + 4}));
     Must(queue_.Dispatch(Find("gather"), {.workgroups = {2}, .uses = {a, b}}, {result, table},
                          {.wait = {gate.At(1)}}));
   }
@@ -86,7 +86,7 @@ TEST_F(LifetimeTest, ReplayIsRightAfterItsHandlesAreDroppedAndMemoryIsTrimmed) {
   {
     const Buffer scratch = Loose({0});
     const Buffer pointee = Loose({9});
-    const Buffer table = MakeBytes(AsBytes(std::vector{pointee.address()}));
+    const Buffer table = MakeBytes(AsBytes(std::vector{AddressOf(pointee)}));
     recorder.Dispatch(LoadKernel(device_, "mix"), {}, {scratch, Loose({4}), 1});
     recorder.Copy(result, scratch);
     recorder.Dispatch(Find("gather"), {.uses = {pointee}}, {result.Slice(4), table});

@@ -25,11 +25,11 @@ TEST_F(NativeTest, FunctionIsGivenTheStreamAndEachRange) {
   Await(queue_);
   EXPECT_EQ(stream != nullptr, device_.info().capabilities.native_stream);
   ASSERT_EQ(given.size(), 3U);
-  EXPECT_EQ(given[0].address, whole.address() + 4);
+  EXPECT_EQ(given[0].address, AddressOf(whole) + 4);
   EXPECT_EQ(given[0].size_bytes, 8U);
-  EXPECT_EQ(given[0].handle, whole.native().handle);
+  EXPECT_EQ(given[0].handle, NativeOf(whole).handle);
   EXPECT_EQ(given[1].address, 0U);
-  EXPECT_EQ(given[2].address, host.address());
+  EXPECT_EQ(given[2].address, AddressOf(host));
 }
 
 TEST_F(NativeTest, HeldFunctionSeesTheAddressOfAQueueOrderedAllocationAndSignals) {
@@ -42,10 +42,10 @@ TEST_F(NativeTest, HeldFunctionSeesTheAddressOfAQueueOrderedAllocationAndSignals
   };
   Must(queue_.Native({scratch.Slice(8)}, note, {.signal = {turn.At(2)}}));
   ExpectPending(turn.At(2));
-  EXPECT_EQ(scratch.native().address, 0U);
+  EXPECT_EQ(NativeOf(scratch).address, 0U);
   Must(turn.Signal(1));
   Await(turn.At(2));
-  EXPECT_EQ(address, scratch.address() + 8);
+  EXPECT_EQ(address, AddressOf(scratch) + 8);
   Must(queue_.Free(scratch));
   ExpectError(queue_.Native({scratch}, Nothing), kFailedPrecondition);
 }
@@ -110,7 +110,7 @@ class DeviceImportTest : public DeviceTest {
   void SetUp() override {
     DeviceTest::SetUp();
     if (device_.info().capabilities.device_import) return;
-    ExpectError(device_.ImportNative(MakeWords({0}).native()), kUnimplemented);
+    ExpectError(device_.ImportNative(NativeOf(MakeWords({0}))), kUnimplemented);
     GTEST_SKIP() << "no import of device memory";
   }
 };
@@ -118,10 +118,10 @@ class DeviceImportTest : public DeviceTest {
 TEST_F(DeviceImportTest, ExportedRangeComesBackAsTheSameMemoryForEveryCommand) {
   const Buffer original = MakeWords({9, 1, 1, 1, 0, 0});
   const uint64_t live_bytes = device_.memory().live_bytes;
-  const Buffer imported = Must(device_.ImportNative(Must(original.Slice(4)).native()));
+  const Buffer imported = Must(device_.ImportNative(NativeOf(Must(original.Slice(4)))));
   EXPECT_TRUE(imported.memory() == Memory::kDevice);
-  EXPECT_EQ(imported.address(), original.address() + 4);
-  EXPECT_EQ(imported.native().offset_bytes, Must(original.Slice(4)).native().offset_bytes);
+  EXPECT_EQ(AddressOf(imported), AddressOf(original) + 4);
+  EXPECT_EQ(NativeOf(imported).offset_bytes, NativeOf(Must(original.Slice(4))).offset_bytes);
   EXPECT_EQ(device_.memory().live_bytes, live_bytes);
   Must(queue_.Fill(imported.Slice(12, 4), 2));
   Must(queue_.Dispatch(Find("count"), {.workgroups = Indirect(imported)}, {imported.Slice(12)}));
@@ -134,7 +134,7 @@ TEST_F(DeviceImportTest, IsReleasedOnceAfterItsLastUse) {
   const Buffer original = MakeWords({0});
   const Tally releases;
   const Semaphore gate;
-  Must(queue_.Fill(device_.ImportNative(original.native(), releases.Release()), 4,
+  Must(queue_.Fill(device_.ImportNative(NativeOf(original), releases.Release()), 4,
                    {.wait = {gate.At(1)}}));
   EXPECT_EQ(releases.count(), 0);
   Must(gate.Signal(1));
@@ -144,7 +144,7 @@ TEST_F(DeviceImportTest, IsReleasedOnceAfterItsLastUse) {
 
 TEST_F(DeviceImportTest, ImpossibleRangeIsRefusedWithoutARelease) {
   const Tally releases;
-  NativeBuffer range = MakeWords({0}).native();
+  NativeBuffer range = NativeOf(MakeWords({0}));
   range.size_bytes = kToEnd;
   ExpectError(device_.ImportNative(range, releases.Release()), kOutOfRange);
   ExpectError(device_.ImportNative({.size_bytes = 4}, releases.Release()), kInvalidArgument);

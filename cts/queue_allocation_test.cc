@@ -29,17 +29,17 @@ TEST_F(QueueAllocationTest, AddressExistsOnlyFromAllocateUntilFree) {
       Must(queue_.Allocate(100, {.wait = {gate.At(1)}}, {.memory = Memory::kHost}));
   const Buffer slice = Must(buffer.Slice(10));
   Must(queue_.Free(buffer, {.wait = {gate.At(2)}}));
-  EXPECT_EQ(slice.address(), 0U);
+  EXPECT_EQ(AddressOf(slice), 0U);
   EXPECT_TRUE(slice.data() == nullptr);
 
   Must(gate.Signal(1));
-  EXPECT_NE(buffer.address(), 0U);
-  EXPECT_EQ(buffer.address() % 256, 0U);
-  EXPECT_EQ(slice.address(), buffer.address() + 10);
+  EXPECT_NE(AddressOf(buffer), 0U);
+  EXPECT_EQ(AddressOf(buffer) % 256, 0U);
+  EXPECT_EQ(AddressOf(slice), AddressOf(buffer) + 10);
   EXPECT_EQ(slice.data() - buffer.data(), 10);
 
   Must(gate.Signal(2));
-  EXPECT_EQ(slice.address(), 0U);
+  EXPECT_EQ(AddressOf(slice), 0U);
   EXPECT_TRUE(slice.data() == nullptr);
 }
 
@@ -212,7 +212,7 @@ TEST_F(QueueAllocationTest, HeldExhaustionFailsTheQueueWithTheSizes) {
   Must(gate.Signal(1));
   ExpectError(used.Wait(1, kPatience), kResourceExhausted, {"512000", "1048576"});
   ExpectError(queue_.Finish(kPatience), kResourceExhausted);
-  EXPECT_EQ(second.address(), 0U);
+  EXPECT_EQ(AddressOf(second), 0U);
 }
 
 TEST_F(QueueAllocationTest, AllocateDoesNotWaitForAFreeThatIsStillHeld) {

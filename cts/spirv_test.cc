@@ -92,7 +92,7 @@ TEST_F(SpirvTest, DescriptorThatIsNullEmptyMisalignedOrAValueIsRefused) {
     ExpectMisuse(queue_.Dispatch(descriptors_, {}, {bad, words, words, 0, 0}));
     ExpectMisuse(queue_.Execute(commands, {bad}));
   }
-  ExpectMisuse(queue_.Dispatch(descriptors_, {}, {words.address(), words, words, 0, 0}));
+  ExpectMisuse(queue_.Dispatch(descriptors_, {}, {AddressOf(words), words, words, 0, 0}));
 }
 
 TEST_F(SpirvTest, DescriptorPastTheLimitIsRefusedButAPointerIsNot) {

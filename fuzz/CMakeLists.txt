@@ -58,6 +58,7 @@ add_fuzzers(tools.cc
   PARSERS capture npy
   SOURCES tools/halyard/npy.cc tools/halyard/python_literal.cc
           tools/halyard/replay/capture_file.cc tools/halyard/replay/decode.cc
+          tools/halyard/replay/import_groups.cc
   LIBRARIES halyard_msgpack)
 
 include(${PROJECT_SOURCE_DIR}/third_party/llm.cmake)

@@ -138,7 +138,7 @@ TEST_F(AsyncCopyTest, SourceMayReachPastFourGibibytes) {
   constexpr uint32_t kStride = 1U << 30;
   const Words row = Iota(64, 1);
   // Only the sixth row exists, and only that one is within both the tile and the extent.
-  const uint64_t data = MakeWords(row).address() - uint64_t{5} * kStride * 4;
+  const uint64_t data = AddressOf(MakeWords(row)) - uint64_t{5} * kStride * 4;
   const CopyRequest request = {.extent = {6, 64}, .strides = {kStride, 1}, .origin = {5, 0}};
   const Buffer out = MakeBytes(Noise(4096));
   Run(kWords.kernel, {data, out, Bytes(request)});

@@ -5,57 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
 #include <string>
-#include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "cts/support/fixture.h"
-#include "tools/halyard/replay/replay.h"
+#include "cts/capture/fixture.h"
 
 namespace halyard::cts {
 namespace {
-
-class CaptureTest : public DeviceTest {
- protected:
-  void SetUp() override { Open(UriWith("capture=" + path_)); }
-
-  void TearDown() override {
-    DeviceTest::TearDown();
-    std::filesystem::remove(path_);
-  }
-
-  // Of what has been written so far.
-  absl::StatusOr<tools::ReplayReport> Replay(const Device& device = Plain()) const {
-    tools::CaptureFile capture = Must(tools::CaptureFile::Open(path_));
-    return tools::Replay(capture, device, {.verify = true});
-  }
-  void ExpectVerified(uint64_t least_bytes, Where where = Where::current()) const {
-    EXPECT_GE(Must(Replay(), where).compared_bytes, least_bytes);
-  }
-  static Device Plain() { return Must(OpenDevice(UriWith("capture=/dev/null"))); }
-
-  Buffer NewHostWords(size_t count) const {
-    return Must(device_.Allocate(4 * count, {.memory = Memory::kHost, .label = "mapped"}));
-  }
-  static void Write(const Buffer& to, const Words& words) {
-    std::ranges::copy(AsBytes(words), to.data());
-  }
-  void Mix(const Buffer& to, const Buffer& from, uint32_t add, const Order& order = {}) {
-    Must(queue_.Dispatch(Find("mix"), {.workgroups = {to.size_bytes() / 4}},
-                         {to, ReadOnly(from), add}, order));
-  }
-  // A result that no replay can have.
-  void StoreTheTime(const Buffer& to) {
-    const Buffer ticks = Must(device_.Allocate(8));
-    Must(queue_.Timestamp(ticks));
-    Mix(Must(to.Slice(0, 4)), ticks, 0);
-  }
-
-  const std::string path_ =
-      std::filesystem::temp_directory_path() / ("halyard-" + std::to_string(getpid()) + ".hcap");
-};
 
 TEST_F(CaptureTest, LargeTransfersComeBackWhole) {
   const Data data = Noise(2 * kMiB + 5);
@@ -70,107 +26,6 @@ TEST_F(CaptureTest, ADifferentDownloadIsNamedWithItsPlace) {
   StoreTheTime(Must(buffer.Slice(24)));
   ReadBytes(Must(buffer.Slice(8)));
   ExpectError(Replay(), kAborted, {"download 1", "offset 8", "\"logits\"", "at byte 16"});
-}
-
-TEST_F(CaptureTest, ADifferentResultInMappedMemoryIsNotTakenForTheHostsWrite) {
-  if (!device_.info().capabilities.timestamps) GTEST_SKIP() << "no timestamps";
-  const Buffer mapped = NewHostWords(4);
-  Write(mapped, {1, 2, 3, 4});
-  StoreTheTime(Must(mapped.Slice(8)));
-  Mix(MakeWords(Words(4)), mapped, 0);
-  Await(queue_);
-  ExpectError(Replay(), kAborted, {"\"mapped\"", "at byte 8"});
-}
-
-TEST_F(CaptureTest, AResultIsComparedEvenIfItIsMappedOnlyAfterwards) {
-  const Buffer mapped = NewHostWords(4);
-  Mix(mapped, MakeWords({1, 2, 3, 4}), 1);
-  Await(queue_);
-  ExpectSameBytes({mapped.data(), 16}, AsBytes(Words{4, 7, 10, 13}));
-  Must(queue_.Barrier({}));
-  Await(queue_);
-  ExpectVerified(16);
-}
-
-TEST_F(CaptureTest, ASmallResultIsComparedEvenIfItDidNotChange) {
-  const Buffer errors = NewHostWords(2);
-  Write(errors, {0, 0});
-  Must(queue_.Fill(errors, 0));
-  Await(queue_);
-  ExpectVerified(8);
-}
-
-TEST_F(CaptureTest, MemoryThatIsMappedAfterTheDeviceIsDroppedKeepsItsBytes) {
-  const Semaphore turn;
-  Buffer from;
-  Buffer to;
-  {
-    const Device device = Plain();
-    from = Must(device.Allocate(4, {.memory = Memory::kHost}));
-    to = Must(device.Allocate(4, {.memory = Memory::kHost}));
-    Must(Must(device.CreateQueue()).Copy(to, from, {.wait = {turn.At(1)}, .signal = {turn.At(2)}}));
-  }
-  Write(from, {7});
-  Must(turn.Signal(1));
-  Await(turn.At(2));
-  ExpectSameBytes({to.data(), 4}, AsBytes(Words{7}));
-}
-
-TEST_F(CaptureTest, TheHostMayWriteWhatHeldWorkIsGoingToChange) {
-  const Buffer mapped = NewHostWords(2);
-  const Semaphore turn;
-  for (uint32_t round = 0; round < 3; ++round) {
-    Mix(mapped, mapped, 1, {.wait = {turn.At(2 * round + 1)}, .signal = {turn.At(2 * round + 2)}});
-  }
-  for (uint32_t round = 0; round < 3; ++round) {
-    Write(mapped, {round});
-    if (round == 0) Write(mapped, {0, 5});
-    Must(turn.Signal(2 * round + 1));
-    Await(turn.At(2 * round + 2));
-  }
-  ExpectSameBytes({mapped.data(), 8}, AsBytes(Words{7, 148}));
-  ExpectVerified(24);
-}
-
-TEST_F(CaptureTest, AnImportKeepsItsContentsAndItsAlignment) {
-  if (!device_.info().capabilities.host_import) GTEST_SKIP() << "no imports";
-  const auto words = std::make_shared<Words>(Iota(5));
-  const Buffer imported = Must(device_.Import(std::as_writable_bytes(std::span(*words)).subspan(1),
-                                              {.release = [words] {}}));
-  const Buffer result = MakeWords(Words(4));
-  for (const uint32_t value : {7U, 9U}) {
-    (*words)[2] = value;
-    Mix(result, Must(imported.Slice(3)), 0);
-    ExpectWords(result, {3, 3 * value, 9, 12});
-  }
-  ExpectVerified(32);
-}
-
-TEST_F(CaptureTest, ACallsWritesTakeEffectInItsTurn) {
-  const Buffer mapped = NewHostWords(1);
-  const Buffer results = MakeWords(Words(3));
-  for (uint32_t i = 0; i < 3; ++i) {
-    Must(queue_.Call([mapped, i] {
-      Write(mapped, {i + 1});
-      return absl::OkStatus();
-    }));
-    Mix(Must(results.Slice(uint64_t{4} * i, 4)), mapped, 0);
-  }
-  ExpectWords(results, {3, 6, 9});
-  ExpectVerified(12);
-}
-
-TEST_F(CaptureTest, WorkBehindAFailedCallDoesNotRunInTheReplay) {
-  const Buffer word = MakeWords({1});
-  const Queue doomed = NewQueue();
-  const Semaphore turn;
-  Must(doomed.Call([] { return Injected(); }, {.wait = {turn.At(1)}}));
-  Must(doomed.Fill(word, uint32_t{2}, {.signal = {turn.At(2)}}));
-  Must(turn.Signal(1));
-  ExpectInjected(turn.Wait(2, kPatience));
-  ExpectInjected(doomed.Fill(word, uint32_t{3}));
-  ExpectWords(word, {1});
-  EXPECT_NE(Must(Replay()).captured_failure.find("injected"), std::string::npos);
 }
 
 TEST_F(CaptureTest, ARefusedCallIsNotReplayed) {
@@ -205,54 +60,6 @@ TEST_F(CaptureTest, AFileIsReadInItsTurnAndNeverTouchedByTheReplay) {
   EXPECT_EQ(lseek(file, 0, SEEK_END), 0);
 }
 
-TEST_F(CaptureTest, BlockingCallsThatAnotherThreadReleasesDoNotStopTheReplay) {
-  const Buffer word = MakeWords({1});
-  const Queue other = NewQueue();
-  const Semaphore turn;
-  std::thread releaser([&] {
-    for (uint32_t round = 1; round <= 2; ++round) {
-      std::this_thread::sleep_for(absl::ToChronoMilliseconds(kMoment));
-      Must(other.Fill(word, round + 10,
-                      {.wait = {turn.At(2 * round - 2)}, .signal = {turn.At(2 * round - 1)}}));
-    }
-  });
-  Words seen(1);
-  Must(queue_.Download(std::as_writable_bytes(std::span(seen)), word,
-                       {.wait = {turn.At(1)}, .signal = {turn.At(2)}}));
-  Must(queue_.Barrier({.wait = {turn.At(3)}}));
-  Await(queue_);
-  releaser.join();
-  EXPECT_EQ(seen[0], 11U);
-  ExpectWords(word, {12});
-  ExpectVerified(8);
-}
-
-TEST_F(CaptureTest, ThreadsOnOneQueueAreReplayedInTheOrderThatTheyRan) {
-  const Buffer word = MakeWords({1});
-  const Kernel mix = Find("mix");
-  RunThreads(4, [&](int thread) {
-    for (int i = 0; i < 8; ++i) Must(queue_.Dispatch(mix, {}, {word, word, thread}));
-    Await(queue_);
-  });
-  ReadBytes(word);
-  ExpectVerified(4);
-}
-
-TEST_F(CaptureTest, AnotherDeviceMayTakeTurnsOnASemaphore) {
-  const Queue foreign = Must(Plain().CreateQueue());
-  const Buffer word = MakeWords({1});
-  const Semaphore turn;
-  Mix(word, word, 1, {.wait = {turn.At(1)}, .signal = {turn.At(2)}});
-  const Queue second = NewQueue();
-  Must(second.Dispatch(Find("mix"), {}, {word, word, 2},
-                       {.wait = {turn.At(3)}, .signal = {turn.At(4)}}));
-  Must(foreign.Barrier({.signal = {turn.At(1)}}));
-  Must(foreign.Barrier({.wait = {turn.At(2)}, .signal = {turn.At(3)}}));
-  Await(turn.At(4));
-  ExpectWords(word, {14});
-  ExpectVerified(4);
-}
-
 TEST_F(CaptureTest, AReplayFitsTheMemoryThatTheRunDid) {
   for (int i = 0; i < 8; ++i) {
     Must(queue_.Fill(Must(device_.Allocate(kMiB)).Slice(0, 4), i));
@@ -261,6 +68,50 @@ TEST_F(CaptureTest, AReplayFitsTheMemoryThatTheRunDid) {
   const Device device = Plain();
   Must(Replay(device));
   EXPECT_EQ(device.memory().peak_bytes, kMiB);
+}
+
+TEST_F(CaptureTest, AHeldUploadIsReplayedWithTheBytesOfItsCall) {
+  for (const uint64_t size_bytes : {uint64_t{8}, 2 * kMiB + 5}) {
+    const Buffer buffer = MakeBytes(Data(size_bytes));
+    const Semaphore gate;
+    Must(queue_.Upload(buffer, Noise(size_bytes), {.wait = {gate.At(1)}}));
+    const Data other = Noise(size_bytes, /*seed=*/2);  // It is likely to take the source's place.
+    Must(gate.Signal(1));
+    ExpectBytes(buffer, Noise(size_bytes));
+  }
+  ExpectVerified(2 * kMiB);
+}
+
+TEST_F(CaptureTest, CommandsMayBeRecordedOnAnAllocationThatIsHeld) {
+  const Buffer result = MakeWords({0});
+  const Semaphore gate;
+  for (const Memory memory : kBothMemories) {
+    const Buffer scratch = Must(queue_.Allocate(4, {.wait = {gate.At(1)}}, {.memory = memory}));
+    Recorder recorder = device_.Record();
+    recorder.Fill(scratch, 2);
+    recorder.Dispatch(Find("mix"), {}, {result, scratch, 1});
+    Must(queue_.Execute(Must(recorder.Finish())));
+  }
+  Recorder unused = device_.Record();
+  unused.Fill(NewQueue().Allocate(4, {.wait = {Semaphore().At(1)}}), 0);
+  Must(unused.Finish());
+  Must(gate.Signal(1));
+  ExpectWords(result, {7});
+  ExpectVerified(4);
+}
+
+TEST_F(CaptureTest, HeldWorkMayNameWhatIsDroppedBeforeItRuns) {
+  const Buffer word = MakeWords({0});
+  Recorder recorder = device_.Record();
+  recorder.Fill(Slot(1), 5);
+  const Semaphore gate;
+  Must(
+      queue_.Execute(Must(recorder.Finish()), {device_.Allocate(4), word}, {.wait = {gate.At(1)}}));
+  Must(queue_.Upload(device_.Allocate(4), {}));
+  Must(queue_.Fill(queue_.Allocate(4), 0));
+  Must(gate.Signal(1));
+  ExpectWords(word, {5});
+  ExpectVerified(4);
 }
 
 TEST_F(CaptureTest, AnArgumentBlockIsRecordedByItsParameters) {
@@ -287,7 +138,7 @@ TEST_F(CaptureTest, WhatCannotBeRecordedFailsAtTheCall) {
 
   const Buffer foreign = Must(Plain().Allocate(4, {.label = "theirs"}));
   ExpectError(queue_.Copy(word, foreign), kUnimplemented, {"\"theirs\" of another device"});
-  const Device other = Must(OpenDevice(DeviceUri()));
+  const Device other = Plain();
   ExpectError(Must(other.CreateQueue()).Copy(word, Must(other.Allocate(4))), kUnimplemented,
               {"another device's write"});
   Recorder recorder = device_.Record();
@@ -307,7 +158,7 @@ TEST_F(CaptureTest, AnUnwritablePathFailsAtOpenDevice) {
   ExpectError(OpenDevice(UriWith("capture=/dev/full")), kResourceExhausted, {"/dev/full"});
 }
 
-// The run in version1.hcap, which has every kind of entry and of command. To make a new version's:
+// The run in version1.hcap, which has every kind of command. To make a new version's:
 //
 //   HALYARD_CAPTURE=versionN.hcap halyard-cts --device cpu --gtest_filter='CaptureTourTest.*'
 using CaptureTourTest = DeviceTest;

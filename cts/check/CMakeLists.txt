@@ -1,4 +1,5 @@
-target_sources(halyard-cts PRIVATE commands_test.cc oracle_test.cc queues_test.cc timeout_test.cc)
+target_sources(halyard-cts PRIVATE
+  commands_test.cc oracle_test.cc queues_test.cc scaling_test.cc timeout_test.cc)
 
 # The checker raises no false alarm on the other cases. Left out are those that count allocations,
 # which it makes, and one whose 200 queues add to one word atomically, which it cannot know. The

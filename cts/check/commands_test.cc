@@ -184,7 +184,7 @@ TEST_F(CheckUnwrittenTest, MemoryThatMayHaveBeenWrittenUnseenPasses) {
   Must(a_.Copy(data_, mapped));
 
   const Buffer addressed = Blank("addressed");
-  EXPECT_NE(addressed.address(), 0U);
+  EXPECT_NE(AddressOf(addressed), 0U);
   Must(a_.Copy(data_, addressed));
 
   const Buffer called = Blank("called", Memory::kHost);

@@ -189,6 +189,7 @@ class RandomProgram {
     }
     const bool expected = model_.Accepts(commands_, concurrent_, after);
     absl::Status status = recorded_.status();
+    if (absl::IsUnimplemented(status)) Must(status);  // It is no verdict.
     if (status.ok()) status = queues_[queue].Execute(*recorded_, table_, order);
     Must(gate.Signal(1));
     if (gated && status.ok() && !expected) {

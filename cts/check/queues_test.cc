@@ -76,6 +76,48 @@ TEST_F(CheckQueuesTest, ReferenceThatIsNotReadOnlyMayBeWritten) {
   ExpectCaught(Use(b_, data_), {"may write", "ReadOnly()"});
 }
 
+TEST_F(CheckQueuesTest, ConstParameterOnlyReads) {
+  const Kernel mix = Find("mix");
+  if (mix.info().parameters[1].mutability != Mutability::kConst) GTEST_SKIP() << "not declared";
+  Must(a_.Dispatch(mix, {}, {Blank("to"), data_, 1}));
+  Must(b_.Execute(RecordMix(1, 0), {Blank("to"), data_}));
+  ExpectCaught(queue_.Fill(data_, 1), {"race", "\"mix\"", "reads"});
+  ExpectCaught(a_.Dispatch(mix, {}, {Blank("to"), Blank("from"), 1}), {"uninitialized"});
+}
+
+TEST_F(CheckQueuesTest, WaitForWritesOrdersTheWritersOfItsRangeAndWhatTheyFollowAndNothingElse) {
+  const Buffer earlier = Blank("earlier");
+  const Buffer later = Blank("later");
+  const Buffer low = Must(data_.Slice(0, 32));
+  const Queue c = NewQueue();
+  const Semaphore filled;
+  Must(c.Fill(earlier, 1, {.signal = {filled.At(1)}}));
+  Must(a_.Fill(low, 1, {.wait = {filled.At(1)}}));
+  Must(a_.Fill(later, 1));
+  Must(c.Fill(data_.Slice(32), 1));
+  absl::SleepFor(kMoment);  // All of it has ended, which must make no difference.
+  Must(low.WaitForWrites(kPatience));
+  Must(b_.Copy(earlier, low));
+  ExpectCaught(b_.Fill(later, 2));
+  ExpectCaught(b_.Fill(data_.Slice(32), 2));
+  Must(low.WaitForWrites(kPatience));
+  ExpectCaught(a_.Fill(low, 2), {"race", "Copy"});
+}
+
+TEST_F(CheckQueuesTest, WaitForWritesCoversTheLastReplayAndEveryDispatchThatHasTheGlobal) {
+  Recorder recorder = device_.Record();
+  recorder.Fill(data_, 1);
+  const CommandBuffer fill = Must(recorder.Finish());
+  for (int i = 0; i < 3; ++i) Must(a_.Execute(fill));
+  Must(data_.WaitForWrites(kPatience));
+  Must(b_.Fill(data_, 2));
+
+  if (!device_.info().capabilities.globals) return;
+  Must(b_.Dispatch(Find("add_totals"), {}, {data_}));
+  Must(Must(Program().FindGlobal("totals")).WaitForWrites(kPatience));
+  Must(a_.Fill(data_, 3));
+}
+
 TEST_F(CheckQueuesTest, OnlyTheBytesThatACommandUsesCount) {
   Must(a_.Fill(data_.Slice(32), 1));
   Must(b_.Copy(data_, MakeWords(Words(8))));
@@ -93,6 +135,8 @@ TEST_F(CheckQueuesTest, WorkThatHasEndedStillRacesUntilTheHostHasSeenItEnd) {
       [&](uint64_t value) { Must(WaitAny({Semaphore().At(1), done.At(value)})); },
       [&](uint64_t value) { ExpectSoon([&] { return Must(done.Query()) == value; }); },
       [&](uint64_t) { Await(a_); },
+      [&](uint64_t) { FinishAll().IgnoreError(); },
+      [&](uint64_t) { Must(data_.WaitForWrites(kPatience)); },
       [&](uint64_t) { Must(a_.Download(host, other)); },
   };
   Must(a_.Fill(other, 0));
@@ -241,10 +285,7 @@ TEST_F(CheckQueuesTest, ImportsOfTheSameMemoryAreOneBuffer) {
   Data memory(64);
   const Buffer low = Must(device_.Import(std::span(memory).first(48), {.label = "low"}));
   const Buffer high = Must(device_.Import(std::span(memory).subspan(32), {.label = "high"}));
-  // The core itself can tell where both imports have the host's addresses.
-  const absl::Status copied = a_.Copy(high, low.Slice(16));
-  ExpectError(copied, absl::IsInvalidArgument(copied) ? kInvalidArgument : kFailedPrecondition,
-              {"overlap"});
+  ExpectError(a_.Copy(high, low.Slice(16)), kInvalidArgument, {"overlap"});
   Must(a_.Fill(low, uint8_t{1}));
   ExpectCaught(b_.Fill(high, uint8_t{2}), {"[0, 16)", "\"high\""});
   Must(b_.Fill(high.Slice(16), uint8_t{2}));

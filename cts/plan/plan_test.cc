@@ -104,7 +104,7 @@ class PlanTest : public DeviceTest {
       const Node& node = nodes[index];
       if (node.role != Role::kConstant && node.role != Role::kTransient) continue;
       const Buffer buffer = Must(memory.buffer(values[index]));
-      EXPECT_EQ(buffer.address() % node.alignment_bytes, 0) << node.name;
+      EXPECT_EQ(AddressOf(buffer) % node.alignment_bytes, 0) << node.name;
       if (node.role == Role::kConstant) Must(queue_.Upload(buffer, contents[index]));
     }
     return memory;
@@ -135,7 +135,7 @@ TEST_F(PlanTest, ViewOfAResultTiedToAViewOfAPackedWeightAddsEveryOffset) {
   EXPECT_EQ(Must(plan.Locate(part)).offset_bytes, 4256);
 
   const BoundPlan memory = Must(plan.Bind(device_));
-  EXPECT_EQ(Must(memory.buffer(part)).address() - Must(memory.buffer(first)).address(), 4256);
+  EXPECT_EQ(AddressOf(Must(memory.buffer(part))) - AddressOf(Must(memory.buffer(first))), 4256);
   Must(queue_.Upload(memory.buffer(weight), AsBytes(Iota(256))));
   Must(queue_.Dispatch(Find("mix"), {.workgroup_size = {4}}, {memory[out], memory[part], 1}));
   ExpectWords(Must(memory.buffer(out)), AfterMix({40, 41, 42, 43}, 1));

@@ -1,13 +1,17 @@
 #include "cts/support/check.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <latch>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "cts/support/runner.h"
 #include "gtest/gtest.h"
 
 namespace halyard::cts {
@@ -15,6 +19,32 @@ namespace {
 
 void Fail(Where where, const std::string& message) {
   ADD_FAILURE_AT(where.file_name(), static_cast<int>(where.line())) << message;
+}
+
+// GoogleTest takes this exception to mean that the outcome has been reported already.
+[[noreturn]] void EndCase(Where where, const std::string& message) {
+  throw testing::AssertionException({testing::TestPartResult::kFatalFailure, where.file_name(),
+                                     static_cast<int>(where.line()), message.c_str()});
+}
+
+// In a run that is not captured, such a refusal is a fault of one of capture's own cases.
+void SkipIfCaptureRefused(const absl::Status& status, Where where) {
+  const std::string message(status.message());
+  if (!absl::IsUnimplemented(status) || !absl::StrContains(message, "a capture cannot record")) {
+    return;
+  }
+  if (!absl::StrContains(absl::AsciiStrToLower(DeviceUri()), "capture=") &&
+      std::getenv("HALYARD_CAPTURE") == nullptr) {
+    return;
+  }
+  [&message] { GTEST_SKIP() << message; }();
+  EndCase(where, message);
+}
+
+// A device says at its next call why it has given no address.
+void SkipIfCaptureHidAddress(const Buffer& buffer, Where where) {
+  const absl::StatusOr<Buffer> nothing = buffer.Slice(0, 0);
+  if (nothing.ok()) SkipIfCaptureRefused(nothing->WaitForWrites(absl::ZeroDuration()), where);
 }
 
 void ExpectMentions(const absl::Status& status, Mentions mentions, Where where) {
@@ -33,15 +63,15 @@ absl::Status Injected(std::string_view what) { return absl::AbortedError(std::st
 
 void Must(const absl::Status& status, Where where) {
   if (status.ok()) return;
+  SkipIfCaptureRefused(status, where);
   const std::string message = "unexpected " + status.ToString();
   Fail(where, message);
-  // GoogleTest takes this exception to mean that the failure has been reported already.
-  throw testing::AssertionException({testing::TestPartResult::kFatalFailure, where.file_name(),
-                                     static_cast<int>(where.line()), message.c_str()});
+  EndCase(where, message);
 }
 
 void ExpectError(const Outcome& outcome, absl::StatusCode code, Mentions mentions, Where where) {
   if (outcome.status.code() == code) return ExpectMentions(outcome.status, mentions, where);
+  SkipIfCaptureRefused(outcome.status, where);
   Fail(where, "expected " + absl::StatusCodeToString(code) + ", got " + outcome.status.ToString());
 }
 
@@ -52,7 +82,20 @@ void ExpectMisuse(const Outcome& outcome, Mentions mentions, Where where) {
 
 void ExpectInjected(const Outcome& outcome, Where where) {
   if (outcome.status == Injected()) return;
+  SkipIfCaptureRefused(outcome.status, where);
   Fail(where, "expected " + Injected().ToString() + ", got " + outcome.status.ToString());
+}
+
+uint64_t AddressOf(const Buffer& buffer, Where where) {
+  const uint64_t address = buffer.address();
+  if (address == 0) SkipIfCaptureHidAddress(buffer, where);
+  return address;
+}
+
+NativeBuffer NativeOf(const Buffer& buffer, Where where) {
+  const NativeBuffer native = buffer.native();
+  if (native.address == 0) SkipIfCaptureHidAddress(buffer, where);
+  return native;
 }
 
 void Await(const Point& point, Where where) {

@@ -1,4 +1,6 @@
 // Assertions. They are functions, which compile far faster than macros, and report their caller.
+//
+// In a run under `?capture=`, each of them skips the case if capture has refused the call.
 
 #ifndef CTS_SUPPORT_CHECK_H_
 #define CTS_SUPPORT_CHECK_H_
@@ -55,6 +57,10 @@ void ExpectError(const Outcome& outcome, absl::StatusCode code, Mentions mention
 void ExpectMisuse(const Outcome& outcome, Mentions mentions = {}, Where where = Where::current());
 // Expects `Injected()`, with its code and its message unchanged.
 void ExpectInjected(const Outcome& outcome, Where where = Where::current());
+
+// `Buffer::address` and `Buffer::native`, which have no status by which capture could refuse them.
+uint64_t AddressOf(const Buffer& buffer, Where where = Where::current());
+NativeBuffer NativeOf(const Buffer& buffer, Where where = Where::current());
 
 // Ends the case unless the point is reached.
 void Await(const Point& point, Where where = Where::current());

@@ -17,13 +17,17 @@ Data Guard() { return Noise(kGuardBytes, /*seed=*/99); }
 
 }  // namespace
 
-std::string UriWith(std::string_view option) {
-  const std::string key(option.substr(0, option.find('=') + 1));
+std::string UriWith(std::string_view option) { return UriWith({option}); }
+
+std::string UriWith(std::initializer_list<std::string_view> options) {
   std::vector<std::string> parts =
       absl::StrSplit(absl::StripAsciiWhitespace(DeviceUri()), absl::ByAnyChar("?&"));
-  std::erase_if(parts,
-                [&](const std::string& part) { return absl::StartsWithIgnoreCase(part, key); });
-  parts.emplace_back(option);
+  for (const std::string_view option : options) {
+    const std::string key(option.substr(0, option.find('=') + 1));
+    std::erase_if(parts,
+                  [&](const std::string& part) { return absl::StartsWithIgnoreCase(part, key); });
+    parts.emplace_back(option);
+  }
   return parts[0] + "?" + absl::StrJoin(parts.begin() + 1, parts.end(), "&");
 }
 

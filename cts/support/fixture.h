@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,6 +29,7 @@ inline constexpr Memory kBothMemories[] = {Memory::kDevice, Memory::kHost};
 
 // The URI under test, with `option` ("key=value") in place of any value that it has for that key.
 std::string UriWith(std::string_view option);
+std::string UriWith(std::initializer_list<std::string_view> options);
 
 // One of the kernels in kernels/portable.cc, from a load of its own.
 Kernel LoadKernel(const Device& device, std::string_view name);

@@ -37,7 +37,7 @@ class TraceTest : public DeviceTest {
   // What has been written so far.
   std::vector<Json> Events(const char* category, const char* phase = "X") const {
     const std::string text(std::istreambuf_iterator<char>(std::ifstream(path_).rdbuf()), {});
-    std::vector<Json> events = Json::parse(text.ends_with("]\n") ? text : text + "]");
+    std::vector<Json> events = Json::parse(text);
     std::erase_if(events, [&](const Json& event) {
       return event.value("cat", "") != category || event["ph"] != phase;
     });
@@ -148,6 +148,18 @@ TEST_F(TraceTest, TransfersHaveTheirSizesAndMemoryItsCounters) {
   Await(queue_);
   EXPECT_EQ(Events("memory", "C").back()["args"]["live_bytes"], 0);
   EXPECT_EQ(Last("operation", "Upload")["args"], Json({{"bytes", 2 * kMiB}, {"buffer", "large"}}));
+}
+
+TEST_F(TraceTest, WaitForWritesIsAHostCallAndMappingIsNone) {
+  const Buffer mapped = Must(device_.Allocate(4, {.memory = Memory::kHost}));
+  for (const Buffer& buffer : {mapped, Must(queue_.Allocate(4))}) {
+    Must(queue_.Fill(buffer, 1));
+    EXPECT_NE(mapped.data(), nullptr);
+    Must(buffer.WaitForWrites(kPatience));
+    const std::vector<Json> calls = Events("host");
+    EXPECT_EQ(calls.back()["name"], "WaitForWrites");
+    EXPECT_EQ(calls[calls.size() - 2]["name"], "Fill");
+  }
 }
 
 TEST_F(TraceTest, RefusedAndCancelledWorkLeavesOnlyItsHostCall) {

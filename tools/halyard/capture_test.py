@@ -82,8 +82,8 @@ class CaptureFileTest(CommandTest):
     def test_what_is_no_capture_of_this_release_is_refused(self):
         write_capture(frame(BEGIN + END))
         self.assertRegex(self.succeed(*replay()), rb"\AReplayed 0 operations")
-        write_capture(frame(BEGIN + b"\x91\x7f" + END), version=2)
-        self.refuse("of version 2, and this release reads up to version 1; .* newer", *replay())
+        write_capture(frame(BEGIN + b"\x91\x7f" + END), version=3)
+        self.refuse("of version 3, and this release reads up to version 2; .* newer", *replay())
         for contents in (b"", b"[{}]" * 10):
             Path("run.hcap").write_bytes(contents)
             self.refuse("not a Halyard capture", *replay())
@@ -102,12 +102,21 @@ class CaptureFileTest(CommandTest):
             (b"\xc6\xff\xff\xff\xff", "an entry cannot be read"),
             (b"\x91" * 100, "an entry cannot be read"),
             (b"\x91\x7f", "no known form"),
+            (b"\x95\x06\x92\x01\x02\x00\x00\xcf" + 8 * b"\xff", "past the end of the address"),
             (BEGIN, "begins twice"),
             (b"\x92\x11\x92\x05\x01", "misuses the id 5"),
             (b"\x93\x05\x05\xc4\x00\x92\x11\x92\x05\x01", "waits for what nothing signals"),
         ):
             write_capture(frame(BEGIN + entry + END))
             self.refuse(cause, *replay())
+
+    def test_a_replay_that_cannot_go_on_says_so(self):
+        queue = b"\x94\x04\x01\x00\xc4\x00"
+        semaphores = b"\x93\x05\x02\xc4\x04gate\x93\x05\x03\xc4\x00"
+        held_signal = b"\x96\x0e\x00\x01\x91\x05\x91\x92\x02\x01\x91\x92\x03\x01"
+        wait = b"\x92\x11\x92\x03\x01"
+        write_capture(frame(BEGIN + queue + semaphores + held_signal + wait + END))
+        self.refuse('cannot go on.*"gate".*no submitted work signals', *replay())
 
     def test_a_full_disk_fails_the_run_and_leaves_a_capture_that_replays(self):
         def limit_files():
@@ -149,16 +158,20 @@ class CaptureFileTest(CommandTest):
 class SuiteTest(CommandTest):
     """The conformance suite passes under capture, and what it did verifies."""
 
-    def check(self, case):
+    def check(self, case, *flags):
         words = [os.environ["HALYARD_CTS"], "--device", "cpu://0,0", f"--gtest_filter={case}"]
-        result = subprocess.run(words, capture_output=True, timeout=300, env=capturing())
+        result = subprocess.run([*words, *flags], capture_output=True, timeout=300, env=capturing())
         self.assertIn(b"[  PASSED  ] 1 test.", result.stdout)
         # The suite opens the device once before the case does.
         output = self.succeed("replay", "run.2.hcap", "--device", "cpu://0,0", "--verify")
         self.assertIn(b"bytes of results match", output)
 
     def test_random_programs_with_faults(self):
-        self.check("ModelTest.RandomFaults*")
+        for seed in (1, 2):
+            self.check("ModelTest.RandomFaults*", f"--gtest_random_seed={seed}")
+
+    def test_random_programs_from_eight_threads(self):
+        self.check("StressTest.*", "--stress=3000")
 
     def test_two_cards_with_wait_before_signal(self):
         self.check("MultiTest.WorkPassesBackAndForth*/WithoutPeerAccess")

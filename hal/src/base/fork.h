@@ -30,6 +30,9 @@ class ProcessStamp {
                  " was made before a fork, and works only in the parent");
   }
 
+  // Whether a fork has made this process.
+  static bool IsInChild() { return fork_depth_ != 0; }
+
   // Called in the child, while it has one thread.
   static void NoteFork() { ++fork_depth_; }
 

@@ -1,3 +1,3 @@
 halyard_add_layer(halyard_capture
-  SOURCES layer.cc log.cc mapping.cc submit.cc timelines.cc translator.cc turn.cc
+  SOURCES layer.cc log.cc mapping.cc submit.cc translator.cc turn.cc
   LIBRARIES halyard_msgpack PkgConfig::halyard_zstd ZLIB::ZLIB)

@@ -19,6 +19,8 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+
 // Lists what is stored of a struct, in order.
 #define HALYARD_FIELDS(...)                       \
   auto fields() { return std::tie(__VA_ARGS__); } \
@@ -26,7 +28,7 @@
 
 namespace halyard::capture::format {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 // A record, once it is decompressed. The longest binding table fits.
 inline constexpr uint32_t kMaxRecordBytes = 32 << 20;
@@ -118,7 +120,7 @@ struct Dispatch {
   Ref indirect;  // Unless it is null, it stands for `workgroups`.
   Triple workgroup_size = {};
   int64_t shared_memory_bytes = 0;
-  std::vector<Argument> arguments;  // One for each parameter.
+  absl::InlinedVector<Argument, 6> arguments;  // One for each parameter.
   HALYARD_FIELDS(kernel, workgroups, indirect, workgroup_size, shared_memory_bytes, arguments)
 };
 struct Timestamp {
@@ -137,7 +139,7 @@ using Command = std::variant<Fill, Copy, Dispatch, Timestamp, BeginConcurrent, E
 
 struct Execute {
   Id commands = 0;
-  std::vector<Ref> bindings;
+  absl::InlinedVector<Ref, 8> bindings;
   HALYARD_FIELDS(commands, bindings)
 };
 struct Barrier {
@@ -194,6 +196,7 @@ struct Release {
   HALYARD_FIELDS(object)
 };
 // The entries of this call, which came before, do not count: it was refused, or it failed.
+// Only version 1 has this entry, and gives calls ids.
 struct Withdraw {
   Id call = 0;
   HALYARD_FIELDS(call)
@@ -213,7 +216,9 @@ struct CreateBuffer {
   Allocation allocation;
   uint32_t card = 0;
   uint8_t skew_bytes = 0;  // How far an import starts past a multiple of 256.
-  HALYARD_FIELDS(allocation, card, skew_bytes)
+  // Since version 2: where an import was in the run, which shows the imports that share bytes.
+  uint64_t host_address = 0;
+  HALYARD_FIELDS(allocation, card, skew_bytes, host_address)
 };
 // The next piece of an executable's file.
 struct Code {
@@ -259,8 +264,8 @@ struct Submit {
   Id call = 0;
   Id queue = 0;
   Operation operation;
-  std::vector<Point> wait;
-  std::vector<Point> signal;
+  absl::InlinedVector<Point, 3> wait;
+  absl::InlinedVector<Point, 3> signal;
   HALYARD_FIELDS(call, queue, operation, wait, signal)
 };
 struct Signal {
@@ -273,7 +278,7 @@ struct Fail {
   std::string error;
   HALYARD_FIELDS(semaphore, error)
 };
-// The host saw the point reached. All that it took to reach it comes earlier in the capture.
+// The run had reached the point. All that it took to reach it comes earlier in the capture.
 struct Wait {
   Point point;
   HALYARD_FIELDS(point)

@@ -26,7 +26,7 @@ uint32_t CardOf(QueueAffinity affinity) { return std::countr_zero(affinity); }
 class CaptureLayer final : public Layer {
  public:
   explicit CaptureLayer(std::shared_ptr<Log> log)
-      : Layer(Rank::kCapture), log_(*log), objects_(*this, std::move(log)) {}
+      : Layer(Rank::kCapture), log_(*log), objects_(*this, log), turns_(std::move(log)) {}
 
   absl::Status Intercept(const call::Call& call, Next next) override {
     // Held work may yet use a mapping, and clears one that the host has not seen.
@@ -38,7 +38,13 @@ class CaptureLayer final : public Layer {
 
   void Detach() override {
     detached_ = true;
-    log_.Close();
+    log_.End();
+    turns_.Detach();
+  }
+
+  absl::Status AfterFinishAll() override {
+    log_.FlushWhole();
+    return log_.Report();
   }
 
  private:
@@ -58,56 +64,32 @@ class CaptureLayer final : public Layer {
     return Capture(kind, next);
   }
 
-  absl::Status Handle(const call::FinishQueue& finish, Next next) {
-    return ReportAfter(CaptureFinish(objects_, finish, next));
-  }
-
-  absl::Status Handle(const call::Wait& wait, Next next) {
+  // The replay waits for whatever has ended by then, so the call itself needs no entry.
+  absl::Status HandleWait(const call::Call& wait, Next next) {
     log_.Flush();  // What it waits for may be what ends the process.
     const absl::Status status = next(wait);
-    for (size_t i = 0; i < wait.points.size(); ++i) {
-      const bool reached = status.ok() && (!wait.any || i == wait.result);
-      Observe(wait.points[i].semaphore, reached ? wait.points[i].value : 0);
-    }
+    turns_.LogEnds();  // `WaitForWrites` does not wait for the ends of probes.
     log_.Flush();
     return ReportAfter(status);
   }
+  absl::Status Handle(const call::FinishQueue& wait, Next next) { return HandleWait(wait, next); }
+  absl::Status Handle(const call::Wait& wait, Next next) { return HandleWait(wait, next); }
+  absl::Status Handle(const call::WaitForWrites& wait, Next next) { return HandleWait(wait, next); }
+  absl::Status Handle(const call::Query& query, Next next) { return HandleWait(query, next); }
 
-  absl::Status Handle(const call::WaitForWrites& wait, Next next) {
-    return ReportAfter(next(wait));
-  }
-
-  absl::Status Handle(const call::Query& query, Next next) {
-    const absl::Status status = next(query);
-    Observe(query.semaphore, status.ok() ? query.result : 0);
-    log_.Flush();
-    return ReportAfter(status);
-  }
-
-  absl::Status Handle(const call::Signal& signal, Next next) {
-    const std::shared_ptr<LoggedTimeline> timeline = objects_.Join(signal.semaphore);
-    const Id call = log_.NewId();
-    timeline->Promise(signal.value);
-    log_.Add(format::Signal{call, {timeline->id(), signal.value}});
-    const absl::Status status = next(signal);
-    if (!status.ok()) {
-      log_.Add(format::Withdraw{call});
-      timeline->Retract(signal.value);
-    }
-    return ReportAfter(status);
-  }
+  // It is logged with the first operation that it releases.
+  absl::Status Handle(const call::Signal& signal, Next next) { return ReportAfter(next(signal)); }
 
   absl::Status Handle(const call::Fail& fail, Next next) {
     const absl::Status status = next(fail);
-    Observe(fail.semaphore, 0);
+    if (status.ok()) turns_.NoteFailure(fail.error);
     return ReportAfter(status);
   }
 
   absl::Status Handle(const call::Close& close, Next next) {
     log_.Flush();
     const absl::Status status = next(close);
-    log_.Add(format::End());  // The process may exit without releasing the device.
-    log_.Flush();
+    log_.End();
     return ReportAfter(status);
   }
 
@@ -119,7 +101,7 @@ class CaptureLayer final : public Layer {
   absl::Status Handle(const call::Expose& expose, Next next) {
     if (expose.what == call::Expose::What::kData) {
       HALYARD_RETURN_IF_ERROR(next(expose));
-      objects_.Of<LoggedBuffer>(expose.buffer)->mapping->Expose(expose.buffer);
+      Map(expose.buffer);
       return absl::OkStatus();
     }
     const std::string buffer = Labelled("a buffer", expose.buffer.label());
@@ -131,13 +113,16 @@ class CaptureLayer final : public Layer {
     return untold_;
   }
 
-  void Observe(const Semaphore& semaphore, uint64_t value) const {
-    if (const auto* known = objects_.Of<LoggedSemaphore>(semaphore))
-      known->timeline->Observe(value);
+  void Map(const Buffer& buffer) {
+    Mapping& mapping = *objects_.Of<LoggedBuffer>(buffer)->mapping;
+    const absl::StatusOr<Buffer> pinned = Pin(buffer);
+    if (pinned.ok() && mapping.Expose(*pinned)) {
+      allocations_.Add(Access::state(*pinned), mapping.size_bytes());
+    }
   }
 
-  absl::Status Capture(const call::Submit& submit, Next next) const {
-    return CaptureSubmit(objects_, submit, next);
+  absl::Status Capture(const call::Submit& submit, Next next) {
+    return CaptureSubmit(objects_, turns_, submit, next);
   }
 
   absl::Status Capture(const call::CreateQueue& create, Next next) const {
@@ -152,26 +137,32 @@ class CaptureLayer final : public Layer {
 
   absl::Status Capture(const call::Allocate& allocate, Next next) const {
     HALYARD_RETURN_IF_ERROR(next(allocate));
-    AddBuffer(allocate.result, /*skew_bytes=*/0);
+    AddBuffer(allocate.result, /*host_address=*/0, allocate.size_bytes);
     return absl::OkStatus();
   }
 
-  absl::Status Capture(const call::Import& import, Next next) const {
+  absl::Status Capture(const call::Import& import, Next next) {
     const auto* memory = std::get_if<std::span<std::byte>>(&import.memory);
     if (memory == nullptr) return Unrecordable("ImportNative, whose memory other libraries write");
+    if (allocations_.Overlap(*memory)) {
+      return Unrecordable("an import of memory that the device has allocated; use that buffer");
+    }
     HALYARD_RETURN_IF_ERROR(next(import));
-    const auto skew_bytes = reinterpret_cast<uintptr_t>(memory->data()) % kAllocationAlignment;
-    AddBuffer(import.result, static_cast<uint8_t>(skew_bytes)).mapping->Expose(import.result);
+    AddBuffer(import.result, reinterpret_cast<uintptr_t>(memory->data()), *memory, imported_);
     return absl::OkStatus();
   }
 
-  LoggedBuffer& AddBuffer(const Buffer& buffer, uint8_t skew_bytes) const {
-    Name name(objects_.log());
-    const format::Allocation allocation = {name.id(), buffer.size_bytes(),
+  template <typename... MappingArguments>
+  void AddBuffer(const Buffer& buffer, uint64_t host_address,
+                 const MappingArguments&... arguments) const {
+    const auto name = std::make_shared<const Name>(objects_.log());
+    const format::Allocation allocation = {name->id(), buffer.size_bytes(),
                                            buffer.memory() == Memory::kHost,
                                            Shortened(buffer.label())};
-    log_.Add(format::CreateBuffer{allocation, CardOf(buffer.affinity()), skew_bytes});
-    return objects_.Add<LoggedBuffer>(Access::state(buffer)->attachments, std::move(name), buffer);
+    const auto skew_bytes = static_cast<uint8_t>(host_address % kAllocationAlignment);
+    log_.Add(format::CreateBuffer{allocation, CardOf(buffer.affinity()), skew_bytes, host_address});
+    objects_.Add<LoggedBuffer>(Access::state(buffer)->attachments, name, buffer.memory(),
+                               arguments...);
   }
 
   absl::Status Capture(const call::LoadExecutable& load, Next next) const {
@@ -193,7 +184,8 @@ class CaptureLayer final : public Layer {
     Name name(objects_.log());
     format::FindKernel entry = {name.id(), executable.name.id(), std::string(find.name), {}};
     Uses none;
-    Translator translator(objects_, kAnyAffinity, none);
+    Referents referents;
+    Translator translator(objects_, kAnyAffinity, none, referents);
     for (const Constant& constant : find.options.constants) {
       entry.constants.push_back({constant.id, translator.BytesOf(constant.value)});
     }
@@ -208,20 +200,22 @@ class CaptureLayer final : public Layer {
     const Buffer& global = find.result;
     if (objects_.Of<LoggedBuffer>(global) != nullptr) return absl::OkStatus();
     const auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
-    Name name(objects_.log());
-    log_.Add(format::FindGlobal{name.id(), executable.name.id(), CardOf(global.affinity()),
+    const auto name = std::make_shared<const Name>(objects_.log());
+    log_.Add(format::FindGlobal{name->id(), executable.name.id(), CardOf(global.affinity()),
                                 std::string(find.name)});
     // Later contents are results, which the replay has to bring about by itself.
     if (!executable.dispatched) {
-      HALYARD_RETURN_IF_ERROR(LogContents<format::Store>(log_, name.id(), global));
+      HALYARD_RETURN_IF_ERROR(LogContents<format::Store>(log_, name->id(), global));
     }
-    objects_.Add<LoggedBuffer>(Access::state(global)->attachments, std::move(name), global);
+    objects_.Add<LoggedBuffer>(Access::state(global)->attachments, name, global.memory(),
+                               global.size_bytes());
     return absl::OkStatus();
   }
 
   absl::Status Capture(const call::Record& record, Next next) const {
     LoggedCommands& commands = Join(record.commands);
-    Translator translator(objects_, record.commands.device->affinity(), commands.uses);
+    Referents referents;
+    Translator translator(objects_, record.commands.device->affinity(), commands.uses, referents);
     format::Command command = std::visit<format::Command>(translator, record.command);
     HALYARD_RETURN_IF_ERROR(translator.status());
     HALYARD_RETURN_IF_ERROR(next(record));
@@ -245,6 +239,9 @@ class CaptureLayer final : public Layer {
 
   Log& log_;
   const Objects objects_;
+  Turns turns_;
+  const std::shared_ptr<KnownMemory> imported_ = std::make_shared<KnownMemory>();
+  MappedAllocations allocations_;
   std::atomic<bool> detached_ = false;
   driver::Mutex mutex_;
   absl::Status untold_ ABSL_GUARDED_BY(mutex_);
@@ -253,8 +250,7 @@ class CaptureLayer final : public Layer {
 }  // namespace
 }  // namespace capturing
 
-absl::StatusOr<std::shared_ptr<Layer>> CreateCapture(const Device& device,
-                                                     const std::string& path) {
+absl::StatusOr<std::shared_ptr<Layer>> CreateCapture(const Device& device, const OutputPath& path) {
   capture::format::Begin begin;
   for (uint32_t card = 0; card < device.physical_device_count(); ++card) {
     begin.cards.push_back(device.info(AffinityOf(card)).uri);

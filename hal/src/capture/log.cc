@@ -17,7 +17,7 @@ constexpr int kCompressionLevel = 1;
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Log>> Log::Create(const std::string& path,
+absl::StatusOr<std::shared_ptr<Log>> Log::Create(const OutputPath& path,
                                                  const format::Begin& begin) {
   HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<OutputFile> file, OutputFile::Create(path));
   const format::FileHeader header;
@@ -31,28 +31,73 @@ absl::StatusOr<std::shared_ptr<Log>> Log::Create(const std::string& path,
 
 void Log::Add(const format::Entry& entry) {
   driver::MutexLock lock(mutex_);
+  const auto* submit = std::get_if<format::Submit>(&entry);
+  if (submit == nullptr || ended_.size() != 1 || !ended_.contains(submit->queue)) AppendWaits();
+  Append(entry);
+}
+
+void Log::NoteEnded(Id queue, format::Point mark) {
+  driver::MutexLock lock(mutex_);
+  ended_[queue] = mark;
+}
+
+void Log::Flush() {
+  driver::MutexLock lock(mutex_);
+  WriteAll(has_ended_);
+}
+
+void Log::FlushWhole() {
+  driver::MutexLock lock(mutex_);
+  WriteAll(/*as_whole=*/true);
+}
+
+void Log::End() {
+  driver::MutexLock lock(mutex_);
+  has_ended_ = true;
+  WriteAll(/*as_whole=*/true);
+}
+
+void Log::FlushIfEnded() {
+  driver::MutexLock lock(mutex_);
+  if (has_ended_) WriteAll(/*as_whole=*/true);
+}
+
+void Log::Close() {
+  driver::MutexLock lock(mutex_);
+  WriteAll(/*as_whole=*/true);
+  file_.reset();
+}
+
+void Log::Fail(const absl::Status& error) {
+  driver::MutexLock lock(mutex_);
+  WriteAll(/*as_whole=*/false);
+  status_.Update(error);
+}
+
+absl::Status Log::Report() {
+  driver::MutexLock lock(mutex_);
+  return file_ ? Within(status_, "the capture has stopped") : absl::OkStatus();
+}
+
+void Log::Append(const format::Entry& entry) {
   if (!file_ || !status_.ok()) return;
+  is_whole_ = std::holds_alternative<format::End>(entry);
   const size_t earlier_bytes = pending_.size();
   capture::Encoder(pending_).Put(entry);
   if (pending_.size() > format::kMaxRecordBytes) WriteRecord(earlier_bytes);
   if (pending_.size() >= kUsualRecordBytes) WriteRecord(pending_.size());
 }
 
-void Log::Flush() {
-  driver::MutexLock lock(mutex_);
-  WriteRecord(pending_.size());
+void Log::AppendWaits() {
+  if (ended_.empty()) return;
+  for (const auto& [queue, mark] : ended_) Append(format::Wait{mark});
+  ended_.clear();
 }
 
-absl::Status Log::Report() {
-  driver::MutexLock lock(mutex_);
-  return Within(status_, "the capture has stopped");
-}
-
-void Log::Close() {
-  Add(format::End());
-  driver::MutexLock lock(mutex_);
+void Log::WriteAll(bool as_whole) {
+  AppendWaits();
+  if (as_whole && !is_whole_) Append(format::End());
   WriteRecord(pending_.size());
-  file_.reset();
 }
 
 void Log::WriteRecord(size_t size_bytes) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "hal/src/capture/format.h"
@@ -29,13 +30,18 @@ using format::Id;
 // Thread-safe. Its lock is the innermost. After an error, or `Close`, it drops what it is given.
 class Log {
  public:
-  static absl::StatusOr<std::shared_ptr<Log>> Create(const std::string& path,
+  static absl::StatusOr<std::shared_ptr<Log>> Create(const OutputPath& path,
                                                      const format::Begin& begin);
 
   explicit Log(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
 
   Id NewId() { return ++last_id_; }
   void Add(const format::Entry& entry);
+
+  // An operation of `queue` has ended, whose entry signals `mark`. The replay waits for that ahead
+  // of the next entry, unless that is only a further operation of the same queue. So whatever had
+  // ended before something happened in the run has in the replay, however the engine knew of it.
+  void NoteEnded(Id queue, format::Point mark);
 
   // `Entry` is `format::Store` or `format::Expect`.
   template <typename Entry>
@@ -50,16 +56,27 @@ class Log {
 
   // Hands all entries to the system, so that they outlive the process.
   void Flush();
-  // The first error, for a caller that passes it on to the user.
-  absl::Status Report();
-  // Ends the file.
+  // As `Flush`, and marks the capture as whole so far.
+  void FlushWhole();
+  // The device takes no more work, so from now on each flush is a `FlushWhole`.
+  void End();
+  // Flushes if `End` has been called.
+  void FlushIfEnded();
   void Close();
+
+  // Stops the capture, unless an earlier error has.
+  void Fail(const absl::Status& error);
+  // The first error of an open file, for a caller that passes it on to the user.
+  absl::Status Report();
 
  private:
   struct FreeCompressor {
     void operator()(ZSTD_CCtx* compressor) const { ZSTD_freeCCtx(compressor); }
   };
 
+  void Append(const format::Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AppendWaits() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WriteAll(bool as_whole) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Makes a record of the first bytes of `pending_`.
   void WriteRecord(size_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Compress(size_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -71,6 +88,10 @@ class Log {
   std::string pending_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::byte> record_ ABSL_GUARDED_BY(mutex_);
   uint64_t record_count_ ABSL_GUARDED_BY(mutex_) = 0;
+  // By queue, the last mark that the replay has yet to wait for.
+  absl::flat_hash_map<Id, format::Point> ended_ ABSL_GUARDED_BY(mutex_);
+  bool is_whole_ ABSL_GUARDED_BY(mutex_) = false;  // The last entry is `format::End`.
+  bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
@@ -83,7 +104,6 @@ class Name {
     if (log_) log_->Add(format::Release{id_});
   }
 
-  // A semaphore that only the replay has.
   static Name OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label = {});
 
   Id id() const { return id_; }

@@ -1,13 +1,14 @@
 #include "hal/src/capture/mapping.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
-#include <memory>
-#include <span>
 #include <type_traits>
+#include <utility>
 
 #include "hal/src/base/access.h"
-#include "hal/src/memory/ordered_storage.h"
+#include "hal/src/base/errors.h"
+#include "hal/src/memory/storage.h"
 
 namespace halyard::internal::capturing {
 namespace {
@@ -17,91 +18,161 @@ constexpr uint64_t kStoreGrain = 8;
 // With their surroundings, so that a stray write of the replay shows too.
 constexpr uint64_t kExpectGrain = 4096;
 
-// The start of the storage, kept in place. Null while a queue-ordered allocation has no memory.
-std::shared_ptr<std::byte> PinData(const Buffer& buffer) {
-  const absl::StatusOr<std::shared_ptr<Storage>> storage = Pin(Access::state(buffer));
-  if (!storage.ok()) return nullptr;
-  return {*storage, (*storage)->location().data};
+std::byte* StartOfStorage(const Buffer& buffer) { return Access::state(buffer)->location().data; }
+
+uint64_t AddressOf(const std::byte* data) { return reinterpret_cast<uintptr_t>(data); }
+
+Interval AddressesOf(const Buffer& range) {
+  const uint64_t address = AddressOf(StartOfStorage(range)) + range.offset_bytes();
+  return {address, address + range.size_bytes()};
 }
 
-std::pair<uint64_t, uint64_t> IntervalOf(const Buffer& range) {
-  return {range.offset_bytes(), range.offset_bytes() + range.size_bytes()};
+// Calls `visit(first, end)` for each run of `grain`s that differ. `now` and `known` are the bytes
+// of a buffer from the offset `begin` to `end`.
+template <typename Visit>
+void ForEachChange(const std::byte* now, const std::byte* known, uint64_t begin, uint64_t end,
+                   uint64_t grain, Visit visit) {
+  const auto next = [end](uint64_t at, uint64_t step) {
+    return std::min(end, (at / step + 1) * step);
+  };
+  const auto differs = [&](uint64_t at, uint64_t step) {
+    return std::memcmp(now + (at - begin), known + (at - begin), next(at, step) - at) != 0;
+  };
+  for (uint64_t at = begin; at < end;) {
+    if (!differs(at, kExpectGrain)) {
+      at = next(at, kExpectGrain);
+      continue;
+    }
+    while (at < end && !differs(at, grain)) at = next(at, grain);
+    const uint64_t first = at;
+    while (at < end && differs(at, grain)) at = next(at, grain);
+    visit(first, at);
+  }
 }
 
 }  // namespace
 
-void Mapping::Expose(const Buffer& buffer) {
-  const std::shared_ptr<std::byte> data = PinData(buffer);
-  driver::MutexLock lock(mutex_);
-  if (!data || std::exchange(exposed_, true) || !used_) return;
-  known_.resize(size_bytes_);
-  LogChanges<format::Expect>(data.get(), {0, size_bytes_}, kExpectGrain);
+Mapping::Mapping(const Name& name, uint64_t size_bytes)
+    : name_(name), size_bytes_(size_bytes), known_(std::make_shared<KnownMemory>()) {}
+
+Mapping::Mapping(const Name& name, std::span<const std::byte> memory,
+                 std::shared_ptr<KnownMemory> known)
+    : name_(name),
+      size_bytes_(memory.size()),
+      imported_(AddressOf(memory.data()), AddressOf(memory.data()) + memory.size()),
+      known_(std::move(known)),
+      exposed_(true) {
+  driver::MutexLock lock(known_->mutex);
+  known_->imports.add({imported_, 1});
+}
+
+Mapping::~Mapping() {
+  if (boost::icl::is_empty(imported_)) return;
+  driver::MutexLock lock(known_->mutex);
+  known_->imports.subtract({imported_, 1});
+  for (const Interval& gap : Gaps(known_->imports, imported_)) known_->contents.erase(gap);
+}
+
+bool Mapping::Expose(const Buffer& buffer) {
+  driver::MutexLock lock(known_->mutex);
+  if (std::exchange(exposed_, true)) return false;
+  if (cleared_) {
+    const Buffer whole = Access::View(Access::state(buffer), 0, size_bytes_);
+    AddContents(AddressesOf(whole));
+    LogChanges<format::Expect>(whole, kExpectGrain);
+  }
+  return true;
 }
 
 void Mapping::BeginUse(const Buffer& range, bool writes) {
-  const std::shared_ptr<std::byte> data = PinData(range);
-  driver::MutexLock lock(mutex_);
-  if (data && !std::exchange(used_, true)) {
+  driver::MutexLock lock(known_->mutex);
+  if (exposed_) {
+    LogChanges<format::Store>(range, kStoreGrain);
+    StoreUnknownParts(range);
+  } else if (!std::exchange(cleared_, true)) {
     // Both runs start alike, so that bytes which nothing writes do not show as a difference.
-    format::Data contents(data.get(), size_bytes_);
-    if (exposed_) {
-      known_.assign(contents.begin(), contents.end());
-      contents = known_;
-    } else {
-      std::memset(data.get(), 0, size_bytes_);
-    }
-    name_.log().AddBytes<format::Store>(name_.id(), 0, contents);
-  } else if (data && exposed_) {
-    LogChanges<format::Store>(data.get(), IntervalOf(range), kStoreGrain);
+    std::memset(StartOfStorage(range), 0, size_bytes_);
+    name_.log().AddBytes<format::Store>(name_.id(), 0, {StartOfStorage(range), size_bytes_});
   }
-  if (writes) being_written_.insert(IntervalOf(range));
+  if (writes) known_->writers.add({AddressesOf(range), 1});
 }
 
 void Mapping::EndWrite(const Buffer& range, bool succeeded) {
-  const std::shared_ptr<std::byte> data = PinData(range);
-  driver::MutexLock lock(mutex_);
-  being_written_.erase(being_written_.find(IntervalOf(range)));
-  if (!succeeded || !data || !exposed_) return;
-  LogChanges<format::Expect>(data.get(), IntervalOf(range), kExpectGrain);
+  driver::MutexLock lock(known_->mutex);
+  known_->writers.subtract({AddressesOf(range), 1});
+  if (!exposed_) return;
+  if (succeeded) return LogChanges<format::Expect>(range, kExpectGrain);
+  known_->contents.erase(AddressesOf(range));  // The replay may have come further with it.
 }
 
-std::vector<Mapping::Interval> Mapping::QuietParts(Interval interval) const {
-  std::vector<Interval> parts;
-  auto [begin, end] = interval;
-  for (const auto& [busy_begin, busy_end] : being_written_) {
-    if (busy_begin >= end) break;
-    if (busy_begin > begin) parts.emplace_back(begin, busy_begin);
-    begin = std::max(begin, busy_end);
+std::byte* Mapping::AddContents(Interval interval) {
+  const uint64_t size_bytes = boost::icl::length(interval);
+  const std::shared_ptr<std::byte> bytes(static_cast<std::byte*>(std::calloc(size_bytes, 1)),
+                                         std::free);
+  if (bytes) {
+    known_->contents.insert({interval, {bytes, interval.lower()}});
+  } else {
+    name_.log().Fail(Error(absl::StatusCode::kResourceExhausted, "no host memory for a copy of ",
+                           size_bytes, " mapped bytes"));
   }
-  if (begin < end) parts.emplace_back(begin, end);
-  return parts;
+  return bytes.get();
+}
+
+void Mapping::StoreUnknownParts(const Buffer& range) {
+  for (const Interval& gap : Gaps(known_->contents, AddressesOf(range))) {
+    std::byte* copy = AddContents(gap);
+    if (copy == nullptr) return;
+    const uint64_t offset_bytes = gap.lower() - AddressOf(StartOfStorage(range));
+    const uint64_t size_bytes = boost::icl::length(gap);
+    std::copy_n(StartOfStorage(range) + offset_bytes, size_bytes, copy);
+    name_.log().AddBytes<format::Store>(name_.id(), offset_bytes, {copy, size_bytes});
+  }
 }
 
 template <typename Entry>
-void Mapping::LogChanges(const std::byte* data, Interval interval, uint64_t grain) {
+void Mapping::LogChanges(const Buffer& range, uint64_t grain) {
+  const std::byte* data = StartOfStorage(range);
   // A small result counts even if it stayed as it was, as a count of errors does.
-  const bool always =
-      std::is_same_v<Entry, format::Expect> && interval.second - interval.first <= kExpectGrain;
-  for (const auto& [begin, end] : QuietParts(interval)) {
-    const auto next = [end](uint64_t at, uint64_t step) {
-      return std::min(end, (at / step + 1) * step);
-    };
-    const auto differs = [&, known = known_.data()](uint64_t at, uint64_t step) {
-      return always || std::memcmp(data + at, known + at, next(at, step) - at) != 0;
-    };
-    for (uint64_t at = begin; at < end;) {
-      if (!differs(at, kExpectGrain)) {
-        at = next(at, kExpectGrain);
-        continue;
-      }
-      while (at < end && !differs(at, grain)) at = next(at, grain);
-      const uint64_t first = at;
-      while (at < end && differs(at, grain)) at = next(at, grain);
-      const std::span<std::byte> run = std::span(known_).subspan(first, at - first);
-      std::copy_n(data + first, run.size(), run.begin());
-      name_.log().AddBytes<Entry>(name_.id(), first, run);
+  const bool always = std::is_same_v<Entry, format::Expect> && range.size_bytes() <= kExpectGrain;
+  for (const Interval& quiet : Gaps(known_->writers, AddressesOf(range))) {
+    for (const auto& [covered, copy] : Overlapping(known_->contents, quiet)) {
+      const Interval part = covered & quiet;
+      const uint64_t begin = part.lower() - AddressOf(data);
+      const uint64_t end = part.upper() - AddressOf(data);
+      std::byte* known = copy.bytes.get() + (part.lower() - copy.address);
+      const auto log = [&](uint64_t first, uint64_t last) {
+        const std::span<std::byte> run(known + (first - begin), last - first);
+        std::copy_n(data + first, run.size(), run.begin());
+        name_.log().AddBytes<Entry>(name_.id(), first, run);
+      };
+      always ? log(begin, end) : ForEachChange(data + begin, known, begin, end, grain, log);
     }
   }
+}
+
+void MappedAllocations::Add(const std::shared_ptr<Storage>& storage, uint64_t size_bytes) {
+  if (size_bytes == 0) return;
+  const uint64_t address = AddressOf(storage->location().data);
+  driver::MutexLock lock(mutex_);
+  auto old = by_end_.upper_bound(address);
+  while (old != by_end_.end() && old->second.address < address + size_bytes) {
+    old = by_end_.erase(old);
+  }
+  by_end_.emplace(address + size_bytes, Allocation{storage, address});
+  if (by_end_.size() < size_to_prune_at_) return;
+  std::erase_if(by_end_, [](const auto& entry) { return entry.second.storage.expired(); });
+  size_to_prune_at_ = 2 * by_end_.size();
+}
+
+bool MappedAllocations::Overlap(std::span<const std::byte> memory) {
+  const uint64_t address = AddressOf(memory.data());
+  driver::MutexLock lock(mutex_);
+  auto next = memory.empty() ? by_end_.end() : by_end_.upper_bound(address);
+  while (next != by_end_.end() && next->second.address < address + memory.size()) {
+    if (!next->second.storage.expired()) return true;
+    next = by_end_.erase(next);
+  }
+  return false;
 }
 
 }  // namespace halyard::internal::capturing

@@ -1,55 +1,96 @@
 // Tells the host's writes to a `Memory::kHost` buffer from the device's.
 //
-// What has changed in a range by the time that an operation on it starts was written by the host,
-// and the replay stores it. What changes while an operation that may write it runs is a result,
-// which the replay has to bring about by itself.
+// What has changed in a range by the time that an operation on it is issued was written by the
+// host, and the replay stores it. The host cannot write it later, since nothing tells it that
+// issued work has yet to start. What changes from then until the end of an operation that may write
+// the range is a result, which the replay has to bring about by itself.
 
 #ifndef HAL_SRC_CAPTURE_MAPPING_H_
 #define HAL_SRC_CAPTURE_MAPPING_H_
 
 #include <cstddef>
 #include <cstdint>
-#include <set>
-#include <utility>
-#include <vector>
+#include <map>
+#include <memory>
+#include <span>
 
 #include "absl/base/thread_annotations.h"
 #include "hal/src/capture/log.h"
+#include "hal/src/layers/intervals.h"
 #include "halyard/buffer.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::internal::capturing {
 
-// Thread-safe. Each `Buffer` is a view of the one storage that this belongs to.
+// What the log says of some host memory, by address. All imports share one, since they may overlap.
+struct KnownMemory {
+  // A copy of the bytes from `address` on.
+  struct Copy {
+    bool operator==(const Copy&) const = default;
+
+    std::shared_ptr<std::byte> bytes;
+    uint64_t address = 0;
+  };
+
+  driver::Mutex mutex;
+  // The contents as the replay has them, where the host has a pointer and work has named them.
+  IntervalMap<Copy> contents ABSL_GUARDED_BY(mutex);
+  IntervalMap<int> writers ABSL_GUARDED_BY(mutex);  // Counts the running operations.
+  IntervalMap<int> imports ABSL_GUARDED_BY(mutex);
+};
+
+// Thread-safe. Each `Buffer` is a view of the one storage that this belongs to, with its memory in
+// place (see `Pin`).
 class Mapping {
  public:
-  Mapping(const Name& name, uint64_t size_bytes) : name_(name), size_bytes_(size_bytes) {}
+  // Of an allocation.
+  Mapping(const Name& name, uint64_t size_bytes);
+  // Of an import.
+  Mapping(const Name& name, std::span<const std::byte> memory, std::shared_ptr<KnownMemory> known);
+  ~Mapping();
 
-  // The host is given a pointer.
-  void Expose(const Buffer& buffer);
-  // An operation on `range` starts, and the replay stands right before it.
+  // The host is given a pointer. False if it had one already.
+  bool Expose(const Buffer& buffer);
+  // An operation on `range` is about to be logged, and to run.
   void BeginUse(const Buffer& range, bool writes);
-  // One that writes has ended. If it `succeeded`, the replay stands right after it.
+  // One that writes has ended. If it `succeeded`, the log knows that.
   void EndWrite(const Buffer& range, bool succeeded);
 
- private:
-  using Interval = std::pair<uint64_t, uint64_t>;  // Where it begins and ends.
+  uint64_t size_bytes() const { return size_bytes_; }
 
-  // The parts of `interval` that no running operation may write.
-  std::vector<Interval> QuietParts(Interval interval) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Logs each run of `grain`s in the quiet parts that differs from `known_`, as an `Entry`.
+ private:
+  // Notes that the replay has zeros there, and gives the copy. Null stops the capture.
+  std::byte* AddContents(Interval interval) ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
+  void StoreUnknownParts(const Buffer& range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
+  // Logs as an `Entry` each run of `grain`s that differs from the known contents, in the parts of
+  // `range` that no running operation may write.
   template <typename Entry>
-  void LogChanges(const std::byte* data, Interval interval, uint64_t grain)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void LogChanges(const Buffer& range, uint64_t grain) ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
 
   const Name& name_;
   const uint64_t size_bytes_;
+  const Interval imported_;
+  const std::shared_ptr<KnownMemory> known_;
+  bool exposed_ ABSL_GUARDED_BY(known_->mutex) = false;
+  bool cleared_ ABSL_GUARDED_BY(known_->mutex) = false;  // It was used before it was exposed.
+};
+
+// The allocations that the host has been given a pointer to. Thread-safe.
+class MappedAllocations {
+ public:
+  void Add(const std::shared_ptr<Storage>& storage, uint64_t size_bytes);
+  // Whether `memory` shares bytes with one that still has them.
+  bool Overlap(std::span<const std::byte> memory);
+
+ private:
+  struct Allocation {
+    std::weak_ptr<const Storage> storage;
+    uint64_t address;
+  };
+
   driver::Mutex mutex_;
-  bool used_ ABSL_GUARDED_BY(mutex_) = false;
-  bool exposed_ ABSL_GUARDED_BY(mutex_) = false;
-  // The contents as the log has them. Empty until the buffer is both used and exposed.
-  std::vector<std::byte> known_ ABSL_GUARDED_BY(mutex_);
-  std::multiset<Interval> being_written_ ABSL_GUARDED_BY(mutex_);
+  std::map<uint64_t, Allocation> by_end_ ABSL_GUARDED_BY(mutex_);  // They lie apart.
+  size_t size_to_prune_at_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace halyard::internal::capturing

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -16,7 +15,6 @@
 #include "hal/src/base/access.h"
 #include "hal/src/capture/log.h"
 #include "hal/src/capture/mapping.h"
-#include "hal/src/capture/timelines.h"
 #include "hal/src/layers/layer.h"
 #include "hal/src/memory/storage.h"
 #include "hal/src/scheduling/semaphore_state.h"
@@ -29,11 +27,16 @@ struct Named : Attachment {
   const Name name;
 };
 
-struct LoggedBuffer : Named {
-  LoggedBuffer(Name name, const Buffer& whole) : Named(std::move(name)) {
-    if (whole.memory() == Memory::kHost) mapping.emplace(this->name, whole.size_bytes());
+struct LoggedBuffer : Attachment {
+  // `arguments` are those of the `Mapping`, if it is of `Memory::kHost`.
+  template <typename... Arguments>
+  LoggedBuffer(std::shared_ptr<const Name> name, Memory memory, const Arguments&... arguments)
+      : name(std::move(name)) {
+    if (memory == Memory::kHost) mapping.emplace(*this->name, arguments...);
   }
 
+  // An operation's entry may name a buffer that its work does not keep alive, and so shares this.
+  const std::shared_ptr<const Name> name;
   std::optional<Mapping> mapping;
 };
 
@@ -81,18 +84,20 @@ struct LoggedKernel : Named {
 struct LoggedQueue : Named {
   LoggedQueue(Name name, Name marks) : Named(std::move(name)), marks(std::move(marks)) {}
 
-  // A semaphore that the replay's queue signals wherever the run called `Finish`.
+  // A semaphore by which the replay's queue counts its operations.
   const Name marks;
-  // Makes the order of the log that of the queue. A callback may submit from inside a submission.
-  std::recursive_mutex mutex;
-  uint64_t last_mark = 0;
-  bool submitted_since_mark = false;
-  std::atomic<uint64_t> awaited_mark = 0;
+  uint64_t last_mark = 0;  // Only the thread that issues the queue's work uses it.
+};
+
+// Held work may outlive the semaphore's handles, and so shares this.
+struct LoggedTimeline {
+  Name name;
+  uint64_t highest_signal = 0;  // Of those in the log. The lock of `Turns` guards it.
 };
 
 struct LoggedSemaphore : Attachment {
-  explicit LoggedSemaphore(std::shared_ptr<LoggedTimeline> timeline)
-      : timeline(std::move(timeline)) {}
+  explicit LoggedSemaphore(Name name)
+      : timeline(std::make_shared<LoggedTimeline>(LoggedTimeline{std::move(name)})) {}
 
   const std::shared_ptr<LoggedTimeline> timeline;
 };
@@ -124,15 +129,14 @@ class Objects {
   // Semaphores belong to no device, so each joins the capture when its work first names it.
   std::shared_ptr<LoggedTimeline> Join(const Semaphore& semaphore) const {
     if (const auto* known = Of<LoggedSemaphore>(semaphore)) return known->timeline;
-    SemaphoreState& state = *Access::state(semaphore);
-    auto timeline = std::make_shared<LoggedTimeline>(log_, timelines_, state.timeline);
-    return Add<LoggedSemaphore>(state.attachments, std::move(timeline)).timeline;
+    return Add<LoggedSemaphore>(Access::state(semaphore)->attachments,
+                                Name::OfNewSemaphore(log_, semaphore.label()))
+        .timeline;
   }
 
  private:
   Layer& layer_;
   const std::shared_ptr<Log> log_;
-  const std::shared_ptr<Timelines> timelines_ = std::make_shared<Timelines>();
 };
 
 }  // namespace halyard::internal::capturing

@@ -21,6 +21,17 @@ absl::Status Unrecordable(std::string_view what) {
   return Error(absl::StatusCode::kUnimplemented, "a capture cannot record ", std::string(what));
 }
 
+format::Data Referents::Keep(format::Data bytes) {
+  auto* copy = static_cast<std::byte*>(bytes_.allocate(bytes.size(), /*alignment=*/1));
+  std::ranges::copy(bytes, copy);
+  return {copy, bytes.size()};
+}
+
+void Referents::Clear() {
+  bytes_.release();
+  names_.clear();
+}
+
 format::Fill Translator::operator()(const call::Fill& fill) {
   return {Use(fill.to, /*writes=*/true), BytesOf(fill.pattern)};
 }
@@ -58,7 +69,7 @@ format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
   result.workgroup_size =
       TripleOf(Access::value(launch.workgroup_size).value_or(Extent(usual[0], usual[1], usual[2])));
   result.shared_memory_bytes = launch.shared_memory_bytes.value();
-  result.arguments = ArgumentsOf(info, dispatch.arguments);
+  AddArguments(info, dispatch.arguments, result);
   return result;
 }
 
@@ -99,7 +110,8 @@ format::Range Translator::UseRange(const Ref& ref, bool writes) {
 
 format::Range Translator::RangeOf(const Buffer& buffer) {
   if (const auto* known = objects_.Of<LoggedBuffer>(buffer)) {
-    return {known->name.id(), buffer.offset_bytes(), buffer.size_bytes()};
+    referents_.Keep(known->name);
+    return {known->name->id(), buffer.offset_bytes(), buffer.size_bytes()};
   }
   if (Access::state(buffer)) {
     status_.Update(Unrecordable(Labelled("a buffer", buffer.label()) + " of another device"));
@@ -108,8 +120,8 @@ format::Range Translator::RangeOf(const Buffer& buffer) {
 }
 
 format::Data Translator::BytesOf(Scalar scalar) {
-  const uint64_t& bits = scalars_.emplace_front(scalar.bits());
-  return std::as_bytes(std::span(&bits, 1)).first(scalar.size_bytes());
+  const uint64_t bits = scalar.bits();
+  return referents_.Keep(std::as_bytes(std::span(&bits, 1)).first(scalar.size_bytes()));
 }
 
 format::Ref Translator::RefOf(const Ref& ref) {
@@ -130,20 +142,20 @@ void Translator::NoteUse(const Buffer& range, bool writes) {
   }
 }
 
-std::vector<format::Argument> Translator::ArgumentsOf(const KernelInfo& kernel,
-                                                      absl::Span<const Argument> arguments) {
+void Translator::AddArguments(const KernelInfo& kernel, absl::Span<const Argument> arguments,
+                              format::Dispatch& dispatch) {
   const std::vector<ParameterInfo>& parameters = kernel.parameters;
-  std::vector<format::Argument> result;
-  result.reserve(parameters.size());
+  auto& result = dispatch.arguments;
   for (size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
     const auto& value = Access::value(arguments[i]);
     if (const auto* ref = std::get_if<Ref>(&value)) {
-      result.emplace_back(format::Reference{Use(*ref, /*writes=*/true)});
+      const bool writes = parameters[i].mutability != Mutability::kConst;
+      result.emplace_back(format::Reference{Use(*ref, writes)});
       continue;
     }
     const auto* blob = std::get_if<Access::Blob>(&value);
-    const format::Data bytes =
-        blob ? format::Data(blob->data(), blob->size()) : BytesOf(std::get<Scalar>(value));
+    const format::Data bytes = blob ? referents_.Keep(format::Data(blob->data(), blob->size()))
+                                    : BytesOf(std::get<Scalar>(value));
     if (i + 1 < arguments.size() || i + 1 == parameters.size() ||
         bytes.size() < kernel.argument_bytes) {
       result.push_back(ValueFor(parameters[i], bytes));
@@ -154,7 +166,6 @@ std::vector<format::Argument> Translator::ArgumentsOf(const KernelInfo& kernel,
       result.push_back(ValueFor(part, bytes.subspan(part.offset_bytes, part.size_bytes)));
     }
   }
-  return result;
 }
 
 format::Argument Translator::ValueFor(const ParameterInfo& parameter, format::Data bytes) {

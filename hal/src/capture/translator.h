@@ -3,8 +3,11 @@
 #ifndef HAL_SRC_CAPTURE_TRANSLATOR_H_
 #define HAL_SRC_CAPTURE_TRANSLATOR_H_
 
-#include <forward_list>
+#include <cstddef>
+#include <memory>
+#include <memory_resource>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "hal/src/capture/objects.h"
@@ -14,13 +17,28 @@ namespace halyard::internal::capturing {
 // The error for what a replay could not do again.
 absl::Status Unrecordable(std::string_view what);
 
-// The results refer to the call's arguments, and to this. Misuse, such as an empty handle, gives
-// something harmless, since the core is about to refuse the call.
+// What the results of a `Translator` refer to, so that they can be logged after the call.
+class Referents {
+ public:
+  format::Data Keep(format::Data bytes);
+  void Keep(std::shared_ptr<const Name> name) { names_.push_back(std::move(name)); }
+  // Lets go of everything but its capacity.
+  void Clear();
+
+ private:
+  std::byte first_bytes_[128];
+  std::pmr::monotonic_buffer_resource bytes_{first_bytes_, sizeof(first_bytes_),
+                                             std::pmr::new_delete_resource()};
+  std::vector<std::shared_ptr<const Name>> names_;
+};
+
+// Misuse, such as an empty handle, gives something harmless, since the core is about to refuse the
+// call.
 class Translator {
  public:
   // It adds what the commands name to `uses`.
-  Translator(const Objects& objects, QueueAffinity card, Uses& uses)
-      : objects_(objects), card_(card), uses_(uses) {}
+  Translator(const Objects& objects, QueueAffinity card, Uses& uses, Referents& referents)
+      : objects_(objects), card_(card), uses_(uses), referents_(referents) {}
 
   // Whether all that it was given can be recorded.
   const absl::Status& status() const { return status_; }
@@ -43,14 +61,14 @@ class Translator {
  private:
   format::Ref RefOf(const Ref& ref);
   void NoteUse(const Buffer& range, bool writes);
-  std::vector<format::Argument> ArgumentsOf(const KernelInfo& kernel,
-                                            absl::Span<const Argument> arguments);
+  void AddArguments(const KernelInfo& kernel, absl::Span<const Argument> arguments,
+                    format::Dispatch& dispatch);
   format::Argument ValueFor(const ParameterInfo& parameter, format::Data bytes);
 
   const Objects& objects_;
   const QueueAffinity card_;
   Uses& uses_;
-  std::forward_list<uint64_t> scalars_;
+  Referents& referents_;
   absl::Status status_;
 };
 

@@ -1,56 +1,212 @@
 #include "hal/src/capture/turn.h"
 
 #include <algorithm>
-#include <utility>
+#include <new>
+#include <variant>
+
+#include "hal/src/base/errors.h"
 
 namespace halyard::internal::capturing {
+namespace {
 
-bool Turn::writes_host_memory() const { return std::ranges::any_of(uses_, &HostUse::writes); }
+constexpr size_t kMostSpareTurns = 1024;
 
-void Turn::LogStop(const std::shared_ptr<Log>& log, Stop stop, format::Submit order) {
-  if (!semaphore_) semaphore_.emplace(Name::OfNewSemaphore(log));
-  const format::Point arrived = {semaphore_->id(), static_cast<uint64_t>(stop)};
-  const format::Point left = {arrived.semaphore, arrived.value + 1};
-  const format::Barrier barrier;
-  log->Add(format::Submit{order.call, order.queue, barrier, std::move(order.wait), {arrived}});
-  log->Add(format::Submit{order.call, order.queue, barrier, {left}, std::move(order.signal)});
+// The values of the semaphore between a queue and the side queue of its held `Allocate`.
+constexpr uint64_t kMayAllocate = 1;
+constexpr uint64_t kHasAllocated = 2;
+
+}  // namespace
+
+Probe::Owner Turn::Share() {
+  ++shares_;
+  return Owner(this);
 }
 
-void Turn::Before() {
-  for (const auto& timeline : doubtful_) timeline->Update();
-  if (!uses_host_memory()) return;
-  Arrive(Stop::kBefore);
-  for (const HostUse& use : uses_) use.mapping->BeginUse(use.range, use.writes);
-  writing_ = true;
-  Leave(Stop::kBefore);
-  semaphore_->log().Flush();  // The operation may be what ends the process.
-}
-
-absl::Status Turn::After(absl::FunctionRef<absl::Status()> step) {
-  Arrive(Stop::kAfter);
-  absl::Status status = step();
-  EndWrites(status.ok());
-  if (status.ok()) {
-    Leave(Stop::kAfter);
-  } else {
-    semaphore_->log().Add(format::Fail{semaphore_->id(), Shortened(status.ToString())});
+void Turn::OutliveCall() {
+  driver::MutexLock lock(mutex_);
+  if (is_logged_) return;
+  plan_.flushes = true;
+  if (const auto* allocation = std::get_if<format::Allocation>(&plan_.operation)) {
+    DeclareAllocation(*allocation);
+  } else if (auto* upload = std::get_if<format::Upload>(&plan_.operation)) {
+    const format::Data bytes = std::exchange(upload->bytes, {});
+    uploaded_.reset(new (std::nothrow) std::byte[bytes.size()]);
+    if (!uploaded_) {
+      return turns_.log_->Fail(Error(absl::StatusCode::kResourceExhausted,
+                                     "no host memory to keep ", bytes.size(),
+                                     " bytes of a held Upload"));
+    }
+    std::ranges::copy(bytes, uploaded_.get());
+    upload->bytes = {uploaded_.get(), bytes.size()};
   }
+}
+
+// Commands may be recorded on the buffer at once. So the replay submits the `Allocate` now, to a
+// side queue, where it is held until the operation's turn.
+void Turn::DeclareAllocation(const format::Allocation& allocation) {
+  const std::shared_ptr<Log>& log = turns_.log_;
+  auto gate = std::make_shared<const Name>(Name::OfNewSemaphore(log));
+  auto side = std::make_shared<const Name>(log);
+  allocation_gate_ = gate->id();
+  log->Add(format::CreateQueue{side->id(), plan_.card, "held Allocate"});
+  log->Add(format::Submit{
+      0, side->id(), allocation, {{gate->id(), kMayAllocate}}, {{gate->id(), kHasAllocated}}});
+  plan_.referents.Keep(std::move(gate));
+  plan_.referents.Keep(std::move(side));
+}
+
+void Turn::Issue(const Work& /*work*/, driver::Submission& /*submission*/) {
+  BeginUses();
+  LogOperation();
+}
+
+absl::Status Turn::RunHostStep(Step step) {
+  // A `Call`, a `Read` and a `Write` are barriers in the replay, which must not signal ahead of
+  // what the step does.
+  const bool is_barrier = std::holds_alternative<format::Barrier>(plan_.operation);
+  BeginUses();
+  if (!is_barrier) LogOperation();
+  absl::Status status = step();
+  Log& log = *turns_.log_;
+  if (plan_.is_read) {
+    // One that has failed may have filled a part.
+    status.Update(LogContents<format::Store>(log, plan_.transferred_id, plan_.transferred));
+  } else if (status.ok()) {
+    status = LogContents<format::Expect>(log, plan_.transferred_id, plan_.transferred);
+  }
+  if (is_barrier && status.ok()) LogOperation();
   return status;
 }
 
-void Turn::Arrive(Stop stop) const {
-  semaphore_->log().Add(format::Wait{{semaphore_->id(), static_cast<uint64_t>(stop)}});
-}
-
-void Turn::Leave(Stop stop) const {
-  semaphore_->log().Add(format::Signal{0, {semaphore_->id(), static_cast<uint64_t>(stop) + 1}});
-}
-
-void Turn::EndWrites(bool succeeded) {
-  if (!std::exchange(writing_, false)) return;
-  for (const HostUse& use : uses_) {
-    if (use.writes) use.mapping->EndWrite(use.range, succeeded);
+void Turn::BeginUses() {
+  for (const auto& [range, mapping, writes] : plan_.uses.host) {
+    absl::StatusOr<Buffer> pinned = Pin(range);
+    if (!pinned.ok()) continue;
+    mapping->BeginUse(*pinned, writes);
+    if (writes) writes_.push_back({*std::move(pinned), mapping, writes});
   }
+}
+
+void Turn::LogOperation() {
+  driver::MutexLock lock(mutex_);
+  is_logged_ = true;
+  if (allocation_gate_ != 0) {
+    LogPart(format::Barrier(), /*is_first=*/true, /*is_last=*/false,
+            {allocation_gate_, kMayAllocate});
+    LogPart(format::Barrier(), /*is_first=*/false, /*is_last=*/true,
+            {allocation_gate_, kHasAllocated});
+  } else if (const auto* upload = std::get_if<format::Upload>(&plan_.operation)) {
+    uint64_t start = 0;
+    do {
+      const format::Data piece = Log::PieceAt(upload->bytes, start);
+      const format::Range to = {upload->to.buffer, upload->to.offset_bytes + start, piece.size()};
+      LogPart(format::Upload{to, piece}, start == 0, start + piece.size() == upload->bytes.size());
+      start += piece.size();
+    } while (start < upload->bytes.size());
+    uploaded_.reset();
+  } else {
+    LogPart(std::move(plan_.operation), /*is_first=*/true, /*is_last=*/true);
+  }
+  if (plan_.flushes) turns_.log_->Flush();
+}
+
+void Turn::LogPart(format::Operation part, bool is_first, bool is_last, format::Point gate) {
+  Log& log = *turns_.log_;
+  format::Submit entry = {0, plan_.queue->name.id(), std::move(part), {}, {}};
+  if (gate.semaphore != 0) (is_last ? entry.wait : entry.signal).push_back(gate);
+
+  driver::MutexLock lock(turns_.mutex_);
+  for (const auto& [timeline, value] : is_first ? plan_.waits : std::span<LoggedPoint>()) {
+    entry.wait.push_back({timeline->name.id(), value});
+    if (value <= timeline->highest_signal) continue;
+    // The host or another device has signalled it, and in the replay the host does.
+    log.Add(format::Signal{0, entry.wait.back()});
+    timeline->highest_signal = value;
+  }
+  if (is_last) {
+    for (const auto& [timeline, value] : plan_.signals) {
+      if (value <= timeline->highest_signal) continue;
+      entry.signal.push_back({timeline->name.id(), value});
+      timeline->highest_signal = value;
+    }
+    mark_ = ++plan_.queue->last_mark;
+    entry.signal.push_back({plan_.queue->marks.id(), mark_});
+  }
+  log.Add(std::move(entry));
+}
+
+void Turn::Stop(const absl::Status& status) {
+  status_ = status;
+  turns_.stopped_.push_back(this);
+}
+
+void Turn::LogEnd() {
+  const bool succeeded = status_.ok();
+  if (succeeded) {
+    turns_.log_->NoteEnded(plan_.queue->name.id(), {plan_.queue->marks.id(), mark_});
+  } else {
+    turns_.NoteFailure(status_);
+  }
+  for (const HostUse& write : writes_) write.mapping->EndWrite(write.range, succeeded);
+}
+
+void Turn::End() {
+  turns_.LogEnds();
+  if (--shares_ == 0) turns_.Recycle(this);
+}
+
+void Turn::Clear() {
+  {
+    driver::MutexLock lock(mutex_);
+    is_logged_ = false;
+    uploaded_.reset();
+    allocation_gate_ = 0;
+  }
+  writes_.clear();
+  plan_.waits.clear();
+  plan_.signals.clear();
+  plan_.uses = {};
+  plan_.transferred = {};
+  plan_.is_read = plan_.flushes = false;
+  plan_.referents.Clear();
+  turns_.log_->FlushIfEnded();
+  keeps_file_open_.reset();
+}
+
+Turns::Turns(std::shared_ptr<Log> log)
+    : log_(std::move(log)), keeps_file_open_(log_.get(), [](Log* own) { own->Close(); }) {}
+
+std::unique_ptr<Turn, Probe::Ender> Turns::Take() {
+  driver::MutexLock lock(mutex_);
+  if (spare_.empty()) spare_.push_back(std::make_unique<Turn>(*this));
+  std::unique_ptr<Turn, Probe::Ender> turn(spare_.back().release());
+  spare_.pop_back();
+  turn->shares_ = 1;
+  turn->keeps_file_open_ = keeps_file_open_;
+  return turn;
+}
+
+void Turns::LogEnds() {
+  driver::MutexLock lock(mutex_);
+  IntrusiveQueue<Turn> stopped;
+  {
+    driver::MutexLock scheduling_lock(scheduling_mutex);
+    stopped = std::exchange(stopped_, {});
+  }
+  while (Turn* turn = stopped.pop_front()) turn->LogEnd();
+}
+
+void Turns::NoteFailure(const absl::Status& error) {
+  if (has_failed_.exchange(true)) return;
+  // What depended on the failure is not in the log, so it fails a semaphore that nothing uses.
+  log_->Add(format::Fail{Name::OfNewSemaphore(log_).id(), Shortened(error.ToString())});
+}
+
+void Turns::Recycle(Turn* turn) {
+  std::unique_ptr<Turn> spare(turn);
+  spare->Clear();  // This may run an import's `release`, and so comes before the lock.
+  driver::MutexLock lock(mutex_);
+  if (spare_.size() < kMostSpareTurns) spare_.push_back(std::move(spare));
 }
 
 }  // namespace halyard::internal::capturing

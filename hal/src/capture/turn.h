@@ -1,58 +1,145 @@
-// What has to be logged at the time that an operation runs, not when it is submitted.
+// Logs each operation when its turn comes: as it goes to the vendor, or its host step runs.
 //
-// The replay's queue stops before the operation or after it, on a semaphore of its own. The entries
-// that are logged between a wait for that stop and the signal that ends it then act at the same
-// place in the queue as they did in the run.
+// So the log has only work that ran, in the order of its queue, and after all that it waited for.
+// The replay therefore never waits for a signal that is yet to come, and capture adds nothing to
+// the run's queues.
 
 #ifndef HAL_SRC_CAPTURE_TURN_H_
 #define HAL_SRC_CAPTURE_TURN_H_
 
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
+#include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "hal/src/capture/objects.h"
+#include "hal/src/capture/translator.h"
+#include "hal/src/memory/ordered_storage.h"
+#include "hal/src/queue/pipeline.h"
+#include "hal/src/scheduling/intrusive_queue.h"
+#include "hal/src/scheduling/probe.h"
+#include "hal/src/scheduling/transaction.h"
+#include "halyard/driver/thread.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::internal::capturing {
 
-// The host steps of one operation share it, and run one after the other.
-class Turn {
+class Turns;
+
+// One operation. The call that submits it shares it with the scheduler, and it is reused once both
+// have done with it, so that a warm submission allocates nothing.
+class Turn final : public Probe {
  public:
-  // The queue signals the value of a stop, and goes on at the next higher one.
-  enum class Stop : uint8_t { kBefore = 1, kAfter = 3 };
+  struct LoggedPoint {
+    std::shared_ptr<LoggedTimeline> timeline;
+    uint64_t value;
+  };
 
-  // `doubtful` are semaphores that the operation waits for and that another device may signal.
-  Turn(std::vector<HostUse> uses, std::vector<std::shared_ptr<LoggedTimeline>> doubtful)
-      : uses_(std::move(uses)), doubtful_(std::move(doubtful)) {}
-  ~Turn() { EndWrites(/*succeeded=*/false); }
+  // What the call says. It is set before the scheduler is given the turn.
+  struct Plan {
+    LoggedQueue* queue = nullptr;
+    uint32_t card = 0;
+    format::Operation operation;
+    std::vector<LoggedPoint> waits;
+    std::vector<LoggedPoint> signals;
+    Uses uses;
+    Referents referents;
+    // The buffer of a `Read` or a `Write`. The replay never touches the file, and is given, or
+    // checks, what the buffer holds afterwards.
+    Buffer transferred;
+    Id transferred_id = 0;
+    bool is_read = false;
+    // The caller may be waiting by the time that it runs, and it may be what ends the process.
+    bool flushes = false;
+  };
 
-  bool uses_host_memory() const { return !uses_.empty(); }
-  bool writes_host_memory() const;
-  bool needs_step_before() const { return uses_host_memory() || !doubtful_.empty(); }
+  explicit Turn(Turns& turns) : turns_(turns) {}
 
-  // Logs the barriers of a stop. `order` has their call and queue, what the first waits for and
-  // what the last signals.
-  void LogStop(const std::shared_ptr<Log>& log, Stop stop, format::Submit order);
+  Plan& plan() { return plan_; }
+  // Gives the scheduler its share.
+  Owner Share();
+  // The call has succeeded, and is about to return. Makes work that is still held independent of
+  // it.
+  void OutliveCall();
 
-  // The operation's waits and all before it on its queue have ended, and it has yet to start.
-  void Before();
-  // It has ended. `step` is what else the host does at this place.
-  absl::Status After(absl::FunctionRef<absl::Status()> step);
+  void Issue(const Work& work, driver::Submission& submission) override;
+  absl::Status RunHostStep(Step step) override;
+  void Stop(const absl::Status& status) HALYARD_SCHEDULING override;
+  void End() override;
+
+  Turn* next = nullptr;  // Among those that have stopped.
 
  private:
-  void Arrive(Stop stop) const;
-  void Leave(Stop stop) const;
-  void EndWrites(bool succeeded);
+  friend class Turns;
 
-  const std::vector<HostUse> uses_;
-  const std::vector<std::shared_ptr<LoggedTimeline>> doubtful_;
-  // If a step never runs, the release of this cancels the replay's queue.
-  std::optional<Name> semaphore_;
-  bool writing_ = false;
+  void BeginUses();
+  void LogOperation();
+  // Logs one of the entries that the operation takes. The first waits, and the last signals.
+  // A `gate` is signalled by the first, or awaited by the last.
+  void LogPart(format::Operation part, bool is_first, bool is_last, format::Point gate = {});
+  // Lets the replay name the buffer of an `Allocate` that is held.
+  void DeclareAllocation(const format::Allocation& allocation)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void LogEnd();
+  void Clear();
+
+  Turns& turns_;
+  Plan plan_;
+  std::atomic<int> shares_ = 0;
+  std::shared_ptr<void> keeps_file_open_;
+
+  driver::Mutex mutex_;  // Keeps `OutliveCall` and `LogOperation` apart.
+  bool is_logged_ ABSL_GUARDED_BY(mutex_) = false;
+  std::unique_ptr<std::byte[]> uploaded_ ABSL_GUARDED_BY(mutex_);
+  Id allocation_gate_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  std::vector<HostUse> writes_;  // Those that have begun, with their memory in place.
+  uint64_t mark_ = 0;            // Of its entry.
+  absl::Status status_;
 };
+
+// The turns of one capture. Thread-safe.
+class Turns {
+ public:
+  explicit Turns(std::shared_ptr<Log> log);
+
+  // The caller has one share of it.
+  std::unique_ptr<Turn, Probe::Ender> Take();
+
+  // Logs the end of all work that has stopped.
+  void LogEnds();
+  // Has the replay tell of the run's first failure.
+  void NoteFailure(const absl::Status& error);
+  // The file is closed once the last turn has ended.
+  void Detach() { keeps_file_open_.reset(); }
+
+ private:
+  friend class Turn;
+
+  void Recycle(Turn* turn);
+
+  const std::shared_ptr<Log> log_;
+  std::shared_ptr<void> keeps_file_open_;
+  std::atomic<bool> has_failed_ = false;
+  IntrusiveQueue<Turn> stopped_ HALYARD_SCHEDULED;
+  driver::Mutex mutex_;  // It is taken before the scheduling lock, and after that of a turn.
+  std::vector<std::unique_ptr<Turn>> spare_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Logs what the buffer holds now as `format::Store` or `format::Expect` entries.
+template <typename Entry>
+absl::Status LogContents(Log& log, Id id, const Buffer& buffer) {
+  if (buffer.size_bytes() == 0) return absl::OkStatus();
+  HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pin(buffer));
+  return StreamOut(pinned, [&](std::span<std::byte> piece, uint64_t offset_bytes) {
+    log.AddBytes<Entry>(id, buffer.offset_bytes() + offset_bytes, piece);
+    return absl::OkStatus();
+  });
+}
 
 }  // namespace halyard::internal::capturing
 

@@ -1,7 +1,8 @@
 halyard_add_layer(halyard_check SOURCES
-  clock.cc judge.cc layer.cc overlap.cc report.cc shadow.cc signals.cc state.cc summary.cc track.cc)
+  clock.cc event_tree.cc judge.cc layer.cc overlap.cc report.cc shadow.cc signals.cc state.cc
+  summary.cc track.cc)
 
 halyard_add_test(halyard_check_test
-  SOURCES clock.cc growth_test.cc shadow.cc signals.cc
-  LIBRARIES halyard_driver_contract
+  SOURCES clock_test.cc growth_test.cc work_test.cc
+  LIBRARIES Boost::headers halyard halyard_driver_contract
   LABELS sanitize)

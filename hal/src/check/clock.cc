@@ -12,78 +12,120 @@ constexpr size_t kMostRetiredLanes = 1024;
 }  // namespace
 
 uint64_t Clock::Search(uint32_t lane) const {
-  const Stamp* found = std::ranges::lower_bound(stamps_, lane, {}, &Stamp::lane);
-  return found != stamps_.end() && found->lane == lane ? found->time : 0;
+  const Node* node = root_.get();
+  for (uint32_t place = lane; node != nullptr && place != 0; place = (place - 1) / Node::kFanOut) {
+    node = node->children[(place - 1) % Node::kFanOut].get();
+  }
+  return node != nullptr ? node->stamp.time : 0;
 }
 
-void Clock::Raise(Stamp stamp) {
-  Stamp* found = std::ranges::lower_bound(stamps_, stamp.lane, {}, &Stamp::lane);
-  if (found != stamps_.end() && found->lane == stamp.lane) {
-    found->time = std::max(found->time, stamp.time);
+bool Clock::Includes(const Clock& other, const Lanes& lanes) const {
+  if (other.stamp_.time != 0) return lanes.Precedes(other.stamp_, *this);
+  return !other.root_ || lanes.Precedes(other.root_->author, *this);
+}
+
+Clock::Tree Clock::WholeTree() const {
+  return stamp_.time != 0 ? WithStamp(root_.get(), stamp_.lane) : root_;
+}
+
+Clock::Tree Clock::WithStamp(const Node* node, uint32_t place) const {
+  auto copy = node != nullptr ? std::make_shared<Node>(*node) : std::make_shared<Node>();
+  copy->author = stamp_;
+  if (place == 0) {
+    copy->stamp = stamp_;
   } else {
-    stamps_.insert(found, stamp);
+    Tree& child = copy->children[(place - 1) % Node::kFanOut];
+    child = WithStamp(child.get(), (place - 1) / Node::kFanOut);
   }
+  return copy;
 }
 
-void Clock::Join(const Clock& other, const Lanes& lanes) {
-  for (const Stamp stamp : other.stamps_) {
-    if (!lanes.Seen(stamp)) Raise(stamp);
+void Clock::Join(const Clock& other, Stamp author, const Lanes& lanes) {
+  root_ = JoinTrees(root_, other.WholeTree(), other, author, lanes);
+}
+
+Clock::Tree Clock::JoinTrees(const Tree& own, const Tree& theirs, const Clock& other, Stamp author,
+                             const Lanes& lanes) const {
+  if (!theirs || own == theirs || lanes.Precedes(theirs->author, *this)) return own;
+  if (!own || lanes.Precedes(own->author, other)) return theirs;
+  auto node = std::make_shared<Node>();
+  node->stamp = std::ranges::max(own->stamp, theirs->stamp, {}, &Stamp::time);
+  node->author = author;
+  for (uint32_t i = 0; i < Node::kFanOut; ++i) {
+    node->children[i] = JoinTrees(own->children[i], theirs->children[i], other, author, lanes);
   }
+  return node;
 }
 
 bool Clock::Meet(const Clock& other, const Lanes& lanes) {
-  bool changed = false;
-  for (Stamp& stamp : stamps_) {
-    if (lanes.Precedes(stamp, other)) continue;
-    stamp.time = other.TimeOf(stamp.lane);
-    changed = true;
+  if (other.Includes(*this, lanes)) return false;
+  if (Includes(other, lanes)) {
+    *this = other;
+    return true;
   }
-  return changed;
+  const Tree own = WholeTree();
+  Tree common = MeetTrees(own, other.WholeTree(), other, lanes);
+  if (common == own) return false;
+  root_ = std::move(common);
+  stamp_ = {};
+  return true;
 }
 
-void Clock::Prune(const Lanes& lanes) {
-  const auto seen = [&lanes](Stamp stamp) { return lanes.Seen(stamp); };
-  const Stamp* end = std::ranges::remove_if(stamps_, seen).begin();
-  if (end != stamps_.end()) stamps_.erase(end, stamps_.end());
+Clock::Tree Clock::MeetTrees(const Tree& own, const Tree& theirs, const Clock& other,
+                             const Lanes& lanes) const {
+  if (!own || own == theirs || lanes.Precedes(own->author, other)) return own;
+  if (!theirs || lanes.Precedes(theirs->author, *this)) return theirs;
+  Node node = {std::ranges::min(own->stamp, theirs->stamp, {}, &Stamp::time), own->author, {}};
+  for (uint32_t i = 0; i < Node::kFanOut; ++i) {
+    node.children[i] = MeetTrees(own->children[i], theirs->children[i], other, lanes);
+  }
+  if (node.stamp == own->stamp && node.children == own->children) return own;
+  const bool is_empty = lanes.Seen(node.stamp) && node.children == decltype(node.children)();
+  return is_empty ? nullptr : std::make_shared<const Node>(std::move(node));
+}
+
+void Clock::CollectUnseen(const Node* node, const Lanes& lanes, Stamps& stamps) {
+  if (node == nullptr || lanes.Seen(node->author)) return;
+  if (!lanes.Seen(node->stamp)) stamps.push_back(node->stamp);
+  for (const Tree& child : node->children) CollectUnseen(child.get(), lanes, stamps);
 }
 
 uint32_t Lanes::Open(std::string name, const void* device) {
-  auto lane = static_cast<uint32_t>(lanes_.size());
-  if (!retired_.empty() && (Seen({retired_.front(), lanes_[retired_.front()].last}) ||
-                            retired_.size() > kMostRetiredLanes)) {
-    lane = retired_.front();
+  auto index = static_cast<uint32_t>(lanes_.size());
+  if (!retired_.empty() &&
+      (Seen(lanes_[retired_.front()].clock.stamp()) || retired_.size() > kMostRetiredLanes)) {
+    index = retired_.front();
     retired_.pop_front();
+    See(lanes_[index].clock);
   } else {
     lanes_.emplace_back();
   }
-  const uint64_t start = lanes_[lane].last;
-  lanes_[lane] = {start, start, start, Clock(), std::move(name), device};
-  return lane;
+  Lane& lane = lanes_[index];
+  lane.start = lane.seen;
+  lane.clock = Clock();
+  lane.name = std::move(name);
+  lane.device = device;
+  return index;
 }
 
-bool Lanes::Seen(const Clock& clock) const {
-  return std::ranges::all_of(clock.stamps(), [this](Stamp stamp) { return Seen(stamp); });
+void Lanes::Advance(Clock clock) {
+  const uint32_t index = clock.stamp().lane;
+  lanes_[index].clock = std::move(clock);
+  if (!std::exchange(lanes_[index].has_moved, true)) moved_.push_back(index);
 }
 
-bool Lanes::Adds(const Clock& clock, const Clock& known) const {
-  return !std::ranges::all_of(clock.stamps(), [&](Stamp stamp) { return Precedes(stamp, known); });
+void Lanes::See(const Clock& clock, Stamp own) {
+  if (own.time != 0 && Seen(own)) return;
+  // An author that has been seen vouches for its nodes, so none is marked before all are found.
+  Clock::Stamps stamps = {own};
+  Clock::CollectUnseen(clock.root_.get(), *this, stamps);
+  for (const auto [lane, time] : stamps) lanes_[lane].seen = std::max(lanes_[lane].seen, time);
 }
 
-void Lanes::See(Stamp stamp) {
-  uint64_t& seen = lanes_[stamp.lane].seen;
-  seen = std::max(seen, stamp.time);
-}
-
-void Lanes::See(const Clock& clock) {
-  for (const Stamp stamp : clock.stamps()) See(stamp);
-}
-
-void Lanes::SeeQueue(uint32_t lane, uint64_t sequence) {
-  for (Stamp stamp : lanes_[lane].clock.stamps()) {
-    // Another thread may have submitted more in the meantime.
-    if (stamp.lane == lane) stamp.time = std::min(stamp.time, lanes_[lane].start + sequence);
-    See(stamp);
-  }
+void Lanes::SeeQueue(uint32_t index, uint64_t sequence) {
+  const Lane& lane = lanes_[index];
+  // Another thread may have submitted more in the meantime.
+  See(lane.clock, {index, std::min(lane.clock.stamp().time, lane.start + sequence)});
 }
 
 void Lanes::SeeDevice(const void* device) {
@@ -92,13 +134,18 @@ void Lanes::SeeDevice(const void* device) {
   }
 }
 
-Clock Lanes::Everything() const {
-  Clock clock;
-  for (uint32_t lane = 0; lane < lanes_.size(); ++lane) {
-    const Stamp last = {lane, lanes_[lane].last};
-    if (!Seen(last)) clock.Raise(last);
+const Clock& Lanes::Everything() {
+  Clock& everything = lanes_.front().clock;
+  if (moved_.empty()) return everything;
+  const Stamp next = {0, everything.stamp().time + 1};
+  for (const uint32_t index : moved_) {
+    Lane& lane = lanes_[index];
+    lane.has_moved = false;
+    if (!everything.Includes(lane.clock, *this)) everything.Join(lane.clock, next, *this);
   }
-  return clock;
+  moved_.clear();
+  everything.Advance(next);
+  return everything;
 }
 
 }  // namespace halyard::internal::check

@@ -2,15 +2,18 @@
 //
 // Each queue has a lane, on which its operations have rising times. A clock says up to which time
 // each lane's work is certain to have ended. What the host has seen end comes before all that it
-// submits later, so that is kept once, in the lanes, and clocks hold only the rest. They therefore
-// stay as short as the list of queues with work that the host has not waited for.
+// submits later, so that is kept once, in the lanes, and clocks need not hold it.
+//
+// Clocks are trees that share their nodes. Copying one takes constant time, and joining two takes
+// time in proportion to what one knows and the other does not.
 
 #ifndef HAL_SRC_CHECK_CLOCK_H_
 #define HAL_SRC_CHECK_CLOCK_H_
 
+#include <array>
 #include <cstdint>
 #include <deque>
-#include <span>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -22,38 +25,68 @@ class Lanes;
 
 // An operation. Time 0 comes before everything.
 struct Stamp {
+  friend bool operator==(Stamp, Stamp) = default;
+
   uint32_t lane = 0;
   uint64_t time = 0;
 };
 
+// A clock that has an operation also has all that this comes after.
 class Clock {
  public:
-  std::span<const Stamp> stamps() const { return stamps_; }
+  // The operation whose clock this is. Its time is 0 if there is none, as after a `Meet`.
+  Stamp stamp() const { return stamp_; }
 
   uint64_t TimeOf(uint32_t lane) const {
-    return stamps_.size() == 1 && stamps_[0].lane == lane ? stamps_[0].time : Search(lane);
+    return stamp_.lane == lane && stamp_.time != 0 ? stamp_.time : Search(lane);
   }
-  void Raise(Stamp stamp);
-  // Adds what `other` is certain of.
-  void Join(const Clock& other, const Lanes& lanes);
+  // Whether it is plain, without a search, that `other` adds nothing to this clock.
+  bool Includes(const Clock& other, const Lanes& lanes) const;
+
+  // Makes it the clock of a later operation of its lane.
+  void Advance(Stamp stamp) { stamp_ = stamp; }
+  // Adds what `other` is certain of, on the way to the clock of the operation `author`.
+  void Join(const Clock& other, Stamp author, const Lanes& lanes);
   // Keeps only what `other` is certain of too. False if that changes nothing.
   bool Meet(const Clock& other, const Lanes& lanes);
-  // Drops what the host has seen.
-  void Prune(const Lanes& lanes);
 
  private:
-  uint64_t Search(uint32_t lane) const;
+  friend class Lanes;
 
-  absl::InlinedVector<Stamp, 2> stamps_;  // By lane.
+  struct Node;
+  using Tree = std::shared_ptr<const Node>;
+  using Stamps = absl::InlinedVector<Stamp, 8>;
+
+  // Each lane has a fixed place in the tree.
+  struct Node {
+    static constexpr uint32_t kFanOut = 4;
+
+    Stamp stamp;
+    Stamp author;  // Whatever comes after it comes after all the stamps from here down.
+    std::array<Tree, kFanOut> children;
+  };
+
+  uint64_t Search(uint32_t lane) const;
+  // The tree, with `stamp_` in it.
+  Tree WholeTree() const;
+  Tree WithStamp(const Node* node, uint32_t place) const;
+  // `own` and `theirs` are the nodes of this clock and of `other` at one place.
+  Tree JoinTrees(const Tree& own, const Tree& theirs, const Clock& other, Stamp author,
+                 const Lanes& lanes) const;
+  Tree MeetTrees(const Tree& own, const Tree& theirs, const Clock& other, const Lanes& lanes) const;
+  static void CollectUnseen(const Node* node, const Lanes& lanes, Stamps& stamps);
+
+  Stamp stamp_;
+  Tree root_;
 };
 
 struct Lane {
   uint64_t start = 0;  // An operation's time is this plus its sequence number.
-  uint64_t last = 0;   // Of the last operation that used memory.
   uint64_t seen = 0;   // The host knows that all work up to this time has ended.
-  Clock clock;         // What has ended once the last judged operation has.
+  Clock clock;         // That of the last judged operation.
   std::string name;
   const void* device = nullptr;
+  bool has_moved = false;  // Since the last call of `Lanes::Everything`.
 };
 
 class Lanes {
@@ -62,30 +95,31 @@ class Lanes {
   uint32_t Open(std::string name, const void* device);
   void Retire(uint32_t lane) { retired_.push_back(lane); }
 
-  Lane& operator[](uint32_t lane) { return lanes_[lane]; }
   const Lane& operator[](uint32_t lane) const { return lanes_[lane]; }
+  // An operation has been judged, and this is its clock.
+  void Advance(Clock clock);
 
   bool Seen(Stamp stamp) const { return stamp.time <= lanes_[stamp.lane].seen; }
-  bool Seen(const Clock& clock) const;
-  // Whether `clock` adds anything to what `known` and the host are certain of.
-  bool Adds(const Clock& clock, const Clock& known) const;
   // Whether the operation has ended before one that is submitted now with this clock.
   bool Precedes(Stamp stamp, const Clock& clock) const {
     return Seen(stamp) || stamp.time <= clock.TimeOf(stamp.lane);
   }
 
   // The host learns that some work has ended.
-  void See(const Clock& clock);
+  void See(const Clock& clock) { See(clock, clock.stamp()); }
   void SeeQueue(uint32_t lane, uint64_t sequence);
   void SeeDevice(const void* device);
 
   // All the work that has been judged.
-  Clock Everything() const;
+  const Clock& Everything();
 
  private:
-  void See(Stamp stamp);
+  // Of the clock's own lane, the host learns only of the work up to `own`.
+  void See(const Clock& clock, Stamp own);
 
-  std::vector<Lane> lanes_;
+  // The first lane is no queue's. Its clock is that of `Everything`.
+  std::vector<Lane> lanes_ = std::vector<Lane>(1);
+  std::vector<uint32_t> moved_;
   std::deque<uint32_t> retired_;
 };
 

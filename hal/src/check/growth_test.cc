@@ -1,6 +1,9 @@
 // What the checker remembers stays small however long the run is.
 
+#include <algorithm>
 #include <cstdint>
+#include <random>
+#include <vector>
 
 #include "gtest/gtest.h"
 #include "hal/src/check/clock.h"
@@ -12,62 +15,125 @@ namespace {
 
 constexpr uint64_t kRounds = 20'000;
 
-class GrowthTest : public testing::Test {
- protected:
-  // An operation on the lane that uses memory.
-  Stamp Advance(uint32_t lane) {
-    const Stamp stamp = {lane, ++lanes_[lane].last};
-    lanes_[lane].clock.Raise(stamp);
-    return stamp;
+ByteRange Page(uint64_t index) { return {256 * index, 256 * index + 128}; }
+
+// Judges operations on one buffer as `Judge` does.
+class Program {
+ public:
+  uint32_t NewQueue() { return lanes.Open("queue", nullptr); }
+
+  // A barrier that waits for all that `other` has been given.
+  void Follow(uint32_t lane, uint32_t other) {
+    Clock clock = lanes[lane].clock;
+    clock.Join(lanes[other].clock, Next(lane), lanes);
+    clock.Advance(Next(lane));
+    lanes.Advance(clock);
   }
 
-  Lanes lanes_;
-  const uint32_t lane_ = lanes_.Open("queue", nullptr);
+  // False if it races.
+  bool Use(uint32_t lane, ByteRange range, Mode mode) {
+    Clock clock = lanes[lane].clock;
+    const Shadow::Finding finding = shadow.Inspect(range, mode, clock, lanes);
+    if (finding.rival != nullptr) return false;
+    if (finding.was_slow) shadow.Summarize(range, mode, clock, clock.stamp(), lanes);
+    clock.Advance(Next(lane));
+    shadow.Note(range, {clock, {.mode = mode}, nullptr}, lanes);
+    lanes.Advance(clock);
+    return true;
+  }
+
+  Stamp Next(uint32_t lane) const {
+    return {lane, std::max(lanes[lane].start, lanes[lane].clock.stamp().time) + 1};
+  }
+
+  Lanes lanes;
+  Shadow shadow;
+  const uint32_t queue = NewQueue();
 };
 
-TEST_F(GrowthTest, SmallWritesThatTheHostHasSeenEndMerge) {
-  Shadow shadow;
-  for (uint64_t i = 0; i < kRounds; ++i) {
-    const Event write = {Advance(lane_), {.mode = Mode::kWrite}, nullptr};
-    shadow.Note({4 * i, 4 * i + 4}, write, lanes_[lane_].clock, lanes_);
-    if (i % 10 == 0) lanes_.See(lanes_[lane_].clock);
-    ASSERT_LT(shadow.cell_count(), 400U);
+// The suite's random programs are too short for a summary to be made.
+TEST(GrowthTest, SummariesChangeNoVerdict) {
+  struct Past {
+    ByteRange range;
+    Mode mode;
+    Stamp stamp;
+  };
+  for (const uint32_t queues : {3, 100}) {
+    std::mt19937 random(queues);
+    Program program;
+    for (uint32_t i = 1; i < queues; ++i) program.NewQueue();
+    const auto pick = [&] { return static_cast<uint32_t>(1 + random() % queues); };
+    std::vector<Past> past;
+    size_t wide_verdicts[2] = {};
+    for (int step = 0; step < 3000; ++step) {
+      const uint32_t lane = pick();
+      const bool is_wide = random() % 10 == 0;
+      // A wide use follows all queues, or only every other.
+      const uint32_t stride = 1 + random() % 2;
+      for (uint32_t other = 1; is_wide && other <= queues; other += stride) {
+        program.Follow(lane, other);
+      }
+      const uint64_t begin = random() % 5000;
+      const ByteRange range = {begin, begin + 1 + random() % (is_wide ? 5000 : 4)};
+      const Mode mode = random() % (is_wide ? 8 : 2) == 0 ? Mode::kWrite : Mode::kRead;
+      const bool races = std::ranges::any_of(past, [&](const Past& earlier) {
+        return earlier.range.Overlaps(range) && (IsExclusive(mode) || IsExclusive(earlier.mode)) &&
+               !program.lanes.Precedes(earlier.stamp, program.lanes[lane].clock);
+      });
+      ASSERT_EQ(program.Use(lane, range, mode), !races) << queues << " queues, step " << step;
+      if (!races) past.push_back({range, mode, program.lanes[lane].clock.stamp()});
+      if (is_wide) ++wide_verdicts[races ? 1 : 0];
+    }
+    EXPECT_GT(std::ranges::min(wide_verdicts), 5U);
   }
-  EXPECT_EQ(shadow.FindUnwritten({0, 5 * kRounds}), (ByteRange{4 * kRounds, 5 * kRounds}));
-  EXPECT_NE(shadow.Inspect({0, 4 * kRounds}, Mode::kRead, Clock(), lanes_).rival, nullptr);
 }
 
-TEST_F(GrowthTest, AddressesThatNoBufferHasAnyMoreAreForgotten) {
-  Shadow shadow;
+TEST(GrowthTest, SmallWritesThatTheHostHasSeenEndAreDropped) {
+  Program program;
   for (uint64_t i = 0; i < kRounds; ++i) {
-    shadow.Claim({16 * i, 16 * i + 8}, /*written=*/true);
-    shadow.Unclaim({16 * i, 16 * i + 8}, lanes_);
-    ASSERT_LT(shadow.cell_count(), 400U);
+    program.Use(program.queue, {4 * i, 4 * i + 4}, Mode::kWrite);
+    if (i % 10 == 0) program.lanes.See(program.lanes[program.queue].clock);
+    ASSERT_LT(program.shadow.size(), 400U);
   }
-  EXPECT_EQ(shadow.FindUnwritten({0, 16 * kRounds}), (ByteRange{0, 16 * kRounds}));
+  EXPECT_EQ(program.shadow.written(), IntervalSet(Interval(0, 4 * kRounds)));
+  EXPECT_FALSE(program.Use(program.NewQueue(), {0, 4 * kRounds}, Mode::kRead));
 }
 
-TEST_F(GrowthTest, SemaphoreKeepsOnlyRecentSignalsEvenIfTheHostNeverWaits) {
+TEST(GrowthTest, AddressesThatNoBufferHasAnyMoreAreForgotten) {
+  Program program;
+  for (uint64_t i = 0; i < kRounds; ++i) {
+    program.shadow.Claim(Page(i), /*written=*/true);
+    program.Use(program.queue, Page(i), Mode::kWrite);
+    program.shadow.Unclaim(Page(i), program.lanes);
+    ASSERT_EQ(program.shadow.size(), 0U);
+  }
+}
+
+TEST(GrowthTest, SemaphoreKeepsOnlyRecentSignalsEvenIfTheHostNeverWaits) {
+  Program program;
+  const Clock& clock = program.lanes[program.queue].clock;
   Signals signals;
   for (uint64_t value = 1; value <= kRounds; ++value) {
-    Advance(lane_);
-    signals.Add(value, lanes_[lane_].clock, lanes_);
+    program.Use(program.queue, Page(0), Mode::kWrite);
+    signals.Add(value, clock, program.lanes);
   }
   EXPECT_EQ(signals.size(), 4096U);
-  EXPECT_EQ(signals.ClockOf(kRounds - 100)->TimeOf(lane_), kRounds - 100);
-  EXPECT_GE(signals.ClockOf(1)->TimeOf(lane_), 1U);
+  EXPECT_EQ(signals.ClockOf(kRounds - 100)->TimeOf(program.queue), kRounds - 100);
+  EXPECT_GE(signals.ClockOf(1)->TimeOf(program.queue), 1U);
 
-  lanes_.See(lanes_[lane_].clock);
-  signals.Add(kRounds + 1, Clock(), lanes_);
+  program.lanes.See(clock);
+  signals.Add(kRounds + 1, Clock(), program.lanes);
   EXPECT_EQ(signals.size(), 0U);
 }
 
-TEST_F(GrowthTest, QueuesThatAreGoneGiveUpTheirLanesAndTimesKeepRising) {
+TEST(GrowthTest, QueuesThatAreGoneGiveUpTheirLanesAndTimesKeepRising) {
+  Program program;
   for (uint64_t i = 0; i < kRounds; ++i) {
-    const uint32_t lane = lanes_.Open("brief", nullptr);
+    const uint32_t lane = program.NewQueue();
     ASSERT_LT(lane, 1100U);
-    ASSERT_FALSE(lanes_.Seen(Advance(lane)));
-    lanes_.Retire(lane);
+    program.Use(lane, Page(i), Mode::kWrite);
+    ASSERT_FALSE(program.lanes.Seen(program.lanes[lane].clock.stamp()));
+    program.lanes.Retire(lane);
   }
 }
 

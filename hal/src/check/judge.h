@@ -1,4 +1,4 @@
-// Holds one operation against all that was judged before it.
+// Checks an operation's accesses for races with earlier operations.
 
 #ifndef HAL_SRC_CHECK_JUDGE_H_
 #define HAL_SRC_CHECK_JUDGE_H_
@@ -22,12 +22,13 @@ struct Footprint {
   std::span<Shadow* const> runs;
 };
 
-// Refuses a race, a use outside a buffer's life, or a read of memory that was never written.
-// `clock` is what has ended before the operation starts.
-absl::Status Judge(const Footprint& footprint, const Clock& clock, const Lanes& lanes);
+// Refuses a race, a use outside a buffer's life, or a read of memory that was never written, or
+// else notes the operation. `start` is what has ended before it starts. `witness` is the earliest
+// known operation that comes after all of that, which may be this one.
+absl::Status Judge(const Footprint& footprint, Clock start, Stamp witness, Lanes& lanes);
 
-// Notes an operation that has passed. `clock` now includes it.
-void Commit(const Footprint& footprint, const Clock& clock, const Lanes& lanes);
+// The operation's event for one of its actions. Its clock has nothing but its stamp.
+Event EventOf(const Footprint& footprint, const Action& action);
 
 }  // namespace halyard::internal::check
 

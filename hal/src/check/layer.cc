@@ -3,6 +3,7 @@
 #include "hal/src/layers/layer.h"
 
 #include <atomic>
+#include <bit>
 #include <memory>
 #include <string>
 #include <utility>
@@ -32,6 +33,13 @@ class Checker final : public Layer {
 
   void Detach() override { SeeEverythingEnd(); }
 
+  // Work that has been judged waits for no missing signal, so all of it has ended.
+  absl::Status AfterFinishAll() override {
+    driver::MutexLock lock(scheduling_mutex);
+    state_.lanes.See(state_.lanes.Everything());
+    return absl::OkStatus();
+  }
+
  private:
   // `proceed` passes the call on.
   absl::Status On(const auto& /*call*/, auto proceed) { return proceed(); }
@@ -53,11 +61,13 @@ class Checker final : public Layer {
       SeeIfEnded(submit.queue, in_progress.sequence());
     }
     if (!absl::IsFailedPrecondition(status) || in_progress.reached_track()) return status;
-    return NameFrees(submit.operation, status);
+    return NameFrees(submit, status);
   }
 
   // The core itself refuses a buffer whose `Free` has been issued, but cannot say which that was.
-  absl::Status NameFrees(const call::Operation& operation, const absl::Status& refusal) {
+  absl::Status NameFrees(const call::Submit& submit, const absl::Status& refusal) {
+    const call::Operation& operation = submit.operation;
+    const uint32_t card = std::countr_zero(submit.queue.affinity());
     std::string message(refusal.message());
     const auto add = [&](const Ref& ref, auto... /*use*/) {
       Storage* storage = Access::state(Access::buffer(ref)).get();
@@ -68,7 +78,7 @@ class Checker final : public Layer {
       absl::StrAppend(&message, "; ", Labelled("the buffer", region.label), " had its ",
                       region.stage_owner);
     };
-    std::visit([&](const auto& kind) { ForEachOperand(kind, add); }, operation);
+    std::visit([&](const auto& kind) { ForEachOperand(kind, card, add); }, operation);
     if (const auto* execute = std::get_if<call::Execute>(&operation)) {
       for (const Ref& binding : execute->bindings) add(binding);
     }
@@ -132,6 +142,13 @@ class Checker final : public Layer {
     return absl::OkStatus();
   }
 
+  // The calls of a buffer reach `State` only once it has a region.
+  absl::Status On(const call::FindGlobal& find, auto proceed) {
+    HALYARD_RETURN_IF_ERROR(proceed());
+    state_.RegionOf(*Access::state(find.result));
+    return absl::OkStatus();
+  }
+
   std::unique_ptr<AddressClaim> Locate(Region& region, uint64_t address, uint64_t size_bytes,
                                        AddressClaim::Origin origin) {
     region.shadow = &state_.addresses;
@@ -140,7 +157,7 @@ class Checker final : public Layer {
   }
 
   Summary& SummaryOf(CommandBufferState& commands) {
-    return state_.Attach<Summary>(commands.attachments, commands.label);
+    return state_.Attach<Summary>(commands.attachments, commands);
   }
 
   static void SeeIfEnded(const Queue& handle, uint64_t sequence) {
@@ -157,7 +174,7 @@ class Checker final : public Layer {
     state_.lanes.SeeDevice(this);
   }
 
-  State& state_ = State::Get();
+  State& state_ = State::Start();
   std::atomic<uint64_t> queue_count_ = 0;
 };
 

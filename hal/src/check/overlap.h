@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "hal/src/check/shadow.h"
+#include "hal/src/check/event.h"
 
 namespace halyard::internal::check {
 

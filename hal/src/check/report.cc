@@ -27,7 +27,6 @@ const char* HintFor(Mode a, Mode b) {
 }
 
 std::string DescribeCommand(const Action& action) {
-  if (action.position == Action::kAlone) return action.name;
   return absl::StrCat(action.name, " (command ", action.position, ")");
 }
 
@@ -39,8 +38,8 @@ std::string DescribeEvent(const Event& event, const Lanes& lanes) {
     absl::StrAppend(&text, "command ", event.action.position, " of ",
                     event.commands ? Quoted(*event.commands) : "a command buffer", ", ");
   }
-  const Lane& lane = lanes[event.stamp.lane];
-  return absl::StrCat(text, "operation ", event.stamp.time - lane.start, " of ", lane.name, ")");
+  const Lane& lane = lanes[event.stamp().lane];
+  return absl::StrCat(text, "operation ", event.stamp().time - lane.start, " of ", lane.name, ")");
 }
 
 std::string DescribeBytes(const Region& region, ByteRange range) {
@@ -54,10 +53,6 @@ std::string DescribeBytes(const std::string& owner, ByteRange range) {
 }
 
 absl::Status OverlapError(const Action& first, const Action& second, const std::string& bytes) {
-  if (first.position == second.position) {
-    return Verdict("race: the source and the destination of ", DescribeCommand(first),
-                   " overlap in ", bytes);
-  }
   return Verdict("race: ", DescribeCommand(second), VerbOf(second.mode), bytes, ", which ",
                  DescribeCommand(first), VerbOf(first.mode), "in the same concurrent group",
                  HintFor(first.mode, second.mode));

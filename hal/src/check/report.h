@@ -17,7 +17,7 @@ std::string DescribeEvent(const Event& event, const Lanes& lanes);
 std::string DescribeBytes(const Region& region, ByteRange range);
 std::string DescribeBytes(const std::string& owner, ByteRange range);
 
-// Of two commands of one group, or of the two sides of one copy.
+// Of two commands of one group.
 absl::Status OverlapError(const Action& first, const Action& second, const std::string& bytes);
 absl::Status RaceError(const Event& event, const Event& rival, const std::string& bytes,
                        const Lanes& lanes);

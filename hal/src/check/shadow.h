@@ -1,110 +1,74 @@
-// Who last used each byte of some memory, and whether it has ever been written.
+// Who has used each byte of some memory, and whether it has ever been written.
 
 #ifndef HAL_SRC_CHECK_SHADOW_H_
 #define HAL_SRC_CHECK_SHADOW_H_
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
+#include <utility>
 #include <vector>
 
-#include "hal/src/check/clock.h"
+#include "hal/src/check/event_tree.h"
+#include "hal/src/layers/intervals.h"
 
 namespace halyard::internal::check {
 
-struct ByteRange {
-  friend bool operator==(ByteRange, ByteRange) = default;
+inline Interval IntervalOf(ByteRange range) { return {range.begin, range.end}; }
 
-  uint64_t begin = 0;
-  uint64_t end = 0;
-};
-
-// A kernel is given a range, of which it may use any part. Other commands use all of theirs.
-enum class Mode : uint8_t { kRead, kMayRead, kWrite, kMayWrite, kAllocate, kFree };
-
-// Whether no other use may overlap it.
-inline bool IsExclusive(Mode mode) { return mode >= Mode::kWrite; }
-inline bool IsWrite(Mode mode) { return mode == Mode::kWrite || mode == Mode::kMayWrite; }
-
-// What one command does to a range.
-struct Action {
-  static constexpr uint32_t kAlone = ~uint32_t{0};
-
-  const char* name = nullptr;  // Such as `Fill` or `Dispatch "mix"`. It lasts for good.
-  uint32_t position = kAlone;  // In its command buffer.
-  Mode mode = Mode::kRead;
-};
-
-// Of a command buffer; null if it has none.
-using SharedLabel = std::shared_ptr<const std::string>;
-
-// An action of a submitted operation.
-struct Event {
-  Stamp stamp;
-  Action action;
-  SharedLabel commands;
-};
-
+// Ranges are never empty.
 class Shadow {
  public:
   struct Finding {
     const Event* rival = nullptr;  // It is in conflict, over `range`.
     ByteRange range;
-    bool all_written = true;
+    bool was_slow = false;  // `Summarize` is due.
   };
 
-  // Ranges are never empty.
+  // `clock` is what has ended before the access starts.
   Finding Inspect(ByteRange range, Mode mode, const Clock& clock, const Lanes& lanes);
-  // The first stretch of the range that has never been written.
-  std::optional<ByteRange> FindUnwritten(ByteRange range) const;
+  // As `EventTree::Summarize`, for the events that `Inspect` looks at.
+  void Summarize(ByteRange range, Mode mode, const Clock& clock, Stamp witness, const Lanes& lanes);
+  const IntervalSet& written() const { return written_; }
 
-  // Notes an event in which `Inspect` has found no conflict. `clock` includes the event itself.
-  void Note(ByteRange range, const Event& event, const Clock& clock, const Lanes& lanes);
+  // Notes an event in which `Inspect` has found no conflict.
+  void Note(ByteRange range, const Event& event, const Lanes& lanes);
+
+  // The host has seen all the writes of the range end, or all the reads.
+  void SeeWrites(ByteRange range, Lanes& lanes) { See(writes_, range, lanes); }
+  void SeeReads(ByteRange range, Lanes& lanes) { See(reads_, range, lanes); }
 
   // A run is one queue executing one command buffer, `id`, again and again, while nothing else uses
   // this memory. A further execution can be in no conflict, and only moves the run's events later.
   bool IsInRun(uint64_t id, uint32_t lane) const {
-    return run_.id == id && run_.first.lane == lane;
+    return run_id_ == id && latest_.stamp().lane == lane;
   }
   // Follows the events of an execution, or stands for them all if `IsInRun`.
-  void NoteRun(uint64_t id, Stamp stamp);
+  void NoteRun(uint64_t id, const Event& execution);
 
   // For memory that several buffers may share. A range loses its past with its last claim.
   void Claim(ByteRange range, bool written);
   void Unclaim(ByteRange range, const Lanes& lanes);
-  void Forget(ByteRange range);
+  void Forget(ByteRange range, const Lanes& lanes);
 
-  size_t cell_count() const { return cells_.size(); }
+  // What it keeps, and the work that it has done.
+  size_t size() const;
+  uint64_t steps() const { return reads_.steps() + writes_.steps(); }
 
  private:
-  // Bytes with one past. Cells have no gaps between them.
-  struct Cell {
-    uint64_t begin = 0;
-    uint32_t claims = 0;
-    bool written = false;
-    Event write = {};               // The last exclusive one.
-    std::vector<Event> reads = {};  // Those since then that no later read is ordered after.
-  };
-  struct Run {
-    uint64_t id = 0;  // 0 for none.
-    Stamp first;      // What its events still say.
-    uint64_t latest = 0;
-  };
-  using Cells = std::map<uint64_t, Cell>;  // By end.
+  EventTree& TreeOf(Mode mode) { return IsExclusive(mode) ? writes_ : reads_; }
+  void EndRun(const Lanes& lanes);
+  void See(EventTree& events, ByteRange range, Lanes& lanes);
 
-  // Cuts cells at the ends of the range, and calls `visit` with the position of each within it.
-  template <typename Visit>
-  void ForEachCell(ByteRange range, Visit visit);
-  void EndRun();
-  // Makes one of neighbours that differ only in events that the host has seen end.
-  void CompactIfDue(const Lanes& lanes);
+  EventTree reads_;
+  EventTree writes_;
+  IntervalSet written_;
+  IntervalMap<int> claims_;
 
-  Cells cells_ = {{~uint64_t{0}, Cell()}};
-  size_t compacted_size_ = 0;
-  Run run_;
+  // The last execution whose events were noted, and those events.
+  Stamp noted_;
+  std::vector<std::pair<ByteRange, Action>> noted_actions_;
+  uint64_t run_id_ = 0;  // 0 for none.
+  Event latest_;         // The last execution of the run.
 };
 
 }  // namespace halyard::internal::check

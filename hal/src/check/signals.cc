@@ -35,7 +35,7 @@ void Signals::Add(uint64_t value, const Clock& clock, const Lanes& lanes) {
   }
 
   if (entries_.size() > kMostEntries) entries_.pop_front();
-  while (!entries_.empty() && lanes.Seen(entries_.front().clock)) {
+  while (!entries_.empty() && Clock().Includes(entries_.front().clock, lanes)) {
     settled_ = entries_.front().value;
     entries_.pop_front();
   }

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "hal/src/base/fork.h"
 #include "hal/src/check/clock.h"
 #include "hal/src/check/region.h"
 #include "hal/src/layers/layer.h"
@@ -20,8 +21,11 @@ namespace halyard::internal::check {
 // It is a layer so that all devices find the same attachments, and so it gets the calls of buffers.
 class State final : public Layer {
  public:
-  // Never destroyed, since semaphores may outlive everything else.
-  static State& Get();
+  // Makes the process's state, unless it has one. The child of a fork does not take its parent's.
+  // It is never destroyed, since semaphores may outlive everything else.
+  static State& Start();
+  // Only after `Start`.
+  static State& Get() { return *current_; }
 
   State() : Layer(Rank::kCheck) {}
 
@@ -37,6 +41,11 @@ class State final : public Layer {
   Shadow addresses;  // Like every shadow, it is used under the scheduling lock.
 
  private:
+  void SeeWrites(const Buffer& buffer, const absl::Status& outcome);
+
+  static constinit inline State* current_ = nullptr;
+
+  const ProcessStamp stamp_;
   driver::Mutex mutex_;
   std::set<std::string> dispatch_names_ ABSL_GUARDED_BY(mutex_);
 };

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "hal/src/check/operands.h"
 #include "hal/src/check/report.h"
+#include "hal/src/commands/command_buffer_state.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal::check {
@@ -23,18 +24,12 @@ uint64_t EndOf(uint64_t offset_bytes, uint64_t size_bytes) {
   return size_bytes == kToEnd ? kToEnd : offset_bytes + size_bytes;
 }
 
-// One kernel may be given the same memory twice, but the sides of a copy must lie apart.
-uint64_t PartyOf(const Action& action) {
-  return 2 * uint64_t{action.position} + (action.mode == Mode::kWrite ? 1 : 0);
-}
-
 Usage UsageOf(const Touch& touch, size_t index) {
   return {reinterpret_cast<uintptr_t>(touch.region->shadow), touch.region->InShadow(touch.range),
-          PartyOf(touch.action), IsExclusive(touch.action.mode), static_cast<uint32_t>(index)};
+          touch.action.position, IsExclusive(touch.action.mode), static_cast<uint32_t>(index)};
 }
 
-}  // namespace
-
+// Refuses a conflict among the commands of a group. The core keeps the sides of a copy apart.
 absl::Status CheckTogether(std::span<const Touch> touches) {
   Usages usages;
   for (size_t i = 0; i < touches.size(); ++i) usages.push_back(UsageOf(touches[i], i));
@@ -45,8 +40,12 @@ absl::Status CheckTogether(std::span<const Touch> touches) {
                       DescribeBytes(*second.region, overlap->range));
 }
 
-Summary::Summary(const std::string& label)
-    : label_(label.empty() ? nullptr : std::make_shared<const std::string>(label)) {}
+}  // namespace
+
+Summary::Summary(const CommandBufferState& commands)
+    : label_(commands.label.empty() ? nullptr
+                                    : std::make_shared<const std::string>(commands.label)),
+      card_(commands.device->index()) {}
 
 Summary::Place Summary::PlaceOf(const Ref& ref, uint64_t size_bytes) {
   const Buffer& buffer = Access::buffer(ref);
@@ -62,7 +61,7 @@ inline bool Summary::IsRecent(const Place& place, Mode mode) {
 
 template <typename Command>
 void Summary::AddCommand(const Command& command, const char* name) {
-  ForEachOperand(command, [&](const Ref& ref, uint64_t size_bytes, Mode mode) {
+  ForEachOperand(command, card_, [&](const Ref& ref, uint64_t size_bytes, Mode mode) {
     if (size_bytes == 0) return;
     const Place place = PlaceOf(ref, size_bytes);
     std::optional<Place> sized_by;
@@ -85,7 +84,6 @@ absl::Status Summary::Add(const call::Record& record) {
   } else if (const auto* timestamp = std::get_if<call::Timestamp>(&command)) {
     AddCommand(*timestamp, "Timestamp");
   } else if (const auto* copy = std::get_if<call::Copy>(&command)) {
-    ends_group = !std::exchange(in_group_, true);
     AddCommand(*copy, "Copy");
   } else {
     ends_group = std::exchange(in_group_, true);
@@ -129,7 +127,7 @@ absl::Status Summary::CheckUnbound(std::span<const Use> group) const {
     } else {
       // No shadow has an odd address.
       usages.push_back(
-          {2 * uintptr_t{place.slot} + 1, range, PartyOf(action), IsExclusive(action.mode), i});
+          {2 * uintptr_t{place.slot} + 1, range, action.position, IsExclusive(action.mode), i});
     }
   }
   const std::optional<Overlap> overlap = FindOverlap(usages);

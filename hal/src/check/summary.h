@@ -21,12 +21,9 @@
 
 namespace halyard::internal::check {
 
-// Refuses a conflict among actions that may all happen at once.
-absl::Status CheckTogether(std::span<const Touch> touches);
-
 class Summary : public Attachment {
  public:
-  explicit Summary(const std::string& label);
+  explicit Summary(const CommandBufferState& commands);
 
   // Follows the core's own recording of the command. The end of a group gives its conflict, if it
   // has one whatever is bound.
@@ -34,7 +31,7 @@ class Summary : public Attachment {
   // Makes many executions cheaper.
   void PrepareForReplay();
 
-  // For a table that the core has accepted: refuses a conflict within a group or a copy, or else
+  // For a table that the core has accepted: refuses a conflict within a group, or else
   // fills in the first action of each kind on each range, in the order of the commands. If the
   // footprint is to be judged at once, memory in which it continues a run is left out.
   absl::Status Resolve(absl::Span<const Ref> table, bool at_once, Footprint& footprint) const;
@@ -78,6 +75,7 @@ class Summary : public Attachment {
 
   State& state_ = State::Get();
   const SharedLabel label_;
+  const uint32_t card_;
   uint32_t position_ = 0;
   bool in_group_ = false;
   std::vector<Use> uses_;
@@ -89,7 +87,7 @@ class Summary : public Attachment {
   std::vector<Shadow*> shadows_;
   absl::flat_hash_map<const Shadow*, std::vector<Touch>> fixed_touches_;
 
-  // The groups that name a slot, and then the one that is being recorded. A copy counts as a group.
+  // The groups that name a slot, and then the one that is being recorded.
   std::vector<Use> grouped_;
   std::vector<size_t> group_ends_;
   // For each slot and storage in them, a use that spans all of theirs. Unless two of these overlap,

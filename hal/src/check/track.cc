@@ -8,17 +8,10 @@
 #include "hal/src/check/report.h"
 #include "hal/src/check/signals.h"
 #include "hal/src/check/summary.h"
+#include "hal/src/scheduling/scheduler.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal::check {
-namespace {
-
-bool IsBarrier(const Work& work) {
-  return work.single.list().commands.empty() && !work.commands && !work.host_step && !work.native &&
-         !work.allocating && !work.freeing;
-}
-
-}  // namespace
 
 // The signals of one semaphore, and the tracks that wait to hear of more.
 class SemaphoreLog final : public Witness {
@@ -92,25 +85,19 @@ Track::~Track() {
 
 absl::Status Track::Admit(Operation& operation) {
   const uint64_t sequence = queue_.submitted + 1;
-  // Layers further in may submit operations of their own around the caller's.
-  CallInProgress* caller = CallInProgress::current_;
-  if (caller != nullptr &&
-      (caller->reached_track_ || Access::state(caller->call_.queue).get() != &queue_ ||
-       operation.waits.size() < caller->call_.order.wait.size())) {
-    caller = nullptr;
-  }
-  const bool is_callers = caller != nullptr && !IsBarrier(operation.work);
-  if (is_callers) caller->reached_track_ = true;
+  CallInProgress& caller = *CallInProgress::current_;  // Only its calls submit to a checked queue.
+  caller.reached_track_ = true;
 
   if (!doomed_ && queue_.failure.ok()) {
     current_.operation = &operation;
     current_.is_call = false;
+    current_.known_waits = 0;
     current_.footprint.stamp = {lane_, state_.lanes[lane_].start + sequence};
     current_.footprint.commands = nullptr;
     current_.footprint.touches.clear();
     current_.footprint.runs = {};
-    const bool at_once = deferred_.empty() && !AwaitsCall() && FindOpenWait(operation) == nullptr;
-    if (is_callers) HALYARD_RETURN_IF_ERROR(Describe(caller->call_.operation, at_once, current_));
+    const bool at_once = deferred_.empty() && !AwaitsCall() && FindOpenWait(current_) == nullptr;
+    HALYARD_RETURN_IF_ERROR(Describe(caller.call_.operation, at_once, current_));
     std::vector<Track*> ready;
     if (at_once) {
       HALYARD_RETURN_IF_ERROR(Settle(current_, ready));
@@ -120,14 +107,14 @@ absl::Status Track::Admit(Operation& operation) {
     }
     Resume(ready);
   }
-  if (caller != nullptr) caller->sequence_ = sequence;
+  caller.sequence_ = sequence;
   return absl::OkStatus();
 }
 
 absl::Status Track::Describe(const call::Operation& call, bool at_once, Entry& entry) {
   if (const auto* execute = std::get_if<call::Execute>(&call)) {
     CommandBufferState& commands = *Access::state(execute->commands);
-    const Summary& summary = state_.Attach<Summary>(commands.attachments, commands.label);
+    const Summary& summary = state_.Attach<Summary>(commands.attachments, commands);
     absl::Status status = summary.Resolve(execute->bindings, at_once, entry.footprint);
     if (status.ok()) return status;
     return queue_.Refusal("Execute", WithLabel(status, "command buffer", commands.label));
@@ -146,7 +133,8 @@ absl::Status Track::Describe(const call::Operation& call, bool at_once, Entry& e
     const Buffer& buffer = Access::buffer(ref);
     add(Access::state(buffer).get(), buffer.offset_bytes(), size_bytes, mode);
   };
-  std::visit([&](const auto& kind) { ForEachOperand(kind, add_operand); }, call);
+  const uint32_t card = queue_.scheduler->device()->index();
+  std::visit([&](const auto& kind) { ForEachOperand(kind, card, add_operand); }, call);
 
   if (std::holds_alternative<call::HostCall>(call)) {
     entry.is_call = true;
@@ -156,46 +144,41 @@ absl::Status Track::Describe(const call::Operation& call, bool at_once, Entry& e
     add(&storage, 0, allocate->size_bytes, Mode::kAllocate);
   } else if (const auto* freed = std::get_if<call::Free>(&call)) {
     add(Access::state(freed->buffer).get(), 0, freed->buffer.size_bytes(), Mode::kFree);
-  } else if (std::holds_alternative<call::Copy>(call)) {
-    return CheckTogether(touches);  // The core cannot tell that two imports are the same memory.
   }
   return absl::OkStatus();
 }
 
-const Operation::Edge* Track::FindOpenWait(const Operation& operation) {
-  for (const Operation::Edge& wait : operation.waits) {
+const Operation::Edge* Track::FindOpenWait(Entry& entry) {
+  const std::vector<Operation::Edge>& waits = entry.operation->waits;
+  for (; entry.known_waits < waits.size(); ++entry.known_waits) {
+    const Operation::Edge& wait = waits[entry.known_waits];
     if (!SemaphoreLog::Of(*wait.timeline).IsSignalled(wait.value)) return &wait;
   }
   return nullptr;
 }
 
 absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
-  const auto& [operation, footprint, is_call] = entry;
+  const Footprint& footprint = entry.footprint;
   Lanes& lanes = state_.lanes;
-  Lane& lane = lanes[lane_];
-  // Most operations learn nothing from their waits, and need no clock of their own.
-  std::optional<Clock> start;
-  for (const Operation::Edge& wait : operation->waits) {
-    SemaphoreLog::Of(*wait.timeline)
-        .VisitClock(wait.value, [&](const Clock& signal) HALYARD_SCHEDULING {
-          if (!lanes.Adds(signal, lane.clock)) return;
-          if (!start) start.emplace(lane.clock).Prune(lanes);
-          start->Join(signal, lanes);
-        });
+  const Lane& lane = lanes[lane_];
+  Clock start = lane.clock;
+  Stamp witness = start.stamp();
+  const auto join = [&](const Clock& signal) {
+    if (start.Includes(signal, lanes)) return;
+    const bool signal_has_all = signal.stamp().time != 0 && lanes.Precedes(witness, signal);
+    witness = signal_has_all ? signal.stamp() : footprint.stamp;
+    start.Join(signal, footprint.stamp, lanes);
+  };
+  for (const Operation::Edge& wait : entry.operation->waits) {
+    SemaphoreLog::Of(*wait.timeline).VisitClock(wait.value, join);
   }
-  HALYARD_RETURN_IF_ERROR(Judge(footprint, start ? *start : lane.clock, lanes));
+  HALYARD_RETURN_IF_ERROR(Judge(footprint, std::move(start), witness, lanes));
 
-  if (start) lane.clock = *std::move(start);
-  if (!footprint.touches.empty() || !footprint.runs.empty()) {
-    lane.last = footprint.stamp.time;
-    lane.clock.Raise(footprint.stamp);
-    Commit(footprint, lane.clock, lanes);
-  }
-  if (is_call) {
+  if (entry.is_call) {
     last_call_ = footprint.stamp.time - lane.start;
     return absl::OkStatus();  // Its signals count as the host's.
   }
-  for (const Operation::Edge& signal : operation->signals) {
+  for (const Operation::Edge& signal : entry.operation->signals) {
     SemaphoreLog::Of(*signal.timeline).Add(signal.value, lane.clock, ready);
   }
   return absl::OkStatus();
@@ -206,7 +189,7 @@ void Track::Defer(const Entry& entry) {
   if (footprint.touches.empty() || footprint.touches.front().action.mode != Mode::kAllocate) return;
   const Touch& touch = footprint.touches.front();
   touch.region->stage = Region::Stage::kUnallocated;
-  touch.region->stage_owner = DescribeEvent({footprint.stamp, touch.action, nullptr}, state_.lanes);
+  touch.region->stage_owner = DescribeEvent(EventOf(footprint, touch.action), state_.lanes);
 }
 
 void Track::Resume(std::vector<Track*>& ready) {
@@ -217,7 +200,7 @@ void Track::Resume(std::vector<Track*>& ready) {
 void Track::JudgeDeferred(std::vector<Track*>& ready) {
   while (!deferred_.empty() && !doomed_ && !AwaitsCall()) {
     Operation& operation = *deferred_.front().operation;
-    if (const Operation::Edge* wait = FindOpenWait(operation)) {
+    if (const Operation::Edge* wait = FindOpenWait(deferred_.front())) {
       WaitingTracks& list = SemaphoreLog::Of(*wait->timeline).waiting();
       blockage_ = {&list, list.emplace(wait->value, this)};
       return;

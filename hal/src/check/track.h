@@ -76,6 +76,7 @@ class Track final : public Attachment, public Referee {
     Operation* operation = nullptr;
     Footprint footprint;
     bool is_call = false;
+    size_t known_waits = 0;  // So many of its first waits have a known signal.
   };
 
   struct Blockage {
@@ -85,7 +86,7 @@ class Track final : public Attachment, public Referee {
 
   absl::Status Describe(const call::Operation& call, bool at_once, Entry& entry) HALYARD_SCHEDULING;
   // Null if the signal for each wait is known.
-  static const Operation::Edge* FindOpenWait(const Operation& operation) HALYARD_SCHEDULING;
+  static const Operation::Edge* FindOpenWait(Entry& entry) HALYARD_SCHEDULING;
   // What a `Call` waits for or writes while it runs comes before the work behind it.
   bool AwaitsCall() const HALYARD_SCHEDULING { return !queue_.progress.Reached(last_call_); }
   // For an operation with no open wait. A refusal changes nothing.

@@ -5,7 +5,6 @@
 #define HAL_SRC_LAYERS_LAYER_H_
 
 #include <memory>
-#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -14,6 +13,8 @@
 #include "hal/src/layers/call.h"
 
 namespace halyard::internal {
+
+struct OutputPath;
 
 class Layer : public std::enable_shared_from_this<Layer> {
  public:
@@ -39,6 +40,9 @@ class Layer : public std::enable_shared_from_this<Layer> {
   // objects and held work may still come.
   virtual void Detach() = 0;
 
+  // `FinishAll`, or the exit, has waited for all work that can run. It may come after `Detach`.
+  virtual absl::Status AfterFinishAll() { return absl::OkStatus(); }
+
  protected:
   // This layer's own data on an object, made from `arguments` on first use. It is always of one
   // type for one kind of object.
@@ -55,8 +59,8 @@ class Layer : public std::enable_shared_from_this<Layer> {
 
 // `device` does not count as a handle, and is good until `Detach`.
 absl::StatusOr<std::shared_ptr<Layer>> CreateChecker(const Device& device);
-absl::StatusOr<std::shared_ptr<Layer>> CreateCapture(const Device& device, const std::string& path);
-absl::StatusOr<std::shared_ptr<Layer>> CreateTracer(const Device& device, const std::string& path);
+absl::StatusOr<std::shared_ptr<Layer>> CreateCapture(const Device& device, const OutputPath& path);
+absl::StatusOr<std::shared_ptr<Layer>> CreateTracer(const Device& device, const OutputPath& path);
 
 }  // namespace halyard::internal
 

@@ -15,22 +15,29 @@
 
 namespace halyard::internal {
 
+// The names "run.json", "run.2.json", "run.3.json" and so on, from one of them on.
+struct OutputPath {
+  std::string name;
+  int first_number = 1;
+};
+
 // Not thread-safe.
 class OutputFile {
  public:
-  // Replaces the file at `path`. If an open device of any process is writing that one, it takes
-  // the first free name of "run.2.json", "run.3.json" and so on instead of "run.json".
-  static absl::StatusOr<std::unique_ptr<OutputFile>> Create(const std::string& path);
+  // Replaces the file of the first name that no open device of any process is writing. Where
+  // forks may have chosen the same name, it also passes over files that were written since the
+  // program started: in a child, and for a `first_number` above 1.
+  static absl::StatusOr<std::unique_ptr<OutputFile>> Create(const OutputPath& path);
 
-  // As above. The first is `path` itself, and so is any for a device such as /dev/null.
-  static std::string Numbered(const std::string& path, int number);
+  explicit OutputFile(int descriptor) : descriptor_(descriptor), file_(descriptor) {}
+  ~OutputFile();
 
-  explicit OutputFile(int descriptor) : file_(descriptor) {}
-
-  // Not buffered. After an error it writes nothing more, and gives that error, with the name.
-  absl::Status Append(std::span<const std::byte> bytes);
+  // Not buffered. The next call overwrites the last `trailer_bytes` of `bytes`. After an error it
+  // writes nothing more, and gives that error, with the name.
+  absl::Status Append(std::span<const std::byte> bytes, size_t trailer_bytes = 0);
 
  private:
+  const int descriptor_;
   const File file_;
   uint64_t size_bytes_ = 0;
   absl::Status status_;

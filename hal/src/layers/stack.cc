@@ -31,11 +31,26 @@ std::string Variable(const char* name) {
 }
 
 // Each device of the process gets its own file from a variable, so that none replaces another's.
-std::string PathFrom(const std::optional<std::string>& option, const char* variable,
-                     std::atomic<int>& uses) {
-  if (option) return *option;
+OutputPath PathFrom(const std::optional<std::string>& option, const char* variable,
+                    std::atomic<int>& uses) {
+  if (option) return {*option};
   const std::string path = Variable(variable);
-  return path.empty() ? path : OutputFile::Numbered(path, ++uses);
+  return {path, path.empty() ? 1 : ++uses};
+}
+
+struct KnownLayer {
+  std::weak_ptr<Layer> layer;
+  ProcessStamp stamp = {};
+};
+
+// It is never freed, so that no static destructor is needed.
+constinit std::vector<KnownLayer>* known_layers HALYARD_SCHEDULED = nullptr;
+
+void Remember(const std::shared_ptr<Layer>& layer) {
+  driver::MutexLock lock(scheduling_mutex);
+  if (known_layers == nullptr) known_layers = new std::vector<KnownLayer>;
+  std::erase_if(*known_layers, [](const KnownLayer& known) { return known.layer.expired(); });
+  known_layers->push_back({layer});
 }
 
 }  // namespace
@@ -49,9 +64,9 @@ absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& devi
   const bool checks = options.check.value_or(check == "1");
   static constinit std::atomic<int> captures = 0;
   static constinit std::atomic<int> traces = 0;
-  const std::string capture_path = PathFrom(options.capture_path, "HALYARD_CAPTURE", captures);
-  const std::string trace_path = PathFrom(options.trace_path, "HALYARD_TRACE", traces);
-  if (!checks && capture_path.empty() && trace_path.empty()) return nullptr;
+  const OutputPath capture_path = PathFrom(options.capture_path, "HALYARD_CAPTURE", captures);
+  const OutputPath trace_path = PathFrom(options.trace_path, "HALYARD_TRACE", traces);
+  if (!checks && capture_path.name.empty() && trace_path.name.empty()) return nullptr;
 
   auto stack = MakeState<LayerStack>();
   stack->device_ =
@@ -61,14 +76,16 @@ absl::StatusOr<std::shared_ptr<LayerStack>> LayerStack::Create(DeviceState& devi
       stack->Detach();
       return layer.status();
     }
+    Remember(*layer);
     stack->layers_.push_back(layer->get());
     stack->owned_.push_back(*std::move(layer));
     return absl::OkStatus();
   };
   if (checks) HALYARD_RETURN_IF_ERROR(add(CreateChecker(stack->device_)));
-  if (!capture_path.empty())
+  if (!capture_path.name.empty())
     HALYARD_RETURN_IF_ERROR(add(CreateCapture(stack->device_, capture_path)));
-  if (!trace_path.empty()) HALYARD_RETURN_IF_ERROR(add(CreateTracer(stack->device_, trace_path)));
+  if (!trace_path.name.empty())
+    HALYARD_RETURN_IF_ERROR(add(CreateTracer(stack->device_, trace_path)));
   return stack;
 }
 
@@ -90,6 +107,22 @@ absl::Status LayerStack::Finish(const Queue& queue, absl::Duration timeout) cons
 
 void LayerStack::Detach() const {
   for (Layer* layer : layers_) layer->Detach();
+}
+
+absl::Status FinishLayers() {
+  std::vector<std::shared_ptr<Layer>> layers;
+  {
+    driver::MutexLock lock(scheduling_mutex);
+    if (known_layers == nullptr) return absl::OkStatus();
+    for (const auto& [layer, stamp] : *known_layers) {
+      if (!stamp.inherited()) layers.push_back(layer.lock());
+    }
+  }
+  absl::Status status;
+  for (const std::shared_ptr<Layer>& layer : layers) {
+    if (layer) status.Update(layer->AfterFinishAll());
+  }
+  return status;
 }
 
 absl::Status RunThroughAttached(const call::Call& call) {

@@ -47,6 +47,9 @@ class LayerStack {
 // For the calls of semaphores and buffers.
 absl::Status RunThroughAttached(const call::Call& call);
 
+// Calls `AfterFinishAll` of each layer that this process has made, and gives the first error.
+absl::Status FinishLayers();
+
 // The result of a call that has one. `run` is given the place for it.
 template <typename Result, typename Run>
 absl::StatusOr<Result> ResultOf(Run run) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hal/src/base/fork.h"
+#include "hal/src/layers/stack.h"
 #include "hal/src/scheduling/deadlock.h"
 #include "hal/src/scheduling/settle.h"
 #include "hal/src/scheduling/unreported.h"
@@ -85,6 +86,7 @@ void FinishAtExit() {
     const Transaction transaction;
     Leak(milestone.queue->scheduler);
   });
+  FinishLayers().IgnoreError();
 }
 
 }  // namespace
@@ -130,8 +132,11 @@ absl::Status FinishAll() {
     return absl::FailedPreconditionError("FinishAll inside a callback would wait for itself");
   }
   internal::FinishRunnableWork([](const internal::Milestone& /*milestone*/) {});
+  const absl::Status of_layers = internal::FinishLayers();
   const internal::Transaction transaction;
-  return internal::TakeUnreported(std::nullopt);
+  absl::Status status = internal::TakeUnreported(std::nullopt);
+  status.Update(of_layers);
+  return status;
 }
 
 }  // namespace halyard

@@ -23,6 +23,7 @@ void AfterForkInChild() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   LogicalQueue::running = nullptr;
   Transaction::Forget();
   CallbackScope::Forget();
+  ProbeOffer::Forget();
   scheduling_mutex.Unlock();
 }
 

@@ -316,7 +316,8 @@ void Scheduler::RunHostStep(Operation& operation) {
   LogicalQueue::running = &queue;
   if (operation.precedes_close) PhysicalDevice::usable_while_closing = device_->group();
   Work& work = operation.work;
-  absl::Status status = work.probe ? work.probe->RunHostStep(work) : work.host_step();
+  const auto step = [&work] { return work.host_step(); };
+  absl::Status status = work.probe ? work.probe->RunHostStep(step) : step();
   {
     driver::MutexLock lock(scheduling_mutex);
     operation.status = std::move(status);

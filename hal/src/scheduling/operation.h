@@ -66,7 +66,7 @@ struct Work {
   Region allocated;  // That of `allocating`, which is reset at issue.
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;
-  std::unique_ptr<Probe> probe;
+  Probe::Owner probe;
 };
 
 // Operations are reused, so that a warm submission allocates nothing.

@@ -117,6 +117,7 @@ void Scheduler::AssignFailure(Operation& operation) {
 
 void Scheduler::BeginRelease(Operation& operation) {
   operation.is_releasing = true;
+  if (operation.work.probe) operation.work.probe->Stop(operation.status);
   if (operation.status.ok()) return;
   AssignFailure(operation);
   operation.work.MarkWritesFailed(operation.failure);

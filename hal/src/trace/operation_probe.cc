@@ -48,19 +48,19 @@ void OperationProbe::Issue(const Work& work, driver::Submission& submission) {
   issued_ns_ = log_.device.writer.Now();
 }
 
-absl::Status OperationProbe::RunHostStep(Work& work) {
+absl::Status OperationProbe::RunHostStep(Step step) {
   {
     driver::MutexLock lock(log_.device.mutex);
     issued_ns_ = log_.free_ns = std::max(log_.free_ns, log_.device.writer.Now());
   }
   // Commands that go through the host are submitted in parts, to a queue of the step's own.
-  const auto make = [this](const LogicalQueue* queue) -> std::unique_ptr<Probe> {
+  const auto make = [this](const LogicalQueue* queue) -> Owner {
     if (!note_.shows_commands || queue->scheduler->device() != device_) return nullptr;
-    return std::make_unique<OperationProbe>(*queue, log_, OperationNote{.shows_commands = true});
+    return Owner(new OperationProbe(*queue, log_, {.shows_commands = true}));
   };
-  const ProbeOffer offer(make);
+  const ProbeOffer offer(this, make);
   is_host_step_ = true;
-  absl::Status status = work.host_step();
+  absl::Status status = step();
   if (!status.ok()) {
     const int64_t now_ns = log_.device.writer.Now();
     const std::string error = absl::StrCat(R"("error":)", JsonText(status.ToString()));

@@ -68,6 +68,7 @@ struct OperationNote {
   const TimedCommands* commands = nullptr;
   std::vector<TracedPoint> waits = {};
   std::vector<TracedPoint> signals = {};
+  std::shared_ptr<void> keeps_file_open = nullptr;
 };
 
 class OperationProbe final : public Probe {
@@ -76,7 +77,7 @@ class OperationProbe final : public Probe {
   ~OperationProbe() override;
 
   void Issue(const Work& work, driver::Submission& submission) override;
-  absl::Status RunHostStep(Work& work) override;
+  absl::Status RunHostStep(Step step) override;
 
  private:
   // The times between which its commands ran, or else just its start and its end.

@@ -10,6 +10,7 @@
 #include "hal/src/commands/command_buffer_state.h"
 #include "hal/src/device/device_state.h"
 #include "hal/src/layers/layer.h"
+#include "hal/src/memory/storage.h"
 #include "hal/src/scheduling/semaphore_state.h"
 #include "hal/src/trace/operation_probe.h"
 #include "halyard/status_macros.h"
@@ -82,36 +83,58 @@ class Tracer final : public Layer {
   }
 
   absl::Status Intercept(const call::Call& call, Next next) override {
-    // A recorder's commands are far shorter than their events would be.
-    if (std::holds_alternative<call::Record>(call)) return next(call);
+    // These calls are far shorter than their events would be.
+    if (std::holds_alternative<call::Record>(call) || std::holds_alternative<call::Expose>(call)) {
+      return next(call);
+    }
     const Moment start = {{0, static_cast<uint64_t>(gettid())}, writer_.Now()};
     absl::Status status =
         std::visit([&](const auto& kind) { return Pass(kind, next, start); }, call);
+    if (status.ok()) std::visit([&](const auto& kind) { FollowNewBuffer(kind); }, call);
     const int64_t end_ns = writer_.Now() + 1;
     const std::string error = status.ok() ? "" : Arguments::Labelled("error", status.ToString());
     writer_.Slice(start.track, start.time_ns, end_ns, Describe("host", call::NameOf(call), error));
     if (std::holds_alternative<call::Close>(call) && !CallbackScope::active()) {
       status.Update(writer_.Close());
+      reported_ = true;
     } else if (MayHaveWaited(call)) {
       // What has been waited for is in the file, even if the process ends without another call.
-      const absl::Status written = writer_.Flush();
       const bool reports = std::holds_alternative<call::FinishQueue>(call) && status.ok();
-      if (!written.ok() && reports && !reported_.exchange(true)) return written;
+      if (reports) return FlushAndReportOnce();
+      writer_.Flush().IgnoreError();
     }
     return status;
   }
 
   void Detach() override {
     CountMemory();
-    writer_.Close().IgnoreError();
+    writer_.Flush().IgnoreError();
+    keeps_file_open_.reset();
   }
+
+  absl::Status AfterFinishAll() override { return FlushAndReportOnce(); }
 
  private:
   static bool MayHaveWaited(const call::Call& call) {
     const auto* submit = std::get_if<call::Submit>(&call);
     return submit != nullptr ? std::holds_alternative<call::Download>(submit->operation)
                              : std::holds_alternative<call::Wait>(call) ||
+                                   std::holds_alternative<call::WaitForWrites>(call) ||
                                    std::holds_alternative<call::FinishQueue>(call);
+  }
+
+  absl::Status FlushAndReportOnce() {
+    const absl::Status status = writer_.Flush();
+    return !status.ok() && !reported_.exchange(true) ? status : absl::OkStatus();
+  }
+
+  // A buffer's own calls reach only the layers that have an attachment on it.
+  void FollowNewBuffer(const auto& kind) {
+    if constexpr (requires { kind.operation; }) {
+      std::visit([&](const auto& operation) { FollowNewBuffer(operation); }, kind.operation);
+    } else if constexpr (requires { kind.result.memory(); }) {
+      Attach<Attachment>(Access::state(kind.result)->attachments);
+    }
   }
 
   // A few idle round trips, so that the clocks already agree when the first real work ends.
@@ -156,18 +179,19 @@ class Tracer final : public Layer {
                          std::visit(Arguments(), submit.operation)),
         .shows_commands = std::holds_alternative<call::Dispatch>(submit.operation),
         .waits = Traced(submit.order.wait),
-        .signals = Traced(submit.order.signal)};
+        .signals = Traced(submit.order.signal),
+        .keeps_file_open = keeps_file_open_};
     if (const auto* execute = std::get_if<call::Execute>(&submit.operation)) {
       note.shows_commands = true;
       const auto& commands = Access::state(execute->commands);
       if (commands) note.commands = commands->attachments.Find<TimedCommands>(*this);
     }
     const LogicalQueue* own = Access::state(submit.queue).get();
-    const auto make = [&](const LogicalQueue* queue) -> std::unique_ptr<Probe> {
+    const auto make = [&](const LogicalQueue* queue) {
       QueueLog* log = queue == own ? queue->attachments.Find<QueueLog>(*this) : nullptr;
-      return log != nullptr ? std::make_unique<OperationProbe>(*queue, *log, note) : nullptr;
+      return Probe::Owner(log != nullptr ? new OperationProbe(*queue, *log, note) : nullptr);
     };
-    const ProbeOffer offer(make);
+    const ProbeOffer offer(&submit.queue, make);
     return next(submit);
   }
 
@@ -224,6 +248,8 @@ class Tracer final : public Layer {
   }
 
   Writer writer_;
+  // Work may go on after `Detach`, so each operation shares this.
+  std::shared_ptr<void> keeps_file_open_{&writer_, [](Writer* own) { own->Close().IgnoreError(); }};
   // Neither changes after `Start`.
   std::deque<DeviceLog> devices_;
   std::vector<std::weak_ptr<PhysicalDevice>> physical_;
@@ -234,7 +260,7 @@ class Tracer final : public Layer {
 }  // namespace
 }  // namespace trace
 
-absl::StatusOr<std::shared_ptr<Layer>> CreateTracer(const Device& device, const std::string& path) {
+absl::StatusOr<std::shared_ptr<Layer>> CreateTracer(const Device& device, const OutputPath& path) {
   HALYARD_ASSIGN_OR_RETURN(auto file, OutputFile::Create(path));
   auto tracer = std::make_shared<trace::Tracer>(std::move(file));
   HALYARD_RETURN_IF_ERROR(tracer->Start(device));

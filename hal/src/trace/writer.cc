@@ -67,7 +67,10 @@ void Writer::Counters(uint32_t process, int64_t time_ns, const char* name,
 }
 
 void Writer::WriteOut() {
-  if (file_ && !pending_.empty()) status_ = file_->Append(std::as_bytes(std::span(pending_)));
+  constexpr std::string_view kEnd = "\n]\n";
+  if (pending_.empty()) return;
+  pending_ += kEnd;
+  status_ = file_->Append(std::as_bytes(std::span(pending_)), kEnd.size());
   pending_.clear();
 }
 
@@ -79,7 +82,6 @@ absl::Status Writer::Flush() {
 
 absl::Status Writer::Close() {
   driver::MutexLock lock(mutex_);
-  pending_ += "\n]\n";
   WriteOut();
   file_.reset();
   return status_;

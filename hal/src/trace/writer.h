@@ -34,7 +34,7 @@ struct Moment {
   int64_t time_ns = 0;
 };
 
-// Thread-safe. It holds a bounded number of bytes.
+// Thread-safe. It holds a bounded number of bytes, and each write leaves the file whole.
 class Writer {
  public:
   explicit Writer(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}

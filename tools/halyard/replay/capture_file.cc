@@ -139,7 +139,18 @@ absl::Status CaptureFile::Survey(const format::Entry& entry) {
     const uint64_t size_bytes = code_bytes_[code->executable] += code->bytes.size();
     return CheckSize("an executable", size_bytes, format::kMaxExecutableBytes);
   } else if (const format::Allocation* allocation = AllocationOf(entry)) {
-    return CheckSize("a buffer", allocation->size_bytes, format::kMaxBufferBytes);
+    HALYARD_RETURN_IF_ERROR(CheckSize("a buffer", allocation->size_bytes, format::kMaxBufferBytes));
+    const auto* create = std::get_if<format::CreateBuffer>(&entry);
+    if (create == nullptr || create->host_address == 0 || allocation->size_bytes == 0) {
+      return absl::OkStatus();
+    }
+    const uint64_t end_address = create->host_address + allocation->size_bytes;
+    if (end_address < create->host_address) {
+      return absl::DataLossError("it has an import past the end of the address space");
+    }
+    import_groups_.Add(allocation->buffer, create->host_address, end_address);
+  } else if (const auto* release = std::get_if<format::Release>(&entry)) {
+    import_groups_.Release(release->object);
   }
   return absl::OkStatus();
 }

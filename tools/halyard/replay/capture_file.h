@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tools/halyard/replay/decode.h"
+#include "tools/halyard/replay/import_groups.h"
 
 namespace halyard::tools {
 
@@ -26,6 +27,7 @@ class CaptureFile {
 
   // The URIs of the physical devices that it was made on.
   const std::vector<std::string>& cards() const { return cards_; }
+  const ImportGroups& import_groups() const { return import_groups_; }
   bool is_cut_off() const { return is_cut_off_; }
   // Where its last whole record ends.
   uint64_t whole_bytes() const { return whole_bytes_; }
@@ -51,6 +53,7 @@ class CaptureFile {
   std::vector<std::string> cards_;
   absl::flat_hash_set<format::Id> withdrawn_;
   absl::flat_hash_map<format::Id, uint64_t> code_bytes_;  // Of executables that are not whole yet.
+  ImportGroups import_groups_;
   uint64_t record_count_ = 0;
   uint64_t whole_bytes_ = 0;
   bool is_cut_off_ = true;

@@ -91,12 +91,18 @@ TEST(DecodeTest, FieldsThatAreZeroInTheCommittedCaptureKeepTheirPlaces) {
   EXPECT_EQ(dispatch.shared_memory_bytes, 8);
 }
 
+TEST(DecodeTest, TheFieldOfVersion2ComesLast) {
+  const auto buffer = DecodeAs<format::CreateBuffer>("\x95\x06\x92\x01\x02\x03\x04\x05"sv);
+  EXPECT_EQ(buffer.host_address, 5);
+}
+
 TEST(DecodeTest, FieldsThatAnEarlierVersionLacksKeepTheirDefaults) {
   // Both the entry and the allocation in it end early.
   const auto buffer = DecodeAs<format::CreateBuffer>("\x93\x06\x92\x01\x02\x03"sv);
   EXPECT_THAT(buffer.allocation, ::testing::FieldsAre(1, 2, false, ""));
   EXPECT_EQ(buffer.card, 3);
   EXPECT_EQ(buffer.skew_bytes, 0);
+  EXPECT_EQ(buffer.host_address, 0);
 }
 
 TEST(DecodeTest, AFieldOrKindOfNoKnownVersionIsNeverPassedOver) {

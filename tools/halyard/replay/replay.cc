@@ -1,7 +1,11 @@
 #include "tools/halyard/replay/replay.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <map>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -10,6 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "halyard/halyard.h"
+#include "tools/common/status.h"
 #include "tools/halyard/replay/objects.h"
 
 namespace halyard::tools {
@@ -32,10 +37,32 @@ AllocateOptions OptionsOf(const format::Allocation& allocation, QueueAffinity af
           .label = allocation.label};
 }
 
+// Zeros that take no memory until they are written.
+absl::StatusOr<std::shared_ptr<std::byte>> MapPages(uint64_t size_bytes) {
+  void* start = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return absl::ErrnoToStatus(errno, "cannot map memory for imports");
+  return std::shared_ptr<std::byte>(static_cast<std::byte*>(start),
+                                    [size_bytes](std::byte* pages) { munmap(pages, size_bytes); });
+}
+
+// Nothing is submitted while the replay waits. So a point that is not reached once all work has run
+// as far as it can will never be.
+absl::Status WaitUnlessStalled(const Semaphore& semaphore, uint64_t value) {
+  constexpr absl::Duration kUsualWait = absl::Seconds(1);
+  absl::Status status = semaphore.Wait(value, kUsualWait);
+  if (!absl::IsDeadlineExceeded(status)) return status;
+  FinishAll().IgnoreError();  // The queues keep their failures.
+  status = semaphore.Wait(value, absl::ZeroDuration());
+  if (!absl::IsDeadlineExceeded(status)) return status;
+  return absl::FailedPreconditionError(
+      absl::StrCat("the replay cannot go on, since it waits for held work: ", status.message()));
+}
+
 class Replayer {
  public:
-  Replayer(const Device& device, const ReplayOptions& options)
-      : device_(device), options_(options) {}
+  Replayer(const ImportGroups& import_groups, const Device& device, const ReplayOptions& options)
+      : import_groups_(import_groups), device_(device), options_(options) {}
 
   absl::Status Run(const format::Entry& entry) {
     return std::visit([&](const auto& kind) { return Do(kind); }, entry);
@@ -86,6 +113,10 @@ class Replayer {
 
   absl::Status Do(const format::CreateBuffer& create) {
     const format::Allocation& wanted = create.allocation;
+    if (const ImportGroup* group = import_groups_.Find(wanted.buffer)) {
+      return PutBuffer(wanted,
+                       About("the run had imports that share bytes", Import(create, *group)));
+    }
     HALYARD_ASSIGN_OR_RETURN(const Buffer buffer,
                              device_.Allocate(wanted.size_bytes + create.skew_bytes,
                                               OptionsOf(wanted, AffinityOf(create.card))));
@@ -175,12 +206,16 @@ class Replayer {
     if (wait.point.value > known->promised) {
       return absl::DataLossError("the capture is damaged: it waits for what nothing signals");
     }
-    return known->semaphore.Wait(wait.point.value);
+    return WaitUnlessStalled(known->semaphore, wait.point.value);
   }
 
   absl::Status Do(const format::Store& store) {
     HALYARD_ASSIGN_OR_RETURN(
         const Buffer to, objects_.BufferOf({store.buffer, store.offset_bytes, store.bytes.size()}));
+    // The replay's queue may not have come to the buffer's `Allocate` yet.
+    if (to.memory() == Memory::kHost && to.data() == nullptr && to.size_bytes() != 0) {
+      HALYARD_RETURN_IF_ERROR(to.WaitForWrites());
+    }
     if (std::byte* data = to.data()) {
       std::copy(store.bytes.begin(), store.bytes.end(), data);
       return absl::OkStatus();
@@ -301,6 +336,25 @@ class Replayer {
     }
   }
 
+  // The members of a group lie in one mapping, as far apart as they were in the run.
+  absl::StatusOr<Buffer> Import(const format::CreateBuffer& create, const ImportGroup& group) {
+    const uint64_t first_address = group.begin_address - group.begin_address % kAllocationAlignment;
+    const uint64_t size_bytes = create.allocation.size_bytes;
+    if (create.host_address < first_address || create.host_address > group.end_address ||
+        size_bytes > group.end_address - create.host_address) {
+      return absl::DataLossError("the capture is damaged: it has two buffers of one id");
+    }
+    std::shared_ptr<std::byte> pages = group_pages_[&group].lock();
+    if (!pages) {
+      HALYARD_ASSIGN_OR_RETURN(pages, MapPages(group.end_address - first_address));
+      group_pages_[&group] = pages;
+    }
+    return device_.Import({pages.get() + (create.host_address - first_address), size_bytes},
+                          {.release = [pages] {},
+                           .affinity = AffinityOf(create.card),
+                           .label = create.allocation.label});
+  }
+
   absl::Status PutBuffer(const format::Allocation& wanted, const absl::StatusOr<Buffer>& buffer) {
     if (!buffer.ok()) {
       return objects_.PutResult(wanted.buffer, absl::StatusOr<ReplayedBuffer>(buffer.status()));
@@ -325,11 +379,13 @@ class Replayer {
     return queue;
   }
 
+  const ImportGroups& import_groups_;
   const Device& device_;
   const ReplayOptions& options_;
   ReplayedObjects objects_;
   std::map<format::Id, Queue> queues_;  // Also released ones that may not have finished.
   std::map<QueueAffinity, Queue> side_queues_;
+  std::map<const ImportGroup*, std::weak_ptr<std::byte>> group_pages_;
   std::vector<std::byte> downloaded_;
   uint64_t download_count_ = 0;
   ReplayReport report_;
@@ -344,7 +400,7 @@ absl::StatusOr<ReplayReport> Replay(CaptureFile& capture, const Device& device,
         "it was captured on %d physical devices (%s); list as many, such as %s://0,0 for two",
         capture.cards().size(), absl::StrJoin(capture.cards(), ", "), device.info().driver));
   }
-  Replayer replayer(device, options);
+  Replayer replayer(capture.import_groups(), device, options);
   const absl::Status status =
       capture.ForEach([&replayer](const format::Entry& entry) { return replayer.Run(entry); });
   absl::StatusOr<ReplayReport> report = replayer.End();
