@@ -241,7 +241,10 @@ TEST_F(CloseTest, GoesOnAfterItHasReturnedInsideACall) {
 
 TEST_F(CloseTest, ReportsOnceAFailureThatNoCallHasReturned) {
   const Descriptor full(open("/dev/full", O_WRONLY | O_CLOEXEC));
-  Must(NewQueue().Write(full.get(), 0, Must(device_.Allocate(64, {.memory = Memory::kHost}))));
+  const Buffer bytes = Must(device_.Allocate(64, {.memory = Memory::kHost}));
+  const Queue queue = NewQueue();
+  Must(queue.Fill(bytes, 0));
+  Must(queue.Write(full.get(), 0, bytes));
   ExpectError(device_.Close(), kResourceExhausted, {"/dev/full"});
   Must(device_.Close());
 }

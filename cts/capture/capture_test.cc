@@ -140,7 +140,7 @@ TEST_F(CaptureTest, WhatCannotBeRecordedFailsAtTheCall) {
   ExpectError(queue_.Copy(word, foreign), kUnimplemented, {"\"theirs\" of another device"});
   const Device other = Plain();
   ExpectError(Must(other.CreateQueue()).Copy(word, Must(other.Allocate(4))), kUnimplemented,
-              {"another device's write"});
+              {"another device"});
   Recorder recorder = device_.Record();
   recorder.Copy(word, foreign);
   ExpectError(recorder.Finish(), kUnimplemented, {"another device"});

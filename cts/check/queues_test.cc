@@ -274,6 +274,12 @@ TEST_F(CheckQueuesTest, WorkOfAnUncheckedDeviceRaisesNoAlarm) {
   Must(a_.Fill(data_, 1, {.signal = {filled.At(1)}}));
   Await(b_);
 
+  Must(a_.Fill(data_, 3, {.signal = {filled.At(2)}}));
+  Must(relay.Barrier({.wait = {filled.At(2)}}));
+  Await(relay);
+  Must(b_.Fill(data_, 4));
+  Await(b_);
+
   const Buffer blank = Blank("blank");
   Must(relay.Copy(blank, data_));
   Await(relay);

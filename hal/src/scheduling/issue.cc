@@ -58,6 +58,15 @@ bool IsInFlight(const Operation::Edge& wait) HALYARD_SCHEDULING {
   return !wait.timeline->Reached(wait.value) && wait.timeline->FindIssued(wait.value) != nullptr;
 }
 
+// The race checker cannot follow a queue without a referee, from which the host may learn of all
+// that the queue has waited for.
+void ShowWaitsToHost(const Operation& operation) HALYARD_SCHEDULING {
+  for (const Operation::Edge& wait : operation.waits) {
+    Timeline& timeline = *wait.timeline;
+    if (timeline.witness && timeline.Reached(wait.value)) timeline.witness->HostSees(wait.value);
+  }
+}
+
 void AddDependency(std::vector<driver::Dependency>& dependencies, const Timeline::Issued& signal) {
   driver::Queue* queue = &signal.hardware->vendor;
   const auto known = std::ranges::find(dependencies, queue, &driver::Dependency::queue);
@@ -155,6 +164,8 @@ void Scheduler::Advance(Transaction& transaction, LogicalQueue& queue) {
       const bool was_ok = operation->status.ok();
       queue.referee->Start(*operation);
       if (was_ok && !operation->status.ok()) continue;  // A failure waits for the work before it.
+    } else {
+      ShowWaitsToHost(*operation);
     }
     if (!operation->status.ok()) {
       BeginRelease(*operation);
