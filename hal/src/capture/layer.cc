@@ -101,8 +101,7 @@ class CaptureLayer final : public Layer {
   absl::Status Handle(const call::Expose& expose, Next next) {
     if (expose.what == call::Expose::What::kData) {
       HALYARD_RETURN_IF_ERROR(next(expose));
-      Map(expose.buffer);
-      return absl::OkStatus();
+      return Map(expose.buffer);
     }
     const std::string buffer = Labelled("a buffer", expose.buffer.label());
     if (expose.what == call::Expose::What::kForeignWrite) {
@@ -113,12 +112,12 @@ class CaptureLayer final : public Layer {
     return untold_;
   }
 
-  void Map(const Buffer& buffer) {
+  // An allocation that has no memory now gives no pointer, even if it gets some in a moment.
+  absl::Status Map(const Buffer& buffer) {
     Mapping& mapping = *objects_.Of<LoggedBuffer>(buffer)->mapping;
-    const absl::StatusOr<Buffer> pinned = Pin(buffer);
-    if (pinned.ok() && mapping.Expose(*pinned)) {
-      allocations_.Add(Access::state(*pinned), mapping.size_bytes());
-    }
+    HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pin(buffer));
+    if (mapping.Expose(pinned)) allocations_.Add(Access::state(pinned), mapping.size_bytes());
+    return absl::OkStatus();
   }
 
   absl::Status Capture(const call::Submit& submit, Next next) {

@@ -42,7 +42,10 @@ void Shadow::Note(ByteRange range, const Event& event, const Lanes& lanes) {
   const Mode mode = event.action.mode;
   TreeOf(mode).Put(range, event, lanes);
   if (IsWrite(mode)) {
-    if (!boost::icl::contains(written_, IntervalOf(range))) written_ += IntervalOf(range);
+    // Most buffers have been written as a whole, which is quick to see.
+    const bool is_known = !written_.empty() && written_.begin()->lower() <= range.begin &&
+                          range.end <= written_.begin()->upper();
+    if (!is_known) written_ += IntervalOf(range);
   } else if (IsExclusive(mode)) {
     written_ -= IntervalOf(range);
   }

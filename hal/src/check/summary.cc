@@ -60,7 +60,7 @@ inline bool Summary::IsRecent(const Place& place, Mode mode) {
 }
 
 template <typename Command>
-void Summary::AddCommand(const Command& command, const char* name) {
+[[gnu::flatten]] void Summary::AddCommand(const Command& command, const char* name) {
   ForEachOperand(command, card_, [&](const Ref& ref, uint64_t size_bytes, Mode mode) {
     if (size_bytes == 0) return;
     const Place place = PlaceOf(ref, size_bytes);

@@ -163,7 +163,7 @@ absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
   const Lane& lane = lanes[lane_];
   Clock start = lane.clock;
   Stamp witness = start.stamp();
-  const auto join = [&](const Clock& signal) {
+  const auto join = [&](const Clock& signal) HALYARD_SCHEDULING {
     if (start.Includes(signal, lanes)) return;
     const bool signal_has_all = signal.stamp().time != 0 && lanes.Precedes(witness, signal);
     witness = signal_has_all ? signal.stamp() : footprint.stamp;
