@@ -13,8 +13,8 @@ namespace {
 class ForkTest : public DeviceTest {
  protected:
   void SetUp() override {
-    if (!kCanForkBesideThreads) GTEST_SKIP() << "a sanitizer's own locks do not survive a fork";
     DeviceTest::SetUp();
+    if (!kCanForkBesideThreads) GTEST_SKIP() << "a sanitizer's own locks do not survive a fork";
   }
 
   // Runs `body` while another thread keeps each part of the library busy.

@@ -107,7 +107,7 @@ class Lanes {
 
   // The host learns that some work has ended.
   void See(const Clock& clock) { See(clock, clock.stamp()); }
-  void SeeQueue(uint32_t lane, uint64_t sequence);
+  void SeeQueue(uint32_t index, uint64_t sequence);
   void SeeDevice(const void* device);
 
   // All the work that has been judged.

@@ -35,7 +35,7 @@ TEST(ClockTest, RandomJoinsMeetsAndSightingsAgreeWithSetsOfOperations) {
       Known next = tails[lane];
       const uint64_t choice = random() % 50;
       if (choice == 0) {
-        const Known shown = known[random() % known.size()];
+        const Known& shown = known[random() % known.size()];
         lanes.See(shown.clock);
         seen |= shown.operations;
       } else if (choice == 1) {

@@ -21,6 +21,7 @@
 namespace halyard::internal::check {
 
 // Ranges are never empty.
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a run should take the same steps each time.
 class EventTree {
  public:
   using Visit = absl::FunctionRef<void(ByteRange, const Event&)>;
@@ -82,7 +83,7 @@ class EventTree {
   size_t size_ = 0;
   size_t compacted_size_ = 0;
   uint64_t steps_ = 0;
-  std::minstd_rand random_;
+  std::minstd_rand random_;  // Gives the priorities.
 };
 
 }  // namespace halyard::internal::check
