@@ -69,6 +69,9 @@ add_fuzzers(llm.cc
           samples/llm/text/tokenizer.cc samples/llm/text/utf8.cc
   LIBRARIES nlohmann_json::nlohmann_json PkgConfig::pcre2)
 
+# The readers of NVIDIA's and AMD's formats both use it.
+target_sources(halyard_fuzzed PRIVATE ${PROJECT_SOURCE_DIR}/drivers/common/mangled_name.cc)
+
 if(TARGET halyard_cuda)
   add_fuzzers(cuda.cc
     PARSERS cubin fatbin ptx
@@ -88,7 +91,7 @@ endif()
 if(TARGET halyard_vulkan)
   add_fuzzers(vulkan.cc
     PARSERS spirv
-    SOURCES drivers/vulkan/module.cc drivers/vulkan/module_limits.cc drivers/vulkan/reflection.cc
-            drivers/vulkan/workgroup.cc
+    SOURCES drivers/vulkan/address_flow.cc drivers/vulkan/module.cc drivers/vulkan/module_limits.cc
+            drivers/vulkan/reflection.cc drivers/vulkan/workgroup.cc
     LIBRARIES SPIRV-Tools-static spirv-cross-core)
 endif()

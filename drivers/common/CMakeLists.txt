@@ -1,5 +1,8 @@
-halyard_add_library(halyard_driver_common SOURCES exit_gate.cc
+halyard_add_library(halyard_driver_common SOURCES exit_gate.cc mangled_name.cc
   PUBLIC halyard_driver_contract ${CMAKE_DL_LIBS})
+set_target_properties(halyard_driver_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+halyard_add_test(halyard_driver_common_test
+  SOURCES mangled_name_test.cc LIBRARIES halyard_driver_common LABELS sanitize)
 
 # The stream driver is all templates, so its cases are built into each vendor's test program.
 

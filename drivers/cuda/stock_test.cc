@@ -1,5 +1,6 @@
 // What nvcc writes for testing/stock.cu.
 
+#include <algorithm>
 #include <bit>
 #include <fstream>
 #include <iterator>
@@ -8,6 +9,7 @@
 
 #include "cts/kernels/records.h"
 #include "cts/support/bundle.h"
+#include "drivers/common/testing/traits.h"
 #include "drivers/cuda/testing/describe.h"
 #include "drivers/cuda/testing/fixture.h"
 #include "drivers/cuda/testing/images.h"
@@ -20,12 +22,32 @@ Data Stock(const std::string& name) {
   return Text({std::istreambuf_iterator<char>(file), {}});
 }
 
+constexpr char kScale[] = "_Z5scalePKfPfdit";
+
 TEST(StockFileTest, EveryFormDeclaresTheSame) {
   const Lines expected = {"echo(0:1, 8:pointer, 16:24, 40:4, 44:2)", "pick(0:pointer, 8:20000)",
-                          "reverse(0:pointer) shared=256", "offset[4]", "factors[8]"};
+                          "reverse(0:pointer) shared=256", "offset[4]", "const factors[8]"};
   for (const char* name : {"stock.ptx", "sm_80.cubin", "sm_90a.cubin", "sm_120.cubin",
                            "none.fatbin", "speed.fatbin", "size.fatbin"}) {
-    EXPECT_EQ(Declarations(Stock(name)), expected) << name;
+    Lines declared = Declarations(Stock(name));
+    // A cubin cannot tell its double from a pointer.
+    EXPECT_EQ(std::erase_if(declared, [](const auto& line) { return line.starts_with(kScale); }),
+              1);
+    EXPECT_EQ(declared, expected) << name;
+  }
+}
+
+TEST(StockFileTest, PtxHasTheKindsOfNumbersAndAMangledNameHasAllTypes) {
+  const auto traits = [](const char* file, std::string_view name) {
+    const std::vector<KernelInfo> kernels = Must(InspectExecutable(Stock(file))).front().kernels;
+    return common::TraitsOf(
+        kernels.at(std::ranges::find(kernels, name, &KernelInfo::name) - kernels.begin()));
+  };
+  // For this target nvcc declares a pointer as an integer, and always a short as unsigned.
+  EXPECT_EQ(traits("stock.ptx", "echo"), "integer integer ? float ?");
+  EXPECT_EQ(traits("sm_80.cubin", "echo"), "? ? ? ? ?");
+  for (const char* file : {"stock.ptx", "sm_80.cubin", "sm_120.cubin", "size.fatbin"}) {
+    EXPECT_EQ(traits(file, kScale), "const mutable float integer ?") << file;
   }
 }
 

@@ -1,5 +1,6 @@
 halyard_add_library(halyard_vulkan
   SOURCES
+    address_flow.cc
     argument_pool.cc
     buffer.cc
     builtins.cc
@@ -48,6 +49,7 @@ if(HALYARD_BUILD_PROGRAMS)
 
   halyard_add_test(halyard_vulkan_test
     SOURCES
+      address_flow_test.cc
       buffer_test.cc
       commands_test.cc
       driver_test.cc

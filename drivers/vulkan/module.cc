@@ -154,15 +154,21 @@ void Module::AddNode(const spv_parsed_instruction_t& parsed, Index& index) {
   if (parsed.result_id != 0) {
     nodes_[parsed.result_id] = {.word = index.word, .is_declaration = index.function == 0};
   }
+  if (parsed.type_id != 0) typed_ops_.insert(instruction.op());
   const uint32_t owner = index.function != 0 ? index.function : parsed.result_id;
   if (owner == 0) return;
   Node& node = nodes_.at(owner);
+  const size_t earlier_uses = node.uses.size();
   for (const spv_parsed_operand_t& operand : std::span(parsed.operands, parsed.num_operands)) {
     if (operand.type == SPV_OPERAND_TYPE_ID || operand.type == SPV_OPERAND_TYPE_TYPE_ID ||
         operand.type == SPV_OPERAND_TYPE_SCOPE_ID ||
         operand.type == SPV_OPERAND_TYPE_MEMORY_SEMANTICS_ID) {
       node.uses.push_back(instruction[operand.offset]);
     }
+  }
+  if (parsed.result_id != 0 && parsed.result_id != owner) {
+    const auto uses = std::span(node.uses).subspan(earlier_uses);
+    nodes_.at(parsed.result_id).uses.assign(uses.begin(), uses.end());
   }
   if (!node.is_declaration) return;
 
@@ -218,11 +224,11 @@ std::vector<uint32_t> Module::Reach(std::vector<uint32_t> pending) const {
 }
 
 absl::StatusOr<EntryPoint> Module::Resolve(Instruction declared, const Index& index) const {
-  EntryPoint entry = {.name = Text(declared, 3)};
+  EntryPoint entry = {.name = Text(declared, 3), .function = declared[2]};
   const auto interface = declared.words().subspan(4 + entry.name.size() / sizeof(uint32_t));
   std::vector<uint32_t> roots(interface.begin(), interface.end());
-  roots.push_back(declared[2]);
-  if (const auto mode = index.size_modes.find(declared[2]); mode != index.size_modes.end()) {
+  roots.push_back(entry.function);
+  if (const auto mode = index.size_modes.find(entry.function); mode != index.size_modes.end()) {
     entry.size_mode = mode->second;
     const Instruction size = At(entry.size_mode);
     if (size[2] == spv::ExecutionModeLocalSizeId) {

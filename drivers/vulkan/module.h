@@ -27,6 +27,8 @@ class Instruction {
   spv::Op op() const { return static_cast<spv::Op>(words_[0] & spv::OpCodeMask); }
   std::span<const uint32_t> words() const { return words_; }
   uint32_t operator[](size_t index) const { return words_[index]; }
+  // The one after it, which must exist.
+  Instruction Next() const { return Instruction(words_.data() + words_.size()); }
 
  private:
   std::span<const uint32_t> words_;
@@ -34,6 +36,7 @@ class Instruction {
 
 struct EntryPoint {
   std::string name = {};
+  uint32_t function = 0;
   // The types, constants and variables that belong to it, each after those that it is made of. In a
   // module with one entry point those are all of them, and otherwise the ones that it uses.
   std::vector<uint32_t> declarations = {};
@@ -72,6 +75,13 @@ class Module {
 
   Instruction At(uint32_t word) const { return Instruction(&words_[word]); }
   Instruction Definition(uint32_t id) const { return At(nodes_.at(id).word); }
+  bool IsDeclaration(uint32_t id) const { return nodes_.at(id).is_declaration; }
+  // The ids that the definition of `id` names.
+  std::span<const uint32_t> UsesOf(uint32_t id) const { return nodes_.at(id).uses; }
+  // Whether its word 1 is a type and its word 2 a result.
+  bool HasTypedResult(Instruction instruction) const {
+    return typed_ops_.contains(instruction.op());
+  }
   // The number by which the host sets a constant, or null.
   const uint32_t* SpecId(uint32_t id) const;
   // The size of the largest scalar in a type, which is its alignment in C++.
@@ -94,7 +104,7 @@ class Module {
     bool is_declaration = false;
     bool settable = false;
     uint32_t scalar_bytes = 1;
-    // Of a declaration or a function: the ids that it names.
+    // The ids that it names. A function has those of its whole body.
     std::vector<uint32_t> uses = {};
   };
   struct Index;
@@ -115,6 +125,7 @@ class Module {
   absl::flat_hash_map<uint32_t, uint32_t> spec_ids_;
   absl::flat_hash_map<uint32_t, uint32_t> address_alignments_;
   absl::flat_hash_set<uint32_t> stored_through_;
+  absl::flat_hash_set<spv::Op> typed_ops_;
 };
 
 }  // namespace halyard::vulkan

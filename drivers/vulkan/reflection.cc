@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "drivers/vulkan/address_flow.h"
 #include "drivers/vulkan/workgroup.h"
 #include "halyard/driver/align.h"
 #include "halyard/driver/errors.h"
@@ -24,6 +25,18 @@ constexpr uint32_t kGlobalsSet = 31;  // As in <halyard/kernel.glsl>.
 constexpr uint64_t kGlobalAlignment = 256;
 constexpr uint64_t kMaxArgumentBytes = 64 << 10;
 
+// A declaration that forbids writes is believed, unless the code casts it away and writes.
+Mutability WithDeclaration(Mutability found, bool is_read_only) {
+  if (!is_read_only) return found;
+  return found == Mutability::kMutable ? Mutability::kUnknown : Mutability::kConst;
+}
+
+// Gives what holds for a buffer that two variables view.
+Mutability Combine(Mutability a, Mutability b) {
+  if (a == Mutability::kMutable || b == Mutability::kMutable) return Mutability::kMutable;
+  return a == b ? a : Mutability::kUnknown;
+}
+
 // Adds one module after another to a program. SPIRV-Cross, which it calls, throws.
 class Reflector {
  public:
@@ -33,6 +46,7 @@ class Reflector {
     module_ = &program_.modules.emplace_back(std::move(parsed));
     const spirv_cross::Compiler compiler(module_->words().data(), module_->words().size());
     compiler_ = &compiler;
+    size_t flow_budget_words = (size_t{1} << 20) + 4 * module_->words().size();
     for (size_t i = 0; i < module_->entry_points().size(); ++i) {
       const EntryPoint& entry = module_->entry_points()[i];
       if (!kernel_names_.insert(entry.name).second) {
@@ -42,8 +56,7 @@ class Reflector {
       KernelInfo kernel = {.name = entry.name, .shared_memory_bytes = workgroup.shared_bytes};
       if (!workgroup.size_from_launch) kernel.workgroup_size = workgroup.size;
       KernelLayout layout = {.module = program_.modules.size() - 1, .entry_point = i};
-      absl::Status status = AddDescriptors(entry, kernel, layout);
-      if (status.ok()) status = AddPushConstants(entry, kernel, layout);
+      absl::Status status = AddParameters(entry, flow_budget_words, kernel, layout);
       if (status.ok()) status = AddConstants(entry, kernel);
       HALYARD_RETURN_IF_ERROR(driver::Within(status, "kernel '", Printable(entry.name), "'"));
       program_.info.kernels.push_back(std::move(kernel));
@@ -64,6 +77,24 @@ class Reflector {
   uint32_t Pointee(uint32_t pointer_type) const { return module_->Definition(pointer_type)[3]; }
   uint32_t TypeOf(uint32_t variable) const { return Pointee(module_->Definition(variable)[1]); }
   bool Is(uint32_t id, spv::Op op) const { return module_->Definition(id).op() == op; }
+
+  bool IsReadOnlyBlock(uint32_t type) const {
+    if (!Is(type, spv::OpTypeStruct)) return false;
+    const size_t members = module_->Definition(type).words().size() - 2;
+    for (uint32_t i = 0; i < members; ++i) {
+      if (!compiler_->has_member_decoration(type, i, spv::DecorationNonWritable)) return false;
+    }
+    return true;
+  }
+
+  NumberKind NumberKindOf(uint32_t type) const {
+    if (Is(type, spv::OpTypeFloat)) return NumberKind::kFloat;
+    if (Is(type, spv::OpTypeBool)) return NumberKind::kInteger;
+    if (!Is(type, spv::OpTypeInt)) return NumberKind::kUnknown;
+    // An unsigned 16-bit integer may carry the bits of a half.
+    const Instruction integer = module_->Definition(type);
+    return integer[2] == 16 && integer[3] == 0 ? NumberKind::kUnknown : NumberKind::kInteger;
+  }
 
   absl::StatusOr<std::vector<Member>> MembersOf(uint32_t block) const {
     const spirv_cross::SPIRType& type = compiler_->get_type(block);
@@ -102,11 +133,21 @@ class Reflector {
     return absl::OkStatus();
   }
 
-  absl::Status AddDescriptors(const EntryPoint& entry, KernelInfo& kernel, KernelLayout& layout) {
+  absl::Status AddParameters(const EntryPoint& entry, size_t& flow_budget_words, KernelInfo& kernel,
+                             KernelLayout& layout) {
+    HALYARD_ASSIGN_OR_RETURN(const uint32_t block, FindArgumentBlock(entry, layout));
+    const AddressFlow flow(*module_, entry, block, flow_budget_words);
+    HALYARD_RETURN_IF_ERROR(AddDescriptors(entry, flow, kernel, layout));
+    return block != 0 ? AddArguments(block, flow, kernel) : absl::OkStatus();
+  }
+
+  absl::Status AddDescriptors(const EntryPoint& entry, const AddressFlow& flow, KernelInfo& kernel,
+                              KernelLayout& layout) {
     struct Descriptor {
       DescriptorKind kind;
       std::string name;
       std::vector<uint32_t> variables;  // Several may view one buffer as different types.
+      Mutability mutability = Mutability::kConst;
     };
     std::map<std::pair<uint32_t, uint32_t>, Descriptor> descriptors;
     std::vector<uint32_t> globals;
@@ -143,6 +184,10 @@ class Reflector {
           descriptors.try_emplace({set, binding}, Descriptor{kind, name, {}}).first->second;
       if (descriptor.kind != kind) return refuse("both a storage and a uniform buffer");
       descriptor.variables.push_back(id);
+      const bool is_read_only = !is_storage || IsReadOnlyBlock(block) ||
+                                compiler_->has_decoration(id, spv::DecorationNonWritable);
+      descriptor.mutability =
+          Combine(descriptor.mutability, WithDeclaration(flow.OfVariable(id), is_read_only));
     }
 
     for (const auto& [place, descriptor] : descriptors) {
@@ -150,7 +195,9 @@ class Reflector {
         layout.edits.bindings[id] = layout.descriptors.size();
       }
       layout.descriptors.push_back(descriptor.kind);
-      kernel.parameters.push_back({.name = descriptor.name, .kind = ParameterKind::kDescriptor});
+      kernel.parameters.push_back({.name = descriptor.name,
+                                   .kind = ParameterKind::kDescriptor,
+                                   .mutability = descriptor.mutability});
     }
     for (const uint32_t id : globals) layout.edits.bindings[id] = layout.descriptors.size();
     layout.has_globals = !globals.empty() && program_.global_bytes > 0;
@@ -186,36 +233,44 @@ class Reflector {
     return offsets;
   }
 
-  absl::Status AddPushConstants(const EntryPoint& entry, KernelInfo& kernel,
-                                KernelLayout& layout) const {
-    if (entry.push_constants == 0) return absl::OkStatus();
+  // Gives the struct type whose members are the arguments after the descriptors, or 0.
+  absl::StatusOr<uint32_t> FindArgumentBlock(const EntryPoint& entry, KernelLayout& layout) const {
+    if (entry.push_constants == 0) return 0;
     const uint32_t block = TypeOf(entry.push_constants);
     if (!Is(block, spv::OpTypeStruct)) return driver::Invalid("its push constants are not a block");
-    HALYARD_ASSIGN_OR_RETURN(std::vector<Member> members, MembersOf(block));
+    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
     layout.by_address = members.size() == 1 && members[0].offset_bytes == kArgumentAddressOffset &&
                         Is(members[0].type, spv::OpTypePointer) &&
                         Is(Pointee(members[0].type), spv::OpTypeStruct);
-    if (layout.by_address) {
-      // They are shared by all invocations, and kept from one replay to the next.
-      if (module_->IsStoredThrough(members[0].type)) {
-        return driver::Invalid("it assigns to its arguments");
-      }
-      layout.edits.constant_block = Pointee(members[0].type);
-      HALYARD_ASSIGN_OR_RETURN(members, MembersOf(layout.edits.constant_block));
+    if (!layout.by_address) return block;
+    // They are shared by all invocations, and kept from one replay to the next.
+    if (module_->IsStoredThrough(members[0].type)) {
+      return driver::Invalid("it assigns to its arguments");
     }
-    for (const Member& member : members) {
+    layout.edits.constant_block = Pointee(members[0].type);
+    return layout.edits.constant_block;
+  }
+
+  absl::Status AddArguments(uint32_t block, const AddressFlow& flow, KernelInfo& kernel) const {
+    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
+    for (uint32_t i = 0; i < members.size(); ++i) {
+      const Member& member = members[i];
       const uint64_t end = member.offset_bytes + member.size_bytes;
       if (end > kMaxArgumentBytes) {
         return driver::Invalid("its arguments take ", end, " bytes; the limit is ",
                                kMaxArgumentBytes);
       }
-      const bool is_pointer = Is(member.type, spv::OpTypePointer);
-      kernel.parameters.push_back(
-          {.name = member.name,
-           .kind = is_pointer ? ParameterKind::kPointer : ParameterKind::kValue,
-           .offset_bytes = static_cast<uint32_t>(member.offset_bytes),
-           .size_bytes = static_cast<uint32_t>(member.size_bytes),
-           .buffer_alignment_bytes = is_pointer ? module_->AddressAlignment(member.type) : 1});
+      ParameterInfo& parameter = kernel.parameters.emplace_back(
+          ParameterInfo{.name = member.name,
+                        .offset_bytes = static_cast<uint32_t>(member.offset_bytes),
+                        .size_bytes = static_cast<uint32_t>(member.size_bytes),
+                        .number_kind = NumberKindOf(member.type)});
+      if (Is(member.type, spv::OpTypePointer)) {
+        parameter.kind = ParameterKind::kPointer;
+        parameter.buffer_alignment_bytes = module_->AddressAlignment(member.type);
+        parameter.mutability =
+            WithDeclaration(flow.OfArgument(i), IsReadOnlyBlock(Pointee(member.type)));
+      }
       kernel.argument_bytes = std::max(kernel.argument_bytes, static_cast<uint32_t>(end));
     }
     return absl::OkStatus();
@@ -229,12 +284,13 @@ class Reflector {
       if (spec_id == nullptr) continue;
       const uint32_t type = module_->Definition(id)[1];
       const uint32_t size_bytes = Is(type, spv::OpTypeBool) ? 4 : module_->ScalarBytes(type);
-      ConstantInfo& constant =
-          constants.try_emplace(*spec_id, ConstantInfo{.id = *spec_id, .size_bytes = size_bytes})
-              .first->second;
+      const ConstantInfo declared = {
+          .id = *spec_id, .size_bytes = size_bytes, .number_kind = NumberKindOf(type)};
+      ConstantInfo& constant = constants.try_emplace(*spec_id, declared).first->second;
       if (constant.size_bytes != size_bytes) {
         return driver::Invalid("constant ", *spec_id, " is declared with two sizes");
       }
+      if (constant.number_kind != declared.number_kind) constant.number_kind = NumberKind::kUnknown;
       if (constant.name.empty()) constant.name = compiler_->get_name(id);
     }
     for (auto& [id, constant] : constants) {

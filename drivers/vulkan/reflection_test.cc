@@ -4,6 +4,7 @@
 #include <cstring>
 #include <random>
 
+#include "drivers/common/testing/traits.h"
 #include "drivers/vulkan/testing/fixture.h"
 
 namespace halyard::vulkan {
@@ -31,15 +32,39 @@ absl::Status InspectError(const Image& module) { return InspectExecutable(module
 TEST(ReflectionTest, ReadsParametersConstantsSharedMemoryAndGlobals) {
   const ExecutableInfo info = Must(InspectExecutable(CompileOnHeader(kEverything))).at(0);
   const KernelInfo& kernel = info.kernels.at(0);
+  constexpr NumberKind kNoNumber = NumberKind::kUnknown;
+  constexpr NumberKind kInteger = NumberKind::kInteger;
   EXPECT_THAT(
       kernel.parameters,
-      ElementsAre(FieldsAre("uniforms", kDescriptor, 0, 0, 1), FieldsAre("count", kValue, 0, 4, 1),
-                  FieldsAre("to", kPointer, 8, 8, 8), FieldsAre("pair", kValue, 16, 24, 1)));
+      ElementsAre(FieldsAre("uniforms", kDescriptor, 0, 0, 1, kNoNumber, Mutability::kConst),
+                  FieldsAre("count", kValue, 0, 4, 1, kInteger, Mutability::kUnknown),
+                  FieldsAre("to", kPointer, 8, 8, 8, kNoNumber, Mutability::kMutable),
+                  FieldsAre("pair", kValue, 16, 24, 1, kNoNumber, Mutability::kUnknown)));
   EXPECT_EQ(kernel.argument_bytes, 40);
   EXPECT_THAT(kernel.workgroup_size, testing::Optional(ElementsAre(8, 1, 1)));
   EXPECT_EQ(kernel.shared_memory_bytes, 8 * 3 * 4);
-  EXPECT_THAT(kernel.constants, ElementsAre(FieldsAre("kFlag", 1, 4), FieldsAre("", 3, 4)));
-  EXPECT_THAT(info.globals, ElementsAre(FieldsAre("bias", 4), FieldsAre("pairs", 72)));
+  EXPECT_THAT(kernel.constants,
+              ElementsAre(FieldsAre("kFlag", 1, 4, kInteger), FieldsAre("", 3, 4, kInteger)));
+  EXPECT_THAT(info.globals,
+              ElementsAre(FieldsAre("bias", 4, false), FieldsAre("pairs", 72, false)));
+}
+
+TEST(ReflectionTest, ScalarsAndConstantsAreIntegersOrFloatsButForAnUnsignedShort) {
+  const Image module = Compile(R"(
+      #extension GL_EXT_shader_explicit_arithmetic_types : require
+      layout(constant_id = 0) const float kScale = 1;
+      layout(constant_id = 1) const int kCount = 1;
+      layout(constant_id = 2) const uint16_t kBits = uint16_t(1);
+      layout(push_constant) uniform Push {
+        float a; int b; double c; uint64_t d; float16_t e; int16_t f; uint16_t g; uint8_t h; vec2 i;
+      };
+      shared float sum;
+      void main() { sum = a * kScale * kCount * kBits; })");
+  const KernelInfo kernel = Must(InspectExecutable(module)).at(0).kernels.at(0);
+  EXPECT_EQ(common::TraitsOf(kernel), "float integer float integer float integer ? integer ?");
+  EXPECT_THAT(kernel.constants, ElementsAre(FieldsAre("kScale", 0, 4, NumberKind::kFloat),
+                                            FieldsAre("kCount", 1, 4, NumberKind::kInteger),
+                                            FieldsAre("kBits", 2, 2, NumberKind::kUnknown)));
 }
 
 TEST(ReflectionTest, SharedMemoryCountsThePaddingOfStd430) {

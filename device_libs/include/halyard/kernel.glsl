@@ -35,6 +35,12 @@
     Type at[];                                                                       \
   }
 
+// The same, for an array that the kernel must not write.
+#define HALYARD_CONST_POINTER(Name, Type, alignment)                                          \
+  layout(buffer_reference, std430, buffer_reference_align = alignment) readonly buffer Name { \
+    Type at[];                                                                                \
+  }
+
 HALYARD_POINTER(FloatPtr, float, 4);
 HALYARD_POINTER(IntPtr, int, 4);
 HALYARD_POINTER(UintPtr, uint, 4);

@@ -14,7 +14,7 @@ add_custom_command(OUTPUT embedded.cc
 halyard_add_library(halyard_amd_common
   SOURCES builtins.cc code_object.cc elf_file.cc embedded.cc metadata.cc targets.cc
   PUBLIC halyard_driver_contract
-  PRIVATE halyard_msgpack PkgConfig::halyard_elf PkgConfig::halyard_zstd)
+  PRIVATE halyard_driver_common halyard_msgpack PkgConfig::halyard_elf PkgConfig::halyard_zstd)
 set_target_properties(halyard_amd_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(embedded.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)

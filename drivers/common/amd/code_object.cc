@@ -121,7 +121,8 @@ absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
   for (const ElfObject& symbol : elf.objects) {
     if (IsUsersGlobal(symbol) &&
         !symbols.contains(std::string(symbol.name).append(kManagedSuffix))) {
-      object.info.globals.push_back({std::string(symbol.name), symbol.size_bytes});
+      object.info.globals.push_back(
+          {std::string(symbol.name), symbol.size_bytes, symbol.is_constant});
     }
   }
   std::ranges::sort(object.info.globals, {}, &GlobalInfo::name);

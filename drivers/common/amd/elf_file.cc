@@ -6,6 +6,7 @@
 #include <bit>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -88,8 +89,10 @@ class ElfReader {
     if (bytes[EI_CLASS] != ELFCLASS64 || bytes[EI_DATA] != ELFDATA2LSB) {
       return Damaged("it is not 64-bit little-endian ELF");
     }
-    static const bool has_libelf = elf_version(EV_CURRENT) != EV_NONE;
-    if (has_libelf) elf_.reset(elf_memory(bytes, image_.size()));
+    // Unlike the guard of a static variable, this cannot be left locked by a fork.
+    static constinit std::once_flag has_version;
+    std::call_once(has_version, elf_version, EV_CURRENT);
+    elf_.reset(elf_memory(bytes, image_.size()));
     if (gelf_getehdr(elf_.get(), &header_) == nullptr) return Damaged("its header is unreadable");
 
     if (header_.e_machine != EM_AMDGPU || header_.e_ident[EI_OSABI] != kHsaAbi) {
@@ -256,6 +259,11 @@ class ElfReader {
       return Damaged("the symbol ", Quoted(name), " lies outside what is loaded");
     }
     ElfObject object = {name, symbol.st_value, symbol.st_size};
+    // A constant that holds an address is writable only so that the loader can relocate it.
+    const char* section_name = String(header_.e_shstrndx, section.sh_name);
+    object.is_constant =
+        (section.sh_flags & SHF_WRITE) == 0 ||
+        (section_name != nullptr && std::string_view(section_name) == ".data.rel.ro");
     if (section.sh_type != SHT_NOBITS) {
       const uint64_t offset = section.sh_offset + (symbol.st_value - section.sh_addr);
       object.content = image_.subspan(offset, symbol.st_size);

@@ -19,6 +19,7 @@ struct ElfObject {
   uint64_t address = 0;
   uint64_t size_bytes = 0;
   std::span<const std::byte> content = {};  // Empty if it starts as zeros.
+  bool is_constant = false;
 };
 
 // Its views point into the image.

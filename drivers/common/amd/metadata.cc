@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "drivers/common/amd/damaged.h"
+#include "drivers/common/mangled_name.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amd {
@@ -187,6 +188,30 @@ absl::Status ReadHidden(const std::map<std::string, Place>& places, KernelMetada
   return status;
 }
 
+// Only OpenCL C has a `.type_name`, which is as the source spells it. A ushort may carry the bits
+// of a half.
+NumberKind ReadNumberKind(const Node& argument) {
+  constexpr std::string_view kFloats[] = {"double", "float", "half"};
+  constexpr std::string_view kIntegers[] = {"char",  "int",  "long", "short",
+                                            "uchar", "uint", "ulong"};
+  const std::string_view type = Fields(argument).OptionalText(".type_name");
+  if (IsOneOf(type, kFloats)) return NumberKind::kFloat;
+  return IsOneOf(type, kIntegers) ? NumberKind::kInteger : NumberKind::kUnknown;
+}
+
+// `.actual_access` is what the compiler has proved of a restrict pointer. The lack of `.is_const`
+// means something only beside a `.type_name`, since HIP writes neither.
+Mutability ReadMutability(const Node& argument) {
+  Fields fields(argument);
+  const std::string_view access = fields.OptionalText(".actual_access");
+  if (access == "write_only" || access == "read_write") return Mutability::kMutable;
+  if (access == "read_only" || fields.Flag(".is_const") ||
+      fields.OptionalText(".address_space") == "constant") {
+    return Mutability::kConst;
+  }
+  return fields.Has(".type_name") ? Mutability::kMutable : Mutability::kUnknown;
+}
+
 absl::Status ReadArguments(std::span<const Node> arguments, KernelMetadata& kernel) {
   constexpr std::string_view kHidden = "hidden_";
   std::map<std::string, Place> hidden;
@@ -219,9 +244,12 @@ absl::Status ReadArguments(std::span<const Node> arguments, KernelMetadata& kern
         .kind = is_pointer ? ParameterKind::kPointer : ParameterKind::kValue,
         .offset_bytes = place.offset_bytes,
         .size_bytes = place.size_bytes,
+        .number_kind = kind == "by_value" ? ReadNumberKind(argument) : NumberKind::kUnknown,
+        .mutability = is_pointer ? ReadMutability(argument) : Mutability::kUnknown,
     });
     kernel.info.argument_bytes = static_cast<uint32_t>(end);
   }
+  common::CompleteFromMangledName(kernel.info);
   return ReadHidden(hidden, kernel);
 }
 

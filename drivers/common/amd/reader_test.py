@@ -92,6 +92,7 @@ class ReaderTest(unittest.TestCase):
 
     def check(self, path=None):
         description = describe(path or self.object)
+        del description["traits"], description["constants"]
         self.assertEqual(description, according_to_readelf(path or self.object))
         return description
 
@@ -156,6 +157,32 @@ class ReaderTest(unittest.TestCase):
         kernel = self.check()["kernels"]["k"]
         self.assertEqual(kernel[".reqd_workgroup_size"], [8, 4, 2])
         self.assertEqual(kernel["parameters"], [["to", True, 0, 8]])
+
+    def test_opencl_records_const_and_the_types_of_numbers(self):
+        self.compile_opencl(
+            "typedef float real;"
+            "kernel void k(global const int* a, constant int* b, global int* c,"
+            "              global int* restrict only_read, float d, unsigned int e, ushort f,"
+            "              real g, float2 h) { *c = *a + *b + *only_read; }",
+            "-O2",
+        )
+        traits = describe(self.object)["traits"]["k"]
+        self.assertEqual(traits, "const const mutable const float integer ? ? ?")
+
+    def test_hip_records_types_only_for_restrict_and_in_mangled_names(self):
+        self.compile_hip("types.hip", "gfx90a")
+        expected = {
+            "plain": "? ? ? ?",
+            "restricted": "const mutable",
+            "_Z7mangledPKfPffi": "const mutable float integer",
+        }
+        self.assertEqual(describe(self.object)["traits"], expected)
+
+    def test_constant_variables_are_told_from_the_others(self):
+        self.compile_hip("types.hip", "gfx90a")
+        found = describe(self.object)
+        self.assertEqual(found["constants"], ["address", "factors", "zeros"])
+        self.assertEqual(len(found["globals"]), 5)
 
     def test_objects_linked_together_keep_all_their_kernels(self):
         for name in ("a", "b"):

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "drivers/common/mangled_name.h"
 #include "drivers/cuda/formats/rules.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/driver/elf_tables.h"
@@ -34,6 +35,9 @@ constexpr int kParameterSizeShift = 18;
 // From sm_90 on, a kernel's shared section begins with memory that is the system's.
 constexpr std::string_view kReservedSharedSymbol = ".nv.reservedSmem.offset0";
 constexpr uint64_t kReservedSharedBytes = 1024;
+
+// The bank of constant memory that has a module's `__constant__` variables.
+constexpr std::string_view kConstantSection = ".nv.constant3";
 
 struct AttributeRecord {
   uint8_t format;
@@ -115,11 +119,13 @@ class CubinReader {
       if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kEntrySymbol) != 0) {
         info.kernels.push_back({.name = std::string(*name)});
       } else if (IsVariable(symbol) && IsUsersGlobal(*name)) {
-        info.globals.push_back({std::string(*name), symbol.st_size});
+        info.globals.push_back(
+            {std::string(*name), symbol.st_size, names_[symbol.st_shndx] == kConstantSection});
       }
     }
     for (KernelInfo& kernel : info.kernels) {
       HALYARD_RETURN_IF_ERROR(ReadKernel(reserved_shared_bytes, kernel));
+      common::CompleteFromMangledName(kernel);
     }
     return info;
   }
@@ -182,7 +188,7 @@ class CubinReader {
   bool IsVariable(const Elf64_Sym& symbol) const {
     const std::string_view section = names_[symbol.st_shndx];
     return ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
-           (section.starts_with(".nv.global") || section == ".nv.constant3");
+           (section.starts_with(".nv.global") || section == kConstantSection);
   }
 
   absl::Status ReadKernel(uint64_t reserved_shared_bytes, KernelInfo& kernel) {

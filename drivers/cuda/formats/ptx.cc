@@ -12,6 +12,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "drivers/common/mangled_name.h"
 #include "drivers/cuda/formats/ptx_tokens.h"
 #include "drivers/cuda/formats/rules.h"
 
@@ -38,6 +39,8 @@ struct Variable {
   uint64_t alignment = 1;
   uint64_t pointee_alignment = 1;
   bool is_scalar = true;
+  bool is_pointer = false;
+  bool points_to_constant = false;
 
   // Places it after `end`, which it moves. Gives its offset.
   uint64_t Place(uint64_t& end) const {
@@ -46,6 +49,17 @@ struct Variable {
     return offset;
   }
 };
+
+// Compilers declare signed integers as unsigned too. The .b types are mere bits, and a .u16 may
+// carry those of a half.
+NumberKind NumberKindOf(const Variable& parameter) {
+  const std::string_view type = parameter.type;
+  if (!parameter.is_scalar || parameter.is_pointer || type == ".u16" || type == ".f16x2") {
+    return NumberKind::kUnknown;
+  }
+  if (type.starts_with(".f")) return NumberKind::kFloat;
+  return type.starts_with(".b") ? NumberKind::kUnknown : NumberKind::kInteger;
+}
 
 // Compilers name parameters by their position, which says nothing.
 std::string ParameterName(std::string_view kernel, std::string_view name) {
@@ -146,13 +160,13 @@ class PtxReader {
   Variable ReadType() {
     Variable variable;
     uint64_t lanes = 1;
-    bool is_pointer = false;
     while (More() && tokens_.next().starts_with('.')) {
       const std::string_view token = tokens_.Take();
       if (token == ".align") {
-        (is_pointer ? variable.pointee_alignment : variable.alignment) = Alignment();
+        (variable.is_pointer ? variable.pointee_alignment : variable.alignment) = Alignment();
       } else if (token == ".ptr") {
-        is_pointer = true;
+        variable.is_pointer = true;
+        variable.points_to_constant = tokens_.next() == ".const";
       } else if (token == ".v2" || token == ".v4") {
         lanes = token == ".v2" ? 2 : 4;
       } else if (token == ".attribute") {
@@ -211,7 +225,7 @@ class PtxReader {
     if (space == ".shared") {
       module_shared_.emplace(variable.name, variable);
     } else if (!variable.type.empty() && IsUsersGlobal(variable.name)) {
-      info_.globals.push_back({std::string(variable.name), variable.size_bytes});
+      info_.globals.push_back({std::string(variable.name), variable.size_bytes, space == ".const"});
     }
   }
 
@@ -228,6 +242,7 @@ class PtxReader {
     }
     Expect("{");
     ReadBody(kernel);
+    common::CompleteFromMangledName(kernel);
     info_.kernels.push_back(std::move(kernel));
   }
 
@@ -249,7 +264,9 @@ class PtxReader {
            .kind = may_point ? ParameterKind::kPointer : ParameterKind::kValue,
            .offset_bytes = static_cast<uint32_t>(offset),
            .size_bytes = static_cast<uint32_t>(parameter.size_bytes),
-           .buffer_alignment_bytes = static_cast<uint32_t>(parameter.pointee_alignment)});
+           .buffer_alignment_bytes = static_cast<uint32_t>(parameter.pointee_alignment),
+           .number_kind = NumberKindOf(parameter),
+           .mutability = parameter.points_to_constant ? Mutability::kConst : Mutability::kUnknown});
     } while (More() && tokens_.TakeIf(","));
     Expect(")");
     kernel.argument_bytes = static_cast<uint32_t>(end);

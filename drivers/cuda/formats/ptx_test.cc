@@ -1,6 +1,7 @@
 #include <string>
 
 #include "absl/strings/str_replace.h"
+#include "drivers/common/testing/traits.h"
 #include "drivers/cuda/testing/describe.h"
 #include "drivers/cuda/testing/images.h"
 #include "gtest/gtest.h"
@@ -59,6 +60,14 @@ TEST(PtxTest, OnlyScalar64BitIntegersMayBePointers) {
   EXPECT_EQ(Must(InspectExecutable(ptx)).front().kernels.at(0).parameters.at(1).name, "b");
 }
 
+TEST(PtxTest, OnlyTypedScalarsHaveANumberKind) {
+  const Data ptx = Ptx(R"(.entry k(.param .f32 a, .param .f64 b, .param .u32 c, .param .u8 d,
+      .param .s16 e, .param .u64 f, .param .u16 g, .param .b32 h, .param .f32 i[1],
+      .param .f16x2 j, .param .u64 .ptr .global k, .param .u64 .ptr .const .align 4 l) {})");
+  EXPECT_EQ(common::TraitsOf(Must(InspectExecutable(ptx)).front().kernels.at(0)),
+            "float float integer integer integer integer ? ? ? ? ? const");
+}
+
 TEST(PtxTest, OnlyDefinedEntriesAreKernels) {
   EXPECT_EQ(Declarations(Ptx(R"(
       /* .entry commented() {} */
@@ -78,7 +87,7 @@ TEST(PtxTest, GlobalsAreTheUsersDefinedVariables) {
       .global .align 1 .b8 $str[3] = {104, 105};
       .extern .global .u32 elsewhere;
       .global .texref texture;)")),
-            (Lines{"bias[4]", "other[4]", "grid[48]", "pointers[24]"}));
+            (Lines{"bias[4]", "other[4]", "const grid[48]", "pointers[24]"}));
 }
 
 TEST(PtxTest, SharedMemoryIsWhatTheKernelDeclaresOrNames) {

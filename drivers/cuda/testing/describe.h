@@ -15,7 +15,8 @@ namespace halyard::cts {
 
 using Lines = std::set<std::string>;
 
-// A kernel is "name(offset:size, offset:pointer) size=XxYxZ shared=N", and a global "name[size]".
+// A kernel is "name(offset:size, offset:pointer) size=XxYxZ shared=N", and a global "name[size]"
+// or "const name[size]".
 inline Lines Declarations(const Data& file, Where where = Where::current()) {
   const auto parameter = [](std::string* out, const ParameterInfo& info) {
     absl::StrAppend(
@@ -32,7 +33,8 @@ inline Lines Declarations(const Data& file, Where where = Where::current()) {
     lines.insert(line);
   }
   for (const GlobalInfo& global : info.globals) {
-    lines.insert(absl::StrCat(global.name, "[", global.size_bytes, "]"));
+    lines.insert(
+        absl::StrCat(global.constant ? "const " : "", global.name, "[", global.size_bytes, "]"));
   }
   return lines;
 }

@@ -23,6 +23,11 @@ extern "C" __global__ void echo(uint8_t a, uint64_t* to, Mixed mixed, float b, i
   to[3] = c;
 }
 
+// Its name is mangled.
+__global__ void scale(const float* x, float* y, double a, int n, uint16_t bits) {
+  y[n] = x[bits] * a;
+}
+
 extern "C" __global__ void pick(uint32_t* to, const __grid_constant__ Large large) {
   *to = large.words[4999];
 }

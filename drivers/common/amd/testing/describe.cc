@@ -8,6 +8,7 @@
 #include <string>
 
 #include "drivers/common/amd/code_object.h"
+#include "drivers/common/testing/traits.h"
 
 namespace halyard::amd {
 namespace {
@@ -56,13 +57,16 @@ Json Describe(std::span<const std::byte> image) {
     return json;
   }
   json["version"] = object->version;
-  json["globals"] = json["kernels"] = json["refusals"] = Json::object();
+  json["globals"] = json["kernels"] = json["refusals"] = json["traits"] = Json::object();
+  json["constants"] = Json::array();
   for (const GlobalInfo& global : object->info.globals) {
     json["globals"][global.name] = global.size_bytes;
+    if (global.constant) json["constants"].push_back(global.name);
   }
   for (size_t i = 0; i < object->abis.size(); ++i) {
     const std::string& name = object->info.kernels[i].name;
     json["kernels"][name] = DescribeKernel(*object, i);
+    json["traits"][name] = common::TraitsOf(object->info.kernels[i]);
     const absl::Status status = CheckNeedsNoRuntime(*object, i);
     if (!status.ok()) json["refusals"][name] = status.ToString();
   }

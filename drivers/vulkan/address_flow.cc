@@ -1,0 +1,180 @@
+#include "drivers/vulkan/address_flow.h"
+
+#include <GLSL.std.450.h>
+
+namespace halyard::vulkan {
+namespace {
+
+bool IsAccessChain(spv::Op op) {
+  return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain ||
+         op == spv::OpPtrAccessChain || op == spv::OpInBoundsPtrAccessChain;
+}
+
+// Whether it is an atomic that changes its target and has a result.
+bool IsAtomicUpdate(spv::Op op) {
+  return (op >= spv::OpAtomicExchange && op <= spv::OpAtomicXor) || op == spv::OpAtomicFAddEXT ||
+         op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT;
+}
+
+}  // namespace
+
+AddressFlow::AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block,
+                         size_t& budget)
+    : module_(module), block_(block), pending_{{.function = entry.function}} {
+  while (is_complete_ && !pending_.empty()) {
+    const Call call = std::move(pending_.back());
+    pending_.pop_back();
+    Visit(call, budget);
+  }
+  MarkWritten();
+}
+
+Mutability AddressFlow::OfVariable(uint32_t variable) const {
+  return Judge(declarations_, variable, is_complete_);
+}
+
+Mutability AddressFlow::OfArgument(uint32_t member) const {
+  return Judge(arguments_, member, is_complete_ && !written_[kAllArguments]);
+}
+
+Mutability AddressFlow::Judge(const Nodes& nodes, uint32_t key, bool is_certain) const {
+  const auto found = nodes.find(key);
+  if (found != nodes.end() && written_[found->second]) return Mutability::kMutable;
+  return is_certain ? Mutability::kConst : Mutability::kUnknown;
+}
+
+void AddressFlow::Visit(const Call& call, size_t& budget) {
+  locals_ = {};
+  size_t parameters = 0;
+  for (Instruction instruction = module_.Definition(call.function).Next();
+       instruction.op() != spv::OpFunctionEnd; instruction = instruction.Next()) {
+    if (budget < instruction.words().size()) {
+      is_complete_ = false;
+      return;
+    }
+    budget -= instruction.words().size();
+    if (instruction.op() != spv::OpFunctionParameter) {
+      Add(instruction, call);
+    } else if (parameters < call.arguments.size()) {
+      locals_[instruction[2]] = call.arguments[parameters++];
+    }
+  }
+}
+
+void AddressFlow::Add(Instruction instruction, const Call& call) {
+  // OpCooperativeMatrixStoreKHR, which older headers lack.
+  constexpr uint32_t kMatrixStore = 4458;
+  switch (static_cast<uint32_t>(instruction.op())) {
+    case spv::OpStore:
+    case spv::OpCooperativeMatrixStoreNV:
+    case kMatrixStore:
+      return Write(instruction[1], NodeOf(instruction[2]));
+    case spv::OpAtomicStore:
+      return Write(instruction[1], NodeOf(instruction[4]));
+    case spv::OpCopyMemory:
+      return Write(instruction[1], ContentOf(instruction[2]));
+    case spv::OpReturnValue:
+      return Flow(NodeOf(instruction[1]), call.result);
+    case spv::OpFunctionCall: {
+      Call callee = {.function = instruction[3], .result = NodeOf(instruction[2])};
+      for (const uint32_t id : instruction.words().subspan(4)) {
+        callee.arguments.push_back(NodeOf(id));
+      }
+      return pending_.push_back(std::move(callee));
+    }
+    default:
+      if (module_.HasTypedResult(instruction)) AddResult(instruction);
+  }
+}
+
+void AddressFlow::AddResult(Instruction instruction) {
+  const spv::Op op = instruction.op();
+  const uint32_t id = instruction[2];
+  if (IsAccessChain(op) || op == spv::OpCopyObject) {
+    // An index selects a part of the base, and is no address itself.
+    const Node base = NodeOf(instruction[3]);
+    if (!IsLocal(id)) return Flow(base, NodeOf(id));
+    locals_[id] = base;
+    return;
+  }
+  const Node result = NodeOf(id);
+  if (op == spv::OpLoad || op == spv::OpAtomicLoad) return Flow(ContentOf(instruction[3]), result);
+  if (IsAtomicUpdate(op)) {
+    Write(instruction[3], NodeOf(module_.UsesOf(id).back()));
+    if (op == spv::OpAtomicCompareExchange) Write(instruction[3], NodeOf(instruction[7]));
+    return Flow(kMemory, result);
+  }
+  // These two give a second result through a pointer.
+  if (op == spv::OpExtInst && instruction.words().size() == 7 && PointeeOf(instruction[6]) != 0 &&
+      (instruction[4] == GLSLstd450Modf || instruction[4] == GLSLstd450Frexp)) {
+    return Write(instruction[6], NodeOf(instruction[5]));
+  }
+  // Neither a condition nor the length of an array carries an address.
+  if (module_.Definition(instruction[1]).op() == spv::OpTypeBool || op == spv::OpArrayLength) {
+    return;
+  }
+  for (const uint32_t operand : module_.UsesOf(id)) Flow(NodeOf(operand), result);
+}
+
+void AddressFlow::Write(uint32_t pointer, Node value) {
+  const bool is_local = IsLocal(pointer);
+  if (!is_local) Flow(NodeOf(pointer), kWrites);
+  Flow(value, is_local ? NodeOf(pointer) : kMemory);
+}
+
+AddressFlow::Node AddressFlow::ContentOf(uint32_t pointer) {
+  if (IsLocal(pointer)) return NodeOf(pointer);
+  if (block_ == 0) return kMemory;
+  if (PointeeOf(pointer) == block_) return kAllArguments;
+  const Instruction chain = module_.Definition(pointer);
+  const bool is_member =
+      (chain.op() == spv::OpAccessChain || chain.op() == spv::OpInBoundsAccessChain) &&
+      chain.words().size() > 4 && PointeeOf(chain[3]) == block_;
+  if (!is_member) return kMemory;
+  const Instruction index = module_.Definition(chain[4]);
+  return index.op() == spv::OpConstant ? NodeIn(arguments_, index[3]) : kAllArguments;
+}
+
+// Whether it points into a variable that belongs to one invocation. The rules of logical addressing
+// fix which variable that is, so the pointer shares its node.
+bool AddressFlow::IsLocal(uint32_t pointer) const {
+  if (PointeeOf(pointer) == 0) return false;
+  const uint32_t storage = module_.Definition(module_.Definition(pointer)[1])[2];
+  return storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate;
+}
+
+// Gives the type that it points to, or 0 if it is no pointer.
+uint32_t AddressFlow::PointeeOf(uint32_t pointer) const {
+  const Instruction definition = module_.Definition(pointer);
+  if (!module_.HasTypedResult(definition)) return 0;
+  const Instruction type = module_.Definition(definition[1]);
+  return type.op() == spv::OpTypePointer ? type[3] : 0;
+}
+
+AddressFlow::Node AddressFlow::NewNode() {
+  sources_.emplace_back();
+  return static_cast<Node>(sources_.size() - 1);
+}
+
+AddressFlow::Node AddressFlow::NodeIn(Nodes& nodes, uint32_t key) {
+  const auto [entry, is_new] = nodes.try_emplace(key);
+  if (is_new) entry->second = NewNode();
+  return entry->second;
+}
+
+AddressFlow::Node AddressFlow::NodeOf(uint32_t id) {
+  return NodeIn(module_.IsDeclaration(id) ? declarations_ : locals_, id);
+}
+
+void AddressFlow::MarkWritten() {
+  written_.resize(sources_.size());
+  for (std::vector<Node> reached = {kWrites}; !reached.empty();) {
+    const Node node = reached.back();
+    reached.pop_back();
+    if (written_[node]) continue;
+    written_[node] = true;
+    reached.insert(reached.end(), sources_[node].begin(), sources_[node].end());
+  }
+}
+
+}  // namespace halyard::vulkan

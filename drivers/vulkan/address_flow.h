@@ -1,0 +1,78 @@
+// Which of a kernel's buffers its code may write.
+
+#ifndef HALYARD_DRIVERS_VULKAN_ADDRESS_FLOW_H_
+#define HALYARD_DRIVERS_VULKAN_ADDRESS_FLOW_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "drivers/vulkan/module.h"
+#include "halyard/reflection.h"
+
+namespace halyard::vulkan {
+
+// Follows the address of each write back to where it may have come from: through arithmetic,
+// variables, memory and calls. It ignores the order of instructions, and takes a variable or a
+// composite as a whole. Each call is followed on its own, so that a function which serves several
+// pointers does not mix them up.
+class AddressFlow {
+ public:
+  // `block` is the struct type of the kernel's arguments, or 0. `budget` is how many words of
+  // code may still be visited; with calls, their number can grow exponentially.
+  AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block, size_t& budget);
+
+  // These give kConst if no write can come from there, and kUnknown if the code was not followed
+  // far enough to tell.
+  Mutability OfVariable(uint32_t variable) const;
+  Mutability OfArgument(uint32_t member) const;
+
+ private:
+  // A value, or what a variable of the Function or Private class holds.
+  using Node = uint32_t;
+  using Nodes = absl::flat_hash_map<uint32_t, Node>;
+
+  // These nodes exist from the start.
+  static constexpr Node kWrites = 0;        // The addresses that are written to.
+  static constexpr Node kMemory = 1;        // What buffers and workgroup memory hold.
+  static constexpr Node kAllArguments = 2;  // The block of arguments, loaded in one piece.
+
+  // One call of a function.
+  struct Call {
+    uint32_t function = 0;
+    std::vector<Node> arguments = {};
+    Node result = kMemory;
+  };
+
+  void Visit(const Call& call, size_t& budget);
+  void Add(Instruction instruction, const Call& call);
+  void AddResult(Instruction instruction);
+  void Write(uint32_t pointer, Node value);
+  Node ContentOf(uint32_t pointer);
+  bool IsLocal(uint32_t pointer) const;
+  uint32_t PointeeOf(uint32_t pointer) const;
+
+  Node NewNode();
+  Node NodeIn(Nodes& nodes, uint32_t key);
+  Node NodeOf(uint32_t id);
+  void Flow(Node from, Node to) { sources_[to].push_back(from); }
+  void MarkWritten();
+  Mutability Judge(const Nodes& nodes, uint32_t key, bool is_certain) const;
+
+  const Module& module_;
+  const uint32_t block_;
+  std::vector<std::vector<Node>> sources_{kAllArguments + 1};  // By the node that they flow to.
+  std::vector<Call> pending_;
+  Nodes locals_;        // By id, in the call at hand.
+  Nodes declarations_;  // By id.
+  Nodes arguments_;     // By member.
+  bool is_complete_ = true;
+  std::vector<bool> written_;  // By node: whether it flows to `kWrites`.
+};
+
+}  // namespace halyard::vulkan
+
+#endif  // HALYARD_DRIVERS_VULKAN_ADDRESS_FLOW_H_
