@@ -16,8 +16,8 @@ halyard_add_library(halyard_amdgpu
     queue.cc
     tickets.cc
   PUBLIC halyard_driver_contract
-  PRIVATE halyard_amd_common halyard_hsa_headers absl::cleanup absl::inlined_vector
-          absl::str_format ${CMAKE_DL_LIBS})
+  PRIVATE halyard_amd_common halyard_driver_common halyard_hsa_headers absl::cleanup
+          absl::inlined_vector absl::str_format ${CMAKE_DL_LIBS})
 # One translation unit builds in a fraction of the time, and lets the submission path be inlined.
 set_target_properties(halyard_amdgpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

@@ -3,10 +3,14 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "drivers/common/amd/rocr_users.h"
+#include "drivers/common/float_mode.h"
+#include "drivers/common/fork.h"
 #include "drivers/common/shared_library.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
@@ -51,9 +55,12 @@ absl::StatusCode CodeOf(hsa_status_t result) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Library>> Library::Open() {
+  const common::DefaultFloatMode float_mode;
   auto library = std::make_shared<Library>();
   HALYARD_RETURN_IF_ERROR(library->FindSymbols());
+  HALYARD_ASSIGN_OR_RETURN(common::VendorUsers::User user, amd::JoinRocrUsers());
   HALYARD_RETURN_IF_ERROR(library->Start());
+  common::VendorUsers::Keep(std::move(user));
   return library;
 }
 
@@ -97,6 +104,8 @@ void Library::KeepThisCodeLoaded() {
 }
 
 absl::Status Library::FindSymbols() {
+  // It must not cover calls of ROCr, which need a lock that ROCr takes for each fork.
+  const common::ForkDelay fork_delay;
   HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(kLibraryNames));
 #define HALYARD_REQUIRED(name) HALYARD_RETURN_IF_ERROR(library.Require("hsa_" #name, name));
 #define HALYARD_IMPORT(name) has_import_ &= library.Find("hsa_" #name, name);

@@ -101,6 +101,23 @@ TEST(LibraryTest, AnotherUserOfRocrMayStartAndStopItAtAnyTime) {
   });
 }
 
+TEST(LibraryTest, ChildIsRefusedBothOfAmdsDriversWhoeverStartedRocr) {
+  const auto expect_refusals = [] {
+    ExpectError(OpenDevice("amdgpu"), kUnavailable, {"fork"});
+    ExpectError(OpenDevice("hip"), kUnavailable, {"fork"});
+  };
+  InFreshProcess({}, [&] {
+    PrepareForChildren();
+    ASSERT_EQ(HALYARD_ROCR(hsa_init)(), HSA_STATUS_SUCCESS);
+    InForkedChild(expect_refusals);
+  });
+  InFreshProcess({}, [&] {
+    PrepareForChildren();
+    const Device device = Must(OpenDevice("amdgpu"));
+    InForkedChild(expect_refusals);
+  });
+}
+
 TEST(LibraryTest, ModuleStaysLoadedIfRocrOutlivesItWithItsHandler) {
   WithoutHip({}, [] {
     ASSERT_EQ(HALYARD_ROCR(hsa_init)(), HSA_STATUS_SUCCESS);

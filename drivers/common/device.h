@@ -19,6 +19,7 @@
 #include "drivers/common/builtins.h"
 #include "drivers/common/commands.h"
 #include "drivers/common/executable.h"
+#include "drivers/common/float_mode.h"
 #include "drivers/common/library.h"
 #include "drivers/common/queue.h"
 #include "halyard/device_info.h"
@@ -97,6 +98,7 @@ class Device final : public driver::Device {
 
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
+    const common::DefaultFloatMode float_mode;
     const Scope scope(*vendor_);
     HALYARD_ASSIGN_OR_RETURN(LoadedModule<Vendor> module, vendor_->Load(variant));
     LoadBuiltinsEarly();

@@ -1,15 +1,14 @@
 #include "drivers/common/exit_gate.h"
 
-#include <unistd.h>
+#include <pthread.h>
 
-#include <cstddef>
 #include <cstdlib>
-#include <list>
 #include <new>
 #include <thread>
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
+#include "drivers/common/fork.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::common {
@@ -17,16 +16,17 @@ namespace {
 
 constinit thread_local int passes_of_thread = 0;
 
+// Linked through the gates, so that it needs no destructor and leaves nothing at dlclose.
 struct OpenGates {
   driver::Mutex mutex;
-  std::list<ExitGate*> all ABSL_GUARDED_BY(mutex);
+  ExitGate* first ABSL_GUARDED_BY(mutex) = nullptr;
 };
 
-// Never destroyed, and not on the heap, where unloading the library would leak it.
-OpenGates& Gates() {
-  alignas(OpenGates) static std::byte storage[sizeof(OpenGates)];
-  static auto* const gates = new (storage) OpenGates;
-  return *gates;
+constinit OpenGates gates;
+
+// A child has none of the threads that hold the mutex or a pass, and none of the work.
+[[gnu::constructor]] void ForgetGatesInChildren() {
+  pthread_atfork(nullptr, nullptr, [] { new (&gates) OpenGates; });
 }
 
 }  // namespace
@@ -38,21 +38,21 @@ absl::StatusOr<std::unique_ptr<ExitGate>> ExitGate::Create(absl::AnyInvocable<vo
 }
 
 absl::Status ExitGate::Renew() {
+  const ForkDelay fork_delay;  // A child's exit would wait for the lock that atexit takes.
   if (std::atexit(&ShutAll) != 0) return absl::ResourceExhaustedError("atexit failed");
   return absl::OkStatus();
 }
 
-ExitGate::ExitGate(absl::AnyInvocable<void()> drain)
-    : drain_(std::move(drain)), process_(getpid()) {
-  OpenGates& gates = Gates();
+ExitGate::ExitGate(absl::AnyInvocable<void()> drain) : drain_(std::move(drain)) {
   const driver::MutexLock lock(gates.mutex);
-  gates.all.push_back(this);
+  next_ = std::exchange(gates.first, this);
 }
 
 ExitGate::~ExitGate() {
-  OpenGates& gates = Gates();
   const driver::MutexLock lock(gates.mutex);
-  gates.all.remove(this);
+  ExitGate** link = &gates.first;
+  while (*link != nullptr && *link != this) link = &(*link)->next_;
+  if (*link != nullptr) *link = next_;
 }
 
 ExitGate::Pass ExitGate::Enter() const {
@@ -73,16 +73,14 @@ void ExitGate::Leave::operator()(const ExitGate* gate) const {
 }
 
 void ExitGate::ShutAll() {
-  OpenGates& gates = Gates();
   const driver::MutexLock lock(gates.mutex);
-  for (ExitGate* gate : gates.all) gate->Shut();
+  for (ExitGate* gate = gates.first; gate != nullptr; gate = gate->next_) gate->Shut();
 }
 
 void ExitGate::Shut() {
   if (shutting_.exchange(true)) return;
-  // Waiting would never end in the child of a fork, which has none of the other threads, nor if the
-  // vendor itself has called exit.
-  if (process_ == getpid() && passes_of_thread == 0) {
+  // Waiting would never end if the vendor itself has called exit.
+  if (passes_of_thread == 0) {
     while (passes_ > 0) std::this_thread::yield();
     drain_();
   }

@@ -1,11 +1,11 @@
 // Surviving the end of the process. Vendors tear themselves down in exit handlers, which run before
 // the destructors of older statics and while other threads go on. So a handler of ours first lets
 // the work finish, and then shuts a gate through which every call to the vendor has to pass.
+//
+// The child of a fork shuts only the gates that it has made itself.
 
 #ifndef HALYARD_DRIVERS_COMMON_EXIT_GATE_H_
 #define HALYARD_DRIVERS_COMMON_EXIT_GATE_H_
-
-#include <sys/types.h>
 
 #include <atomic>
 #include <memory>
@@ -43,7 +43,7 @@ class ExitGate {
   void Shut();
 
   absl::AnyInvocable<void()> drain_;
-  const pid_t process_;
+  ExitGate* next_ = nullptr;  // In the process's list, and guarded by its mutex.
   mutable std::atomic<int> passes_ = 0;
   std::atomic<bool> shutting_ = false;
   std::atomic<bool> shut_ = false;

@@ -1,6 +1,9 @@
 #include "drivers/cuda/api.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
+#include "drivers/common/fork.h"
 #include "drivers/common/shared_library.h"
 #include "halyard/status_macros.h"
 
@@ -9,6 +12,8 @@ namespace {
 
 constexpr const char* kSonames[] = {"libcuda.so.1"};
 constexpr int kOldestVersion = 12000;
+
+constinit common::VendorUsers cuda_users;
 
 // The errors after which a context runs nothing more.
 bool IsSticky(CUresult result) {
@@ -70,11 +75,19 @@ absl::StatusCode CodeOf(CUresult result) {
   }
 }
 
+// CUDA has no better error for the child of a process in which another library had started it.
+absl::Status CheckStart(const Library& cu, CUresult result, const char* call) {
+  absl::Status status = cu.Check(result, call);
+  if (result != CUDA_ERROR_NOT_INITIALIZED) return status;
+  return {status.code(),
+          absl::StrCat(status.message(), ", as it does if CUDA was started before a fork")};
+}
+
 absl::Status ReadVersion(const common::SharedLibrary& file, Library& cu) {
   constexpr char kSymbol[] = "cuDriverGetVersion";
   PFN_cuDriverGetVersion_v2020 get_version = nullptr;
   HALYARD_RETURN_IF_ERROR(file.Require(kSymbol, get_version));
-  HALYARD_RETURN_IF_ERROR(cu.Check(get_version(&cu.version), kSymbol));
+  HALYARD_RETURN_IF_ERROR(CheckStart(cu, get_version(&cu.version), kSymbol));
   if (cu.version >= kOldestVersion) return absl::OkStatus();
   return absl::UnavailableError(
       absl::StrCat(file.name(), " is for CUDA ", cu.VersionText(),
@@ -84,6 +97,7 @@ absl::Status ReadVersion(const common::SharedLibrary& file, Library& cu) {
 }  // namespace
 
 absl::StatusOr<Library> StartLibrary() {
+  HALYARD_ASSIGN_OR_RETURN(common::VendorUsers::User user, cuda_users.Join("CUDA"));
   HALYARD_ASSIGN_OR_RETURN(const auto file, common::SharedLibrary::Open(kSonames));
   Library cu;
   HALYARD_RETURN_IF_ERROR(ReadVersion(file, cu));
@@ -99,7 +113,8 @@ absl::StatusOr<Library> StartLibrary() {
     }
   };
   HALYARD_RETURN_IF_ERROR(cu.FindSymbols(file, find));
-  HALYARD_RETURN_IF_ERROR(cu.Call(cu.init, 0U));
+  HALYARD_RETURN_IF_ERROR(CheckStart(cu, cu.init(0U), cu.init.name));
+  common::VendorUsers::Keep(std::move(user));
   return cu;
 }
 

@@ -35,6 +35,22 @@ TEST(LibraryTest, FailureToStartGivesCudasNameForIt) {
                  [] { ExpectUnavailable({"cuInit", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"}); });
 }
 
+TEST(LibraryTest, ChildOfAProcessInWhichAnotherLibraryStartedCudaIsToldOfTheFork) {
+  InFreshProcess({}, [] {
+    PrepareForChildren();
+    ASSERT_EQ(CudaFunction<decltype(&cuInit)>("cuInit")(0), CUDA_SUCCESS);
+    InForkedChild([] { ExpectUnavailable({"CUDA_ERROR_NOT_INITIALIZED", "fork"}); });
+  });
+}
+
+TEST(LibraryTest, ChildOfAProcessThatFoundNoGpuIsGivenThatReason) {
+  InFreshProcess({{"HALYARD_SIM_GPUS", "0"}}, [] {
+    PrepareForChildren();
+    ExpectError(OpenDevice("cuda"), kUnavailable);
+    InForkedChild([] { ExpectError(OpenDevice("cuda"), kUnavailable, {"CUDA_ERROR_NO_DEVICE"}); });
+  });
+}
+
 TEST(LibraryTest, OldDriverIsRefusedWithBothVersions) {
   InFreshProcess({{"HALYARD_SIM_DRIVER_VERSION", "11.8"}}, [] {
     ExpectUnavailable({"11.8", "12.0", "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"});

@@ -1,6 +1,9 @@
 #include "drivers/hip/api.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
+#include "drivers/common/amd/rocr_users.h"
 #include "drivers/common/shared_library.h"
 #include "halyard/status_macros.h"
 
@@ -64,6 +67,7 @@ absl::Status Api::Error(Result result, const char* call) const {
 
 absl::StatusOr<Library> StartLibrary() {
   HALYARD_ASSIGN_OR_RETURN(const auto file, common::SharedLibrary::Open(kSonames));
+  HALYARD_ASSIGN_OR_RETURN(common::VendorUsers::User user, amd::JoinRocrUsers());
   Library hip;
   const auto find = [&file](auto& symbol) { file.Find(symbol.name, symbol.function); };
   HALYARD_RETURN_IF_ERROR(hip.FindSymbols(file, find));
@@ -74,6 +78,7 @@ absl::StatusOr<Library> StartLibrary() {
     return absl::UnavailableError(absl::StrCat(file.name(), " finds no GPU: ", started.message()));
   }
   HALYARD_RETURN_IF_ERROR(started);
+  common::VendorUsers::Keep(std::move(user));
   HALYARD_ASSIGN_OR_RETURN(const int version, hip.Get(hip.get_version));
   HALYARD_ASSIGN_OR_RETURN(hip.abi, FindAbi(file, version));
   return hip;

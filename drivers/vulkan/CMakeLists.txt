@@ -57,6 +57,7 @@ if(HALYARD_BUILD_PROGRAMS)
       executable_test.cc
       module_limits_test.cc
       native_test.cc
+      process_test.cc
       queue_test.cc
       reflection_test.cc
       requirements_test.cc

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "drivers/common/fork.h"
 
 namespace halyard::vulkan {
 
@@ -44,6 +45,7 @@ Context::~Context() {
   if (is_shut) {
     library_.Abandon();
   } else if (vk_.vkDestroyDevice != nullptr) {
+    const common::ForkDelay fork_delay;
     vk_.vkDestroyDevice(device_, nullptr);
   }
 }

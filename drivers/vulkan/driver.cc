@@ -1,5 +1,6 @@
 #include "drivers/vulkan/driver.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -7,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "drivers/common/float_mode.h"
+#include "drivers/common/fork.h"
 #include "drivers/vulkan/device.h"
 #include "drivers/vulkan/library.h"
 #include "drivers/vulkan/physical_device.h"
@@ -46,6 +49,10 @@ class Driver final : public driver::Driver {
         reasons.emplace_back(device.status().message());
       }
     }
+    const auto is_software = [](const PhysicalDevice& device) {
+      return device.info.kind == DeviceKind::kSoftwareGpu && !device.workarounds.share_instance;
+    };
+    if (std::ranges::all_of(devices_, is_software)) library_->AllowForkedChildren();
     return devices_.empty() ? absl::UnavailableError(absl::StrJoin(reasons, "; "))
                             : absl::OkStatus();
   }
@@ -65,6 +72,8 @@ class Driver final : public driver::Driver {
       return absl::InvalidArgumentError(
           absl::StrCat(kUnifiedKey, " must be 0 or 1, not '", unified, "'"));
     }
+    const common::DefaultFloatMode float_mode;
+    const common::ForkDelay fork_delay;
     return OpenDevice(*library_, devices_[info.ordinal], unified == "1");
   }
 
@@ -74,6 +83,8 @@ class Driver final : public driver::Driver {
 };
 
 absl::StatusOr<std::unique_ptr<driver::Driver>> CreateDriver() {
+  const common::DefaultFloatMode float_mode;
+  const common::ForkDelay fork_delay;
   HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Library> library, Library::Open());
   auto driver = std::make_unique<Driver>(std::move(library));
   HALYARD_RETURN_IF_ERROR(driver->Start());

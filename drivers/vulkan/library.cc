@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "halyard/status_macros.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr char kLoader[] = "libvulkan.so.1";
 
 constinit std::atomic<VkInstance> shared_instance = VK_NULL_HANDLE;
+constinit common::VendorUsers gpu_users;
 
 std::string Name(VkResult result) {
   switch (result) {
@@ -107,6 +109,8 @@ absl::Status Error(VkResult result, const char* call) {
 #define HALYARD_SKIP(name)
 
 absl::StatusOr<std::unique_ptr<Library>> Library::Open() {
+  auto library = std::make_unique<Library>();
+  HALYARD_ASSIGN_OR_RETURN(library->user_, gpu_users.Join("the GPU's Vulkan driver"));
   // The bare name finds a loader that the process already has. It is never closed: vendors leave
   // threads and exit handlers behind.
   void* loader = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -118,7 +122,6 @@ absl::StatusOr<std::unique_ptr<Library>> Library::Open() {
   HALYARD_RETURN_IF_ERROR(
       Require(reinterpret_cast<PFN_vkVoidFunction>(dlsym(loader, kFind)), kFind, find));
 
-  auto library = std::make_unique<Library>();
   library->instance_ = shared_instance;
   if (library->instance_ == VK_NULL_HANDLE) {
     HALYARD_ASSIGN_OR_RETURN(library->instance_, CreateInstance(find));
@@ -150,7 +153,12 @@ void Library::Share() {
 }
 
 Library::~Library() {
+  const common::ForkDelay fork_delay;
   if (owns_instance_ && vk_.vkDestroyInstance != nullptr) vk_.vkDestroyInstance(instance_, nullptr);
+  if (user_ != nullptr && instance_ != VK_NULL_HANDLE && !owns_instance_) {
+    common::VendorUsers::Keep(std::move(user_));
+  }
+  user_.reset();
 }
 
 }  // namespace halyard::vulkan

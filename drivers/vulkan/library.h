@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "drivers/common/fork.h"
 
 // Every function that the driver calls. A device's come straight from its vendor, which saves the
 // loader's indirection.
@@ -131,8 +132,12 @@ class Library {
   void Abandon() { owns_instance_ = false; }
   // Leaves the instance alive for good, for every later library of the process to use.
   void Share();
+  // Says that the instance has only software devices. A child may then make one of its own, which
+  // with a GPU would share the parent's connection to the kernel's driver.
+  void AllowForkedChildren() { user_.reset(); }
 
  private:
+  common::VendorUsers::User user_;
   VkInstance instance_ = VK_NULL_HANDLE;
   bool owns_instance_ = false;
   Symbols vk_;

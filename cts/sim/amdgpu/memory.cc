@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "cts/sim/amdgpu/error.h"
+#include "cts/sim/amdgpu/seam.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): LeakSanitizer's, where the process has it.
 extern "C" [[gnu::weak]] void __lsan_register_root_region(const void* start, size_t size);
@@ -44,7 +45,7 @@ uint64_t EndOf(const Allocation& allocation) {
 
 Memory::Memory(const Settings& settings)
     : settings_(settings),
-      file_(memfd_create("halyard-sim-amd", MFD_CLOEXEC)),
+      file_(memfd_create(kDeviceFile, MFD_CLOEXEC)),
       next_offset_(DoorbellOffset(kMostGpus, 0)),
       page_tables_(settings.gpus),
       card_usage_(settings.gpus) {

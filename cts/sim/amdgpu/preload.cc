@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <linux/kfd_ioctl.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 #include <xf86drm.h>
 
 #include <atomic>
@@ -62,6 +63,16 @@ const char* After(const char* prefix, const char* path) {
   return std::strncmp(path, prefix, length) == 0 ? path + length : nullptr;
 }
 
+// Whether a link in /proc/self/fd leads to the simulator's file, be it this process's or a
+// parent's.
+bool LinksToDevice(const char* path) {
+  char target[64] = {};
+  if (After("/proc/self/fd/", path) == nullptr) return false;
+  if (NEXT(readlink)(path, target, sizeof(target) - 1) < 0) return false;
+  const char* name = After("/memfd:", target);
+  return name != nullptr && After(amdgpu::kDeviceFile, name) != nullptr;
+}
+
 // The real folder that stands for the topology's list of nodes, which ROCr only counts.
 thread_local constinit DIR* node_listing = nullptr;
 thread_local constinit int unlisted_nodes = 0;
@@ -93,10 +104,25 @@ int ioctl(int descriptor, unsigned long request, ...) noexcept {
   va_start(rest, request);
   void* arguments = va_arg(rest, void*);
   va_end(rest);
-  if (_IOC_TYPE(request) == AMDKFD_IOCTL_BASE && IsDevice(descriptor)) {
-    return Simulator().ioctl(request, arguments);
+  if (_IOC_TYPE(request) == AMDKFD_IOCTL_BASE) {
+    if (IsDevice(descriptor)) return Simulator().ioctl(request, arguments);
+    char path[32];
+    std::snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
+    // The kernel's driver refuses a descriptor that came through a fork.
+    if (LinksToDevice(path)) {
+      errno = EBADF;
+      return -1;
+    }
   }
   return NEXT(ioctl)(descriptor, request, arguments);
+}
+
+ssize_t readlink(const char* path, char* target, size_t size) noexcept {
+  if (!LinksToDevice(path)) return NEXT(readlink)(path, target, size);
+  constexpr char kDevice[] = "/dev/kfd";
+  const size_t length = size < sizeof(kDevice) ? size : sizeof(kDevice) - 1;
+  std::memcpy(target, kDevice, length);
+  return static_cast<ssize_t>(length);
 }
 
 FILE* fopen(const char* path, const char* mode) {

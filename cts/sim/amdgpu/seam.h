@@ -10,6 +10,9 @@ namespace halyard::sim::amdgpu {
 inline constexpr char kTopologyFolder[] = "/sys/devices/virtual/kfd/kfd/topology/";
 inline constexpr int kFirstRenderMinor = 128;
 
+// The name of the memory file that stands for /dev/kfd and the render nodes.
+inline constexpr char kDeviceFile[] = "halyard-sim-amd";
+
 // What libdrm tells of a card.
 struct RenderNode {
   bool is_before_gfx9 = false;

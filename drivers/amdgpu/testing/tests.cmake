@@ -33,6 +33,7 @@ endif()
 
 add_executable(halyard_amdgpu_test
   ${PROJECT_SOURCE_DIR}/cts/main.cc
+  ${PROJECT_SOURCE_DIR}/drivers/common/guest_test.cc
   ${PROJECT_SOURCE_DIR}/drivers/common/testing/process.cc
   buffer_test.cc
   commands_test.cc

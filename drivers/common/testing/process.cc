@@ -1,5 +1,8 @@
 #include "drivers/common/testing/process.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
@@ -37,8 +40,32 @@ void InFreshProcess(const std::map<std::string, std::string>& variables,
   }
 }
 
+void InForkedChild(absl::FunctionRef<void()> body) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(absl::ToInt64Seconds(kPatience));
+    RunAndReport(body);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+// A child runs the exit handlers of Halyard and the vendors. Those of the test program come after
+// this one, and would wait for its threads.
+void PrepareForChildren() {
+  static const pid_t parent = getpid();
+  on_exit(
+      [](int status, void*) {
+        if (getpid() != parent) _exit(status);
+      },
+      nullptr);
+}
+
+std::string DriverName() { return DeviceUri().substr(0, DeviceUri().find(':')); }
+
 DriverInfo ListDriver() {
-  const std::string name = DeviceUri().substr(0, DeviceUri().find(':'));
+  const std::string name = DriverName();
   const std::vector<DriverInfo> drivers = ListDevices();
   return drivers.at(std::ranges::find(drivers, name, &DriverInfo::name) - drivers.begin());
 }

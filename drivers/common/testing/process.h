@@ -16,6 +16,14 @@ namespace halyard::cts {
 void InFreshProcess(const std::map<std::string, std::string>& variables,
                     absl::FunctionRef<void()> body);
 
+// Runs `body` in a forked child, which then calls `exit`. A test that uses it must be in a fresh
+// process, and call `PrepareForChildren` before it first uses a vendor.
+void InForkedChild(absl::FunctionRef<void()> body);
+void PrepareForChildren();
+
+// The name of the driver that --device names.
+std::string DriverName();
+
 // The entry in `ListDevices()` of the driver that --device names.
 DriverInfo ListDriver();
 
