@@ -14,6 +14,7 @@ halyard_add_library(halyard_amdgpu
     markers.cc
     packet_ring.cc
     queue.cc
+    queue_pool.cc
     tickets.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_amd_common halyard_driver_common halyard_hsa_headers absl::cleanup

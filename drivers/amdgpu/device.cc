@@ -31,6 +31,10 @@ class Device final : public driver::Device {
 
   absl::Status Start() { return queues_.Create(); }
 
+  void AmendInfo(DeviceInfo& info) const override {
+    if (queues_.AreIntercepted()) info.capabilities.device_indirect_dispatch = false;
+  }
+
   std::vector<driver::Queue*> queues() override { return queues_.all(); }
 
   // Device memory is never mapped, even where the BAR would allow it: the host reads it slowly.

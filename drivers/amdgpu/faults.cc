@@ -75,11 +75,10 @@ void Faults::Release::operator()(Faults* faults) const {
   delete faults;
 }
 
-void Faults::OnQueueError(hsa_status_t error, hsa_queue_t* /*queue*/, void* faults) {
-  Faults& self = *static_cast<Faults*>(faults);
-  const std::string cause = absl::StrCat("a queue error, ", self.hsa_->Describe(error));
+void Faults::NoteQueueError(hsa_status_t error) {
+  const std::string cause = absl::StrCat("a queue error, ", hsa_->Describe(error));
   driver::MutexLock lock(watchers.mutex);
-  self.Raise(cause, /*halts=*/false);
+  Raise(cause, /*halts=*/false);
 }
 
 absl::Status Faults::cause() const { return absl::DataLossError(cause_); }

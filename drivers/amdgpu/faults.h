@@ -30,8 +30,7 @@ class Faults {
   // DataLoss if the GPU is halted.
   static absl::StatusOr<Handle> Watch(std::shared_ptr<const Library> hsa, hsa_agent_t agent);
 
-  // The callback for hsa_queue_create, whose data is a `Faults`.
-  static void OnQueueError(hsa_status_t error, hsa_queue_t* queue, void* faults);
+  void NoteQueueError(hsa_status_t error);
 
   bool raised() const { return raised_.load(std::memory_order_acquire); }
   bool halted() const { return halted_.load(std::memory_order_acquire); }

@@ -1,8 +1,10 @@
 #include "drivers/amdgpu/feeder.h"
 
+#include <chrono>
 #include <optional>
 #include <utility>
 
+#include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {
@@ -16,6 +18,15 @@ Feeder::Feeder(const Context& context, size_t index, const Tickets& tickets, uin
       markers_(context.hsa),
       kernargs_(context),
       ring_(context) {}
+
+// The core has seen all the tickets complete, but a marker may follow the last. A queue that is not
+// known to be idle is stopped with its ring.
+Feeder::~Feeder() {
+  if (ring_.queue() == nullptr || has_backlog() || tickets_.completed() < placed_ticket_) return;
+  driver::Spinner spinner(std::chrono::seconds(1));
+  while (!markers_.AreComplete() && !context_.faults->raised() && spinner.Spin()) continue;
+  if (markers_.AreComplete() && !context_.faults->raised()) ring_.GiveBack();
+}
 
 absl::Status Feeder::Create() {
   if (!context_.agent.has_barrier_value) HALYARD_RETURN_IF_ERROR(markers_.Create());

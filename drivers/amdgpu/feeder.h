@@ -31,6 +31,7 @@ class Feeder {
 
   // `refusal` is as in `Execution`.
   Feeder(const Context& context, size_t index, const Tickets& tickets, uint64_t refusal);
+  ~Feeder();
 
   absl::Status Create();
 
@@ -46,6 +47,7 @@ class Feeder {
 
   // As `PacketRing::Stop`.
   void Stop() { ring_.Stop(); }
+  bool IsIntercepted() const { return ring_.IsIntercepted(); }
 
  private:
   struct Job {

@@ -1,13 +1,16 @@
 #include "drivers/amdgpu/library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "drivers/amdgpu/queue_pool.h"
 #include "drivers/common/amd/rocr_users.h"
 #include "drivers/common/float_mode.h"
 #include "drivers/common/fork.h"
@@ -32,6 +35,14 @@ struct Session {
 };
 
 constinit Session session;
+
+// ROCr does not tell how many users it has. HIP is the usual one, and never stops it.
+bool IsHipLoaded() {
+  const auto is_hip = [](dl_phdr_info* library, size_t, void*) -> int {
+    return std::strstr(library->dlpi_name, "libamdhip64") != nullptr;
+  };
+  return dl_iterate_phdr(is_hip, nullptr) != 0;
+}
 
 absl::StatusCode CodeOf(hsa_status_t result) {
   switch (result) {
@@ -69,10 +80,13 @@ Library::~Library() {
   {
     driver::MutexLock lock(session.mutex);
     if (--session.libraries > 0 || !session.has_handler) return;
-    shut_down();
-    session.is_open = false;
-    session.has_handler = false;  // Others may restart ROCr before the next session.
-    if (!IsRunning()) return;
+    if (!(session.began_as_guest || IsHipLoaded()) || !HasIdleQueues()) {
+      DestroyIdleQueues(*this);
+      shut_down();
+      session.is_open = false;
+      session.has_handler = false;  // Others may restart ROCr before the next session.
+      if (!IsRunning()) return;
+    }
   }
   KeepThisCodeLoaded();
 }

@@ -13,7 +13,8 @@
 namespace halyard::amdgpu {
 
 // It keeps ROCr running. Restarting that is slow and upsets profilers, so the last `Library` stops
-// it only if there is an event handler to be rid of. The file is never unloaded.
+// it only if there is an event handler to be rid of. Nor does it where ROCr has other users and
+// Halyard has idle queues, which must not be destroyed under them. The file is never unloaded.
 class Library : public Symbols {
  public:
   // Loads and starts it. Unavailable, with the reason, if that fails.

@@ -1,10 +1,12 @@
 #include <hsa/hsa.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -97,7 +99,57 @@ TEST(LibraryTest, AnotherUserOfRocrMayStartAndStopItAtAnyTime) {
       ASSERT_EQ(HALYARD_ROCR(hsa_shut_down)(), HSA_STATUS_SUCCESS);
       ExpectWorks(device);
     }
-    ExpectSoon([] { return !RocrIsRunning(); });
+    ExpectWorks(Must(OpenDevice("amdgpu")));
+  });
+}
+
+// ROCr then looks at every queue that it has ever made. Freed memory is overwritten here.
+void ExpectSurvivesExhaustion(const char* survivor_uri) {
+  mallopt(M_PERTURB, 0xa5);
+  std::optional<Device> released = Must(OpenDevice("amdgpu://0"));
+  const Device survivor = Must(OpenDevice(survivor_uri));
+  ExpectWorks(*released);
+  const uint64_t queues = Simulator().count_gpu(0).live_queues;
+  released.reset();
+  Simulator().limit_allocations(0);
+  ExpectError(survivor.Allocate(64 * kMiB), kResourceExhausted);
+  Simulator().limit_allocations(-1);
+  EXPECT_EQ(Simulator().count_gpu(0).live_queues, queues);
+  ExpectWorks(survivor);
+}
+
+TEST(LibraryTest, RunningOutOfMemoryAfterADeviceWasReleasedIsOnlyAnError) {
+  WithoutHip({}, [] { ExpectSurvivesExhaustion("amdgpu://0"); });
+  InFreshProcess({}, [] { ExpectSurvivesExhaustion("hip://0"); });
+}
+
+TEST(LibraryTest, LaterDevicesReuseTheQueuesOfAReleasedOneAndHearOfTheirErrors) {
+  WithoutHip({}, [] {
+    const Device keeps_rocr_running = Must(OpenDevice("amdgpu://1"));
+    ExpectWorks(Must(OpenDevice("amdgpu://0")));
+    const uint64_t created = Simulator().count_gpu(0).created_queues;
+    const Device device = Must(OpenDevice("amdgpu://0"));
+    ExpectWorks(device);
+    EXPECT_EQ(Simulator().count_gpu(0).created_queues, created);
+    const Queue queue = Must(device.CreateQueue());
+    Must(
+        queue.Dispatch(Must(Must(device.LoadExecutable(StockFile("v5"))).FindKernel("traps")), {}));
+    ExpectError(queue.Finish(kPatience), kDataLoss, {"HSA_STATUS_ERROR_EXCEPTION"});
+  });
+}
+
+TEST(LibraryTest, IndirectDispatchWorksUnderAProfilerThatInterceptsQueues) {
+  WithoutHip({{"HALYARD_SIM_INTERCEPT_QUEUES", "1"}}, [] {
+    const Device device = Must(OpenDevice("amdgpu"));
+    const Queue queue = Must(device.CreateQueue());
+    const Buffer words = Must(device.Allocate(16));
+    Must(queue.Upload(words, AsBytes(Words{3, 2, 1, 0})));
+    Must(queue.Dispatch(LoadKernel(device, "count"), {.workgroups = Indirect(words)},
+                        {words.Slice(12)}));
+    Await(queue);
+    Words counted(1);
+    Must(queue.Download(std::as_writable_bytes(std::span(counted)), words.Slice(12)));
+    EXPECT_EQ(counted, Words{6});
   });
 }
 

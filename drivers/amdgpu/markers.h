@@ -33,6 +33,11 @@ class Markers {
   // The ticket that the newest marker follows, or 0.
   uint64_t last_ticket() const { return FromNewest(0).ticket; }
 
+  // Whether the GPU has finished all the markers.
+  bool AreComplete() const {
+    return markers_.empty() || hsa_.signal_load_scacquire(FromNewest(0).signal.get()) == 0;
+  }
+
   // The signal for a new marker after this ticket. Nothing while packets may still look at them
   // all.
   std::optional<hsa_signal_t> Add(uint64_t ticket);

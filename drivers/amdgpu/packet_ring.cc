@@ -1,17 +1,18 @@
 #include "drivers/amdgpu/packet_ring.h"
 
+#include <hsa/amd_hsa_signal.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <utility>
 
 #include "drivers/amdgpu/buffer.h"
+#include "drivers/amdgpu/queue_pool.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {
 namespace {
-
-// A full ring is topped up only every few milliseconds, and this much keeps a GPU busy for longer.
-constexpr uint32_t kRingPackets = 8192;
 
 void Publish(const Packet& packet, Packet* slot) {
   auto* words = reinterpret_cast<uint32_t*>(slot);
@@ -23,21 +24,24 @@ void Publish(const Packet& packet, Packet* slot) {
 }  // namespace
 
 absl::Status PacketRing::Create() {
-  constexpr uint32_t kOnDemand = UINT32_MAX;  // ROCr provides scratch once a packet asks for it.
   const Library& hsa = context_.hsa;
-  return hsa.Check(
-      hsa.queue_create(context_.agent.handle, kRingPackets, HSA_QUEUE_TYPE_MULTI,
-                       &Faults::OnQueueError, context_.faults.get(), kOnDemand, kOnDemand, &queue_),
-      "hsa_queue_create");
+  HALYARD_ASSIGN_OR_RETURN(queue_, TakeQueue(hsa, context_.agent.handle, *context_.faults));
+  end_id_ = next_id_ = hsa.queue_add_write_index_screlease(queue_, 0);
+  return absl::OkStatus();
 }
 
-// hsa_queue_inactivate frees what ROCr uses if it has yet to handle an error of this queue, so it
-// serves only after a memory fault, when hsa_queue_destroy waits for a handler that has given up.
 void PacketRing::Stop() {
-  if (queue_ == nullptr) return;
-  const Library& hsa = context_.hsa;
-  const auto stop = context_.faults->halted() ? hsa.queue_inactivate : hsa.queue_destroy;
-  stop(std::exchange(queue_, nullptr));
+  if (queue_ != nullptr) StopQueue(context_.hsa, std::exchange(queue_, nullptr));
+}
+
+void PacketRing::GiveBack() {
+  if (queue_ != nullptr) GiveBackQueue(std::exchange(queue_, nullptr));
+}
+
+// ROCr gives such a queue an ordinary signal for its doorbell.
+bool PacketRing::IsIntercepted() const {
+  const auto* doorbell = reinterpret_cast<const amd_signal_t*>(queue_->doorbell_signal.handle);
+  return doorbell->kind == AMD_SIGNAL_KIND_USER;
 }
 
 std::span<Packet> PacketRing::Stage(std::span<const Packet> packets) {

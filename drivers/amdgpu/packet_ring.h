@@ -32,6 +32,14 @@ class PacketRing {
   // Once this returns, nothing of the queue runs. It must not be used again.
   void Stop();
 
+  // Leaves the queue to a later device. All its packets must have finished. It must not be used
+  // again.
+  void GiveBack();
+
+  // Whether a profiler stands between the ring and the GPU. It copies packets when the doorbell
+  // rings, and so never sees one that a kernel completes later.
+  bool IsIntercepted() const;
+
   // Appends copies, which may be changed until the next call of `Stage` or `Flush`.
   std::span<Packet> Stage(std::span<const Packet> packets);
   Packet& Stage(const Packet& packet) { return staged_.emplace_back(packet); }

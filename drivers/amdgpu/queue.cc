@@ -124,6 +124,8 @@ std::vector<driver::Queue*> Queues::all() const {
   return queues;
 }
 
+bool Queues::AreIntercepted() const { return queues_.front()->feeder().IsIntercepted(); }
+
 bool Queues::IsTroubled() const {
   auto* refusal = static_cast<amd::builtin::Refusal*>(refusal_.get());
   return context_.faults->raised() ||

@@ -26,6 +26,9 @@ class Queues {
 
   std::vector<driver::Queue*> all() const;
 
+  // As `PacketRing::IsIntercepted`.
+  bool AreIntercepted() const;
+
  private:
   class Queue;
 

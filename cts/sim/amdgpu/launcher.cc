@@ -52,6 +52,8 @@ void Prepare(const std::filesystem::path& folder) {
             {"--large-bar", nullptr, kLargeBarVariable, "Let the host reach the cards' memory"},
             {"--no-peers", nullptr, kNoPeersVariable, "Leave out the links between the cards"},
             {"--partitions", nullptr, kPartitionsVariable, "Make the cards partitions of one"},
+            {"--intercept-queues", nullptr, kInterceptQueuesVariable,
+             "Intercept queues as a profiler does"},
         },
     .prepare = Prepare,
 });

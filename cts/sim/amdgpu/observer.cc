@@ -1,5 +1,5 @@
 // Watches the HSA API, through the table that ROCr offers to profilers. Every call goes on to ROCr
-// unchanged.
+// unchanged, unless the settings ask for intercepted queues.
 //
 // A doorbell or a signal is plain memory, and a write to it tells no thread. The packet processor
 // finds each write by polling; seeing the calls lets it sleep long, wake at once, and count
@@ -35,8 +35,8 @@ void Watch(CoreApiTable& table) {
 
 // The vendor's table has gained entries in its middle. So the place of `name` is found by calling
 // ROCr's export, which only jumps through the table, with one entry at a time set to succeed.
-template <typename Hook, auto kEntry, typename Result, typename... Args>
-void WatchByName(AmdExtTable& table, const char* name, Result (*AmdExtTable::*)(Args...)) {
+template <typename Result, typename... Args>
+auto* FindEntry(AmdExtTable& table, const char* name, Result (*AmdExtTable::*)(Args...)) {
   using Function = Result (*)(Args...);
   void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
   const auto exported = reinterpret_cast<Function>(dlsym(rocr, name));
@@ -52,12 +52,21 @@ void WatchByName(AmdExtTable& table, const char* name, Result (*AmdExtTable::*)(
   });
   std::ranges::copy(saved, entries.begin());
   if (entry == entries.end()) Abort("ROCr's table has no entry for ", name);
-  Replace<Hook, kEntry>(*entry);
+  return &*entry;
 }
 
 template <typename Hook, auto kEntry>
 void Watch(AmdExtTable& table, const char* name) {
-  WatchByName<Hook, kEntry>(table, name, kEntry);
+  Replace<Hook, kEntry>(*FindEntry(table, name, kEntry));
+}
+
+// Has all queues made as profilers have theirs. ROCr does not export that function, whose entry
+// comes two before one that it does.
+void InterceptQueues(CoreApiTable& core, AmdExtTable& amd) {
+  const auto* later =
+      FindEntry(amd, "hsa_amd_queue_set_priority", &AmdExtTable::hsa_amd_queue_set_priority_fn);
+  core.hsa_queue_create_fn =
+      reinterpret_cast<decltype(core.hsa_queue_create_fn)>(reinterpret_cast<void*>(*(later - 2)));
 }
 
 void WakeCards() {
@@ -144,6 +153,7 @@ extern "C" bool OnLoad(HsaApiTable* table, uint64_t /*version*/, uint64_t /*fail
   Watch<CountSuccess<&Machine::created_signals>, &Amd::hsa_amd_signal_create_fn>(
       amd, "hsa_amd_signal_create");
   Watch<CountSuccess<&Machine::destroyed_signals>, &Core::hsa_signal_destroy_fn>(core);
+  if (Machine::Get().settings().intercepts_queues) InterceptQueues(core, amd);
   Watch<CreateQueue, &Core::hsa_queue_create_fn>(core);
   return true;
 }

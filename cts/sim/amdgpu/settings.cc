@@ -60,6 +60,7 @@ Settings ReadSettings() {
   settings.large_bar = CountIn(kLargeBarVariable, "0", 1) == 1;
   settings.peers = CountIn(kNoPeersVariable, "0", 1) == 0;
   settings.partitions = CountIn(kPartitionsVariable, "0", 1) == 1;
+  settings.intercepts_queues = CountIn(kInterceptQueuesVariable, "0", 1) == 1;
   return settings;
 }
 

@@ -11,6 +11,7 @@
 
 namespace halyard::sim::amdgpu {
 
+inline constexpr char kInterceptQueuesVariable[] = "HALYARD_SIM_INTERCEPT_QUEUES";
 inline constexpr char kLargeBarVariable[] = "HALYARD_SIM_LARGE_BAR";
 inline constexpr char kNoPeersVariable[] = "HALYARD_SIM_NO_PEERS";
 inline constexpr char kPartitionsVariable[] = "HALYARD_SIM_PARTITIONS";
@@ -30,6 +31,7 @@ struct Settings : CommonSettings {
   bool large_bar = false;
   bool peers = true;
   bool partitions = false;  // Each eight cards are parts of one, as on an MI300X in CPX mode.
+  bool intercepts_queues = false;  // As a profiler does.
 };
 
 // Throws `BadSetting`.

@@ -1,0 +1,31 @@
+// The process's HSA queues. From 6.1 on, ROCr keeps a pointer to each queue that it has destroyed,
+// and follows it when memory runs out. So a queue that still works is kept for the next device.
+
+#ifndef HALYARD_DRIVERS_AMDGPU_QUEUE_POOL_H_
+#define HALYARD_DRIVERS_AMDGPU_QUEUE_POOL_H_
+
+#include <hsa/hsa.h>
+
+#include "absl/status/statusor.h"
+#include "drivers/amdgpu/faults.h"
+#include "drivers/amdgpu/library.h"
+
+namespace halyard::amdgpu {
+
+// Gives an idle queue, whose errors go to `faults` until it is given back or stopped.
+absl::StatusOr<hsa_queue_t*> TakeQueue(const Library& hsa, hsa_agent_t agent, Faults& faults);
+
+// The queue must have finished all its packets.
+void GiveBackQueue(hsa_queue_t* queue);
+
+// Ends a queue that has been taken. Once this returns, nothing of it runs.
+void StopQueue(const Library& hsa, hsa_queue_t* queue);
+
+bool HasIdleQueues();
+
+// Call it just before stopping ROCr.
+void DestroyIdleQueues(const Library& hsa);
+
+}  // namespace halyard::amdgpu
+
+#endif  // HALYARD_DRIVERS_AMDGPU_QUEUE_POOL_H_
