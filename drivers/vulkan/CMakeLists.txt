@@ -12,9 +12,11 @@ halyard_add_library(halyard_vulkan
     encoder.cc
     executable.cc
     library.cc
+    loop_check.cc
     memory_types.cc
     module.cc
     module_limits.cc
+    parent_threads.cc
     physical_device.cc
     pipeline.cc
     queue.cc
@@ -22,10 +24,12 @@ halyard_add_library(halyard_vulkan
     recording_pool.cc
     reflection.cc
     requirements.cc
+    wide_clock.cc
     workgroup.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers spirv-cross-core)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
+halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/widen_timestamp.spvasm)
 target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)
 # Vulkan's structures are meant to be zero but for the members that are named.
 target_compile_options(halyard_vulkan PRIVATE -Wno-missing-field-initializers)
@@ -55,6 +59,7 @@ if(HALYARD_BUILD_PROGRAMS)
       driver_test.cc
       encoder_test.cc
       executable_test.cc
+      loop_check_test.cc
       module_limits_test.cc
       native_test.cc
       process_test.cc
@@ -62,6 +67,7 @@ if(HALYARD_BUILD_PROGRAMS)
       reflection_test.cc
       requirements_test.cc
       testing/fixture.cc
+      wide_clock_test.cc
     LIBRARIES halyard halyard_vulkan_shim SPIRV-Tools-static absl::cleanup absl::strings)
   target_compile_definitions(halyard_vulkan_test PRIVATE
     HALYARD_GLSLC="${HALYARD_GLSLC}"

@@ -47,6 +47,9 @@ class Context {
   // A number that this context gives only once. Handles and addresses do come back.
   uint64_t NextSerial() const { return next_serial_.fetch_add(1, std::memory_order_relaxed); }
 
+  // Kernels set it under `Workarounds::check_loops`.
+  const std::atomic<uint32_t>& loops_were_cut() const { return loops_were_cut_; }
+
   // Stands for one of the device's allocations, of which it may allow as few as 4,096.
   // ResourceExhausted if all are in use.
   absl::StatusOr<std::shared_ptr<const void>> CountAllocation() const;
@@ -70,6 +73,7 @@ class Context {
   VkDevice device_ = VK_NULL_HANDLE;
   mutable std::atomic<uint64_t> next_serial_ = 1;
   mutable std::atomic<uint32_t> allocations_ = 0;
+  std::atomic<uint32_t> loops_were_cut_ = 0;
   std::unique_ptr<common::ExitGate> gate_;
 };
 

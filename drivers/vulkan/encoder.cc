@@ -30,9 +30,14 @@ bool NeedsKernel(const driver::FillCommand& fill) {
   return fill.pattern >> 32 != static_cast<uint32_t>(fill.pattern);
 }
 
-VkPipelineStageFlags StagesOf(const driver::Command& command) {
+bool HasNarrowTimestamps(const Context& context) { return context.physical().timestamp_bits < 64; }
+
+VkPipelineStageFlags StagesOf(const driver::Command& command, const Context& context) {
   if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
     return std::holds_alternative<Counts>(dispatch->workgroups) ? kCompute : kCompute | kIndirect;
+  }
+  if (std::holds_alternative<driver::TimestampCommand>(command.action)) {
+    return HasNarrowTimestamps(context) ? kTransfer | kCompute : kTransfer;
   }
   const auto* fill = std::get_if<driver::FillCommand>(&command.action);
   return fill != nullptr && NeedsKernel(*fill) ? kCompute : kTransfer;
@@ -89,9 +94,9 @@ Demand Demand::Of(const driver::CommandList& list) {
   // flushing other caches. Barriers chain, so a group still sees the writes of all before it.
   VkPipelineStageFlags before = 0;
   for (auto first = list.commands.begin(); first != list.commands.end();) {
-    VkPipelineStageFlags stages = StagesOf(*first);
+    VkPipelineStageFlags stages = StagesOf(*first, context_);
     auto end = first + 1;
-    for (; end != list.commands.end() && !end->barrier; ++end) stages |= StagesOf(*end);
+    for (; end != list.commands.end() && !end->barrier; ++end) stages |= StagesOf(*end, context_);
     if (before != 0) Barrier(before, stages);
     for (; first != end; ++first) {
       HALYARD_RETURN_IF_ERROR(
@@ -213,6 +218,18 @@ absl::Status Encoder::Add(const driver::DispatchCommand& dispatch) {
   vk_.vkCmdCopyQueryPoolResults(target_.commands, target_.queries, query, 1, buffer.handle(),
                                 buffer.OffsetOf(to.address), sizeof(uint64_t),
                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+  return HasNarrowTimestamps(context_) ? WidenTimestamp(to.address) : absl::OkStatus();
+}
+
+absl::Status Encoder::WidenTimestamp(uint64_t address) {
+  HALYARD_ASSIGN_OR_RETURN(const Pipeline* pipeline, builtins_.WidenTimestamp());
+  HALYARD_ASSIGN_OR_RETURN(const WidenArguments arguments, builtins_.clock().ArgumentsFor(address));
+  // It also reads what the kernel of the last timestamp has written.
+  Barrier(kTransfer | kCompute, kCompute);
+  Bind(*pipeline);
+  vk_.vkCmdPushConstants(target_.commands, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                         sizeof(arguments), &arguments);
+  vk_.vkCmdDispatch(target_.commands, 1, 1, 1);
   return absl::OkStatus();
 }
 

@@ -62,6 +62,7 @@ class Encoder {
   absl::Status Add(const driver::TimestampCommand& timestamp);
 
   absl::Status FillWithKernel(const driver::Range& to, uint64_t pattern);
+  absl::Status WidenTimestamp(uint64_t address);
   void Bind(const Pipeline& pipeline);
   absl::Status BindDescriptors(const Kernel& kernel, const driver::DispatchCommand& dispatch);
   void Push(const Kernel& kernel, const driver::DispatchCommand& dispatch);

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "drivers/vulkan/loop_check.h"
 #include "drivers/vulkan/requirements.h"
 #include "drivers/vulkan/workgroup.h"
 #include "halyard/driver/align.h"
@@ -160,7 +161,10 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(
   const KernelLayout& layout = program_.layouts[index];
   const Module& module = program_.modules[layout.module];
   const EntryPoint& entry = module.entry_points()[layout.entry_point];
-  const std::vector<uint32_t> code = module.Edit(entry, layout.edits);
+  std::vector<uint32_t> code = module.Edit(entry, layout.edits);
+  if (context_.physical().workarounds.check_loops) {
+    AddLoopCheck(code, entry.function, reinterpret_cast<uintptr_t>(&context_.loops_were_cut()));
+  }
 
   PipelineSource source = {.code = code, .entry_point = entry.name.c_str(), .constants = constants};
   for (const DescriptorKind kind : layout.descriptors) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "drivers/vulkan/parent_threads.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -111,6 +112,7 @@ absl::Status Error(VkResult result, const char* call) {
 absl::StatusOr<std::unique_ptr<Library>> Library::Open() {
   auto library = std::make_unique<Library>();
   HALYARD_ASSIGN_OR_RETURN(library->user_, gpu_users.Join("the GPU's Vulkan driver"));
+  StandInForParentThreads();
   // The bare name finds a loader that the process already has. It is never closed: vendors leave
   // threads and exit handlers behind.
   void* loader = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

@@ -15,7 +15,6 @@
 namespace halyard::vulkan {
 namespace {
 
-constexpr uint32_t kHeaderWords = 5;
 constexpr uint32_t kVersion16 = 0x10600;
 constexpr uint32_t kAddressBytes = 8;
 

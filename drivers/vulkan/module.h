@@ -19,6 +19,8 @@
 
 namespace halyard::vulkan {
 
+inline constexpr uint32_t kHeaderWords = 5;
+
 // The words of one instruction, the first included.
 class Instruction {
  public:

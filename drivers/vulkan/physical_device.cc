@@ -17,17 +17,21 @@
 namespace halyard::vulkan {
 namespace {
 
-Workarounds WorkaroundsFor(uint32_t vendor, VkDriverId driver, DeviceKind kind) {
+Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDriverId driver,
+                           DeviceKind kind) {
   constexpr uint32_t kNvidia = 0x10de;
   Workarounds workarounds;
   // Lavapipe, seen in Mesa 22.3: a transfer's length passes through a signed 32-bit integer.
   if (driver == VK_DRIVER_ID_MESA_LLVMPIPE) workarounds.max_transfer_bytes = uint64_t{1} << 30;
+  // Lavapipe, seen in Mesa 22.3 and not in 26.2: a kernel's loops end after 65,535 iterations.
+  workarounds.check_loops = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
+                            properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0);
   // NVIDIA, reported in 2023 with no fixed version known: a fill of over 4 KiB may write from the
   // multiple of 16 below its offset, and so also stop short.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) workarounds.fill_alignment_bytes = 16;
   // NVIDIA, reported in 2026 with no fixed version known: once a process has destroyed about ten
   // instances, the next one fails or computes wrong results.
-  if (vendor == kNvidia) workarounds.share_instance = true;
+  if (properties.vendorID == kNvidia) workarounds.share_instance = true;
   // Mesa's drivers for Intel and AMD, since 22.0: a reset of the GPU raises the semaphores of the
   // work that it killed. A wait asks the kernel about resets, but reading the counter does not.
   if (driver == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA || driver == VK_DRIVER_ID_MESA_RADV) {
@@ -153,7 +157,7 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
       (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) {
     device.max_fixed_subgroups = v13.maxComputeWorkgroupSubgroups;
   }
-  device.workarounds = WorkaroundsFor(properties.properties.vendorID, v12.driverID, info.kind);
+  device.workarounds = WorkaroundsFor(properties.properties, v12.driverID, info.kind);
 }
 
 }  // namespace
@@ -189,7 +193,8 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
   if (!family) return unusable("has no compute queue");
   device.queue_family = *family;
   device.queue_count = std::min(families[*family].queueCount, kMaxQueues);
-  device.info.capabilities.timestamps = families[*family].timestampValidBits > 0;
+  device.timestamp_bits = families[*family].timestampValidBits;
+  device.info.capabilities.timestamps = device.timestamp_bits > 0;
   return device;
 }
 

@@ -38,6 +38,8 @@ struct Workarounds {
   bool confirm_progress = false;
   // The process makes one instance, and never destroys it.
   bool share_instance = false;
+  // Each kernel with a loop reports whether that was cut short, to an address of the host's.
+  bool check_loops = false;
 };
 
 struct PhysicalDevice {
@@ -55,6 +57,7 @@ struct PhysicalDevice {
   Workarounds workarounds = {};
   uint32_t queue_family = 0;
   uint32_t queue_count = 0;
+  uint32_t timestamp_bits = 0;  // 0, or from 36 to 64.
   // The most subgroups in a workgroup for which a pipeline can fix their size; 0 if none can.
   uint32_t max_fixed_subgroups = 0;
 };

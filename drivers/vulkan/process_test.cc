@@ -56,7 +56,9 @@ TEST_F(CallerTest, ExecutablesTakeNoDescriptorsAndShareNoGlobals) {
   for (int i = 0; i < 10; ++i) load_and_run();
   EXPECT_LE(common::CountDescriptors(), before);
   for (const Executable& program : programs) {
-    EXPECT_THAT(Read(Must(program.FindGlobal("total"))), testing::ElementsAre(1));
+    Words total(1);
+    Must(queue_.Download(std::as_writable_bytes(std::span(total)), program.FindGlobal("total")));
+    EXPECT_EQ(total, Words{1});
   }
 }
 
@@ -75,6 +77,10 @@ int StatusOfChild(absl::FunctionRef<bool()> body) {
   return status;
 }
 
+bool HasGpu() { return Must(OpenDevice("vulkan")).info().kind != DeviceKind::kSoftwareGpu; }
+
+constexpr char kStoreSeven[] = "layout(binding = 0) buffer A { uint a; }; void main() { a = 7; }";
+
 bool OpensAndRuns(const Image& module) {
   const Device device = Must(OpenDevice("vulkan"));
   const Queue queue = Must(device.CreateQueue());
@@ -85,10 +91,8 @@ bool OpensAndRuns(const Image& module) {
 }
 
 TEST(ChildTest, ExitsOrUsesLavapipeWhileItsParentOpensUsesAndReleasesDevices) {
-  const Image module = Compile("layout(binding = 0) buffer A { uint a; }; void main() { a = 7; }");
-  if (Must(OpenDevice("vulkan")).info().kind != DeviceKind::kSoftwareGpu) {
-    GTEST_SKIP() << "this machine has a GPU";
-  }
+  const Image module = Compile(kStoreSeven);
+  if (HasGpu()) GTEST_SKIP() << "this machine has a GPU";
   const std::jthread busy([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) EXPECT_TRUE(OpensAndRuns(module));
   });
@@ -96,6 +100,17 @@ TEST(ChildTest, ExitsOrUsesLavapipeWhileItsParentOpensUsesAndReleasesDevices) {
     EXPECT_EQ(StatusOfChild([] { return true; }), 0);
     EXPECT_EQ(StatusOfChild([&] { return OpensAndRuns(module); }), 0);
   }
+}
+
+TEST(ChildTest, ExitsAfterUsingLavapipeThoughItsParentsHasManyThreads) {
+  const Image module = Compile(kStoreSeven);
+  if (HasGpu()) GTEST_SKIP() << "this machine has a GPU";
+  const auto open_and_fork = [&] {
+    setenv("LP_NUM_THREADS", "16", /*replace=*/1);
+    const Device device = Must(OpenDevice("vulkan"));
+    return OpensAndRuns(module) && StatusOfChild([&] { return OpensAndRuns(module); }) == 0;
+  };
+  EXPECT_EQ(StatusOfChild(open_and_fork), 0);
 }
 
 bool IsToldOfTheFork() {

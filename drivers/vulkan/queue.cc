@@ -39,6 +39,7 @@ void Queue::Stop(const All& all, const absl::Status& reason) {
 Queue::Queue(const Context& context, Builtins& builtins, const All& all,
              Owned<VkSemaphore> timeline, Owned<VkCommandPool> command_pool)
     : context_(context),
+      clock_(builtins.clock()),
       all_(all),
       index_(static_cast<uint32_t>(all.size())),
       timeline_(std::move(timeline)),
@@ -59,6 +60,7 @@ absl::Status Queue::TrySubmit(const driver::Submission& submission) {
   const driver::MutexLock lock(mutex_);
   HALYARD_RETURN_IF_ERROR(loss_);
   HALYARD_ASSIGN_OR_RETURN(const CommandBuffers commands, Prepare(submission));
+  clock_.Advance();
 
   std::array<VkSemaphore, kMaxQueues> semaphores;
   std::array<uint64_t, kMaxQueues> values;
@@ -133,6 +135,11 @@ absl::StatusOr<uint64_t> Queue::ReadTimeline(uint64_t awaited) {
   if (value > submitted_.load(std::memory_order_acquire)) {
     return absl::DataLossError(
         "the Vulkan device is lost: its semaphore passed all submitted work");
+  }
+  if (context_.loops_were_cut().load(std::memory_order_relaxed) != 0) {
+    return absl::DataLossError(
+        "this lavapipe ended a kernel's loops after 65,535 iterations in all, so its results are "
+        "wrong; Mesa 26.2 has no such limit");
   }
   if (context_.physical().workarounds.confirm_progress &&
       value > std::max(awaited, completed_.load(std::memory_order_relaxed))) {

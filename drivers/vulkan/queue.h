@@ -18,6 +18,7 @@
 #include "drivers/vulkan/context.h"
 #include "drivers/vulkan/recording.h"
 #include "drivers/vulkan/recording_pool.h"
+#include "drivers/vulkan/wide_clock.h"
 #include "halyard/driver/queue.h"
 #include "halyard/driver/thread.h"
 
@@ -58,6 +59,7 @@ class Queue final : public driver::Queue {
   absl::Status Lose(absl::Status error) const ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Context& context_;
+  WideClock& clock_;
   const All& all_;
   const uint32_t index_;
   VkQueue queue_ = VK_NULL_HANDLE;

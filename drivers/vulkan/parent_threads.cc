@@ -1,0 +1,51 @@
+#include "drivers/vulkan/parent_threads.h"
+
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "halyard/driver/thread.h"
+
+namespace halyard::vulkan {
+namespace {
+
+constinit std::atomic<bool> has_started_vulkan = false;
+constinit thread_local uint64_t stacks_at_fork = 0;
+
+// The stacks that this process has inherited, and how many of them have a thread again. A fork does
+// not find the mutex locked, since it is taken within a `ForkDelay`.
+constinit driver::Mutex stacks_mutex;
+constinit uint64_t inherited_stacks = 0;
+constinit uint64_t taken_stacks = 0;
+
+void CountStacks() {
+  constexpr uint64_t kSpareStacks = 8;  // glibc also keeps a few of threads that have ended.
+  struct stat tasks = {};
+  // That folder has a link for each thread.
+  const bool is_counted = has_started_vulkan && stat("/proc/self/task", &tasks) == 0;
+  stacks_at_fork = is_counted ? tasks.st_nlink + kSpareStacks : 0;
+}
+
+void InheritStacks() {
+  inherited_stacks += stacks_at_fork;
+  taken_stacks = 0;
+}
+
+[[gnu::constructor]] void CountStacksAtForks() {
+  pthread_atfork(CountStacks, nullptr, InheritStacks);
+}
+
+}  // namespace
+
+void StandInForParentThreads() {
+  has_started_vulkan = true;
+  driver::MutexLock lock(stacks_mutex);
+  for (; taken_stacks < inherited_stacks; ++taken_stacks) {
+    pthread_t ignored = {};
+    pthread_create(&ignored, nullptr, [](void*) -> void* { return nullptr; }, nullptr);
+  }
+}
+
+}  // namespace halyard::vulkan
