@@ -8,8 +8,8 @@ halyard_add_test(halyard_driver_common_test
 
 # halyard_add_stream_test(<name> <file>...)
 function(halyard_add_stream_test name)
-  set(shared commands_test.cc device_test.cc driver_test.cc guest_test.cc queue_test.cc
-    testing/fixture.cc testing/process.cc)
+  set(shared commands_test.cc constant_test.cc device_test.cc driver_test.cc guest_test.cc
+    queue_test.cc testing/fixture.cc testing/process.cc)
   list(TRANSFORM shared PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
   add_executable(${name} ${PROJECT_SOURCE_DIR}/cts/main.cc ${shared} ${ARGN})
   halyard_set_options(${name})

@@ -98,7 +98,8 @@ class Alarms {
     if (!alarm.stream) {
       HALYARD_ASSIGN_OR_RETURN(alarm.stream, vendor_.CreateStream(StreamPurpose::kAlarm));
     }
-    HALYARD_RETURN_IF_ERROR(tickets.Precede(ticket, alarm.stream.get()));
+    HALYARD_RETURN_IF_ERROR(
+        tickets.TryPrecede(ticket, alarm.stream.get()).value_or(absl::CancelledError()));
     return vendor_.template LaunchHostFunction<&Ring>(alarm.stream.get(), &alarm);
   }
 

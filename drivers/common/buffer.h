@@ -15,6 +15,7 @@ class Buffer : public driver::Buffer {
  public:
   enum class Kind : uint8_t {
     kDevice,
+    kConstant,  // Device memory that only the vendor's own fills and copies may write.
     kHost,
     kHostForKernels,  // The vendor does not know it as one range, so its copies cannot be used.
   };
@@ -28,7 +29,8 @@ class Buffer : public driver::Buffer {
   }
 
   Kind kind() const { return kind_; }
-  bool IsOfAPeerOf(const void* vendor) const { return kind_ == Kind::kDevice && vendor_ != vendor; }
+  bool is_on_device() const { return kind_ == Kind::kDevice || kind_ == Kind::kConstant; }
+  bool IsOfAPeerOf(const void* vendor) const { return is_on_device() && vendor_ != vendor; }
 
  private:
   Kind kind_;

@@ -17,6 +17,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "drivers/common/builtins.h"
+#include "drivers/common/constants.h"
 #include "drivers/common/graph.h"
 #include "drivers/common/vendor.h"
 #include "halyard/driver/commands.h"
@@ -57,23 +58,32 @@ class CompiledCommands final : public driver::CompiledCommands {
   // Makes the first graph now, unless it has to wait for a table. Needs a scope.
   static absl::StatusOr<std::unique_ptr<CompiledCommands>> Create(const Vendor& vendor,
                                                                   const Builtins<Vendor>& builtins,
-                                                                  const driver::CommandList& list) {
+                                                                  const driver::CommandList& list,
+                                                                  Destinations destinations) {
     std::unique_ptr<Instance> first;
     if (Vendor::kPatchesGraphs || list.slot_count == 0) {
       const std::vector<reference::Binding> nulls(list.slot_count);
       HALYARD_ASSIGN_OR_RETURN(first, Instance::Create(vendor, builtins, list, nulls));
     }
-    return std::make_unique<CompiledCommands>(vendor, builtins, list, std::move(first));
+    return std::make_unique<CompiledCommands>(vendor, builtins, list, std::move(destinations),
+                                              std::move(first));
   }
 
   CompiledCommands(const Vendor& vendor, const Builtins<Vendor>& builtins,
-                   const driver::CommandList& list, std::unique_ptr<Instance> first)
-      : vendor_(vendor), builtins_(builtins), list_(list), first_(std::move(first)) {}
+                   const driver::CommandList& list, Destinations destinations,
+                   std::unique_ptr<Instance> first)
+      : vendor_(vendor),
+        builtins_(builtins),
+        list_(list),
+        destinations_(std::move(destinations)),
+        first_(std::move(first)) {}
 
   // The graph that a queue is to launch as `ticket`, or null if launches have to do. Called by its
   // submitting thread, in a scope. `completed` is one of its tickets that is complete.
-  absl::StatusOr<Instance*> Choose(size_t queue_index, Table table, uint64_t ticket,
-                                   uint64_t completed) {
+  absl::StatusOr<Instance*> Choose(size_t queue_index, const driver::Bindings& bindings,
+                                   uint64_t ticket, uint64_t completed) {
+    if (destinations_.AreBoundToAConstant(bindings)) return nullptr;
+    const Table table = bindings.ranges;
     Graphs& graphs = queues_[queue_index];
     if (!graphs.entries.front().is_used()) {
       driver::MutexLock lock(mutex_);
@@ -134,6 +144,7 @@ class CompiledCommands final : public driver::CompiledCommands {
   const Vendor& vendor_;
   const Builtins<Vendor>& builtins_;
   const driver::CommandList& list_;
+  const Destinations destinations_;
   driver::Mutex mutex_;
   std::unique_ptr<Instance> first_ ABSL_GUARDED_BY(mutex_);  // For the queue that asks first.
   std::array<Graphs, kQueueCount> queues_;

@@ -12,12 +12,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "drivers/common/alarms.h"
 #include "drivers/common/buffer.h"
 #include "drivers/common/builtins.h"
 #include "drivers/common/commands.h"
+#include "drivers/common/constants.h"
 #include "drivers/common/executable.h"
 #include "drivers/common/float_mode.h"
 #include "drivers/common/library.h"
@@ -30,7 +32,7 @@
 namespace halyard::stream {
 
 template <typename Vendor>
-class Device final : public driver::Device {
+class Device final : public driver::Device, private Streams {
  public:
   static absl::StatusOr<std::unique_ptr<driver::Device>> Open(std::shared_ptr<const Vendor> vendor,
                                                               const DeviceInfo& info) {
@@ -78,7 +80,7 @@ class Device final : public driver::Device {
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(std::span<std::byte> memory) override {
     const Scope scope(*vendor_);
     LoadBuiltinsEarly();
-    return Vendor::Import(vendor_, memory);
+    return Vendor::Import(vendor_, *this, memory);
   }
 
   // Only the ends are checked, since an allocator may map several allocations side by side.
@@ -113,13 +115,19 @@ class Device final : public driver::Device {
     const size_t commands = list.commands.size();
     if (!vendor_->api().has(Feature::kGraphs)) return nullptr;
     if (commands < rules.min_commands || commands > rules.max_commands) return nullptr;
+    Destinations destinations(list);
+    if (destinations.NameAConstant()) return nullptr;
     const Scope scope(*vendor_);
     if (std::ranges::any_of(list.commands, IsBuiltin)) HALYARD_RETURN_IF_ERROR(builtins_.Load());
-    return CompiledCommands<Vendor>::Create(*vendor_, builtins_, list);
+    return CompiledCommands<Vendor>::Create(*vendor_, builtins_, list, std::move(destinations));
   }
 
  private:
   using Scope = typename Vendor::Scope;
+
+  void WhileIdle(absl::FunctionRef<void()> body) override {
+    WhileAllIdle(queues_.begin(), queues_.end(), body);
+  }
 
   absl::Status Start() {
     const Scope scope(*vendor_);

@@ -83,10 +83,13 @@ class Executable final : public driver::Executable {
   }
 
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override {
+    const GlobalInfo& global = module_.info.globals[index];
     const typename Vendor::Scope scope(vendor_);
     HALYARD_ASSIGN_OR_RETURN(const uint64_t address,
-                             vendor_.FindGlobal(module_.handle.get(), module_.info.globals[index]));
-    return std::make_unique<Buffer>(address, nullptr, Buffer::Kind::kDevice, &vendor_);
+                             vendor_.FindGlobal(module_.handle.get(), global));
+    const bool is_protected = global.constant && !Vendor::kKernelsWriteConstants;
+    return std::make_unique<Buffer>(
+        address, nullptr, is_protected ? Buffer::Kind::kConstant : Buffer::Kind::kDevice, &vendor_);
   }
 
  private:

@@ -8,12 +8,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <variant>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "drivers/common/alarms.h"
+#include "drivers/common/backlog.h"
 #include "drivers/common/buffer.h"
 #include "drivers/common/builtins.h"
 #include "drivers/common/commands.h"
+#include "drivers/common/constants.h"
 #include "drivers/common/launch_builder.h"
 #include "drivers/common/tickets.h"
 #include "drivers/common/vendor.h"
@@ -34,13 +38,17 @@ class Queue final : public driver::Queue {
   // Its work may use a peer's memory. Comes before the first submission.
   void ExpectPeers() { has_peers_ = true; }
 
+  // As `Streams::WhileIdle`.
+  void WhileIdle(absl::FunctionRef<void()> body) { tickets_.WhileIdle(body); }
+
   absl::Status Submit(const driver::Submission& submission) override {
     const typename Vendor::Scope scope(vendor_);
     HALYARD_RETURN_IF_ERROR(tickets_.Start());
     for (const driver::Dependency& wait : submission.waits) {
       if (wait.ticket != 0) HALYARD_RETURN_IF_ERROR(TicketsOf(wait).Mark(wait.ticket));
     }
-    HALYARD_RETURN_IF_ERROR(tickets_.Issue([&] { return Enqueue(submission); }));
+    HALYARD_RETURN_IF_ERROR(
+        tickets_.Issue([&](Backlog& backlog) { return Enqueue(submission, backlog); }));
     if (IsHostTransfer(submission)) tickets_.WantMark();
     return absl::OkStatus();
   }
@@ -60,6 +68,9 @@ class Queue final : public driver::Queue {
   std::chrono::nanoseconds spin_time() const override { return Vendor::kSpinTime; }
 
  private:
+  // A guess, since nothing tells how many commands another library has enqueued.
+  static constexpr uint64_t kCommandsOfNativeWork = 8;
+
   static Tickets<Vendor>& TicketsOf(const driver::Dependency& wait) {
     return static_cast<Queue*>(wait.queue)->tickets_;
   }
@@ -76,22 +87,33 @@ class Queue final : public driver::Queue {
            submission.bindings.Resolve(copy->to).buffer->data() != nullptr;
   }
 
-  absl::Status Enqueue(const driver::Submission& submission) {
+  absl::Status Enqueue(const driver::Submission& submission, Backlog& backlog) {
+    const std::vector<driver::Command>& commands = submission.list->commands;
     for (const driver::Dependency& wait : submission.waits) {
-      if (wait.ticket != 0) HALYARD_RETURN_IF_ERROR(TicketsOf(wait).Precede(wait.ticket, stream()));
+      if (wait.ticket == 0) continue;
+      backlog.Add(1);
+      HALYARD_RETURN_IF_ERROR(TicketsOf(wait).Precede(wait.ticket, stream()));
     }
-    if (!Vendor::kLaunchesSeePeers && has_peers_) HALYARD_RETURN_IF_ERROR(ForgetPeersMemory());
+    if (!Vendor::kLaunchesSeePeers && has_peers_) {
+      backlog.Add(1);
+      HALYARD_RETURN_IF_ERROR(ForgetPeersMemory());
+    }
     if (submission.native != nullptr) {
       HALYARD_RETURN_IF_ERROR(vendor_.ProvideAll());
+      backlog.Add(kCommandsOfNativeWork);
       tickets_.Lend(*submission.native);
     }
     if (auto* compiled = static_cast<CompiledCommands<Vendor>*>(submission.compiled)) {
-      HALYARD_ASSIGN_OR_RETURN(GraphInstance<Vendor>* const graph,
-                               compiled->Choose(index_, submission.bindings.ranges,
-                                                submission.ticket, tickets_.completed()));
-      if (graph != nullptr) return graph->Launch(stream());
+      HALYARD_ASSIGN_OR_RETURN(
+          GraphInstance<Vendor>* const graph,
+          compiled->Choose(index_, submission.bindings, submission.ticket, tickets_.completed()));
+      if (graph != nullptr) {
+        backlog.Add(Vendor::kGraphIsOneCommand ? 1 : commands.size());
+        return graph->Launch(stream());
+      }
     }
-    for (const driver::Command& command : submission.list->commands) {
+    backlog.Add(commands.size());
+    for (const driver::Command& command : commands) {
       HALYARD_RETURN_IF_ERROR(Run(command, *submission.list, submission.bindings));
     }
     return absl::OkStatus();
@@ -109,25 +131,30 @@ class Queue final : public driver::Queue {
   // Through the vendor's own fills and copies where they serve, and otherwise as a kernel.
   absl::Status Run(const driver::Command& command, const driver::CommandList& list,
                    const driver::Bindings& bindings) {
+    driver::Range to;  // What a fill or a copy writes.
     if (const auto* fill = std::get_if<driver::FillCommand>(&command.action)) {
-      const driver::Range to = bindings.Resolve(fill->to);
+      to = bindings.Resolve(fill->to);
       if (to.size_bytes == 0) return absl::OkStatus();
       if constexpr (Vendor::kHasMemset) {
         const auto word = static_cast<uint32_t>(fill->pattern);
-        if (word == fill->pattern >> 32 && Buffer::Of(*to.buffer).kind() == Buffer::Kind::kDevice) {
+        if (word == fill->pattern >> 32 && Buffer::Of(*to.buffer).is_on_device()) {
           const uint32_t width = std::min<uint32_t>(fill->pattern_bytes, sizeof(word));
           return vendor_.Memset(stream(), to.address, word, width, to.size_bytes / width);
         }
       }
     } else if (const auto* copy = std::get_if<driver::CopyCommand>(&command.action)) {
-      const driver::Range to = bindings.Resolve(copy->to);
       const driver::Range from = bindings.Resolve(copy->from);
+      to = bindings.Resolve(copy->to);
+      to.size_bytes = from.size_bytes;
       if (from.size_bytes == 0) return absl::OkStatus();
       if (VendorCanCopy(Buffer::Of(*to.buffer), Buffer::Of(*from.buffer))) {
         return vendor_.Memcpy(stream(), to.address, from.address, from.size_bytes);
       }
     }
     if (IsBuiltin(command)) HALYARD_RETURN_IF_ERROR(builtins_.Load());
+    if (IsConstant(to.buffer)) {
+      return constants_.Write(stream(), command, to.size_bytes, list, bindings);
+    }
     return vendor_.LaunchKernel(stream(), builder_.Build(command, list, bindings));
   }
 
@@ -137,7 +164,7 @@ class Queue final : public driver::Queue {
       if (!Vendor::kCopiesPeerMemory && end->IsOfAPeerOf(&vendor_)) return false;
     }
     // Between two host buffers a vendor waits for the stream and copies on the calling thread.
-    return to.kind() == Buffer::Kind::kDevice || from.kind() == Buffer::Kind::kDevice;
+    return to.is_on_device() || from.is_on_device();
   }
 
   typename Vendor::Stream stream() const { return tickets_.stream(); }
@@ -147,6 +174,7 @@ class Queue final : public driver::Queue {
   Alarms<Vendor>& alarms_;
   const size_t index_;
   LaunchBuilder<Vendor> builder_{builtins_};
+  ConstantWriter<Vendor> constants_{vendor_, builder_};
   Tickets<Vendor> tickets_{vendor_};
   bool has_peers_ = false;
   Owned<Vendor, typename Vendor::Event> fence_;

@@ -3,16 +3,23 @@
 //
 // Where the vendor can tell that a stream is idle, the last ticket needs no mark: it gets one only
 // when more work follows before it is known to be complete.
+//
+// Recording a mark blocks while the stream is full, so a thread that polls or waits records none on
+// a stream that may be. It learns that the stream is idle, or else the submission records the mark.
 
 #ifndef HALYARD_DRIVERS_COMMON_TICKETS_H_
 #define HALYARD_DRIVERS_COMMON_TICKETS_H_
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <thread>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "drivers/common/backlog.h"
 #include "drivers/common/marks.h"
 #include "drivers/common/vendor.h"
 #include "halyard/driver/thread.h"
@@ -37,28 +44,43 @@ class Tickets {
 
   Stream stream() const { return stream_.get(); }
 
-  // Makes the next ticket of what `enqueue` puts on the stream. After an error none of it runs.
+  // Makes the next ticket of what `enqueue` puts on the stream, and adds to the backlog that it is
+  // given. After an error none of it runs.
   template <typename Enqueue>
   absl::Status Issue(Enqueue enqueue) {
     driver::MutexLock lock(mutex_);
     if (issued_ == 0) marks_.Prepare();  // The first mark may come when nothing may allocate.
     if (mark_wanted_) HALYARD_RETURN_IF_ERROR(MarkLocked());
-    if (absl::Status status = enqueue(); !status.ok()) {
+    backlog_.Update(issued_, completed());
+    if (absl::Status status = enqueue(backlog_); !status.ok()) {
       // The core now lets go of memory that the part already enqueued may use.
       HALYARD_RETURN_IF_ERROR(Settle());
       return status;
     }
     ++issued_;
+    // If this fails the device is lost, which the next poll meets too.
+    if (!Vendor::kQueriesStreams && MayBeFull()) MarkLocked().IgnoreError();
     return absl::OkStatus();
+  }
+
+  // As `Streams::WhileIdle`. Needs no scope.
+  void WhileIdle(absl::FunctionRef<void()> body) {
+    driver::MutexLock lock(mutex_);
+    if (completed() < issued_) {
+      const typename Vendor::Scope scope(vendor_);
+      Settle().IgnoreError();  // A lost device is idle too.
+    }
+    body();
   }
 
   // Within `Issue`, calls code that may capture the stream, which a query would spoil.
   template <typename Borrower>
   void Lend(Borrower& borrower) {
     lent_ = true;
-    while (queries_ != 0) std::this_thread::yield();
+    while (observers_ != 0) std::this_thread::yield();
     borrower(stream());
     lent_ = false;
+    lent_.notify_all();
   }
 
   // Sees to it that the last ticket is reported without waiting for later ones. Needs no scope.
@@ -78,13 +100,13 @@ class Tickets {
     return IsMarked(ticket) ? absl::OkStatus() : MarkLocked();
   }
 
-  // Marks the last ticket, or leaves that to the next submission if one is under way, since that
-  // may block for long.
+  // Marks the last ticket, or leaves that to the next submission if it could block: while one is
+  // under way, or the stream may be full.
   absl::Status TryMark() {
     if (IsMarked(issued_)) return absl::OkStatus();
     mark_wanted_ = true;
     if (!mutex_.TryLock()) return absl::OkStatus();
-    absl::Status status = MarkLocked();
+    absl::Status status = MayBeFull() ? absl::OkStatus() : MarkLocked();
     mutex_.Unlock();
     return status;
   }
@@ -95,7 +117,17 @@ class Tickets {
   uint64_t completed() const { return marks_.completed(); }
 
   // Makes another stream wait for a ticket that is marked.
-  absl::Status Precede(uint64_t ticket, Stream other) { return marks_.Precede(ticket, other); }
+  absl::Status Precede(uint64_t ticket, Stream other) {
+    for (;; lent_.wait(true)) {
+      if (std::optional<absl::Status> status = TryPrecede(ticket, other)) return *std::move(status);
+    }
+  }
+
+  // The same, but gives nothing if it would have to wait for the end of `Lend`.
+  std::optional<absl::Status> TryPrecede(uint64_t ticket, Stream other) {
+    if (ticket <= completed()) return absl::OkStatus();
+    return UseEvents([&] { return marks_.Precede(ticket, other); });
+  }
 
   // The highest ticket that is complete.
   absl::StatusOr<uint64_t> Poll() {
@@ -108,21 +140,40 @@ class Tickets {
   }
 
  private:
+  // Gives the result of a call that would spoil a capture, or nothing while the stream is lent.
+  template <typename Call>
+  auto UnlessLent(Call call) {
+    std::optional<decltype(call())> result;
+    ++observers_;
+    if (!lent_) result = call();
+    --observers_;
+    return result;
+  }
+
+  template <typename Call>
+  std::optional<absl::Status> UseEvents(Call call) {
+    return Vendor::kCaptureCoversEvents ? UnlessLent(call) : call();
+  }
+
+  bool MayBeFull() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return backlog_.commands() >= Vendor::kRoomyBacklog;
+  }
+
   absl::Status Look() {
     if constexpr (Vendor::kQueriesStreams) {
+      static_assert(!Vendor::kCaptureCoversEvents);
       HALYARD_ASSIGN_OR_RETURN(const bool marks_passed, marks_.Query());
       const uint64_t ticket = issued_;
       if (IsMarked(ticket)) return absl::OkStatus();
       mark_wanted_ = true;  // A stream that is fed all the time is never idle.
       if (!marks_passed) return absl::OkStatus();
-      ++queries_;
-      const absl::StatusOr<bool> is_idle = lent_ ? false : vendor_.QueryStream(stream());
-      --queries_;
+      const absl::StatusOr<bool> is_idle =
+          UnlessLent([this] { return vendor_.QueryStream(stream()); }).value_or(false);
       if (is_idle.value_or(false)) marks_.Complete(ticket);
       return is_idle.status();
     } else {
       HALYARD_RETURN_IF_ERROR(TryMark());
-      return marks_.Query().status();
+      return UseEvents([this] { return marks_.Query().status(); }).value_or(absl::OkStatus());
     }
   }
 
@@ -133,6 +184,7 @@ class Tickets {
     // The work is under way, so short of a loss the ticket has to end somehow.
     if (!marks_.Record(ticket, stream()).ok()) return Settle();
     marked_ = ticket;
+    backlog_.Add(1);
     return absl::OkStatus();
   }
 
@@ -154,9 +206,10 @@ class Tickets {
   std::atomic<uint64_t> issued_ = 0;  // Changes only under `mutex_`, as does `marked_`.
   std::atomic<uint64_t> marked_ = 0;
   std::atomic<bool> mark_wanted_ = false;  // Before more work goes on the stream.
+  Backlog backlog_ ABSL_GUARDED_BY(mutex_);
 
   std::atomic<bool> lent_ = false;
-  std::atomic<int> queries_ = 0;  // Of the stream, that may be under way.
+  std::atomic<int> observers_ = 0;  // The calls of `UnlessLent` that are under way.
 };
 
 }  // namespace halyard::stream

@@ -6,23 +6,31 @@
 //       Static. `Describe` completes what `Driver` has found out.
 //   Scope(const Vendor&)
 //       While it lives, the thread may call the functions below. It restores the thread's state.
-//   Import(vendor, memory), Reach(other)
+//   Import(vendor, streams, memory), Reach(other)
 //       As `driver::Device::Import`; and whether this device may now use the other's memory.
 //   Holds(address), native()
 //       Whether it is in this device's own memory; and as `driver::Device::native`.
 //   CreateStream(purpose), LaunchHostFunction, Memcpy
 //   Load, LoadBuiltins, AllowSharedMemory
 //   kNoCodeError, kSpinTime, graph_rules(), NodeParameters(launch)
+//   kRoomyBacklog
+//       While a stream has fewer unfinished commands than this, one more does not block.
 //   kOpensLazily
 //       If true, opening makes only the first stream, and leaves the builtin kernels for later.
 //   kQueriesStreams
 //       If true, also QueryStream. Otherwise only an event tells that work is complete.
+//   kCaptureCoversEvents
+//       Whether the earlier events of a stream must be left alone while it is being captured.
 //   kCopiesPeerMemory
 //       Whether Memcpy stays on its stream when the memory is another device's.
 //   kLaunchesSeePeers
 //       Whether a launch sees what peers have written. Otherwise it does so only after an event.
 //   kHasMemset
 //       If true, also Memset. Otherwise every fill is a kernel.
+//   kKernelsWriteConstants
+//       Whether the builtin kernels may write a `__constant__` variable.
+//   kGraphIsOneCommand
+//       Whether a graph counts once towards `kRoomyBacklog`. Otherwise each of its nodes does.
 //   kPatchesGraphs
 //       If true, also SetKernelNode, whose change never reaches a launch that is in flight.
 //   kBranchesGraphs
@@ -36,9 +44,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <type_traits>
 
+#include "absl/functional/function_ref.h"
 #include "halyard/driver/executable.h"
 #include "halyard/reflection.h"
 
@@ -65,6 +75,22 @@ enum class StreamPurpose : uint8_t { kWork, kAlarm };
 // that waits holds up any other that shares its channel.
 inline constexpr size_t kQueueCount = 4;
 inline constexpr size_t kAlarmCount = 4;
+
+// Some of the streams on which work runs.
+class Streams {
+ public:
+  // Waits for their work, and keeps more from starting until `body` has returned.
+  virtual void WhileIdle(absl::FunctionRef<void()> body) = 0;
+
+ protected:
+  ~Streams() = default;
+};
+
+// The same for a range of pointers to `Streams`.
+void WhileAllIdle(auto first, auto last, absl::FunctionRef<void()> body) {
+  if (first == last) return body();
+  (*first)->WhileIdle([&] { WhileAllIdle(std::next(first), last, body); });
+}
 
 // The vendor's names for what `DeviceInfo` needs.
 template <typename Attribute>

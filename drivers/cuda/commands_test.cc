@@ -3,6 +3,7 @@
 #include <set>
 
 #include "drivers/cuda/testing/fixture.h"
+#include "drivers/cuda/testing/images.h"
 
 namespace halyard::cts {
 namespace {
@@ -113,6 +114,22 @@ TEST_F(GraphTest, ConcurrentCommandsAreBranchesThatJoinBeforeTheNextGroup) {
     winners.insert(last);
   }
   EXPECT_GT(winners.size(), 1);
+}
+
+TEST_F(ReplayTest, ListKeepsItsGraphForTablesThatBindNoConstant) {
+  const Executable program = Must(device_.LoadExecutable(Ptx(".const .align 4 .u32 word;")));
+  const Buffer constant = Must(program.FindGlobal("word"));
+  const Buffer plain = MakeWords({5});
+  Recorder recorder = device_.Record();
+  recorder.Copy(Slot(0), Slot(1));
+  const CommandBuffer copy = Must(recorder.Finish());
+  const auto calls = [&](const Buffer& to, const Buffer& from) {
+    return CountCalls([&] { Must(queue_.Execute(copy, {to, from})); });
+  };
+  EXPECT_EQ(calls(constant, plain), (CallCounts{{"cuMemcpyAsync", 1}}));
+  const Buffer back = MakeWords({0});
+  EXPECT_EQ(calls(back, constant)["cuGraphLaunch"], 1);
+  ExpectWords(back, {5});
 }
 
 }  // namespace

@@ -34,12 +34,17 @@ class Context : public stream::ContextBase<Context, Api> {
   // CUDA's own waits spin for good. Waking takes a host function and a thread switch, which is a
   // small share only of a wait this long.
   static constexpr auto kSpinTime = std::chrono::milliseconds(4);
+  // A stream takes about 1,024.
+  static constexpr uint64_t kRoomyBacklog = 768;
   // The builtin kernels have to be compiled, which takes long and which a machine may not allow.
   static constexpr bool kOpensLazily = true;
   static constexpr bool kQueriesStreams = true;
+  static constexpr bool kCaptureCoversEvents = false;
   static constexpr bool kCopiesPeerMemory = true;
   static constexpr bool kLaunchesSeePeers = true;
   static constexpr bool kHasMemset = true;
+  static constexpr bool kKernelsWriteConstants = false;
+  static constexpr bool kGraphIsOneCommand = true;
   static constexpr bool kPatchesGraphs = true;
   static constexpr bool kBranchesGraphs = true;
 
@@ -59,7 +64,8 @@ class Context : public stream::ContextBase<Context, Api> {
   ~Context();
 
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
-      const std::shared_ptr<const Context>& context, std::span<std::byte> memory);
+      const std::shared_ptr<const Context>& context, stream::Streams& streams,
+      std::span<std::byte> memory);
   bool Reach(const Context& other) const;
   absl::StatusOr<bool> Holds(uint64_t address) const;
   NativeDevice native() const {

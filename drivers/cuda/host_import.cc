@@ -1,16 +1,22 @@
 // Imported host memory. CUDA registers each byte at most once in a process, while imports may
-// overlap in any way and belong to any device, so they share counted registrations.
+// overlap in any way and belong to any device, so they share registrations.
 //
-// A registration has an import's own bytes and no more. CUDA lets two of them share a page, and the
-// rest of the page may be another library's, which could then neither register it nor copy it.
+// A registration has the bytes of live imports and no more. CUDA lets two of them share a page, and
+// the rest of the page may be another library's, which could then neither register it nor copy it.
+// And the memory of a released import may be unmapped, after which a registration would show the
+// GPU its old pages in place of whatever is mapped there next.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -22,8 +28,6 @@
 
 namespace halyard::cuda {
 namespace {
-
-constexpr unsigned kRegisterFlags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
 
 // The end of the pinned range that holds the address, or 0.
 absl::StatusOr<uint64_t> PinnedEnd(const Library& cu, uint64_t address) {
@@ -42,87 +46,144 @@ absl::StatusOr<uint64_t> PinnedEnd(const Library& cu, uint64_t address) {
   return is_pinned ? start + size_bytes : 0;
 }
 
-class HostImport {
- public:
-  HostImport() = default;
-  HostImport(const HostImport&) = delete;
-  HostImport& operator=(const HostImport&) = delete;
+struct ImportedRange {
+  auto operator<=>(const ImportedRange&) const = default;
 
-  ~HostImport() {
-    driver::MutexLock lock(table_.mutex);
-    for (const auto entry : held_) {
-      if (--entry->second.imports != 0) continue;
-      {
-        const Library& cu = entry->second.context->api();
-        const Context::Scope scope(*entry->second.context);
-        cu.Call(cu.mem_host_unregister, reinterpret_cast<void*>(entry->first)).IgnoreError();
-      }
-      table_.registrations.erase(entry);
-    }
-  }
+  uint64_t begin;
+  uint64_t end;
+  uint64_t serial;           // It tells equal ranges apart.
+  stream::Streams* streams;  // Of the device that it belongs to.
+};
 
-  // Keeps some of the range pinned, from its beginning on, and gives the end of that part.
-  absl::StatusOr<uint64_t> Pin(const std::shared_ptr<const Context>& context, uint64_t begin,
-                               uint64_t end) {
+struct Registration {
+  absl::Status Register() const {
+    constexpr unsigned kFlags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+    const Context::Scope scope(*context);
     const Library& cu = context->api();
-    driver::MutexLock lock(table_.mutex);
-    Registrations& registrations = table_.registrations;
-    const auto after = registrations.upper_bound(begin);
-    if (after != registrations.begin() && std::prev(after)->second.end > begin) {
-      return Hold(std::prev(after));
+    return cu.Call(cu.mem_host_register, reinterpret_cast<void*>(begin), end - begin, kFlags);
+  }
+
+  absl::Status Unregister() const {
+    const Context::Scope scope(*context);
+    const Library& cu = context->api();
+    return cu.Call(cu.mem_host_unregister, reinterpret_cast<void*>(begin));
+  }
+
+  uint64_t begin;
+  uint64_t end;
+  std::shared_ptr<const Context> context;  // The registration would end with its context.
+  std::set<ImportedRange> imports = {};
+};
+
+// Gives the parts of a registration that its imports cover, or nothing if one part is all of it.
+// No import is divided between two parts.
+std::optional<std::vector<Registration>> PartsInUse(const Registration& whole) {
+  std::vector<Registration> parts;
+  for (const ImportedRange& import : whole.imports) {
+    const uint64_t begin = std::max(import.begin, whole.begin);
+    if (parts.empty() || begin >= parts.back().end) parts.push_back({begin, begin, whole.context});
+    Registration& part = parts.back();
+    part.end = std::max(part.end, std::min(import.end, whole.end));
+    part.imports.insert(import);
+    if (part.begin == whole.begin && part.end == whole.end) return std::nullopt;
+  }
+  return parts;
+}
+
+// Registers the parts in place of the whole, or gives false and leaves the whole.
+bool Replace(const Registration& whole, std::span<const Registration> parts) {
+  // The last import is gone either way, and the error is most likely that of a lost device.
+  if (!whole.Unregister().ok()) return parts.empty();
+  for (size_t made = 0; made < parts.size(); ++made) {
+    if (parts[made].Register().ok()) continue;
+    for (const Registration& part : parts.first(made)) part.Unregister().IgnoreError();
+    whole.Register().IgnoreError();
+    return false;
+  }
+  return true;
+}
+
+// The process's registrations.
+class Registry {
+ public:
+  static Registry& Get() {
+    static Registry* const registry = new Registry;
+    return *registry;
+  }
+
+  // Keeps some of the import pinned, from `begin` on, and gives the end of that part.
+  absl::StatusOr<uint64_t> Pin(const std::shared_ptr<const Context>& context,
+                               const ImportedRange& import, uint64_t begin) {
+    driver::MutexLock lock(mutex_);
+    auto entry = registrations_.upper_bound(begin);
+    if (entry == registrations_.end() || entry->second.begin > begin) {
+      // Whoever has pinned the memory already keeps it so for as long as it exists.
+      HALYARD_ASSIGN_OR_RETURN(const uint64_t pinned_end, PinnedEnd(context->api(), begin));
+      if (pinned_end > begin) return pinned_end;
+
+      Registration made = {begin, import.end, context};
+      if (entry != registrations_.end()) made.end = std::min(made.end, entry->second.begin);
+      HALYARD_RETURN_IF_ERROR(made.Register());
+      entry = registrations_.emplace_hint(entry, made.end, made);
     }
-    // Whoever has pinned the memory already keeps it so for as long as it exists.
-    HALYARD_ASSIGN_OR_RETURN(const uint64_t pinned_end, PinnedEnd(cu, begin));
-    if (pinned_end > begin) return pinned_end;
-
-    if (after != registrations.end()) end = std::min(end, after->first);
-    HALYARD_RETURN_IF_ERROR(
-        cu.Call(cu.mem_host_register, reinterpret_cast<void*>(begin), end - begin, kRegisterFlags));
-    return Hold(registrations.emplace_hint(after, begin, Registration{end, context}));
-  }
-
- private:
-  struct Registration {
-    uint64_t end;
-    std::shared_ptr<const Context> context;  // The registration would end with its context.
-    size_t imports = 0;
-  };
-  using Registrations = std::map<uint64_t, Registration>;  // By their first address.
-
-  struct Table {
-    driver::Mutex mutex;
-    Registrations registrations ABSL_GUARDED_BY(mutex);
-  };
-
-  static Table& ProcessTable() {
-    static Table* const table = new Table;
-    return *table;
-  }
-
-  uint64_t Hold(Registrations::iterator entry) {
-    ++entry->second.imports;
-    held_.push_back(entry);
+    entry->second.imports.insert(import);
     return entry->second.end;
   }
 
-  Table& table_ = ProcessTable();
-  std::vector<Registrations::iterator> held_;
+  void Release(const ImportedRange& import) {
+    driver::MutexLock lock(mutex_);
+    for (auto next = registrations_.upper_bound(import.begin);
+         next != registrations_.end() && next->second.begin < import.end;) {
+      const auto entry = next++;
+      if (entry->second.imports.erase(import) != 0) Shrink(entry);
+    }
+  }
+
+ private:
+  using Registrations = std::map<uint64_t, Registration>;  // By their end.
+
+  // CUDA cannot unpin a part, so for a moment the other imports are not pinned either.
+  void Shrink(Registrations::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const Registration& whole = entry->second;
+    std::optional<std::vector<Registration>> parts = PartsInUse(whole);
+    if (!parts) return;
+    std::set<stream::Streams*> devices;
+    for (const ImportedRange& import : whole.imports) devices.insert(import.streams);
+    bool is_replaced = false;
+    stream::WhileAllIdle(devices.begin(), devices.end(),
+                         [&] { is_replaced = Replace(whole, *parts); });
+    if (!is_replaced) return;
+    registrations_.erase(entry);
+    for (Registration& part : *parts) registrations_.emplace(part.end, std::move(part));
+  }
+
+  driver::Mutex mutex_;
+  Registrations registrations_ ABSL_GUARDED_BY(mutex_);
 };
+
+struct Releaser {
+  void operator()(Registry* registry) const { registry->Release(import); }
+
+  ImportedRange import;
+};
+using Pins = std::unique_ptr<Registry, Releaser>;
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<driver::Buffer>> Context::Import(
-    const std::shared_ptr<const Context>& context, std::span<std::byte> memory) {
+    const std::shared_ptr<const Context>& context, stream::Streams& streams,
+    std::span<std::byte> memory) {
   const auto begin = reinterpret_cast<uint64_t>(memory.data());
-  const uint64_t end = begin + memory.size();
-  auto import = std::make_unique<HostImport>();
+  static constinit std::atomic<uint64_t> imports = 0;
+  const ImportedRange import = {begin, begin + memory.size(), ++imports, &streams};
+  Pins pins(&Registry::Get(), {import});
   size_t pieces = 0;
-  for (uint64_t next = begin; next < end; ++pieces) {
-    HALYARD_ASSIGN_OR_RETURN(next, import->Pin(context, next, end));
+  for (uint64_t next = begin; next < import.end; ++pieces) {
+    HALYARD_ASSIGN_OR_RETURN(next, pins->Pin(context, import, next));
   }
   using Kind = stream::Buffer::Kind;
-  return std::make_unique<stream::OwningBuffer<std::unique_ptr<HostImport>>>(
-      begin, memory.data(), pieces == 1 ? Kind::kHost : Kind::kHostForKernels, std::move(import));
+  return std::make_unique<stream::OwningBuffer<Pins>>(
+      begin, memory.data(), pieces == 1 ? Kind::kHost : Kind::kHostForKernels, std::move(pins));
 }
 
 }  // namespace halyard::cuda

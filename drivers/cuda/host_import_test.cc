@@ -53,6 +53,55 @@ TEST_F(RegistrationTest, NeighbourOnTheSamePageKeepsNothingElsePinned) {
   EXPECT_EQ(CountCalls(import)["cuMemHostRegister"], 1);
 }
 
+TEST_F(RegistrationTest, ReleasedImportLeavesOnlyTheImportsWithinItPinned) {
+  std::optional<Buffer> outer = Must(device_.Import(pages_));
+  const Buffer first = Must(device_.Import(pages_.subspan(page_, page_)));
+  const Buffer second = Must(device_.Import(pages_.subspan(page_ + 8, 2 * page_)));
+  const Buffer apart = Must(device_.Import(pages_.last(page_)));
+  EXPECT_EQ(CountCalls([&] { outer.reset(); }),
+            (CallCounts{{"cuMemHostRegister", 2}, {"cuMemHostUnregister", 1}}));
+
+  // Other memory at the same addresses has to be pinned anew.
+  Map(&pages_[4 * page_], page_);
+  const auto import = [&] { outer = Must(device_.Import(pages_.subspan(4 * page_, page_))); };
+  EXPECT_EQ(CountCalls(import)["cuMemHostRegister"], 1);
+  uint64_t seed = 0;
+  for (const Buffer& buffer : {first, second, apart, *outer}) {
+    const Data noise = Noise(buffer.size_bytes(), ++seed);
+    Must(queue_.Copy(buffer, MakeBytes(noise)));
+    ExpectBytes(buffer, noise);
+  }
+}
+
+// The stand-in aborts if memory is unregistered under unfinished work, and faults if work finds it
+// unregistered.
+TEST_F(RegistrationTest, WorkOnAnImportGoesOnWhileAnotherDeviceReleasesOneAroundIt) {
+  const Device other = Must(OpenDevice("cuda://1"));
+  const Kernel count = Find("count");
+  uint32_t dispatches = 0;
+  for (int round = 0; round < 20; ++round) {
+    std::optional<Buffer> outer = Must(other.Import(pages_));
+    const Buffer inner = Must(device_.Import(pages_.subspan(page_, 4)));
+    RunThreads(2, [&](int thread) {
+      if (thread == 0) return outer.reset();
+      for (int i = 0; i < 50; ++i, ++dispatches) Must(queue_.Dispatch(count, {}, {inner}));
+    });
+    ExpectWords(inner, {dispatches});
+  }
+}
+
+TEST_F(RegistrationTest, ImportsStayPinnedIfTheirPartsCannotBeRegistered) {
+  std::optional<Buffer> outer = Must(device_.Import(pages_));
+  const Buffer first = Must(device_.Import(pages_.first(4)));
+  const Buffer last = Must(device_.Import(pages_.last(4)));
+  Simulator().fail_call("cuMemHostRegister", 2, CUDA_ERROR_OUT_OF_MEMORY);
+  outer.reset();
+  for (const Buffer& word : {first, last}) {
+    Must(queue_.Fill(word, uint32_t{7}));
+    ExpectWords(word, {7});
+  }
+}
+
 TEST_F(RegistrationTest, AnotherLibraryMayPinTheRestOfThePageBeforeAndAfter) {
   const auto pin = CudaFunction<PFN_cuMemHostRegister_v6050>("cuMemHostRegister_v2");
   const auto unpin = CudaFunction<PFN_cuMemHostUnregister_v4000>("cuMemHostUnregister");

@@ -39,7 +39,7 @@ TEST(LibraryTest, ChildOfAProcessInWhichAnotherLibraryStartedCudaIsToldOfTheFork
   InFreshProcess({}, [] {
     PrepareForChildren();
     ASSERT_EQ(CudaFunction<decltype(&cuInit)>("cuInit")(0), CUDA_SUCCESS);
-    InForkedChild([] { ExpectUnavailable({"CUDA_ERROR_NOT_INITIALIZED", "fork"}); });
+    InForkedChild([] { ExpectUnavailable({"fork"}); });
   });
 }
 

@@ -56,6 +56,19 @@ TEST_F(WaitingTest, PollsAndTimeoutsHoldWhileTheLaunchQueueIsFull) {
   ExpectWords(counter, {1 + kDepth});
 }
 
+TEST_F(WaitingTest, WaitTimesOutThoughTheLaunchQueueHasNoRoomForAnEvent) {
+  constexpr uint32_t kDepth = 1024;
+  const Buffer counter = MakeWords({0});
+  Recorder recorder = device_.Record({.one_shot = true});
+  for (uint32_t i = 0; i < kDepth; ++i) recorder.Dispatch(Find("count"), {}, {counter});
+  {
+    const Pause pause;
+    Must(queue_.Execute(Must(recorder.Finish())));
+    ExpectError(queue_.Finish(5 * kMoment), kDeadlineExceeded);
+  }
+  ExpectWords(counter, {kDepth});
+}
+
 TEST_F(WaitingTest, QueryThatFailsWithoutALossWaitsForTheWork) {
   const Buffer counter = MakeWords({0}, Memory::kHost);
   const Kernel count = Find("count");

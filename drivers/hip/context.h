@@ -29,15 +29,22 @@ class Context : public stream::ContextBase<Context, Api> {
  public:
   static constexpr char kNoCodeError[] = "hipErrorNoBinaryForGpu";
   static constexpr auto kSpinTime = std::chrono::microseconds(200);
+  // A hardware queue has 4,096 packets or more, and other streams may share it.
+  static constexpr uint64_t kRoomyBacklog = 2048;
   // A GPU for which there are no builtin kernels must not open.
   static constexpr bool kOpensLazily = false;
   static constexpr bool kQueriesStreams = false;
+  // HIP takes a query of any event of the stream, or a wait for one, for a part of the capture.
+  static constexpr bool kCaptureCoversEvents = true;
   // HIP moves such a copy to the null stream of the memory's own device.
   static constexpr bool kCopiesPeerMemory = false;
   // A launch acquires at agent scope, which leaves stale lines of a peer's memory in the cache.
   static constexpr bool kLaunchesSeePeers = false;
   // HIP's memsets are kernels too, and in 5.2 they write the wrong pattern and overrun their range.
   static constexpr bool kHasMemset = false;
+  // ROCr loads all of a code object into writable memory, and HIP's own copies are kernels too.
+  static constexpr bool kKernelsWriteConstants = true;
+  static constexpr bool kGraphIsOneCommand = false;
   // Each update of a node pins more memory, and a graph with branches gets no prepared packets.
   static constexpr bool kPatchesGraphs = false;
   static constexpr bool kBranchesGraphs = false;
@@ -71,7 +78,8 @@ class Context : public stream::ContextBase<Context, Api> {
         gate_(std::move(gate)) {}
 
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
-      const std::shared_ptr<const Context>& context, std::span<std::byte> memory);
+      const std::shared_ptr<const Context>& context, stream::Streams& streams,
+      std::span<std::byte> memory);
   bool Reach(const Context& other) const {
     return other.device_ == device_ || EnablePeer(device_, other.device_, other.device_);
   }

@@ -1,7 +1,10 @@
 #include <cstdint>
+#include <latch>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "absl/time/clock.h"
 #include "drivers/hip/testing/fixture.h"
 
 namespace halyard::cts {
@@ -81,6 +84,56 @@ TEST(CardTest, OpenThatFailsAtItsLastStepLeavesNothing) {
   EXPECT_EQ(calls["hipModuleLoadData"], 1);
   EXPECT_EQ(calls["hipModuleUnload"], 1);
   EXPECT_EQ(calls["hipStreamDestroy"], 3);
+}
+
+using BacklogTest = DeviceTest;
+
+// Recording it later would block a waiter if the hardware queue were full.
+TEST_F(BacklogTest, SubmissionThatMayFillTheQueueRecordsItsOwnEvent) {
+  const Kernel nothing = Find("nothing");
+  Recorder recorder = device_.Record({.one_shot = true});
+  for (int i = 0; i < 2048; ++i) recorder.Dispatch(nothing, {});
+  const CommandBuffer commands = Must(recorder.Finish());
+  EXPECT_EQ(CountCalls([&] { Must(queue_.Execute(commands)); })["hipEventRecord"], 1);
+  EXPECT_EQ(CountCalls([&] { Await(queue_); })["hipEventRecord"], 0);
+}
+
+using NativeCaptureTest = DeviceTest;
+
+TEST_F(NativeCaptureTest, SurvivesPollsSleepersAndWaitsOfOtherQueuesForEarlierWork) {
+  const Buffer word = MakeWords({1});
+  const Buffer copy = MakeWords({0});
+  const Queue other = NewQueue();
+  const Semaphore earlier;
+  std::latch is_capturing(1);
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t exec = nullptr;
+  const hip::Library hip = Hip();
+  const auto capture = [&](const NativeWork& work) {
+    const auto stream = static_cast<hipStream_t>(work.stream);
+    EXPECT_EQ(HALYARD_HIP(hipStreamBeginCapture)(stream, hipStreamCaptureModeGlobal), hipSuccess);
+    is_capturing.count_down();
+    absl::SleepFor(10 * kMoment);
+    kVendor.enqueue_fill(stream, work.buffers[0].address, 10);
+    EXPECT_EQ(HALYARD_HIP(hipStreamEndCapture)(stream, &graph), hipSuccess);
+    HALYARD_ASSIGN_OR_RETURN(exec, hip.Get(hip.graph_instantiate, graph, 0U));
+    return hip.Call(hip.graph_launch, exec, stream);
+  };
+  const Kernel nothing = Find("nothing");
+  std::optional<Pause> pause(std::in_place);
+  Must(queue_.Dispatch(nothing, {}, {}, {.signal = {earlier.At(1)}}));
+  RunThreads(2, [&](int thread) {
+    if (thread == 0) return Must(queue_.Native({word}, capture));
+    is_capturing.wait();
+    ExpectError(earlier.Wait(1, kMoment), kDeadlineExceeded);
+    Must(other.Fill(copy, uint32_t{3}, {.wait = {earlier.At(1)}}));
+    pause.reset();
+  });
+  Await(other);
+  ExpectWords(word, {10});
+  ExpectWords(copy, {3});
+  Must(hip.Call(hip.graph_exec_destroy, exec));
+  Must(hip.Call(hip.graph_destroy, graph));
 }
 
 using GridTest = DeviceTest;

@@ -2,6 +2,9 @@
 // be put together from several: it lies within one, which may overlap others. HIP files them by
 // their first byte alone, and so may take an address for part of the wrong one. That is why imports
 // are copied by kernels.
+//
+// Only imports of the same pages share a registration. Otherwise it would keep the pages of a
+// released import pinned, which its owner may unmap.
 
 #include <unistd.h>
 
@@ -26,6 +29,8 @@ namespace halyard::hip {
 namespace {
 
 void* AsPointer(uint64_t address) { return reinterpret_cast<void*>(address); }
+
+uint64_t PageOf(uint64_t address) { return address / static_cast<uint64_t>(getpagesize()); }
 
 absl::StatusOr<uint64_t> DeviceAddress(const Library& hip, uint64_t address) {
   HALYARD_ASSIGN_OR_RETURN(void* const on_device,
@@ -68,6 +73,12 @@ absl::StatusOr<bool> IsPinned(const Library& hip, uint64_t begin, uint64_t end) 
       "only a part of the memory is pinned already (hipErrorHostMemoryAlreadyRegistered)");
 }
 
+// An import's claim on a registration.
+struct Claim {
+  uint64_t key = 0;
+  bool has_all_pages = true;
+};
+
 // The process's registrations, by the address that HIP was given for each.
 class Registry {
  public:
@@ -80,16 +91,19 @@ class Registry {
 
   // Pins the range until `Release` is given the result. There is none if someone else has pinned
   // the memory, who keeps it so for as long as it exists.
-  absl::StatusOr<std::optional<uint64_t>> Hold(const std::shared_ptr<const Context>& context,
-                                               uint64_t begin, uint64_t end) {
+  absl::StatusOr<std::optional<Claim>> Hold(const std::shared_ptr<const Context>& context,
+                                            uint64_t begin, uint64_t end) {
     driver::MutexLock lock(mutex_);
     bool is_ours = false;
+    std::optional<uint64_t> larger;
     for (auto& [key, registration] : registrations_) {
       if (begin < std::min(key, registration.begin) || begin >= registration.end) continue;
       is_ours = true;
       if (end > registration.end) continue;
-      ++registration.imports;
-      return key;
+      if (PageOf(begin) == PageOf(key) && PageOf(end - 1) == PageOf(registration.end - 1)) {
+        return Share({key});
+      }
+      if (registration.imports_of_all_pages != 0) larger = key;
     }
     const Library& hip = context->api();
     if (!is_ours) {
@@ -97,20 +111,24 @@ class Registry {
       if (is_pinned) return std::nullopt;
     }
     HALYARD_ASSIGN_OR_RETURN(const uint64_t key, FreeKey(begin, end));
-    HALYARD_RETURN_IF_ERROR(hip.Call(hip.host_register, AsPointer(key), end - key,
-                                     hipHostRegisterPortable | hipHostRegisterMapped));
+    const absl::Status status = hip.Call(hip.host_register, AsPointer(key), end - key,
+                                         hipHostRegisterPortable | hipHostRegisterMapped);
+    // Newer builds of HIP let no registrations overlap.
+    if (absl::IsFailedPrecondition(status) && larger) return Share({*larger, false});
+    HALYARD_RETURN_IF_ERROR(status);
     registrations_.emplace(key, Registration{begin, end, context});
-    return key;
+    return Share({key});
   }
 
-  void Release(uint64_t key) {
+  void Release(const Claim& claim) {
     driver::MutexLock lock(mutex_);
-    const auto entry = registrations_.find(key);
+    const auto entry = registrations_.find(claim.key);
+    if (claim.has_all_pages) --entry->second.imports_of_all_pages;
     if (--entry->second.imports != 0) return;
     const std::shared_ptr<const Context> context = std::move(entry->second.context);
     registrations_.erase(entry);
     const Context::Scope scope(*context);
-    context->api().Call(context->api().host_unregister, AsPointer(key)).IgnoreError();
+    context->api().Call(context->api().host_unregister, AsPointer(claim.key)).IgnoreError();
   }
 
  private:
@@ -118,8 +136,16 @@ class Registry {
     uint64_t begin;
     uint64_t end;
     std::shared_ptr<const Context> context;
-    size_t imports = 1;
+    size_t imports = 0;
+    size_t imports_of_all_pages = 0;  // Without one, some of the pages may have been unmapped.
   };
+
+  Claim Share(const Claim& claim) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    Registration& registration = registrations_.at(claim.key);
+    ++registration.imports;
+    if (claim.has_all_pages) ++registration.imports_of_all_pages;
+    return claim;
+  }
 
   // Whole pages are pinned, so any byte of the first will do if `begin` is taken.
   absl::StatusOr<uint64_t> FreeKey(uint64_t begin, uint64_t end) const
@@ -137,22 +163,23 @@ class Registry {
 };
 
 struct Releaser {
-  void operator()(Registry* registry) const { registry->Release(key); }
+  void operator()(Registry* registry) const { registry->Release(claim); }
 
-  uint64_t key = 0;
+  Claim claim;
 };
 using Pin = std::unique_ptr<Registry, Releaser>;
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<driver::Buffer>> Context::Import(
-    const std::shared_ptr<const Context>& context, std::span<std::byte> memory) {
+    const std::shared_ptr<const Context>& context, stream::Streams& /*streams*/,
+    std::span<std::byte> memory) {
   const auto begin = reinterpret_cast<uint64_t>(memory.data());
   Registry& registry = Registry::Get();
-  HALYARD_ASSIGN_OR_RETURN(const std::optional<uint64_t> key,
+  HALYARD_ASSIGN_OR_RETURN(const std::optional<Claim> claim,
                            registry.Hold(context, begin, begin + memory.size()));
-  Pin pin = key ? Pin(&registry, {*key}) : nullptr;
-  const uint64_t known = key.value_or(begin);
+  Pin pin = claim ? Pin(&registry, {*claim}) : nullptr;
+  const uint64_t known = claim ? claim->key : begin;
   HALYARD_ASSIGN_OR_RETURN(const uint64_t on_device, DeviceAddress(context->api(), known));
   return std::make_unique<stream::OwningBuffer<Pin>>(on_device + begin - known, memory.data(),
                                                      stream::Buffer::Kind::kHostForKernels,

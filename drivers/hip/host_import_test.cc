@@ -27,10 +27,34 @@ class RegistryTest : public DeviceTest {
   Data memory_ = Data(9 * page_);
 };
 
-TEST_F(RegistryTest, ImportWithinAnotherSharesItsRegistrationAndOutlivesItsDevice) {
+TEST_F(RegistryTest, ImportWithinAnotherKeepsOnlyItsOwnPagesPinned) {
+  std::optional<Buffer> outer = Must(device_.Import(Part(0, 4 * page_)));
+  const Buffer inner = Must(device_.Import(Part(page_ + 3, 9)));
+  ExpectFills(*outer, 5);
+  EXPECT_EQ(CountCalls([&] { outer.reset(); })["hipHostUnregister"], 1);
+  ExpectFills(inner, 7);
+  // Other memory may be at the same addresses by now.
+  const auto import = [&] { outer = Must(device_.Import(Part(2 * page_, page_))); };
+  EXPECT_EQ(CountCalls(import)["hipHostRegister"], 1);
+  ExpectFills(*outer, 9);
+}
+
+TEST_F(RegistryTest, WhereHipRefusesOverlapsAnImportSharesOnlyTheRegistrationOfALiveOne) {
+  const auto import_part = [&](size_t page) {
+    spy::Fail("hipHostRegister", 1, hipErrorHostMemoryAlreadyRegistered);
+    return device_.Import(Part(page * page_, page_));
+  };
+  std::optional<Buffer> outer = Must(device_.Import(Part(0, 4 * page_)));
+  const Buffer inner = Must(import_part(1));
+  outer.reset();
+  ExpectFills(inner, 7);
+  ExpectError(import_part(2), kFailedPrecondition, {"hipErrorHostMemoryAlreadyRegistered"});
+}
+
+TEST_F(RegistryTest, ImportOfTheSamePagesSharesARegistrationAndOutlivesItsDevice) {
   std::optional<Buffer> outer = Must(Must(OpenDevice("hip://1")).Import(Part(0, 4 * page_)));
   Buffer inner;
-  const auto import = [&] { inner = Must(device_.Import(Part(page_ + 3, 9))); };
+  const auto import = [&] { inner = Must(device_.Import(Part(3, 3 * page_ + 9))); };
   EXPECT_EQ(CountCalls(import)["hipHostRegister"], 0);
   outer.reset();
   ExpectFills(inner, 7);

@@ -33,6 +33,7 @@ endif()
 
 add_executable(halyard_amdgpu_test
   ${PROJECT_SOURCE_DIR}/cts/main.cc
+  ${PROJECT_SOURCE_DIR}/drivers/common/constant_test.cc
   ${PROJECT_SOURCE_DIR}/drivers/common/guest_test.cc
   ${PROJECT_SOURCE_DIR}/drivers/common/testing/process.cc
   buffer_test.cc
@@ -74,6 +75,8 @@ function(halyard_add_stock_object name source target version)
     DEPENDS ${source} VERBATIM)
   target_sources(halyard_amdgpu_test PRIVATE ${folder}/${name}.co)
 endfunction()
+
+halyard_add_amd_constants(halyard_amdgpu_test ${clang})
 
 set(stock ${CMAKE_CURRENT_LIST_DIR}/stock.hip)
 foreach(version 4 5 6)

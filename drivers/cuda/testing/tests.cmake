@@ -60,6 +60,8 @@ halyard_add_stream_test(halyard_cuda_test
   testing/images.cc
   waiting_test.cc)
 target_link_libraries(halyard_cuda_test PRIVATE halyard_cuda_headers)
+target_compile_definitions(halyard_cuda_test PRIVATE
+  HALYARD_CONSTANTS_FILE="${CMAKE_CURRENT_LIST_DIR}/constants.ptx")
 
 if(HALYARD_NVCC)
   execute_process(COMMAND ${HALYARD_NVCC} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)

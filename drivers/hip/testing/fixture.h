@@ -29,6 +29,8 @@ Function HipFunction(const char* symbol) {
   return function;
 }
 
+#define HALYARD_HIP(name) ::halyard::cts::HipFunction<decltype(&(name))>(#name)
+
 // The code object that the suite's kernels have for a target.
 Data CodeFor(const std::string& target);
 

@@ -1,5 +1,17 @@
 # The tests of the reader, and of how the builtin kernels are built.
 
+# Builds the executable for the test program's share of drivers/common/constant_test.cc.
+function(halyard_add_amd_constants test clang)
+  set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/constants.hip)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/constants.co)
+  add_custom_command(OUTPUT ${file}
+    COMMAND ${clang} -x hip --offload-arch=gfx90a --offload-device-only --no-gpu-bundle-output
+            -mcode-object-version=4 -nogpuinc -nogpulib -O2 ${source} -o ${file}
+    DEPENDS ${source} VERBATIM)
+  target_sources(${test} PRIVATE ${file})
+  target_compile_definitions(${test} PRIVATE HALYARD_CONSTANTS_FILE="${file}")
+endfunction()
+
 set(device_library ${PROJECT_SOURCE_DIR}/device_libs/amdgpu)
 set(python ${Python3_EXECUTABLE} -B)
 add_test(NAME amd_target_map COMMAND ${python} ${device_library}/target_map.py --check)
