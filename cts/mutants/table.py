@@ -196,8 +196,8 @@ MUTANTS = [
         name="cuda-unpins-what-another-import-uses",
         run="cts_cuda",
         file="drivers/cuda/host_import.cc",
-        right="++entry->second.imports;",
-        wrong="entry->second.imports = 1;",
+        right="Shrink(entry);",
+        wrong="entry->second.imports.clear(); Shrink(entry);",
         case="ImportTest.OverlappingImportsOutliveEachOther",
     ),
     Mutant(

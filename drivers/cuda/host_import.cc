@@ -135,7 +135,8 @@ class Registry {
     for (auto next = registrations_.upper_bound(import.begin);
          next != registrations_.end() && next->second.begin < import.end;) {
       const auto entry = next++;
-      if (entry->second.imports.erase(import) != 0) Shrink(entry);
+      if (entry->second.imports.erase(import) == 0) continue;
+      Shrink(entry);
     }
   }
 
