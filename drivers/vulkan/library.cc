@@ -128,6 +128,7 @@ absl::StatusOr<std::unique_ptr<Library>> Library::Open() {
   if (library->instance_ == VK_NULL_HANDLE) {
     HALYARD_ASSIGN_OR_RETURN(library->instance_, CreateInstance(find));
     library->owns_instance_ = true;
+    NoteInstanceCreated();
   }
   Symbols& vk = library->vk_;
 #define HALYARD_LOAD(name) \
@@ -156,7 +157,10 @@ void Library::Share() {
 
 Library::~Library() {
   const common::ForkDelay fork_delay;
-  if (owns_instance_ && vk_.vkDestroyInstance != nullptr) vk_.vkDestroyInstance(instance_, nullptr);
+  if (owns_instance_ && vk_.vkDestroyInstance != nullptr) {
+    vk_.vkDestroyInstance(instance_, nullptr);
+    NoteInstanceDestroyed();
+  }
   if (user_ != nullptr && instance_ != VK_NULL_HANDLE && !owns_instance_) {
     common::VendorUsers::Keep(std::move(user_));
   }

@@ -6,16 +6,16 @@
 #include <atomic>
 #include <cstdint>
 
+#include "drivers/common/fork.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::vulkan {
 namespace {
 
-constinit std::atomic<bool> has_started_vulkan = false;
+constinit std::atomic<int> live_instances = 0;
 constinit thread_local uint64_t stacks_at_fork = 0;
 
-// The stacks that this process has inherited, and how many of them have a thread again. A fork does
-// not find the mutex locked, since it is taken within a `ForkDelay`.
+// The stacks that this process has inherited, and how many of them have a thread again.
 constinit driver::Mutex stacks_mutex;
 constinit uint64_t inherited_stacks = 0;
 constinit uint64_t taken_stacks = 0;
@@ -24,13 +24,20 @@ void CountStacks() {
   constexpr uint64_t kSpareStacks = 8;  // glibc also keeps a few of threads that have ended.
   struct stat tasks = {};
   // That folder has a link for each thread.
-  const bool is_counted = has_started_vulkan && stat("/proc/self/task", &tasks) == 0;
+  const bool is_counted = live_instances > 0 && stat("/proc/self/task", &tasks) == 0;
   stacks_at_fork = is_counted ? tasks.st_nlink + kSpareStacks : 0;
 }
+
+struct StandInAtExit {
+  ~StandInAtExit() { StandInForParentThreads(); }
+};
 
 void InheritStacks() {
   inherited_stacks += stacks_at_fork;
   taken_stacks = 0;
+  if (stacks_at_fork == 0) return;
+  // `exit` destroys the variables of its thread before it runs any handler.
+  thread_local const StandInAtExit at_exit;
 }
 
 [[gnu::constructor]] void CountStacksAtForks() {
@@ -39,8 +46,12 @@ void InheritStacks() {
 
 }  // namespace
 
+void NoteInstanceCreated() { ++live_instances; }
+
+void NoteInstanceDestroyed() { --live_instances; }
+
 void StandInForParentThreads() {
-  has_started_vulkan = true;
+  const common::ForkDelay fork_delay;  // A child must not find the mutex locked.
   driver::MutexLock lock(stacks_mutex);
   for (; taken_stacks < inherited_stacks; ++taken_stacks) {
     pthread_t ignored = {};

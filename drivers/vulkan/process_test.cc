@@ -102,13 +102,14 @@ TEST(ChildTest, ExitsOrUsesLavapipeWhileItsParentOpensUsesAndReleasesDevices) {
   }
 }
 
-TEST(ChildTest, ExitsAfterUsingLavapipeThoughItsParentsHasManyThreads) {
+TEST(ChildTest, ExitsThoughItsParentsDevicesHaveManyThreads) {
   const Image module = Compile(kStoreSeven);
   if (HasGpu()) GTEST_SKIP() << "this machine has a GPU";
   const auto open_and_fork = [&] {
     setenv("LP_NUM_THREADS", "16", /*replace=*/1);
-    const Device device = Must(OpenDevice("vulkan"));
-    return OpensAndRuns(module) && StatusOfChild([&] { return OpensAndRuns(module); }) == 0;
+    const Device device = Must(OpenDevice("vulkan://0,0,0"));
+    return StatusOfChild([] { return true; }) == 0 &&
+           StatusOfChild([&] { return OpensAndRuns(module); }) == 0;
   };
   EXPECT_EQ(StatusOfChild(open_and_fork), 0);
 }
