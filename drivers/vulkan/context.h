@@ -8,10 +8,13 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "drivers/common/exit_gate.h"
+#include "drivers/common/fork.h"
 #include "drivers/vulkan/library.h"
 #include "drivers/vulkan/physical_device.h"
 #include "halyard/status_macros.h"
@@ -98,6 +101,9 @@ class Owned {
   ~Owned() {
     if (handle_ == VK_NULL_HANDLE) return;
     if (const auto pass = context_->Enter(); pass.ok()) {
+      // Freeing compiled code takes a lock of the vendor's compiler.
+      std::optional<common::ForkDelay> fork_delay;
+      if constexpr (std::is_same_v<Handle, VkPipeline>) fork_delay.emplace();
       destroy_(context_->device(), handle_, nullptr);
     }
   }
