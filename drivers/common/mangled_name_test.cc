@@ -69,7 +69,9 @@ std::vector<std::string> Demangle(const std::string& name) {
 
 TEST(MangledNameTest, ClaimsAboutMutatedNamesAgreeWithTheDemangler) {
   constexpr std::string_view kLetters = "PKVSTNILE_0123456dl";
-  std::mt19937 random(1);
+  const int seed = GTEST_FLAG_GET(random_seed);
+  SCOPED_TRACE(testing::Message() << "--gtest_random_seed=" << seed);
+  std::mt19937 random(seed);
   int claims = 0;
   for (int round = 0; round < 20'000; ++round) {
     KernelInfo kernel = {.name = kNested, .parameters = {7, {.size_bytes = 8}}};

@@ -66,7 +66,7 @@ void InterceptQueues(CoreApiTable& core, AmdExtTable& amd) {
   const auto* later =
       FindEntry(amd, "hsa_amd_queue_set_priority", &AmdExtTable::hsa_amd_queue_set_priority_fn);
   core.hsa_queue_create_fn =
-      reinterpret_cast<decltype(core.hsa_queue_create_fn)>(reinterpret_cast<void*>(*(later - 2)));
+      *reinterpret_cast<const decltype(core.hsa_queue_create_fn)*>(later - 2);
 }
 
 void WakeCards() {
