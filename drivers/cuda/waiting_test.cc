@@ -12,10 +12,8 @@ namespace {
 
 using WaitingTest = DeviceTest;
 
-TEST_F(WaitingTest, SignalIsSeenWhileTheWorkBehindItStillRuns) {
-  const Semaphore done;
-  Semaphore stop;
-  const auto block = [&](const NativeWork& work) {
+auto BlockStreamUntil(Semaphore& stop) {
+  return [&stop](const NativeWork& work) {
     const auto wait = [](void* point) {
       static_cast<Semaphore*>(point)->Wait(1, kPatience).IgnoreError();
     };
@@ -23,12 +21,32 @@ TEST_F(WaitingTest, SignalIsSeenWhileTheWorkBehindItStillRuns) {
         static_cast<CUstream>(work.stream), wait, &stop);
     return absl::OkStatus();
   };
+}
+
+TEST_F(WaitingTest, SignalIsSeenWhileTheWorkBehindItStillRuns) {
+  const Semaphore done;
+  Semaphore stop;
   Must(queue_.Dispatch(Find("nothing"), {}, {}, {.signal = {done.At(1)}}));
-  Must(queue_.Native({}, block));
+  Must(queue_.Native({}, BlockStreamUntil(stop)));
   ExpectSoon([&] { return Must(done.Query()) == 1; });
   ExpectError(queue_.Finish(absl::ZeroDuration()), kDeadlineExceeded);
   Must(stop.Signal(1));
   Await(queue_);
+}
+
+TEST_F(WaitingTest, FinishDoesNotWaitForLaterWorkOfOtherQueuesOnItsStream) {
+  const Kernel nothing = Find("nothing");
+  Semaphore stop;
+  std::vector<Queue> others(8);
+  for (Queue& other : others) other = NewQueue();
+  {
+    const Pause pause;
+    Must(queue_.Dispatch(nothing, {}));
+    for (const Queue& other : others) Must(other.Native({}, BlockStreamUntil(stop)));
+  }
+  Must(queue_.Finish(kPatience / 4));
+  Must(stop.Signal(1));
+  for (const Queue& other : others) Await(other);
 }
 
 TEST_F(WaitingTest, PollsAndTimeoutsHoldWhileTheLaunchQueueIsFull) {

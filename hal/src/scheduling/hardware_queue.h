@@ -43,6 +43,7 @@ struct HardwareQueue {
   // lock.
   driver::Mutex submit_mutex;
   uint64_t last_ticket ABSL_GUARDED_BY(submit_mutex) = 0;
+  const void* last_queue ABSL_GUARDED_BY(submit_mutex) = nullptr;  // The one that submitted last.
 
   IntrusiveQueue<Operation> in_flight HALYARD_SCHEDULED;  // In order of ticket.
   uint64_t issued_ticket HALYARD_SCHEDULED = 0;

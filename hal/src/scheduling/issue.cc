@@ -86,6 +86,10 @@ absl::Status SubmitToVendor(HardwareQueue& hardware, Operation& operation)
   if (operation.work.probe) operation.work.probe->Issue(operation.work, submission);
   if (operation.work.native) submission.native = &operation.work.native;
   if (!submission.list->commands.empty() || !submission.waits.empty() || submission.native) {
+    // Otherwise the `Finish` of the other queue might have to wait for this work too.
+    if (std::exchange(hardware.last_queue, operation.queue) != operation.queue) {
+      hardware.vendor.MarkLastTicket();
+    }
     HALYARD_RETURN_IF_ERROR(hardware.vendor.Submit(submission));
     ++hardware.last_ticket;
   }
