@@ -39,10 +39,12 @@ halyard_add_library(llm
     model/checkpoint.cc
     model/config.cc
     model/file.cc
+    model/format.cc
     model/json.cc
     text/bpe.cc
     text/chat_template.cc
     text/pattern.cc
+    text/prompt.cc
     text/tokenizer.cc
     text/utf8.cc
   PUBLIC
@@ -50,11 +52,12 @@ halyard_add_library(llm
     absl::flat_hash_map absl::str_format absl::strings absl::time
   PRIVATE absl::cleanup CURL::libcurl PkgConfig::pcre2)
 target_include_directories(llm PUBLIC ${PROJECT_SOURCE_DIR})
-set_target_properties(llm PROPERTIES UNITY_BUILD ON)
+set_target_properties(llm PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 halyard_add_program(halyard-llm SOURCES main.cc LIBRARIES llm llm_kernels CLI11::CLI11)
 
 halyard_add_library(llm_testing SOURCES testing/plain_llama.cc testing/random_model.cc PUBLIC llm)
+set_target_properties(llm_testing PROPERTIES UNITY_BUILD ON)
 add_executable(llm_random_model testing/random_model_main.cc)
 target_link_libraries(llm_random_model PRIVATE llm_testing CLI11::CLI11)
 halyard_set_options(llm_random_model)
@@ -86,16 +89,19 @@ endfunction()
 llm_add_script_test(llm_command_test command_test.py)
 llm_add_script_test(llm_download_test download_test.py)
 llm_add_script_test(llm_files_test files_test.py)
-set_tests_properties(llm_test llm_command_test llm_download_test llm_files_test
+llm_add_script_test(llm_prompt_test prompt_test.py)
+set_tests_properties(llm_test llm_command_test llm_download_test llm_files_test llm_prompt_test
   PROPERTIES LABELS sanitize TIMEOUT 600)
 llm_add_script_test(llm_reference_cpu_test reference_test.py cpu)
 llm_add_script_test(llm_reference_cards_test reference_test.py cpu://0,0?peer=0)
+set_tests_properties(llm_reference_cards_test PROPERTIES LABELS long)
 
 if(HALYARD_DRIVER_VULKAN)
   add_test(NAME llm_vulkan_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*/vulkan)
   set_tests_properties(llm_vulkan_test PROPERTIES TIMEOUT 600)
   # Few tokens, because the device may be lavapipe.
   llm_add_script_test(llm_reference_vulkan_test reference_test.py vulkan 10)
+  set_tests_properties(llm_reference_vulkan_test PROPERTIES LABELS long)
 endif()
 
 if(TARGET halyard_sim AND TARGET halyard_cuda)

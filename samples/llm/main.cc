@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "CLI/CLI.hpp"
@@ -21,16 +23,19 @@
 #include "samples/llm/model/checkpoint.h"
 #include "samples/llm/model/config.h"
 #include "samples/llm/text/chat_template.h"
+#include "samples/llm/text/prompt.h"
 #include "samples/llm/text/tokenizer.h"
 #include "samples/llm/text/utf8.h"
 
 namespace halyard::llm {
 namespace {
 
+constexpr char kDefaultPrompt[] = "What is gravity?";
+
 struct Options {
   std::string device = "auto";
   std::string model = "HuggingFaceTB/SmolLM2-135M-Instruct";
-  std::string prompt = "What is gravity?";
+  std::optional<std::string> prompt;
   uint32_t max_tokens = 256;
   bool raw = false;
   bool json = false;
@@ -57,11 +62,18 @@ absl::StatusOr<Model> ReadModel(const std::filesystem::path& folder) {
   return Model{folder, std::move(config), std::move(tokenizer), std::move(checkpoint)};
 }
 
-absl::StatusOr<std::vector<Token>> EncodePrompt(const Model& model, const Options& options) {
-  if (options.raw) return model.tokenizer.Encode(options.prompt);
+// With --prompt, standard input is left alone: it may be an idle pipe, or a script's own input.
+absl::StatusOr<std::string> ChoosePrompt(const Options& options) {
+  if (options.prompt) return *options.prompt;
+  HALYARD_ASSIGN_OR_RETURN(const std::optional<std::string> piped, ReadPipedPrompt());
+  return piped.value_or(kDefaultPrompt);
+}
+
+absl::StatusOr<std::vector<Token>> EncodePrompt(const Model& model, const std::string& text,
+                                                bool raw) {
+  if (raw) return model.tokenizer.Encode(text);
   HALYARD_ASSIGN_OR_RETURN(const std::string source, ReadChatTemplate(model.folder));
-  HALYARD_ASSIGN_OR_RETURN(const ChatPrompt chat,
-                           ApplyChatTemplate(source, options.prompt, absl::Now()));
+  HALYARD_ASSIGN_OR_RETURN(const ChatPrompt chat, ApplyChatTemplate(source, text, absl::Now()));
   return model.tokenizer.Encode(chat);
 }
 
@@ -121,11 +133,12 @@ absl::Status Answer(const Options& options, const DeviceInfo& device, const Engi
 }
 
 absl::Status Run(const Options& options) {
-  // First, so that a wrong URI is refused before a long download.
+  HALYARD_ASSIGN_OR_RETURN(const std::string text, ChoosePrompt(options));
+  // The device comes before the model, so that a wrong URI is refused before a long download.
   HALYARD_ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
   HALYARD_ASSIGN_OR_RETURN(const auto folder, About(options.model, FindModel(options.model)));
   HALYARD_ASSIGN_OR_RETURN(const Model model, About(folder, ReadModel(folder)));
-  HALYARD_ASSIGN_OR_RETURN(const std::vector<Token> prompt, EncodePrompt(model, options));
+  HALYARD_ASSIGN_OR_RETURN(const std::vector<Token> prompt, EncodePrompt(model, text, options.raw));
 
   const size_t context = model.config.context_length;
   if (prompt.size() >= context) {
@@ -155,7 +168,9 @@ int Main(int argc, char** argv) {
       ->type_name("URI");
   app.add_option("--model", options.model, "A folder, or OWNER/NAME on Hugging Face")
       ->type_name("NAME_OR_FOLDER");
-  app.add_option("--prompt", options.prompt, "Your message");
+  app.add_option_function<std::string>(
+      "--prompt", [&options](const std::string& text) { options.prompt = text; },
+      absl::StrCat("Your message; by default standard input, or else \"", kDefaultPrompt, "\""));
   app.add_option("--max-tokens", options.max_tokens, "The most tokens to generate")
       ->type_name("N")
       ->check(CLI::Range(1, INT32_MAX).description(""));
@@ -163,6 +178,7 @@ int Main(int argc, char** argv) {
   app.add_flag("--json", options.json, "Print one JSON object with the text, tokens and rates");
   app.footer(R"(Examples:
   halyard-llm --prompt "Write a haiku about sailing."
+  halyard-llm < question.txt
   halyard-llm --device vulkan --raw --prompt "Once upon a time" --max-tokens 32
   halyard-llm --model HuggingFaceTB/SmolLM2-360M-Instruct --json)");
   try {

@@ -22,6 +22,8 @@
 #include "samples/llm/model/checkpoint.h"
 #include "samples/llm/model/config.h"
 #include "samples/llm/model/file.h"
+#include "samples/llm/model/format.h"
+#include "samples/llm/model/json.h"
 #include "samples/llm/text/tokenizer.h"
 
 namespace halyard::llm {
@@ -51,13 +53,28 @@ absl::StatusOr<fs::path> CacheFolder() {
   return absl::FailedPreconditionError("set HOME or XDG_CACHE_HOME to have a cache to download to");
 }
 
+std::string Endpoint() {
+  const std::string endpoint = EnvironmentVariable("HF_ENDPOINT");
+  return std::string(endpoint.empty() ? "https://huggingface.co"
+                                      : absl::StripSuffix(endpoint, "/"));
+}
+
+// Asks the hub which files a repository has. Gives none if it does not say, as a mirror may not.
+std::vector<std::string> ListRepository(const std::string& name, const fs::path& scratch) {
+  const fs::path file = scratch / "listing.json";
+  if (!Download(Endpoint() + "/api/models/" + name, file).ok()) return {};
+  const absl::StatusOr<Json> listing = Json::Read(file);
+  if (!listing.ok()) return {};
+  std::vector<std::string> files;
+  for (const Json& entry : (*listing)["siblings"].Items()) {
+    files.push_back(entry["rfilename"].String());
+  }
+  return files;
+}
+
 absl::Status DownloadFiles(const std::string& name, const fs::path& folder) {
-  std::string endpoint = EnvironmentVariable("HF_ENDPOINT");
-  if (endpoint.empty()) endpoint = "https://huggingface.co";
   const auto download = [&](const std::string& file) {
-    return Download(
-        absl::StrCat(absl::StripSuffix(endpoint, "/"), "/", name, "/resolve/main/", file),
-        folder / file);
+    return Download(absl::StrCat(Endpoint(), "/", name, "/resolve/main/", file), folder / file);
   };
 
   absl::Status status = download("config.json");
@@ -112,23 +129,42 @@ absl::Status Install(const std::string& name, const fs::path& folder) {
   if (!error) fs::create_directory(partial, error);
   if (error) return absl::ErrnoToStatus(error.value(), failure);
   const absl::Cleanup remove_partial = [&] { fs::remove_all(partial, error); };
-  HALYARD_RETURN_IF_ERROR(DownloadFiles(name, partial));
+  const absl::Status status = DownloadFiles(name, partial);
+  if (absl::IsNotFound(status)) {
+    HALYARD_RETURN_IF_ERROR(CheckFormatOfNames(ListRepository(name, partial)));
+  }
+  HALYARD_RETURN_IF_ERROR(status);
   fs::rename(partial, folder, error);
   return error ? absl::ErrnoToStatus(error.value(), failure) : absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<fs::path> FindModel(const std::string& model) {
-  if (!model.empty() && Exists(model + "/.")) return fs::path(model);
-  if (Exists(model)) return absl::InvalidArgumentError("this is a file; give the model's folder");
+absl::StatusOr<fs::path> FindOnHub(const std::string& model) {
   if (!IsHubName(model)) {
+    HALYARD_RETURN_IF_ERROR(CheckFormatOfNames({fs::path(model).filename()}));
     return absl::NotFoundError("no such folder, and a name on the hub is OWNER/NAME");
   }
   HALYARD_ASSIGN_OR_RETURN(const fs::path cache, CacheFolder());
   fs::path folder = cache / absl::StrReplaceAll(model, {{"/", "--"}});
   if (!Exists(folder)) HALYARD_RETURN_IF_ERROR(Install(model, folder));
   return folder;
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> FindModel(const std::string& model) {
+  if (Exists(model)) {
+    HALYARD_RETURN_IF_ERROR(CheckFormatAt(model));
+    if (Exists(model + "/.")) return fs::path(model);
+    return absl::InvalidArgumentError("this is a file; give the model's folder");
+  }
+  absl::StatusOr<fs::path> folder = FindOnHub(model);
+  // A repository that is named for GGUF may have safetensors too, so its name counts only now.
+  if (folder.ok() || absl::IsUnimplemented(folder.status()) ||
+      !absl::StrContains(absl::AsciiStrToLower(model), "gguf")) {
+    return folder;
+  }
+  return absl::UnimplementedError(absl::StrCat(
+      UnsupportedFormat("by its name it", "GGUF").message(), " (", folder.status().message(), ")"));
 }
 
 }  // namespace halyard::llm

@@ -12,6 +12,7 @@ namespace halyard::llm {
 
 // Gives `model` if it is a folder. Otherwise it is OWNER/NAME, which is downloaded from HF_ENDPOINT
 // into the user's cache unless it is there. The cache only ever shows a whole, checked model.
+// A model in another engine's format is refused with the name of that format.
 absl::StatusOr<std::filesystem::path> FindModel(const std::string& model);
 
 }  // namespace halyard::llm

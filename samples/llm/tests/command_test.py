@@ -66,9 +66,15 @@ class CommandTest(ModelTest):
             ("a" * 256, "context of 256"),
             ("", "no tokens"),
             ("\udcff", "UTF-8"),
+            ("a\U0003f000", "PCRE2 does not know"),
         ]:
             with self.subTest(cause):
                 self.assert_refused(run(*self.flags("--raw", "--prompt", prompt)), cause)
+
+    def test_emoji_that_are_newer_than_the_systems_tables_are_taken(self):
+        prompt = "a\U0001fa77\U0001faff"
+        result = generate(*self.flags("--raw", "--prompt", prompt))
+        self.assertEqual(result["prompt_tokens"], [*prompt.encode()])
 
     def test_a_wrong_device_is_refused(self):
         self.assert_refused(run("--device", "abacus", "--model", self.model), "abacus")
@@ -95,7 +101,9 @@ class CommandTest(ModelTest):
 
     def test_a_full_disk_for_the_output_is_an_error(self):
         with Path("/dev/full").open("wb") as full:
-            result = subprocess.run(command(*self.flags()), stdout=full, stderr=subprocess.PIPE)
+            result = subprocess.run(
+                command(*self.flags("--prompt", "Ahoy")), stdout=full, stderr=subprocess.PIPE
+            )
         self.assertEqual(result.returncode, 1)
         self.assertIn(b"cannot write to standard output", result.stderr)
 

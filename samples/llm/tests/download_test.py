@@ -27,6 +27,7 @@ class Hub(ThreadingHTTPServer):
         self.folder = folder
         self.faults = {}
         self.redirect = None
+        self.lists_files = True
         self.requests = []
         self.stalled = threading.Event()
         self.resume = threading.Event()
@@ -45,7 +46,10 @@ class Handler(BaseHTTPRequestHandler):
         name = self.path.removeprefix(f"/{NAME}/resolve/main/")
         hub.requests.append((name, self.headers["Authorization"]))
         fault = hub.faults.get(name, None if name in names_in(hub.folder) else 404)
-        if isinstance(fault, int):
+        if hub.lists_files and self.path == f"/api/models/{NAME}":
+            files = [{"rfilename": file} for file in names_in(hub.folder)]
+            self.send_file(json.dumps({"siblings": files}).encode(), None)
+        elif isinstance(fault, int):
             self.send_error(fault)
         elif hub.redirect:
             self.send_response(302)
@@ -90,7 +94,7 @@ class DownloadTest(ModelTest):
         return hub
 
     def start(self, stderr=subprocess.DEVNULL):
-        arguments = command(*self.by_name)
+        arguments = command(*self.by_name, "--prompt", "Ahoy")
         return subprocess.Popen(arguments, env=self.env, stdout=subprocess.DEVNULL, stderr=stderr)
 
     def assert_works(self):
@@ -155,6 +159,25 @@ class DownloadTest(ModelTest):
         (self.model / "config.json").write_text('{"model_type": "gpt2"}')
         self.assert_fails_cleanly("gpt2")
         self.assertEqual(self.hub.requests, [("config.json", None)])
+
+    def test_a_repository_in_another_format_is_refused_by_the_formats_name(self):
+        (self.model / WEIGHTS).rename(self.model / "pytorch_model.bin")
+        self.assert_fails_cleanly("pytorch_model.bin", "PyTorch format, which is unsupported")
+        self.hub.folder = self.scratch / "quantized"
+        self.hub.folder.mkdir()
+        (self.hub.folder / "tiny-Q4_K_M.gguf").touch()
+        self.assert_fails_cleanly("tiny-Q4_K_M.gguf", "GGUF format, which is unsupported")
+
+    def test_a_hub_that_lists_no_files_still_names_what_is_missing(self):
+        self.hub.lists_files = False
+        (self.model / WEIGHTS).unlink()
+        self.assert_fails_cleanly(f"{WEIGHTS}: ")
+
+    def test_a_name_that_says_gguf_is_refused_as_such(self):
+        for name in ["owner/Tiny-GGUF", "owner/Tiny-GGUF:Q4_K_M", "owner/tiny/tiny.Q8_0.gguf"]:
+            with self.subTest(name):
+                result = run(*self.flags(model=name), env=self.env)
+                self.assert_refused(result, "GGUF format, which is unsupported")
 
     def test_a_shard_cannot_leave_the_folder(self):
         (self.model / WEIGHTS).unlink()

@@ -131,6 +131,42 @@ class FilesTest(ModelTest):
         ]:
             self.assert_file_refused(WEIGHTS, content, cause)
 
+    def test_a_file_or_folder_in_another_format_is_refused_by_the_formats_name(self):
+        for index, (name, format_name) in enumerate(
+            [
+                ("tiny.Q4_K_M.gguf", "GGUF"),
+                ("Q8_0/TINY-00001-of-00002.GGUF", "GGUF"),
+                ("ggml-model-q4_0.bin", "GGML"),
+                ("pytorch_model-00001-of-00002.bin", "PyTorch"),
+                ("consolidated.00.pth", "PyTorch"),
+                ("onnx/model.onnx", "ONNX"),
+                ("tf_model.h5", "TensorFlow"),
+                ("adapter_model.safetensors", "LoRA adapter"),
+            ]
+        ):
+            folder = self.scratch / str(index)
+            (folder / name).parent.mkdir(parents=True)
+            (folder / name).write_bytes(b"weights")
+            (folder / "config.json").write_text('{"model_type": "llama"}')
+            for model in folder, folder / name:
+                with self.subTest(model):
+                    cause = f"{format_name} format, which is unsupported"
+                    self.assert_refused(run(*self.flags(model=model)), cause, WEIGHTS)
+
+    def test_a_gguf_file_is_known_without_its_extension(self):
+        (self.scratch / "blob").write_bytes(b"GGUF\3\0\0\0")
+        self.assert_refused(run(*self.flags(model=self.scratch / "blob")), "GGUF format")
+
+    def test_a_sentencepiece_tokenizer_is_refused_by_name(self):
+        (self.model / "tokenizer.json").rename(self.model / "tokenizer.model")
+        self.assert_refused(run(*self.flags()), "SentencePiece")
+
+    def test_other_formats_beside_the_supported_ones_do_no_harm(self):
+        expected = generate(*self.flags())["tokens"]
+        for name in ["tiny.gguf", "pytorch_model.bin", "tokenizer.model"]:
+            (self.model / name).touch()
+        self.assertEqual(generate(*self.flags())["tokens"], expected)
+
     def test_absurd_tensors_are_refused(self):
         whole = (self.model / WEIGHTS).read_bytes()
         end = 8 + struct.unpack_from("<Q", whole)[0]

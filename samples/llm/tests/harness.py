@@ -14,6 +14,8 @@ def command(*arguments):
 
 def run(*arguments, **options):
     """Fails on output that is not UTF-8."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
     result = subprocess.run(command(*arguments), capture_output=True, timeout=500, **options)
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
     return result

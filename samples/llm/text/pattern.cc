@@ -6,6 +6,8 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_format.h"
+#include "halyard/status_macros.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -83,6 +85,25 @@ absl::StatusOr<std::vector<std::string_view>> Pattern::Split(std::string_view te
   }
   cut_at(text.size());
   return pieces;
+}
+
+absl::Status CheckCharactersAreKnown(std::string_view text) {
+  // An unassigned code point passes where Unicode adds no letters or digits: in the blocks for
+  // currency signs, other symbols and emoji, among the noncharacters, and above plane 3.
+  HALYARD_ASSIGN_OR_RETURN(
+      const Pattern unknown,
+      Pattern::Compile(R"((?![\x{20A0}-\x{20CF}\x{2190}-\x{2BFF}\x{1F300}-\x{1FAFF})"
+                       R"(\x{FDD0}-\x{FDEF}\x{FFFE}\x{FFFF}\x{40000}-\x{10FFFF}])\p{Cn})"));
+  // After the space, the second piece is the first match.
+  const std::string spaced = " " + std::string(text);
+  HALYARD_ASSIGN_OR_RETURN(const std::vector<std::string_view> pieces, unknown.Split(spaced));
+  if (pieces.size() == 1) return absl::OkStatus();
+  std::array<char, 32> version = {};
+  pcre2_config(PCRE2_CONFIG_UNICODE_VERSION, version.data());
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "the prompt has the character '%s', which the system's PCRE2 does not know (it "
+      "has Unicode %s), so it cannot be cut into the model's tokens",
+      pieces[1], version.data()));
 }
 
 }  // namespace halyard::llm

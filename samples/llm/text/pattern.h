@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 struct pcre2_real_code_8;
@@ -25,6 +26,10 @@ class Pattern {
 
   std::shared_ptr<pcre2_real_code_8> code_;
 };
+
+// Refuses valid UTF-8 with a character that is newer than PCRE2's tables. A pattern cannot tell
+// whether that is a letter or a digit, and so might cut words elsewhere than the model expects.
+absl::Status CheckCharactersAreKnown(std::string_view text);
 
 }  // namespace halyard::llm
 

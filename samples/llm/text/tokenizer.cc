@@ -140,6 +140,7 @@ absl::StatusOr<std::vector<Token>> Tokenizer::Encode(const ChatPrompt& chat) con
 absl::StatusOr<std::vector<Token>> Tokenizer::EncodeText(std::string_view text,
                                                          std::string_view literal) const {
   if (ToValidUtf8(text) != text) return absl::InvalidArgumentError("the prompt is not UTF-8");
+  HALYARD_RETURN_IF_ERROR(CheckCharactersAreKnown(text));
   std::vector<Piece> pieces = {{text}};
   for (const bool second_pass : {false, true}) {
     pieces = CutAddedTokens(pieces, second_pass, literal);
