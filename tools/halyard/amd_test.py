@@ -43,7 +43,7 @@ class StockHipTest(CommandTest):
             [(p["kind"], p["offset_bytes"], p["size_bytes"]) for p in kernel["parameters"]],
             [("pointer", 0, 8), ("value", 8, 4)],
         )
-        self.assertEqual(variant["globals"], [{"name": "bias", "size_bytes": 4}])
+        self.assertEqual(variant["globals"], [{"name": "bias", "size_bytes": 4, "constant": False}])
         self.assertEqual(self.scale("k.co"), 90)
 
     def test_the_gpus_variant_runs_from_a_plain_or_compressed_bundle(self):

@@ -1,7 +1,6 @@
 #include "tools/halyard/describe.h"
 
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -52,11 +51,138 @@ std::string_view NameOf(ParameterKind kind) {
   return "value";
 }
 
-std::vector<std::pair<std::string, bool>> ListCapabilities(const Capabilities& capabilities) {
-  return {{"globals", capabilities.globals},
-          {"timestamps", capabilities.timestamps},
-          {"host_import", capabilities.host_import},
-          {"device_indirect_dispatch", capabilities.device_indirect_dispatch}};
+std::string_view NameOf(NumberKind kind) {
+  switch (kind) {
+    case NumberKind::kInteger:
+      return "integer";
+    case NumberKind::kFloat:
+      return "float";
+    case NumberKind::kUnknown:
+      break;
+  }
+  return {};
+}
+
+std::string_view NameOf(Mutability mutability) {
+  switch (mutability) {
+    case Mutability::kConst:
+      return "const";
+    case Mutability::kMutable:
+      return "mutable";
+    case Mutability::kUnknown:
+      break;
+  }
+  return {};
+}
+
+Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Range>
+Json ToJsonArray(const Range& items);
+
+// Each `ToJson` takes its struct apart with a structured binding, so that it fails to compile when
+// the struct gains a member that it does not show.
+
+Json ToJson(const Capabilities& capabilities) {
+  const auto& [globals, timestamps, host_import, device_import, native_stream,
+               device_indirect_dispatch] = capabilities;
+  return {{"globals", globals},
+          {"timestamps", timestamps},
+          {"host_import", host_import},
+          {"device_import", device_import},
+          {"native_stream", native_stream},
+          {"device_indirect_dispatch", device_indirect_dispatch}};
+}
+
+Json ToJson(const Limits& limits) {
+  const auto& [allocation, descriptor, workgroups, workgroup_size, grid_size, invocations,
+               shared_memory] = limits;
+  return {{"max_allocation_bytes", allocation},
+          {"max_descriptor_bytes", descriptor},
+          {"max_workgroups", workgroups},
+          {"max_workgroup_size", workgroup_size},
+          {"max_grid_size", grid_size},
+          {"max_workgroup_invocations", invocations},
+          {"max_shared_memory_bytes", shared_memory}};
+}
+
+Json ToJson(const DeviceInfo& device) {
+  const auto& [driver, ordinal, uri, name, uuid, pci_address, kind, targets, memory_bytes,
+               compute_units, subgroup_size, timestamp_period_ns, limits, capabilities] = device;
+  return {{"uri", uri},
+          {"driver", driver},
+          {"ordinal", ordinal},
+          {"name", name},
+          {"kind", NameOf(kind)},
+          {"uuid", OrNull(uuid)},
+          {"pci_address", OrNull(pci_address)},
+          {"targets", targets},
+          {"memory_bytes", memory_bytes},
+          {"compute_units", compute_units},
+          {"subgroup_size", subgroup_size},
+          {"timestamp_period_ns", timestamp_period_ns},
+          {"limits", ToJson(limits)},
+          {"capabilities", ToJson(capabilities)}};
+}
+
+Json ToJson(const DriverInfo& driver) {
+  const auto& [name, status, devices] = driver;
+  return {{"name", name},
+          {"available", status.ok()},
+          {"reason", status.ok() ? Json() : Json(std::string(status.message()))},
+          {"devices", ToJsonArray(devices)}};
+}
+
+Json ToJson(const ParameterInfo& parameter) {
+  const auto& [name, kind, offset_bytes, size_bytes, alignment_bytes, number_kind, mutability] =
+      parameter;
+  return {{"name", name},
+          {"kind", NameOf(kind)},
+          {"offset_bytes", offset_bytes},
+          {"size_bytes", size_bytes},
+          {"buffer_alignment_bytes", alignment_bytes},
+          {"number_kind", OrNull(NameOf(number_kind))},
+          {"mutability", OrNull(NameOf(mutability))}};
+}
+
+Json ToJson(const ConstantInfo& constant) {
+  const auto& [name, id, size_bytes, number_kind] = constant;
+  return {{"name", name},
+          {"id", id},
+          {"size_bytes", size_bytes},
+          {"number_kind", OrNull(NameOf(number_kind))}};
+}
+
+Json ToJson(const KernelInfo& kernel) {
+  const auto& [name, parameters, argument_bytes, workgroup_size, shared_memory_bytes, constants] =
+      kernel;
+  return {{"name", name},
+          {"parameters", ToJsonArray(parameters)},
+          {"argument_bytes", argument_bytes},
+          {"workgroup_size", workgroup_size ? Json(*workgroup_size) : Json()},
+          {"shared_memory_bytes", shared_memory_bytes},
+          {"constants", ToJsonArray(constants)}};
+}
+
+Json ToJson(const GlobalInfo& global) {
+  const auto& [name, size_bytes, constant] = global;
+  return {{"name", name}, {"size_bytes", size_bytes}, {"constant", constant}};
+}
+
+Json ToJson(const ExecutableInfo& variant) {
+  const auto& [target, size_bytes, reflected, kernels, globals] = variant;
+  return {{"target", target},
+          {"size_bytes", size_bytes},
+          {"reflected", reflected},
+          {"kernels", ToJsonArray(kernels)},
+          {"globals", ToJsonArray(globals)}};
+}
+
+template <typename Range>
+Json ToJsonArray(const Range& items) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(ToJson(item));
+  return array;
 }
 
 void AddDevice(const DeviceInfo& device, Lines& lines) {
@@ -68,10 +194,24 @@ void AddDevice(const DeviceInfo& device, Lines& lines) {
   lines.Add("  memory         %.1f GiB", static_cast<double>(device.memory_bytes) / (1 << 30));
   if (device.compute_units != 0) lines.Add("  compute units  %d", device.compute_units);
   std::vector<std::string> present;
-  for (const auto& [name, has] : ListCapabilities(device.capabilities)) {
-    if (has) present.push_back(name);
+  const Json capabilities = ToJson(device.capabilities);
+  for (const auto& [name, has] : capabilities.items()) {
+    if (has.get<bool>()) present.push_back(name);
   }
   lines.Add("  capabilities   %s", present.empty() ? "none" : absl::StrJoin(present, ", "));
+}
+
+std::string DescribeValue(uint32_t size_bytes, NumberKind kind) {
+  return absl::StrFormat("%d-byte %s", size_bytes,
+                         kind == NumberKind::kUnknown ? "value" : NameOf(kind));
+}
+
+std::string DescribeType(const ParameterInfo& parameter) {
+  if (parameter.kind == ParameterKind::kValue) {
+    return DescribeValue(parameter.size_bytes, parameter.number_kind);
+  }
+  if (parameter.mutability == Mutability::kUnknown) return std::string(NameOf(parameter.kind));
+  return absl::StrFormat("%s %s", NameOf(parameter.mutability), NameOf(parameter.kind));
 }
 
 void AddKernel(const KernelInfo& kernel, Lines& lines) {
@@ -85,92 +225,12 @@ void AddKernel(const KernelInfo& kernel, Lines& lines) {
   const auto labelled = [](const std::string& name) { return name.empty() ? "" : " " + name; };
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     const ParameterInfo& parameter = kernel.parameters[i];
-    lines.Add("    parameter %d%s: %s", i, labelled(parameter.name),
-              parameter.kind == ParameterKind::kValue
-                  ? absl::StrFormat("%d-byte value", parameter.size_bytes)
-                  : std::string(NameOf(parameter.kind)));
+    lines.Add("    parameter %d%s: %s", i, labelled(parameter.name), DescribeType(parameter));
   }
   for (const ConstantInfo& constant : kernel.constants) {
-    lines.Add("    constant %d%s: %d-byte value", constant.id, labelled(constant.name),
-              constant.size_bytes);
+    lines.Add("    constant %d%s: %s", constant.id, labelled(constant.name),
+              DescribeValue(constant.size_bytes, constant.number_kind));
   }
-}
-
-template <typename Range>
-Json ToJsonArray(const Range& items);
-
-Json ToJson(const DeviceInfo& device) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  Json capabilities;
-  for (const auto& [name, has] : ListCapabilities(device.capabilities)) capabilities[name] = has;
-  const Limits& limits = device.limits;
-  return {{"uri", device.uri},
-          {"driver", device.driver},
-          {"ordinal", device.ordinal},
-          {"name", device.name},
-          {"kind", NameOf(device.kind)},
-          {"uuid", or_null(device.uuid)},
-          {"pci_address", or_null(device.pci_address)},
-          {"targets", device.targets},
-          {"memory_bytes", device.memory_bytes},
-          {"compute_units", device.compute_units},
-          {"subgroup_size", device.subgroup_size},
-          {"timestamp_period_ns", device.timestamp_period_ns},
-          {"limits",
-           {{"max_allocation_bytes", limits.max_allocation_bytes},
-            {"max_descriptor_bytes", limits.max_descriptor_bytes},
-            {"max_workgroups", limits.max_workgroups},
-            {"max_workgroup_size", limits.max_workgroup_size},
-            {"max_workgroup_invocations", limits.max_workgroup_invocations},
-            {"max_shared_memory_bytes", limits.max_shared_memory_bytes}}},
-          {"capabilities", capabilities}};
-}
-
-Json ToJson(const DriverInfo& driver) {
-  return {{"name", driver.name},
-          {"available", driver.status.ok()},
-          {"reason", driver.status.ok() ? Json() : Json(std::string(driver.status.message()))},
-          {"devices", ToJsonArray(driver.devices)}};
-}
-
-Json ToJson(const ParameterInfo& parameter) {
-  return {{"name", parameter.name},
-          {"kind", NameOf(parameter.kind)},
-          {"offset_bytes", parameter.offset_bytes},
-          {"size_bytes", parameter.size_bytes},
-          {"buffer_alignment_bytes", parameter.buffer_alignment_bytes}};
-}
-
-Json ToJson(const ConstantInfo& constant) {
-  return {{"name", constant.name}, {"id", constant.id}, {"size_bytes", constant.size_bytes}};
-}
-
-Json ToJson(const KernelInfo& kernel) {
-  return {{"name", kernel.name},
-          {"parameters", ToJsonArray(kernel.parameters)},
-          {"argument_bytes", kernel.argument_bytes},
-          {"workgroup_size", kernel.workgroup_size ? Json(*kernel.workgroup_size) : Json()},
-          {"shared_memory_bytes", kernel.shared_memory_bytes},
-          {"constants", ToJsonArray(kernel.constants)}};
-}
-
-Json ToJson(const GlobalInfo& global) {
-  return {{"name", global.name}, {"size_bytes", global.size_bytes}};
-}
-
-Json ToJson(const ExecutableInfo& variant) {
-  return {{"target", variant.target},
-          {"size_bytes", variant.size_bytes},
-          {"reflected", variant.reflected},
-          {"kernels", ToJsonArray(variant.kernels)},
-          {"globals", ToJsonArray(variant.globals)}};
-}
-
-template <typename Range>
-Json ToJsonArray(const Range& items) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(ToJson(item));
-  return array;
 }
 
 }  // namespace
@@ -199,7 +259,8 @@ std::string VariantsAsText(std::span<const ExecutableInfo> variants) {
     if (!variant.reflected) lines.Add("  no driver of this build reads this target");
     for (const KernelInfo& kernel : variant.kernels) AddKernel(kernel, lines);
     for (const GlobalInfo& global : variant.globals) {
-      lines.Add("  global %s: %d bytes", global.name, global.size_bytes);
+      lines.Add("  global %s: %d bytes%s", global.name, global.size_bytes,
+                global.constant ? ", constant" : "");
     }
   }
   return lines.text();

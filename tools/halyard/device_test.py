@@ -95,10 +95,11 @@ class InspectTest(CommandTest):
             [(p["name"], p["kind"], p["size_bytes"]) for p in kernel["parameters"]],
             [("from", "pointer", 8), ("to", "pointer", 8), ("count", "value", 4)],
         )
-        self.assertIn({"name": "offsets", "size_bytes": 16}, variant["globals"])
+        self.assertIn({"name": "offsets", "size_bytes": 16, "constant": False}, variant["globals"])
 
         text = self.succeed("inspect", BUNDLE).decode()
-        self.assertIn("    parameter 2 count: 4-byte value\n", text)
+        kind = kernel["parameters"][2]["number_kind"] or "value"
+        self.assertIn(f"    parameter 2 count: 4-byte {kind}\n", text)
         self.assertIn("  global offsets: 16 bytes\n", text)
 
 
@@ -114,7 +115,7 @@ class StockCompilerTest(CommandTest):
         assert_array_equal(np.load("y.npy"), 2.5 * x + 1, strict=True)
         self.assertRegex(
             self.succeed("inspect", "stock.spv").decode(),
-            r"(?s)size 4,1,1\n.*: descriptor\n.*: descriptor\n.*2 scale: .*constant 3 kOffset",
+            r"(?s)size 4,1,1\n.* descriptor\n.* descriptor\n.*2 scale: .*constant 3 kOffset",
         )
 
     @unittest.skipUnless(DEVICE == "cpu", "shared objects are for the CPU")

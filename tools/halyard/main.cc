@@ -111,7 +111,7 @@ Examples:
   AddParsed(command, "--workgroups", "X[,Y,Z]", "How many workgroups run", ParseExtent,
             [options](Extent counts) { options->launch.workgroups = counts; })
       ->required();
-  AddParsed(command, "--workgroup-size", "X[,Y,Z]", "By default the kernel's own, or else 1",
+  AddParsed(command, "--workgroup-size", "X[,Y,Z]", "By default the declared size, or else 1",
             ParseExtent, [options](Extent size) { options->launch.workgroup_size = size; });
   AddParsed(command, "--shared-memory", "BYTES", "Workgroup memory on top of the kernel's own",
             ParseCount, [options](uint64_t bytes) { options->launch.shared_memory_bytes = bytes; });

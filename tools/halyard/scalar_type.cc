@@ -43,7 +43,7 @@ absl::StatusOr<Scalar> ParseInteger(std::string_view text) {
     return absl::OutOfRangeError(
         absl::StrFormat("%s is outside %d to %d", text, Limits::min(), Limits::max()));
   }
-  return Scalar(static_cast<T>(absl::Int128Low64(value)));
+  return Scalar(static_cast<T>(absl::Int128Low64(value)), NumberKind::kInteger);
 }
 
 template <typename T>
@@ -85,7 +85,8 @@ absl::StatusOr<Scalar> ParseFloat16(std::string_view text) {
     bits = ((exponent - kLowestExponent) << FractionBits) + static_cast<int>(significand);
     if (bits == 0 || bits >= kInfinity) return DoesNotFit(text);
   }
-  return Scalar(static_cast<uint16_t>(std::signbit(value) ? bits | 0x8000 : bits));
+  return Scalar(static_cast<uint16_t>(std::signbit(value) ? bits | 0x8000 : bits),
+                NumberKind::kFloat);
 }
 
 absl::StatusOr<Scalar> ParseBool(std::string_view text) {

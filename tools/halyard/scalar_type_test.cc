@@ -26,6 +26,15 @@ bool IsOutOfRange(std::string_view type, std::string_view text) {
 
 std::string Exactly(double value) { return absl::StrFormat("%.17g", value); }
 
+TEST(ScalarTypeTest, EachTypeSaysWhetherItIsAnIntegerOrAFloat) {
+  for (const char* type : {"f16", "bf16", "f32", "f64"}) {
+    EXPECT_EQ(Parse(type, "1")->kind(), NumberKind::kFloat) << type;
+  }
+  for (const char* type : {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "bool"}) {
+    EXPECT_EQ(Parse(type, "1")->kind(), NumberKind::kInteger) << type;
+  }
+}
+
 TEST(ScalarTypeTest, IntegersReachBothEndsOfTheirRangeAndNoFurther) {
   const struct {
     const char *type, *below, *lowest, *highest, *above;
