@@ -57,6 +57,8 @@ function(add_replay_test driver)
   if(TARGET halyard_${driver})
     halyard_add_python_test(tool_replay replay_test DEVICE ${driver} ENVIRONMENT ${environment}
       LAUNCHER ${ARGN})
+    halyard_add_python_test(released released_test DEVICE ${driver} ENVIRONMENT ${environment}
+      LAUNCHER ${ARGN})
   endif()
 endfunction()
 
