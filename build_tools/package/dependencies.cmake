@@ -1,7 +1,8 @@
 # What a program must link beside an installed archive, read from what the build links.
 
 # Sets the variables to the archive's Abseil targets, the files of its other libraries, and the
-# names of those that come with the C library. What has only headers is left out.
+# names of those that come with the C library. What has only headers is left out. Each library
+# stands after all that need it, as a static link requires.
 function(halyard_sort_dependencies archive abseil_variable files_variable system_variable)
   get_property(pending TARGET ${archive} PROPERTY HALYARD_DEPENDENCIES)
   set(abseil)
@@ -11,6 +12,17 @@ function(halyard_sort_dependencies archive abseil_variable files_variable system
     list(POP_FRONT pending library)
     if(library MATCHES "^absl::")
       list(APPEND abseil ${library})
+    elseif(library MATCHES "^PkgConfig::(.+)")
+      # The target names only the library itself. This list goes on with what that one needs.
+      set(module ${CMAKE_MATCH_1})
+      foreach(name IN LISTS ${module}_STATIC_LIBRARIES)
+        unset(found)
+        find_library(found ${name} HINTS ${${module}_STATIC_LIBRARY_DIRS} NO_CACHE)
+        if(found AND NOT name MATCHES "^(dl|m|pthread|rt)$")
+          set(name ${found})
+        endif()
+        list(APPEND pending ${name})
+      endforeach()
     elseif(TARGET ${library})
       get_property(type TARGET ${library} PROPERTY TYPE)
       if(NOT type STREQUAL "INTERFACE_LIBRARY")
@@ -25,8 +37,11 @@ function(halyard_sort_dependencies archive abseil_variable files_variable system
       list(APPEND system ${library})
     endif()
   endwhile()
+  # A library was listed again after each one that needs it, so its last place is the right one.
   foreach(kind abseil files system)
+    list(REVERSE ${kind})
     list(REMOVE_DUPLICATES ${kind})
+    list(REVERSE ${kind})
     set(${${kind}_variable} "${${kind}}" PARENT_SCOPE)
   endforeach()
 endfunction()

@@ -1,9 +1,10 @@
-# These use Halyard as other projects do, in a temporary folder. They compile, so they are slow the
-# first time; `ctest -LE package` leaves them out.
+# These use Halyard as other projects do, in a temporary folder. Most compile much, and so belong
+# to `build_tools/test packages`.
 
 # Never built: it gives these files of other projects an entry in compile_commands.json.
 halyard_add_library(package_test_sources
-  SOURCES projects/other_abseil/host.cc ${PROJECT_SOURCE_DIR}/device_libs/amdgpu/testing/blit.cc
+  SOURCES projects/other_abseil/host.cc projects/static/probe.cc
+          ${PROJECT_SOURCE_DIR}/device_libs/amdgpu/testing/blit.cc
   PRIVATE halyard halyard_c)
 set_target_properties(package_test_sources PROPERTIES EXCLUDE_FROM_ALL ON)
 
@@ -50,10 +51,13 @@ set(environment
 function(halyard_add_package_test name)
   add_test(NAME package_${name} COMMAND Python3::Interpreter -B -m unittest ${name}_test)
   set_tests_properties(package_${name} PROPERTIES
-    ENVIRONMENT "${environment}" LABELS package TIMEOUT 1800)
+    ENVIRONMENT "${environment}" LABELS packages TIMEOUT 1800)
 endfunction()
 
 halyard_add_package_test(plugin)
+halyard_add_package_test(static)
+# It is quick, and any part of the library could break it.
+set_tests_properties(package_static PROPERTIES LABELS "")
 halyard_add_package_test(subproject)
 halyard_add_package_test(tarball)
 find_program(HALYARD_DPKG_SHLIBDEPS dpkg-shlibdeps)

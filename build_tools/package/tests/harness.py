@@ -1,6 +1,7 @@
 """What the tests of the packages share. CTest describes the build in the environment."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -68,6 +69,17 @@ class ScratchTest(unittest.TestCase):
     def install(cls):
         cls.succeed(CMAKE, "--install", BUILD, "--prefix", cls.scratch / "prefix")
         return cls.scratch / "prefix"
+
+    @classmethod
+    def pkg_config(cls, kind, name):
+        """The flags of a package that is installed in `cls.prefix`."""
+        folders = os.pathsep.join(str(path.parent) for path in cls.prefix.rglob("halyard.pc"))
+        return shlex.split(cls.succeed("pkg-config", kind, name, PKG_CONFIG_PATH=folders))
+
+    @classmethod
+    def compile(cls, *words):
+        compiler = [*os.environ["CMAKE_CXX_COMPILER_LAUNCHER"].split(), os.environ["CXX"]]
+        cls.succeed(*compiler, "-std=c++20", "-c", *words)
 
     @classmethod
     def pack(cls, generator, pattern):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 
 from harness import BUILD, DEVICES, ROOT, ScratchTest, hello_line, launcher
 
@@ -19,10 +18,6 @@ class TarballTest(ScratchTest):
         cls.engine = cls.build(cls.project("installed"), CMAKE_PREFIX_PATH=cls.prefix)
         cls.bundle = cls.engine / "hello_kernels.halyard"
 
-    def flags(self, kind, name):
-        folders = os.pathsep.join(str(path.parent) for path in self.prefix.rglob("halyard.pc"))
-        return shlex.split(self.succeed("pkg-config", kind, name, PKG_CONFIG_PATH=folders))
-
     def test_kernel_of_a_project_that_finds_the_package_runs_on_every_driver(self):
         for driver in DEVICES:
             with self.subTest(driver):
@@ -36,15 +31,14 @@ class TarballTest(ScratchTest):
 
     def test_pkg_config_builds_a_program_in_cxx(self):
         kernels = self.engine / "hello_kernels_files"
-        compiler = [*os.environ["CMAKE_CXX_COMPILER_LAUNCHER"].split(), os.environ["CXX"]]
-        flags = ["-std=c++20", f"-I{kernels}/include", *self.flags("--cflags", "halyard")]
-        self.succeed(*compiler, *flags, "-c", "installed/hello.cc")
-        libraries = [self.engine / "libhello_kernels.a", *self.flags("--libs", "halyard")]
+        flags = [f"-I{kernels}/include", *self.pkg_config("--cflags", "halyard")]
+        self.compile(*flags, "installed/hello.cc")
+        libraries = [self.engine / "libhello_kernels.a", *self.pkg_config("--libs", "halyard")]
         self.succeed(os.environ["CXX"], "hello.o", *libraries, "-o", "hello-cxx")
         self.assertEqual(self.succeed("./hello-cxx", "cpu"), hello_line("cpu"))
 
     def test_pkg_config_builds_a_program_in_c(self):
-        flags = self.flags("--cflags", "halyard-c") + self.flags("--libs", "halyard-c")
+        flags = self.pkg_config("--cflags", "halyard-c") + self.pkg_config("--libs", "halyard-c")
         self.succeed(os.environ["CC"], "-std=c99", "installed/hello.c", *flags, "-o", "hello-c")
         (library,) = self.prefix.rglob("libhalyard.so.1")
         output = self.succeed("./hello-c", self.bundle, "cpu", LD_LIBRARY_PATH=library.parent)
@@ -53,10 +47,9 @@ class TarballTest(ScratchTest):
     def test_pkg_config_links_a_plugin_with_nothing_left_undefined(self):
         source = ROOT / "hal/src/testing/plugin.cc"
         (self.scratch / "plugin.cc").write_bytes(source.read_bytes())
-        compiler = [*os.environ["CMAKE_CXX_COMPILER_LAUNCHER"].split(), os.environ["CXX"]]
-        flags = ['-DSCHEME="mine"', "-DFLAW=", *self.flags("--cflags", "halyard-plugin")]
-        self.succeed(*compiler, "-std=c++20", "-fPIC", *flags, "-c", "plugin.cc")
-        flags = ["-shared", "-Wl,--no-undefined", *self.flags("--libs", "halyard-plugin")]
+        flags = ['-DSCHEME="mine"', "-DFLAW=", *self.pkg_config("--cflags", "halyard-plugin")]
+        self.compile("-fPIC", *flags, "plugin.cc")
+        flags = ["-shared", "-Wl,--no-undefined", *self.pkg_config("--libs", "halyard-plugin")]
         self.succeed(os.environ["CXX"], "plugin.o", *flags, "-o", "mine.so")
         plugin = self.scratch / "mine.so"
         listing = self.succeed(self.bin / "halyard", "devices", HALYARD_DRIVER_PATH=plugin)
@@ -66,6 +59,7 @@ class TarballTest(ScratchTest):
         self.succeed(os.environ["HALYARD_RANDOM_MODEL"], "model")
         model = self.scratch / "model"
         flags = ["--device", "cpu", "--model", model, "--max-tokens", "8", "--json"]
+        flags += ["--prompt", "Ahoy"]
         installed, built = (
             json.loads(self.succeed(folder / "halyard-llm", *flags))["tokens"]
             for folder in (self.bin, BUILD / "bin")

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include <fstream>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <system_error>
 
@@ -132,6 +134,7 @@ class Registry {
   }
 
   absl::Status Add(const std::string& path) {
+    HALYARD_RETURN_IF_ERROR(CheckDynamicallyLinked());
     HALYARD_RETURN_IF_ERROR(CheckAbsolute(path));
     if (std::error_code error; !std::filesystem::exists(path, error)) {
       return absl::NotFoundError(error ? error.message() : "there is no such file");
@@ -160,6 +163,17 @@ class Registry {
 };
 
 }  // namespace
+
+absl::Status CheckDynamicallyLinked() {
+  // The program names a dynamic loader unless it is static. `-static-pie` has a dynamic section
+  // too.
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
+                           getauxval(AT_PHNUM));
+  if (std::ranges::count(segments, PT_INTERP, &Elf64_Phdr::p_type) != 0) return absl::OkStatus();
+  return absl::UnavailableError(
+      "this program is statically linked, and so cannot load drivers' libraries or kernels; link "
+      "it without -static or -static-pie");
+}
 
 DriverList ListDrivers() { return Registry::Get().list(); }
 

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "absl/status/status.h"
 #include "halyard/driver/driver.h"
 #include "halyard/registry.h"
 
@@ -16,6 +17,10 @@ struct DriverList {
   // What HALYARD_DRIVER_PATH names and did not load, with the path as its name.
   std::vector<DriverInfo> refused;
 };
+
+// Unavailable in a fully static program. Every driver needs `dlopen`, for a vendor's library or for
+// kernels, and there it would bring in a second C library, which crashes.
+absl::Status CheckDynamicallyLinked();
 
 // The first call loads the plugins of HALYARD_DRIVER_PATH.
 DriverList ListDrivers();

@@ -83,6 +83,7 @@ absl::StatusOr<Settings> ReadSettings(const Uri& uri, std::span<const char* cons
 }
 
 absl::StatusOr<StartedDriver> Start(const driver::DriverEntry& entry) {
+  HALYARD_RETURN_IF_ERROR(CheckDynamicallyLinked());
   StartedDriver started;
   HALYARD_ASSIGN_OR_RETURN(started.driver, entry.create());
   HALYARD_ASSIGN_OR_RETURN(started.devices, started.driver->Enumerate());
@@ -190,6 +191,7 @@ absl::StatusOr<Device> OpenAutomatic(const Uri& uri) {
 
 absl::StatusOr<Device> OpenUri(std::string_view text) {
   HALYARD_ASSIGN_OR_RETURN(const Uri uri, ParseUri(text));
+  HALYARD_RETURN_IF_ERROR(CheckDynamicallyLinked());
   if (uri.driver == "auto") return OpenAutomatic(uri);
   const DriverList drivers = ListDrivers();
   std::string known = "auto";
