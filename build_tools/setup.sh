@@ -135,20 +135,29 @@ keep_only_hip() {
   done
 }
 
+# What the gate needs beside the build's tools.
 install_test_tools() {
-  install_packages dpkg-dev file git python3-dev shellcheck vulkan-validationlayers \
+  install_packages git python3-dev shellcheck vulkan-validationlayers \
     "clang-format-$llvm" "clang-tidy-$llvm" "clang-tools-$llvm" "libclang-rt-$llvm-dev" \
     "libomp-$llvm-dev" "llvm-$llvm"
   install_requirements "$root/build_tools/requirements-test.txt"
-  install_from_conda abseil-20260526 true libabseil=20260526
-  install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
   install_from_conda rocm-6.3.3 keep_only_hip rocr-runtime=6.3.3 hip-runtime-amd=6.3.3
 }
 
-# configure PRESET
+install_package_tools() {
+  install_packages dpkg-dev file
+  install_requirements "$root/build_tools/requirements-packages.txt"
+  install_from_conda abseil-20260526 true libabseil=20260526
+}
+
+install_second_lavapipe() {
+  install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
+}
+
+# configure PRESET [CMAKE_OPTION...]
 configure() {
-  HALYARD_CLANG_SUFFIX=-$llvm cmake -S "$root" --preset "$1" --log-level=WARNING \
-    --no-warn-unused-cli "${cmake_options[@]}" >&2
+  HALYARD_CLANG_SUFFIX=-$llvm cmake -S "$root" --log-level=WARNING --no-warn-unused-cli \
+    "${cmake_options[@]}" --preset "$@" >&2
 }
 
 # compile FOLDER [TARGET...]

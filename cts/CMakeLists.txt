@@ -68,7 +68,7 @@ endforeach()
 target_compile_options(cts_support PRIVATE -O1)
 
 halyard_add_cts_run(cts_cpu cpu THOROUGH LABELS sanitize)
-halyard_add_cts_run(cts_cpu_two cpu://0,0)
+halyard_add_cts_run(cts_cpu_two cpu://0,0 DRIVER_ONLY)
 halyard_add_cts_run(cts_cpu_captured cpu://0,0?capture=/dev/null)
 halyard_add_cts_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload THOROUGH)
 foreach(policy spin block)

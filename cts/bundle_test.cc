@@ -69,6 +69,10 @@ class BundleTest : public DeviceTest {
   std::vector<BundleEntry> foreign_;
 };
 
+// The core reads a bundle's table and decompresses it; drivers see only their image.
+using BundleFormatTest = BundleTest;
+CTS_DRIVER_INDEPENDENT(BundleFormatTest);
+
 TEST_F(BundleTest, BareImageRuns) {
   ExpectRuns(ours_.image);
   const std::vector<ExecutableInfo> variants = Must(InspectExecutable(ours_.image));
@@ -112,7 +116,7 @@ TEST_F(BundleTest, NoMatchIsRefusedWithWhatTheDeviceTakesAndWhatTheFileHas) {
   }
 }
 
-TEST_F(BundleTest, InspectingListsATargetThatNoDriverReadsAsUnreflected) {
+TEST_F(BundleFormatTest, InspectingListsATargetThatNoDriverReadsAsUnreflected) {
   const Data file =
       PlainBundle(std::vector<BundleEntry>{{"hip-abacus-acme-none--bead9", Noise(99)}});
   const std::vector<ExecutableInfo> variants = Must(InspectExecutable(file));
@@ -131,7 +135,7 @@ TEST_F(BundleTest, FileOfNoKnownFormatIsRefused) {
   ExpectError(device_.LoadExecutable(PlainBundle({})), kInvalidArgument);
 }
 
-TEST_F(BundleTest, BundleThatIsCutShortAnywhereIsRefused) {
+TEST_F(BundleFormatTest, BundleThatIsCutShortAnywhereIsRefused) {
   std::vector<Data> files = CompressedForms();
   files.push_back(Plain());
   for (const Data& file : files) {
@@ -163,7 +167,7 @@ TEST_F(BundleTest, ImageThatIsCutShortIsRefusedBareOrInAWholeBundle) {
   }
 }
 
-TEST_F(BundleTest, TableThatPointsOutsideTheFileIsRefused) {
+TEST_F(BundleFormatTest, TableThatPointsOutsideTheFileIsRefused) {
   // The count of entries, and the first one's offset, size and length of name.
   for (const size_t field : {24, 32, 40, 48}) {
     for (const uint64_t number : {uint64_t{Plain().size()}, uint64_t{1} << 40, ~uint64_t{0}}) {
@@ -173,7 +177,7 @@ TEST_F(BundleTest, TableThatPointsOutsideTheFileIsRefused) {
   }
 }
 
-TEST_F(BundleTest, CompressedHeaderThatLiesIsRefused) {
+TEST_F(BundleFormatTest, CompressedHeaderThatLiesIsRefused) {
   for (const Compression method : {Compression::kZlib, Compression::kZstd}) {
     const Data file = CompressedBundle(Plain(), method, 3);
     ExpectRefused(WithNumber(file, 4, 2, 99));  // The version.
@@ -189,7 +193,7 @@ TEST_F(BundleTest, CompressedHeaderThatLiesIsRefused) {
 }
 
 // Clang's zstd frames have no checksum of their own; only the header's hash shows such damage.
-TEST_F(BundleTest, FlippedBitInCompressedDataIsRefused) {
+TEST_F(BundleFormatTest, FlippedBitInCompressedDataIsRefused) {
   for (const Data& file : CompressedForms()) {
     for (size_t offset = 64; offset < file.size() - 16; offset += file.size() / 13) {
       SCOPED_TRACE(offset);

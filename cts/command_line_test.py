@@ -1,6 +1,7 @@
 """The suite's command line, and validated.py. Takes the path of halyard-cts."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,18 @@ class CommandLineTest(unittest.TestCase):
         result = run(CTS, "--help")
         self.assertEqual(result.returncode, 0)
         self.assertIn("--device", result.stdout)
+
+    def test_driver_only_leaves_out_the_marked_suites_within_any_filter(self):
+        def suites(*flags):
+            listing = run(CTS, "--device=cpu", "--gtest_list_tests", *flags).stdout
+            return set(re.findall(r"(?m)^(\w+)\.", listing))
+
+        sources = "".join(path.read_text() for path in Path(__file__).parent.rglob("*_test.cc"))
+        marked = set(re.findall(r"CTS_DRIVER_INDEPENDENT\((\w+)\)", sources))
+        self.assertEqual(suites() - suites("--driver-only"), marked)
+        chosen = "--gtest_filter=SemaphoreTest.*:OrderTest.*:SlotTest.*-Slot*"
+        self.assertEqual(suites(chosen), {"SemaphoreTest", "OrderTest"})
+        self.assertEqual(suites(chosen, "--driver-only"), {"OrderTest"})
 
     def test_missing_device_fails_with_one_line(self):
         result = run(CTS, "--device", "cpu://4096")

@@ -6,6 +6,7 @@ namespace halyard::cts {
 namespace {
 
 using LabelTest = DeviceTest;
+CTS_DRIVER_INDEPENDENT(LabelTest);
 
 TEST_F(LabelTest, BufferIsNamedInTheErrorsOfItsSlicesCommandsAndBindings) {
   const Buffer weights = Must(device_.Allocate(8, {.label = "weights"}));

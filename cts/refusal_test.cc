@@ -7,8 +7,10 @@ namespace halyard::cts {
 namespace {
 
 using RefusalTest = DeviceTest;
+using EmptyHandleTest = DeviceTest;
+CTS_DRIVER_INDEPENDENT(EmptyHandleTest);
 
-TEST_F(RefusalTest, EmptyDeviceRefusesEveryFallibleCall) {
+TEST_F(EmptyHandleTest, EmptyDeviceRefusesEveryFallibleCall) {
   const Device empty;
   Data host(4);
   ExpectError(empty.Allocate(4), kInvalidArgument);
@@ -22,7 +24,7 @@ TEST_F(RefusalTest, EmptyDeviceRefusesEveryFallibleCall) {
   ExpectError(recorder.Finish(), kInvalidArgument);
 }
 
-TEST_F(RefusalTest, EmptyQueueRefusesEveryCall) {
+TEST_F(EmptyHandleTest, EmptyQueueRefusesEveryCall) {
   const Queue empty;
   const Buffer words = MakeWords({0, 0});
   Data host(4);
@@ -40,7 +42,7 @@ TEST_F(RefusalTest, EmptyQueueRefusesEveryCall) {
   ExpectError(empty.Finish(kPatience), kInvalidArgument);
 }
 
-TEST_F(RefusalTest, EmptyExecutablesKernelsCommandsAndBuffersAreRefused) {
+TEST_F(EmptyHandleTest, EmptyExecutablesKernelsCommandsAndBuffersAreRefused) {
   ExpectError(Executable().FindKernel("mix"), kInvalidArgument);
   ExpectError(Executable().FindGlobal("bias"), kInvalidArgument);
   ExpectError(queue_.Dispatch(Kernel(), {}), kInvalidArgument);
@@ -52,7 +54,7 @@ TEST_F(RefusalTest, EmptyExecutablesKernelsCommandsAndBuffersAreRefused) {
   ExpectError(recorder.Finish(), kInvalidArgument);
 }
 
-TEST_F(RefusalTest, EmptyHandlesDescribeNothing) {
+TEST_F(EmptyHandleTest, EmptyHandlesDescribeNothing) {
   Device().Trim();
   EXPECT_TRUE(Device().info().targets.empty());
   EXPECT_EQ(Device().memory().budget_bytes, 0U);

@@ -11,6 +11,8 @@
 namespace halyard::cts {
 namespace {
 
+CTS_DRIVER_INDEPENDENT(SemaphoreTest);
+
 TEST(SemaphoreTest, StartsAtZeroWhichIsReached) {
   const Semaphore semaphore;
   EXPECT_EQ(Must(semaphore.Query()), 0U);

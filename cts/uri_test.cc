@@ -12,6 +12,8 @@ namespace halyard::cts {
 namespace {
 
 using UriTest = DeviceTest;
+using UriSyntaxTest = DeviceTest;
+CTS_DRIVER_INDEPENDENT(UriSyntaxTest);
 
 void ExpectOpens(const std::string& uri, const DeviceInfo& expected) {
   SCOPED_TRACE(uri);
@@ -106,7 +108,7 @@ TEST_F(UriTest, DriverAloneOpensOneOfItsOwnDevices) {
   }
 }
 
-TEST_F(UriTest, LetterCaseAndOuterSpacesDoNotMatter) {
+TEST_F(UriSyntaxTest, LetterCaseAndOuterSpacesDoNotMatter) {
   const std::string uri = device_.info().uri + "?wait=block&memory_limit=64MiB";
   const Device device = Must(OpenDevice(" \t" + absl::AsciiStrToUpper(uri) + " \n"));
   EXPECT_EQ(device.info().uri, device_.info().uri);
@@ -128,7 +130,7 @@ TEST_F(UriTest, AutoOpensAHardwareGpuOrElseTheCpu) {
   EXPECT_EQ(device.memory().budget_bytes, kMiB);
 }
 
-TEST_F(UriTest, UnknownDriverIsRefusedWithTheKnownOnes) {
+TEST_F(UriSyntaxTest, UnknownDriverIsRefusedWithTheKnownOnes) {
   const absl::Status status = OpenDevice("abacus://0").status();
   for (const DriverInfo& driver : ListDevices()) {
     ExpectError(status, kInvalidArgument, {"abacus", driver.name});
@@ -140,7 +142,7 @@ TEST_F(UriTest, UnknownKeyIsRefusedWithTheKnownOnes) {
               {"colour", "wait", "memory_limit"});
 }
 
-TEST_F(UriTest, UnknownValueIsRefusedByName) {
+TEST_F(UriSyntaxTest, UnknownValueIsRefusedByName) {
   ExpectError(OpenDevice(UriWith("wait=nap")), kInvalidArgument, {"nap", "spin", "block"});
   ExpectError(OpenDevice(UriWith("peer=maybe")), kInvalidArgument, {"peer", "maybe"});
   for (const std::string size :
@@ -150,7 +152,7 @@ TEST_F(UriTest, UnknownValueIsRefusedByName) {
   }
 }
 
-TEST_F(UriTest, MalformedUriIsRefused) {
+TEST_F(UriSyntaxTest, MalformedUriIsRefused) {
   const std::string& driver = device_.info().driver;
   for (const std::string& uri :
        {std::string(), std::string("  "), std::string("://0"), driver + ":0", driver + ":/0",

@@ -4,21 +4,20 @@ include(${PROJECT_SOURCE_DIR}/third_party/lavapipe.cmake)
 
 set(validated ${Python3_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/validated.py)
 set(on_lavapipe LAUNCHER ${HALYARD_ON_LAVAPIPE} ${validated})
-halyard_add_cts_run(cts_vulkan vulkan://0,0 ${on_lavapipe})
+halyard_add_cts_run(cts_vulkan vulkan://0,0 DRIVER_ONLY ${on_lavapipe})
 halyard_add_cts_run(cts_vulkan_unload vulkan PROGRAM halyard-cts-unload ${on_lavapipe})
 foreach(policy spin block)
   halyard_add_cts_run(cts_vulkan_${policy} vulkan?wait=${policy} SUITES Close Order ${on_lavapipe})
 endforeach()
+# With memory that the host cannot map, as on a discrete card.
+halyard_add_cts_run(cts_vulkan_discrete vulkan://?unified=0 ${on_lavapipe}
+  SUITES Across Buffer File Global Import Indirect Memory Model Multi Staging Timestamp Transfer)
 
-# One run serves for both the second implementation and memory that the host cannot map.
 if(HALYARD_ON_NEW_LAVAPIPE)
   # This case measures the process's heap, of which the newer layer takes more than it allows.
   set(flat_heap HeapTest.HundredThousandRebindsAndReplaysLeaveMemoryFlat)
-  halyard_add_cts_run(cts_vulkan_new_lavapipe vulkan://0,0?unified=0
-    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} GTEST_FILTER=-${flat_heap} ${validated})
+  halyard_add_cts_run(cts_vulkan_new_lavapipe vulkan://0,0?unified=0 DRIVER_ONLY
+    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ${validated} EXCEPT ${flat_heap} LABELS vendors)
   halyard_add_cts_run(cts_vulkan_new_lavapipe_heap vulkan://0,0?unified=0
-    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} GTEST_FILTER=${flat_heap})
-else()
-  halyard_add_cts_run(cts_vulkan_discrete vulkan://?unified=0 ${on_lavapipe}
-    SUITES Across Buffer File Global Import Indirect Memory Model Multi Staging Timestamp Transfer)
+    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} GTEST_FILTER=${flat_heap} LABELS vendors)
 endif()

@@ -68,22 +68,38 @@ function(halyard_add_test name)
 endfunction()
 
 # halyard_add_cts_run(<name> <uri> [PROGRAM <target>] [LAUNCHER <word>...] [SUITES <suite>...]
-#                     [LABELS <label>...] [THOROUGH])
+#                     [EXCEPT <pattern>...] [LABELS <label>...] [DRIVER_ONLY] [THOROUGH])
 #
 # A CTest test that runs halyard-cts, or another program with its flags, on one device.
+#
+#   SUITES       runs only these, named without "Test"
+#   EXCEPT       leaves out the cases that match, as in --gtest_filter
+#   LABELS       `sanitize` adds it to the asan stage; `vendors` or `long` moves it out of the gate
+#   DRIVER_ONLY  leaves out the suites that do not depend on the driver, which cts_cpu runs
+#   THOROUGH     also adds <name>_thorough, with that flag and the label `long`
 function(halyard_add_cts_run name uri)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "THOROUGH" "PROGRAM" "LAUNCHER;SUITES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg
+    "DRIVER_ONLY;THOROUGH" "PROGRAM" "LAUNCHER;SUITES;EXCEPT;LABELS")
   if(NOT arg_PROGRAM)
     set(arg_PROGRAM halyard-cts)
   endif()
   set(command ${arg_LAUNCHER} $<TARGET_FILE:${arg_PROGRAM}> --device ${uri})
-  if(arg_SUITES)
-    list(JOIN arg_SUITES "Test.*:" filter)
-    list(APPEND command --gtest_filter=${filter}Test.*)
+  list(TRANSFORM arg_SUITES APPEND Test.*)
+  list(JOIN arg_SUITES : filter)
+  if(arg_EXCEPT)
+    list(JOIN arg_EXCEPT : excepted)
+    string(APPEND filter -${excepted})
   endif()
-  if(arg_THOROUGH AND NOT HALYARD_SANITIZE)
-    list(APPEND command --thorough)
+  if(filter)
+    list(APPEND command --gtest_filter=${filter})
+  endif()
+  if(arg_DRIVER_ONLY)
+    list(APPEND command --driver-only)
   endif()
   add_test(NAME ${name} COMMAND ${command})
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
+  if(arg_THOROUGH AND NOT HALYARD_SANITIZE)
+    add_test(NAME ${name}_thorough COMMAND ${command} --thorough)
+    set_tests_properties(${name}_thorough PROPERTIES LABELS long TIMEOUT 3600)
+  endif()
 endfunction()

@@ -9,6 +9,9 @@ namespace {
 
 using CheckLifetimeTest = CheckedTest;
 using CheckUnwrittenTest = CheckedTest;
+CTS_DRIVER_INDEPENDENT(CheckGroupTest);
+CTS_DRIVER_INDEPENDENT(CheckLifetimeTest);
+CTS_DRIVER_INDEPENDENT(CheckUnwrittenTest);
 
 class CheckGroupTest : public CheckedTest {
  protected:

@@ -263,6 +263,7 @@ class RandomProgram {
 };
 
 using CheckOracleTest = CheckedTest;
+CTS_DRIVER_INDEPENDENT(CheckOracleTest);
 
 TEST_F(CheckOracleTest, EveryVerdictOnRandomProgramsIsTheModels) {
   const absl::Time start = absl::Now();

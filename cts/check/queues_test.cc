@@ -15,6 +15,9 @@ namespace halyard::cts {
 namespace {
 
 using CheckQueuesTest = CheckedTest;
+CTS_DRIVER_INDEPENDENT(CheckQueuesTest);
+// The addresses of imports are the driver's choice.
+using CheckImportTest = CheckedTest;
 
 TEST_F(CheckQueuesTest, MessageNamesBothOperationsAndTheBytes) {
   Must(a_.Barrier({}));
@@ -286,7 +289,7 @@ TEST_F(CheckQueuesTest, WorkOfAnUncheckedDeviceRaisesNoAlarm) {
   Must(a_.Copy(data_, blank));
 }
 
-TEST_F(CheckQueuesTest, ImportsOfTheSameMemoryAreOneBuffer) {
+TEST_F(CheckImportTest, ImportsOfTheSameMemoryAreOneBuffer) {
   if (!device_.info().capabilities.host_import) GTEST_SKIP() << "needs host_import";
   Data memory(64);
   const Buffer low = Must(device_.Import(std::span(memory).first(48), {.label = "low"}));

@@ -14,6 +14,7 @@ class TimeoutTest : public DeviceTest {
   const Semaphore ready_{{.label = "ready"}};
   const Semaphore done_{{.label = "done"}};
 };
+CTS_DRIVER_INDEPENDENT(TimeoutTest);
 
 TEST_F(TimeoutTest, SaysThatNothingIsToSignal) {
   Must(done_.Signal(2));

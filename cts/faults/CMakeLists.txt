@@ -11,6 +11,7 @@ target_link_options(cts_fault_sweep INTERFACE LINKER:--wrap=dlsym)
 
 foreach(target cts_fault_workload cts_fault_sweep)
   target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
 endforeach()
 
 # halyard_add_fault_sweep(<driver> <uri> <headers> [LAUNCHER <word>...] [LABELS <label>...])
@@ -19,7 +20,7 @@ function(halyard_add_fault_sweep driver uri headers)
   halyard_add_program(${program} SOURCES vendors/${driver}.cc
     LIBRARIES cts_fault_sweep ${headers} ${CMAKE_DL_LIBS})
   target_compile_options(${program} PRIVATE -O0)
-  halyard_add_cts_run(faults_${driver} ${uri} PROGRAM ${program} ${ARGN})
+  halyard_add_cts_run(faults_${driver} ${uri} PROGRAM ${program} THOROUGH ${ARGN})
 endfunction()
 
 # Blocking waits reach each vendor's way to sleep, and keep the number of polls small.

@@ -4,6 +4,8 @@ endif()
 
 halyard_add_program(halyard_sim
   SOURCES launcher.cc main.cc LIBRARIES halyard_tools_common OUTPUT_NAME halyard-sim)
+# It only parses flags and starts the command.
+target_compile_options(halyard_sim PRIVATE -O0)
 
 # Each simulator's launcher.cc registers it.
 function(halyard_add_simulator folder)

@@ -11,8 +11,11 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "gtest/gtest.h"
@@ -29,6 +32,20 @@ std::optional<StressLength> stress;
 std::string& MutableDeviceUri() {
   static std::string uri;
   return uri;
+}
+
+std::vector<std::string>& DriverIndependentSuites() {
+  static std::vector<std::string> suites;
+  return suites;
+}
+
+// Adds them to the negative patterns of --gtest_filter, which follow its first '-'.
+void LeaveOutDriverIndependentSuites() {
+  std::string filter = GTEST_FLAG_GET(filter);
+  for (const std::string& suite : DriverIndependentSuites()) {
+    absl::StrAppend(&filter, absl::StrContains(filter, '-') ? ":" : "-", suite, ".*");
+  }
+  GTEST_FLAG_SET(filter, filter);
 }
 
 // Takes no "10m", which could be read as ten million.
@@ -109,6 +126,11 @@ void ReportProgress() {
   watchdog->OnTestStart(*testing::UnitTest::GetInstance()->current_test_info());
 }
 
+bool MarkDriverIndependent(const char* suite) {
+  DriverIndependentSuites().emplace_back(suite);
+  return true;
+}
+
 int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_device) {
   // GoogleTest starts its processes from argv[0], without searching PATH.
   static std::string program = std::filesystem::read_symlink("/proc/self/exe");
@@ -122,6 +144,8 @@ int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_devi
       ->type_name("URI")
       ->required();
   app.add_flag("--thorough", thorough, "Take every case to its full count or size, however slow");
+  app.add_flag_callback("--driver-only", LeaveOutDriverIndependentSuites,
+                        "Leave out the suites whose outcome does not depend on the driver");
   app.add_option_function<std::string>("--stress", ParseStress,
                                        "Run StressTest for this many operations or seconds")
       ->type_name("COUNT|SECONDSs");

@@ -32,6 +32,13 @@ std::optional<StressLength> RequestedStress();
 // Tells the hang guard that a long case is not stuck.
 void ReportProgress();
 
+// Says that no case of a suite can pass on one driver and fail on another, because the core or a
+// layer decides all that it checks. --driver-only leaves such a suite out, so CTest runs it on
+// `cpu` alone. It stands at namespace scope, before the suite's first case.
+#define CTS_DRIVER_INDEPENDENT(suite) \
+  [[maybe_unused]] const bool k##suite##IsDriverIndependent = MarkDriverIndependent(#suite)
+bool MarkDriverIndependent(const char* suite);
+
 // Parses the command line and runs the cases, if `check_device` allows. Gives the exit status.
 int RunSuite(int argc, char** argv, absl::FunctionRef<absl::Status()> check_device);
 

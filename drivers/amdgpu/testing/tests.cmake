@@ -9,7 +9,7 @@ if(NOT clang OR NOT HALYARD_SIM_AMD)
 endif()
 
 set(simulated ${HALYARD_SIM_AMD} --gpus 2)
-halyard_add_cts_run(cts_amdgpu amdgpu://0,1 LAUNCHER ${simulated} --)
+halyard_add_cts_run(cts_amdgpu amdgpu://0,1 DRIVER_ONLY LAUNCHER ${simulated} --)
 halyard_add_cts_run(cts_amdgpu_unload amdgpu://0 PROGRAM halyard-cts-unload
   LAUNCHER ${simulated} --)
 halyard_add_cts_run(cts_amdgpu_gfx942 amdgpu://1,0?wait=block
@@ -23,7 +23,7 @@ halyard_add_cts_run(cts_amdgpu_gfx908 amdgpu://0,1?wait=block
   LABELS sanitize)
 if(HALYARD_SIM_AMD_OLD)
   halyard_add_cts_run(cts_amdgpu_old_rocm amdgpu://0 LAUNCHER ${HALYARD_SIM_AMD_OLD} --
-    SUITES Argument CommandBuffer Dispatch Exit Global Import Indirect Order)
+    SUITES Argument CommandBuffer Dispatch Exit Global Import Indirect Order LABELS vendors)
 endif()
 
 if(NOT HALYARD_SIM_ROCM_DIR)

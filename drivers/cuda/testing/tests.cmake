@@ -83,7 +83,7 @@ endif()
 set(simulated halyard_sim cuda --gpus 2 --)
 halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test LAUNCHER ${simulated}
   LABELS sanitize)
-halyard_add_cts_run(cts_cuda cuda://0,1 LAUNCHER ${simulated})
+halyard_add_cts_run(cts_cuda cuda://0,1 DRIVER_ONLY LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_unload cuda://0 PROGRAM halyard-cts-unload LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_12_second_gpu cuda://1,0?wait=block
   LAUNCHER halyard_sim cuda --driver-version 12.0 --target sm_90 --gpus 2 --seed 2 --

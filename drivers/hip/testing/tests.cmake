@@ -27,7 +27,7 @@ endif()
 # None has the label `sanitize`, since HIP itself leaks a few objects.
 set(simulated ${HALYARD_SIM_AMD} --gpus 2)
 halyard_add_cts_run(halyard_hip_test hip://0 PROGRAM halyard_hip_test LAUNCHER ${simulated} --)
-halyard_add_cts_run(cts_hip hip://0,1 LAUNCHER ${simulated} --)
+halyard_add_cts_run(cts_hip hip://0,1 DRIVER_ONLY LAUNCHER ${simulated} --)
 halyard_add_cts_run(cts_hip_unload hip://0 PROGRAM halyard-cts-unload LAUNCHER ${simulated} --)
 halyard_add_cts_run(cts_hip_gfx942 hip://1,0?wait=block
   LAUNCHER ${simulated} --target gfx90a,gfx942 --large-bar --seed 2 --
@@ -37,7 +37,9 @@ if(HALYARD_SIM_AMD_OLD)
   set(old ${HALYARD_SIM_AMD_OLD} --gpus 2 --)
   halyard_add_cts_run(halyard_hip_5_test hip://0 PROGRAM halyard_hip_test LAUNCHER ${old}
     SUITES Caller Card Child CodeObject Constant Interop NativeCapture PeerAccess RawGraph Registry
-           Runtime Stream)
+           Runtime Stream
+    LABELS vendors)
   halyard_add_cts_run(cts_hip_5 hip://0,1 LAUNCHER ${old}
-    SUITES Argument CommandBuffer Dispatch Global Import Indirect Model Multi Order Slot Transfer)
+    SUITES Argument CommandBuffer Dispatch Global Import Indirect Model Multi Order Slot Transfer
+    LABELS vendors)
 endif()

@@ -9,5 +9,8 @@ halyard_add_library(halyard_sim_isa
 target_include_directories(halyard_sim_isa PUBLIC ${PROJECT_SOURCE_DIR})
 # Each instruction rounds by itself, and the interpreter is too slow unless it is optimized.
 target_compile_options(halyard_sim_isa PRIVATE -ffp-contract=off -fno-math-errno -O2)
+set_target_properties(halyard_sim_isa PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Its helpers have the names of those for vectors.
+set_property(SOURCE instructions/scalar.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(testing)

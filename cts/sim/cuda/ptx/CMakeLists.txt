@@ -9,3 +9,8 @@ halyard_add_library(halyard_sim_ptx
   PUBLIC halyard_cuda_headers halyard_sim_cuda_control)
 # Each PTX instruction rounds by itself, and the interpreter is too slow unless it is optimized.
 target_compile_options(halyard_sim_ptx PRIVATE -ffp-contract=off -O2)
+set_target_properties(halyard_sim_ptx PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Each file of instructions calls its table `kForms`.
+get_target_property(tables halyard_sim_ptx SOURCES)
+list(FILTER tables INCLUDE REGEX ^instructions/)
+set_property(SOURCE ${tables} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -57,4 +57,4 @@ if(HALYARD_SIM_AMD AND TARGET halyard_hsa_headers AND NOT HALYARD_SANITIZE)
 endif()
 set_tests_properties(amd_reader amd_build PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
 # It compiles the library, as the tests of the packages do.
-set_tests_properties(amd_build PROPERTIES LABELS package TIMEOUT 1800)
+set_tests_properties(amd_build PROPERTIES LABELS packages TIMEOUT 1800)
