@@ -66,7 +66,9 @@ absl::StatusOr<Model> ReadModel(const std::filesystem::path& folder) {
 absl::StatusOr<std::string> ChoosePrompt(const Options& options) {
   if (options.prompt) return *options.prompt;
   HALYARD_ASSIGN_OR_RETURN(const std::optional<std::string> piped, ReadPipedPrompt());
-  return piped.value_or(kDefaultPrompt);
+  if (!piped) return kDefaultPrompt;
+  // Blank lines at the end of a file are no part of a message, but a raw prompt may need them.
+  return options.raw ? *piped : std::string(absl::StripTrailingAsciiWhitespace(*piped));
 }
 
 absl::StatusOr<std::vector<Token>> EncodePrompt(const Model& model, const std::string& text,

@@ -18,7 +18,7 @@ class PromptTest(ModelTest):
         return bytes(generate(*self.flags("--raw", *flags), **options)["prompt_tokens"])
 
     def test_a_piped_prompt_is_answered_as_the_flag_would_be(self):
-        piped = generate(*self.flags(), input=f"{TEXT}\n".encode())
+        piped = generate(*self.flags(), input=f"{TEXT}\n \n\n".encode())
         given = generate(*self.flags("--prompt", TEXT))
         for key in "prompt_tokens", "tokens":
             self.assertEqual(piped[key], given[key])
@@ -36,7 +36,7 @@ class PromptTest(ModelTest):
             with self.subTest(encoding=encoding, line_end=line_end), file.open() as stdin:
                 self.assertEqual(self.prompt(stdin=stdin), TEXT.encode())
 
-    def test_only_the_last_line_end_is_dropped(self):
+    def test_a_raw_prompt_loses_only_the_last_line_end(self):
         self.assertEqual(self.prompt(input=b" a "), b" a ")
         self.assertEqual(self.prompt(input=b"a\n\n"), b"a\n")
 
@@ -84,10 +84,12 @@ class PromptTest(ModelTest):
             with self.subTest(content[:20]):
                 self.assert_refused(run(*self.flags(), input=content), "standard input", cause)
 
-    def test_a_folder_as_input_is_refused(self):
-        folder = os.open(self.model, os.O_RDONLY)
-        self.addCleanup(os.close, folder)
-        self.assert_refused(run(*self.flags(), stdin=folder), "standard input", "directory")
+    def test_an_empty_file_or_a_folder_as_input_is_refused(self):
+        (self.scratch / "empty").touch()
+        for path, cause in (self.scratch / "empty", "blank"), (self.model, "directory"):
+            stdin = os.open(path, os.O_RDONLY)
+            self.addCleanup(os.close, stdin)
+            self.assert_refused(run(*self.flags(), stdin=stdin), "standard input", cause)
 
 
 if __name__ == "__main__":

@@ -71,8 +71,8 @@ absl::StatusOr<std::optional<std::string>> ReadPipedPrompt() {
   struct stat input = {};
   if (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode)) return std::nullopt;
   HALYARD_ASSIGN_OR_RETURN(std::string bytes, ReadStandardInput());
-  if (bytes.empty()) {
-    // Job runners give their commands such an input, so it is no error.
+  if (bytes.empty() && !S_ISREG(input.st_mode)) {
+    // Job runners give their commands an empty pipe, so that is no error.
     std::fputs("Standard input is empty, so the default prompt is used\n", stderr);
     return std::nullopt;
   }
