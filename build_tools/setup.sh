@@ -154,10 +154,10 @@ install_second_lavapipe() {
   install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
 }
 
-# configure PRESET [CMAKE_OPTION...]
+# configure PRESET
 configure() {
-  HALYARD_CLANG_SUFFIX=-$llvm cmake -S "$root" --log-level=WARNING --no-warn-unused-cli \
-    "${cmake_options[@]}" --preset "$@" >&2
+  HALYARD_CLANG_SUFFIX=-$llvm cmake -S "$root" --preset "$1" --log-level=WARNING \
+    --no-warn-unused-cli "${cmake_options[@]}" >&2
 }
 
 # compile FOLDER [TARGET...]

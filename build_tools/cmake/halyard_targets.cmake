@@ -43,6 +43,10 @@ function(halyard_add_program name)
     set_target_properties(${name} PROPERTIES OUTPUT_NAME ${arg_OUTPUT_NAME})
   endif()
   halyard_set_options(${name})
+  if(HALYARD_SANITIZE)
+    # A command's own files mostly parse flags, and instrumented code is slow to optimize.
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
 endfunction()
 
 # halyard_add_test(<name> SOURCES <file>... LIBRARIES <library>... [LABELS <label>...])
