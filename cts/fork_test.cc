@@ -19,7 +19,10 @@ class ForkTest : public DeviceTest {
 
   // Runs `body` while another thread keeps each part of the library busy.
   void WhileBusy(absl::FunctionRef<void()> body) {
+    // Lavapipe compiles a kernel at its first dispatch, under a lock that a child would inherit.
     const Kernel count = Find("count");
+    Must(queue_.Dispatch(count, {}, {MakeWords({0})}));
+    Await(queue_);
     std::atomic<bool> ended = false;
     RunThreads(2, [&](int thread) {
       if (thread == 1) {

@@ -6,7 +6,7 @@ target_link_libraries(halyard_api INTERFACE
   absl::any_invocable absl::inlined_vector absl::span absl::status absl::statusor absl::time)
 
 halyard_add_library(halyard_driver_contract
-  SOURCES src/base/thread.cc
+  SOURCES src/base/process.cc src/base/thread.cc
   PUBLIC halyard_api halyard_device_internal Threads::Threads
          absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings)
 target_include_directories(halyard_driver_contract PUBLIC ${PROJECT_SOURCE_DIR})

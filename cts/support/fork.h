@@ -40,7 +40,10 @@ inline void ExpectChildSucceeds(absl::FunctionRef<void()> body) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(absl::ToInt64Seconds(kPatience));
-    RunThreads(1, [&](int /*thread*/) { body(); });
+    try {
+      body();
+    } catch (const testing::AssertionException&) {  // NOLINT(bugprone-empty-catch): it is recorded.
+    }
     end_of_child.status = testing::Test::HasFailure() ? 1 : 0;
     std::fflush(nullptr);
     std::exit(EXIT_FAILURE);

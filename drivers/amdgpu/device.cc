@@ -12,7 +12,7 @@
 #include "drivers/amdgpu/commands.h"
 #include "drivers/amdgpu/context.h"
 #include "drivers/amdgpu/queue.h"
-#include "drivers/common/float_mode.h"
+#include "halyard/driver/process.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -74,7 +74,7 @@ class Device final : public driver::Device {
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
     if (context_.faults->halted()) return context_.faults->cause();
-    const common::DefaultFloatMode float_mode;
+    const driver::DefaultFloatMode float_mode;
     return Executable::Load(context_.hsa, agent().handle, variant.images.front());
   }
 
@@ -98,7 +98,7 @@ class Device final : public driver::Device {
 
 absl::StatusOr<std::unique_ptr<driver::Device>> OpenAgent(const std::shared_ptr<const Library>& hsa,
                                                           const Agent& agent) {
-  const common::DefaultFloatMode float_mode;
+  const driver::DefaultFloatMode float_mode;
   driver::MutexLock lock(opening_mutex);
   HALYARD_ASSIGN_OR_RETURN(Faults::Handle faults, Faults::Watch(hsa, agent.handle));
   HALYARD_ASSIGN_OR_RETURN(Builtins builtins,

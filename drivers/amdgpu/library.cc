@@ -12,9 +12,9 @@
 #include "absl/strings/str_format.h"
 #include "drivers/amdgpu/queue_pool.h"
 #include "drivers/common/amd/rocr_users.h"
-#include "drivers/common/float_mode.h"
 #include "drivers/common/fork.h"
 #include "drivers/common/shared_library.h"
+#include "halyard/driver/process.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -66,7 +66,7 @@ absl::StatusCode CodeOf(hsa_status_t result) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Library>> Library::Open() {
-  const common::DefaultFloatMode float_mode;
+  const driver::DefaultFloatMode float_mode;
   auto library = std::make_shared<Library>();
   HALYARD_RETURN_IF_ERROR(library->FindSymbols());
   HALYARD_ASSIGN_OR_RETURN(common::VendorUsers::User user, amd::JoinRocrUsers());
@@ -119,7 +119,7 @@ void Library::KeepThisCodeLoaded() {
 
 absl::Status Library::FindSymbols() {
   // It must not cover calls of ROCr, which need a lock that ROCr takes for each fork.
-  const common::ForkDelay fork_delay;
+  const driver::ForkDelay fork_delay;
   HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(kLibraryNames));
 #define HALYARD_REQUIRED(name) HALYARD_RETURN_IF_ERROR(library.Require("hsa_" #name, name));
 #define HALYARD_IMPORT(name) has_import_ &= library.Find("hsa_" #name, name);

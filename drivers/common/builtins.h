@@ -16,9 +16,9 @@
 #include <variant>
 
 #include "absl/status/statusor.h"
-#include "drivers/common/float_mode.h"
 #include "drivers/common/vendor.h"
 #include "halyard/driver/commands.h"
+#include "halyard/driver/process.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -41,7 +41,7 @@ class Builtins {
     if (is_loaded_) return absl::OkStatus();
     driver::MutexLock lock(mutex_);
     if (is_loaded_) return absl::OkStatus();
-    const common::DefaultFloatMode float_mode;
+    const driver::DefaultFloatMode float_mode;
     HALYARD_ASSIGN_OR_RETURN(auto module, vendor_.LoadBuiltins());
     HALYARD_ASSIGN_OR_RETURN(fill_, vendor_.FindFunction(module.get(), "halyard_fill"));
     HALYARD_ASSIGN_OR_RETURN(copy_, vendor_.FindFunction(module.get(), "halyard_copy"));

@@ -21,11 +21,11 @@
 #include "drivers/common/commands.h"
 #include "drivers/common/constants.h"
 #include "drivers/common/executable.h"
-#include "drivers/common/float_mode.h"
 #include "drivers/common/library.h"
 #include "drivers/common/queue.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/device.h"
+#include "halyard/driver/process.h"
 #include "halyard/native.h"
 #include "halyard/status_macros.h"
 
@@ -100,7 +100,7 @@ class Device final : public driver::Device, private Streams {
 
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
-    const common::DefaultFloatMode float_mode;
+    const driver::DefaultFloatMode float_mode;
     const Scope scope(*vendor_);
     HALYARD_ASSIGN_OR_RETURN(LoadedModule<Vendor> module, vendor_->Load(variant));
     LoadBuiltinsEarly();

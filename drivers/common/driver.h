@@ -13,11 +13,10 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "drivers/common/device.h"
-#include "drivers/common/float_mode.h"
-#include "drivers/common/fork.h"
 #include "drivers/common/library.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/driver.h"
+#include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::stream {
@@ -50,8 +49,8 @@ class Driver final : public driver::Driver {
 
   // For `DriverEntry::create`.
   static absl::StatusOr<std::unique_ptr<driver::Driver>> Create() {
-    const common::DefaultFloatMode float_mode;
-    const common::ForkDelay fork_delay;
+    const driver::DefaultFloatMode float_mode;
+    const driver::ForkDelay fork_delay;
     const absl::StatusOr<Library<Api>> api = Vendor::Start();
     if (!api.ok()) return absl::UnavailableError(api.status().message());
     return std::make_unique<Driver>(*api);
@@ -68,7 +67,7 @@ class Driver final : public driver::Driver {
 
   absl::StatusOr<std::unique_ptr<driver::Device>> Open(
       const DeviceInfo& info, const driver::OpenOptions& /*options*/) override {
-    const common::DefaultFloatMode float_mode;
+    const driver::DefaultFloatMode float_mode;
     HALYARD_ASSIGN_OR_RETURN(const int device,
                              api_.Get(api_.device_get, static_cast<int>(info.ordinal)));
     HALYARD_ASSIGN_OR_RETURN(auto vendor, Vendor::Open(api_, device, info));

@@ -12,9 +12,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "drivers/common/buffer.h"
-#include "drivers/common/float_mode.h"
 #include "drivers/common/vendor.h"
 #include "halyard/driver/executable.h"
+#include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::stream {
@@ -73,7 +73,7 @@ class Executable final : public driver::Executable {
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
       size_t index, std::span<const Constant> /*constants*/) override {
     const KernelInfo& kernel = module_.info.kernels[index];
-    const common::DefaultFloatMode float_mode;
+    const driver::DefaultFloatMode float_mode;
     const typename Vendor::Scope scope(vendor_);
     HALYARD_ASSIGN_OR_RETURN(const auto function,
                              vendor_.FindFunction(module_.handle.get(), kernel.name.c_str()));

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
-#include "drivers/common/fork.h"
+#include "halyard/driver/process.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::common {
@@ -38,7 +38,7 @@ absl::StatusOr<std::unique_ptr<ExitGate>> ExitGate::Create(absl::AnyInvocable<vo
 }
 
 absl::Status ExitGate::Renew() {
-  const ForkDelay fork_delay;  // A child's exit would wait for the lock that atexit takes.
+  const driver::ForkDelay fork_delay;  // A child's exit would wait for the lock that atexit takes.
   if (std::atexit(&ShutAll) != 0) return absl::ResourceExhaustedError("atexit failed");
   return absl::OkStatus();
 }
@@ -73,6 +73,9 @@ void ExitGate::Leave::operator()(const ExitGate* gate) const {
 }
 
 void ExitGate::ShutAll() {
+  if (const auto finish_work = driver::finish_work_at_exit.load();
+      finish_work != nullptr && passes_of_thread == 0)
+    finish_work();
   const driver::MutexLock lock(gates.mutex);
   for (ExitGate* gate = gates.first; gate != nullptr; gate = gate->next_) gate->Shut();
 }

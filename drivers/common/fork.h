@@ -13,20 +13,6 @@
 
 namespace halyard::common {
 
-// While one lives, a fork on another thread waits. It covers calls that load or unload libraries,
-// register exit handlers or take a vendor's process-wide locks: a child that inherits one of those
-// half done crashes or hangs, even if it only exits. They may be nested.
-//
-// The wait ends after five seconds, since the call may itself need a lock that another library has
-// taken for the fork. That child is then refused every vendor.
-class ForkDelay {
- public:
-  ForkDelay();
-  ForkDelay(const ForkDelay&) = delete;
-  ForkDelay& operator=(const ForkDelay&) = delete;
-  ~ForkDelay();
-};
-
 // Counts the users of a vendor's library that does not survive a fork. Each is a static variable.
 class VendorUsers {
  public:

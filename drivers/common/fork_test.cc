@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "gtest/gtest.h"
+#include "halyard/driver/process.h"
 
 namespace halyard::common {
 namespace {
@@ -43,22 +44,22 @@ TEST(ForkDelayTest, ForkWaitsForTheCallOfAnotherThread) {
   std::latch started(1);
   std::atomic<bool> is_halfway = true;
   const std::jthread caller([&] {
-    const ForkDelay outer;
+    const driver::ForkDelay outer;
     started.count_down();
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    const ForkDelay nested;
+    const driver::ForkDelay nested;
     is_halfway = false;
   });
   started.wait();
   EXPECT_TRUE(HoldsInChild([&] {
-    const ForkDelay own;
+    const driver::ForkDelay own;
     return !is_halfway;
   }));
 }
 
 TEST(ForkDelayTest, ChildThatIsForkedWithinACallIsRefusedEveryVendor) {
   VendorUsers users;
-  const ForkDelay delay;
+  const driver::ForkDelay delay;
   EXPECT_TRUE(HoldsInChild([&] { return IsRefused(users); }));
 }
 
@@ -67,7 +68,7 @@ TEST(ForkDelayTest, ForkGivesUpOnACallThatWaitsForIt) {
   std::latch started(1);
   std::latch forked(1);
   const std::jthread caller([&] {
-    const ForkDelay delay;
+    const driver::ForkDelay delay;
     started.count_down();
     forked.wait();
   });

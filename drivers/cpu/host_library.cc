@@ -61,10 +61,6 @@ absl::StatusOr<void*> OpenDescriptor(int file) {
 
 // The system's loader takes only files, so each load has one of its own in memory.
 absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
-  // A fully static program can load an object, but crashes in its first thread-local variable.
-  if (dlsym(RTLD_DEFAULT, "dlopen") == nullptr) {
-    return absl::UnavailableError("a fully static program cannot load host objects");
-  }
   const int file = memfd_create("halyard-kernels", MFD_CLOEXEC);
   if (file < 0) return SystemError("memfd_create");
   const absl::Cleanup close_file = [file] { close(file); };

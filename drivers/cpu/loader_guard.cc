@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <ctime>
 #include <memory>
 #include <string_view>
 
@@ -64,37 +63,11 @@ class SavedHandlers {
 
 constinit SavedHandlers saved_handlers;
 
-// A child that is forked while the loader changes its lists cannot load anything. So guards hold
-// this lock for reading, and a fork holds it for writing.
-constinit pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-constinit thread_local bool fork_holds_lock = false;
-
 // A thread has several guards if a constructor itself loads an object.
-constinit thread_local int own_guards = 0;
 constinit thread_local int own_handler_guards = 0;
 
-void BeforeFork() {
-  // A load that takes longer than this is in a constructor, where the loader's lists are whole, and
-  // that constructor may be waiting for the thread that forks.
-  constexpr time_t kPatienceSeconds = 2;
-  timespec deadline = {};
-  clock_gettime(CLOCK_REALTIME, &deadline);
-  deadline.tv_sec += kPatienceSeconds;
-  fork_holds_lock = own_guards == 0 && pthread_rwlock_timedwrlock(&fork_lock, &deadline) == 0;
-}
-
-void AfterForkInParent() {
-  if (fork_holds_lock) pthread_rwlock_unlock(&fork_lock);
-}
-
-void AfterForkInChild() {
-  fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-  if (own_guards != 0) pthread_rwlock_rdlock(&fork_lock);
-  saved_handlers.DropOtherThreads(own_handler_guards);
-}
-
-[[gnu::constructor]] void HoldForksDuringLoads() {
-  pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
+[[gnu::constructor]] void RestoreHandlersInChildren() {
+  pthread_atfork(nullptr, nullptr, [] { saved_handlers.DropOtherThreads(own_handler_guards); });
 }
 
 }  // namespace
@@ -110,26 +83,21 @@ bool MaySetSignalHandlers(const ElfFile& file) {
 }
 
 LoaderGuard::LoaderGuard(bool restores_handlers) : restores_handlers_(restores_handlers) {
-  if (own_guards++ == 0) pthread_rwlock_rdlock(&fork_lock);
   if (restores_handlers_) {
     saved_handlers.Acquire();
     ++own_handler_guards;
   }
   pthread_sigmask(SIG_BLOCK, nullptr, &mask_);
   sigaltstack(nullptr, &signal_stack_);
-  std::fegetenv(&floating_point_);
-  std::fesetenv(FE_DFL_ENV);
 }
 
 LoaderGuard::~LoaderGuard() {
-  std::fesetenv(&floating_point_);
   if (restores_handlers_) {
     --own_handler_guards;
     saved_handlers.Release();
   }
   sigaltstack(&signal_stack_, nullptr);
   pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-  if (--own_guards == 0) pthread_rwlock_unlock(&fork_lock);
 }
 
 }  // namespace halyard::cpu

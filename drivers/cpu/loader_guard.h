@@ -3,10 +3,10 @@
 #ifndef DRIVERS_CPU_LOADER_GUARD_H_
 #define DRIVERS_CPU_LOADER_GUARD_H_
 
-#include <cfenv>
 #include <csignal>
 
 #include "drivers/cpu/elf_file.h"
+#include "halyard/driver/process.h"
 
 namespace halyard::cpu {
 
@@ -29,8 +29,9 @@ class LoaderGuard {
   ~LoaderGuard();
 
  private:
+  const driver::ForkDelay fork_delay_;
+  const driver::DefaultFloatMode float_mode_;
   const bool restores_handlers_;
-  std::fenv_t floating_point_;
   sigset_t mask_;
   stack_t signal_stack_;
 };

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "drivers/common/fork.h"
+#include "halyard/driver/process.h"
 
 namespace halyard::vulkan {
 
@@ -45,7 +45,7 @@ Context::~Context() {
   if (is_shut) {
     library_.Abandon();
   } else if (vk_.vkDestroyDevice != nullptr) {
-    const common::ForkDelay fork_delay;
+    const driver::ForkDelay fork_delay;
     vk_.vkDestroyDevice(device_, nullptr);
   }
 }

@@ -14,9 +14,9 @@
 
 #include "absl/status/statusor.h"
 #include "drivers/common/exit_gate.h"
-#include "drivers/common/fork.h"
 #include "drivers/vulkan/library.h"
 #include "drivers/vulkan/physical_device.h"
+#include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -102,7 +102,7 @@ class Owned {
     if (handle_ == VK_NULL_HANDLE) return;
     if (const auto pass = context_->Enter(); pass.ok()) {
       // Freeing compiled code takes a lock of the vendor's compiler.
-      std::optional<common::ForkDelay> fork_delay;
+      std::optional<driver::ForkDelay> fork_delay;
       if constexpr (std::is_same_v<Handle, VkPipeline>) fork_delay.emplace();
       destroy_(context_->device(), handle_, nullptr);
     }

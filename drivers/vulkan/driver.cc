@@ -8,12 +8,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "drivers/common/float_mode.h"
-#include "drivers/common/fork.h"
 #include "drivers/vulkan/device.h"
 #include "drivers/vulkan/library.h"
+#include "drivers/vulkan/parent_threads.h"
 #include "drivers/vulkan/physical_device.h"
 #include "drivers/vulkan/reflection.h"
+#include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -72,8 +72,8 @@ class Driver final : public driver::Driver {
       return absl::InvalidArgumentError(
           absl::StrCat(kUnifiedKey, " must be 0 or 1, not '", unified, "'"));
     }
-    const common::DefaultFloatMode float_mode;
-    const common::ForkDelay fork_delay;
+    const driver::DefaultFloatMode float_mode;
+    const driver::ForkDelay fork_delay;
     return OpenDevice(*library_, devices_[info.ordinal], unified == "1");
   }
 
@@ -83,8 +83,8 @@ class Driver final : public driver::Driver {
 };
 
 absl::StatusOr<std::unique_ptr<driver::Driver>> CreateDriver() {
-  const common::DefaultFloatMode float_mode;
-  const common::ForkDelay fork_delay;
+  const driver::DefaultFloatMode float_mode;
+  const driver::ForkDelay fork_delay;
   HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Library> library, Library::Open());
   auto driver = std::make_unique<Driver>(std::move(library));
   HALYARD_RETURN_IF_ERROR(driver->Start());
@@ -103,7 +103,8 @@ driver::DriverEntry Entry() {
           .keys = kKeys,
           .create = &CreateDriver,
           .formats = kFormats,
-          .reflect = &ReflectInfo};
+          .reflect = &ReflectInfo,
+          .prepare_forked_child = &StandInForParentThreads};
 }
 
 }  // namespace halyard::vulkan

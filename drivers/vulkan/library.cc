@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "drivers/vulkan/parent_threads.h"
+#include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -112,7 +113,6 @@ absl::Status Error(VkResult result, const char* call) {
 absl::StatusOr<std::unique_ptr<Library>> Library::Open() {
   auto library = std::make_unique<Library>();
   HALYARD_ASSIGN_OR_RETURN(library->user_, gpu_users.Join("the GPU's Vulkan driver"));
-  StandInForParentThreads();
   // The bare name finds a loader that the process already has. It is never closed: vendors leave
   // threads and exit handlers behind.
   void* loader = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -156,7 +156,7 @@ void Library::Share() {
 }
 
 Library::~Library() {
-  const common::ForkDelay fork_delay;
+  const driver::ForkDelay fork_delay;
   if (owns_instance_ && vk_.vkDestroyInstance != nullptr) {
     vk_.vkDestroyInstance(instance_, nullptr);
     NoteInstanceDestroyed();

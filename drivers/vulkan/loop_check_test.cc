@@ -40,7 +40,7 @@ TEST_F(LoopCheckTest, LoopsWithinTheLimitRunInEveryVersionOfSpirv) {
 
 TEST_F(LoopCheckTest, LongerLoopsGiveTheRightResultOrAnError) {
   const Image module = Compile(kCountIterations);
-  for (const auto [outer, inner] : {std::pair(1u, 65'536u), {300, 300}, {100'000, 1}}) {
+  for (const auto& [outer, inner] : {std::pair(1u, 65'536u), {300, 300}, {100'000, 1}}) {
     queue_ = {};
     device_ = {};
     Open();

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "drivers/common/fork.h"
+#include "halyard/driver/process.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::vulkan {
@@ -51,7 +51,7 @@ void NoteInstanceCreated() { ++live_instances; }
 void NoteInstanceDestroyed() { --live_instances; }
 
 void StandInForParentThreads() {
-  const common::ForkDelay fork_delay;  // A child must not find the mutex locked.
+  const driver::ForkDelay fork_delay;  // A child must not find the mutex locked.
   driver::MutexLock lock(stacks_mutex);
   for (; taken_stacks < inherited_stacks; ++taken_stacks) {
     pthread_t ignored = {};

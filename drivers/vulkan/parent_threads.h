@@ -14,7 +14,7 @@ void NoteInstanceCreated();
 void NoteInstanceDestroyed();
 
 // In a child, gives each of those stacks to a thread that ends at once, and that is left for Mesa
-// to join. Call it before starting Vulkan. A child that never does so calls it as it exits.
+// to join. Call it before starting any thread. A child that never does so calls it as it exits.
 void StandInForParentThreads();
 
 }  // namespace halyard::vulkan

@@ -1,7 +1,6 @@
 #include "drivers/vulkan/pipeline.h"
 
-#include "drivers/common/float_mode.h"
-#include "drivers/common/fork.h"
+#include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
@@ -40,8 +39,8 @@ absl::Status CreateLayouts(const Context& context, const PipelineSource& source,
 
 absl::StatusOr<Pipeline> Pipeline::Create(const Context& context, const PipelineSource& source) {
   HALYARD_ASSIGN_OR_RETURN(const Context::Pass pass, context.Enter());
-  const common::DefaultFloatMode float_mode;
-  const common::ForkDelay fork_delay;
+  const driver::DefaultFloatMode float_mode;
+  const driver::ForkDelay fork_delay;
   Pipeline pipeline = {.descriptors = source.descriptors,
                        .push_size_bytes = source.push_size_bytes,
                        .serial = context.NextSerial()};

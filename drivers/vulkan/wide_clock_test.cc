@@ -76,7 +76,9 @@ TEST_F(WideClockTest, WrapsWithNoTimestampBetweenThemAreCounted) {
     const uint64_t after = now();
     const uint64_t second = StampAt(after);
     was_prompt &= now() - after < kWrapTicks / 4;
-    if (was_prompt) EXPECT_EQ(second - first, after - before);
+    if (was_prompt) {
+      EXPECT_EQ(second - first, after - before);
+    }
   }
 }
 

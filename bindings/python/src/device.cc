@@ -22,6 +22,7 @@ Hint<"list[halyard._info.DriverInfo]"> ListDrivers() {
 
 PyDevice Open(const std::string& uri) {
   Held device(Check(WithoutGil([&] { return OpenDevice(uri); })));
+  NoteOpenDevice();
   auto siblings = std::make_shared<std::vector<DeviceInfo>>();
   for (uint32_t i = 0; i < device.get().physical_device_count(); ++i) {
     siblings->push_back(device.get().info(AffinityOf(i)));

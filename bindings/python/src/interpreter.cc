@@ -34,13 +34,15 @@ constinit std::atomic<int> callbacks_in_process = 0;
 constinit thread_local int callbacks_on_thread = 0;
 constinit thread_local std::vector<std::shared_ptr<void>>* dropped_in_native = nullptr;
 constinit uint32_t forks_so_far = 0;
+constinit bool has_opened_a_device = false;
 
 void RunSignalHandlers() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 void FinishWorkAndStopCallbacks() {
-  const absl::Status failure = RunInterruptibly(FinishAll);
+  // A forked child that has opened nothing must start no thread, which Mesa's exit cannot survive.
+  const absl::Status failure = has_opened_a_device ? RunInterruptibly(FinishAll) : absl::OkStatus();
   phase = Phase::kExiting;
   while (callbacks_in_process != 0) {
     WithoutGil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
@@ -66,6 +68,7 @@ void AtExit() {
 
 void NoteFork() {
   ++forks_so_far;
+  has_opened_a_device = false;
   callbacks_in_process = callbacks_on_thread;
 }
 
@@ -76,6 +79,8 @@ void WatchInterpreter() {
       nb::cpp_function(AtExit, nb::name("finish_work_at_exit")));
   pthread_atfork(nullptr, nullptr, NoteFork);
 }
+
+void NoteOpenDevice() { has_opened_a_device = true; }
 
 GilReleased::GilReleased() {
   if (dropped_in_native != nullptr) {
@@ -126,8 +131,8 @@ uint32_t ForkDepth() { return forks_so_far; }
 
 void RaiseForked() {
   Raise(absl::FailedPreconditionError(
-      "the object was made before a fork, and works only in the parent; start the process with "
-      "multiprocessing's \"spawn\" and open the device there"));
+      "the object was made before a fork, and works only in the parent; open a device in the "
+      "child, or start it with multiprocessing's \"spawn\""));
 }
 
 void RaiseCollected() {

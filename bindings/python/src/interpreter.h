@@ -28,6 +28,8 @@ namespace nb = nanobind;
 // Arranges for work to finish and callbacks to stop before the interpreter does, and for forks to
 // be noticed.
 void WatchInterpreter();
+// Tells the exit that there may be work to finish.
+void NoteOpenDevice();
 
 // Lets go of the GIL for its scope. Raises inside the function of `Queue.native`.
 class GilReleased {

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "hal/src/base/errors.h"
+#include "halyard/driver/process.h"
 
 namespace halyard::internal {
 
@@ -19,7 +20,7 @@ namespace halyard::internal {
 class ProcessStamp {
  public:
   // Whether it was constructed before a fork that made this process.
-  bool inherited() const { return depth_ != fork_depth_; }
+  bool inherited() const { return depth_ != driver::fork_history.depth; }
 
   // FailedPrecondition if it is inherited. `what` names the object that it is a member of.
   absl::Status Check(const char* what) const {
@@ -31,17 +32,12 @@ class ProcessStamp {
   }
 
   // Whether a fork has made this process.
-  static bool IsInChild() { return fork_depth_ != 0; }
-
-  // Called in the child, while it has one thread.
-  static void NoteFork() { ++fork_depth_; }
+  static bool IsInChild() { return driver::fork_history.depth != 0; }
 
   friend bool operator==(ProcessStamp, ProcessStamp) = default;
 
  private:
-  static constinit inline uint32_t fork_depth_ = 0;
-
-  uint32_t depth_ = fork_depth_;
+  uint32_t depth_ = driver::fork_history.depth;
 };
 
 // An allocator that leaks what it has inherited.

@@ -20,6 +20,7 @@
 #include "absl/strings/str_split.h"
 #include "hal/src/base/errors.h"
 #include "halyard/driver/plugin.h"
+#include "halyard/driver/process.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -140,6 +141,7 @@ class Registry {
       return absl::NotFoundError(error ? error.message() : "there is no such file");
     }
     HALYARD_RETURN_IF_ERROR(CheckWhole(path));
+    const driver::DefaultFloatMode float_mode;
     std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL),
                                                   dlclose);
     if (!library) return Invalid(Printable(dlerror()));
@@ -175,11 +177,15 @@ absl::Status CheckDynamicallyLinked() {
       "it without -static or -static-pie");
 }
 
-DriverList ListDrivers() { return Registry::Get().list(); }
+DriverList ListDrivers() {
+  const driver::ForkDelay fork_delay;
+  return Registry::Get().list();
+}
 
 }  // namespace internal
 
 absl::Status LoadDriverPlugin(std::string_view path) {
+  const driver::ForkDelay fork_delay;
   return internal::Registry::Get().Load(std::string(path));
 }
 

@@ -84,6 +84,11 @@ absl::StatusOr<Settings> ReadSettings(const Uri& uri, std::span<const char* cons
 
 absl::StatusOr<StartedDriver> Start(const driver::DriverEntry& entry) {
   HALYARD_RETURN_IF_ERROR(CheckDynamicallyLinked());
+  if (ProcessStamp::IsInChild()) {
+    for (const driver::DriverEntry* each : ListDrivers().entries) {
+      if (each->prepare_forked_child != nullptr) each->prepare_forked_child();
+    }
+  }
   StartedDriver started;
   HALYARD_ASSIGN_OR_RETURN(started.driver, entry.create());
   HALYARD_ASSIGN_OR_RETURN(started.devices, started.driver->Enumerate());

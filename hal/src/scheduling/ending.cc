@@ -12,7 +12,7 @@
 #include "hal/src/scheduling/settle.h"
 #include "hal/src/scheduling/unreported.h"
 #include "hal/src/scheduling/wait.h"
-#include "halyard/driver/exit.h"
+#include "halyard/driver/process.h"
 #include "halyard/registry.h"
 #include "halyard/status_macros.h"
 
@@ -120,6 +120,7 @@ void Abandon(Scheduler::Siblings siblings) {
 }
 
 absl::Status FinishWorkAtExit() {
+  const driver::ForkDelay fork_delay;  // A child's exit would wait for the lock that atexit takes.
   driver::finish_work_at_exit = FinishAtExit;
   if (std::atexit(FinishAtExit) == 0) return absl::OkStatus();
   return absl::ResourceExhaustedError("atexit failed");

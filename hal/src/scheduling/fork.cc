@@ -1,7 +1,5 @@
 // Gives the child of a fork a scheduler with no work in it.
 
-#include "hal/src/base/fork.h"
-
 #include <pthread.h>
 
 #include "hal/src/scheduling/logical_queue.h"
@@ -16,7 +14,6 @@ void BeforeFork() ABSL_NO_THREAD_SAFETY_ANALYSIS { scheduling_mutex.Lock(); }
 void AfterForkInParent() ABSL_NO_THREAD_SAFETY_ANALYSIS { scheduling_mutex.Unlock(); }
 
 void AfterForkInChild() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-  ProcessStamp::NoteFork();
   LogicalQueue::first_busy = nullptr;
   ForgetUnreported();
   // The thread may have forked inside a callback, which is none of the child's.

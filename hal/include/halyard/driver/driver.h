@@ -68,6 +68,9 @@ struct DriverEntry {
   std::string (*name_target)(std::span<const std::byte> image) = nullptr;
 
   bool automatic = true;  // Whether `auto` tries it. It never tries a plugin.
+
+  // Called in the child of a fork before any driver starts, and so before Halyard starts a thread.
+  void (*prepare_forked_child)() = nullptr;
 };
 
 // The drivers of this build, in the order that `auto` tries them. Defined outside the core, and not
