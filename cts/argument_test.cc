@@ -79,7 +79,8 @@ TEST_F(ArgumentTest, BytesMayStandForAScalarAndAScalarIsNeverConverted) {
   const Buffer result = MakeWords({0});
   const Buffer zero = MakeWords({0});
   ExpectEcho("mix", {}, {result, zero, Bytes(uint32_t{6})}, result, AsBytes(Words{6}));
-  ExpectEcho("mix", {}, {result, zero, 1.0F}, result, AsBytes(Words{0x3F80'0000}));
+  ExpectEcho("mix", {}, {result, zero, Scalar(1.0F, NumberKind::kUnknown)}, result,
+             AsBytes(Words{0x3F80'0000}));
 }
 
 TEST_F(ArgumentTest, ArgumentsAreCopiedWhenTheWorkIsSubmitted) {

@@ -13,6 +13,7 @@ namespace {
 
 using CloseTest = DeviceTest;
 using FinishAllTest = DeviceTest;
+CTS_DRIVER_INDEPENDENT(FinishAllTest);
 
 // A host call that is still running when the case goes on to close the device, and then does
 // `rest`.

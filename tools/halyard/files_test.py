@@ -76,13 +76,13 @@ class UsageTest(CommandTest):
 
     def test_scalars_have_the_bits_that_numpy_gives_them(self):
         cases = [
-            {"i8": -3, "f16": 0.1, "f32": -2.5e-3, "f64": 1 / 3},
-            {"bool": 1, "i16": -300, "i32": -1, "i64": -(2**63)},
-            {"u8": 255, "u16": 65535, "u32": 2**32 - 1, "u64": 2**64 - 1},
+            ("echo_floats", {"i8": -3, "f16": 0.1, "f32": -2.5e-3, "f64": 1 / 3}),
+            ("echo", {"bool": 1, "i16": -300, "i32": -1, "i64": -(2**63)}),
+            ("echo", {"u8": 255, "u16": 65535, "u32": 2**32 - 1, "u64": 2**64 - 1}),
         ]
-        for values in cases:
+        for kernel, values in cases:
             words = [f"{name}:{value}" for name, value in values.items()]
-            self.succeed(*run("echo", "--", "out:b.npy:4xu64", *words))
+            self.succeed(*run(kernel, "--", "out:b.npy:4xu64", *words))
             scalars = [np.array(value, TYPES[name]) for name, value in values.items()]
             expected = [int.from_bytes(scalar.tobytes(), "little") for scalar in scalars]
             self.assertEqual(np.load("b.npy").tolist(), expected)

@@ -233,7 +233,8 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
                                                             uint32_t block_offset) {
   const Ref* ref = std::get_if<Ref>(&Access::value(argument));
   if (const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
-      scalar != nullptr && Conflict(scalar->kind(), parameter.number_kind)) {
+      scalar != nullptr && scalar->size_bytes() == parameter.size_bytes &&
+      Conflict(scalar->kind(), parameter.number_kind)) {
     return Invalid("it takes ", NameOf(parameter.number_kind), ", not ", NameOf(scalar->kind()));
   }
   if (parameter.kind == ParameterKind::kValue) {

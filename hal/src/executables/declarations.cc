@@ -27,6 +27,14 @@ bool TakeTheSameArguments(const KernelInfo& a, const KernelInfo& b) {
   return std::ranges::equal(a.parameters, b.parameters, {}, size_of, size_of);
 }
 
+// A host object has the C++ declaration itself, and so outranks the other formats. They have what a
+// compiler kept, or a type that stands in for one which the device may lack.
+template <typename Fact>
+void Adopt(Fact& own, Fact theirs, driver::Format their_format) {
+  const bool outranks = own == Fact::kUnknown || their_format == driver::Format::kHostObject;
+  if (outranks && theirs != Fact::kUnknown) own = theirs;
+}
+
 }  // namespace
 
 Declarations::Declarations(std::span<const driver::Variant> variants, driver::Format loaded) {
@@ -47,15 +55,8 @@ void Declarations::Complete(KernelInfo& kernel) const {
     for (size_t i = 0; i < kernel.parameters.size(); ++i) {
       ParameterInfo& own = kernel.parameters[i];
       const ParameterInfo& theirs = other.parameters[i];
-      if (own.number_kind == NumberKind::kUnknown) own.number_kind = theirs.number_kind;
-      // A host object has the C++ declaration itself, where other formats have what a compiler
-      // kept.
-      const bool outranks =
-          format == driver::Format::kHostObject || own.mutability == Mutability::kUnknown;
-      if (outranks && own.kind != ParameterKind::kValue &&
-          theirs.mutability != Mutability::kUnknown) {
-        own.mutability = theirs.mutability;
-      }
+      Adopt(own.number_kind, theirs.number_kind, format);
+      if (own.kind != ParameterKind::kValue) Adopt(own.mutability, theirs.mutability, format);
     }
   }
 }

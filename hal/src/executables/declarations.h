@@ -33,7 +33,7 @@ class Declarations {
   // does not run.
   Declarations(std::span<const driver::Variant> variants, driver::Format loaded);
 
-  // Fills in what the parameters of a loaded kernel leave unknown.
+  // Gives the parameters of a loaded kernel the types that the other variants record.
   void Complete(KernelInfo& kernel) const;
 
   // The workgroup size of a launch that gives none. InvalidArgument if the loaded kernel declares

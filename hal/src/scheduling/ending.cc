@@ -4,8 +4,10 @@
 #include <cstdlib>
 #include <memory>
 #include <optional>
+#include <thread>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "hal/src/base/fork.h"
 #include "hal/src/layers/stack.h"
 #include "hal/src/scheduling/deadlock.h"
@@ -76,16 +78,24 @@ void FinishRunnableWork(absl::FunctionRef<void(const Milestone&)> on_each) {
   }
 }
 
+// Once a dropped device's work has ended, its last owner releases the vendor's objects. That must
+// be the thread that exits, since a worker would do it just as the exit tears the vendor down.
+void BecomeLastOwner(const std::shared_ptr<Scheduler>& scheduler) {
+  const driver::Clock::time_point deadline = DeadlineAfter(absl::Seconds(1));
+  for (; scheduler.use_count() != 1; std::this_thread::yield()) {
+    const Transaction transaction;
+    if (!scheduler->is_spent()) return;
+    if (driver::Clock::now() > deadline) return Leak(scheduler);
+  }
+}
+
 void FinishAtExit() {
   // A signal handler, a vendor or a `release` that calls `exit` has interrupted the scheduler's own
   // work on this thread, which can then never end.
   if (Transaction::is_open()) return;
-  // The end of an abandoned device's work would have a worker release the vendor's objects, just as
-  // the exit goes on to tear the vendor down.
-  FinishRunnableWork([](const Milestone& milestone) {
-    const Transaction transaction;
-    Leak(milestone.queue->scheduler);
-  });
+  absl::flat_hash_set<std::shared_ptr<Scheduler>> schedulers;
+  FinishRunnableWork([&](const Milestone& each) { schedulers.insert(each.queue->scheduler); });
+  for (const std::shared_ptr<Scheduler>& scheduler : schedulers) BecomeLastOwner(scheduler);
   FinishLayers().IgnoreError();
 }
 

@@ -136,8 +136,8 @@ bool Scheduler::Abandon(Siblings siblings) {
   Transaction transaction;
   bool finished = true;
   for (const auto& scheduler : siblings) {
-    finished = finished && scheduler->completed_.Reached(scheduler->submitted_);
-    scheduler->stops_when_done_ = true;
+    scheduler->abandoned_ = scheduler->stops_when_done_ = true;
+    finished = finished && scheduler->is_spent();
     scheduler->StopIfDone(transaction);
   }
   return finished;

@@ -98,6 +98,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   // The user has dropped the last handle by which to submit. False if work is left.
   static bool Abandon(Siblings siblings);
+  // Whether it has been abandoned, and all its work has ended.
+  bool is_spent() const HALYARD_SCHEDULING { return abandoned_ && completed_.Reached(submitted_); }
 
  private:
   // Each thread of a bounded lane pins up to 4 MiB on each device that it moves bytes to or from.
@@ -150,6 +152,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Timeline completed_;  // Counts the operations of all queues that have ended.
   absl::Status lost_ HALYARD_SCHEDULED;
   bool closed_ HALYARD_SCHEDULED = false;
+  bool abandoned_ HALYARD_SCHEDULED = false;
   bool stops_when_done_ HALYARD_SCHEDULED = false;
 
   // One thread retires at a time, so that signals keep their order while it is without the lock.

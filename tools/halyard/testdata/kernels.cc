@@ -35,3 +35,10 @@ HALYARD_KERNEL(echo, uint64_t* to, uint8_t a, uint16_t b, uint32_t c, uint64_t d
   to[2] = c;
   to[3] = d;
 }
+
+HALYARD_KERNEL(echo_floats, uint64_t* to, uint8_t a, uint16_t b, float c, double d) {
+  to[0] = a;
+  to[1] = b;
+  to[2] = __builtin_bit_cast(uint32_t, c);
+  to[3] = __builtin_bit_cast(uint64_t, d);
+}
