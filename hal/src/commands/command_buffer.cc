@@ -41,11 +41,10 @@ const std::string& CommandBuffer::label() const {
 template <typename Command, typename Step>
 void Recorder::Append(const char* name, const Command& command, Step step) {
   if (!state_ || !status_.ok()) return;
-  absl::Status status = state_->device->CheckProcess();
-  if (status.ok()) {
-    status = state_->layers ? state_->layers->Run(call::Record{*state_, command})
-                            : step(state_->recording);
-  }
+  // `Finish` refuses a recorder from before a fork.
+  if (state_->stamp.inherited()) return;
+  const absl::Status status = state_->layers ? state_->layers->Run(call::Record{*state_, command})
+                                             : step(state_->recording);
   if (!status.ok()) status_ = internal::Within(status, "command ", position_, " (", name, ")");
   ++position_;
 }
@@ -87,7 +86,8 @@ absl::StatusOr<CommandBuffer> Recorder::Finish() {
     HALYARD_RETURN_IF_ERROR(status_);
     return absl::FailedPreconditionError("the recorder has been finished or moved from");
   }
-  absl::Status status = status_;
+  absl::Status status = state->stamp.Check("the recorder");
+  status.Update(status_);
   if (status.ok()) {
     status = state->layers ? state->layers->Run(call::FinishRecording{*state}) : state->Finish();
   }

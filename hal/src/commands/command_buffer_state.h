@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "hal/src/base/fork.h"
 #include "hal/src/commands/recording.h"
 #include "hal/src/commands/segments.h"
 #include "hal/src/device/physical_device.h"
@@ -31,6 +32,7 @@ struct CommandBufferState {
   absl::Status Finish();
 
   const std::shared_ptr<PhysicalDevice> device;
+  const ProcessStamp stamp;
   const bool one_shot;
   std::atomic<bool> spent = false;  // Of a one-shot: it has been submitted.
   Recording recording;
