@@ -167,8 +167,8 @@ class Registry {
 }  // namespace
 
 absl::Status CheckDynamicallyLinked() {
-  // The program names a dynamic loader unless it is static. `-static-pie` has a dynamic section
-  // too.
+  // Only a dynamically linked program names a loader. A dynamic section would prove nothing, since
+  // `-static-pie` gives one too.
   const std::span segments(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
                            getauxval(AT_PHNUM));
   if (std::ranges::count(segments, PT_INTERP, &Elf64_Phdr::p_type) != 0) return absl::OkStatus();
