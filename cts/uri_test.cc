@@ -108,7 +108,7 @@ TEST_F(UriTest, DriverAloneOpensOneOfItsOwnDevices) {
   }
 }
 
-TEST_F(UriSyntaxTest, LetterCaseAndOuterSpacesDoNotMatter) {
+TEST_F(UriTest, LetterCaseAndOuterSpacesDoNotMatter) {
   const std::string uri = device_.info().uri + "?wait=block&memory_limit=64MiB";
   const Device device = Must(OpenDevice(" \t" + absl::AsciiStrToUpper(uri) + " \n"));
   EXPECT_EQ(device.info().uri, device_.info().uri);
