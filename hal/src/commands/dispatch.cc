@@ -96,16 +96,21 @@ uint32_t EndOf(const std::vector<T>& items) {
 absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launch& launch,
                                        absl::Span<const Argument> arguments) {
   const Limits& limits = device_.info().limits;
-  // Filled in place, since copying fields that were just written one by one stalls the processor.
+  // The command is filled in place and never read back: a load that follows a store to a new part
+  // of the list stalls the processor.
   static constexpr driver::Command kBlank = {driver::DispatchCommand()};
+  driver::WorkgroupShape shape;
+  HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, shape));
   auto& command = std::get<driver::DispatchCommand>(list_.commands.emplace_back(kBlank).action);
-  HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, command.shape));
+  for (size_t axis = 0; axis < 3; ++axis) command.shape.size[axis] = shape.size[axis];
+  command.shape.shared_memory_bytes = shape.shared_memory_bytes;
 
   bool is_empty = false;
   const auto& workgroups = Access::value(launch.workgroups);
   if (const auto* extent = std::get_if<Extent>(&workgroups)) {
-    Counts& counts = std::get<Counts>(command.workgroups);
-    HALYARD_RETURN_IF_ERROR(ReadWorkgroups(*extent, command.shape.size, limits, counts));
+    Counts counts = {};
+    HALYARD_RETURN_IF_ERROR(ReadWorkgroups(*extent, shape.size, limits, counts));
+    command.workgroups.emplace<Counts>(Counts{counts[0], counts[1], counts[2]});
     is_empty = counts[0] == 0 || counts[1] == 0 || counts[2] == 0;
   } else {
     const Ref& counts = std::get<Indirect>(workgroups).counts;
@@ -140,21 +145,22 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
     return Invalid("it takes ", parameters.size(), " arguments, not ", arguments.size());
   }
 
-  command.arguments = {EndOf(list_.arguments), kernel.info->argument_bytes};
+  const uint32_t first = EndOf(list_.arguments);
+  const uint32_t block_bytes = kernel.info->argument_bytes;
+  command.arguments = {first, block_bytes};
   command.patches.first = EndOf(list_.patches);
   command.descriptors = {EndOf(list_.descriptors), static_cast<uint32_t>(kernel.descriptor_count)};
-  const uint64_t end = command.arguments.first +
-                       driver::AlignUp(command.arguments.count, driver::kArgumentAlignment);
+  const uint64_t end = first + driver::AlignUp(block_bytes, driver::kArgumentAlignment);
   if (end > std::numeric_limits<uint32_t>::max()) {
     return OutOfRange("the arguments of one command buffer are limited to 4 GiB");
   }
   list_.arguments.resize(end);
 
+  std::byte* block = list_.arguments.data() + first;
   if (whole != nullptr) {
-    std::memcpy(&list_.arguments[command.arguments.first], whole->data(), command.arguments.count);
+    std::memcpy(block, whole->data(), block_bytes);
     arguments.remove_suffix(1);
   }
-  std::byte* block = list_.arguments.data() + command.arguments.first;
   const size_t usual = PackUsualArguments(parameters.data(), arguments, block);
   if (usual == arguments.size()) return absl::OkStatus();
   return PackOtherArguments(parameters, arguments, usual, command);
