@@ -131,6 +131,9 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   if (admission == Admission::kOnlyIssuedWork && MayNeedCaller(queue, order)) return uint64_t{0};
   if (queue.referee != nullptr) HALYARD_RETURN_IF_ERROR(queue.referee->Admit(*draft));
 
+  if (offered_spare_.load(std::memory_order_relaxed) == nullptr) {
+    offered_spare_.store(TakeSpare(), std::memory_order_release);
+  }
   Operation& operation = *draft.release();
   operation.queue = &queue;
   operation.sequence = ++queue.submitted;

@@ -67,7 +67,10 @@ Scheduler::Scheduler(std::shared_ptr<PhysicalDevice> device, driver::WaitPolicy 
   }
 }
 
-Scheduler::~Scheduler() { StopThreads(); }
+Scheduler::~Scheduler() {
+  StopThreads();
+  delete offered_spare_.load();
+}
 
 std::shared_ptr<LogicalQueue> Scheduler::CreateQueue(LogicalQueue::Owner owner) {
   Transaction transaction;
@@ -76,15 +79,19 @@ std::shared_ptr<LogicalQueue> Scheduler::CreateQueue(LogicalQueue::Owner owner) 
 }
 
 Scheduler::Draft Scheduler::NewOperation() {
-  {
+  Operation* operation = offered_spare_.exchange(nullptr, std::memory_order_acquire);
+  if (operation == nullptr) {
     driver::MutexLock lock(scheduling_mutex);
-    if (!spare_operations_.empty()) {
-      Draft draft(spare_operations_.back().release(), {this});
-      spare_operations_.pop_back();
-      return draft;
-    }
+    operation = TakeSpare();
   }
-  return Draft(new Operation(*device_), {this});
+  return Draft(operation != nullptr ? operation : new Operation(*device_), {this});
+}
+
+Operation* Scheduler::TakeSpare() {
+  if (spare_operations_.empty()) return nullptr;
+  Operation* operation = spare_operations_.back().release();
+  spare_operations_.pop_back();
+  return operation;
 }
 
 void Scheduler::Recycler::operator()(Operation* operation) const {

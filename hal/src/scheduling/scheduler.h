@@ -8,6 +8,7 @@
 #define HAL_SRC_SCHEDULING_SCHEDULER_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -130,6 +131,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Signals or fails for an operation whose work has been released.
   void Complete(Transaction& transaction, Operation& operation) HALYARD_SCHEDULING;
   void Recycle(Operation* operation) HALYARD_SCHEDULING;
+  Operation* TakeSpare() HALYARD_SCHEDULING;  // Null if there is none.
 
   void Lose(Transaction& transaction, const absl::Status& cause) HALYARD_SCHEDULING;
   // Waits for work that has started, but not for a user's `Call`.
@@ -148,6 +150,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   size_t created_queues_ HALYARD_SCHEDULED = 0;
   std::vector<std::unique_ptr<Operation>> spare_operations_ HALYARD_SCHEDULED;
+  // Each submission leaves a spare operation here, which the next takes without the lock.
+  std::atomic<Operation*> offered_spare_ = nullptr;
   uint64_t submitted_ HALYARD_SCHEDULED = 0;
   Timeline completed_;  // Counts the operations of all queues that have ended.
   absl::Status lost_ HALYARD_SCHEDULED;
