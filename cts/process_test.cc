@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -85,6 +86,39 @@ TEST(ExitTest, FinishesWorkThatWaitsForNoMissingSignal) {
   EXPECT_EXIT(run([](const Device& /*dropped*/) {}), testing::ExitedWithCode(42), "");
   EXPECT_EXIT(run([](const Device& device) { global_device = device; }),
               testing::ExitedWithCode(42), "");
+}
+
+// Work may use statics that are younger than its device. Lavapipe makes some when it first compiles
+// a kernel, and needs them for the next.
+TEST(ExitTest, FinishesWorkBeforeAnyStaticIsDestroyed) {
+  static std::atomic<bool> has_run = false;
+  struct Youngest {
+    ~Youngest() {
+      if (!has_run) std::_Exit(EXIT_FAILURE);
+    }
+  };
+  const auto run = [] {
+    const Device device = Must(OpenDevice(DeviceUri()));
+    const Queue queue = Must(device.CreateQueue());
+    const Buffer word = Must(device.Allocate(4));
+    Must(queue.Fill(word, 0));
+    Must(queue.Dispatch(LoadKernel(device, "churn"), {}, {word, word, 1u}));
+    Await(queue);
+    global_device = device;
+    const Kernel count = LoadKernel(device, "count");
+    Must(queue.Call([] {
+      absl::SleepFor(5 * kMoment);
+      return absl::OkStatus();
+    }));
+    Must(queue.Dispatch(count, {}, {word}));
+    Must(queue.Call([] {
+      has_run = true;
+      return absl::OkStatus();
+    }));
+    static const Youngest youngest;
+    std::exit(EXIT_SUCCESS);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(EXIT_SUCCESS), "");
 }
 
 TEST(ExitTest, IsCleanWhileACallWaitsForAMissingSignal) {

@@ -1,10 +1,14 @@
 #include "hal/src/scheduling/ending.h"
 
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -99,6 +103,23 @@ void FinishAtExit() {
   FinishLayers().IgnoreError();
 }
 
+// Its address names the handler below to `__cxa_finalize`, as a library's handle would.
+constinit char before_statics = 0;
+
+// Work may need statics that are younger than any exit handler of ours, and so destroyed before it.
+// `exit` first destroys the variables of its thread, and those of the main thread end only then.
+// A `thread_local` of ours would keep `dlclose` from unloading this code, so the destructor is a
+// function of the C library, which runs our handler if that is still registered.
+[[gnu::constructor]] void FinishBeforeStatics() {
+  static constinit thread_local bool is_registered = false;
+  if (gettid() != getpid() || std::exchange(is_registered, true)) return;
+  abi::__cxa_atexit([](void* /*unused*/) { FinishAtExit(); }, nullptr, &before_statics);
+  abi::__cxa_thread_atexit(abi::__cxa_finalize, &before_statics,
+                           reinterpret_cast<void*>(abi::__cxa_finalize));
+}
+
+[[gnu::destructor]] void FinishBeforeUnloading() { abi::__cxa_finalize(&before_statics); }
+
 }  // namespace
 
 absl::Status Close(Scheduler::Siblings siblings) {
@@ -132,6 +153,7 @@ void Abandon(Scheduler::Siblings siblings) {
 absl::Status FinishWorkAtExit() {
   const driver::ForkDelay fork_delay;  // A child's exit would wait for the lock that atexit takes.
   driver::finish_work_at_exit = FinishAtExit;
+  FinishBeforeStatics();  // Another thread may have loaded the library, or forked this process.
   if (std::atexit(FinishAtExit) == 0) return absl::OkStatus();
   return absl::ResourceExhaustedError("atexit failed");
 }
