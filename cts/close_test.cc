@@ -188,10 +188,36 @@ TEST_F(CloseTest, RunsWorkThatARunningCallReleasesOrSubmits) {
   EXPECT_EQ(calls.count(), 2);
 }
 
-TEST_F(CloseTest, EndsACallThatKeepsSubmittingItselfAndSaysSo) {
-  std::function<absl::Status()> again = [&] { return queue_.Call(again); };
-  Must(queue_.Call(again));
-  ExpectError(device_.Close(), kFailedPrecondition, {"closed"});
+TEST_F(CloseTest, RunsAChainOfCallsToItsEndAsFinishAllDoes) {
+  FinishAll().IgnoreError();  // Earlier cases may have left failures unheard.
+  int links = 0;
+  std::function<absl::Status()> link = [&] {
+    absl::SleepFor(kMoment / 10);
+    return ++links % 20 != 0 ? NewQueue().Call(link) : absl::OkStatus();
+  };
+  Must(queue_.Call(link));
+  Must(FinishAll());
+  EXPECT_EQ(links, 20);
+  Must(queue_.Call(link));
+  Must(device_.Close());
+  EXPECT_EQ(links, 40);
+}
+
+TEST_F(CloseTest, InsideACallOfAnotherDeviceFinishesAndReportsAllThatDoesNotNeedTheCall) {
+  const Queue foreign = Must(Must(OpenDevice(DeviceUri())).CreateQueue());
+  const Semaphore called;
+  const Semaphore last;
+  const Tally calls;
+  const auto close = [&] {
+    Must(NewQueue().Call(calls.Call(), {.wait = {called.At(1)}, .signal = {last.At(1)}}));
+    Must(NewQueue().Call(Linger([] { return Injected(); })));
+    ExpectInjected(device_.Close());
+    return absl::OkStatus();
+  };
+  Must(foreign.Call(close, {.signal = {called.At(1)}}));
+  Await(last.At(1));
+  Await(foreign);
+  EXPECT_EQ(calls.count(), 1);
 }
 
 TEST_F(CloseTest, CancelsOnlyTheHeldWorkThatACallIsWaitingFor) {
@@ -304,6 +330,36 @@ TEST_F(FinishAllTest, FinishesADroppedDeviceAndLeavesHeldWorkHeld) {
   Must(gate.Signal(1));
   Must(FinishAll());
   EXPECT_EQ(calls.count(), 2);
+}
+
+TEST_F(FinishAllTest, GivesUpOnACallThatKeepsSubmittingItselfAsCloseDoes) {
+  FinishAll().IgnoreError();
+  std::function<absl::Status()> again = [&] {
+    absl::SleepFor(kMoment);
+    return queue_.Call(again);
+  };
+  Must(queue_.Call(again));
+  ExpectError(FinishAll(), kDeadlineExceeded, {"submitting"});
+  ExpectError(device_.Close(), kFailedPrecondition, {"closed"});
+}
+
+TEST_F(FinishAllTest, WaitsForACallThatPausesButNotForOneThatPolls) {
+  FinishAll().IgnoreError();
+  const Semaphore stop;
+  const Tally calls;
+  Must(queue_.Call([stop] {
+    ExpectError(stop.Wait(1, 5 * kMoment), kDeadlineExceeded);
+    return absl::OkStatus();
+  }));
+  Must(queue_.Call(calls.Call()));
+  Must(queue_.Call([stop] {
+    while (!stop.Wait(1, kMoment).ok()) continue;
+    return absl::OkStatus();
+  }));
+  Must(FinishAll());
+  EXPECT_EQ(calls.count(), 1);
+  Must(stop.Signal(1));
+  Await(queue_);
 }
 
 TEST_F(FinishAllTest, EndsBesideAThreadThatKeepsSubmittingAndIsRefusedInsideACall) {

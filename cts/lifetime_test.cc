@@ -219,6 +219,18 @@ TEST_F(LifetimeTest, CancelledCallMayHoldTheLastHandleOfItsDevice) {
   ExpectSoon([&] { return token.use_count() == 1; });
 }
 
+TEST_F(LifetimeTest, WhatACallCapturedCannotWaitForItsSignal) {
+  const Semaphore submitted;
+  const Semaphore called;
+  absl::Status status;
+  std::shared_ptr<void> waits(nullptr, [&](void*) { status = called.Wait(1, kPatience); });
+  Must(queue_.Call([waits = std::move(waits)] { return absl::OkStatus(); },
+                   {.wait = {submitted.At(1)}, .signal = {called.At(1)}}));
+  Must(submitted.Signal(1));
+  Await(queue_);
+  ExpectError(status, kFailedPrecondition, {"release"});
+}
+
 TEST_F(LifetimeTest, UnfinishedRecorderReleasesWhatItNamed) {
   std::optional<Recorder> recorder = device_.Record();
   recorder->Fill(device_.Allocate(kKiB), 0);

@@ -1,5 +1,6 @@
 // `Buffer::WaitForWrites`.
 
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -144,12 +145,19 @@ TEST_F(WaitForWritesTest, RefusesToWaitForTheCallThatItIsIn) {
   ExpectWords(words, {7, 8, 9});
 }
 
-TEST_F(WaitForWritesTest, TimesOutBehindACall) {
+TEST_F(WaitForWritesTest, TimesOutBehindACallUnlessThatWaitsForAMissingSignal) {
   const Buffer word = MakeWords({0});
   const Semaphore gate;
-  Must(queue_.Call(BlockUntil(gate.At(1))));
+  std::atomic<bool> is_busy = true;
+  Must(queue_.Call([&] {
+    is_busy.wait(true);
+    return gate.Wait(1, kPatience);
+  }));
   Must(queue_.Fill(word, 7));
   ExpectError(word.WaitForWrites(kMoment), kDeadlineExceeded, {"running on the host"});
+  is_busy = false;
+  is_busy.notify_one();
+  ExpectError(word.WaitForWrites(kPatience), kFailedPrecondition);
   Must(gate.Signal(1));
   Must(word.WaitForWrites(kPatience));
 }
@@ -167,6 +175,23 @@ TEST_F(WaitForWritesTest, GivesAWritersFailureUntilAWaitHasReturnedIt) {
   Must(words.Slice(0, 4)->WaitForWrites(kPatience));
   ExpectInjected(queue.Finish(kPatience));
   Must(words.WaitForWrites(kPatience));
+}
+
+TEST_F(WaitForWritesTest, GivesAFailureThroughAnotherImportUntilAllTheBytesAreWrittenAgain) {
+  if (!device_.info().capabilities.host_import) GTEST_SKIP() << "no import of host memory";
+  Data host(8);
+  const Buffer first = Must(device_.Import(host));
+  const Buffer second = Must(device_.Import(host));
+  const Semaphore submitted;
+  const Queue failing = NewQueue();
+  Must(failing.Call([] { return Injected(); }, {.wait = {submitted.At(1)}}));
+  Must(failing.Fill(first, 7));
+  Must(submitted.Signal(1));
+  ExpectError(second.WaitForWrites(kPatience), Injected().code());
+  Must(queue_.Fill(first.Slice(4), 8));
+  ExpectError(second.WaitForWrites(kPatience), Injected().code());
+  Must(queue_.Fill(first, 9));
+  Must(second.WaitForWrites(kPatience));
 }
 
 }  // namespace

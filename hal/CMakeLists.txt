@@ -43,6 +43,7 @@ halyard_add_library(halyard_core
     src/scheduling/deadlock.cc
     src/scheduling/diagnosis.cc
     src/scheduling/ending.cc
+    src/scheduling/failed_writes.cc
     src/scheduling/fork.cc
     src/scheduling/host_workers.cc
     src/scheduling/issue.cc

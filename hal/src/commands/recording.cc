@@ -45,7 +45,9 @@ absl::Status CheckProtection(const Storage& storage, const Ref& ref, const Use& 
     return Invalid("a read-only import cannot be given to a parameter that is not const");
   }
   if (use.kernel_writes && !Access::read_only(ref)) {
-    return Invalid("a constant global cannot be written by a kernel or a timestamp");
+    return Invalid(
+        "a constant global cannot be written by a kernel or a timestamp; if the kernel only reads "
+        "it, pass it as ReadOnly");
   }
   return absl::OkStatus();
 }

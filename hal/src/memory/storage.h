@@ -12,7 +12,6 @@
 
 #include "absl/status/statusor.h"
 #include "hal/src/base/access.h"
-#include "hal/src/base/failure.h"
 #include "hal/src/device/physical_device.h"
 #include "hal/src/layers/attachments.h"
 #include "hal/src/memory/pool.h"
@@ -43,12 +42,7 @@ enum class Protection : uint8_t {
   kReadOnly,  // Anything, as with an import of immutable memory.
 };
 
-// The part of a storage that failed work was to write.
-struct FailedWrite {
-  Failure failure;
-  uint64_t begin_bytes = 0;
-  uint64_t end_bytes = 0;
-};
+struct FailedWrite;
 
 // Memory that it does not own. Subclasses release theirs when the last reference goes.
 class Storage {
@@ -87,7 +81,7 @@ class Storage {
   const Storage* all_globals = nullptr;
 
   Attachments attachments;
-  mutable std::unique_ptr<FailedWrite> failed_write;  // The scheduling lock guards it.
+  mutable std::shared_ptr<FailedWrite> failed_write;  // The scheduling lock guards it.
 
  private:
   // Vendors open only their own allocations to peers.

@@ -26,17 +26,25 @@ namespace halyard {
 namespace internal {
 namespace {
 
-// All the work that the user has submitted to the physical devices of a group, or to any.
-std::vector<Milestone> UnfinishedWork(std::optional<uint64_t> group) {
-  std::vector<Milestone> milestones;
-  const Transaction transaction;
+using Group = std::optional<uint64_t>;  // The physical devices of one `Device`, or all.
+
+// Adds each of the user's queues in the group that has not reached its operation `last`.
+void AddUnfinished(Group group, uint64_t LogicalQueue::* last,
+                   std::vector<Milestone>& milestones) HALYARD_SCHEDULING {
   for (LogicalQueue* queue = LogicalQueue::first_busy; queue != nullptr; queue = queue->next_busy) {
     const uint64_t its_group = queue->scheduler->device()->group();
-    if (queue->owner == LogicalQueue::Owner::kUser && its_group == group.value_or(its_group)) {
-      milestones.push_back({queue->self, queue->submitted});
+    if (queue->owner == LogicalQueue::Owner::kUser && its_group == group.value_or(its_group) &&
+        !queue->progress.Reached(queue->*last)) {
+      milestones.push_back({queue->self, queue->*last});
     }
   }
   std::ranges::reverse(milestones);  // The oldest work is the likeliest to end first.
+}
+
+std::vector<Milestone> UnfinishedWork(Group group) {
+  std::vector<Milestone> milestones;
+  const Transaction transaction;
+  AddUnfinished(group, &LogicalQueue::submitted, milestones);
   return milestones;
 }
 
@@ -72,13 +80,32 @@ void FinishOrCancel(uint64_t group) {
   }
 }
 
-// The second round is for what `Call`s submit during the first. Going on until nothing is left
-// would never end beside a thread that keeps submitting.
-void FinishRunnableWork(absl::FunctionRef<void(const Milestone&)> on_each) {
-  for (int round = 0; round < 2; ++round) {
-    std::vector<Milestone> work = UnfinishedWork(std::nullopt);
+// Going on until nothing is left would never end beside a thread that keeps submitting. So this
+// looks at all work twice, the second time for what `Call`s have had other threads submit, and
+// after that only at what `Call`s submit themselves.
+absl::Status FinishRunnableWork(
+    Group group, absl::FunctionRef<void(const Milestone&)> on_each = [](const Milestone&) {}) {
+  const auto settle = [on_each](std::vector<Milestone>& work) {
     for (const Milestone& milestone : work) on_each(milestone);
     Settle(work, GatedCalls::kCountAsStalled);
+  };
+  std::vector<Milestone> stalled;
+  for (int round = 0; round < 2; ++round) {
+    stalled = UnfinishedWork(group);
+    settle(stalled);
+  }
+  for (const auto deadline = driver::Clock::now() + kGracePeriod;;) {
+    std::vector<Milestone> work = stalled;
+    {
+      const Transaction transaction;
+      AddUnfinished(group, &LogicalQueue::last_from_step, work);
+      if (AreStalled(work, GatedCalls::kCountAsStalled)) return absl::OkStatus();
+    }
+    if (driver::Clock::now() > deadline) {
+      return Error(absl::StatusCode::kDeadlineExceeded, "work is left, since Calls have gone on ",
+                   "submitting more for ", kGracePeriod.count(), " seconds");
+    }
+    settle(work);
   }
 }
 
@@ -98,7 +125,10 @@ void FinishAtExit() {
   // work on this thread, which can then never end.
   if (Transaction::is_open()) return;
   absl::flat_hash_set<std::shared_ptr<Scheduler>> schedulers;
-  FinishRunnableWork([&](const Milestone& each) { schedulers.insert(each.queue->scheduler); });
+  const auto keep = [&](const Milestone& each) { schedulers.insert(each.queue->scheduler); };
+  // An exit has many handlers of ours, and only one gives endless `Call`s their time.
+  static constinit bool has_given_up = false;
+  has_given_up = has_given_up || !FinishRunnableWork(std::nullopt, keep).ok();
   for (const std::shared_ptr<Scheduler>& scheduler : schedulers) BecomeLastOwner(scheduler);
   FinishLayers().IgnoreError();
 }
@@ -132,6 +162,12 @@ absl::Status Close(Scheduler::Siblings siblings) {
     for (const auto& scheduler : siblings) scheduler->BeginClosing();
   }
   if (CallbackScope::active()) {
+    // A `Call` of another device can wait for all but the work that needs it to end.
+    const LogicalQueue* running = LogicalQueue::running;
+    if (running != nullptr && running->scheduler->device()->group() != group &&
+        !Transaction::is_open()) {
+      FinishRunnableWork(group).IgnoreError();
+    }
     HALYARD_RETURN_IF_ERROR(siblings.front()->RunInBackground([group] { FinishOrCancel(group); }));
   } else {
     FinishOrCancel(group);
@@ -164,10 +200,11 @@ absl::Status FinishAll() {
   if (internal::CallbackScope::active() || internal::Transaction::is_open()) {
     return absl::FailedPreconditionError("FinishAll inside a callback would wait for itself");
   }
-  internal::FinishRunnableWork([](const internal::Milestone& /*milestone*/) {});
+  const absl::Status of_rest = internal::FinishRunnableWork(std::nullopt);
   const absl::Status of_layers = internal::FinishLayers();
   const internal::Transaction transaction;
   absl::Status status = internal::TakeUnreported(std::nullopt);
+  status.Update(of_rest);
   status.Update(of_layers);
   return status;
 }

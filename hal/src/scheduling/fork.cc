@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "hal/src/scheduling/failed_writes.h"
 #include "hal/src/scheduling/logical_queue.h"
 #include "hal/src/scheduling/unreported.h"
 
@@ -16,6 +17,7 @@ void AfterForkInParent() ABSL_NO_THREAD_SAFETY_ANALYSIS { scheduling_mutex.Unloc
 void AfterForkInChild() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   LogicalQueue::first_busy = nullptr;
   ForgetUnreported();
+  FailedWrites::Forget();
   // The thread may have forked inside a callback, which is none of the child's.
   LogicalQueue::running = nullptr;
   Transaction::Forget();

@@ -137,7 +137,8 @@ absl::StatusOr<uint64_t> Scheduler::Submit(LogicalQueue& queue, Draft draft, con
   Operation& operation = *draft.release();
   operation.queue = &queue;
   operation.sequence = ++queue.submitted;
-  operation.precedes_close = !closed_;
+  operation.outlives_close = !closed_ || driver::Clock::now() < end_of_grace_;
+  if (LogicalQueue::running != nullptr) queue.last_from_step = operation.sequence;
   if (operation.work.is_call) queue.last_call = operation.sequence;
   ++submitted_;
   for (Operation::Edge& wait : operation.waits) {
@@ -332,21 +333,19 @@ void Scheduler::RunHostStep(Operation& operation) {
   LogicalQueue& queue = *operation.queue;
   const bool is_call = operation.work.is_call;
   LogicalQueue::running = &queue;
-  if (operation.precedes_close) PhysicalDevice::usable_while_closing = device_->group();
+  if (operation.outlives_close) PhysicalDevice::usable_while_closing = device_->group();
   Work& work = operation.work;
   const auto step = [&work] { return work.host_step(); };
   absl::Status status = work.probe ? work.probe->RunHostStep(step) : step();
-  {
-    driver::MutexLock lock(scheduling_mutex);
-    operation.status = std::move(status);
-    BeginRelease(operation);
-  }
-  work.Release();
-  PhysicalDevice::usable_while_closing = 0;
-  LogicalQueue::running = nullptr;
 
   Transaction transaction;
   transaction.Keep(queue.self);
+  operation.status = std::move(status);
+  BeginRelease(operation);
+  transaction.Release([&work] { work.Release(); });
+  PhysicalDevice::usable_while_closing = 0;
+  LogicalQueue::running = nullptr;
+  queue.step_has_timed_out = false;
   if (!is_call) --own_host_steps_;
   Dequeue(operation);
   Complete(transaction, operation);

@@ -3,6 +3,7 @@
 #ifndef HAL_SRC_SCHEDULING_LOGICAL_QUEUE_H_
 #define HAL_SRC_SCHEDULING_LOGICAL_QUEUE_H_
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "hal/src/base/failure.h"
 #include "hal/src/layers/attachments.h"
 #include "hal/src/scheduling/intrusive_queue.h"
@@ -27,7 +29,12 @@ struct HostWait {
   std::span<const Goal> goals;
   Need need = Need::kAll;
   const LogicalQueue* queue = nullptr;  // Set if the one goal is on this queue's `progress`.
+  absl::Duration timeout = absl::InfiniteDuration();
 };
+
+// How long ending waits for `Call`s that may never stop: one that pauses in a wait for a missing
+// signal, and those that keep submitting others.
+inline constexpr std::chrono::seconds kGracePeriod(5);
 
 // While it holds work, either it is blocked (`waiter` is subscribed) or exactly one thread has
 // claimed it, to advance it or to run its host step.
@@ -72,10 +79,12 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.
   uint64_t submitted HALYARD_SCHEDULED = 0;
-  uint64_t last_call HALYARD_SCHEDULED = 0;  // The sequence number of a user's last `Call`.
+  uint64_t last_call HALYARD_SCHEDULED = 0;       // The sequence number of a user's last `Call`.
+  uint64_t last_from_step HALYARD_SCHEDULED = 0;  // That of the last one from inside a host step.
   // Counts the operations that have ended, failed ones too. It never fails itself.
   Timeline progress;
   const HostWait* step_wait HALYARD_SCHEDULED = nullptr;  // While its host step is in a wait.
+  bool step_has_timed_out HALYARD_SCHEDULED = false;      // In a wait for semaphores.
   LogicalQueue* next_busy HALYARD_SCHEDULED = nullptr;
   LogicalQueue** link_to_this HALYARD_SCHEDULED = nullptr;
   Failure failure HALYARD_SCHEDULED;

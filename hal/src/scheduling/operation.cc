@@ -44,20 +44,6 @@ bool Work::MayWrite(const Region& region) const {
          std::ranges::any_of(recording().slot_writes(), through_slot);
 }
 
-void Work::MarkWritesFailed(const Failure& failure) const {
-  const auto mark = [&failure](const Write& write) {
-    if (write.storage == nullptr) return;
-    std::unique_ptr<FailedWrite>& failed = write.storage->failed_write;
-    if (!failed || failed->failure.stage() == Failure::Stage::kReported) {
-      failed = std::make_unique<FailedWrite>(FailedWrite{failure, write.offset_bytes});
-    }
-    failed->begin_bytes = std::min(failed->begin_bytes, write.offset_bytes);
-    failed->end_bytes = std::max(failed->end_bytes, write.offset_bytes + write.size_bytes);
-  };
-  for (const Write& write : recording().writes()) mark(write);
-  for (const SlotWrite& write : recording().slot_writes()) mark(bindings.StorageOf(write));
-}
-
 void Work::Release() {
   const CallbackScope scope;
   probe.reset();  // It looks at the commands.

@@ -47,8 +47,6 @@ struct Work {
 
   // Whether it may write any of `region`. Any thread may ask until `Release` begins.
   bool MayWrite(const Region& region) const;
-  // Marks the memory that it was to write. The caller has the operation.
-  void MarkWritesFailed(const Failure& failure) const HALYARD_SCHEDULING;
 
   // Lets go of everything but its capacity, which may run users' callbacks.
   void Release();
@@ -91,7 +89,7 @@ struct Operation {
   absl::Status status;
   Failure failure;              // Of `status`, once that is final.
   bool is_releasing = false;    // Its work is being released, and must not be looked at.
-  bool precedes_close = false;  // It was submitted while its device was open.
+  bool outlives_close = false;  // Its host step may use the device while that is closing.
   // After it found no memory: the count of its device's finished operations at which to try again.
   uint64_t retry_at = 0;
   std::vector<driver::Dependency> dependencies;

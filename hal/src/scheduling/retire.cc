@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hal/src/scheduling/failed_writes.h"
 #include "hal/src/scheduling/scheduler.h"
 #include "hal/src/scheduling/unreported.h"
 
@@ -118,9 +119,9 @@ void Scheduler::AssignFailure(Operation& operation) {
 void Scheduler::BeginRelease(Operation& operation) {
   operation.is_releasing = true;
   if (operation.work.probe) operation.work.probe->Stop(operation.status);
-  if (operation.status.ok()) return;
+  if (operation.status.ok()) return FailedWrites::Overwrite(operation.work);
   AssignFailure(operation);
-  operation.work.MarkWritesFailed(operation.failure);
+  FailedWrites::Mark(operation.work, operation.failure);
 }
 
 void Scheduler::Complete(Transaction& transaction, Operation& operation) {

@@ -114,7 +114,7 @@ void Scheduler::Recycle(Operation* operation) {
 }
 
 void Scheduler::BeginClosing() {
-  closed_ = true;
+  if (!std::exchange(closed_, true)) end_of_grace_ = driver::Clock::now() + kGracePeriod;
   device_->MarkClosed();
 }
 

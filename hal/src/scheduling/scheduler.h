@@ -86,7 +86,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Retires what is complete, without blocking.
   void Poll();
 
-  // Refuses the user's new work, but for that of `Call`s that came before.
+  // Refuses the user's new work, but for that of `Call`s submitted before the grace period ends.
   void BeginClosing() HALYARD_SCHEDULING;
   // Fails the operation that a blocked queue is waiting with.
   void CancelHead(Transaction& transaction, LogicalQueue& queue) HALYARD_SCHEDULING;
@@ -156,6 +156,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Timeline completed_;  // Counts the operations of all queues that have ended.
   absl::Status lost_ HALYARD_SCHEDULED;
   bool closed_ HALYARD_SCHEDULED = false;
+  driver::Clock::time_point end_of_grace_ HALYARD_SCHEDULED;  // Set when it closes.
   bool abandoned_ HALYARD_SCHEDULED = false;
   bool stops_when_done_ HALYARD_SCHEDULED = false;
 

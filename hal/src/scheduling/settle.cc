@@ -10,6 +10,12 @@
 namespace halyard::internal {
 namespace {
 
+// Whether a host step's wait will soon end by its timeout. A step that waits again is polling.
+bool IsPausing(const LogicalQueue& queue) HALYARD_SCHEDULING {
+  return queue.step_wait->queue == nullptr && !queue.step_has_timed_out &&
+         queue.step_wait->timeout <= absl::FromChrono(kGracePeriod);
+}
+
 // Walks from queues to those that they wait for, in search of one that is getting somewhere.
 class ProgressSearch {
  public:
@@ -31,7 +37,7 @@ class ProgressSearch {
     const Operation* head = queue.held.front();
     if (head == nullptr || !queue.progress.Reached(head->sequence - 1)) return true;
     if (&queue == LogicalQueue::running) return false;
-    if (queue.step_wait != nullptr) return MayEnd(*queue.step_wait);
+    if (queue.step_wait != nullptr) return IsPausing(queue) || MayEnd(*queue.step_wait);
     const std::vector<Goal> open = OpenWaits(queue);
     for (const Goal& goal : open) VisitSignallers(goal);
     return open.empty();

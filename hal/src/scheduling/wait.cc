@@ -165,8 +165,8 @@ bool NeedsWork(std::span<const Goal> goals) HALYARD_SCHEDULING {
 // Waits, and gives what `conclude` makes of the result, which is none after a timeout. Nothing can
 // change in between.
 template <typename Conclude>
-auto WaitAndConclude(const HostWait& wanted, absl::Duration timeout, Conclude conclude) {
-  const auto& [goals, need, queue] = wanted;
+auto WaitAndConclude(const HostWait& wanted, Conclude conclude) {
+  const auto& [goals, need, queue, timeout] = wanted;
   using Result = decltype(conclude(WaitResult()));
   const bool is_releasing = Transaction::releasing() != nullptr;
   Wait wait(goals, need, timeout);
@@ -185,7 +185,12 @@ auto WaitAndConclude(const HostWait& wanted, absl::Duration timeout, Conclude co
     if (running != nullptr) running->step_wait = &wanted;
     const bool in_time = wait.Step(transaction);
     if (running != nullptr) running->step_wait = nullptr;
-    if (auto result = Decide(goals, need); result || !in_time) return conclude(std::move(result));
+    if (auto result = Decide(goals, need)) return conclude(std::move(result));
+    if (in_time) continue;
+    if (running != nullptr && queue == nullptr && timeout > absl::ZeroDuration()) {
+      running->step_has_timed_out = true;
+    }
+    return conclude(WaitResult());
   }
 }
 
@@ -208,7 +213,7 @@ absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Dur
     TellWitnesses(goals, need, *result);
     return *std::move(result);
   };
-  return WaitAndConclude({goals, need}, timeout, conclude);
+  return WaitAndConclude({goals, need, nullptr, timeout}, conclude);
 }
 
 void Refresh(Transaction& transaction, const Timeline& timeline) {
@@ -232,13 +237,13 @@ absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence, absl::Dura
                  Labelled("the queue", queue.label), " has finished ", queue.progress.value(),
                  " of ", sequence, " operations; ", DiagnoseQueue(queue));
   };
-  return WaitAndConclude({{&goal, 1}, Need::kAll, &queue}, timeout, conclude);
+  return WaitAndConclude({{&goal, 1}, Need::kAll, &queue, timeout}, conclude);
 }
 
 void WaitForProgress(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
   const Goal goal{&queue.progress, sequence};
   const auto conclude = [](WaitResult&& /*result*/) { return absl::OkStatus(); };
-  WaitAndConclude({{&goal, 1}, Need::kAll, &queue}, timeout, conclude).IgnoreError();
+  WaitAndConclude({{&goal, 1}, Need::kAll, &queue, timeout}, conclude).IgnoreError();
 }
 
 absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout) {

@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/scheduling/diagnosis.h"
+#include "hal/src/scheduling/failed_writes.h"
 #include "hal/src/scheduling/hardware_queue.h"
 #include "hal/src/scheduling/settle.h"
 #include "hal/src/scheduling/wait.h"
@@ -19,16 +20,14 @@ namespace halyard::internal {
 namespace {
 
 // The names under which work may write a buffer's bytes.
-using Aliases = absl::InlinedVector<Write, 2>;
+using Aliases = absl::InlinedVector<Region, 2>;
 
 // The last operation of each queue that may write them.
 std::vector<Milestone> FindWriters(const Aliases& aliases) HALYARD_SCHEDULING {
   absl::flat_hash_map<LogicalQueue*, uint64_t> last_writers;
   const auto search = [&](const IntrusiveQueue<Operation>& operations) {
     for (const Operation* next = operations.front(); next != nullptr; next = next->next) {
-      const auto is_written = [next](const Write& alias) {
-        return next->work.MayWrite(alias.storage->RegionAt(alias.offset_bytes, alias.size_bytes));
-      };
+      const auto is_written = [next](const Region& alias) { return next->work.MayWrite(alias); };
       // The host step that owns a queue is a writer itself, and so stands for that queue's work.
       if (next->queue->owner == LogicalQueue::Owner::kUser && !next->is_releasing &&
           std::ranges::any_of(aliases, is_written)) {
@@ -65,17 +64,6 @@ absl::Status CheckSignalled(const Milestone& writer) HALYARD_SCHEDULING {
   return absl::OkStatus();
 }
 
-absl::Status FailureOf(const Write& alias) HALYARD_SCHEDULING {
-  const FailedWrite* failed = alias.storage->failed_write.get();
-  if (failed == nullptr || failed->failure.stage() == Failure::Stage::kReported ||
-      std::max(failed->begin_bytes, alias.offset_bytes) >=
-          std::min(failed->end_bytes, alias.offset_bytes + alias.size_bytes)) {
-    return absl::OkStatus();
-  }
-  return Within(failed->failure.Report(Failure::Stage::kReportedForMemory),
-                "work that was to write it has failed");
-}
-
 absl::Status AwaitWriters(const Aliases& aliases, absl::Duration timeout) {
   std::vector<Milestone> writers;
   {
@@ -86,7 +74,7 @@ absl::Status AwaitWriters(const Aliases& aliases, absl::Duration timeout) {
   if (!writers.empty() && Transaction::is_open()) {
     return Stalled("the caller is inside a callback that must not wait for the device");
   }
-  const bool in_time = Settle(writers, GatedCalls::kWaitForThem, DeadlineAfter(timeout));
+  const bool in_time = Settle(writers, GatedCalls::kCountAsStalled, DeadlineAfter(timeout));
 
   const Transaction transaction;
   for (const Milestone& writer : writers) {
@@ -98,7 +86,7 @@ absl::Status AwaitWriters(const Aliases& aliases, absl::Duration timeout) {
     return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout),
                  " work that writes it has not ended: ", cause);
   }
-  for (const Write& alias : aliases) HALYARD_RETURN_IF_ERROR(FailureOf(alias));
+  for (const Region& alias : aliases) HALYARD_RETURN_IF_ERROR(FailedWrites::Report(alias));
   return absl::OkStatus();
 }
 
@@ -107,11 +95,11 @@ absl::Status AwaitWriters(const Aliases& aliases, absl::Duration timeout) {
 absl::Status WaitForWrites(const Buffer& buffer, absl::Duration timeout) {
   Storage& storage = *Access::state(buffer);
   HALYARD_RETURN_IF_ERROR(storage.device()->CheckProcess());
-  Aliases aliases = {{&storage, buffer.offset_bytes(), buffer.size_bytes()}};
-  if (storage.all_globals != nullptr) aliases.push_back({storage.all_globals, 0, 1});
+  Aliases aliases = {storage.RegionAt(buffer.offset_bytes(), buffer.size_bytes())};
+  if (storage.all_globals != nullptr) aliases.push_back(storage.all_globals->RegionAt(0, 1));
   const std::shared_ptr<Storage> block =
       storage.ordered() != nullptr ? storage.ordered()->Pin().value_or(nullptr) : nullptr;
-  if (block) aliases.push_back({block.get(), buffer.offset_bytes(), buffer.size_bytes()});
+  if (block) aliases.push_back(block->RegionAt(buffer.offset_bytes(), buffer.size_bytes()));
   return Within(AwaitWriters(aliases, timeout), "cannot read ",
                 Labelled("the buffer", storage.label));
 }

@@ -1,0 +1,90 @@
+#include "hal/src/scheduling/failed_writes.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "hal/src/base/errors.h"
+
+namespace halyard::internal {
+
+// A storage owns its one mark, which spans all its failed writes.
+struct FailedWrite {
+  bool is_reported() const { return failure.stage() == Failure::Stage::kReported; }
+
+  Failure failure;
+  uint64_t begin_bytes = 0;
+  uint64_t end_bytes = 0;
+  Region region = {};  // The same bytes, as other imports of them can be compared with.
+};
+
+struct FailedWrites::Marks {
+  std::vector<std::weak_ptr<const FailedWrite>> all;
+  size_t changes_until_pruning = 0;
+};
+
+namespace {
+
+template <typename Visit>
+void ForEachWrite(const Work& work, Visit visit) {
+  for (const Write& write : work.recording().writes()) visit(write);
+  for (const SlotWrite& slot : work.recording().slot_writes()) {
+    if (const Write write = work.bindings.StorageOf(slot); write.storage != nullptr) visit(write);
+  }
+}
+
+}  // namespace
+
+void FailedWrites::Mark(const Work& work, const Failure& failure) {
+  ForEachWrite(work, [&failure](const Write& write) HALYARD_SCHEDULING {
+    std::shared_ptr<FailedWrite>& mark = write.storage->failed_write;
+    if (!mark || mark->is_reported()) {
+      mark = std::make_shared<FailedWrite>(FailedWrite{failure, write.offset_bytes});
+      if (marks_ == nullptr) marks_ = new Marks;
+      marks_->all.emplace_back(mark);
+    }
+    mark->begin_bytes = std::min(mark->begin_bytes, write.offset_bytes);
+    mark->end_bytes = std::max(mark->end_bytes, write.offset_bytes + write.size_bytes);
+    mark->region = write.storage->RegionAt(mark->begin_bytes, mark->end_bytes - mark->begin_bytes);
+  });
+  if (marks_ != nullptr) Prune();
+}
+
+void FailedWrites::DropMarksUnder(const Work& work) {
+  ForEachWrite(work, [](const Write& write) {
+    std::shared_ptr<FailedWrite>& mark = write.storage->failed_write;
+    if (mark && mark->failure.stage() != Failure::Stage::kUnreported &&
+        write.offset_bytes <= mark->begin_bytes &&
+        write.offset_bytes + write.size_bytes >= mark->end_bytes) {
+      mark.reset();
+    }
+  });
+  Prune();
+}
+
+// Only one call in as many as there are marks looks at them, so the cost of each is constant.
+void FailedWrites::Prune() {
+  if (marks_->changes_until_pruning-- != 0) return;
+  std::erase_if(marks_->all, [](const std::weak_ptr<const FailedWrite>& each) {
+    const std::shared_ptr<const FailedWrite> mark = each.lock();
+    return !mark || mark->is_reported();
+  });
+  marks_->changes_until_pruning = marks_->all.size();
+  if (marks_->all.empty()) delete std::exchange(marks_, nullptr);
+}
+
+absl::Status FailedWrites::Report(const Region& region) {
+  if (marks_ == nullptr) return absl::OkStatus();
+  for (const std::weak_ptr<const FailedWrite>& each : marks_->all) {
+    const std::shared_ptr<const FailedWrite> mark = each.lock();
+    if (!mark || mark->is_reported() || !mark->region.Overlaps(region)) continue;
+    return Within(mark->failure.Report(Failure::Stage::kReportedForMemory),
+                  "work that was to write it has failed");
+  }
+  return absl::OkStatus();
+}
+
+void FailedWrites::Forget() { delete std::exchange(marks_, nullptr); }
+
+}  // namespace halyard::internal
