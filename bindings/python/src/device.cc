@@ -118,7 +118,10 @@ void DefineDevices(nb::module_& module, nb::class_<PyDevice>& device) {
            "Raises a failure that no call has raised yet. Buffers keep their memory.")
       .def("__enter__", [](nb::handle self) { return Hint<"Device">(nb::borrow(self)); })
       .def(
-          "__exit__", [](const PyDevice& self, const nb::args&) { CloseDevice(self); },
+          "__exit__",
+          [](const PyDevice& self, const nb::args&) {
+            if (!self.device.is_inherited()) CloseDevice(self);
+          },
           nb::sig(kExitSignature))
       .def("__repr__", DeviceRepr);
 
@@ -127,7 +130,7 @@ void DefineDevices(nb::module_& module, nb::class_<PyDevice>& device) {
   module.def("open_device", Open, "uri"_a = "auto",
              "Opens `driver[://device[,device...]][?key=value&...]`, such as \"cuda://0,1\".");
   module.def(
-      "finish_all", [] { Check(RunInterruptibly(FinishAll)); },
+      "finish_all", [] { Check(FinishAllInterruptibly()); },
       "Finishes all work that can run, on every device, as the exit does.\n\n"
       "Raises a failure that no call has raised yet.");
   module.def("load_driver_plugin", LoadPlugin, "path"_a,

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 #include <future>
+#include <mutex>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
@@ -21,6 +22,8 @@ namespace {
 
 // The longest that a signal's handler is kept waiting.
 constexpr std::chrono::milliseconds kSignalPeriod(100);
+// The longest that the exit waits for something that may never end. `FinishAll` has the same bound.
+constexpr std::chrono::seconds kGracePeriod(5);
 
 enum class Phase : uint8_t {
   kRunning,
@@ -35,6 +38,56 @@ constinit thread_local int callbacks_on_thread = 0;
 constinit thread_local std::vector<std::shared_ptr<void>>* dropped_in_native = nullptr;
 constinit uint32_t forks_so_far = 0;
 constinit bool has_opened_a_device = false;
+constinit std::atomic<int> calls_without_gil = 0;
+
+// Python makes a thread's state under a lock of its own, and without the GIL. A child that
+// inherited that lock would hang inside `os.fork`, so a fork holds this one.
+std::timed_mutex new_state_mutex;
+constinit thread_local bool fork_has_mutex = false;
+
+// The results of interrupted calls, which nobody has seen. The GIL guards them.
+using Results = std::vector<std::future<absl::Status>>;
+Results* unseen_results = new Results;
+
+PyThreadState* LetGoOfGil() {
+  ++calls_without_gil;
+  return PyEval_SaveThread();
+}
+
+void TakeBackGil(PyThreadState* thread) {
+  --calls_without_gil;
+  PyEval_RestoreThread(thread);
+}
+
+// Gives the GIL to any thread for its scope.
+class GilTaken {
+ public:
+  GilTaken() {
+    if (PyGILState_GetThisThreadState() == nullptr) {
+      const std::scoped_lock lock(new_state_mutex);
+      own_state_ = PyThreadState_New(PyInterpreterState_Main());
+    }
+    if (own_state_ != nullptr) {
+      PyEval_RestoreThread(own_state_);
+    } else {
+      previous_ = PyGILState_Ensure();
+    }
+  }
+  GilTaken(const GilTaken&) = delete;
+  GilTaken& operator=(const GilTaken&) = delete;
+  ~GilTaken() {
+    if (own_state_ != nullptr) {
+      PyThreadState_Clear(own_state_);
+      PyThreadState_DeleteCurrent();
+    } else {
+      PyGILState_Release(previous_);
+    }
+  }
+
+ private:
+  PyThreadState* own_state_ = nullptr;
+  PyGILState_STATE previous_ = PyGILState_LOCKED;
+};
 
 void RunSignalHandlers() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -42,7 +95,7 @@ void RunSignalHandlers() {
 
 void FinishWorkAndStopCallbacks() {
   // A forked child that has opened nothing must start no thread, which Mesa's exit cannot survive.
-  const absl::Status failure = has_opened_a_device ? RunInterruptibly(FinishAll) : absl::OkStatus();
+  const absl::Status failure = has_opened_a_device ? FinishAllInterruptibly() : absl::OkStatus();
   phase = Phase::kExiting;
   while (callbacks_in_process != 0) {
     WithoutGil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
@@ -66,7 +119,26 @@ void AtExit() {
   FinishWorkAndStopCallbacks();
 }
 
-void NoteFork() {
+// A daemon thread may be loading or releasing a vendor's library, which the C library's exit is
+// about to tear down. Python has ended, so no thread that leaves its call can begin another.
+void WaitForDaemonThreads() {
+  const auto deadline = std::chrono::steady_clock::now() + kGracePeriod;
+  while (calls_without_gil > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+// The wait is bounded because tracemalloc takes the GIL while a state is being made.
+void BeforeFork() { fork_has_mutex = new_state_mutex.try_lock_for(std::chrono::seconds(1)); }
+
+void AfterForkInParent() {
+  if (fork_has_mutex) new_state_mutex.unlock();
+}
+
+void AfterForkInChild() {
+  new (&new_state_mutex) std::timed_mutex;
+  new (unseen_results) Results;
+  calls_without_gil = 0;
   ++forks_so_far;
   has_opened_a_device = false;
   callbacks_in_process = callbacks_on_thread;
@@ -77,19 +149,30 @@ void NoteFork() {
 void WatchInterpreter() {
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function(AtExit, nb::name("finish_work_at_exit")));
-  pthread_atfork(nullptr, nullptr, NoteFork);
+  Py_AtExit(WaitForDaemonThreads);
+  pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
 }
 
-void NoteOpenDevice() { has_opened_a_device = true; }
+void NoteOpenDevice() {
+  using namespace nb::literals;
+  if (std::exchange(has_opened_a_device, true)) return;
+  // A child of multiprocessing ends with `os._exit`, after only that package's own finalizers.
+  if (!nb::cast<nb::dict>(Import("sys", "modules")).contains("multiprocessing.util") ||
+      Import("multiprocessing", "parent_process")().is_none()) {
+    return;
+  }
+  Import("multiprocessing.util", "Finalize")(nb::none(), Import("halyard", "finish_all"),
+                                             "exitpriority"_a = 100);
+}
 
 GilReleased::GilReleased() {
   if (dropped_in_native != nullptr) {
     Raise(absl::FailedPreconditionError("the function of Queue.native cannot call Halyard"));
   }
-  thread_ = PyEval_SaveThread();
+  thread_ = LetGoOfGil();
 }
 
-GilReleased::~GilReleased() { PyEval_RestoreThread(thread_); }
+GilReleased::~GilReleased() { TakeBackGil(thread_); }
 
 bool WithGil(absl::FunctionRef<void()> function) {
   // Counting comes first, so that either this sees the exit or the exit sees this.
@@ -97,7 +180,7 @@ bool WithGil(absl::FunctionRef<void()> function) {
   const absl::Cleanup uncount = [] { --callbacks_in_process; };
   if (phase != Phase::kRunning) return false;
 
-  const PyGILState_STATE state = PyGILState_Ensure();
+  const GilTaken gil;
   ++callbacks_on_thread;
   {
     const nb::error_scope in_flight;  // A handle may be dropped while an exception travels.
@@ -108,7 +191,6 @@ bool WithGil(absl::FunctionRef<void()> function) {
     }
   }
   --callbacks_on_thread;
-  PyGILState_Release(state);
   return true;
 }
 
@@ -116,9 +198,9 @@ void Drop(std::shared_ptr<void> handle) {
   if (dropped_in_native != nullptr) return dropped_in_native->push_back(std::move(handle));
   if (phase == Phase::kInterrupted) std::ignore = new std::shared_ptr<void>(handle);
   if (phase >= Phase::kExited || PyGILState_Check() == 0) return;
-  PyThreadState* thread = PyEval_SaveThread();
+  PyThreadState* thread = LetGoOfGil();
   handle.reset();
-  PyEval_RestoreThread(thread);
+  TakeBackGil(thread);
 }
 
 NativeScope::NativeScope(std::vector<std::shared_ptr<void>>& dropped) {
@@ -145,19 +227,21 @@ absl::Status WaitInterruptibly(absl::Duration timeout,
   const auto elapsed = [start = std::chrono::steady_clock::now()] {
     return absl::FromChrono(std::chrono::steady_clock::now() - start);
   };
+  // To `FinishAll`, a callback that waits in steps is polling, and one that does not is pausing.
+  const bool is_pause = callbacks_on_thread != 0 && timeout <= absl::FromChrono(kGracePeriod);
   for (absl::Duration waited;; waited = elapsed()) {
     const absl::Duration left = std::max(timeout - waited, absl::ZeroDuration());
-    const absl::Duration step = std::min(left, absl::FromChrono(kSignalPeriod));
+    const absl::Duration step = is_pause ? left : std::min(left, absl::FromChrono(kSignalPeriod));
     absl::Status status = WithoutGil([&] { return wait(step); });
     // Work can fail with this code too, and then the wait ends early.
     if (!absl::IsDeadlineExceeded(status) || elapsed() - waited < step) return status;
+    if (callbacks_on_thread != 0 && phase != Phase::kRunning) {
+      return absl::CancelledError("Python is exiting");
+    }
     if (step == left) {
       const auto after = [](absl::Duration time) { return "after " + absl::FormatDuration(time); };
       return absl::DeadlineExceededError(
           absl::StrReplaceAll(status.message(), {{after(step), after(timeout)}}));
-    }
-    if (callbacks_on_thread != 0 && phase != Phase::kRunning) {
-      return absl::CancelledError("Python is exiting");
     }
     RunSignalHandlers();
   }
@@ -174,9 +258,25 @@ absl::Status RunInterruptibly(absl::AnyInvocable<absl::Status()> function) {
     promise.set_value(run(std::move(function)));
   }).detach();
   while (WithoutGil([&] { return result.wait_for(kSignalPeriod); }) != std::future_status::ready) {
-    RunSignalHandlers();
+    if (PyErr_CheckSignals() == 0) continue;
+    unseen_results->push_back(std::move(result));
+    throw nb::python_error();
   }
   return result.get();
+}
+
+absl::Status FinishAllInterruptibly() {
+  absl::Status status = RunInterruptibly(FinishAll);
+  for (std::future<absl::Status>& result : std::exchange(*unseen_results, {})) {
+    // All work that can run has ended, so a call that is still blocked waits for held work.
+    if (WithoutGil([&] { return result.wait_for(kSignalPeriod); }) == std::future_status::ready) {
+      const absl::Status unseen = result.get();
+      if (!absl::IsDeadlineExceeded(unseen) && !absl::IsCancelled(unseen)) status.Update(unseen);
+    } else {
+      unseen_results->push_back(std::move(result));
+    }
+  }
+  return status;
 }
 
 }  // namespace halyard::python

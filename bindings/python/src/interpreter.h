@@ -82,16 +82,18 @@ class Held {
   // Drops the handle ahead of time, for the garbage collector.
   void Release() {
     if (!handle_) return;
-    if (fork_depth_ == ForkDepth()) {
-      Drop(std::move(handle_));
-    } else {
+    if (is_inherited()) {
       std::ignore = new (std::nothrow) std::shared_ptr<T>(std::move(handle_));
+    } else {
+      Drop(std::move(handle_));
     }
   }
 
+  bool is_inherited() const { return fork_depth_ != ForkDepth(); }
+
   // Needs the GIL.
   T& get() const {
-    if (fork_depth_ != ForkDepth()) RaiseForked();
+    if (is_inherited()) RaiseForked();
     if (!handle_) RaiseCollected();
     return *handle_;
   }
@@ -121,6 +123,9 @@ absl::Status WaitInterruptibly(absl::Duration timeout,
 
 // For a call that takes no timeout. It runs on another thread, and goes on after an interruption.
 absl::Status RunInterruptibly(absl::AnyInvocable<absl::Status()> function);
+
+// `FinishAll`, which also gives a failure that such a call has had since its interruption.
+absl::Status FinishAllInterruptibly();
 
 }  // namespace halyard::python
 

@@ -1,34 +1,121 @@
 #include "bindings/python/src/lease.h"
 
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "bindings/python/src/objects.h"
 #include "bindings/python/src/tensor.h"
 
 namespace halyard::python {
 namespace {
 
+// The GIL guards both.
+auto& all_leases = *new absl::flat_hash_map<PyObject*, std::weak_ptr<Lender>>;
+auto& clear_slots = *new absl::flat_hash_set<inquiry>;
+
+// Only its identity counts, as a key of `all_leases`.
 struct Lease {
-  explicit Lease(const std::shared_ptr<Lender>& lender) : lender(lender) { ++count; }
+  explicit Lease(PyObject* self) : self(self) {}
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease() { --count; }
+  ~Lease() { all_leases.erase(self); }
 
-  static constinit inline size_t count = 0;  // The GIL guards it.
-
-  std::weak_ptr<Lender> lender;
+  PyObject* self;
 };
 
-int TraverseLease(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  if (!nb::inst_ready(self)) return 0;
-  if (const std::shared_ptr<Lender> lender = nb::inst_ptr<Lease>(self)->lender.lock()) {
-    Py_VISIT(lender->release.ptr());
-    if (lender->bytes) Py_VISIT(lender->bytes->owner());
-  }
-  return 0;
-}
+// The collector's own method, on what the leases lead to: an object that has more references than
+// those from inside is alive, and so is all that it leads to. No Python code runs meanwhile.
+class CycleSearch {
+ public:
+  CycleSearch() {
+    for (const auto& [lease, weak] : all_leases) {
+      if (std::shared_ptr<Lender> lender = weak.lock()) lenders_[lease] = std::move(lender);
+    }
+    for (const auto& [lease, lender] : lenders_) Add(lease);
+    Walk([this](PyObject* child) { --Add(child); });
 
-void FinalizeLease(PyObject* self) {
-  if (nb::inst_ready(self)) nb::inst_ptr<Lease>(self)->lender.reset();
+    for (const auto& [object, from_outside] : garbage_) {
+      if (from_outside != 0) pending_.push_back(object);
+    }
+    for (PyObject* alive : pending_) garbage_.erase(alive);
+    Walk([this](PyObject* child) {
+      if (garbage_.erase(child) != 0) pending_.push_back(child);
+    });
+  }
+
+  // The objects that hold a lease which is garbage.
+  std::vector<nb::object> FindHolders() const {
+    std::vector<nb::object> holders;
+    for (const auto& [object, unused] : garbage_) {
+      if (!clear_slots.contains(Py_TYPE(object)->tp_clear)) continue;
+      bool is_holder = false;
+      ForEachChild(object, [&](PyObject* leases) {
+        ForEachChild(leases, [&](PyObject* lease) { is_holder |= garbage_.contains(lease); });
+      });
+      if (is_holder) holders.push_back(nb::borrow(object));
+    }
+    return holders;
+  }
+
+ private:
+  using Visit = absl::FunctionRef<void(PyObject*)>;
+
+  Py_ssize_t& Add(PyObject* object) {
+    const auto [entry, is_new] = garbage_.try_emplace(object, Py_REFCNT(object));
+    if (is_new) pending_.push_back(object);
+    return entry->second;
+  }
+
+  void Walk(Visit visit) {
+    while (!pending_.empty()) {
+      PyObject* object = pending_.back();
+      pending_.pop_back();
+      ForEachChild(object, visit);
+    }
+  }
+
+  // It passes over types, modules and globals, which lead to the whole program. Leaving out a
+  // reference can only make an object count as alive.
+  void ForEachChild(PyObject* object, Visit visit) const {
+    PyObject* globals = PyFunction_Check(object) ? PyFunction_GetGlobals(object) : nullptr;
+    auto filter = [&](PyObject* child) {
+      if (child == nullptr || child == globals || PyType_Check(child) || PyModule_Check(child)) {
+        return;
+      }
+      if (PyObject_GC_IsTracked(child) != 0 || lenders_.contains(child)) visit(child);
+    };
+    if (const auto lease = lenders_.find(object); lease != lenders_.end()) {
+      filter(lease->second->release.ptr());
+      if (lease->second->bytes) filter(lease->second->bytes->owner());
+      return;
+    }
+    const visitproc call = [](PyObject* child, void* function) {
+      (*static_cast<decltype(filter)*>(function))(child);
+      return 0;
+    };
+    Py_TYPE(object)->tp_traverse(object, call, &filter);
+  }
+
+  absl::flat_hash_map<PyObject*, std::shared_ptr<Lender>> lenders_;  // By lease.
+  // The objects not yet known to be alive, with their references that have not been found.
+  absl::flat_hash_map<PyObject*, Py_ssize_t> garbage_;
+  std::vector<PyObject*> pending_;
+};
+
+// The collector calls it before and after each collection. All but the full ones are frequent, so
+// there it takes no more than a twentieth of the time.
+void BreakCycles(nb::handle /*phase*/, const nb::dict& info) {
+  using Clock = std::chrono::steady_clock;
+  static Clock::time_point next_search;
+  const Clock::time_point start = Clock::now();
+  if (all_leases.empty() || (start < next_search && nb::cast<int>(info["generation"]) < 2)) return;
+  const std::vector<nb::object> holders = CycleSearch().FindHolders();
+  next_search = start + 20 * (Clock::now() - start);
+  for (const nb::object& holder : holders) Py_TYPE(holder.ptr())->tp_clear(holder.ptr());
 }
 
 }  // namespace
@@ -37,15 +124,20 @@ Leases::Leases(const std::shared_ptr<Lender>& lender) {
   PyObject* owner = lender->bytes ? lender->bytes->owner() : nullptr;
   if (!lender->release.is_valid() && (owner == nullptr || PyObject_IS_GC(owner) == 0)) return;
   const nb::object lease = nb::inst_alloc(nb::type<Lease>());
-  new (nb::inst_ptr<Lease>(lease)) Lease(lender);
+  new (nb::inst_ptr<Lease>(lease)) Lease(lease.ptr());
   nb::inst_mark_ready(lease);
+  all_leases[lease.ptr()] = lender;
+  static constinit bool is_watching = false;
+  if (!std::exchange(is_watching, true)) {
+    Import("gc", "callbacks").attr("append")(nb::cpp_function(BreakCycles));
+  }
   nb::set set;
   set.add(lease);
   set_ = std::move(set);
 }
 
 void Leases::AddFrom(nb::handle value) {
-  if (Lease::count == 0) return;
+  if (all_leases.empty()) return;
   if (nb::isinstance<PyBuffer>(value)) {
     Add(nb::inst_ptr<PyBuffer>(value)->leases);
   } else if (nb::isinstance<PyTensor>(value)) {
@@ -66,11 +158,11 @@ void Leases::Add(const Leases& other) {
   set_ = std::move(set);
 }
 
-void DefineLeases(nb::module_& module) {
-  static const PyType_Slot kSlots[] = {{Py_tp_traverse, reinterpret_cast<void*>(TraverseLease)},
-                                       {Py_tp_finalize, reinterpret_cast<void*>(FinalizeLease)},
-                                       {}};
-  const nb::class_<Lease> lease(module, "_Lease", nb::type_slots(kSlots));
+PyType_Slot RegisterClearSlot(inquiry clear) {
+  clear_slots.insert(clear);
+  return {Py_tp_clear, reinterpret_cast<void*>(clear)};
 }
+
+void DefineLeases(nb::module_& module) { const nb::class_<Lease> lease(module, "_Lease"); }
 
 }  // namespace halyard::python

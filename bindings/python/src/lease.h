@@ -1,10 +1,10 @@
-// Lets the garbage collector find a cycle that runs through an import.
+// Breaks the reference cycles that run through an import.
 //
-// Halyard's storage keeps an import's `release` and its array alive, where the collector cannot
-// see. So each Python object with a handle that leads to that storage refers to one `Lease`, which
-// shows the collector those two as its own. When such objects are found to be garbage they drop
-// their handles, and the lease stops showing them. The cycle then lasts until unfinished work has
-// let go of the storage and `release` has run, and no longer.
+// Halyard's storage keeps an import's `release` and its array alive, where the garbage collector
+// cannot see. Nor may it: it would finalize them while work still uses the memory. So each Python
+// object with a handle that leads to that storage refers to one `Lease`, and a search of our own
+// finds the leases that only those two lead to. Their holders drop their handles. The cycle then
+// lasts until unfinished work has let go of the storage and `release` has run, and no longer.
 
 #ifndef BINDINGS_PYTHON_SRC_LEASE_H_
 #define BINDINGS_PYTHON_SRC_LEASE_H_
@@ -63,22 +63,24 @@ PyType_Slot TraverseSlot() {
   return {Py_tp_traverse, reinterpret_cast<void*>(traverse)};
 }
 
+// Marks a type's `tp_clear` as one that drops a handle, for the search to call. Gives the slot.
+PyType_Slot RegisterClearSlot(inquiry clear);
+
 // The type slot by which a `T` that has `leases` drops its handle once it is garbage.
 template <typename T, auto kHandle>
-PyType_Slot FinalizeSlot() {
-  const destructor finalize = [](PyObject* self) {
-    if (!nb::inst_ready(self)) return;
+PyType_Slot ClearSlot() {
+  return RegisterClearSlot([](PyObject* self) {
+    if (!nb::inst_ready(self)) return 0;
     T& object = *nb::inst_ptr<T>(self);
     if (!object.leases.empty()) (object.*kHandle).Release();
-  };
-  return {Py_tp_finalize, reinterpret_cast<void*>(finalize)};
+    return 0;
+  });
 }
 
 // Both slots, for a type that needs no others.
 template <typename T, auto kHandle>
 nb::type_slots LeaseSlots() {
-  static const PyType_Slot kSlots[] = {
-      TraverseSlot<T, &T::leases>(), FinalizeSlot<T, kHandle>(), {}};
+  static const PyType_Slot kSlots[] = {TraverseSlot<T, &T::leases>(), ClearSlot<T, kHandle>(), {}};
   return {kSlots};
 }
 

@@ -165,6 +165,7 @@ void FinishQueue(const PyQueue& self, const Seconds& timeout) {
 
 // After an exception the queue may be held for good, by a signal that was never reached.
 void ExitQueue(const PyQueue& self, const nb::args& exception) {
+  if (self.queue.is_inherited()) return;
   if (exception.empty() || exception[0].is_none()) Check(FinishInterruptibly(self.queue.get()));
 }
 

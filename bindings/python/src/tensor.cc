@@ -131,17 +131,27 @@ void FillView(nb::handle self, Py_buffer& view, int flags) {
 }
 
 // NumPy drops the error of the buffer protocol and then calls `__array__`, which must not wait
-// again.
-constinit thread_local bool view_was_interrupted = false;
+// again if a signal's handler raised it. This is null, or that error's type and arguments.
+constinit thread_local PyObject* interruption = nullptr;
+
+void FillViewOrNoteInterruption(nb::handle self, Py_buffer& view, int flags) {
+  Py_CLEAR(interruption);
+  try {
+    FillView(self, view, flags);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_BufferError) && !error.matches(Import("halyard", "Error"))) {
+      interruption = nb::make_tuple(error.type(), error.value().attr("args")).release().ptr();
+    }
+    throw;
+  }
+}
 
 int GetView(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
-  view_was_interrupted = false;
   try {
-    FillView(self, *view, flags);
+    FillViewOrNoteInterruption(self, *view, flags);
     return 0;
   } catch (nb::python_error& error) {
-    view_was_interrupted = error.matches(PyExc_KeyboardInterrupt);
     error.restore();
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_BufferError, error.what());
@@ -154,8 +164,8 @@ void ReleaseView(PyObject*, Py_buffer* view) { delete static_cast<Loan*>(view->i
 // Without this, NumPy would answer a refusal of the buffer protocol with an array of one object.
 Hint<"typing.Any"> ToArray(nb::handle self, const Hint<"typing.Any">& dtype,
                            std::optional<bool> copy) {
-  if (std::exchange(view_was_interrupted, false)) {
-    PyErr_SetNone(PyExc_KeyboardInterrupt);
+  if (const nb::object error = nb::steal(std::exchange(interruption, nullptr))) {
+    PyErr_SetObject(error[0].ptr(), error[1].ptr());
     throw nb::python_error();
   }
   const nb::object view = Import("builtins", "memoryview")(self);
@@ -274,7 +284,7 @@ nb::type_slots LendingSlots() {
 
 nb::type_slots BufferSlots() {
   return LendingSlots<TraverseSlot<PyBuffer, &PyBuffer::leases>,
-                      FinalizeSlot<PyBuffer, &PyBuffer::buffer>>();
+                      ClearSlot<PyBuffer, &PyBuffer::buffer>>();
 }
 
 void DefineTensors(nb::module_& module, nb::class_<PyBuffer>& buffer) {

@@ -81,3 +81,51 @@ def test_an_array_that_holds_its_own_import_is_collected(device):
     gc.collect()
     assert weak() is None
     assert not any(isinstance(each, Array) for each in gc.get_objects())
+
+
+@pytest.mark.parametrize("through_release", [False, True])
+def test_an_owner_in_a_cycle_is_not_finalized_while_work_uses_its_memory(
+    device, queue, through_release
+):
+    class Owner(bytearray):
+        def __del__(self):
+            seen.append(bytes(self))
+
+    seen, gate = [], halyard.Semaphore()
+    owner = Owner(4)
+    job = [device.import_host(owner, release=owner.hex if through_release else None)]
+    job.append(job)
+    if through_release:
+        owner.job = job
+    weakref.finalize(owner, seen.append, "finalized")
+    queue.fill(job[0], halyard.u8(7), wait=gate.at(1))
+    del owner, job
+    gc.collect()
+    assert seen == []
+    gate.signal(1)
+    queue.finish()
+    gc.collect()
+    assert set(seen) == {"finalized", b"\7" * 4}
+
+
+def test_a_finalizer_in_an_ordinary_cycle_can_use_an_import(device, get):
+    class Log:
+        def __del__(self):
+            seen.append(get(self.buffer))
+
+    seen, log = [], Log()
+    log.log, log.buffer = log, device.import_host(np.full(1, 7, np.uint32), release=int)
+    del log
+    gc.collect()
+    assert seen == [[7]]
+
+
+def test_a_cycle_through_release_is_broken_without_a_full_collection(device):
+    released = []
+    gc.collect()
+    for _ in range(100_000):
+        Request(device, released)
+        gc.collect(0)
+        if released:
+            break
+    assert released

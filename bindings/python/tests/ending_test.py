@@ -24,6 +24,23 @@ ENDINGS = {
         queue.call(lambda: (started.set(), halyard.Semaphore().wait(1)))
         started.wait()
     """,
+    "a call that polls for good": """
+        def poll(stop=halyard.Semaphore()):
+            while True:
+                try:
+                    return stop.wait(1, timeout=0.01)
+                except TimeoutError:
+                    pass
+        queue.call(poll)
+    """,
+    "daemon threads that list and open devices": """
+        def repeat(call):
+            while True:
+                call()
+        for call in halyard.list_devices, lambda: halyard.open_device(device.info().uri):
+            threading.Thread(target=repeat, args=[call], daemon=True).start()
+        time.sleep(0.02)
+    """,
     "daemon threads": """
         def spin():
             while True:
@@ -95,6 +112,47 @@ def test_the_exit_finishes_work_that_waits_for_no_missing_signal(script, tmp_pat
     """)
     assert output == "ran\n"
     assert (tmp_path / "out").read_bytes() == b"\7" * (1 << 20)
+
+
+def test_the_exit_follows_a_chain_of_calls_that_pause(script):
+    output = script("""
+        def step(left):
+            try:
+                halyard.Semaphore().wait(1, timeout=0.15)
+            except TimeoutError:
+                queue.call(lambda: step(left - 1) if left else print("whole"))
+        queue.call(lambda: step(3))
+    """)
+    assert output == "whole\n"
+
+
+def test_a_child_of_multiprocessing_finishes_its_work(script):
+    output = script("""
+        import multiprocessing, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        def work():
+            queue = halyard.open_device("cpu").create_queue()
+            queue.call(lambda: (time.sleep(0.1), print("ran")))
+        child = multiprocessing.get_context("fork").Process(target=work)
+        child.start()
+        child.join()
+    """)
+    assert output == "ran\n"
+
+
+def test_the_exit_prints_the_failure_of_an_interrupted_close(script):
+    script(
+        """
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        queue.call(lambda: (time.sleep(0.4), 1 / 0))
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            device.close()
+        except KeyboardInterrupt:
+            time.sleep(0.5)
+        """,
+        complaint="ZeroDivisionError",
+    )
 
 
 def test_the_exit_prints_a_failure_that_nothing_has_raised(script):
@@ -174,6 +232,35 @@ def test_a_forked_child_opens_its_own_device_while_the_parent_is_busy(script):
         print(statuses)
     """)
     assert output == "{7}\n"
+
+
+def test_a_forked_child_starts_while_the_parent_keeps_calling_back(script):
+    output = script("""
+        import warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        queues, statuses = [queue, device.create_queue()], set()
+        for _ in range(100):
+            for each in queues * 100:
+                each.call(int)
+            time.sleep(0)
+            if os.fork() == 0:
+                os._exit(7)
+            statuses.add(os.waitstatus_to_exitcode(os.wait()[1]))
+        print(statuses)
+    """)
+    assert output == "{7}\n"
+
+
+def test_a_forked_child_leaves_its_parents_with_blocks_alone(script):
+    output = script("""
+        import warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with device, queue:
+            child = os.fork()
+        if child:
+            print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """)
+    assert output == "0\n"
 
 
 def test_a_forked_child_is_refused_and_can_exit(script):

@@ -1,5 +1,6 @@
 """What an export waits for, on every driver."""
 
+import threading
 import time
 
 import numpy as np
@@ -71,12 +72,30 @@ def test_an_export_raises_the_failure_of_its_writer(queue, words, export):
 
 
 def test_wait_for_writes_times_out(queue, words):
-    gate = halyard.Semaphore()
-    queue.call(lambda: gate.wait(1))
+    busy, gate = threading.Event(), halyard.Semaphore()
+    queue.call(lambda: (busy.wait(), gate.wait(1)))
     queue.fill(words, 0)
     with pytest.raises(TimeoutError, match="after 50ms"):
         words.wait_for_writes(0.05)
+    busy.set()
+    with pytest.raises(halyard.FailedPreconditionError):
+        memoryview(words)
     gate.signal(1)
+
+
+def test_asarray_raises_what_a_signals_handler_raises(script):
+    script(
+        """
+        import numpy as np
+        words = device.allocate(8, memory="host")
+        signal.signal(signal.SIGALRM, lambda *_: sys.exit(3))
+        queue.call(lambda: time.sleep(0.5))
+        queue.fill(words, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        np.asarray(words)
+        """,
+        status=3,
+    )
 
 
 def test_asarray_gives_numbers_or_an_error(device, words):
