@@ -198,8 +198,6 @@ class Buffer:
     A range of some storage, which it keeps alive. Host memory has the buffer protocol.
     """
 
-    def __del__(*args, **kwargs) -> Any: ...
-
     @property
     def size_bytes(self) -> int: ...
 
@@ -284,8 +282,6 @@ class Tensor:
 class Ref:
     """Memory for a command, from `slot`, `read_only` or a plan."""
 
-    def __del__(*args, **kwargs) -> Any: ...
-
     def __array__(self, *args: object, **kwargs: object) -> NoReturn: ...
 
     def __repr__(self) -> str: ...
@@ -369,8 +365,6 @@ def inspect_executable(source: halyard._types.Source) -> list[halyard._info.Exec
 class CommandBuffer:
     """Immutable commands, which may be in flight many times at once."""
 
-    def __del__(*args, **kwargs) -> Any: ...
-
     @property
     def slot_count(self) -> int:
         """How many bindings `Queue.execute` needs."""
@@ -386,8 +380,6 @@ class Recorder:
 
     An argument of the wrong type raises at once. Any other error waits for `finish`.
     """
-
-    def __del__(*args, **kwargs) -> Any: ...
 
     class Group:
         """The context manager of `concurrent`."""
@@ -545,8 +537,6 @@ class MemoryPlan:
 
 class BoundPlan:
     """A plan with memory."""
-
-    def __del__(*args, **kwargs) -> Any: ...
 
     def __getitem__(self, arg: PlanValue, /) -> Ref:
         """The value for a command. That of a constant is read-only."""
