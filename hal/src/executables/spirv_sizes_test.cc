@@ -66,7 +66,7 @@ TEST(SpirvSizesTest, SizeThatComesFromTheLaunchIsNoDeclaration) {
 }
 
 TEST(SpirvSizesTest, ModuleThatIsCutOffOrHasAWrongWordGainsAtMostOneKernel) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   for (int round = 0; round < 2000; ++round) {
     SpirvWords module = ModuleWithBuiltIn(0);
     module[random() % module.size()] = random() % 2 == 0 ? random() : random() % 4 << 16 | 15;

@@ -27,7 +27,7 @@ struct FailedWrites::Marks {
 namespace {
 
 template <typename Visit>
-void ForEachWrite(const Work& work, Visit visit) {
+void ForEachWrite(const Work& work, Visit visit) HALYARD_SCHEDULING {
   for (const Write& write : work.recording().writes()) visit(write);
   for (const SlotWrite& slot : work.recording().slot_writes()) {
     if (const Write write = work.bindings.StorageOf(slot); write.storage != nullptr) visit(write);
