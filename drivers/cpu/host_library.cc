@@ -110,10 +110,9 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
   const auto free_reserve = offsets.find("_ZN9__gnu_cxx9__freeresEv");
   if (free_reserve != offsets.end()) library->free_reserve_offset_ = free_reserve->second;
 
-  const std::vector<std::byte> isolated = cpu::Isolate(file);
   library->may_set_handlers_ = cpu::MaySetSignalHandlers(file);
   const cpu::LoaderGuard guard(library->may_set_handlers_);
-  HALYARD_ASSIGN_OR_RETURN(library->handle_, OpenImage(isolated));
+  HALYARD_ASSIGN_OR_RETURN(library->handle_, OpenImage(cpu::Isolate(file)));
   PinNeededLibraries(file);
   const link_map* map = nullptr;
   dlinfo(library->handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map));

@@ -91,6 +91,12 @@ TEST_F(HostLibraryTest, ExecutablesShareNoDefinitionHoweverTheyWereBuilt) {
   EXPECT_EQ(exported_by_both, 0);
 }
 
+TEST_F(HostLibraryTest, AnObjectAllocatesAsTheRuntimesDo) {
+  const std::span<uint32_t> out = NewWords(2);
+  ASSERT_EQ(Perform(Load("allocator"), "exchange", {}, {buffer}), absl::OkStatus());
+  EXPECT_THAT(std::vector(out.begin(), out.end()), testing::ElementsAre(44, 0));
+}
+
 TEST_F(HostLibraryTest, AGlobalIsTheOneThatTheKernelsUse) {
   const Executable program = Load("variables");
   ExpectAdvancesTo(program, 1);

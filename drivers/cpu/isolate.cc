@@ -1,13 +1,47 @@
 #include "drivers/cpu/isolate.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "drivers/cpu/destructors.h"
 
 namespace halyard::cpu {
 namespace {
+
+// Whether the symbol is of the malloc family, or a replaceable operator new or delete.
+bool IsAllocator(std::string_view name) {
+  static constexpr std::string_view kFunctions[] = {
+      "aligned_alloc", "calloc",         "free",    "malloc",  "malloc_usable_size",
+      "memalign",      "posix_memalign", "pvalloc", "realloc", "reallocarray",
+      "valloc"};
+  static constexpr std::string_view kOperators[] = {"_Znwm",   "_Znam",  "_ZdlPv",
+                                                    "_ZdlPvm", "_ZdaPv", "_ZdaPvm"};
+  if (std::ranges::count(kFunctions, name) != 0) return true;
+  for (const std::string_view parameter : {"RKSt9nothrow_t", "St11align_val_t"}) {
+    if (name.ends_with(parameter)) name.remove_suffix(parameter.size());
+  }
+  return std::ranges::count(kOperators, name) != 0;
+}
+
+// The address that the object must use instead of the symbol's, or 0. The runtimes free what the
+// object allocates, and the reverse, so its own allocator gives way to theirs.
+uintptr_t FindReplacement(const ElfFile::Symbol& symbol) {
+  if (!symbol.is_defined()) return FindSubstitute(symbol.name);
+  if (ELF64_ST_TYPE(symbol.entry.st_info) != STT_FUNC || !IsAllocator(symbol.name)) return 0;
+  const std::string name(symbol.name);
+  void* function = dlsym(RTLD_DEFAULT, name.c_str());
+  if (function == nullptr) {
+    // The program has a private copy of the C++ library, which the object cannot link.
+    void* runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NODELETE);
+    if (runtime != nullptr) function = dlsym(runtime, name.c_str());
+  }
+  return reinterpret_cast<uintptr_t>(function);
+}
 
 // The loader binds a reference to a local symbol without a search, and passes over local symbols
 // when it searches for others. That also ends the process-wide meaning of STB_GNU_UNIQUE.
@@ -15,11 +49,11 @@ std::vector<Elf64_Sym> LocalSymbols(const ElfFile& file) {
   std::vector<Elf64_Sym> symbols;
   for (const ElfFile::Symbol& symbol : file.symbols()) {
     Elf64_Sym& entry = symbols.emplace_back(symbol.entry);
-    if (!symbol.is_defined()) {
-      const uintptr_t substitute = FindSubstitute(symbol.name);
-      if (substitute == 0) continue;
+    if (const uintptr_t replacement = FindReplacement(symbol); replacement != 0) {
       entry.st_shndx = SHN_ABS;
-      entry.st_value = substitute;
+      entry.st_value = replacement;
+    } else if (!symbol.is_defined()) {
+      continue;
     }
     entry.st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(entry.st_info));
   }

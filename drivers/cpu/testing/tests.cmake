@@ -22,7 +22,7 @@ function(halyard_add_test_object name source)
   add_dependencies(halyard_cpu_test ${target})
 endfunction()
 
-foreach(source kernels locals meddler parameters variables)
+foreach(source allocator kernels locals meddler parameters variables)
   halyard_add_test_object(${source} ${source})
 endforeach()
 
