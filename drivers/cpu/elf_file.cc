@@ -45,6 +45,12 @@ absl::Status Damaged(std::string_view what) {
   return absl::InvalidArgumentError("the host object is damaged: " + std::string(what));
 }
 
+bool IsRuntime(std::string_view library) {
+  static constexpr std::string_view kRuntimes[] = {
+      "ld-linux", "libc.so", "libdl.so", "libgcc_s.so", "libm.so", "libpthread.so", "libstdc++.so"};
+  return std::ranges::any_of(kRuntimes, [library](auto name) { return library.starts_with(name); });
+}
+
 absl::StatusOr<ElfFile> ElfFile::Parse(std::span<const std::byte> image) {
   std::optional<driver::ElfTables> tables = driver::ElfTables::Read(image);
   if (!tables) return Damaged(absl::StrCat("it is cut off at ", image.size(), " bytes"));
@@ -60,15 +66,12 @@ absl::StatusOr<ElfFile> ElfFile::Parse(std::span<const std::byte> image) {
 }
 
 std::vector<std::string_view> ElfFile::ExtraLibraries() const {
-  static constexpr std::string_view kRuntimes[] = {"ld-linux", "libc.so", "libgcc_s.so", "libm.so",
-                                                   "libstdc++.so"};
   const uint32_t strings = FindSection(SHT_DYNAMIC)->sh_link;
   std::vector<std::string_view> names;
   for (const Elf64_Dyn& entry : dynamic_) {
     if (entry.d_tag != DT_NEEDED) continue;
     const std::string_view name = tables_.String(strings, entry.d_un.d_val).value_or("");
-    const auto is_it = [name](std::string_view runtime) { return name.starts_with(runtime); };
-    if (std::ranges::none_of(kRuntimes, is_it)) names.push_back(name);
+    if (!IsRuntime(name)) names.push_back(name);
   }
   return names;
 }

@@ -20,6 +20,9 @@ namespace halyard::cpu {
 
 absl::Status Damaged(std::string_view what);
 
+// Whether a library of that name is part of the C or C++ runtime.
+bool IsRuntime(std::string_view library);
+
 // The system's loader trusts a file, and crashes on a damaged one. So this checks that segments,
 // sections, the dynamic table, symbols and relocations lie in the file and agree with each other.
 // Damage to the code itself only shows in the checksum of a compressed bundle.

@@ -9,6 +9,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -22,6 +23,7 @@
 #include "drivers/cpu/frames.h"
 #include "drivers/cpu/host_object.h"
 #include "drivers/cpu/isolate.h"
+#include "drivers/cpu/linked_libraries.h"
 #include "drivers/cpu/loader_guard.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
@@ -72,15 +74,6 @@ absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
   return OpenDescriptor(file);
 }
 
-// Keeps the libraries that `file` needs loaded for good. One such as OpenMP's has threads that
-// would crash if it went away with the object.
-void PinNeededLibraries(const cpu::ElfFile& file) {
-  for (const std::string_view name : file.ExtraLibraries()) {
-    void* library = dlopen(std::string(name).c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    if (library != nullptr) dlclose(library);
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const std::byte> image,
@@ -112,12 +105,14 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
 
   library->may_set_handlers_ = cpu::MaySetSignalHandlers(file);
   const cpu::LoaderGuard guard(library->may_set_handlers_);
+  std::optional<cpu::LinkedLibraries> linked;
+  if (!file.ExtraLibraries().empty()) linked.emplace();
   HALYARD_ASSIGN_OR_RETURN(library->handle_, OpenImage(cpu::Isolate(file)));
-  PinNeededLibraries(file);
   const link_map* map = nullptr;
   dlinfo(library->handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map));
   library->base_ = map->l_addr;
   library->size_bytes_ = file.end_address();
+  if (linked) HALYARD_RETURN_IF_ERROR(linked->Adopt(library->handle_));
   return library;
 }
 
@@ -128,6 +123,8 @@ HostLibrary::~HostLibrary() {
   const cpu::LoaderGuard guard(may_set_handlers_);
   if (free_reserve_offset_ != 0) reinterpret_cast<void (*)()>(base_ + free_reserve_offset_)();
   cpu::DestroyAndUnload(handle_, base_, size_bytes_);
+  // Each object that links a library counts as one that may set handlers.
+  if (may_set_handlers_) cpu::LinkedLibraries::ForgetUnloaded();
 }
 
 }  // namespace halyard::driver

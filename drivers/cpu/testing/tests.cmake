@@ -1,6 +1,6 @@
 halyard_add_test(halyard_cpu_test
-  SOURCES driver_test.cc host_library_test.cc host_object_test.cc machine_test.cc
-          parameter_list_test.cc stack_test.cc
+  SOURCES driver_test.cc host_library_test.cc host_object_test.cc
+          linked_libraries_test.cc machine_test.cc parameter_list_test.cc stack_test.cc
   LIBRARIES halyard halyard_driver_contract halyard_kernel_headers
   LABELS sanitize)
 set(objects ${CMAKE_CURRENT_BINARY_DIR}/objects)
@@ -35,6 +35,30 @@ add_library(cpu_test_meddling SHARED testing/meddler.cc)
 target_link_libraries(cpu_test_meddling PRIVATE halyard_kernel_headers)
 halyard_add_test_object(variables_linked variables -Wl,--no-as-needed)
 target_link_libraries(cpu_test_object_variables_linked PRIVATE cpu_test_meddling)
+
+# Builds objects/<folder>/lib<name>.so with these flags, and objects/<folder>_user.so, which links it.
+function(halyard_add_test_helper folder name)
+  set(target cpu_test_helper_${folder})
+  add_library(${target} SHARED testing/helper.cc)
+  target_link_libraries(${target} PRIVATE halyard_kernel_headers)
+  target_compile_options(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${objects}/${folder})
+  halyard_add_test_object(${folder}_user helper -DUSER)
+  target_link_libraries(cpu_test_object_${folder}_user PRIVATE ${target})
+endfunction()
+
+halyard_add_test_helper(step_1 step -DSTEP=1)
+halyard_add_test_helper(step_100 step -DSTEP=100)
+halyard_add_test_helper(threaded threaded -DTHREAD=5)
+halyard_add_test_helper(table table -DTABLE=1 -DTEXT="1")
+halyard_add_test_helper(same_table same_table -DTABLE=1 -DTEXT="1" -O0)
+halyard_add_test_helper(other_table other_table -DTABLE=2 -DTEXT="1")
+halyard_add_test_helper(other_text other_text -DTABLE=1 -DTEXT="2")
+# The test puts each build of the library in the folder that this object searches.
+halyard_add_test_object(rebuilt_user helper -DUSER -Wl,-rpath,${objects}/rebuilt)
+target_link_libraries(cpu_test_object_rebuilt_user PRIVATE cpu_test_helper_step_1)
+set_target_properties(cpu_test_object_rebuilt_user PROPERTIES SKIP_BUILD_RPATH ON)
 
 halyard_add_test_object(locals_unoptimized locals -O0)
 halyard_add_test_object(locals_nested locals -DHELPER_MIB=20)

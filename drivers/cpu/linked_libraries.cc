@@ -1,0 +1,226 @@
+#include "drivers/cpu/linked_libraries.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/strings/str_cat.h"
+#include "drivers/cpu/elf_file.h"
+#include "drivers/cpu/library_file.h"
+#include "halyard/driver/errors.h"
+#include "halyard/driver/thread.h"
+
+namespace halyard::cpu {
+namespace {
+
+using Id = LinkedLibraries::Id;
+
+std::set<Id> LoadedLibraries() {
+  std::set<Id> ids;
+  const auto add = [](dl_phdr_info* info, size_t /*size*/, void* set) {
+    static_cast<std::set<Id>*>(set)->emplace(info->dlpi_addr, info->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(add, &ids);
+  return ids;
+}
+
+bool IsInSystemFolder(std::string_view path) {
+  if (path.starts_with("/usr/")) path.remove_prefix(sizeof("/usr") - 1);
+  return path.starts_with("/lib/") || path.starts_with("/lib64/");
+}
+
+const link_map& MapOf(void* handle) {
+  const link_map* map = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  return *map;
+}
+
+std::vector<const char*> NeededNames(const link_map& map) {
+  uintptr_t strings = 0;
+  for (const Elf64_Dyn* entry = map.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+  }
+  if (strings < map.l_addr) strings += map.l_addr;  // The loader relocates only a writable table.
+  std::vector<const char*> names;
+  for (const Elf64_Dyn* entry = map.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_NEEDED)
+      names.push_back(reinterpret_cast<const char*>(strings + entry->d_un.d_val));
+  }
+  return names;
+}
+
+// The loader passes over a 32-bit library.
+bool IsLoadable(const std::string& path) {
+  char identity[EI_NIDENT] = {};
+  std::ifstream(path, std::ios::binary).read(identity, sizeof(identity));
+  return identity[EI_CLASS] == ELFCLASS64;
+}
+
+// The first file of that name in the folders that the loader searches for `user`. It is `loaded` if
+// there is none, or if that is the same folder's build for this processor.
+std::string SearchFolders(void* user, std::string_view name, const std::string& loaded) {
+  if (name.find('/') != std::string_view::npos) return std::string(name);
+  Dl_serinfo size = {};
+  dlinfo(user, RTLD_DI_SERINFOSIZE, &size);
+  std::vector<Dl_serinfo> folders(size.dls_size / sizeof(size) + 1, size);
+  dlinfo(user, RTLD_DI_SERINFO, folders.data());
+  for (const Dl_serpath& folder : std::span(&folders[0].dls_serpath[0], size.dls_cnt)) {
+    if (loaded.starts_with(absl::StrCat(folder.dls_name, "/glibc-hwcaps/"))) break;
+    std::string path = absl::StrCat(folder.dls_name, "/", std::string(name));
+    if (IsLoadable(path)) return path;
+  }
+  return loaded;
+}
+
+// That one object or library needs another.
+struct Link {
+  void* handle;  // Of the library that it got.
+  Id id;
+  std::string wanted_path;  // Of the one that it would have got in a process without any.
+};
+
+// The links of an object and of all its libraries, except those to the runtimes.
+std::vector<Link> FindLinks(void* object) {
+  std::vector<Link> links;
+  std::vector<void*> users = {object};
+  for (size_t i = 0; i < users.size(); ++i) {
+    for (const char* name : NeededNames(MapOf(users[i]))) {
+      void* handle = IsRuntime(name) ? nullptr : dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+      if (handle == nullptr) continue;
+      const link_map& map = MapOf(handle);
+      links.push_back(
+          {handle,
+           {map.l_addr, map.l_name},
+           IsInSystemFolder(map.l_name) ? "" : SearchFolders(users[i], name, map.l_name)});
+      if (std::ranges::count(users, handle) == 0) users.push_back(handle);
+      dlclose(handle);  // The object keeps it loaded.
+    }
+  }
+  return links;
+}
+
+// A library may also have given its code to the threads of one that it links.
+bool IsSafeToUnload(const Link& link) {
+  const auto is_unsafe = [](const Link& each) {
+    return LibraryFile(each.id.second).MayLeaveCodeBehind();
+  };
+  return !is_unsafe(link) && std::ranges::none_of(FindLinks(link.handle), is_unsafe);
+}
+
+struct Helper {
+  explicit Helper(const std::string& path) : file(path), variables(file.UniqueVariables()) {}
+
+  const LibraryFile file;
+  const std::map<std::string, UniqueVariable> variables;
+  std::map<Id, std::string>
+      clashes;  // A variable for each earlier helper that has a different one.
+};
+
+// The loader is never called under this lock, since a library's constructor may be loading an
+// object.
+class HelperTable {
+ public:
+  // Loads that overlap share one list, or the second would take the first one's new helpers for the
+  // application's libraries.
+  std::shared_ptr<const std::set<Id>> ListLibraries() {
+    const driver::MutexLock lock(mutex_);
+    if (state_ == nullptr) state_ = new State;
+    std::set<Id> loaded = LoadedLibraries();
+    std::erase_if(state_->helpers,
+                  [&](const auto& entry) { return loaded.erase(entry.first) == 0; });
+    std::shared_ptr<const std::set<Id>> list = state_->list.lock();
+    if (list == nullptr) state_->list = list = std::make_shared<std::set<Id>>(std::move(loaded));
+    return list;
+  }
+
+  // False if it has the helper already.
+  bool Add(const Link& link) {
+    const driver::MutexLock lock(mutex_);
+    const auto [added, is_new] = state_->helpers.try_emplace(link.id, link.id.second);
+    if (!is_new) return false;
+    for (const auto& [id, other] : state_->helpers) {
+      for (const auto& [name, variable] : added->second.variables) {
+        const auto found = other.variables.find(name);
+        if (found != other.variables.end() && variable.DiffersFrom(found->second)) {
+          added->second.clashes.emplace(id, name);
+        }
+      }
+    }
+    return true;
+  }
+
+  // `link` is one of an object's `links`, and leads to a helper that the table has.
+  absl::Status Check(const Link& link, std::span<const Link> links) {
+    const driver::MutexLock lock(mutex_);
+    const Helper& helper = state_->helpers.at(link.id);
+    const std::string& loaded = link.id.second;
+    const std::string& wanted = link.wanted_path;
+    if (!IsInSystemFolder(wanted) && helper.file.DiffersFrom(LibraryFile(wanted))) {
+      return driver::Error(
+          absl::StatusCode::kFailedPrecondition, "the host object needs ", wanted,
+          ", but the process still has ", wanted == loaded ? "an earlier build" : loaded,
+          " under that name; give the library another name, or link it statically");
+    }
+    for (const auto& [id, name] : helper.clashes) {
+      if (!state_->helpers.contains(id) || std::ranges::count(links, id, &Link::id) != 0) continue;
+      return driver::Error(
+          absl::StatusCode::kFailedPrecondition, "the host object's library ", loaded,
+          " would use the variable ", name, " of ", id.second,
+          " in place of its own; build it with -fno-gnu-unique, or link it statically");
+    }
+    return absl::OkStatus();
+  }
+
+  // In the child of a fork.
+  void DropOtherThreads() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    std::construct_at(&mutex_);
+    if (state_ != nullptr) state_->list.reset();
+  }
+
+ private:
+  struct State {
+    std::map<Id, Helper> helpers;
+    std::weak_ptr<const std::set<Id>> list;
+  };
+
+  driver::Mutex mutex_;
+  State* state_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A pointer, which `exit` leaves alone.
+};
+
+constinit HelperTable helper_table;
+
+[[gnu::constructor]] void UnlockHelpersInChildren() {
+  pthread_atfork(nullptr, nullptr, [] { helper_table.DropOtherThreads(); });
+}
+
+}  // namespace
+
+LinkedLibraries::LinkedLibraries() : before_(helper_table.ListLibraries()) {}
+
+absl::Status LinkedLibraries::Adopt(void* object) const {
+  const std::vector<Link> links = FindLinks(object);
+  absl::Status status;
+  for (const Link& link : links) {
+    const bool is_helper = !before_->contains(link.id) && !IsInSystemFolder(link.id.second);
+    if (is_helper ? helper_table.Add(link) && !IsSafeToUnload(link)
+                  : IsInSystemFolder(link.id.second)) {
+      void* pinned = dlopen(link.id.second.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+      if (pinned != nullptr) dlclose(pinned);
+    }
+    if (is_helper) status.Update(helper_table.Check(link, links));
+  }
+  return status;
+}
+
+void LinkedLibraries::ForgetUnloaded() { helper_table.ListLibraries(); }
+
+}  // namespace halyard::cpu
