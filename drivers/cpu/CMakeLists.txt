@@ -2,6 +2,7 @@
 halyard_add_library(halyard_host_library
   SOURCES destructors.cc elf_file.cc frames.cc host_library.cc host_object.cc isolate.cc
           library_file.cc linked_libraries.cc loader_guard.cc parameter_list.cc
+          process_settings.cc
   PUBLIC halyard_driver_contract halyard_kernel_headers
   PRIVATE ${CMAKE_DL_LIBS})
 

@@ -25,6 +25,7 @@
 #include "drivers/cpu/isolate.h"
 #include "drivers/cpu/linked_libraries.h"
 #include "drivers/cpu/loader_guard.h"
+#include "drivers/cpu/process_settings.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
@@ -103,8 +104,10 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
   const auto free_reserve = offsets.find("_ZN9__gnu_cxx9__freeresEv");
   if (free_reserve != offsets.end()) library->free_reserve_offset_ = free_reserve->second;
 
-  library->may_set_handlers_ = cpu::MaySetSignalHandlers(file);
-  const cpu::LoaderGuard guard(library->may_set_handlers_);
+  library->may_set_handlers_ = cpu::MayChangeSettings(file);
+  const cpu::LoaderGuard guard;
+  std::optional<cpu::SettingsGuard> settings;
+  if (library->may_set_handlers_) settings.emplace().Expect(file);
   std::optional<cpu::LinkedLibraries> linked;
   if (!file.ExtraLibraries().empty()) linked.emplace();
   HALYARD_ASSIGN_OR_RETURN(library->handle_, OpenImage(cpu::Isolate(file)));
@@ -112,7 +115,8 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
   dlinfo(library->handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map));
   library->base_ = map->l_addr;
   library->size_bytes_ = file.end_address();
-  if (linked) HALYARD_RETURN_IF_ERROR(linked->Adopt(library->handle_));
+  if (settings) settings->Blame(library->base_, library->size_bytes_);
+  if (linked) HALYARD_RETURN_IF_ERROR(linked->Adopt(library->handle_, *settings));
   return library;
 }
 
@@ -120,7 +124,9 @@ void HostLibrary::AdoptThread() { cpu::KeepDestructorsOfThisThread(); }
 
 HostLibrary::~HostLibrary() {
   if (handle_ == nullptr) return;
-  const cpu::LoaderGuard guard(may_set_handlers_);
+  const cpu::LoaderGuard guard;
+  std::optional<cpu::SettingsGuard> settings;
+  if (may_set_handlers_) settings.emplace().Blame(base_, size_bytes_);
   if (free_reserve_offset_ != 0) reinterpret_cast<void (*)()>(base_ + free_reserve_offset_)();
   cpu::DestroyAndUnload(handle_, base_, size_bytes_);
   // Each object that links a library counts as one that may set handlers.

@@ -9,9 +9,13 @@
 
 #include <atomic>
 #include <cfenv>
+#include <clocale>
 #include <csignal>
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
+#include <locale>
+#include <new>
 #include <optional>
 #include <string>
 #include <thread>
@@ -22,6 +26,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "drivers/cpu/testing/fixture.h"
 #include "halyard/driver/host_library.h"
+#include "halyard/driver/thread.h"
 
 uint32_t exported_by_both = 0;
 
@@ -55,6 +60,12 @@ Handler HandlerOf(int signal) {
 }
 
 void OwnHandler(int /*signal*/) {}
+
+// What testing/meddler.cc changes through other calls than those for signals.
+auto Settings() {
+  return std::tuple(std::get_terminate(), std::get_new_handler(), std::locale().name(),
+                    std::string(std::setlocale(LC_ALL, nullptr)), driver::AvailableProcessors());
+}
 
 // Whether a forked child can load an object and finds its signals as they were.
 bool ChildCanLoad(const std::string& object) {
@@ -141,8 +152,10 @@ TEST_F(HostLibraryTest, AnObjectBuiltWithFastMathLeavesSubnormalsAlone) {
 
 TEST_F(HostLibraryTest, ConstructorsAndDestructorsChangeNothingOfTheCallers) {
   std::signal(SIGUSR1, OwnHandler);
+  std::signal(SIGURG, OwnHandler);
   std::fesetround(FE_DOWNWARD);
   const absl::Cleanup restore = [] {
+    std::signal(SIGURG, SIG_DFL);
     std::signal(SIGUSR1, SIG_DFL);
     std::fesetround(FE_TONEAREST);
   };
@@ -151,8 +164,8 @@ TEST_F(HostLibraryTest, ConstructorsAndDestructorsChangeNothingOfTheCallers) {
     pthread_sigmask(SIG_BLOCK, nullptr, &mask);
     stack_t stack;
     sigaltstack(nullptr, &stack);
-    return std::tuple(std::fegetround(), HandlerOf(SIGUSR1), HandlerOf(SIGPIPE),
-                      sigismember(&mask, SIGTERM), stack.ss_sp);
+    return std::tuple(std::fegetround(), HandlerOf(SIGUSR1), HandlerOf(SIGPIPE), HandlerOf(SIGURG),
+                      sigismember(&mask, SIGTERM), stack.ss_sp, Settings());
   };
   const auto before = state();
   std::optional<Executable> program = Load("meddler");
@@ -163,13 +176,16 @@ TEST_F(HostLibraryTest, ConstructorsAndDestructorsChangeNothingOfTheCallers) {
 }
 
 TEST_F(HostLibraryTest, ALinkedLibrarySetsNoHandlerAndOutlivesTheObject) {
+  const auto before = Settings();
   ExpectAdvancesTo(Load("variables_linked"), 1);
+  EXPECT_EQ(Settings(), before);
   EXPECT_EQ(HandlerOf(SIGUSR1), SIG_DFL);
   EXPECT_THAT(LoadedPaths(), testing::IsEmpty());
   EXPECT_THAT(ReadFile("/proc/self/maps"), testing::HasSubstr("libcpu_test_meddling.so"));
 }
 
 TEST_F(HostLibraryTest, LoadsOnSeveralThreadsLeaveTheHandlersAlone) {
+  const auto before = Settings();
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
     thread = std::jthread([this] {
@@ -177,13 +193,22 @@ TEST_F(HostLibraryTest, LoadsOnSeveralThreadsLeaveTheHandlersAlone) {
     });
   }
   threads.clear();
+  EXPECT_EQ(Settings(), before);
   EXPECT_EQ(HandlerOf(SIGUSR1), SIG_DFL);
 }
 
-TEST_F(HostLibraryTest, LoadingAnOrdinaryObjectKeepsTheHandlersThatAnotherThreadSets) {
+TEST_F(HostLibraryTest, NoHandlerThatAKernelHasSetOutlivesItsObject) {
+  ASSERT_EQ(Perform(Load("meddler"), "set_handlers", {}, {}), absl::OkStatus());
+  EXPECT_EQ(HandlerOf(SIGWINCH), SIG_DFL);
+  EXPECT_EQ(std::get_new_handler(), nullptr);
+}
+
+TEST_F(HostLibraryTest, LoadingAnyObjectKeepsTheHandlersThatAnotherThreadSets) {
   std::atomic<bool> is_done = false;
   const std::jthread loader([&] {
-    for (int i = 0; i < 100; ++i) Load("variables");
+    for (const char* name : {"variables", "variables_sticky", "variables_linked", "meddler"}) {
+      for (int i = 0; i < 100; ++i) Load(name);
+    }
     is_done = true;
   });
   int undone = 0;

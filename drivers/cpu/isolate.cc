@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "drivers/cpu/destructors.h"
+#include "drivers/cpu/process_settings.h"
 
 namespace halyard::cpu {
 namespace {
@@ -31,7 +32,10 @@ bool IsAllocator(std::string_view name) {
 // The address that the object must use instead of the symbol's, or 0. The runtimes free what the
 // object allocates, and the reverse, so its own allocator gives way to theirs.
 uintptr_t FindReplacement(const ElfFile::Symbol& symbol) {
-  if (!symbol.is_defined()) return FindSubstitute(symbol.name);
+  if (!symbol.is_defined()) {
+    const uintptr_t substitute = FindSubstitute(symbol.name);
+    return substitute != 0 ? substitute : FindSettingSubstitute(symbol.name);
+  }
   if (ELF64_ST_TYPE(symbol.entry.st_info) != STT_FUNC || !IsAllocator(symbol.name)) return 0;
   const std::string name(symbol.name);
   void* function = dlsym(RTLD_DEFAULT, name.c_str());

@@ -33,6 +33,20 @@ std::set<Id> LoadedLibraries() {
   return ids;
 }
 
+uint64_t LoadedBytes(const Id& id) {
+  std::pair<const Id&, uint64_t> query = {id, 0};
+  const auto measure = [](dl_phdr_info* info, size_t /*size*/, void* data) {
+    auto& [wanted, size_bytes] = *static_cast<decltype(query)*>(data);
+    if (info->dlpi_addr != wanted.first) return 0;
+    for (const Elf64_Phdr& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+      if (segment.p_type == PT_LOAD) size_bytes = segment.p_vaddr + segment.p_memsz;
+    }
+    return 1;
+  };
+  dl_iterate_phdr(measure, &query);
+  return query.second;
+}
+
 bool IsInSystemFolder(std::string_view path) {
   if (path.starts_with("/usr/")) path.remove_prefix(sizeof("/usr") - 1);
   return path.starts_with("/lib/") || path.starts_with("/lib64/");
@@ -206,13 +220,16 @@ constinit HelperTable helper_table;
 
 LinkedLibraries::LinkedLibraries() : before_(helper_table.ListLibraries()) {}
 
-absl::Status LinkedLibraries::Adopt(void* object) const {
+absl::Status LinkedLibraries::Adopt(void* object, SettingsGuard& settings) const {
   const std::vector<Link> links = FindLinks(object);
   absl::Status status;
   for (const Link& link : links) {
-    const bool is_helper = !before_->contains(link.id) && !IsInSystemFolder(link.id.second);
-    if (is_helper ? helper_table.Add(link) && !IsSafeToUnload(link)
-                  : IsInSystemFolder(link.id.second)) {
+    const bool is_system = IsInSystemFolder(link.id.second);
+    const bool came_with_object = !before_->contains(link.id);
+    const bool is_helper = came_with_object && !is_system;
+    const bool is_new = is_helper ? helper_table.Add(link) : came_with_object;
+    if (is_new) settings.Blame(link.id.first, LoadedBytes(link.id));
+    if (is_system || (is_new && !IsSafeToUnload(link))) {
       void* pinned = dlopen(link.id.second.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
       if (pinned != nullptr) dlclose(pinned);
     }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "drivers/cpu/process_settings.h"
 
 namespace halyard::cpu {
 
@@ -25,8 +26,8 @@ class LinkedLibraries {
 
   // Keeps the object's system libraries loaded for good, and its helpers that are not safe to
   // unload. FailedPrecondition if the loader gave it another object's helper, or a variable of one,
-  // in place of a different one of its own.
-  absl::Status Adopt(void* object) const;
+  // in place of a different one of its own. Blames the libraries that came with the object.
+  absl::Status Adopt(void* object, SettingsGuard& settings) const;
 
   // Follows the unloading of an object.
   static void ForgetUnloaded();

@@ -1,29 +1,26 @@
-// Shields the process from a host object's constructors and destructors.
+// Shields the calling thread from a host object's constructors and destructors.
 
 #ifndef DRIVERS_CPU_LOADER_GUARD_H_
 #define DRIVERS_CPU_LOADER_GUARD_H_
 
+#include <sched.h>
+
+#include <clocale>
 #include <csignal>
 
-#include "drivers/cpu/elf_file.h"
 #include "halyard/driver/process.h"
 
 namespace halyard::cpu {
 
-// Whether the object imports anything through which it could set a signal's handler.
-bool MaySetSignalHandlers(const ElfFile& file);
-
 // Surrounds a call of the system's loader. Meanwhile the thread has the default floating-point mode
-// and other threads' forks wait. Afterwards the thread has its mode, signal mask and signal stack
-// back.
+// and other threads' forks wait. Afterwards the thread has its mode, signal mask, signal stack,
+// processors and locale back.
 //
 // Guards do not exclude each other. If they did, one that is made in a library's constructor, under
 // the loader's lock, would deadlock with one that waits for that lock.
 class LoaderGuard {
  public:
-  // `restores_handlers` also puts back the process's signal handlers. That undoes what other
-  // threads set meanwhile too, so it is only for objects that may set some.
-  explicit LoaderGuard(bool restores_handlers);
+  LoaderGuard();
   LoaderGuard(const LoaderGuard&) = delete;
   LoaderGuard& operator=(const LoaderGuard&) = delete;
   ~LoaderGuard();
@@ -31,9 +28,10 @@ class LoaderGuard {
  private:
   const driver::ForkDelay fork_delay_;
   const driver::DefaultFloatMode float_mode_;
-  const bool restores_handlers_;
+  const locale_t locale_ = uselocale(nullptr);
   sigset_t mask_;
   stack_t signal_stack_;
+  cpu_set_t processors_[8192 / CPU_SETSIZE] = {};  // The most that Linux can be built for.
 };
 
 }  // namespace halyard::cpu

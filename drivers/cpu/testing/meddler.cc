@@ -1,11 +1,16 @@
 // An object whose constructor and destructor change all that they can of their thread and process.
 
 #include <halyard/kernel.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <cfenv>
+#include <clocale>
 #include <csignal>
 #include <cstdlib>
+#include <exception>
+#include <locale>
+#include <new>
 
 // The rounding mode that the constructor found.
 HALYARD_GLOBAL int rounding = -1;
@@ -15,6 +20,15 @@ HALYARD_GLOBAL int rounding = -1;
   std::fesetround(FE_UPWARD);
   std::signal(SIGUSR1, [](int) { std::abort(); });
   std::signal(SIGPIPE, SIG_IGN);
+  const struct sigaction by_default = {};
+  sigaction(SIGURG, &by_default, nullptr);
+  std::set_terminate([] { std::abort(); });
+  std::set_new_handler([] { std::abort(); });
+  std::locale::global(std::locale(std::locale::classic(), new std::numpunct<char>));
+  std::setlocale(LC_ALL, "C.UTF-8");
+  cpu_set_t processors = {};
+  CPU_SET(sched_getcpu(), &processors);
+  sched_setaffinity(0, sizeof(processors), &processors);
   sigset_t signals;
   sigfillset(&signals);
   pthread_sigmask(SIG_SETMASK, &signals, nullptr);
@@ -29,4 +43,7 @@ HALYARD_GLOBAL int rounding = -1;
   }
 }
 
-HALYARD_KERNEL(nothing) {}
+HALYARD_KERNEL(set_handlers) {
+  std::signal(SIGWINCH, [](int) { std::abort(); });
+  std::set_new_handler([] { std::abort(); });
+}
