@@ -2,7 +2,11 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <threads.h>
 
+#include <array>
+#include <atomic>
+#include <climits>
 #include <map>
 #include <memory>
 #include <utility>
@@ -15,6 +19,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" int __cxa_atexit(void (*function)(void*), void* variable, void* library) noexcept;
 extern "C" int __cxa_thread_atexit(void (*function)(void*), void* variable, void* library) noexcept;
+extern "C" void __cxa_finalize(void* library);
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace halyard::cpu {
@@ -72,6 +77,49 @@ int RegisterThreadLocal(void (*function)(void*), void* variable, void* library) 
   return 0;
 }
 
+// A key for thread-specific data that an object has made.
+struct Key {
+  std::atomic<void (*)(void*)> destructor = nullptr;
+  std::atomic<bool> is_released = false;  // The object that has the destructor is to be unloaded.
+};
+
+constinit std::array<Key, PTHREAD_KEYS_MAX> keys;
+
+int CreateKey(pthread_key_t* key, void (*destructor)(void*)) {
+  const int error = pthread_key_create(key, destructor);
+  if (error == 0) {
+    keys[*key].is_released = false;
+    keys[*key].destructor = destructor;
+  }
+  return error;
+}
+
+int CreateC11Key(tss_t* key, void (*destructor)(void*)) {
+  return CreateKey(key, destructor) == 0 ? thrd_success : thrd_error;
+}
+
+int DeleteKey(pthread_key_t key) {
+  if (key < keys.size()) keys[key].destructor = nullptr;
+  return pthread_key_delete(key);
+}
+
+const void* BaseOf(const void* address) {
+  Dl_info info = {};
+  return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+// An object calls this after its own destructors. A key that those have left would have each thread
+// that ends call into the unloaded object.
+void Finalize(void* library) {
+  __cxa_finalize(library);
+  for (pthread_key_t key = 0; key < keys.size(); ++key) {
+    if (!keys[key].is_released) continue;
+    void (*destructor)(void*) = keys[key].destructor;
+    if (destructor != nullptr && BaseOf(reinterpret_cast<void*>(destructor)) == BaseOf(library))
+      DeleteKey(key);
+  }
+}
+
 // The child of a fork has none of the workers, and one of them may have been changing a table.
 [[gnu::constructor]] void ForgetDestructorsInChildren() {
   pthread_atfork(nullptr, nullptr, [] {
@@ -88,7 +136,12 @@ uintptr_t FindSubstitute(std::string_view name) {
   if (name == "__cxa_thread_atexit" || name == "__cxa_thread_atexit_impl") {
     return reinterpret_cast<uintptr_t>(RegisterThreadLocal);
   }
-  return 0;
+  if (name == "__cxa_finalize") return reinterpret_cast<uintptr_t>(Finalize);
+  if (name == "pthread_key_create") return reinterpret_cast<uintptr_t>(CreateKey);
+  if (name == "tss_create") return reinterpret_cast<uintptr_t>(CreateC11Key);
+  return name == "pthread_key_delete" || name == "tss_delete"
+             ? reinterpret_cast<uintptr_t>(DeleteKey)
+             : 0;
 }
 
 void KeepDestructorsOfThisThread() { keeps_thread_destructors = true; }
@@ -101,6 +154,10 @@ void DestroyAndUnload(void* handle, uintptr_t base, uint64_t size_bytes) {
   // The C library runs these when the object is unloaded, after any other thread's variables.
   for (const auto& [function, variable, library] : static_destructors.Take(base, size_bytes)) {
     __cxa_atexit(function, variable, library);
+  }
+  for (Key& key : keys) {
+    if (reinterpret_cast<uintptr_t>(key.destructor.load()) - base < size_bytes)
+      key.is_released = true;
   }
   const bool was_unloading = std::exchange(is_unloading, true);
   dlclose(handle);

@@ -20,6 +20,7 @@ uintptr_t FindSubstitute(std::string_view name);
 void KeepDestructorsOfThisThread();
 
 // Runs the destructors that were kept for the object at these addresses, and calls `dlclose`.
+// The keys for thread-specific data whose destructors it has are deleted with it.
 void DestroyAndUnload(void* handle, uintptr_t base, uint64_t size_bytes);
 
 }  // namespace halyard::cpu

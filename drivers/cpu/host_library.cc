@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -75,6 +76,12 @@ absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
   return OpenDescriptor(file);
 }
 
+// An object with its own copy of the unwinder has that call the process's to catch an exception,
+// and the process's aborts unless it has itself unwound before.
+void PrepareUnwinder() {
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_NORMAL_STOP; }, nullptr);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const std::byte> image,
@@ -108,6 +115,7 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
   const cpu::LoaderGuard guard;
   std::optional<cpu::SettingsGuard> settings;
   if (library->may_set_handlers_) settings.emplace().Expect(file);
+  PrepareUnwinder();
   std::optional<cpu::LinkedLibraries> linked;
   if (!file.ExtraLibraries().empty()) linked.emplace();
   HALYARD_ASSIGN_OR_RETURN(library->handle_, OpenImage(cpu::Isolate(file)));

@@ -2,18 +2,21 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cfenv>
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
+#include <iostream>
 #include <locale>
 #include <new>
 #include <optional>
@@ -135,6 +138,30 @@ TEST_F(HostLibraryTest, UnloadingDestroysTheWorkersVariablesAndThenTheStaticOnes
     program.reset();
     EXPECT_EQ(log, 123) << name;
     EXPECT_THAT(LoadedPaths(), testing::IsEmpty()) << name;
+  }
+}
+
+TEST_F(HostLibraryTest, UnloadingDeletesTheKeysWhoseDestructorsTheObjectHas) {
+  const std::span<uint32_t> keys = NewWords(2);
+  const Executable stays = Load("runtime");
+  ASSERT_EQ(Perform(stays, "leave_key", {}, {buffer}), absl::OkStatus());
+  keys[1] = keys[0];
+  ASSERT_EQ(Perform(Load("runtime"), "leave_key", {}, {buffer}), absl::OkStatus());
+  EXPECT_EQ(pthread_setspecific(keys[0], nullptr), EINVAL);
+  EXPECT_EQ(pthread_setspecific(keys[1], nullptr), 0);
+}
+
+// In a process of its own, which has not thrown before.
+TEST(HostLibraryUnwindTest, AnExceptionFromAnObjectWithItsOwnRuntimesLosesTheDevice) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [](uint32_t thrower) {
+    const Rig rig;
+    std::cerr << rig.Perform(rig.Load("runtime"), "throw_after_barrier", {.workgroup_size = 4},
+                             {thrower});
+    std::_Exit(0);
+  };
+  for (const uint32_t thrower : {0, 1}) {
+    EXPECT_EXIT(run(thrower), testing::ExitedWithCode(0), "DATA_LOSS.*on purpose");
   }
 }
 

@@ -31,6 +31,8 @@ halyard_add_test_object(variables_unoptimized variables -DSTEP=7 -O0)
 halyard_add_test_object(variables_sticky variables -DSTEP=9 -ffast-math -static-libstdc++
   -Wl,-z,nodelete,-z,execstack,-soname,libhalyard_sticky.so)
 
+halyard_add_test_object(runtime runtime -static-libstdc++ -static-libgcc)
+
 add_library(cpu_test_meddling SHARED testing/meddler.cc)
 target_link_libraries(cpu_test_meddling PRIVATE halyard_kernel_headers)
 halyard_add_test_object(variables_linked variables -Wl,--no-as-needed)
