@@ -7,8 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "halyard/driver/thread.h"
-
 namespace halyard::cpu {
 
 // At least what any GPU allows, so that a launch that works on one works here.
@@ -18,8 +16,7 @@ inline constexpr uint32_t kMaxSharedMemoryBytes = 256 << 10;
 
 // An object whose large frames add up to more is refused, so none can step over a worker's guard.
 inline constexpr size_t kMaxLocalsBytes = 32 << 20;
-inline constexpr driver::Thread::Stack kWorkerStack = {.size_bytes = kMaxLocalsBytes + (8 << 20),
-                                                       .guard_bytes = kMaxLocalsBytes};
+inline constexpr size_t kWorkerStackBytes = kMaxLocalsBytes + (8 << 20);
 
 }  // namespace halyard::cpu
 

@@ -1,6 +1,7 @@
 #include "drivers/cpu/frames.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 #include <string_view>
@@ -66,6 +67,43 @@ uint64_t ReadFrameBytes(const Prologue& prologue, std::span<const std::byte> cod
   return is_used && size_bytes > 0 && size_bytes % 8 == 0 ? size_bytes : 0;
 }
 
+// For an `alloca` of a constant size, clang copies %rsp to a register and lowers that. This gives
+// the size if `code`, which begins with the prefix 0x48 or 0x49, does so, or else 0.
+uint64_t ReadAllocaBytes(std::span<const std::byte> code) {
+  driver::ByteReader reader(code);
+  // mov %rsp, %copy
+  const auto [prefix, move, operands] = reader.Read<std::array<uint8_t, 3>>();
+  constexpr uint8_t kFramePointer = 5;
+  const uint8_t copy = operands & 7;
+  if (move != 0x89 || (operands & ~7) != 0xe0) return 0;
+  if (prefix == 0x48 && copy == kFramePointer) return 0;
+
+  const auto next_prefix = reader.Read<uint8_t>();
+  const auto opcode = reader.Read<uint8_t>();
+  if ((next_prefix & ~4) != prefix) return 0;  // The bit tells only where a lea's result goes.
+  const auto size_bytes = [&](Immediate immediate) {
+    return ReadFrameBytes({"", immediate}, code.subspan(std::min(reader.position(), code.size())));
+  };
+  // add $-size, %rax or sub $size, %rax
+  if (copy == 0 && opcode == 0x05) return size_bytes(Immediate::kNegatedSize32);
+  if (copy == 0 && opcode == 0x2d) return size_bytes(Immediate::kSize32);
+  // The same for the other registers, or lea -size(%copy), %any
+  const auto mode = reader.Read<uint8_t>();
+  if (opcode == 0x81 && mode == (0xc0 | copy)) return size_bytes(Immediate::kNegatedSize32);
+  if (opcode == 0x81 && mode == (0xe8 | copy)) return size_bytes(Immediate::kSize32);
+  if (opcode != 0x8d || (mode & 0xc7) != (0x80 | copy)) return 0;
+  if (copy == 4 && reader.Read<uint8_t>() != 0x24) return 0;  // %r12 takes one more byte.
+  return size_bytes(Immediate::kNegatedSize32);
+}
+
+// The same for 2 GiB and more: mov $-size, %copy; add %rsp, %copy
+uint64_t ReadHugeAllocaBytes(std::span<const std::byte> code) {
+  const auto [prefix, move] = driver::ByteReader(code).Read<std::array<uint8_t, 2>>();
+  if ((move & ~7) != 0xb8) return 0;
+  const char add[] = {static_cast<char>(prefix), 1, static_cast<char>(0xe0 | (move & 7))};
+  return ReadFrameBytes({"", Immediate::kNegatedSize64, {add, sizeof(add)}}, code.subspan(2));
+}
+
 // Gives the size of each frame of more than `min_bytes`, by the address of its prologue.
 std::map<uint64_t, uint64_t> FindFrames(const driver::ElfTables& elf, uint64_t min_bytes) {
   std::map<uint64_t, uint64_t> frames;
@@ -77,6 +115,13 @@ std::map<uint64_t, uint64_t> FindFrames(const driver::ElfTables& elf, uint64_t m
       for (size_t at = 0; (at = text.find(prologue.opcode, at)) != std::string_view::npos; ++at) {
         const uint64_t size_bytes =
             ReadFrameBytes(prologue, code.subspan(at + prologue.opcode.size()));
+        if (size_bytes > min_bytes) frames[section.sh_addr + at] = size_bytes;
+      }
+    }
+    for (const char prefix : {'\x48', '\x49'}) {
+      for (size_t at = 0; (at = text.find(prefix, at)) != std::string_view::npos; ++at) {
+        const uint64_t size_bytes =
+            std::max(ReadAllocaBytes(code.subspan(at)), ReadHugeAllocaBytes(code.subspan(at)));
         if (size_bytes > min_bytes) frames[section.sh_addr + at] = size_bytes;
       }
     }
@@ -120,8 +165,13 @@ absl::Status CheckFrames(const ElfFile& file, uint64_t max_bytes) {
   uint64_t total_bytes = TakeKernelFrames(file.tables(), frames);
   for (const auto& [address, size_bytes] : frames) total_bytes += size_bytes;
   if (total_bytes <= max_bytes) return absl::OkStatus();
-  return driver::OutOfRange("a kernel of the host object may need ", total_bytes,
-                            " bytes of stack for its locals, over the limit of ", max_bytes);
+  const bool is_stripped = file.FindSection(SHT_SYMTAB) == nullptr && frames.size() > 1;
+  return driver::OutOfRange(
+      "a kernel of the host object may need ", total_bytes,
+      " bytes of stack for its locals, over the limit of ", max_bytes,
+      is_stripped
+          ? "; the object is stripped, so all of its kernels count together: keep its symbols"
+          : "");
 }
 
 }  // namespace halyard::cpu

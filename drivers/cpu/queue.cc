@@ -18,7 +18,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Start(const Machine& machine, Opti
   HALYARD_RETURN_IF_ERROR(queue->interpreter_.Reserve());
   HALYARD_RETURN_IF_ERROR(queue->pool_.Start());
   const auto serve = [self = queue.get(), first = queue->unfilled_] { self->Serve(first); };
-  HALYARD_ASSIGN_OR_RETURN(queue->thread_, WorkerPool::StartWorker(serve));
+  HALYARD_ASSIGN_OR_RETURN(queue->thread_, queue->pool_.StartWorker(serve));
   return queue;
 }
 

@@ -1,6 +1,7 @@
 // A kernel's stack: large locals work or are refused, and any other overflow meets a guard.
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -66,13 +67,65 @@ TEST(StackTest, FullWorkgroupsOnManyWorkersTakeAFewMappingsForEachWorker) {
 #ifdef __x86_64__
 TEST(StackTest, LocalsThatWouldNotFitAreRefusedAtLoad) {
   const Rig rig;
-  for (const char* build : {"locals_64", "locals_64_probed", "locals_3000", "locals_nested"}) {
+  for (const char* build :
+       {"locals_64", "locals_64_probed", "locals_3000", "locals_nested", "locals_alloca"}) {
     const absl::Status status = rig.device.LoadExecutable(BytesOf(ReadObject(build))).status();
     EXPECT_TRUE(absl::IsOutOfRange(status)) << build << ": " << status;
     EXPECT_THAT(status.ToString(), testing::HasSubstr("locals, over the limit of 33554432"));
   }
 }
+
+TEST(StackTest, EachFormOfAConstantAllocaCounts) {
+  // Eight of them, the largest kernel and its helper; compilers add a few bytes to those two.
+  const absl::Status status =
+      Rig().device.LoadExecutable(BytesOf(ReadObject("locals_alloca"))).status();
+  EXPECT_THAT(status.ToString(), testing::ContainsRegex("may need 7340[0-9]{4} bytes"));
+}
+
+TEST(StackTest, TheRefusalOfAStrippedObjectNamesTheCause) {
+  const Rig rig;
+  const auto refusal = [&rig](const char* build) {
+    return rig.device.LoadExecutable(BytesOf(ReadObject(build))).status().ToString();
+  };
+  EXPECT_THAT(refusal("locals_stripped"), testing::HasSubstr("is stripped"));
+  EXPECT_THAT(refusal("locals_nested"), testing::Not(testing::HasSubstr("is stripped")));
+}
 #endif
+
+#ifndef __SANITIZE_THREAD__
+TEST(StackDeathTest, AnArrayOfVariableLengthEndsInTheGuardAndNotInOtherMemory) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto overflow = [](uint64_t size_bytes) {
+    const Rig rig("cpu?threads=1");
+    const Executable program = rig.Load("locals");
+    const rlimit no_core = {0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    std::signal(SIGSEGV, SIG_DFL);  // A sanitizer has a handler.
+    // Mappings grow downwards, so these come to lie below the worker's guard.
+    for (int i = 0; i < 32; ++i) {
+      mmap(nullptr, 1 << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+           -1, 0);
+    }
+    rig.Perform(program, "step_down", {}, {size_bytes}).IgnoreError();
+  };
+  for (const uint64_t mib : {512, 16 << 10}) {
+    EXPECT_EXIT(overflow(mib << 20), testing::KilledBySignal(SIGSEGV), "") << mib;
+  }
+}
+#endif
+
+TEST(StackTest, UnderALimitOnAddressesWorkersStartOrTheErrorSaysWhatToChange) {
+  rlimit usual = {};
+  ASSERT_EQ(getrlimit(RLIMIT_AS, &usual), 0);
+  const uint64_t used_bytes = std::stoull(ReadFile("/proc/self/statm")) * getpagesize();
+  const rlimit tight = {used_bytes + (uint64_t{2} << 30), usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  const absl::Status few = OpenDevice("cpu?threads=4").status();
+  const absl::Status many = OpenDevice("cpu?threads=64").status();
+  setrlimit(RLIMIT_AS, &usual);
+  EXPECT_EQ(few, absl::OkStatus());
+  EXPECT_THAT(many.ToString(), testing::ContainsRegex("RESOURCE_EXHAUSTED.*RLIMIT_AS.*threads="));
+}
 
 TEST(StackDeathTest, ARecursionWithLargeFramesEndsInTheGuard) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");

@@ -1,12 +1,34 @@
 #include "drivers/cpu/worker_pool.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "drivers/cpu/device_limits.h"
+#include "halyard/driver/errors.h"
 #include "halyard/driver/host_library.h"
 #include "halyard/status_macros.h"
 
+// It is null unless the process has ThreadSanitizer, which leaves a program few addresses.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] void __tsan_init();
+
 namespace halyard::cpu {
+namespace {
+
+// An array of variable length can step over a guard that is smaller. A guard takes only addresses,
+// and a pool's take a small share of those that the process has and may use.
+size_t WideGuardBytes(uint32_t workers, size_t limit_bytes) {
+  if (__tsan_init != nullptr) return kMaxLocalsBytes;
+  constexpr size_t kMostBytes = size_t{64} << 30;
+  const size_t all_bytes = std::bit_ceil(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  const size_t share_bytes = std::min(all_bytes / 512, limit_bytes / 64);
+  return std::clamp(std::bit_floor(share_bytes / workers), kMaxLocalsBytes, kMostBytes);
+}
+
+}  // namespace
 
 WorkerPool::~WorkerPool() {
   stopping_ = true;
@@ -14,12 +36,23 @@ WorkerPool::~WorkerPool() {
   loan_gate_.Notify();
 }
 
-absl::StatusOr<driver::Thread> WorkerPool::StartWorker(absl::AnyInvocable<void()> body) {
-  auto main = [body = std::move(body)]() mutable {
-    driver::HostLibrary::AdoptThread();
-    body();
+absl::StatusOr<driver::Thread> WorkerPool::StartWorker(const std::function<void()>& body) const {
+  const auto start = [&body](size_t guard_bytes) {
+    const auto main = [body] {
+      driver::HostLibrary::AdoptThread();
+      body();
+    };
+    return driver::Thread::Start("halyard-cpu", main, {{kWorkerStackBytes, guard_bytes}});
   };
-  return driver::Thread::Start("halyard-cpu", std::move(main), kWorkerStack);
+  rlimit addresses = {};
+  getrlimit(RLIMIT_AS, &addresses);
+  absl::StatusOr<driver::Thread> thread = start(WideGuardBytes(size_, addresses.rlim_cur));
+  if (!thread.ok()) thread = start(kMaxLocalsBytes);
+  if (thread.ok() || addresses.rlim_cur == RLIM_INFINITY) return thread;
+  return driver::Error(
+      thread.status().code(), thread.status().message(), "; each of ", size_, " workers takes ",
+      kWorkerStackBytes + kMaxLocalsBytes, " bytes of the ", addresses.rlim_cur,
+      " that RLIMIT_AS (ulimit -v) allows, so raise that or ask for fewer with threads=");
 }
 
 absl::Status WorkerPool::Start() {

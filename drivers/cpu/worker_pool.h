@@ -6,9 +6,9 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -34,7 +34,7 @@ class WorkerPool {
   ~WorkerPool();
 
   // Starts a thread that is fit to run kernels. It must outlive the executables that it runs.
-  static absl::StatusOr<driver::Thread> StartWorker(absl::AnyInvocable<void()> body);
+  absl::StatusOr<driver::Thread> StartWorker(const std::function<void()>& body) const;
 
   absl::Status Start();
 

@@ -63,3 +63,21 @@ HALYARD_WORKGROUP_KERNEL(keep_22_mib, uint32_t* out, uint32_t barriers) {
 HALYARD_KERNEL(recurse, uint32_t* out, uint32_t levels, uint32_t words) {
   out[hk::GlobalId().x] = Descend(levels, words + 32 * (hk::LocalId().x % 8));
 }
+
+// It touches only the lowest word of its array.
+HALYARD_KERNEL(step_down, uint64_t size_bytes) {
+  *static_cast<volatile uint32_t*>(__builtin_alloca(size_bytes)) = 1;
+}
+
+#if defined(ALLOCA_CODE) && defined(__x86_64__)
+// What clang makes of an `alloca` of 6 MiB, in each of its forms. It never runs.
+asm(R"(.text
+  mov %rsp, %rcx; lea -0x600000(%rcx), %rax
+  mov %rsp, %rax; lea -0x600000(%rax), %rsp
+  mov %rsp, %r12; lea -0x600000(%r12), %r13
+  mov %rsp, %rax; add $-0x600000, %rax
+  mov %rsp, %r14; add $-0x600000, %r14
+  mov %rsp, %rax; sub $0x600000, %rax
+  mov %rsp, %rbx; sub $0x600000, %rbx
+  movabs $-0x600000, %r12; add %rsp, %r12)");
+#endif
