@@ -11,12 +11,14 @@
 
 namespace halyard::cpu {
 
-enum class Pages : uint8_t {
-  kHuge,    // Where the system has them. Streaming through weights otherwise misses the TLB.
-  kSparse,  // Small, and not counted against the system's memory until they are touched.
-};
+// Gives huge pages where the system has them: streaming through weights otherwise misses the TLB.
+// ResourceExhausted if all that the process has from here would exceed `limit_bytes`. The system
+// would grant more than a cgroup allows, and then kill the process that touches it.
+absl::StatusOr<std::unique_ptr<driver::Buffer>> AllocatePages(uint64_t size_bytes,
+                                                              uint64_t limit_bytes);
 
-absl::StatusOr<std::unique_ptr<driver::Buffer>> MapPages(uint64_t size_bytes, Pages pages);
+// Gives small pages, which count against nothing until they are touched.
+absl::StatusOr<std::unique_ptr<driver::Buffer>> ReservePages(uint64_t size_bytes);
 
 // Memory that someone else owns.
 std::unique_ptr<driver::Buffer> ViewOf(void* data);

@@ -45,8 +45,7 @@ void FillBytes(std::byte* to, uint64_t size_bytes, uint64_t pattern) {
 
 absl::Status Interpreter::Reserve() {
   static_assert(WorkgroupRunner::kScratchBytes % (64 << 10) == 0, "a whole number of any page");
-  HALYARD_ASSIGN_OR_RETURN(
-      scratch_, MapPages(workers_.size * WorkgroupRunner::kScratchBytes, Pages::kSparse));
+  HALYARD_ASSIGN_OR_RETURN(scratch_, ReservePages(workers_.size * WorkgroupRunner::kScratchBytes));
   for (uint32_t worker = 0; worker < workers_.size; ++worker) {
     runners_.push_back(std::make_unique<WorkgroupRunner>(
         workers_, scratch_->data() + worker * WorkgroupRunner::kScratchBytes));

@@ -40,7 +40,7 @@ class Device final : public driver::Device {
 
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Allocate(uint64_t size_bytes,
                                                            Memory /*memory*/) override {
-    return MapPages(size_bytes, Pages::kHuge);
+    return AllocatePages(size_bytes, limit_bytes_);
   }
 
   std::optional<uint64_t> FreeBytes() override { return machine_.FreeBytes(); }
@@ -63,6 +63,7 @@ class Device final : public driver::Device {
 
  private:
   const Machine machine_;
+  const uint64_t limit_bytes_ = machine_.LimitMemory(UINT64_MAX);
   const uint32_t workers_;
   std::unique_ptr<Queue> queue_;
 };

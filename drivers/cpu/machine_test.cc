@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "drivers/cpu/buffer.h"
 #include "drivers/cpu/saved_stacks.h"
 #include "drivers/cpu/testing/fixture.h"
 
@@ -146,6 +147,22 @@ TEST_F(MachineTest, NothingIsFreeInACgroupThatIsOverItsLimit) {
   Put("/cg/memory.high", 100 * kMib);
   Put("/cg/memory.current", 101 * kMib);
   Expect(64, 100, 0);
+}
+
+TEST_F(MachineTest, TheAllocationsOfAllDevicesAndKindsShareTheLimit) {
+  constexpr uint64_t kLimitBytes = 512 * kMib;
+  {
+    const Rig rig("cpu://0,0");
+    const Buffer first = rig.device.Allocate(150 * kMib).value();
+    const Buffer second = rig.device.Allocate(150 * kMib, {.affinity = AffinityOf(1)}).value();
+    const Buffer host = rig.device.Allocate(150 * kMib, {.memory = Memory::kHost}).value();
+    EXPECT_THAT(
+        AllocatePages(150 * kMib, kLimitBytes).status().ToString(),
+        testing::HasSubstr("RESOURCE_EXHAUSTED: the process's cgroup allows 536870912 bytes"));
+    EXPECT_TRUE(AllocatePages(kMib, kLimitBytes).ok());
+  }
+  EXPECT_FALSE(AllocatePages(uint64_t{1} << 60, UINT64_MAX).ok());
+  EXPECT_TRUE(AllocatePages(kLimitBytes, kLimitBytes).ok());
 }
 
 TEST_F(MachineTest, SavedStacksStayWithinTheFreeMemory) {
