@@ -103,8 +103,8 @@ TEST(StackDeathTest, AnArrayOfVariableLengthEndsInTheGuardAndNotInOtherMemory) {
     std::signal(SIGSEGV, SIG_DFL);  // A sanitizer has a handler.
     // Mappings grow downwards, so these come to lie below the worker's guard.
     for (int i = 0; i < 32; ++i) {
-      mmap(nullptr, 1 << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-           -1, 0);
+      constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+      if (mmap(nullptr, 1 << 30, PROT_READ | PROT_WRITE, kFlags, -1, 0) == MAP_FAILED) break;
     }
     rig.Perform(program, "step_down", {}, {size_bytes}).IgnoreError();
   };
