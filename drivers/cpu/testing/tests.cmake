@@ -38,7 +38,7 @@ target_link_libraries(cpu_test_meddling PRIVATE halyard_kernel_headers)
 halyard_add_test_object(variables_linked variables -Wl,--no-as-needed)
 target_link_libraries(cpu_test_object_variables_linked PRIVATE cpu_test_meddling)
 
-# Builds objects/<folder>/lib<name>.so with these flags, and objects/<folder>_user.so, which links it.
+# Builds objects/<folder>/lib<name>.so with these flags, and its user objects/<folder>_user.so.
 function(halyard_add_test_helper folder name)
   set(target cpu_test_helper_${folder})
   add_library(${target} SHARED testing/helper.cc)
