@@ -4,20 +4,17 @@
 // each lane's work is certain to have ended. What the host has seen end comes before all that it
 // submits later, so that is kept once, in the lanes, and clocks need not hold it.
 //
-// Clocks are trees that share their nodes. Copying one takes constant time, and joining two takes
-// time in proportion to what one knows and the other does not.
+// Clocks share their contents, so copying one takes constant time.
 
 #ifndef HAL_SRC_CHECK_CLOCK_H_
 #define HAL_SRC_CHECK_CLOCK_H_
 
-#include <array>
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
+#include "hal/src/check/time_trees.h"
 
 namespace halyard::internal::check {
 
@@ -38,43 +35,25 @@ class Clock {
   Stamp stamp() const { return stamp_; }
 
   uint64_t TimeOf(uint32_t lane) const {
-    return stamp_.lane == lane && stamp_.time != 0 ? stamp_.time : Search(lane);
+    return stamp_.lane == lane && stamp_.time != 0 ? stamp_.time : TimeTrees::TimeOf(root_, lane);
   }
   // Whether it is plain, without a search, that `other` adds nothing to this clock.
   bool Includes(const Clock& other, const Lanes& lanes) const;
 
   // Makes it the clock of a later operation of its lane.
   void Advance(Stamp stamp) { stamp_ = stamp; }
-  // Adds what `other` is certain of, on the way to the clock of the operation `author`.
-  void Join(const Clock& other, Stamp author, const Lanes& lanes);
+  // Adds what `other` is certain of.
+  void Join(const Clock& other, const Lanes& lanes);
   // Keeps only what `other` is certain of too. False if that changes nothing.
   bool Meet(const Clock& other, const Lanes& lanes);
 
  private:
   friend class Lanes;
 
-  struct Node;
-  using Tree = std::shared_ptr<const Node>;
-  using Stamps = absl::InlinedVector<Stamp, 8>;
+  using Tree = TimeTrees::Tree;
 
-  // Each lane has a fixed place in the tree.
-  struct Node {
-    static constexpr uint32_t kFanOut = 4;
-
-    Stamp stamp;
-    Stamp author;  // Whatever comes after it comes after all the stamps from here down.
-    std::array<Tree, kFanOut> children;
-  };
-
-  uint64_t Search(uint32_t lane) const;
   // The tree, with `stamp_` in it.
-  Tree WholeTree() const;
-  Tree WithStamp(const Node* node, uint32_t place) const;
-  // `own` and `theirs` are the nodes of this clock and of `other` at one place.
-  Tree JoinTrees(const Tree& own, const Tree& theirs, const Clock& other, Stamp author,
-                 const Lanes& lanes) const;
-  Tree MeetTrees(const Tree& own, const Tree& theirs, const Clock& other, const Lanes& lanes) const;
-  static void CollectUnseen(const Node* node, const Lanes& lanes, Stamps& stamps);
+  Tree WholeTree(const Lanes& lanes) const;
 
   Stamp stamp_;
   Tree root_;
@@ -113,7 +92,12 @@ class Lanes {
   // All the work that has been judged.
   const Clock& Everything();
 
+  // The work that joining and meeting clocks has taken.
+  uint64_t steps() const { return trees_.steps(); }
+
  private:
+  friend class Clock;
+
   // Of the clock's own lane, the host learns only of the work up to `own`.
   void See(const Clock& clock, Stamp own);
 
@@ -121,6 +105,7 @@ class Lanes {
   std::vector<Lane> lanes_ = std::vector<Lane>(1);
   std::vector<uint32_t> moved_;
   std::deque<uint32_t> retired_;
+  mutable TimeTrees trees_;
 };
 
 }  // namespace halyard::internal::check

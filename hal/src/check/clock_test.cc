@@ -22,16 +22,18 @@ TEST(ClockTest, RandomJoinsMeetsAndSightingsAgreeWithSetsOfOperations) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     Lanes lanes;
-    for (uint32_t i = 0; i < kLanes; ++i) lanes.Open("queue", nullptr);
+    // The lanes in use lie in one node, or on several levels.
+    const uint32_t spacing = 1 + seed * seed;
+    for (uint32_t i = 0; i < kLanes * spacing; ++i) lanes.Open("queue", nullptr);
     std::vector<Known> known(1);
-    std::vector<Known> tails(kLanes + 1);
+    std::vector<Known> tails(kLanes * spacing + 1);
     std::vector<Stamp> stamps;
     std::bitset<kOperations> all;
     std::bitset<kOperations> seen;
     const auto recent = [&] { return known[known.size() - 1 - random() % 20 % known.size()]; };
 
     while (stamps.size() < kOperations) {
-      const auto lane = static_cast<uint32_t>(1 + random() % kLanes);
+      const auto lane = static_cast<uint32_t>(1 + random() % kLanes * spacing);
       Known next = tails[lane];
       const uint64_t choice = random() % 50;
       if (choice == 0) {
@@ -48,7 +50,7 @@ TEST(ClockTest, RandomJoinsMeetsAndSightingsAgreeWithSetsOfOperations) {
         const Stamp stamp = {lane, next.clock.stamp().time + 1};
         for (uint64_t waits = random() % 3; waits > 0; --waits) {
           const Known signal = recent();
-          next.clock.Join(signal.clock, stamp, lanes);
+          next.clock.Join(signal.clock, lanes);
           next.operations |= signal.operations;
         }
         next.clock.Advance(stamp);

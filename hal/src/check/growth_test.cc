@@ -25,7 +25,7 @@ class Program {
   // A barrier that waits for all that `other` has been given.
   void Follow(uint32_t lane, uint32_t other) {
     Clock clock = lanes[lane].clock;
-    clock.Join(lanes[other].clock, Next(lane), lanes);
+    clock.Join(lanes[other].clock, lanes);
     clock.Advance(Next(lane));
     lanes.Advance(clock);
   }

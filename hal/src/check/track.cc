@@ -167,7 +167,7 @@ absl::Status Track::Settle(const Entry& entry, std::vector<Track*>& ready) {
     if (start.Includes(signal, lanes)) return;
     const bool signal_has_all = signal.stamp().time != 0 && lanes.Precedes(witness, signal);
     witness = signal_has_all ? signal.stamp() : footprint.stamp;
-    start.Join(signal, footprint.stamp, lanes);
+    start.Join(signal, lanes);
   };
   for (const Operation::Edge& wait : entry.operation->waits) {
     SemaphoreLog::Of(*wait.timeline).VisitClock(wait.value, join);

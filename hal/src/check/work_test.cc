@@ -1,6 +1,7 @@
 // The checker's work for an operation hardly grows with the operations before it.
 
 #include <cstdint>
+#include <random>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -112,6 +113,48 @@ TEST(WorkTest, ReplaysBetweenOtherUsesOfThePagesAreLinear) {
     for (uint64_t page = 0; page < cache.pages; ++page) {
       for (int i = 0; i < 2; ++i) EXPECT_EQ(queue.Execute(step), absl::OkStatus());
       cache.Write(queue, page);
+    }
+  });
+}
+
+// `run` is given a number of queues, and a function that adds one with a barrier of that order.
+void ExpectJoinsNearlyLinear(auto run) {
+  const auto steps_per_queue = [&run](uint64_t count) {
+    Cache cache(1);
+    const auto steps = [] {
+      driver::MutexLock lock(scheduling_mutex);
+      return State::Get().lanes.steps();
+    };
+    const uint64_t before = steps();
+    run(count, [&cache](const Order& order) {
+      EXPECT_EQ(cache.NewQueue().Barrier(order), absl::OkStatus());
+    });
+    EXPECT_EQ(cache.device.Close(), absl::OkStatus());
+    return static_cast<double>(steps() - before) / static_cast<double>(count);
+  };
+  const double few = steps_per_queue(2000);
+  EXPECT_LT(steps_per_queue(20'000), 3 * few);
+}
+
+TEST(WorkTest, QueuesThatEachMergeTwoGrowingChainsAreLinear) {
+  ExpectJoinsNearlyLinear([](uint64_t count, auto add_queue) {
+    const Semaphore a;
+    const Semaphore b;
+    for (uint64_t step = 0; step < count / 3; ++step) {
+      add_queue({.wait = {a.At(step)}, .signal = {a.At(step + 1)}});
+      add_queue({.wait = {b.At(step)}, .signal = {b.At(step + 1)}});
+      add_queue({.wait = {a.At(step + 1), b.At(step + 1)}});
+    }
+  });
+}
+
+TEST(WorkTest, QueuesThatEachWaitForTwoRecentOnesAreLinear) {
+  ExpectJoinsNearlyLinear([](uint64_t count, auto add_queue) {
+    std::mt19937 random(count);
+    std::vector<Point> ends = {Semaphore().At(0)};
+    const auto recent = [&] { return ends[ends.size() - 1 - random() % 50 % ends.size()]; };
+    while (ends.size() < count) {
+      add_queue({.wait = {recent(), recent()}, .signal = {ends.emplace_back(Semaphore().At(1))}});
     }
   });
 }
