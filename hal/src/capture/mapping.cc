@@ -62,15 +62,15 @@ Mapping::Mapping(const Name& name, std::span<const std::byte> memory,
       imported_(AddressOf(memory.data()), AddressOf(memory.data()) + memory.size()),
       known_(std::move(known)),
       exposed_(true) {
+  if (memory.empty()) return;
   driver::MutexLock lock(known_->mutex);
-  known_->imports.add({imported_, 1});
+  known_->imports.Add(imported_);
 }
 
 Mapping::~Mapping() {
   if (boost::icl::is_empty(imported_)) return;
   driver::MutexLock lock(known_->mutex);
-  known_->imports.subtract({imported_, 1});
-  for (const Interval& gap : Gaps(known_->imports, imported_)) known_->contents.erase(gap);
+  for (const Interval& gap : known_->imports.Remove(imported_)) known_->contents.erase(gap);
 }
 
 bool Mapping::Expose(const Buffer& buffer) {
@@ -111,6 +111,7 @@ std::byte* Mapping::AddContents(Interval interval) {
                                          std::free);
   if (bytes) {
     known_->contents.insert({interval, {bytes, interval.lower()}});
+    if (!known_->imports.empty()) known_->imports.Use(interval);
   } else {
     name_.log().Fail(Error(absl::StatusCode::kResourceExhausted, "no host memory for a copy of ",
                            size_bytes, " mapped bytes"));

@@ -16,6 +16,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "hal/src/capture/log.h"
+#include "hal/src/check/claims.h"
 #include "hal/src/layers/intervals.h"
 #include "halyard/buffer.h"
 #include "halyard/driver/thread.h"
@@ -36,7 +37,7 @@ struct KnownMemory {
   // The contents as the replay has them, where the host has a pointer and work has named them.
   IntervalMap<Copy> contents ABSL_GUARDED_BY(mutex);
   IntervalMap<int> writers ABSL_GUARDED_BY(mutex);  // Counts the running operations.
-  IntervalMap<int> imports ABSL_GUARDED_BY(mutex);
+  check::Claims imports ABSL_GUARDED_BY(mutex);     // What has contents counts as used.
 };
 
 // Thread-safe. Each `Buffer` is a view of the one storage that this belongs to, with its memory in

@@ -37,13 +37,15 @@ bool EventTree::Search::MaySkip(const Node& node) const {
   return node.highest_end <= range.begin || (node.summary && ComesAfter(*node.summary));
 }
 
-void EventTree::Put(ByteRange range, const Event& event, const Lanes& lanes) {
+bool EventTree::Put(ByteRange range, const Event& event, const Lanes& lanes) {
   constexpr size_t kFewEvents = 32;
+  const size_t size_before = size_;
   Insert(root_, range, event, lanes);
-  if (size_ < 2 * compacted_size_ + kFewEvents) return;
+  if (size_ < 2 * compacted_size_ + kFewEvents) return size_ != size_before;
   RemoveIf(root_, {0, ~uint64_t{0}},
            [&lanes](const Node& node) { return lanes.Seen(node.event.stamp()); });
   compacted_size_ = size_;
+  return true;
 }
 
 void EventTree::Insert(Tree& tree, ByteRange range, const Event& event, const Lanes& lanes) {

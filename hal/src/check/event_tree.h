@@ -27,8 +27,9 @@ class EventTree {
   using Visit = absl::FunctionRef<void(ByteRange, const Event&)>;
 
   // An event takes the place of an earlier one on the same range that it makes redundant: a read
-  // of its own queue if it reads, and otherwise a write, which it must be ordered after.
-  void Put(ByteRange range, const Event& event, const Lanes& lanes);
+  // of its own queue if it reads, and otherwise a write, which it must be ordered after. False if
+  // there was such a one.
+  bool Put(ByteRange range, const Event& event, const Lanes& lanes);
   // Takes the range out of all events.
   void Erase(ByteRange range, const Lanes& lanes);
 

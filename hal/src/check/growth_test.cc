@@ -102,11 +102,27 @@ TEST(GrowthTest, SmallWritesThatTheHostHasSeenEndAreDropped) {
 TEST(GrowthTest, AddressesThatNoBufferHasAnyMoreAreForgotten) {
   Program program;
   for (uint64_t i = 0; i < kRounds; ++i) {
-    program.shadow.Claim(Page(i), /*written=*/true);
+    program.shadow.Claim(Page(i));
     program.Use(program.queue, Page(i), Mode::kWrite);
     program.shadow.Unclaim(Page(i), program.lanes);
     ASSERT_EQ(program.shadow.size(), 0U);
   }
+}
+
+TEST(GrowthTest, AClaimOverManyOthersTakesNoStepForEach) {
+  Program program;
+  for (uint64_t i = 0; i < kRounds; ++i) {
+    program.shadow.Claim(Page(i));
+    program.Use(program.queue, Page(i), Mode::kWrite);
+    program.shadow.Claim({0, 256 * kRounds});
+    program.Use(program.queue, {Page(i).begin, Page(i + 1).begin}, Mode::kRead);
+    program.shadow.Unclaim({0, 256 * kRounds}, program.lanes);
+  }
+  EXPECT_LT(program.shadow.steps() / kRounds, 1000U);
+  const uint32_t other = program.NewQueue();
+  EXPECT_FALSE(program.Use(other, Page(7), Mode::kWrite));
+  program.shadow.Claim({Page(7).end, Page(8).begin});
+  EXPECT_TRUE(program.Use(other, {Page(7).end, Page(8).begin}, Mode::kWrite));
 }
 
 TEST(GrowthTest, SemaphoreKeepsOnlyRecentSignalsEvenIfTheHostNeverWaits) {

@@ -40,7 +40,8 @@ void Shadow::Summarize(ByteRange range, Mode mode, const Clock& clock, Stamp wit
 void Shadow::Note(ByteRange range, const Event& event, const Lanes& lanes) {
   if (run_id_ != 0) EndRun(lanes);
   const Mode mode = event.action.mode;
-  TreeOf(mode).Put(range, event, lanes);
+  const bool is_new_range = TreeOf(mode).Put(range, event, lanes);
+  if (is_new_range && !claims_.empty()) claims_.Use(IntervalOf(range));
   if (IsWrite(mode)) {
     // Most buffers have been written as a whole, which is quick to see.
     const bool is_known = !written_.empty() && written_.begin()->lower() <= range.begin &&
@@ -77,14 +78,8 @@ void Shadow::EndRun(const Lanes& lanes) {
   }
 }
 
-void Shadow::Claim(ByteRange range, bool written) {
-  claims_.add({IntervalOf(range), 1});
-  if (written) written_ += IntervalOf(range);
-}
-
 void Shadow::Unclaim(ByteRange range, const Lanes& lanes) {
-  claims_.subtract({IntervalOf(range), 1});
-  for (const Interval& gap : Gaps(claims_, IntervalOf(range))) {
+  for (const Interval& gap : claims_.Remove(IntervalOf(range))) {
     Forget({gap.lower(), gap.upper()}, lanes);
   }
 }
@@ -97,7 +92,7 @@ void Shadow::Forget(ByteRange range, const Lanes& lanes) {
 }
 
 size_t Shadow::size() const {
-  return reads_.size() + writes_.size() + written_.iterative_size() + claims_.iterative_size();
+  return reads_.size() + writes_.size() + written_.iterative_size() + claims_.size();
 }
 
 }  // namespace halyard::internal::check

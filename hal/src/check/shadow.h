@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "hal/src/check/claims.h"
 #include "hal/src/check/event_tree.h"
 #include "hal/src/layers/intervals.h"
 
@@ -46,13 +47,13 @@ class Shadow {
   void NoteRun(uint64_t id, const Event& execution);
 
   // For memory that several buffers may share. A range loses its past with its last claim.
-  void Claim(ByteRange range, bool written);
+  void Claim(ByteRange range) { claims_.Add(IntervalOf(range)); }
   void Unclaim(ByteRange range, const Lanes& lanes);
   void Forget(ByteRange range, const Lanes& lanes);
 
   // What it keeps, and the work that it has done.
   size_t size() const;
-  uint64_t steps() const { return reads_.steps() + writes_.steps(); }
+  uint64_t steps() const { return reads_.steps() + writes_.steps() + claims_.steps(); }
 
  private:
   EventTree& TreeOf(Mode mode) { return IsExclusive(mode) ? writes_ : reads_; }
@@ -62,7 +63,7 @@ class Shadow {
   EventTree reads_;
   EventTree writes_;
   IntervalSet written_;
-  IntervalMap<int> claims_;
+  Claims claims_;
 
   // The last execution whose events were noted, and those events.
   Stamp noted_;

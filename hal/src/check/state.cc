@@ -67,7 +67,7 @@ AddressClaim::AddressClaim(ByteRange range, Origin origin) : range_(range) {
   driver::MutexLock lock(scheduling_mutex);
   // The pool has the memory back a moment before the last claim to it ends.
   if (origin == Origin::kAllocated) state.addresses.Forget(range, state.lanes);
-  state.addresses.Claim(range, /*written=*/origin == Origin::kImported);
+  state.addresses.Claim(range);
 }
 
 AddressClaim::~AddressClaim() {
