@@ -2,10 +2,13 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <memory>
 #include <span>
 
 #include "cts/capture/fixture.h"
+#include "cts/kernels/records.h"
+#include "cts_poll_kernels.h"
 
 namespace halyard::cts {
 namespace {
@@ -128,6 +131,50 @@ TEST_F(CaptureTest, TheHostMayFillOnePartWhileAConstParameterIsGivenTheWhole) {
   ExpectVerified(160);
 }
 
+class CapturePollTest : public CaptureTest {
+ protected:
+  void SetUp() override {
+    CaptureTest::SetUp();
+    if (!Takes(cts_poll_kernels())) GTEST_SKIP() << "the host is not among the targets";
+  }
+
+  Kernel AwaitFlag() const {
+    return Must(Must(device_.LoadExecutable(cts_poll_kernels())).FindKernel("await_flag"));
+  }
+  static void Send(const Buffer& mailbox, uint32_t word) {
+    Write(mailbox, {word});
+    std::atomic_ref(reinterpret_cast<uint32_t*>(mailbox.data())[1]).store(1);
+  }
+};
+
+TEST_F(CapturePollTest, AKernelThatWaitsForTheHostIsGivenWhatItWaitedFor) {
+  const Buffer mailbox = NewHostWords(2);
+  const Buffer result = MakeWords({0});
+  for (const uint32_t word : {7U, 9U}) {
+    Write(mailbox, {0, 0});
+    Must(queue_.Dispatch(AwaitFlag(), {}, {result, mailbox}));
+    Send(mailbox, word);
+    ExpectWords(result, {word});
+  }
+  // The host puts back what the capture last stored.
+  Write(mailbox, {0, 0});
+  Mix(result, mailbox, 1);
+  ExpectWords(result, {1});
+  ExpectVerified(12);
+}
+
+TEST_F(CapturePollTest, AHostWriteThatWasTakenForAResultIsNamedAsTheCause) {
+  const Buffer mailbox = NewHostWords(2);
+  const Buffer ring = NewHostWords(2);
+  Write(mailbox, {0, 0});
+  Write(ring, {0, 0});
+  Must(queue_.Dispatch(AwaitFlag(), {}, {ring, mailbox}));
+  Write(Must(ring.Slice(4)), {42});
+  Send(mailbox, 1);
+  Await(queue_);
+  ExpectError(Replay(), kAborted, {"at byte 4", "the host wrote", "slice"});
+}
+
 TEST_F(CaptureTest, TheHostMayWriteAResultAsSoonAsItHasWaitedForWrites) {
   const Buffer mapped = NewHostWords(1);
   const Buffer copy = MakeWords({0});
@@ -190,6 +237,28 @@ TEST_F(CaptureImportTest, MemoryThatIsImportedAgainIsStoredAgain) {
 TEST_F(CaptureImportTest, AnImportOfTheDevicesOwnAllocationIsRefused) {
   const Buffer mapped = NewHostWords(4);
   ExpectError(device_.Import({mapped.data() + 4, 4}), kUnimplemented, {"capture", "allocated"});
+}
+
+TEST_F(CaptureImportTest, APointerToHostMemoryWithinAnArgumentIsRefused) {
+  const Buffer echoed = MakeWords(Words(14));
+  const auto pass = [&](const void* pointer) {
+    const Mixed mixed = {.narrow = 0, .wide = reinterpret_cast<uintptr_t>(pointer), .halves = {}};
+    return queue_.Dispatch(Find("echo_struct"), {}, {echoed, uint8_t{0}, Bytes(mixed), 0});
+  };
+  const Buffer mapped = NewHostWords(4);
+  ExpectError(pass(mapped.data()), kUnimplemented, {"raw address"});
+  {
+    const Buffer imported = ImportWords(0, 4);
+    ExpectError(pass(words_->data()), kUnimplemented, {"raw address"});
+    // Below 4 GiB, only the start is told from a number.
+    if (reinterpret_cast<uintptr_t>(words_->data()) > UINT32_MAX) {
+      ExpectError(pass(&(*words_)[3]), kUnimplemented, {"raw address"});
+    }
+    Must(pass(&(*words_)[4]));
+  }
+  Must(pass(words_->data()));
+  Await(queue_);
+  Must(Replay());
 }
 
 TEST_F(CaptureImportTest, AReadOnlyImportIsReplayedAndNeverWritten) {

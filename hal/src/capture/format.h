@@ -300,10 +300,17 @@ struct Expect {
 struct Trim {
   HALYARD_FIELDS()
 };
+// Since version 2: bytes that came from the host while an operation ran whose kernels may have
+// waited for them. The next `Wait` for `marks` is for the end of that operation.
+struct Meanwhile {
+  Id marks = 0;
+  Store store;
+  HALYARD_FIELDS(marks, store)
+};
 using Entry =
     std::variant<Begin, End, Release, Withdraw, CreateQueue, CreateSemaphore, CreateBuffer, Code,
                  LoadExecutable, FindKernel, FindGlobal, BeginCommands, Record, EndCommands, Submit,
-                 Signal, Fail, Wait, Store, Expect, Trim>;
+                 Signal, Fail, Wait, Store, Expect, Trim, Meanwhile>;
 
 }  // namespace halyard::capture::format
 

@@ -116,7 +116,9 @@ class CaptureLayer final : public Layer {
   absl::Status Map(const Buffer& buffer) {
     Mapping& mapping = *objects_.Of<LoggedBuffer>(buffer)->mapping;
     HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pin(buffer));
-    if (mapping.Expose(pinned)) allocations_.Add(Access::state(pinned), mapping.size_bytes());
+    if (mapping.Expose(pinned)) {
+      objects_.host_memory().AddAllocation(Access::state(pinned), mapping.size_bytes());
+    }
     return absl::OkStatus();
   }
 
@@ -143,11 +145,12 @@ class CaptureLayer final : public Layer {
   absl::Status Capture(const call::Import& import, Next next) {
     const auto* memory = std::get_if<std::span<std::byte>>(&import.memory);
     if (memory == nullptr) return Unrecordable("ImportNative, whose memory other libraries write");
-    if (allocations_.Overlap(*memory)) {
+    const auto address = reinterpret_cast<uintptr_t>(memory->data());
+    if (objects_.host_memory().FindAllocation(address, memory->size()) != 0) {
       return Unrecordable("an import of memory that the device has allocated; use that buffer");
     }
     HALYARD_RETURN_IF_ERROR(next(import));
-    AddBuffer(import.result, reinterpret_cast<uintptr_t>(memory->data()), *memory, imported_);
+    AddBuffer(import.result, address, *memory, objects_.host_memory().imported());
     return absl::OkStatus();
   }
 
@@ -239,8 +242,6 @@ class CaptureLayer final : public Layer {
   Log& log_;
   const Objects objects_;
   Turns turns_;
-  const std::shared_ptr<KnownMemory> imported_ = std::make_shared<KnownMemory>();
-  MappedAllocations allocations_;
   std::atomic<bool> detached_ = false;
   driver::Mutex mutex_;
   absl::Status untold_ ABSL_GUARDED_BY(mutex_);

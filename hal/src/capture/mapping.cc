@@ -65,11 +65,13 @@ Mapping::Mapping(const Name& name, std::span<const std::byte> memory,
   if (memory.empty()) return;
   driver::MutexLock lock(known_->mutex);
   known_->imports.Add(imported_);
+  known_->import_starts.insert(imported_.lower());
 }
 
 Mapping::~Mapping() {
   if (boost::icl::is_empty(imported_)) return;
   driver::MutexLock lock(known_->mutex);
+  known_->import_starts.erase(known_->import_starts.find(imported_.lower()));
   for (const Interval& gap : known_->imports.Remove(imported_)) known_->contents.erase(gap);
 }
 
@@ -105,6 +107,20 @@ void Mapping::EndWrite(const Buffer& range, bool succeeded) {
   known_->contents.erase(AddressesOf(range));  // The replay may have come further with it.
 }
 
+bool Mapping::EndRead(const Buffer& range, Id marks) {
+  driver::MutexLock lock(known_->mutex);
+  bool has_changed = false;
+  FindChanges(range, kStoreGrain, [&](uint64_t offset_bytes, std::span<std::byte> known) {
+    has_changed = true;
+    const format::Data now(StartOfStorage(range) + offset_bytes, known.size());
+    for (uint64_t start = 0; start < now.size(); start += format::kPieceBytes) {
+      name_.log().Add(
+          format::Meanwhile{marks, {name_.id(), offset_bytes + start, Log::PieceAt(now, start)}});
+    }
+  });
+  return has_changed;
+}
+
 std::byte* Mapping::AddContents(Interval interval) {
   const uint64_t size_bytes = boost::icl::length(interval);
   const std::shared_ptr<std::byte> bytes(static_cast<std::byte*>(std::calloc(size_bytes, 1)),
@@ -130,28 +146,33 @@ void Mapping::StoreUnknownParts(const Buffer& range) {
   }
 }
 
-template <typename Entry>
-void Mapping::LogChanges(const Buffer& range, uint64_t grain) {
+void Mapping::FindChanges(const Buffer& range, uint64_t grain, Visit visit) {
   const std::byte* data = StartOfStorage(range);
-  // A small result counts even if it stayed as it was, as a count of errors does.
-  const bool always = std::is_same_v<Entry, format::Expect> && range.size_bytes() <= kExpectGrain;
   for (const Interval& quiet : Gaps(known_->writers, AddressesOf(range))) {
     for (const auto& [covered, copy] : Overlapping(known_->contents, quiet)) {
       const Interval part = covered & quiet;
       const uint64_t begin = part.lower() - AddressOf(data);
       const uint64_t end = part.upper() - AddressOf(data);
       std::byte* known = copy.bytes.get() + (part.lower() - copy.address);
-      const auto log = [&](uint64_t first, uint64_t last) {
-        const std::span<std::byte> run(known + (first - begin), last - first);
-        std::copy_n(data + first, run.size(), run.begin());
-        name_.log().AddBytes<Entry>(name_.id(), first, run);
+      const auto found = [&](uint64_t first, uint64_t last) {
+        visit(first, {known + (first - begin), last - first});
       };
-      always ? log(begin, end) : ForEachChange(data + begin, known, begin, end, grain, log);
+      grain == 0 ? found(begin, end) : ForEachChange(data + begin, known, begin, end, grain, found);
     }
   }
 }
 
-void MappedAllocations::Add(const std::shared_ptr<Storage>& storage, uint64_t size_bytes) {
+template <typename Entry>
+void Mapping::LogChanges(const Buffer& range, uint64_t grain) {
+  // A small result counts even if it stayed as it was, as a count of errors does.
+  const bool always = std::is_same_v<Entry, format::Expect> && range.size_bytes() <= kExpectGrain;
+  FindChanges(range, always ? 0 : grain, [&](uint64_t offset_bytes, std::span<std::byte> known) {
+    std::copy_n(StartOfStorage(range) + offset_bytes, known.size(), known.begin());
+    name_.log().AddBytes<Entry>(name_.id(), offset_bytes, known);
+  });
+}
+
+void HostMemory::AddAllocation(const std::shared_ptr<Storage>& storage, uint64_t size_bytes) {
   if (size_bytes == 0) return;
   const uint64_t address = AddressOf(storage->location().data);
   driver::MutexLock lock(mutex_);
@@ -165,15 +186,22 @@ void MappedAllocations::Add(const std::shared_ptr<Storage>& storage, uint64_t si
   size_to_prune_at_ = 2 * by_end_.size();
 }
 
-bool MappedAllocations::Overlap(std::span<const std::byte> memory) {
-  const uint64_t address = AddressOf(memory.data());
+uint64_t HostMemory::FindAllocation(uint64_t address, uint64_t size_bytes) {
   driver::MutexLock lock(mutex_);
-  auto next = memory.empty() ? by_end_.end() : by_end_.upper_bound(address);
-  while (next != by_end_.end() && next->second.address < address + memory.size()) {
-    if (!next->second.storage.expired()) return true;
+  auto next = size_bytes == 0 ? by_end_.end() : by_end_.upper_bound(address);
+  while (next != by_end_.end() && next->second.address < address + size_bytes) {
+    if (!next->second.storage.expired()) return next->second.address;
     next = by_end_.erase(next);
   }
-  return false;
+  return 0;
+}
+
+bool HostMemory::IsPointer(uint64_t word) {
+  // The heap of a program that is not position-independent lies among ordinary sizes and offsets.
+  const bool must_be_start = word <= UINT32_MAX;
+  if (const uint64_t start = FindAllocation(word, 1)) return !must_be_start || word == start;
+  driver::MutexLock lock(imported_->mutex);
+  return must_be_start ? imported_->import_starts.contains(word) : imported_->imports.Has(word);
 }
 
 }  // namespace halyard::internal::capturing

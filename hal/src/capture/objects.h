@@ -108,6 +108,7 @@ class Objects {
   Objects(Layer& layer, std::shared_ptr<Log> log) : layer_(layer), log_(std::move(log)) {}
 
   const std::shared_ptr<Log>& log() const { return log_; }
+  HostMemory& host_memory() const { return host_memory_; }
 
   template <typename T>
   T* Find(const Attachments& attachments) const {
@@ -137,6 +138,7 @@ class Objects {
  private:
   Layer& layer_;
   const std::shared_ptr<Log> log_;
+  mutable HostMemory host_memory_;
 };
 
 }  // namespace halyard::internal::capturing

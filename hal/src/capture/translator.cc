@@ -1,6 +1,7 @@
 #include "hal/src/capture/translator.h"
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 #include <string>
 
@@ -170,6 +171,12 @@ void Translator::AddArguments(const KernelInfo& kernel, absl::Span<const Argumen
 
 format::Argument Translator::ValueFor(const ParameterInfo& parameter, format::Data bytes) {
   if (parameter.kind != ParameterKind::kPointer || bytes.size() != parameter.size_bytes) {
+    for (uint64_t at = 0, word = 0; at + sizeof(word) <= bytes.size(); at += sizeof(word)) {
+      std::memcpy(&word, &bytes[at], sizeof(word));
+      if (!objects_.host_memory().IsPointer(word)) continue;
+      status_.Update(Unrecordable(
+          "a raw address of mapped or imported memory within an argument; pass the buffer"));
+    }
     return format::Value{bytes};
   }
   if (std::ranges::any_of(bytes, [](std::byte byte) { return byte != std::byte{0}; })) {

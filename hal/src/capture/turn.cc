@@ -79,11 +79,13 @@ absl::Status Turn::RunHostStep(Step step) {
 }
 
 void Turn::BeginUses() {
+  const bool may_poll = std::holds_alternative<format::Dispatch>(plan_.operation) ||
+                        std::holds_alternative<format::Execute>(plan_.operation);
   for (const auto& [range, mapping, writes] : plan_.uses.host) {
     absl::StatusOr<Buffer> pinned = Pin(range);
     if (!pinned.ok()) continue;
     mapping->BeginUse(*pinned, writes);
-    if (writes) writes_.push_back({*std::move(pinned), mapping, writes});
+    if (writes || may_poll) watched_.push_back({*std::move(pinned), mapping, writes});
   }
 }
 
@@ -143,11 +145,19 @@ void Turn::Stop(const absl::Status& status) {
 void Turn::LogEnd() {
   const bool succeeded = status_.ok();
   if (succeeded) {
-    turns_.log_->NoteEnded(plan_.queue->name.id(), {plan_.queue->marks.id(), mark_});
+    const format::Point end = {plan_.queue->marks.id(), mark_};
+    bool may_have_polled = false;
+    for (const auto& [range, mapping, writes] : watched_) {
+      if (!writes) may_have_polled |= mapping->EndRead(range, end.semaphore);
+    }
+    if (may_have_polled) turns_.log_->Add(format::Wait{end});
+    turns_.log_->NoteEnded(plan_.queue->name.id(), end);
   } else {
     turns_.NoteFailure(status_);
   }
-  for (const HostUse& write : writes_) write.mapping->EndWrite(write.range, succeeded);
+  for (const auto& [range, mapping, writes] : watched_) {
+    if (writes) mapping->EndWrite(range, succeeded);
+  }
 }
 
 void Turn::End() {
@@ -162,7 +172,7 @@ void Turn::Clear() {
     uploaded_.reset();
     allocation_gate_ = 0;
   }
-  writes_.clear();
+  watched_.clear();
   plan_.waits.clear();
   plan_.signals.clear();
   plan_.uses = {};

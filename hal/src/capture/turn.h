@@ -97,8 +97,8 @@ class Turn final : public Probe {
   std::unique_ptr<std::byte[]> uploaded_ ABSL_GUARDED_BY(mutex_);
   Id allocation_gate_ ABSL_GUARDED_BY(mutex_) = 0;
 
-  std::vector<HostUse> writes_;  // Those that have begun, with their memory in place.
-  uint64_t mark_ = 0;            // Of its entry.
+  std::vector<HostUse> watched_;  // Those to compare at its end, with their memory in place.
+  uint64_t mark_ = 0;             // Of its entry.
   absl::Status status_;
 };
 

@@ -22,6 +22,7 @@ namespace halyard::tools {
 struct ReplayedBuffer {
   Buffer buffer;
   std::string name;  // For messages.
+  bool is_download = false;
 };
 
 struct ReplayedSemaphore {

@@ -59,6 +59,16 @@ absl::Status WaitUnlessStalled(const Semaphore& semaphore, uint64_t value) {
       absl::StrCat("the replay cannot go on, since it waits for held work: ", status.message()));
 }
 
+// What the host wrote to mapped memory while a kernel ran that may have waited for it.
+struct LateStore {
+  void Swap() {
+    if (std::byte* data = to.data()) std::swap_ranges(bytes.begin(), bytes.end(), data);
+  }
+
+  Buffer to;
+  std::vector<std::byte> bytes;
+};
+
 class Replayer {
  public:
   Replayer(const ImportGroups& import_groups, const Device& device, const ReplayOptions& options)
@@ -206,7 +216,24 @@ class Replayer {
     if (wait.point.value > known->promised) {
       return absl::DataLossError("the capture is damaged: it waits for what nothing signals");
     }
-    return WaitUnlessStalled(known->semaphore, wait.point.value);
+    auto late = late_stores_.extract(wait.point.semaphore);
+    // Work that ends without the host's bytes may be meant to read the earlier ones.
+    constexpr absl::Duration kPollingTime = absl::Milliseconds(100);
+    if (!late || !absl::IsDeadlineExceeded(known->semaphore.Wait(wait.point.value, kPollingTime))) {
+      return WaitUnlessStalled(known->semaphore, wait.point.value);
+    }
+    for (LateStore& store : late.mapped()) store.Swap();
+    absl::Status status = WaitUnlessStalled(known->semaphore, wait.point.value);
+    // The capture stores them again for any later work that names them.
+    for (auto store = late.mapped().rbegin(); store != late.mapped().rend(); ++store) store->Swap();
+    return status;
+  }
+
+  absl::Status Do(const format::Meanwhile& meanwhile) {
+    const auto& [buffer, offset_bytes, bytes] = meanwhile.store;
+    HALYARD_ASSIGN_OR_RETURN(Buffer to, objects_.BufferOf({buffer, offset_bytes, bytes.size()}));
+    late_stores_[meanwhile.marks].push_back({std::move(to), {bytes.begin(), bytes.end()}});
+    return absl::OkStatus();
   }
 
   absl::Status Do(const format::Store& store) {
@@ -243,9 +270,13 @@ class Replayer {
     const std::optional<std::string> difference =
         FindDifference(expect.bytes, {data, size_bytes}, expect.offset_bytes, options_.tolerance);
     if (!difference) return absl::OkStatus();
-    return absl::AbortedError(absl::StrFormat("after %d operations, %s differs %s",
-                                              report_.operations, Describe(expect.buffer),
-                                              *difference));
+    const ReplayedBuffer& known = **objects_.Find<ReplayedBuffer>(expect.buffer);
+    const char* hint = from.memory() != Memory::kHost || known.is_download
+                           ? ""
+                           : ". If the host wrote there while a kernel was free to, the capture "
+                             "took that for a result; give the kernel a slice or ReadOnly()";
+    return absl::AbortedError(absl::StrFormat("after %d operations, %s differs %s%s",
+                                              report_.operations, known.name, *difference, hint));
   }
 
   // Commands go to a `Recorder`, or to a `Queue` with an `Order`.
@@ -311,7 +342,7 @@ class Replayer {
         device_.Allocate(from.size_bytes(), {.memory = Memory::kHost, .affinity = to.affinity()}));
     std::string name = absl::StrFormat("download %d, from offset %d of %s,", ++download_count_,
                                        download.from.offset_bytes, Describe(download.from.buffer));
-    objects_.Put(download.result, ReplayedBuffer{result, std::move(name)});
+    objects_.Put(download.result, ReplayedBuffer{result, std::move(name), /*is_download=*/true});
     return to.Copy(result, from, order);
   }
 
@@ -386,6 +417,7 @@ class Replayer {
   std::map<format::Id, Queue> queues_;  // Also released ones that may not have finished.
   std::map<QueueAffinity, Queue> side_queues_;
   std::map<const ImportGroup*, std::weak_ptr<std::byte>> group_pages_;
+  std::map<format::Id, std::vector<LateStore>> late_stores_;  // By `Meanwhile::marks`.
   std::vector<std::byte> downloaded_;
   uint64_t download_count_ = 0;
   ReplayReport report_;
