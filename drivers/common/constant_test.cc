@@ -114,6 +114,21 @@ TEST_F(ConstantTest, TakesFillsOfEveryWidthInEveryForm) {
   ExpectFills<uint64_t>();
 }
 
+TEST_F(ConstantTest, StaysAConstantWhenItIsImportedByItsAddress) {
+  const Buffer global = table_;
+  table_ = Must(device_.ImportNative(global.native()));
+  ExpectFills<uint32_t>();
+  ExpectFills<uint64_t>();
+  ExpectError(queue_.Dispatch(Find("count"), {}, {table_}), kInvalidArgument, {"constant"});
+
+  const Device other = Must(OpenDevice(DriverName()));
+  const Buffer part = Must(other.ImportNative({.address = global.address() + 8, .size_bytes = 8}));
+  const Queue queue = Must(other.CreateQueue());
+  Must(queue.Fill(part, uint64_t{7}));
+  Await(queue);
+  ExpectWords(Must(global.Slice(8, 8)), {7, 0});
+}
+
 TEST_F(ConstantTest, TakesCopiesFromItsOwnMemoryAndAPeersInEveryForm) {
   for (const Memory memory : kBothMemories) {
     for (const QueueAffinity card : {AffinityOf(0), AffinityOf(1)}) {

@@ -3,6 +3,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/layers/stack.h"
+#include "hal/src/memory/exposed_constants.h"
 #include "hal/src/memory/ordered_storage.h"
 #include "hal/src/memory/storage.h"
 #include "hal/src/scheduling/writers.h"
@@ -21,6 +22,10 @@ using Exposure = internal::call::Expose::What;
 
 bool MayExpose(const Buffer& buffer, Exposure what) {
   const auto& storage = internal::Access::state(buffer);
+  if (storage && storage->protection == internal::Protection::kConstant &&
+      storage->device()->CheckProcess().ok()) {
+    internal::ExposedConstants::Add(buffer);
+  }
   return storage && (storage->attachments.empty() ||
                      internal::RunThroughAttached(internal::call::Expose{buffer, what}).ok());
 }

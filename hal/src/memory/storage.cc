@@ -3,6 +3,7 @@
 #include "hal/src/base/access.h"
 #include "hal/src/base/errors.h"
 #include "hal/src/base/fork.h"
+#include "hal/src/memory/exposed_constants.h"
 #include "halyard/device.h"
 #include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
@@ -12,19 +13,19 @@ namespace {
 
 class ImportedStorage : public Storage {
  public:
-  ImportedStorage(std::shared_ptr<PhysicalDevice> device, Memory memory,
-                  std::unique_ptr<driver::Buffer> buffer, absl::AnyInvocable<void()> release)
-      : Storage(std::move(device), memory, buffer ? Location::In(*buffer, 0) : Location()),
-        buffer_(std::move(buffer)),
+  ImportedStorage(std::shared_ptr<PhysicalDevice> device, Memory memory, Location location,
+                  std::shared_ptr<const void> owner, absl::AnyInvocable<void()> release)
+      : Storage(std::move(device), memory, location),
+        owner_(std::move(owner)),
         release_(std::move(release)) {}
 
   ~ImportedStorage() override {
-    buffer_.reset();  // The vendor must let go of the memory before its owner frees it.
+    owner_.reset();  // The vendor must let go of the memory before its owner frees it.
     if (release_) release_();
   }
 
  private:
-  std::unique_ptr<driver::Buffer> buffer_;
+  std::shared_ptr<const void> owner_;  // Of the driver's buffer.
   absl::AnyInvocable<void()> release_;
 };
 
@@ -51,10 +52,21 @@ absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Mem
   absl::StatusOr<std::unique_ptr<driver::Buffer>> buffer = nullptr;
   if (size_bytes != 0) buffer = wrap();
   HALYARD_RETURN_IF_ERROR(WithLabel(buffer.status(), "buffer", options.label));
-  auto storage =
-      MakeState<ImportedStorage>(device, memory, *std::move(buffer), std::move(options.release));
+  Location location = *buffer ? Location::In(**buffer, 0) : Location();
+  std::shared_ptr<const void> owner = *std::move(buffer);
+  Protection protection = Protection::kNone;
+  if (const auto constant = memory == Memory::kDevice && size_bytes != 0
+                                ? ExposedConstants::Find(*device, {start, size_bytes})
+                                : nullptr) {
+    // The driver knows by the global's own buffer how it may be written.
+    location.buffer = constant->location().buffer;
+    owner = constant;
+    protection = Protection::kConstant;
+  }
+  auto storage = MakeState<ImportedStorage>(device, memory, location, std::move(owner),
+                                            std::move(options.release));
   storage->label = std::move(options.label);
-  if (options.read_only) storage->protection = Protection::kReadOnly;
+  storage->protection = options.read_only ? Protection::kReadOnly : protection;
   return Access::View(std::move(storage), 0, size_bytes);
 }
 
