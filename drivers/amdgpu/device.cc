@@ -100,7 +100,8 @@ absl::StatusOr<std::unique_ptr<driver::Device>> OpenAgent(const std::shared_ptr<
                                                           const Agent& agent) {
   const driver::DefaultFloatMode float_mode;
   driver::MutexLock lock(opening_mutex);
-  HALYARD_ASSIGN_OR_RETURN(Faults::Handle faults, Faults::Watch(hsa, agent.handle));
+  HALYARD_ASSIGN_OR_RETURN(Faults::Handle faults,
+                           Faults::Watch(hsa, agent.handle, agent.info.pci_address));
   HALYARD_ASSIGN_OR_RETURN(Builtins builtins,
                            Builtins::Load(*hsa, agent.handle, agent.info.targets));
   auto device = std::make_unique<Device>(*hsa, agent, std::move(faults), std::move(builtins));

@@ -6,6 +6,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "drivers/common/amd/halted_gpus.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {
@@ -49,17 +50,12 @@ std::string DescribeFault(const hsa_amd_gpu_memory_fault_info_t& fault) {
 
 }  // namespace
 
-absl::StatusOr<Faults::Handle> Faults::Watch(std::shared_ptr<const Library> hsa,
-                                             hsa_agent_t agent) {
+absl::StatusOr<Faults::Handle> Faults::Watch(std::shared_ptr<const Library> hsa, hsa_agent_t agent,
+                                             const std::string& pci_address) {
   HALYARD_RETURN_IF_ERROR(hsa->SetEventHandler(&OnSystemEvent));
   driver::MutexLock lock(watchers.mutex);
-  for (const Faults* other = watchers.first; other != nullptr; other = other->next_) {
-    if (other->agent_.handle == agent.handle && other->halted()) {
-      return absl::DataLossError(
-          absl::StrCat("the GPU runs nothing more for this process after ", other->cause_));
-    }
-  }
-  Handle faults(new Faults(std::move(hsa), agent));
+  if (const char* reason = amd::WhyHalted(pci_address)) return absl::DataLossError(reason);
+  Handle faults(new Faults(std::move(hsa), agent, pci_address));
   faults->next_ = std::exchange(watchers.first, faults.get());
   return faults;
 }
@@ -103,6 +99,7 @@ hsa_status_t Faults::OnSystemEvent(const hsa_amd_event_t* event, void* /*unused*
   for (Faults* faults = watchers.first; faults != nullptr; faults = faults->next_) {
     if (faults->agent_.handle != agent.handle) continue;
     answered |= !is_fault || faults->WasAtWork();
+    amd::NoteHalted(faults->pci_address_, cause);
     faults->Raise(cause, /*halts=*/true);
   }
   return answered ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR;

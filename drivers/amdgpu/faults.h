@@ -21,14 +21,15 @@ namespace halyard::amdgpu {
 // process.
 class Faults {
  public:
-  // Leaves that of a halted GPU alive, for its queues, which cannot be destroyed, and to refuse it.
+  // Leaves that of a halted GPU alive, for its queues, which cannot be destroyed.
   struct Release {
     void operator()(Faults* faults) const;
   };
   using Handle = std::unique_ptr<Faults, Release>;
 
   // DataLoss if the GPU is halted.
-  static absl::StatusOr<Handle> Watch(std::shared_ptr<const Library> hsa, hsa_agent_t agent);
+  static absl::StatusOr<Handle> Watch(std::shared_ptr<const Library> hsa, hsa_agent_t agent,
+                                      const std::string& pci_address);
 
   void NoteQueueError(hsa_status_t error);
 
@@ -44,8 +45,8 @@ class Faults {
   void NoteCompleted(uint64_t submissions);
 
  private:
-  Faults(std::shared_ptr<const Library> hsa, hsa_agent_t agent)
-      : hsa_(std::move(hsa)), agent_(agent) {}
+  Faults(std::shared_ptr<const Library> hsa, hsa_agent_t agent, std::string pci_address)
+      : hsa_(std::move(hsa)), agent_(agent), pci_address_(std::move(pci_address)) {}
 
   static hsa_status_t OnSystemEvent(const hsa_amd_event_t* event, void* unused);
 
@@ -54,6 +55,7 @@ class Faults {
 
   const std::shared_ptr<const Library> hsa_;
   const hsa_agent_t agent_;
+  const std::string pci_address_;
   Faults* next_ = nullptr;  // In the process's list, and guarded by its mutex.
   std::string cause_;       // Written under that mutex, once, before the two flags.
   std::atomic<bool> raised_ = false;

@@ -11,7 +11,8 @@ namespace {
 TEST(PacketRingTest, LastFreeSlotStaysEmptyRatherThanPartAHeldPacketFromTheOneBefore) {
   const auto hsa = cts::Must(Library::Open());
   const Agent agent = cts::Must(FindGpus(*hsa)).at(0);
-  const Context context = {*hsa, agent, cts::Must(Faults::Watch(hsa, agent.handle)), {}};
+  const Context context = {
+      *hsa, agent, cts::Must(Faults::Watch(hsa, agent.handle, agent.info.pci_address)), {}};
   const cts::Pause pause;
   // Gives how many packets an empty ring takes, of more than it has slots.
   const auto count_taken = [&](const std::vector<uint64_t>& held) {

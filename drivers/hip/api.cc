@@ -48,20 +48,19 @@ absl::StatusCode CodeOf(hipError_t result) {
 
 }  // namespace
 
-constinit thread_local bool Api::is_shut = false;
+constinit thread_local const char* Api::refusal = nullptr;
 
 absl::Status Api::Error(Result result, const char* call) const {
-  const char* name = "hipErrorDeinitialized, because the process is exiting";
+  if (refusal != nullptr)
+    return absl::DataLossError(absl::StrCat(call, " was not made: ", refusal));
+  const char* name = get_error_name(result);
   absl::StatusCode code = CodeOf(result);
-  if (!is_shut) {
-    name = get_error_name(result);
-    // Some faults have names that a bad call gets too, but then even a call that is right does.
-    const bool may_be_fault =
-        code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kInternal;
-    int count = 0;
-    if (may_be_fault && device_get_count(&count) == result) code = absl::StatusCode::kDataLoss;
-    static_cast<void>(get_last_error());
-  }
+  // Some faults have names that a bad call gets too, but then even a call that is right does.
+  const bool may_be_fault =
+      code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kInternal;
+  int count = 0;
+  if (may_be_fault && device_get_count(&count) == result) code = absl::StatusCode::kDataLoss;
+  static_cast<void>(get_last_error());
   return {code, absl::StrCat(call, " gave ", name)};
 }
 

@@ -124,12 +124,13 @@ struct Api {
 #undef HALYARD_VISIT
   }
 
-  // Set within a scope that began after HIP had torn itself down, when any call would crash.
-  static constinit thread_local bool is_shut;
+  // Why no call may be made, within a scope that began after HIP had torn itself down, when it
+  // would crash, or after the GPU had halted, when it might never return. Otherwise null.
+  static constinit thread_local const char* refusal;
 
   // A scope provides everything from its start.
   static Result Provide(stream::Needs /*needs*/) {
-    return is_shut ? hipErrorDeinitialized : hipSuccess;
+    return refusal != nullptr ? hipErrorDeinitialized : hipSuccess;
   }
 
   // Also takes the error from the thread, where another library would find it as its own.

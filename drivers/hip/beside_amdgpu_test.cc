@@ -1,5 +1,7 @@
 // The two drivers of one card, in one process.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <compare>
 #include <cstdint>
@@ -43,6 +45,48 @@ TEST(BesideAmdgpuTest, EitherMayStartFirstAndOutliveTheOther) {
       ExpectWorks(second);
     });
   }
+}
+
+TEST(BesideAmdgpuTest, MemoryFaultThatAmdgpuAnswersLosesHipOnThatCardAlone) {
+  InFreshProcess({}, [] {
+    const Mentions cause = {"memory fault", "0x7000"};
+    // It stays open while the process exits.
+    static const Device* const kept = new Device(Must(OpenDevice("hip://0")));
+    const Device spared = Must(OpenDevice("hip://1"));
+    ExpectWorks(*kept);
+    {
+      const Device hip = Must(OpenDevice("hip://0"));
+      const Buffer word = Must(hip.Allocate(4));
+      const Queue late = Must(hip.CreateQueue());
+      Must(late.Fill(word, 0));
+      Await(late);
+
+      const Device amdgpu = Must(OpenDevice("amdgpu://0"));
+      const Queue queue = Must(amdgpu.CreateQueue());
+      Must(queue.Dispatch(LoadKernel(amdgpu, "count"), {}, {uint64_t{0x7000}}));
+      ExpectError(queue.Finish(kPatience), kDataLoss, cause);
+      late.Fill(word, 1).IgnoreError();  // It reports the loss now or leaves it to the wait.
+      ExpectError(late.Finish(kPatience), kDataLoss, cause);
+    }
+    ExpectError(OpenDevice("hip://0"), kDataLoss, cause);
+    ExpectWorks(spared);
+  });
+}
+
+TEST(BesideAmdgpuTest, HipWorkInFlightEndsWithTheFaultOfItsOwnKernel) {
+  InFreshProcess({}, [] {
+    const Device amdgpu = Must(OpenDevice("amdgpu://0"));
+    const Device hip = Must(OpenDevice("hip://0?wait=block"));
+    const Kernel count = LoadKernel(hip, "count");
+    const Queue queue = Must(hip.CreateQueue());
+    const Queue busy = Must(amdgpu.CreateQueue());
+    const Buffer word = Must(amdgpu.Allocate(4));
+    Must(busy.Dispatch(LoadKernel(amdgpu, "churn"), {}, {word, word, UINT32_MAX}));
+    Must(queue.Dispatch(count, {}, {uint64_t{0x7000}}));
+    ExpectError(queue.Finish(kPatience), kDataLoss, {"memory fault"});
+    // HIP's own exit handler destroys the queue that has faulted, which never returns.
+    _exit(testing::Test::HasFailure() ? 1 : 0);
+  });
 }
 
 TEST(BesideAmdgpuTest, PartitionsOfOneBoardAreNamedByTheirPciFunctionsAndNotItsUuid) {

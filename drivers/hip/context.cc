@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "drivers/common/amd/halted_gpus.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::hip {
@@ -15,7 +16,9 @@ dim3 AsDim3(const std::array<uint32_t, 3>& size) { return {size[0], size[1], siz
 Context::Scope::Scope(const Context& context)
     : context_(context),
       pass_(context.gate_->Enter()),
-      was_shut_(std::exchange(Api::is_shut, pass_ == nullptr)),
+      outer_refusal_(std::exchange(Api::refusal, pass_ == nullptr
+                                                     ? "the process is exiting"
+                                                     : amd::WhyHalted(context.pci_address_))),
       outer_device_(context.device_) {
   if (pass_ == nullptr) return;
   const Library& hip = context.api_;
@@ -26,7 +29,7 @@ Context::Scope::Scope(const Context& context)
 }
 
 Context::Scope::~Scope() {
-  Api::is_shut = was_shut_;
+  Api::refusal = outer_refusal_;
   if (pass_ == nullptr) return;
   const Library& hip = context_.api_;
   static_cast<void>(hip.exchange_capture_mode(&capture_mode_));
@@ -35,14 +38,15 @@ Context::Scope::~Scope() {
 
 absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip, int device,
                                                              const DeviceInfo& info) {
-  const auto drain = [hip, device] {
+  const auto drain = [hip, device, pci_address = info.pci_address] {
+    if (amd::WhyHalted(pci_address) != nullptr) return;
     const int outer_device = hip.Get(hip.get_device).value_or(device);
     hip.Call(hip.set_device, device).IgnoreError();
     hip.Call(hip.device_synchronize).IgnoreError();  // A lost device is idle too.
     hip.Call(hip.set_device, outer_device).IgnoreError();
   };
   HALYARD_ASSIGN_OR_RETURN(auto gate, common::ExitGate::Create(drain));
-  return std::make_shared<const Context>(hip, device, info.targets, std::move(gate));
+  return std::make_shared<const Context>(hip, device, info, std::move(gate));
 }
 
 absl::StatusOr<bool> Context::Holds(uint64_t address) const {

@@ -60,7 +60,7 @@ class Context : public stream::ContextBase<Context, Api> {
    private:
     const Context& context_;
     const common::ExitGate::Pass pass_;
-    const bool was_shut_;
+    const char* const outer_refusal_;
     int outer_device_;
     hipStreamCaptureMode capture_mode_ = hipStreamCaptureModeRelaxed;
   };
@@ -70,11 +70,12 @@ class Context : public stream::ContextBase<Context, Api> {
   static absl::StatusOr<std::shared_ptr<const Context>> Open(const Library& hip, int device,
                                                              const DeviceInfo& info);
 
-  Context(const Library& hip, int device, std::vector<std::string> targets,
+  Context(const Library& hip, int device, const DeviceInfo& info,
           std::unique_ptr<common::ExitGate> gate)
       : stream::ContextBase<Context, Api>(hip),
         device_(device),
-        targets_(std::move(targets)),
+        targets_(info.targets),
+        pci_address_(info.pci_address),
         gate_(std::move(gate)) {}
 
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
@@ -116,6 +117,7 @@ class Context : public stream::ContextBase<Context, Api> {
 
   const int device_;
   const std::vector<std::string> targets_;
+  const std::string pci_address_;
   const std::unique_ptr<common::ExitGate> gate_;
 };
 
