@@ -225,7 +225,8 @@ class Replayer {
     for (LateStore& store : late.mapped()) store.Swap();
     absl::Status status = WaitUnlessStalled(known->semaphore, wait.point.value);
     // The capture stores them again for any later work that names them.
-    for (auto store = late.mapped().rbegin(); store != late.mapped().rend(); ++store) store->Swap();
+    std::ranges::reverse(late.mapped());
+    for (LateStore& store : late.mapped()) store.Swap();
     return status;
   }
 
