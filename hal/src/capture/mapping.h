@@ -19,7 +19,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "hal/src/capture/log.h"
-#include "hal/src/check/claims.h"
+#include "hal/src/layers/claims.h"
 #include "hal/src/layers/intervals.h"
 #include "halyard/buffer.h"
 #include "halyard/driver/thread.h"
@@ -40,7 +40,7 @@ struct KnownMemory {
   // The contents as the replay has them, where the host has a pointer and work has named them.
   IntervalMap<Copy> contents ABSL_GUARDED_BY(mutex);
   IntervalMap<int> writers ABSL_GUARDED_BY(mutex);  // Counts the running operations.
-  check::Claims imports ABSL_GUARDED_BY(mutex);     // What has contents counts as used.
+  Claims imports ABSL_GUARDED_BY(mutex);            // What has contents counts as used.
   std::multiset<uint64_t> import_starts ABSL_GUARDED_BY(mutex);
 };
 

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "hal/src/check/claims.h"
 #include "hal/src/check/event_tree.h"
+#include "hal/src/layers/claims.h"
 #include "hal/src/layers/intervals.h"
 
 namespace halyard::internal::check {

@@ -11,7 +11,8 @@ function(halyard_add_layer name)
   target_link_libraries(halyard_core PRIVATE ${arg_LIBRARIES})
 endfunction()
 
-halyard_add_layer(halyard_layers SOURCES call.cc output_file.cc perform.cc probes.cc stack.cc)
+halyard_add_layer(halyard_layers
+  SOURCES call.cc claims.cc output_file.cc perform.cc probes.cc stack.cc)
 add_subdirectory(../capture capture)
 add_subdirectory(../check check)
 add_subdirectory(../trace trace)

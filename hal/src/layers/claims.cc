@@ -1,9 +1,9 @@
-#include "hal/src/check/claims.h"
+#include "hal/src/layers/claims.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace halyard::internal::check {
+namespace halyard::internal {
 
 Claims::Span Claims::Span::Half(size_t side) const {
   const uint64_t middle = first + (last - first) / 2;
@@ -87,4 +87,4 @@ void Claims::Update(Tree& tree) {
   --size_;
 }
 
-}  // namespace halyard::internal::check
+}  // namespace halyard::internal

@@ -4,8 +4,8 @@
 // Ending a claim takes time only for the used bytes that no other claim has, however many claims
 // lie within it.
 
-#ifndef HAL_SRC_CHECK_CLAIMS_H_
-#define HAL_SRC_CHECK_CLAIMS_H_
+#ifndef HAL_SRC_LAYERS_CLAIMS_H_
+#define HAL_SRC_LAYERS_CLAIMS_H_
 
 #include <array>
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 #include "hal/src/layers/intervals.h"
 
-namespace halyard::internal::check {
+namespace halyard::internal {
 
 // Ranges are never empty.
 class Claims {
@@ -67,6 +67,6 @@ class Claims {
   uint64_t steps_ = 0;
 };
 
-}  // namespace halyard::internal::check
+}  // namespace halyard::internal
 
-#endif  // HAL_SRC_CHECK_CLAIMS_H_
+#endif  // HAL_SRC_LAYERS_CLAIMS_H_

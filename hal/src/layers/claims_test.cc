@@ -1,13 +1,13 @@
 // Claims say the same as a count and a flag for each byte do.
 
-#include "hal/src/check/claims.h"
+#include "hal/src/layers/claims.h"
 
 #include <random>
 #include <vector>
 
 #include "gtest/gtest.h"
 
-namespace halyard::internal::check {
+namespace halyard::internal {
 namespace {
 
 TEST(ClaimsTest, RandomClaimsAndUsesAgreeWithACountForEachByte) {
@@ -45,4 +45,4 @@ TEST(ClaimsTest, RandomClaimsAndUsesAgreeWithACountForEachByte) {
 }
 
 }  // namespace
-}  // namespace halyard::internal::check
+}  // namespace halyard::internal
