@@ -2,6 +2,7 @@
 
 #include "hal/src/layers/claims.h"
 
+#include <cstddef>
 #include <random>
 #include <vector>
 
@@ -26,7 +27,10 @@ TEST(ClaimsTest, RandomClaimsAndUsesAgreeWithACountForEachByte) {
       if (step < 5000 && random() % 8 >= live.size()) {
         claims.Add(live.emplace_back(part_of({base, base + kBytes})));
         counts.add({live.back(), 1});
-      } else if (const auto one = live.begin() + random() % live.size(); random() % 2 == 0) {
+        continue;
+      }
+      const auto one = live.begin() + static_cast<ptrdiff_t>(random() % live.size());
+      if (random() % 2 == 0) {
         const Interval part = part_of(*one);
         claims.Use(part);
         used += part;
