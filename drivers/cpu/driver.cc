@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -26,7 +27,8 @@ namespace {
 
 class Device final : public driver::Device {
  public:
-  Device(Machine machine, uint32_t workers) : machine_(std::move(machine)), workers_(workers) {}
+  Device(Machine machine, uint64_t limit_bytes, uint32_t workers)
+      : machine_(std::move(machine)), limit_bytes_(limit_bytes), workers_(workers) {}
 
   absl::Status Start(uint32_t processors, driver::WaitPolicy wait) {
     HALYARD_ASSIGN_OR_RETURN(queue_, Queue::Start(machine_, {workers_, processors, wait}));
@@ -63,14 +65,18 @@ class Device final : public driver::Device {
 
  private:
   const Machine machine_;
-  const uint64_t limit_bytes_ = machine_.LimitMemory(UINT64_MAX);
+  const uint64_t limit_bytes_;  // That of the cgroups.
   const uint32_t workers_;
   std::unique_ptr<Queue> queue_;
 };
 
 // Linux has a model name for x86 processors only.
 std::string ProcessorName(const char* architecture) {
-  std::ifstream file("/proc/cpuinfo");
+  // Linux describes as many processors as a read has room for, which is slow.
+  std::array<char, 256> buffer;
+  std::ifstream file;
+  file.rdbuf()->pubsetbuf(buffer.data(), buffer.size());
+  file.open("/proc/cpuinfo");
   for (std::string line; std::getline(file, line) && !line.empty();) {
     if (line.starts_with("model name")) {
       return std::string(absl::StripAsciiWhitespace(line.substr(line.find(':') + 1)));
@@ -98,7 +104,7 @@ class Driver final : public driver::Driver {
   absl::StatusOr<std::vector<DeviceInfo>> Enumerate() override {
     utsname system = {};
     uname(&system);
-    const uint64_t memory_bytes = machine_.LimitMemory(sysconf(_SC_PHYS_PAGES) * getpagesize());
+    const uint64_t memory_bytes = machine_.LimitMemory(installed_bytes_);
     return std::vector<DeviceInfo>{{
         .name = ProcessorName(system.machine),
         .kind = DeviceKind::kCpu,
@@ -121,13 +127,16 @@ class Driver final : public driver::Driver {
   absl::StatusOr<std::unique_ptr<driver::Device>> Open(
       const DeviceInfo& info, const driver::OpenOptions& options) override {
     HALYARD_ASSIGN_OR_RETURN(const uint32_t workers, CountWorkers(info.compute_units, options));
-    auto device = std::make_unique<Device>(machine_, workers);
+    const uint64_t limit_bytes =
+        info.memory_bytes < installed_bytes_ ? info.memory_bytes : UINT64_MAX;
+    auto device = std::make_unique<Device>(machine_, limit_bytes, workers);
     HALYARD_RETURN_IF_ERROR(device->Start(info.compute_units, options.wait));
     return device;
   }
 
  private:
   const Machine machine_;
+  const uint64_t installed_bytes_ = sysconf(_SC_PHYS_PAGES) * getpagesize();
 };
 
 }  // namespace
