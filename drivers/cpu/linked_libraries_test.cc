@@ -8,6 +8,13 @@
 
 #include "drivers/cpu/testing/fixture.h"
 
+// The system's loader allocates and frees its own lists under a lock that ThreadSanitizer cannot
+// see. This hides only the calls that the loader itself makes.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
+  return "called_from_lib:ld-linux";
+}
+
 namespace halyard::cpu {
 namespace {
 
