@@ -153,7 +153,7 @@ TEST_F(DeviceImportTest, ImpossibleRangeIsRefusedWithoutARelease) {
 }
 
 TEST_F(NativeTest, FunctionWithAStreamIsRefusedWhatWouldDeadlock) {
-  if (!device_.info().capabilities.native_stream) GTEST_SKIP() << "the device has no native_stream";
+  if (!device_.info().capabilities.native_stream) GTEST_SKIP() << "no native stream";
   const Buffer word = MakeWords({0});
   const Semaphore gate;
   Must(queue_.Native({}, [&](const NativeWork& /*work*/) {

@@ -14,10 +14,12 @@ halyard_add_cts_run(cts_vulkan_discrete vulkan://?unified=0 ${on_lavapipe}
   SUITES Across Buffer File Global Import Indirect Memory Model Multi Staging Timestamp Transfer)
 
 if(HALYARD_ON_NEW_LAVAPIPE)
-  # This case measures the process's heap, of which the newer layer takes more than it allows.
-  set(flat_heap HeapTest.HundredThousandRebindsAndReplaysLeaveMemoryFlat)
+  # These run without the newer layer. It takes more of the heap than the first allows, and its own
+  # exit handler hangs in the child of a fork.
+  set(unlayered
+    HeapTest.HundredThousandRebindsAndReplaysLeaveMemoryFlat:ForkTest.*:AllLayersTest.Child*)
   halyard_add_cts_run(cts_vulkan_new_lavapipe vulkan://0,0?unified=0 DRIVER_ONLY
-    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ${validated} EXCEPT ${flat_heap} LABELS vendors)
-  halyard_add_cts_run(cts_vulkan_new_lavapipe_heap vulkan://0,0?unified=0
-    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} GTEST_FILTER=${flat_heap} LABELS vendors)
+    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ${validated} EXCEPT ${unlayered} LABELS vendors)
+  halyard_add_cts_run(cts_vulkan_new_lavapipe_bare vulkan://0,0?unified=0
+    LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} GTEST_FILTER=${unlayered} LABELS vendors)
 endif()

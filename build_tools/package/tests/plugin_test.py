@@ -25,6 +25,7 @@ class PluginTest(ScratchTest):
         lacks = {
             "no globals",
             "no import of device memory",
+            "no native stream",
             "no two cards that tell their free memory",
             "SPIR-V is not among the targets",
         }
