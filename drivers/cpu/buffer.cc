@@ -12,7 +12,7 @@
 namespace halyard::cpu {
 namespace {
 
-// Of all devices, since they share the process's memory.
+// The bytes that all devices have allocated, since they share the process's memory.
 constinit std::atomic<uint64_t> allocated_bytes = 0;
 
 class Mapping final : public driver::Buffer {

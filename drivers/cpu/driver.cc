@@ -65,7 +65,7 @@ class Device final : public driver::Device {
 
  private:
   const Machine machine_;
-  const uint64_t limit_bytes_;  // That of the cgroups.
+  const uint64_t limit_bytes_;  // The cgroups' memory limit, or UINT64_MAX.
   const uint32_t workers_;
   std::unique_ptr<Queue> queue_;
 };

@@ -41,7 +41,7 @@ constinit bool has_opened_a_device = false;
 constinit std::atomic<int> calls_without_gil = 0;
 
 // Python makes a thread's state under a lock of its own, and without the GIL. A child that
-// inherited that lock would hang inside `os.fork`, so a fork holds this one.
+// inherited that lock would hang inside `os.fork`, so a fork holds this mutex.
 std::timed_mutex new_state_mutex;
 constinit thread_local bool fork_has_mutex = false;
 

@@ -13,11 +13,11 @@
 namespace halyard::python {
 namespace {
 
-// The GIL guards both.
+// The lender of each live lease, and each `tp_clear` that drops a handle. The GIL guards both.
 auto& all_leases = *new absl::flat_hash_map<PyObject*, std::weak_ptr<Lender>>;
 auto& clear_slots = *new absl::flat_hash_set<inquiry>;
 
-// Only its identity counts, as a key of `all_leases`.
+// A lease has no contents: it is a node of the reference graph, and a key of `all_leases`.
 struct Lease {
   explicit Lease(PyObject* self) : self(self) {}
   Lease(const Lease&) = delete;
@@ -27,8 +27,8 @@ struct Lease {
   PyObject* self;
 };
 
-// The collector's own method, on what the leases lead to: an object that has more references than
-// those from inside is alive, and so is all that it leads to. No Python code runs meanwhile.
+// Trial deletion over the objects that leases lead to: one with more references than those from
+// among them is alive, and so is all that it leads to. No Python code runs during the search.
 class CycleSearch {
  public:
   CycleSearch() {
@@ -78,7 +78,7 @@ class CycleSearch {
     }
   }
 
-  // It passes over types, modules and globals, which lead to the whole program. Leaving out a
+  // The traversal skips types, modules and globals, which lead to the whole program. Leaving out a
   // reference can only make an object count as alive.
   void ForEachChild(PyObject* object, Visit visit) const {
     PyObject* globals = PyFunction_Check(object) ? PyFunction_GetGlobals(object) : nullptr;
@@ -106,8 +106,8 @@ class CycleSearch {
   std::vector<PyObject*> pending_;
 };
 
-// The collector calls it before and after each collection. All but the full ones are frequent, so
-// there it takes no more than a twentieth of the time.
+// The entry in `gc.callbacks`. Collections of the young generations are frequent, so their searches
+// are limited to a twentieth of the time.
 void BreakCycles(nb::handle /*phase*/, const nb::dict& info) {
   using Clock = std::chrono::steady_clock;
   static Clock::time_point next_search;

@@ -61,7 +61,9 @@ def script():
             "device = halyard.open_device(os.environ['HALYARD_DEVICE'])\n"
             "queue = device.create_queue()\n"
         )
-        command = [sys.executable, "-c", start + textwrap.dedent(source)]
+        # From 3.12, Python warns of each fork in a process that has threads.
+        fork_warning = "-Wignore:This process:DeprecationWarning"
+        command = [sys.executable, fork_warning, "-c", start + textwrap.dedent(source)]
         result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
         assert result.returncode == status, result.stderr
         assert complaint in result.stderr if complaint else not result.stderr, result.stderr

@@ -128,8 +128,7 @@ def test_the_exit_follows_a_chain_of_calls_that_pause(script):
 
 def test_a_child_of_multiprocessing_finishes_its_work(script):
     output = script("""
-        import multiprocessing, warnings
-        warnings.simplefilter("ignore", DeprecationWarning)
+        import multiprocessing
         def work():
             queue = halyard.open_device("cpu").create_queue()
             queue.call(lambda: (time.sleep(0.1), print("ran")))
@@ -215,8 +214,6 @@ def test_finish_all_raises_the_failure_of_a_dropped_device(script):
 
 def test_a_forked_child_opens_its_own_device_while_the_parent_is_busy(script):
     output = script("""
-        import warnings
-        warnings.simplefilter("ignore", DeprecationWarning)
         buffer, statuses = device.allocate(4096), set()
         for _ in range(30):
             gate = halyard.Semaphore()
@@ -236,8 +233,6 @@ def test_a_forked_child_opens_its_own_device_while_the_parent_is_busy(script):
 
 def test_a_forked_child_starts_while_the_parent_keeps_calling_back(script):
     output = script("""
-        import warnings
-        warnings.simplefilter("ignore", DeprecationWarning)
         queues, statuses = [queue, device.create_queue()], set()
         for _ in range(100):
             for each in queues * 100:
@@ -253,8 +248,6 @@ def test_a_forked_child_starts_while_the_parent_keeps_calling_back(script):
 
 def test_a_forked_child_leaves_its_parents_with_blocks_alone(script):
     output = script("""
-        import warnings
-        warnings.simplefilter("ignore", DeprecationWarning)
         with device, queue:
             child = os.fork()
         if child:
@@ -265,8 +258,6 @@ def test_a_forked_child_leaves_its_parents_with_blocks_alone(script):
 
 def test_a_forked_child_is_refused_and_can_exit(script):
     output = script("""
-        import warnings
-        warnings.simplefilter("ignore", DeprecationWarning)
         started, stop = threading.Event(), threading.Event()
         queue.call(lambda: (started.set(), stop.wait()))
         started.wait()

@@ -57,6 +57,7 @@ inline absl::Status ReadWorkgroups(const Extent& given, const Counts& size, cons
 #pragma GCC unroll 3
   for (size_t axis = 0; axis < 3; ++axis) {
     if (uint64_t{workgroups[axis]} * size[axis] <= limits.max_grid_size[axis]) continue;
+    // Unary plus makes copies, so that the message takes no address of the caller's counts.
     return OutOfRange(+workgroups[axis], " workgroups of ", +size[axis], " along ",
                       kAxisNames[axis], " are over the limit max_grid_size, ",
                       limits.max_grid_size[axis]);

@@ -17,7 +17,7 @@
 
 namespace halyard::internal {
 
-// They are the whole process's, since a card may be open as several devices. Thread-safe.
+// The list is the whole process's, since a card may be open as several devices. Thread-safe.
 class ExposedConstants {
  public:
   static void Add(const Buffer& constant) {

@@ -133,7 +133,7 @@ void FinishAtExit() {
   FinishLayers().IgnoreError();
 }
 
-// Its address names the handler below to `__cxa_finalize`, as a library's handle would.
+// The address of this variable stands in for a DSO handle, so `__cxa_finalize` runs one handler.
 constinit char before_statics = 0;
 
 // Work may need statics that are younger than any exit handler of ours, and so destroyed before it.

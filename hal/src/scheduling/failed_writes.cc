@@ -16,7 +16,7 @@ struct FailedWrite {
   Failure failure;
   uint64_t begin_bytes = 0;
   uint64_t end_bytes = 0;
-  Region region = {};  // The same bytes, as other imports of them can be compared with.
+  Region region = {};  // The marked bytes, for comparison with other imports of them.
 };
 
 struct FailedWrites::Marks {
@@ -63,7 +63,7 @@ void FailedWrites::DropMarksUnder(const Work& work) {
   Prune();
 }
 
-// Only one call in as many as there are marks looks at them, so the cost of each is constant.
+// With n marks, pruning scans them once in n calls, so its amortized cost is constant.
 void FailedWrites::Prune() {
   if (marks_->changes_until_pruning-- != 0) return;
   std::erase_if(marks_->all, [](const std::weak_ptr<const FailedWrite>& each) {

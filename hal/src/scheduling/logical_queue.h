@@ -79,12 +79,14 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.
   uint64_t submitted HALYARD_SCHEDULED = 0;
-  uint64_t last_call HALYARD_SCHEDULED = 0;       // The sequence number of a user's last `Call`.
-  uint64_t last_from_step HALYARD_SCHEDULED = 0;  // That of the last one from inside a host step.
+  uint64_t last_call HALYARD_SCHEDULED = 0;  // The sequence number of a user's last `Call`.
+  // The sequence number of the last operation that a host step, of any queue, has submitted here.
+  uint64_t last_from_step HALYARD_SCHEDULED = 0;
   // Counts the operations that have ended, failed ones too. It never fails itself.
   Timeline progress;
   const HostWait* step_wait HALYARD_SCHEDULED = nullptr;  // While its host step is in a wait.
-  bool step_has_timed_out HALYARD_SCHEDULED = false;      // In a wait for semaphores.
+  // Whether the running host step has had a wait for semaphores time out.
+  bool step_has_timed_out HALYARD_SCHEDULED = false;
   LogicalQueue* next_busy HALYARD_SCHEDULED = nullptr;
   LogicalQueue** link_to_this HALYARD_SCHEDULED = nullptr;
   Failure failure HALYARD_SCHEDULED;
