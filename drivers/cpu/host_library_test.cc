@@ -204,7 +204,11 @@ TEST_F(HostLibraryTest, ConstructorsAndDestructorsChangeNothingOfTheCallers) {
 
 TEST_F(HostLibraryTest, ALinkedLibrarySetsNoHandlerAndOutlivesTheObject) {
   const auto before = Settings();
+  const Handler of_pipe = std::signal(SIGPIPE, SIG_DFL);
+  const Handler of_urgent_data = std::signal(SIGURG, OwnHandler);
   ExpectAdvancesTo(Load("variables_linked"), 1);
+  EXPECT_EQ(std::signal(SIGPIPE, of_pipe), SIG_DFL);
+  EXPECT_EQ(std::signal(SIGURG, of_urgent_data), &OwnHandler);
   EXPECT_EQ(Settings(), before);
   EXPECT_EQ(HandlerOf(SIGUSR1), SIG_DFL);
   EXPECT_THAT(LoadedPaths(), testing::IsEmpty());
@@ -231,6 +235,7 @@ TEST_F(HostLibraryTest, NoHandlerThatAKernelHasSetOutlivesItsObject) {
 }
 
 TEST_F(HostLibraryTest, LoadingAnyObjectKeepsTheHandlersThatAnotherThreadSets) {
+  Load("variables_linked");  // The one load that brings its library in undoes any `SIG_DFL`.
   std::atomic<bool> is_done = false;
   const std::jthread loader([&] {
     for (const char* name : {"variables", "variables_sticky", "variables_linked", "meddler"}) {

@@ -18,8 +18,9 @@ namespace {
 
 using Relocations = std::map<uint64_t, Elf64_Rela>;  // By their addresses.
 
-// The printable string at an address, or nothing.
-std::string TextAt(const ElfFile& file, uint64_t address) {
+// The printable string at an address, if there is one.
+std::optional<std::string> TextAt(const ElfFile& file, uint64_t address) {
+  if (file.StaysWritable(address, 1) || file.IsCode(address)) return std::nullopt;
   std::string text;
   for (std::span<const std::byte> next; !(next = file.Content(address++, 1)).empty();) {
     const char letter = static_cast<char>(next[0]);
@@ -27,15 +28,26 @@ std::string TextAt(const ElfFile& file, uint64_t address) {
     if (!absl::ascii_isprint(letter)) break;
     text += letter;
   }
-  return "";
+  return std::nullopt;
+}
+
+// Whether a mangled name is that of a variable in `std` or `__gnu_cxx`, or of its guard.
+bool IsOfCxxLibrary(std::string_view name) {
+  if (!name.starts_with("_Z")) return false;
+  for (const std::string_view part : {"_Z", "GV", "Z", "N", "K"}) {
+    if (name.starts_with(part)) name.remove_prefix(part.size());
+  }
+  return name.starts_with("St") || name.starts_with("9__gnu_cxx");
 }
 
 std::optional<size_t> HashValue(const ElfFile& file, const Relocations& relocations,
                                 const Elf64_Sym& symbol) {
   constexpr uint32_t kPackedRelocations = 19;  // SHT_RELR, which older C libraries do not name.
   const uint64_t start = symbol.st_value;
-  if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size > file.end_address())
+  if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size > file.end_address() ||
+      file.StaysWritable(start, symbol.st_size)) {
     return std::nullopt;
+  }
   if (file.FindSection(kPackedRelocations) != nullptr &&
       symbol.st_shndx < file.tables().sections.size() &&
       (file.tables().sections[symbol.st_shndx].sh_flags & SHF_WRITE) != 0) {
@@ -47,7 +59,9 @@ std::optional<size_t> HashValue(const ElfFile& file, const Relocations& relocati
        next != relocations.end() && next->first - start < symbol.st_size; ++next) {
     const Elf64_Rela& pointer = next->second;
     value.replace(pointer.r_offset - start, sizeof(uint64_t), sizeof(uint64_t), 0);
-    if (ELF64_R_SYM(pointer.r_info) == 0) value += TextAt(file, pointer.r_addend);
+    const std::optional<std::string> text = TextAt(file, pointer.r_addend);
+    if (ELF64_R_SYM(pointer.r_info) != 0 || !text) return std::nullopt;
+    value += *text + '\0';
   }
   return std::hash<std::string>()(value);
 }
@@ -104,6 +118,16 @@ bool LibraryFile::MayLeaveCodeBehind() const {
   });
 }
 
+bool LibraryFile::SetsSignals() const {
+  const absl::StatusOr<ElfFile> file = ElfFile::Parse(bytes_);
+  return file.ok() && std::ranges::any_of(file->symbols(), [](const ElfFile::Symbol& symbol) {
+           const std::string_view name = symbol.name;
+           return !symbol.is_defined() &&
+                  (name == "sigaction" || name == "signal" || name == "sigignore" ||
+                   name == "sigset" || name.ends_with("v_signal") || name == "bsd_signal");
+         });
+}
+
 std::map<std::string, UniqueVariable> LibraryFile::UniqueVariables() const {
   const absl::StatusOr<ElfFile> file = ElfFile::Parse(bytes_);
   if (!file.ok()) return {};
@@ -120,8 +144,8 @@ std::map<std::string, UniqueVariable> LibraryFile::UniqueVariables() const {
   }
   std::map<std::string, UniqueVariable> variables;
   for (const ElfFile::Symbol* symbol : symbols) {
-    variables[std::string(symbol->name)] = {symbol->entry.st_size,
-                                            HashValue(*file, relocations, symbol->entry)};
+    if (!symbol->is_defined() || IsOfCxxLibrary(symbol->name)) continue;
+    variables[std::string(symbol->name)] = {HashValue(*file, relocations, symbol->entry)};
   }
   return variables;
 }

@@ -17,13 +17,10 @@ namespace halyard::cpu {
 // A variable of which the system's loader keeps one for all libraries, as GCC asks for an inline
 // one.
 struct UniqueVariable {
-  // Variables whose initial values cannot be compared count as equal.
-  bool DiffersFrom(const UniqueVariable& other) const {
-    return size_bytes != other.size_bytes || (hash && other.hash && hash != other.hash);
-  }
+  bool CanShareWith(const UniqueVariable& other) const { return hash && hash == other.hash; }
 
-  uint64_t size_bytes;
-  std::optional<size_t> hash;  // Of its initial value. Of its pointers, only those to text count.
+  // The hash of its value, unless it can be written or has pointers to anything but text.
+  std::optional<size_t> hash;
 };
 
 // Keeps the file mapped, so it still has the old one once a build has replaced that.
@@ -41,7 +38,11 @@ class LibraryFile {
   // Whether it can start a thread or register a callback, which would crash if it were unloaded.
   bool MayLeaveCodeBehind() const;
 
-  // Those that it both defines and asks the loader for, by their symbols.
+  // Whether the library imports a function that sets the action of a signal.
+  bool SetsSignals() const;
+
+  // The variables that the library both defines and asks the loader for, by their symbols. Those of
+  // the C++ library are left out, since the process is meant to have one of each.
   std::map<std::string, UniqueVariable> UniqueVariables() const;
 
  private:

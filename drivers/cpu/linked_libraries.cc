@@ -135,8 +135,8 @@ struct Helper {
 
   const LibraryFile file;
   const std::map<std::string, UniqueVariable> variables;
-  std::map<Id, std::string>
-      clashes;  // A variable for each earlier helper that has a different one.
+  // For each earlier helper, a variable that the two have and must not share.
+  std::map<Id, std::string> clashes;
 };
 
 // The loader is never called under this lock, since a library's constructor may be loading an
@@ -164,7 +164,7 @@ class HelperTable {
     for (const auto& [id, other] : state_->helpers) {
       for (const auto& [name, variable] : added->second.variables) {
         const auto found = other.variables.find(name);
-        if (found != other.variables.end() && variable.DiffersFrom(found->second)) {
+        if (found != other.variables.end() && !variable.CanShareWith(found->second)) {
           added->second.clashes.emplace(id, name);
         }
       }
@@ -229,6 +229,7 @@ absl::Status LinkedLibraries::Adopt(void* object, SettingsGuard& settings) const
     const bool is_helper = came_with_object && !is_system;
     const bool is_new = is_helper ? helper_table.Add(link) : came_with_object;
     if (is_new) settings.Blame(link.id.first, LoadedBytes(link.id));
+    if (is_new && LibraryFile(link.id.second).SetsSignals()) settings.BlameIgnoredSignals();
     if (is_system || (is_new && !IsSafeToUnload(link))) {
       void* pinned = dlopen(link.id.second.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
       if (pinned != nullptr) dlclose(pinned);

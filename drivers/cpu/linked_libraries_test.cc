@@ -111,5 +111,17 @@ TEST_F(LinkedLibrariesTest, HelpersShareOnlyTheInlineVariablesThatAreEqual) {
   EXPECT_EQ(StepOf(Load("table_user")), 11);
 }
 
+TEST_F(LinkedLibrariesTest, HelpersShareNoInlineVariableThatIsMutableOrPointsToCode) {
+  EXPECT_EQ(StepOf(Load("counter_1_user")), 1);
+  EXPECT_EQ(StepOf(Load("function_1_user")), 1);
+#ifdef __clang__
+  EXPECT_EQ(StepOf(Load("counter_2_user")), 1);
+  EXPECT_EQ(StepOf(Load("function_2_user")), 2);
+#else
+  EXPECT_THAT(RefusalOf("counter_2_user"), HasSubstr("variable counter"));
+  EXPECT_THAT(RefusalOf("function_2_user"), HasSubstr("kFunctions"));
+#endif
+}
+
 }  // namespace
 }  // namespace halyard::cpu

@@ -73,9 +73,15 @@ class SavedSettings {
     return set();
   }
 
-  void Release(Ranges blamed) {
+  void Release(Ranges blamed, bool blames_ignored_signals) {
     const driver::MutexLock lock(mutex_);
     --users_;
+    for (int signal = 1; blames_ignored_signals && signal < NSIG; ++signal) {
+      const sighandler_t handler = ActionOf(signal).sa_handler;
+      if ((handler == SIG_IGN || handler == SIG_DFL) && handler != actions_[signal].sa_handler) {
+        sigaction(signal, &actions_[signal], nullptr);
+      }
+    }
     Restore(blamed);
   }
 
@@ -193,7 +199,7 @@ SettingsGuard::SettingsGuard() {
 
 SettingsGuard::~SettingsGuard() {
   --own_guards;
-  saved_settings.Release(blamed_);
+  saved_settings.Release(blamed_, blames_ignored_signals_);
 }
 
 void SettingsGuard::Expect(const ElfFile& file) {

@@ -17,6 +17,13 @@ inline constexpr const char* kTexts[2] = {TEXT, ""};
 uint32_t Step(uint32_t zero) {
   return kSteps[zero] + std::stoi(kTexts[zero] + std::to_string(zero));
 }
+#elif defined(COUNTER)
+inline uint32_t counter = 0;
+uint32_t Step(uint32_t /*zero*/) { return ++counter; }
+#elif defined(FUNCTION)
+inline uint32_t Function() { return FUNCTION; }
+inline constexpr uint32_t (*kFunctions[2])() = {Function, nullptr};
+uint32_t Step(uint32_t zero) { return kFunctions[zero](); }
 #elif defined(THREAD)
 uint32_t Step(uint32_t zero) {
   std::thread([&zero] { zero += THREAD; }).join();
