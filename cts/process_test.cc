@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -117,6 +118,25 @@ TEST(ExitTest, FinishesWorkBeforeAnyStaticIsDestroyed) {
     }));
     static const Youngest youngest;
     std::exit(EXIT_SUCCESS);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(EXIT_SUCCESS), "");
+}
+
+TEST(ExitTest, IsCleanOnAnotherThreadWhileAKernelIsYetToBeCompiled) {
+  const auto run = [] {
+    global_device = Must(OpenDevice(DeviceUri()));
+    const Queue queue = Must(global_device.CreateQueue());
+    const Buffer word = Must(global_device.Allocate(4));
+    const Kernel count = LoadKernel(global_device, "count");
+    Must(queue.Fill(word, 0));
+    Must(queue.Dispatch(LoadKernel(global_device, "churn"), {}, {word, word, 1u}));
+    Await(queue);
+    Must(queue.Call([] {
+      absl::SleepFor(5 * kMoment);
+      return absl::OkStatus();
+    }));
+    Must(queue.Dispatch(count, {}, {word}));
+    std::thread([] { std::exit(EXIT_SUCCESS); }).join();
   };
   EXPECT_EXIT(run(), testing::ExitedWithCode(EXIT_SUCCESS), "");
 }

@@ -4,11 +4,19 @@
 #include <array>
 #include <thread>
 #include <utility>
+#include <variant>
 
 #include "drivers/common/exit_gate.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
+namespace {
+
+bool IsDispatch(const driver::Command& command) {
+  return std::holds_alternative<driver::DispatchCommand>(command.action);
+}
+
+}  // namespace
 
 absl::Status Queue::Create(const Context& context, Builtins& builtins, All& all) {
   const VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -87,6 +95,10 @@ absl::Status Queue::TrySubmit(const driver::Submission& submission) {
                              .pCommandBuffers = commands.handles.data(),
                              .signalSemaphoreCount = 1,
                              .pSignalSemaphores = &timeline_.get()};
+  if (!has_dispatched_ && std::ranges::any_of(submission.list->commands, IsDispatch)) {
+    has_dispatched_ = true;
+    first_dispatch_ticket_ = submission.ticket;
+  }
   submitted_.store(submission.ticket, std::memory_order_release);
   const VkResult result = context_.vk().vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
   if (result != VK_SUCCESS && submission.compiled != nullptr) {
@@ -157,6 +169,11 @@ absl::StatusOr<uint64_t> Queue::ReadTimelineAndRetire(uint64_t awaited) {
   if (absl::IsDataLoss(completed.status())) return Lose(completed.status());
   // A vendor that is short of memory has no news, but its device is still at work.
   if (!completed.ok()) return known;
+  // Lavapipe compiles a kernel when it first runs, and then makes statics that the next one needs.
+  if (*completed >= first_dispatch_ticket_.load(std::memory_order_relaxed)) {
+    first_dispatch_ticket_ = UINT64_MAX;
+    common::ExitGate::Renew().IgnoreError();
+  }
   if (*completed > known && mutex_.TryLock()) {
     pool_.Retire(*completed);
     mutex_.Unlock();

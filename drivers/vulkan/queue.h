@@ -67,10 +67,12 @@ class Queue final : public driver::Queue {
   std::atomic<uint64_t> submitted_ = 0;
   // A ticket that is known to be complete; not always the highest.
   std::atomic<uint64_t> completed_ = 0;
+  std::atomic<uint64_t> first_dispatch_ticket_ = UINT64_MAX;  // Until that is complete.
 
   driver::Mutex mutex_;
   absl::Status loss_ ABSL_GUARDED_BY(mutex_);  // Why it has stopped.
   bool has_had_work_ ABSL_GUARDED_BY(mutex_) = false;
+  bool has_dispatched_ ABSL_GUARDED_BY(mutex_) = false;
   Workshop workshop_ ABSL_GUARDED_BY(mutex_);
   RecordingPool pool_ ABSL_GUARDED_BY(mutex_);
 };
