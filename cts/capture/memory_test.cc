@@ -138,8 +138,8 @@ class CapturePollTest : public CaptureTest {
     if (!Takes(cts_poll_kernels())) GTEST_SKIP() << "the host is not among the targets";
   }
 
-  Kernel AwaitFlag() const {
-    return Must(Must(device_.LoadExecutable(cts_poll_kernels())).FindKernel("await_flag"));
+  Kernel Load(const char* name) const {
+    return Must(Must(device_.LoadExecutable(cts_poll_kernels())).FindKernel(name));
   }
   static void Send(const Buffer& mailbox, uint32_t word) {
     Write(mailbox, {word});
@@ -152,7 +152,7 @@ TEST_F(CapturePollTest, AKernelThatWaitsForTheHostIsGivenWhatItWaitedFor) {
   const Buffer result = MakeWords({0});
   for (const uint32_t word : {7U, 9U}) {
     Write(mailbox, {0, 0});
-    Must(queue_.Dispatch(AwaitFlag(), {}, {result, mailbox}));
+    Must(queue_.Dispatch(Load("await_flag"), {}, {result, mailbox}));
     Send(mailbox, word);
     ExpectWords(result, {word});
   }
@@ -163,12 +163,34 @@ TEST_F(CapturePollTest, AKernelThatWaitsForTheHostIsGivenWhatItWaitedFor) {
   ExpectVerified(12);
 }
 
+TEST_F(CapturePollTest, SoIsAKernelThatIsFreeToWriteItsFlag) {
+  const Buffer mailbox = NewHostWords(2);
+  const Buffer result = MakeWords({0});
+  Write(mailbox, {0, 0});
+  Must(queue_.Dispatch(Load("await_writable_flag"), {}, {result, mailbox}));
+  Send(mailbox, 0);
+  ExpectWords(result, {7});
+  const tools::ReplayReport report = Must(Replay());
+  EXPECT_EQ(report.host_bytes, 1);
+  EXPECT_EQ(report.compared_bytes, 4 + 7);
+}
+
+TEST_F(CapturePollTest, TheResultOfAKernelThatIsOnlySlowIsCompared) {
+  const Buffer word = NewHostWords(1);
+  Write(word, {41});
+  Must(queue_.Dispatch(Load("add_slowly"), {}, {word, 3000u}));
+  Await(queue_);
+  const tools::ReplayReport report = Must(Replay());
+  EXPECT_EQ(report.host_bytes, 0);
+  EXPECT_EQ(report.compared_bytes, 4);
+}
+
 TEST_F(CapturePollTest, AHostWriteThatWasTakenForAResultIsNamedAsTheCause) {
   const Buffer mailbox = NewHostWords(2);
   const Buffer ring = NewHostWords(2);
   Write(mailbox, {0, 0});
   Write(ring, {0, 0});
-  Must(queue_.Dispatch(AwaitFlag(), {}, {ring, mailbox}));
+  Must(queue_.Dispatch(Load("await_flag"), {}, {ring, mailbox}));
   Write(Must(ring.Slice(4)), {42});
   Send(mailbox, 1);
   Await(queue_);

@@ -5,7 +5,7 @@ halyard_add_library(halyard_tool_lib
 
 halyard_add_library(halyard_tool_replay
   SOURCES replay/capture_file.cc replay/command.cc replay/compare.cc replay/decode.cc
-          replay/import_groups.cc replay/objects.cc replay/replay.cc
+          replay/import_groups.cc replay/objects.cc replay/replay.cc replay/waits.cc
   PUBLIC halyard_tools_common absl::flat_hash_map absl::flat_hash_set ZLIB::ZLIB
   PRIVATE halyard_msgpack PkgConfig::halyard_zstd)
 set_target_properties(halyard_tool_lib halyard_tool_replay PROPERTIES UNITY_BUILD ON)

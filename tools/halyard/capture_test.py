@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 import numpy
-from command_fixture import TOOL, CommandTest, run
+from command_fixture import TESTDATA, TOOL, CommandTest, run
 
 HEADER_BYTES = 20
 # Entries, as MessagePack.
@@ -136,6 +136,15 @@ class CaptureFileTest(CommandTest):
         data = self.capture()
         self.succeed(*replay(), env=capturing())
         self.assertEqual(Path("run.hcap").read_bytes(), data)
+
+    def test_a_replay_whose_kernel_never_ends_is_ended(self):
+        flags = ["-std=c++20", "-shared", "-fPIC", "-I", os.environ["HALYARD_KERNEL_INCLUDE"]]
+        compiler = os.environ["HALYARD_CXX"]
+        subprocess.run([compiler, *flags, TESTDATA / "await_file.cc", "-o", "a.so"], check=True)
+        Path("go").touch()
+        self.succeed(*run("await_file", file="a.so"), env=capturing())
+        Path("go").unlink()
+        self.refuse("has not ended in 1s.*--timeout", *replay("run.hcap", "--timeout", "1"))
 
     def test_several_cards_need_as_many(self):
         write_capture(frame(b"\x92\x00\x92" + 2 * BEGIN[3:] + END))

@@ -175,6 +175,13 @@ Examples:
   command.add_option("--repeat", replay->repeat, "Run all of it this many times")
       ->type_name("N")
       ->check(CLI::Range(1, INT32_MAX).description(""));
+  command
+      .add_option_function<int32_t>(
+          "--timeout",
+          [replay](int32_t seconds) { replay->options.timeout = absl::Seconds(seconds); },
+          "Fail if one operation takes longer; 60 by default")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, INT32_MAX).description(""));
   return [replay] { return RunReplay(*replay); };
 }
 

@@ -1,6 +1,9 @@
 #include "tools/halyard/replay/command.h"
 
 #include <chrono>
+#include <cstdlib>
+#include <iostream>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "halyard/halyard.h"
@@ -20,8 +23,14 @@ absl::Status RunReplay(const ReplayCommand& command) {
   }
   for (uint32_t run = 0; run < command.repeat; ++run) {
     const auto start = std::chrono::steady_clock::now();
-    HALYARD_ASSIGN_OR_RETURN(const ReplayReport report,
-                             About(command.path, Replay(capture, device, command.options)));
+    absl::StatusOr<ReplayReport> result =
+        About(command.path, Replay(capture, device, command.options));
+    if (absl::IsDeadlineExceeded(result.status())) {
+      // Releasing the device, and `exit`, would wait for the kernel that never ends.
+      std::cerr << "halyard: " << Printable(std::string(result.status().message())) << "\n";
+      std::_Exit(EXIT_FAILURE);
+    }
+    HALYARD_ASSIGN_OR_RETURN(const ReplayReport report, std::move(result));
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     std::string text;
     if (run == 0 && !report.captured_failure.empty()) {
@@ -33,6 +42,11 @@ absl::Status RunReplay(const ReplayCommand& command) {
       text += "; the capture has no results to compare";
     } else if (command.options.verify) {
       absl::StrAppendFormat(&text, "; %d bytes of results match", report.compared_bytes);
+    }
+    if (report.host_bytes != 0) {
+      absl::StrAppendFormat(&text,
+                            "; %d bytes that a kernel may have polled were taken from the capture",
+                            report.host_bytes);
     }
     HALYARD_RETURN_IF_ERROR(Print(text + ".\n"));
   }

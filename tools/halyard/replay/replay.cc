@@ -16,6 +16,7 @@
 #include "halyard/halyard.h"
 #include "tools/common/status.h"
 #include "tools/halyard/replay/objects.h"
+#include "tools/halyard/replay/waits.h"
 
 namespace halyard::tools {
 namespace {
@@ -46,36 +47,36 @@ absl::StatusOr<std::shared_ptr<std::byte>> MapPages(uint64_t size_bytes) {
                                     [size_bytes](std::byte* pages) { munmap(pages, size_bytes); });
 }
 
-// Nothing is submitted while the replay waits. So a point that is not reached once all work has run
-// as far as it can will never be.
-absl::Status WaitUnlessStalled(const Semaphore& semaphore, uint64_t value) {
-  constexpr absl::Duration kUsualWait = absl::Seconds(1);
-  absl::Status status = semaphore.Wait(value, kUsualWait);
-  if (!absl::IsDeadlineExceeded(status)) return status;
-  FinishAll().IgnoreError();  // The queues keep their failures.
-  status = semaphore.Wait(value, absl::ZeroDuration());
-  if (!absl::IsDeadlineExceeded(status)) return status;
-  return absl::FailedPreconditionError(
-      absl::StrCat("the replay cannot go on, since it waits for held work: ", status.message()));
-}
-
-// What the host wrote to mapped memory while a kernel ran that may have waited for it.
-struct LateStore {
-  void Swap() {
-    if (std::byte* data = to.data()) std::swap_ranges(bytes.begin(), bytes.end(), data);
-  }
-
-  Buffer to;
-  std::vector<std::byte> bytes;
-};
-
 class Replayer {
  public:
   Replayer(const ImportGroups& import_groups, const Device& device, const ReplayOptions& options)
-      : import_groups_(import_groups), device_(device), options_(options) {}
+      : import_groups_(import_groups),
+        device_(device),
+        options_(options),
+        waits_(options.timeout) {}
 
   absl::Status Run(const format::Entry& entry) {
+    // The results of an operation follow the wait for its end, and a kernel may be polling for
+    // them.
+    if (!std::holds_alternative<format::Wait>(entry) &&
+        !std::holds_alternative<format::Expect>(entry)) {
+      HALYARD_RETURN_IF_ERROR(CompleteWaits());
+    }
     return std::visit([&](const auto& kind) { return Do(kind); }, entry);
+  }
+
+  absl::Status CompleteWaits() {
+    if (!waits_.is_overdue()) return absl::OkStatus();
+    HALYARD_ASSIGN_OR_RETURN(const uint64_t host_bytes, waits_.Complete(late_results_));
+    report_.host_bytes += host_bytes;
+    const std::vector<FinalBytes> results = std::exchange(late_results_, {});
+    auto result = results.begin();
+    for (format::Expect& expect : std::exchange(late_expects_, {})) {
+      expect.bytes = (result++)->bytes;
+      HALYARD_RETURN_IF_ERROR(Do(expect));
+    }
+    if (options_.verify) report_.compared_bytes -= std::min(host_bytes, report_.compared_bytes);
+    return absl::OkStatus();
   }
 
   // With the semaphores gone, work that can never run is cancelled, and all the rest runs.
@@ -216,24 +217,15 @@ class Replayer {
     if (wait.point.value > known->promised) {
       return absl::DataLossError("the capture is damaged: it waits for what nothing signals");
     }
-    auto late = late_stores_.extract(wait.point.semaphore);
-    // Work that ends without the host's bytes may be meant to read the earlier ones.
-    constexpr absl::Duration kPollingTime = absl::Milliseconds(100);
-    if (!late || !absl::IsDeadlineExceeded(known->semaphore.Wait(wait.point.value, kPollingTime))) {
-      return WaitUnlessStalled(known->semaphore, wait.point.value);
-    }
-    for (LateStore& store : late.mapped()) store.Swap();
-    absl::Status status = WaitUnlessStalled(known->semaphore, wait.point.value);
-    // The capture stores them again for any later work that names them.
-    std::ranges::reverse(late.mapped());
-    for (LateStore& store : late.mapped()) store.Swap();
-    return status;
+    auto late = host_writes_.extract(wait.point.semaphore);
+    return waits_.Begin(known->semaphore.At(wait.point.value),
+                        late ? std::move(late.mapped()) : std::vector<FinalBytes>());
   }
 
   absl::Status Do(const format::Meanwhile& meanwhile) {
     const auto& [buffer, offset_bytes, bytes] = meanwhile.store;
     HALYARD_ASSIGN_OR_RETURN(Buffer to, objects_.BufferOf({buffer, offset_bytes, bytes.size()}));
-    late_stores_[meanwhile.marks].push_back({std::move(to), {bytes.begin(), bytes.end()}});
+    host_writes_[meanwhile.marks].push_back({std::move(to), {bytes.begin(), bytes.end()}});
     return absl::OkStatus();
   }
 
@@ -254,10 +246,17 @@ class Replayer {
   }
 
   absl::Status Do(const format::Expect& expect) {
-    if (!options_.verify) return absl::OkStatus();
+    if (!options_.verify && !waits_.is_overdue()) return absl::OkStatus();
     const size_t size_bytes = expect.bytes.size();
     HALYARD_ASSIGN_OR_RETURN(const Buffer from,
                              objects_.BufferOf({expect.buffer, expect.offset_bytes, size_bytes}));
+    const ReplayedBuffer& known = **objects_.Find<ReplayedBuffer>(expect.buffer);
+    if (waits_.is_overdue()) {
+      late_expects_.push_back({expect.buffer, expect.offset_bytes, {}});
+      late_results_.push_back(
+          {known.is_download ? Buffer() : from, {expect.bytes.begin(), expect.bytes.end()}});
+      return absl::OkStatus();
+    }
     const std::byte* data = from.data();
     if (data == nullptr) {
       // The replay's queue has come to the buffer's `Free` sooner than the run's did.
@@ -271,7 +270,6 @@ class Replayer {
     const std::optional<std::string> difference =
         FindDifference(expect.bytes, {data, size_bytes}, expect.offset_bytes, options_.tolerance);
     if (!difference) return absl::OkStatus();
-    const ReplayedBuffer& known = **objects_.Find<ReplayedBuffer>(expect.buffer);
     const char* hint = from.memory() != Memory::kHost || known.is_download
                            ? ""
                            : ". If the host wrote there while a kernel was free to, the capture "
@@ -418,7 +416,11 @@ class Replayer {
   std::map<format::Id, Queue> queues_;  // Also released ones that may not have finished.
   std::map<QueueAffinity, Queue> side_queues_;
   std::map<const ImportGroup*, std::weak_ptr<std::byte>> group_pages_;
-  std::map<format::Id, std::vector<LateStore>> late_stores_;  // By `Meanwhile::marks`.
+  Waits waits_;
+  std::map<format::Id, std::vector<FinalBytes>> host_writes_;  // By `Meanwhile::marks`.
+  // The comparisons that follow an overdue wait, and the bytes of each.
+  std::vector<format::Expect> late_expects_;
+  std::vector<FinalBytes> late_results_;
   std::vector<std::byte> downloaded_;
   uint64_t download_count_ = 0;
   ReplayReport report_;
@@ -434,8 +436,10 @@ absl::StatusOr<ReplayReport> Replay(CaptureFile& capture, const Device& device,
         capture.cards().size(), absl::StrJoin(capture.cards(), ", "), device.info().driver));
   }
   Replayer replayer(capture.import_groups(), device, options);
-  const absl::Status status =
+  absl::Status status =
       capture.ForEach([&replayer](const format::Entry& entry) { return replayer.Run(entry); });
+  if (status.ok()) status = replayer.CompleteWaits();
+  if (absl::IsDeadlineExceeded(status)) return status;
   absl::StatusOr<ReplayReport> report = replayer.End();
   HALYARD_RETURN_IF_ERROR(status);
   return report;
