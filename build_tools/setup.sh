@@ -15,7 +15,7 @@ build_packages=(
   libhwy-dev liblz4-dev libmd-dev libpcre2-dev librapidcheck-dev libspirv-cross-c-shared-dev
   libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers nlohmann-json3-dev spirv-cross
   spirv-tools zlib1g-dev
-  libamdhip64-dev libdrm-dev libelf-dev libhsa-runtime-dev libmsgpack-cxx-dev
+  libamdhip64-dev libdrm-dev libhsa-runtime-dev libmsgpack-cxx-dev
 )
 
 say() {

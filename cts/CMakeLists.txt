@@ -4,6 +4,8 @@ set(portable_glsl
 list(TRANSFORM portable_glsl REPLACE ".+" "kernels/glsl/\\0.comp")
 halyard_add_kernels(cts_portable_kernels SOURCES kernels/portable.cc GLSL_SOURCES ${portable_glsl})
 halyard_add_kernels(cts_sized_kernels SOURCES kernels/sized.cc GLSL_SOURCES kernels/glsl/number.comp)
+halyard_add_kernels(cts_inference_kernels
+  SOURCES kernels/no_globals.cc GLSL_SOURCES kernels/glsl/mix.comp)
 halyard_add_kernels(cts_host_kernels HOST_SOURCES kernels/host.cc)
 halyard_add_kernels(cts_spirv_kernels GLSL_SOURCES
   kernels/stock/descriptors.comp kernels/stock/pushed.comp kernels/stock/specialized.comp)
@@ -25,24 +27,24 @@ target_link_options(cts_support INTERFACE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/support/heap.map)
 
 set(cases
-  across_test.cc argument_test.cc buffer_test.cc bundle_test.cc call_test.cc cancellation_test.cc
-  command_buffer_test.cc dispatch_test.cc executable_test.cc failure_test.cc file_test.cc
-  global_test.cc heap_test.cc host_object_test.cc import_test.cc indirect_test.cc label_test.cc lifetime_test.cc
-  memory_test.cc multi_test.cc native_test.cc order_test.cc process_test.cc queue_allocation_test.cc
-  refusal_test.cc semaphore_test.cc size_test.cc slot_test.cc spirv_test.cc staging_test.cc
-  thread_test.cc timestamp_test.cc transfer_test.cc uri_test.cc cache_test.cc close_test.cc
-  declaration_test.cc fork_test.cc writes_test.cc main.cc)
-set(case_libraries cts_host_kernels cts_sized_kernels cts_spirv_kernels cts_support rapidcheck)
+  across argument buffer bundle cache call cancellation close command_buffer declaration dispatch
+  download_async executable failure file fork global heap host_object import indirect inference
+  label lifetime memory multi native order process queue_allocation queue_options refusal semaphore
+  size slot spirv staging thread timestamp transfer uri writes)
+list(TRANSFORM cases REPLACE ".+" "cases/\\0_test.cc")
+list(APPEND cases main.cc)
+set(case_libraries
+  cts_host_kernels cts_inference_kernels cts_sized_kernels cts_spirv_kernels cts_support rapidcheck)
 halyard_add_program(halyard-cts SOURCES ${cases} LIBRARIES ${case_libraries})
 
-add_subdirectory(async_copy)
-add_subdirectory(capture)
-add_subdirectory(check)
+add_subdirectory(cases/async_copy)
+add_subdirectory(cases/capture)
+add_subdirectory(cases/check)
+add_subdirectory(cases/plan)
+add_subdirectory(cases/trace)
 add_subdirectory(faults)
 add_subdirectory(model)
 add_subdirectory(mutants)
-add_subdirectory(plan)
-add_subdirectory(trace)
 
 # Parsing the headers is most of what one file costs, so files are compiled in batches.
 set_target_properties(halyard-cts PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
@@ -51,14 +53,14 @@ set_target_properties(halyard-cts PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SI
 halyard_add_library(cts_separate_cases SOURCES ${cases} PRIVATE ${case_libraries})
 set_target_properties(cts_separate_cases PROPERTIES EXCLUDE_FROM_ALL ON)
 
-add_library(halyard-cts-module MODULE unload/module.cc)
+add_library(halyard-cts-module MODULE cases/unload/module.cc)
 target_link_libraries(halyard-cts-module PRIVATE cts_portable_kernels halyard)
 target_link_options(halyard-cts-module PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/unload/module.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cases/unload/module.map)
 set_target_properties(halyard-cts-module PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 halyard_set_options(halyard-cts-module)
-halyard_add_program(halyard-cts-unload SOURCES unload/main.cc LIBRARIES cts_runner ${CMAKE_DL_LIBS})
+halyard_add_program(halyard-cts-unload SOURCES cases/unload/main.cc LIBRARIES cts_runner ${CMAKE_DL_LIBS})
 add_dependencies(halyard-cts-unload halyard-cts-module)
 
 # Optimizing the cases would take longer than running them. The long loops are in cts_support.

@@ -1,4 +1,11 @@
-halyard_add_library(halyard_drivers SOURCES builtin.cc)
+halyard_add_library(halyard_formats
+  SOURCES amd/format.cc cpu/format.cc cuda/format.cc formats.cc vulkan/format.cc vulkan/spirv_sizes.cc
+  PUBLIC halyard_driver_contract)
+set_target_properties(halyard_formats PROPERTIES UNITY_BUILD ON)
+halyard_add_test(halyard_formats_test
+  SOURCES vulkan/spirv_sizes_test.cc LIBRARIES halyard_formats LABELS sanitize)
+
+halyard_add_library(halyard_drivers SOURCES builtin.cc PRIVATE halyard_formats)
 
 function(halyard_add_driver name)
   add_subdirectory(${name})
@@ -8,8 +15,9 @@ function(halyard_add_driver name)
 endfunction()
 
 add_subdirectory(common)
+add_subdirectory(stream)
 if(HALYARD_DRIVER_AMDGPU OR HALYARD_DRIVER_HIP)
-  add_subdirectory(common/amd)
+  add_subdirectory(amd)
 endif()
 
 halyard_add_driver(cpu)
@@ -27,7 +35,8 @@ if(HALYARD_DRIVER_VULKAN)
 endif()
 
 # The library as users link it. The name libhalyard is the C API's.
-halyard_add_archive(halyard PUBLIC halyard_api PRIVATE halyard_core halyard_drivers halyard_plan)
+halyard_add_archive(halyard PUBLIC halyard_api
+  PRIVATE halyard_core halyard_drivers halyard_layers halyard_plan)
 set_target_properties(halyard PROPERTIES OUTPUT_NAME halyard_cxx)
 add_library(halyard::halyard ALIAS halyard)
 

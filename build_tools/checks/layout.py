@@ -24,6 +24,10 @@ CONTRACT = "hal/include/|device_libs/internal/"
 KERNEL = "device_libs/include/"
 PUBLIC = f"{API}|{KERNEL}|bindings/c/include/"
 DRIVER = f"{CONTRACT}|device_libs/|drivers/common/"
+# Each folder of the core may include only itself and those before it.
+CORE = ["base", "device", "memory", "executables", "commands", "scheduling", "queue"]
+LAYERS = ["capture", "check", "trace"]
+LAYER = rf"{CONTRACT}|hal/core/|hal/layers/\w+\.h"
 CUDA = "cuda|cublas"
 HIP = "hip/"
 HSA = "hsa/"
@@ -34,51 +38,61 @@ VENDOR = f"{CUDA}|{HIP}|{HSA}|{VULKAN}"
 LAYOUT = {
     "hal/include/halyard/driver/": CONTRACT,
     "hal/include/": API,
-    "hal/src/": f"{CONTRACT}|hal/src/",
+    # A test may reach any part of the library, and the suite's workload for faults.
+    r"hal/(testing/|plan/testing/|.*_test\.cc)": f"{CONTRACT}|hal/|cts/faults/",
+    **{
+        f"hal/core/{folder}/": f"{CONTRACT}|hal/core/({'|'.join(CORE[: place + 1])})/"
+        for place, folder in enumerate(CORE)
+    },
+    **{f"hal/layers/{layer}/": f"{LAYER}|hal/layers/{layer}/" for layer in LAYERS},
+    "hal/layers/": LAYER,
+    "hal/plan/": f"{API}|hal/plan/",
     "drivers/builtin.cc": rf"{CONTRACT}|drivers/\w+/driver\.h",
+    "drivers/formats.cc": rf"{CONTRACT}|drivers/\w+/format\.h",
     "drivers/common/": DRIVER,
-    "drivers/amdgpu/": f"{DRIVER}|drivers/amdgpu/|{HSA}",
+    "drivers/amd/": f"{DRIVER}|drivers/amd/",
+    "drivers/stream/": f"{DRIVER}|drivers/stream/",
+    "drivers/amdgpu/": f"{DRIVER}|drivers/(amd|amdgpu)/|{HSA}",
     "drivers/cpu/": f"{DRIVER}|drivers/cpu/",
-    "drivers/cuda/": f"{DRIVER}|drivers/cuda/|{CUDA}",
-    "drivers/hip/": f"{DRIVER}|drivers/hip/|{HIP}",
+    "drivers/cuda/": f"{DRIVER}|drivers/(cuda|stream)/|{CUDA}",
+    "drivers/hip/": f"{DRIVER}|drivers/(amd|hip|stream)/|{HIP}",
     "drivers/vulkan/": f"{DRIVER}|drivers/vulkan/|{VULKAN}",
     "device_libs/": "device_libs/",
-    "cts/sim/": f"{PUBLIC}|cts/sim/|tools/common/|{VENDOR}",
-    "cts/": f"{PUBLIC}|cts/(?!sim/)",
+    "tools/sim/": f"{PUBLIC}|tools/sim/|tools/common/|{VENDOR}",
+    "cts/fuzz/": ".",  # It calls each parser where that is.
+    "cts/": f"{PUBLIC}|cts/",
     "samples/cublas/": f"{PUBLIC}|{CUDA}",
     "samples/hello/": PUBLIC,
     "samples/llm/": f"{PUBLIC}|samples/llm/",
     "samples/plugin_driver/": f"{CONTRACT}|{KERNEL}|samples/plugin_driver/",
-    "tools/": f"{PUBLIC}|tools/",
+    "tools/": f"{PUBLIC}|tools/(?!sim/)",
     "bindings/c/include/": "bindings/c/include/",
     "bindings/": f"{PUBLIC}|bindings/",
     "build_tools/": f"{PUBLIC}|{VULKAN}",
-    "fuzz/": ".",  # It calls each parser where that is.
 }
 
 # What some files may include besides. Every row that matches counts.
 EXCEPTIONS = {
     # Tests beside the code use the suite's fixtures, the simulators and the vendors' own calls.
-    r"(bindings|device_libs|drivers)/.*(_test\.cc|(guest|testing|tests)/)": f"{API}|cts/|{VENDOR}",
-    # The error messages of the C API are worded as the core's.
-    "bindings/c/src/": "hal/include/halyard/driver/errors.h",
+    r"(bindings|device_libs|drivers)/.*(_test\.cc|(guest|testing|tests)/)": (
+        f"{API}|cts/|tools/sim/|{VENDOR}"
+    ),
     # These cases check the instructions of a target that only the interpreter has.
-    "cts/async_copy/gfx950_test.cc": "cts/sim/amdgpu/",
-    "cts/capture/": "tools/halyard/replay/",
+    "cts/cases/async_copy/gfx950_test.cc": "tools/sim/amdgpu/",
+    "cts/cases/capture/": "tools/halyard/replay/",
     # The calls that are made to fail are those of each driver's own list.
-    "cts/faults/vendors/": f"{VENDOR}|cts/sim/|drivers/",
-    "hal/src/device/fault_test.cc": "cts/faults/",
+    "cts/faults/vendors/": f"{VENDOR}|tools/sim/|drivers/",
     # It hands out the entry points of host kernels.
     "hal/include/halyard/driver/host_library.h": f"{KERNEL}halyard/kernel/host_abi.h",
-    "cts/sim/amdgpu/isa/testing/": "hal/include/halyard/driver/elf_tables.h",
+    "tools/sim/amdgpu/isa/testing/": "hal/include/halyard/driver/elf_tables.h",
     # Generated graphs, and their independent judge.
-    "cts/plan/|tools/bench/rows/": "hal/src/plan/testing/",
+    "cts/cases/plan/|tools/bench/rows/": "hal/plan/testing/",
     # The baselines call the vendors themselves, with the code of the same bundle.
     "tools/bench/baselines/": (
-        f"{VENDOR}|drivers/common/shared_library.h|drivers/hip/abi.h|hal/src/executables/bundle.h"
+        f"{VENDOR}|drivers/common/shared_library.h|drivers/hip/abi.h|hal/core/executables/bundle.h"
     ),
     "tools/bench/(kernels|rows)/": "samples/llm/kernels/",
-    "tools/halyard/replay/": "hal/src/capture/format.h",
+    "tools/halyard/replay/": "hal/layers/capture/format.h",
 }
 
 

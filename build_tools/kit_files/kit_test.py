@@ -123,14 +123,6 @@ class KitTest(unittest.TestCase):
         report = self.run_kit(0, "--device", "cpu", "--steps", "bench")
         self.assertRegex(report, r"(libhalyard\.so\.\d+) => <tmp>/lib/\1 ")
 
-    @unittest.skipUnless(AMD_SIMULATOR, "only the AMD drivers need libelf")
-    def test_libelf_comes_from_the_kit_only_if_the_systems_will_not_do(self):
-        old = self.home / "old"
-        old.mkdir()
-        shutil.copy(self.kit / "lib/libz.so.1", old / "libelf.so.1")
-        self.assertFalse(self.loaded_libraries()["libelf.so.1"])
-        self.assertTrue(self.loaded_libraries(LD_LIBRARY_PATH=str(old))["libelf.so.1"])
-
     def test_programs_that_start_themselves_again_pass_on_the_cpu(self):
         self.replace_program("halyard-bench", 'exec "$0.real" "$@" --seconds 0 --rows open')
         steps = [

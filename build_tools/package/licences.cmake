@@ -5,8 +5,10 @@ include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 # Appends to the list a file of each package that the library links or takes code from.
 function(halyard_list_parts_of_library list)
   halyard_sort_dependencies(halyard abseil files system)
-  list(APPEND files
-    ${absl_CONFIG} ${Boost_CONFIG} ${nlohmann_json_CONFIG} ${HALYARD_MSGPACK_INCLUDE_DIR}/msgpack.hpp)
+  list(APPEND files ${absl_CONFIG} ${Boost_CONFIG} ${nlohmann_json_CONFIG})
+  if(TARGET halyard_msgpack)
+    list(APPEND files ${HALYARD_MSGPACK_INCLUDE_DIR}/msgpack.hpp)
+  endif()
   if(TARGET halyard_amdgpu)
     list(APPEND files ${HALYARD_HSA_INCLUDE_DIR}/hsa/hsa.h)
   endif()

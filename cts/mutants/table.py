@@ -136,7 +136,7 @@ MUTANTS = [
     Mutant(
         name="stream-ignores-cross-queue-waits",
         run="cts_cuda",
-        file="drivers/common/marks.h",
+        file="drivers/stream/marks.h",
         right="ticket <= completed_",
         wrong="true",
         case="OrderTest.ChainSubmittedBackwardsRunsForwards",
@@ -144,7 +144,7 @@ MUTANTS = [
     Mutant(
         name="stream-reports-tickets-early",
         run="cts_cuda",
-        file="drivers/common/marks.h",
+        file="drivers/stream/marks.h",
         right="At(mark).ticket",
         wrong="At(mark).ticket + 1",
         within="std::max(completed(), At(mark).ticket)",
@@ -153,7 +153,7 @@ MUTANTS = [
     Mutant(
         name="stream-graph-drops-barriers",
         run="cts_cuda",
-        file="drivers/common/graph.h",
+        file="drivers/stream/graph.h",
         right="command.barrier || !Vendor::kBranchesGraphs",
         wrong="!Vendor::kBranchesGraphs",
         case="CommandBufferTest.EachKindOfCommandSeesEachKindBeforeIt",
@@ -161,7 +161,7 @@ MUTANTS = [
     Mutant(
         name="stream-graph-keeps-a-stale-length",
         run="cts_cuda",
-        file="drivers/common/graph.h",
+        file="drivers/stream/graph.h",
         right="reference::Resolve(ref, table_.data()) != reference::Resolve(ref, table.data())",
         wrong="reference::Resolve(ref, table_.data()).address"
         " != reference::Resolve(ref, table.data()).address",
@@ -170,7 +170,7 @@ MUTANTS = [
     Mutant(
         name="stream-copy-ignores-the-offset-of-a-slot",
         run="cts_cuda",
-        file="drivers/common/launch_builder.h",
+        file="drivers/stream/launch_builder.h",
         right="reference::Resolve(copy->to.ref, table).address",
         wrong="reference::Resolve(copy->to.ref, table).address"
         " - (copy->to.ref.kind() == reference::Kind::kSlot ? copy->to.ref.offset : 0)",
@@ -179,7 +179,7 @@ MUTANTS = [
     Mutant(
         name="stream-fills-half-of-a-wide-pattern",
         run="cts_cuda",
-        file="drivers/common/queue.h",
+        file="drivers/stream/queue.h",
         right="word == fill->pattern >> 32",
         wrong="true",
         case="TransferTest.FillChangesOnlyItsBytesAtEveryOffsetLengthAndWidth",
@@ -219,7 +219,7 @@ MUTANTS = [
     Mutant(
         name="hip-replays-a-graph-of-another-table",
         run="cts_hip",
-        file="drivers/common/graph.h",
+        file="drivers/stream/graph.h",
         right="std::ranges::equal(table, table_)",
         wrong="true",
         case="SlotTest.TablesThatComeAgainReachTheKernelsWhetherTheLastRunHasEndedOrNot",
@@ -309,7 +309,7 @@ MUTANTS = [
     Mutant(
         name="core-global-lets-its-executable-go",
         run="cts_cuda",
-        file="hal/src/executables/executable.cc",
+        file="hal/core/executables/executable.cc",
         right="shared_from_this()",
         wrong="std::shared_ptr<ExecutableState>(this, [](ExecutableState*) {})",
         within="Access::View({shared_from_this()",
@@ -318,7 +318,7 @@ MUTANTS = [
     Mutant(
         name="core-reuses-a-staging-chunk-early",
         run="cts_cuda",
-        file="hal/src/memory/staging.cc",
+        file="hal/core/memory/staging.cc",
         right="chunk.use_count() != 1",
         wrong="false",
         case="StagingTest.ManyUploadsWithoutAWaitAllArriveThroughBoundedPinnedMemory",
@@ -326,7 +326,7 @@ MUTANTS = [
     Mutant(
         name="core-reuses-a-staged-piece-early",
         run="cts_cuda",
-        file="hal/src/queue/pipeline.cc",
+        file="hal/core/queue/pipeline.cc",
         right="i >= kDepth",
         wrong="false",
         case="StagingTest.LargeUploadAndDownloadStreamThroughBoundedPinnedMemory",

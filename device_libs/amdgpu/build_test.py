@@ -16,7 +16,7 @@ ROOT = HERE.parents[1]
 CMAKE = os.environ["HALYARD_CMAKE"]
 LLVM = Path(os.environ["HALYARD_LLVM_PROGRAMS"]).parent
 COMPILERS = re.compile(r"clang|lld|llvm|hip|python")
-EMBEDDED = "drivers/common/amd/embedded.cc"
+EMBEDDED = "drivers/amd/embedded.cc"
 OPTION = "-DHALYARD_AMDGPU_DEVICE_BINARY_"
 
 

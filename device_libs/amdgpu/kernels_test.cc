@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "cts/sim/amdgpu/isa/testing/machine.h"
+#include "tools/sim/amdgpu/isa/testing/machine.h"
 
 namespace halyard::amd::builtin {
 namespace {

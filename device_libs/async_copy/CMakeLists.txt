@@ -1,4 +1,4 @@
-# The tests of <halyard/async_copy.h> that need no device. Those that do are in cts/async_copy.
+# The tests of <halyard/async_copy.h> that need no device. Those that do are in cts/cases/async_copy.
 
 halyard_add_test(async_copy_layout_test SOURCES layout_test.cc LIBRARIES halyard_kernel_headers
   LABELS sanitize)

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "drivers/common/amd/targets.h"
+#include "drivers/amd/targets.h"
 #include "drivers/common/identity.h"
 #include "halyard/status_macros.h"
 

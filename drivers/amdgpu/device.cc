@@ -12,15 +12,12 @@
 #include "drivers/amdgpu/commands.h"
 #include "drivers/amdgpu/context.h"
 #include "drivers/amdgpu/queue.h"
+#include "drivers/amdgpu/queue_pool.h"
 #include "halyard/driver/process.h"
-#include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {
 namespace {
-
-// From 6.1 on, ROCr keeps a list of each GPU's queues without a lock.
-constinit driver::Mutex opening_mutex;
 
 class Device final : public driver::Device {
  public:

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "drivers/amd/code_object.h"
 #include "drivers/amdgpu/agent.h"
 #include "drivers/amdgpu/device.h"
 #include "drivers/amdgpu/library.h"
-#include "drivers/common/amd/code_object.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {

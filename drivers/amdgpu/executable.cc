@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "device_libs/amdgpu/kernels.h"
-#include "drivers/common/amd/builtins.h"
+#include "drivers/amd/builtins.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "drivers/amd/code_object.h"
 #include "drivers/amdgpu/library.h"
 #include "drivers/amdgpu/owned.h"
-#include "drivers/common/amd/code_object.h"
 #include "halyard/driver/executable.h"
 
 namespace halyard::amdgpu {

@@ -6,7 +6,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "drivers/common/amd/halted_gpus.h"
+#include "drivers/amd/halted_gpus.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::amdgpu {

@@ -33,7 +33,9 @@ class Feeder {
   Feeder(const Context& context, size_t index, const Tickets& tickets, uint64_t refusal);
   ~Feeder();
 
+  // Takes an HSA queue. It may be called again after an error.
   absl::Status Create();
+  hsa_queue_t* queue() const { return ring_.queue(); }
 
   // As `driver::Queue::Submit`, with `waits` in place of the submission's own.
   absl::Status Submit(const driver::Submission& submission, const Dependencies& waits);

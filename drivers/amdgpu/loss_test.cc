@@ -134,12 +134,13 @@ TEST(LossTest, MemoryFaultLosesEveryDeviceOnItsCardForGoodAndSparesTheOther) {
       const Device device = Must(OpenDevice("amdgpu://0"));
       const Device neighbour = Must(OpenDevice("amdgpu://0"));
       const Buffer word = Must(neighbour.Allocate(4));
+      const Queue late = Must(neighbour.CreateQueue());
       const Queue queue = Must(device.CreateQueue());
       Must(queue.Dispatch(LoadKernel(device, "count"), {}, {uint64_t{0x7000}}));
       ExpectError(queue.Finish(kPatience), kDataLoss, cause);
       ExpectError(OpenDevice("amdgpu://0"), kDataLoss, cause);  // It waits for the handler's end.
       ExpectError(neighbour.LoadExecutable(StockFile("v5")), kDataLoss, cause);
-      const Queue late = Must(neighbour.CreateQueue());
+      ExpectError(neighbour.CreateQueue(), kDataLoss, cause);
       late.Fill(word, 1).IgnoreError();  // It reports the loss now or leaves it to the wait.
       ExpectError(late.Finish(kPatience), kDataLoss, cause);
     }

@@ -52,7 +52,7 @@ class PacketRing {
   void Flush();
 
   bool has_staged() const { return !staged_.empty(); }
-  const hsa_queue_t* queue() const { return queue_; }
+  hsa_queue_t* queue() const { return queue_; }
 
  private:
   Packet* Slot(uint64_t id) const {

@@ -12,6 +12,7 @@
 #include "device_libs/amdgpu/kernels.h"
 #include "drivers/amdgpu/buffer.h"
 #include "drivers/amdgpu/feeder.h"
+#include "drivers/amdgpu/queue_pool.h"
 #include "drivers/amdgpu/tickets.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
@@ -31,6 +32,15 @@ class Queues::Queue final : public driver::Queue {
   }
 
   Feeder& feeder() { return feeder_; }
+
+  // The group's lock keeps `Lose` from stopping a queue that is half made.
+  absl::Status Start(QueuePriority priority) override {
+    driver::MutexLock opening_lock(opening_mutex);
+    driver::MutexLock lock(group_.mutex_);
+    if (group_.IsTroubled()) return group_.Lose();
+    if (feeder_.queue() == nullptr) HALYARD_RETURN_IF_ERROR(Create());
+    return SetQueuePriority(group_.context_.hsa, feeder_.queue(), priority);
+  }
 
   absl::Status Submit(const driver::Submission& submission) override {
     Feeder::Dependencies waits;
@@ -110,11 +120,9 @@ absl::Status Queues::Create() {
                               {&agent.handle, 1}));
   new (refusal_.get()) amd::builtin::Refusal{};
   for (size_t index = 0; index < kQueueCount; ++index) {
-    auto queue = std::make_unique<Queue>(*this, index);
-    HALYARD_RETURN_IF_ERROR(queue->Create());
-    queues_.push_back(std::move(queue));
+    queues_.push_back(std::make_unique<Queue>(*this, index));
   }
-  return absl::OkStatus();
+  return queues_.front()->Create();
 }
 
 std::vector<driver::Queue*> Queues::all() const {

@@ -22,6 +22,8 @@ class Queues {
   explicit Queues(const Context& context);
   ~Queues();
 
+  // Makes the first HSA queue, which shows whether a tool intercepts them. The others come with
+  // `driver::Queue::Start`.
   absl::Status Create();
 
   std::vector<driver::Queue*> all() const;

@@ -19,6 +19,7 @@ struct PooledQueue {
   hsa_queue_t* queue = nullptr;
   Faults* user = nullptr;  // Null while it is idle.
   bool has_failed = false;
+  QueuePriority priority = QueuePriority::kNormal;
   PooledQueue* next = nullptr;
 };
 
@@ -77,6 +78,22 @@ absl::StatusOr<hsa_queue_t*> TakeQueue(const Library& hsa, hsa_agent_t agent, Fa
   entry->next = queue_pool.first;
   queue_pool.first = entry.release();
   return queue_pool.first->queue;
+}
+
+absl::Status SetQueuePriority(const Library& hsa, hsa_queue_t* queue, QueuePriority priority) {
+  constexpr hsa_amd_queue_priority_t kPriorities[] = {
+      HSA_AMD_QUEUE_PRIORITY_LOW, HSA_AMD_QUEUE_PRIORITY_NORMAL, HSA_AMD_QUEUE_PRIORITY_HIGH};
+  PooledQueue* entry = nullptr;
+  {
+    driver::MutexLock lock(queue_pool.mutex);
+    entry = queue_pool.Find(Is(queue));
+  }
+  if (entry->priority == priority) return absl::OkStatus();
+  HALYARD_RETURN_IF_ERROR(
+      hsa.Check(hsa.amd_queue_set_priority(queue, kPriorities[static_cast<size_t>(priority)]),
+                "hsa_amd_queue_set_priority"));
+  entry->priority = priority;
+  return absl::OkStatus();
 }
 
 void GiveBackQueue(hsa_queue_t* queue) {

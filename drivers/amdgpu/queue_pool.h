@@ -9,11 +9,20 @@
 #include "absl/status/statusor.h"
 #include "drivers/amdgpu/faults.h"
 #include "drivers/amdgpu/library.h"
+#include "halyard/device_info.h"
+#include "halyard/driver/thread.h"
 
 namespace halyard::amdgpu {
 
+// Held while a device opens or a queue is made, since from 6.1 on, ROCr keeps a list of each GPU's
+// queues without a lock.
+constinit inline driver::Mutex opening_mutex;
+
 // Gives an idle queue, whose errors go to `faults` until it is given back or stopped.
 absl::StatusOr<hsa_queue_t*> TakeQueue(const Library& hsa, hsa_agent_t agent, Faults& faults);
+
+// The queue has been taken, and is idle. An error leaves the priority as it was.
+absl::Status SetQueuePriority(const Library& hsa, hsa_queue_t* queue, QueuePriority priority);
 
 // The queue must have finished all its packets.
 void GiveBackQueue(hsa_queue_t* queue);

@@ -36,6 +36,7 @@
   REQUIRED(executable_get_symbol_by_name)         \
   REQUIRED(executable_symbol_get_info)            \
   REQUIRED(queue_create)                          \
+  REQUIRED(amd_queue_set_priority)                \
   REQUIRED(queue_inactivate)                      \
   REQUIRED(queue_destroy)                         \
   REQUIRED(queue_load_read_index_scacquire)       \

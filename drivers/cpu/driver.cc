@@ -15,6 +15,7 @@
 #include "drivers/cpu/buffer.h"
 #include "drivers/cpu/device_limits.h"
 #include "drivers/cpu/executable.h"
+#include "drivers/cpu/format.h"
 #include "drivers/cpu/host_object.h"
 #include "drivers/cpu/machine.h"
 #include "drivers/cpu/queue.h"
@@ -142,7 +143,7 @@ class Driver final : public driver::Driver {
 }  // namespace
 
 driver::DriverEntry Entry() {
-  static constexpr driver::Format kFormats[] = {driver::Format::kHostObject};
+  static constexpr const driver::Format* kFormats[] = {&kHostObject};
   static constexpr const char* kKeys[] = {"threads"};
   return {
       .name = "cpu",

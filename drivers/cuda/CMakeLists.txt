@@ -12,7 +12,8 @@ halyard_add_library(halyard_cuda
     host_import.cc
     scope.cc
   PUBLIC halyard_driver_contract
-  PRIVATE halyard_cuda_headers halyard_driver_common PkgConfig::halyard_lz4 PkgConfig::halyard_zstd)
+  PRIVATE halyard_cuda_headers halyard_driver_common halyard_formats PkgConfig::halyard_lz4
+          PkgConfig::halyard_zstd)
 set(builtins ${PROJECT_SOURCE_DIR}/device_libs/cuda/builtins.ptx)
 halyard_embed_text(halyard_cuda ${builtins})
 # One translation unit builds in a fraction of the time, and lets the submission path be inlined.

@@ -1,5 +1,5 @@
 // The CUDA driver API as the stream driver sees it: every function that Halyard calls, and CUDA's
-// names for the types and constants that drivers/common/context.h and driver.h use.
+// names for the types and constants that drivers/stream/context.h and driver.h use.
 
 #ifndef HALYARD_DRIVERS_CUDA_API_H_
 #define HALYARD_DRIVERS_CUDA_API_H_
@@ -11,8 +11,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "drivers/common/library.h"
-#include "drivers/common/vendor.h"
+#include "drivers/stream/library.h"
+#include "drivers/stream/vendor.h"
 
 // Each entry has the feature that needs it, the name and the ABI version to ask cuGetProcAddress
 // for, what it needs of its thread, and the member that gets the result. The two queries take their
@@ -51,6 +51,7 @@
   X(kDriver, cuLaunchKernel, 4000, kContext, launch_kernel)                                   \
   X(kDriver, cuLaunchHostFunc, 10000, kContext, launch_host_func)                             \
   X(kDriver, cuStreamCreate, 2000, kBoth, stream_create)                                      \
+  X(kDriver, cuStreamCreateWithPriority, 5050, kBoth, stream_create_with_priority)            \
   X(kDriver, cuStreamDestroy, 4000, kBoth, stream_destroy)                                    \
   X(kDriver, cuStreamQuery, 2000, kRelaxed, stream_query)                                     \
   X(kDriver, cuStreamSynchronize, 2000, kBoth, stream_synchronize)                            \

@@ -68,9 +68,13 @@ absl::StatusOr<bool> Context::Holds(uint64_t address) const {
 }
 
 absl::StatusOr<Context::Owned<CUstream>> Context::CreateStream(
-    stream::StreamPurpose /*purpose*/) const {
-  HALYARD_ASSIGN_OR_RETURN(Owned<Stream> stream,
-                           Make<Stream>(api_.stream_create, CU_STREAM_NON_BLOCKING));
+    stream::StreamPurpose purpose) const {
+  constexpr int kHighestPriority = -100;  // CUDA clamps it to the device's range.
+  HALYARD_ASSIGN_OR_RETURN(
+      Owned<Stream> stream,
+      purpose == stream::StreamPurpose::kUrgentWork
+          ? Make<Stream>(api_.stream_create_with_priority, CU_STREAM_NON_BLOCKING, kHighestPriority)
+          : Make<Stream>(api_.stream_create, CU_STREAM_NON_BLOCKING));
   driver::MutexLock lock(mutex_);
   streams_.push_back(stream.get());
   return stream;

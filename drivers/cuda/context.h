@@ -1,4 +1,4 @@
-// A device's primary context, as the stream driver's `Vendor`: see drivers/common/vendor.h.
+// A device's primary context, as the stream driver's `Vendor`: see drivers/stream/vendor.h.
 
 #ifndef HALYARD_DRIVERS_CUDA_CONTEXT_H_
 #define HALYARD_DRIVERS_CUDA_CONTEXT_H_
@@ -15,11 +15,11 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "drivers/common/context.h"
 #include "drivers/common/exit_gate.h"
-#include "drivers/common/vendor.h"
 #include "drivers/cuda/api.h"
 #include "drivers/cuda/scope.h"
+#include "drivers/stream/context.h"
+#include "drivers/stream/vendor.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
 #include "halyard/driver/executable.h"
@@ -37,7 +37,7 @@ class Context : public stream::ContextBase<Context, Api> {
   // A stream takes about 1,024.
   static constexpr uint64_t kRoomyBacklog = 768;
   // The builtin kernels have to be compiled, which takes long and which a machine may not allow.
-  static constexpr bool kOpensLazily = true;
+  static constexpr bool kLoadsBuiltinsLazily = true;
   static constexpr bool kQueriesStreams = true;
   static constexpr bool kCaptureCoversEvents = false;
   static constexpr bool kCopiesPeerMemory = true;
@@ -101,7 +101,7 @@ class Context : public stream::ContextBase<Context, Api> {
   absl::Status Retain();
   void DrainAtExit() const;
   absl::StatusOr<stream::LoadedModule<Context>> LoadFatbin(std::span<const std::byte> file) const;
-  absl::StatusOr<stream::LoadedModule<Context>> LoadImage(driver::Format format,
+  absl::StatusOr<stream::LoadedModule<Context>> LoadImage(const driver::Format* format,
                                                           const std::string& image) const;
   absl::StatusOr<Owned<Module>> LoadModule(const char* image) const;
 

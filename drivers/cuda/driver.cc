@@ -1,17 +1,16 @@
 #include "drivers/cuda/driver.h"
 
-#include "drivers/common/driver.h"
 #include "drivers/common/identity.h"
 #include "drivers/cuda/context.h"
 #include "drivers/cuda/formats/reflect.h"
 #include "drivers/cuda/formats/targets.h"
+#include "drivers/stream/driver.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::cuda {
 namespace {
 
-constexpr driver::Format kFormats[] = {driver::Format::kPtx, driver::Format::kCubin,
-                                       driver::Format::kFatbin};
+constexpr const driver::Format* kFormats[] = {&kPtx, &kCubin, &kFatbin};
 
 }  // namespace
 

@@ -78,11 +78,15 @@ TEST(DriverTest, NewThreadWorksAndKeepsItsOwnState) {
   });
 }
 
-TEST(DriverTest, OpenThatFailsAtAnyStepLeavesNothing) {
+TEST(DriverTest, FailureAtAnyStepToAFirstQueueLeavesNothing) {
+  const auto open_queue = []() -> absl::Status {
+    const absl::StatusOr<Device> device = OpenDevice("cuda");
+    return device.ok() ? device->CreateQueue().status() : device.status();
+  };
   for (const char* call : {"cuDevicePrimaryCtxRetain", "cuStreamCreate"}) {
     ExpectSoon([] { return Simulator().live_contexts(0) == 0; });
     Simulator().fail_call(call, 1, CUDA_ERROR_OUT_OF_MEMORY);
-    ExpectError(OpenDevice("cuda"), kResourceExhausted, {call, "CUDA_ERROR_OUT_OF_MEMORY"});
+    ExpectError(open_queue(), kResourceExhausted, {call, "CUDA_ERROR_OUT_OF_MEMORY"});
     EXPECT_EQ(Simulator().live_contexts(0), 0);
     EXPECT_EQ(Simulator().live_objects(), 0);
   }

@@ -30,7 +30,7 @@ absl::Status Explain(const absl::Status& status, const Parts&... parts) {
 }  // namespace
 
 absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Variant& variant) const {
-  if (variant.format == driver::Format::kFatbin) return LoadFatbin(variant.images.front());
+  if (variant.format == &kFatbin) return LoadFatbin(variant.images.front());
   // The copy is aligned, as an ELF file must be, and ends in the NUL that PTX needs.
   return LoadImage(variant.format, std::string(driver::AsText(variant.images.front())));
 }
@@ -56,7 +56,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
                    absl::StrJoin(targets_, ", "), "; it has ", absl::StrJoin(entries, ", ", name)));
 }
 
-absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(driver::Format format,
+absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(const driver::Format* format,
                                                                  const std::string& image) const {
   // CUDA takes no length, so this check is all that keeps it within a damaged image.
   HALYARD_ASSIGN_OR_RETURN(ExecutableInfo info,
@@ -67,7 +67,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(driver::Format 
   }
   if (!absl::IsInvalidArgument(module.status())) return module.status();
   const std::string version =
-      format == driver::Format::kPtx ? "the PTX is of version " + PtxVersion(image) + ", and " : "";
+      format == &kPtx ? "the PTX is of version " + PtxVersion(image) + ", and " : "";
   return Explain(module.status(), " (", version, "the driver is for CUDA ", api_.VersionText(),
                  ")");
 }

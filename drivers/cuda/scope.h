@@ -6,8 +6,8 @@
 #include <cuda.h>
 
 #include "drivers/common/exit_gate.h"
-#include "drivers/common/library.h"
 #include "drivers/cuda/api.h"
+#include "drivers/stream/library.h"
 
 namespace halyard::cuda {
 

@@ -106,7 +106,9 @@ TEST(SleepersTest, TakeNoMoreStreamsThanCudaHasChannels) {
   std::vector<Queue> queues;
   const Pause pause;
   for (const Semaphore& semaphore : done) {
-    const Queue& queue = queues.emplace_back(Must(device.CreateQueue()));
+    // With both roles, every hardware queue is in use.
+    const QueueRole role = queues.size() < 6 ? QueueRole::kCompute : QueueRole::kTransfer;
+    const Queue& queue = queues.emplace_back(Must(device.CreateQueue({.role = role})));
     Must(queue.Dispatch(nothing, {}, {}, {.signal = {semaphore.At(1)}}));
   }
   // Latest first, so that no alarm serves the next sleeper on its stream.

@@ -12,9 +12,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "drivers/common/library.h"
 #include "drivers/common/shared_library.h"
-#include "drivers/common/vendor.h"
+#include "drivers/stream/library.h"
+#include "drivers/stream/vendor.h"
 
 namespace halyard::hip {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "drivers/common/amd/rocr_users.h"
+#include "drivers/amd/rocr_users.h"
 #include "drivers/common/shared_library.h"
 #include "halyard/status_macros.h"
 
@@ -51,8 +51,9 @@ absl::StatusCode CodeOf(hipError_t result) {
 constinit thread_local const char* Api::refusal = nullptr;
 
 absl::Status Api::Error(Result result, const char* call) const {
-  if (refusal != nullptr)
+  if (refusal != nullptr) {
     return absl::DataLossError(absl::StrCat(call, " was not made: ", refusal));
+  }
   const char* name = get_error_name(result);
   absl::StatusCode code = CodeOf(result);
   // Some faults have names that a bad call gets too, but then even a call that is right does.

@@ -1,5 +1,5 @@
 // HIP's runtime as the stream driver sees it: every function that Halyard calls, and HIP's names
-// for the types and constants that drivers/common/context.h and driver.h use. All of this has one
+// for the types and constants that drivers/stream/context.h and driver.h use. All of this has one
 // ABI in HIP 5, 6 and 7; abi.h has what does not.
 
 #ifndef HALYARD_DRIVERS_HIP_API_H_
@@ -11,9 +11,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "drivers/common/library.h"
-#include "drivers/common/vendor.h"
 #include "drivers/hip/abi.h"
+#include "drivers/stream/library.h"
+#include "drivers/stream/vendor.h"
 
 // Each entry has the feature that needs it, the exported name, and the member that gets it.
 #define HALYARD_HIP_SYMBOLS(X)                                          \

@@ -1,8 +1,8 @@
 #include <cstdint>
 
 #include "cts/support/heap.h"
-#include "drivers/common/testing/replay.h"
 #include "drivers/hip/testing/fixture.h"
+#include "drivers/stream/testing/replay.h"
 
 namespace halyard::cts {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "drivers/common/amd/halted_gpus.h"
+#include "drivers/amd/halted_gpus.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::hip {
@@ -62,9 +62,10 @@ absl::StatusOr<bool> Context::Holds(uint64_t address) const {
 // the work of others.
 absl::StatusOr<Context::Owned<hipStream_t>> Context::CreateStream(
     stream::StreamPurpose purpose) const {
-  constexpr int kNormalPriority = 0;
+  constexpr int kHighPriority = -1;
   constexpr int kLowPriority = 1;
-  const int priority = purpose == stream::StreamPurpose::kAlarm ? kLowPriority : kNormalPriority;
+  int priority = purpose == stream::StreamPurpose::kUrgentWork ? kHighPriority : 0;
+  if (purpose == stream::StreamPurpose::kAlarm) priority = kLowPriority;
   return Make<Stream>(api_.stream_create, hipStreamNonBlocking, priority);
 }
 

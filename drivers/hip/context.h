@@ -1,4 +1,4 @@
-// One of HIP's devices, as the stream driver's `Vendor`: see drivers/common/vendor.h.
+// One of HIP's devices, as the stream driver's `Vendor`: see drivers/stream/vendor.h.
 
 #ifndef HALYARD_DRIVERS_HIP_CONTEXT_H_
 #define HALYARD_DRIVERS_HIP_CONTEXT_H_
@@ -14,10 +14,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "drivers/common/context.h"
 #include "drivers/common/exit_gate.h"
-#include "drivers/common/vendor.h"
 #include "drivers/hip/api.h"
+#include "drivers/stream/context.h"
+#include "drivers/stream/vendor.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
 #include "halyard/driver/executable.h"
@@ -32,7 +32,7 @@ class Context : public stream::ContextBase<Context, Api> {
   // A hardware queue has 4,096 packets or more, and other streams may share it.
   static constexpr uint64_t kRoomyBacklog = 2048;
   // A GPU for which there are no builtin kernels must not open.
-  static constexpr bool kOpensLazily = false;
+  static constexpr bool kLoadsBuiltinsLazily = false;
   static constexpr bool kQueriesStreams = false;
   // HIP takes a query of any event of the stream, or a wait for one, for a part of the capture.
   static constexpr bool kCaptureCoversEvents = true;

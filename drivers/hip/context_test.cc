@@ -75,10 +75,13 @@ TEST(CardTest, ThreadKeepsItsCurrentDeviceAndItsCaptureMode) {
   });
 }
 
-TEST(CardTest, OpenThatFailsAtItsLastStepLeavesNothing) {
+TEST(CardTest, StreamsAreMadeWhenNeededAndOneThatFailsLeavesNothing) {
   kVendor.exhaust("hipStreamCreateWithPriority", 4);
   CallCounts calls = CountCalls([] {
-    ExpectError(OpenDevice("hip"), kResourceExhausted,
+    const Device device = Must(OpenDevice("hip"));
+    const Queue queues[] = {Must(device.CreateQueue()), Must(device.CreateQueue()),
+                            Must(device.CreateQueue())};
+    ExpectError(device.CreateQueue({.role = QueueRole::kTransfer}), kResourceExhausted,
                 {"hipStreamCreateWithPriority", "hipErrorOutOfMemory"});
   });
   EXPECT_EQ(calls["hipModuleLoadData"], 1);

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "drivers/common/amd/code_object.h"
-#include "drivers/common/amd/targets.h"
-#include "drivers/common/driver.h"
+#include "drivers/amd/code_object.h"
+#include "drivers/amd/targets.h"
 #include "drivers/common/identity.h"
 #include "drivers/hip/context.h"
+#include "drivers/stream/driver.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::hip {

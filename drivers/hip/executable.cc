@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "drivers/common/amd/builtins.h"
-#include "drivers/common/amd/code_object.h"
+#include "drivers/amd/builtins.h"
+#include "drivers/amd/code_object.h"
 #include "drivers/hip/context.h"
 #include "halyard/status_macros.h"
 

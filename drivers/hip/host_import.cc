@@ -20,8 +20,8 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
-#include "drivers/common/buffer.h"
 #include "drivers/hip/context.h"
+#include "drivers/stream/buffer.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 

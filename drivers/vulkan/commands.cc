@@ -18,19 +18,10 @@ std::vector<uint32_t> RecordedSlots(const driver::CommandList& list) {
   };
   for (const auto& descriptor : list.descriptors) add(descriptor.ref);
   for (const driver::Command& command : list.commands) {
-    if (const auto* fill = std::get_if<driver::FillCommand>(&command.action)) {
-      add(fill->to.ref);
-    } else if (const auto* copy = std::get_if<driver::CopyCommand>(&command.action)) {
-      add(copy->to.ref);
-      add(copy->from.ref);
-    } else if (const auto* timestamp = std::get_if<driver::TimestampCommand>(&command.action)) {
-      add(timestamp->to.ref);
-    } else {
-      const auto& dispatch = std::get<driver::DispatchCommand>(command.action);
-      if (const auto* indirect = std::get_if<1>(&dispatch.workgroups)) add(indirect->ref);
-      if (Kernel::From(dispatch.kernel).by_address()) continue;
-      for (const driver::Patch& patch : dispatch.patches.Of(list.patches)) add(patch.ref);
-    }
+    driver::ForEachOperand(command, [&](const auto& operand) { add(operand.ref); });
+    const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action);
+    if (dispatch == nullptr || Kernel::From(dispatch->kernel).by_address()) continue;
+    for (const driver::Patch& patch : dispatch->patches.Of(list.patches)) add(patch.ref);
   }
   std::ranges::sort(slots);
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());

@@ -10,7 +10,10 @@ namespace halyard::vulkan {
 absl::StatusOr<std::unique_ptr<Context>> Context::Open(Library& library, PhysicalDevice physical) {
   auto context = std::make_unique<Context>(library, std::move(physical));
   PhysicalDevice& device = context->physical_;
-  const std::vector<float> priorities(device.queue_count, 0.5f);
+  std::vector<float> priorities;
+  for (uint32_t i = 0; i < device.queue_count; ++i) {
+    priorities.push_back(0.5f * static_cast<float>(device.PriorityOf(i)));
+  }
   const VkDeviceQueueCreateInfo queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                           .queueFamilyIndex = device.queue_family,
                                           .queueCount = device.queue_count,

@@ -1,5 +1,6 @@
 #include "drivers/vulkan/device.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -24,7 +25,7 @@ class Device final : public driver::Device {
   ~Device() override { Queue::Stop(queues_, absl::CancelledError("the device is closed")); }
 
   absl::Status CreateQueues() {
-    for (uint32_t i = 0; i < context_->physical().queue_count; ++i) {
+    for (uint32_t i = 0; i < std::min(context_->physical().queue_count, kMaxQueues); ++i) {
       HALYARD_RETURN_IF_ERROR(Queue::Create(*context_, builtins_, queues_));
     }
     return absl::OkStatus();

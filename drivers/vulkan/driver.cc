@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "drivers/vulkan/device.h"
+#include "drivers/vulkan/format.h"
 #include "drivers/vulkan/library.h"
 #include "drivers/vulkan/parent_threads.h"
 #include "drivers/vulkan/physical_device.h"
@@ -21,7 +22,7 @@ namespace {
 
 constexpr const char* kUnifiedKey = "unified";
 constexpr const char* kKeys[] = {kUnifiedKey};
-constexpr driver::Format kFormats[] = {driver::Format::kSpirv};
+constexpr const driver::Format* kFormats[] = {&kSpirv};
 
 class Driver final : public driver::Driver {
  public:

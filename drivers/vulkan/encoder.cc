@@ -33,14 +33,17 @@ bool NeedsKernel(const driver::FillCommand& fill) {
 bool HasNarrowTimestamps(const Context& context) { return context.physical().timestamp_bits < 64; }
 
 VkPipelineStageFlags StagesOf(const driver::Command& command, const Context& context) {
-  if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
-    return std::holds_alternative<Counts>(dispatch->workgroups) ? kCompute : kCompute | kIndirect;
-  }
-  if (std::holds_alternative<driver::TimestampCommand>(command.action)) {
-    return HasNarrowTimestamps(context) ? kTransfer | kCompute : kTransfer;
-  }
-  const auto* fill = std::get_if<driver::FillCommand>(&command.action);
-  return fill != nullptr && NeedsKernel(*fill) ? kCompute : kTransfer;
+  return driver::Visit(
+      command,
+      [](const driver::FillCommand& fill) { return NeedsKernel(fill) ? kCompute : kTransfer; },
+      [](const driver::CopyCommand&) { return kTransfer; },
+      [](const driver::DispatchCommand& dispatch) {
+        return std::holds_alternative<Counts>(dispatch.workgroups) ? kCompute
+                                                                   : kCompute | kIndirect;
+      },
+      [&](const driver::TimestampCommand&) {
+        return HasNarrowTimestamps(context) ? kTransfer | kCompute : kTransfer;
+      });
 }
 
 VkAccessFlags WritesOf(VkPipelineStageFlags stages) {
@@ -67,15 +70,16 @@ VkAccessFlags ReadsOf(VkPipelineStageFlags stages) {
 Demand Demand::Of(const driver::CommandList& list) {
   Demand demand = {.argument_bytes = list.arguments.size()};
   for (const driver::Command& command : list.commands) {
-    if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
-      const size_t descriptors = Kernel::From(dispatch->kernel).pipeline().descriptors.size();
-      demand.descriptor_sets += descriptors > 0 ? 1 : 0;
-      demand.descriptors += descriptors;
-    } else if (std::holds_alternative<driver::FillCommand>(command.action)) {
-      demand.argument_bytes += sizeof(driver::FillCommand::pattern);
-    } else if (std::holds_alternative<driver::TimestampCommand>(command.action)) {
-      ++demand.queries;
-    }
+    driver::Visit(
+        command,
+        [&](const driver::FillCommand& fill) { demand.argument_bytes += sizeof(fill.pattern); },
+        [](const driver::CopyCommand&) {},
+        [&](const driver::DispatchCommand& dispatch) {
+          const size_t descriptors = Kernel::From(dispatch.kernel).pipeline().descriptors.size();
+          demand.descriptor_sets += descriptors > 0 ? 1 : 0;
+          demand.descriptors += descriptors;
+        },
+        [&](const driver::TimestampCommand&) { ++demand.queries; });
   }
   return demand;
 }

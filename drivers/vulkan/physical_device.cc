@@ -192,7 +192,7 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
   const std::optional<uint32_t> family = ChooseFamily(families);
   if (!family) return unusable("has no compute queue");
   device.queue_family = *family;
-  device.queue_count = std::min(families[*family].queueCount, kMaxQueues);
+  device.queue_count = std::min(families[*family].queueCount, kMaxQueues + 2);
   device.timestamp_bits = families[*family].timestampValidBits;
   device.info.capabilities.timestamps = device.timestamp_bits > 0;
   return device;

@@ -46,6 +46,13 @@ struct PhysicalDevice {
   // Unavailable, with the device's name and the reason, if this driver cannot use it.
   static absl::StatusOr<PhysicalDevice> Describe(const Symbols& vk, VkPhysicalDevice handle);
 
+  // Vulkan fixes the priorities when the device is made, so the last two queues are set aside.
+  QueuePriority PriorityOf(uint32_t queue) const {
+    if (queue + 1 == queue_count && queue >= 2) return QueuePriority::kHigh;
+    return queue + 2 == queue_count && queue >= kMaxQueues ? QueuePriority::kLow
+                                                           : QueuePriority::kNormal;
+  }
+
   // What is left of the heap that `info.memory_bytes` is the size of, if the device says.
   std::optional<uint64_t> FreeBytes(const Symbols& vk) const;
 
@@ -56,7 +63,7 @@ struct PhysicalDevice {
   Features features = {};
   Workarounds workarounds = {};
   uint32_t queue_family = 0;
-  uint32_t queue_count = 0;
+  uint32_t queue_count = 0;     // Those that the device is made with. It uses at most `kMaxQueues`.
   uint32_t timestamp_bits = 0;  // 0, or from 36 to 64.
   // The most subgroups in a workgroup for which a pipeline can fix their size; 0 if none can.
   uint32_t max_fixed_subgroups = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <ranges>
 #include <thread>
 #include <utility>
 #include <variant>
@@ -40,7 +42,7 @@ void Queue::Stop(const All& all, const absl::Status& reason) {
     const driver::MutexLock lock(queue->mutex_);
     queue->loss_.Update(absl::DataLossError(reason.message()));
     // A lost device is idle too. Short of memory even for this, there is nothing left to try.
-    queue->context_.vk().vkQueueWaitIdle(queue->queue_);
+    if (queue->queue_ != VK_NULL_HANDLE) queue->context_.vk().vkQueueWaitIdle(queue->queue_);
   }
 }
 
@@ -51,10 +53,24 @@ Queue::Queue(const Context& context, Builtins& builtins, const All& all,
       all_(all),
       index_(static_cast<uint32_t>(all.size())),
       timeline_(std::move(timeline)),
-      workshop_{context, std::move(command_pool), ArgumentPool(context),
-                Encoder(context, builtins)},
-      pool_(workshop_) {
-  context.vk().vkGetDeviceQueue(context.device(), context.physical().queue_family, index_, &queue_);
+      resources_{context, std::move(command_pool), ArgumentPool(context),
+                 Encoder(context, builtins)},
+      pool_(resources_) {}
+
+// Takes the free VkQueue of the nearest priority. The core starts one queue of a device at a time.
+absl::Status Queue::Start(QueuePriority priority) {
+  HALYARD_ASSIGN_OR_RETURN(const Context::Pass pass, context_.Enter());
+  const PhysicalDevice& physical = context_.physical();
+  const auto unsuitability = [&](uint32_t index) {
+    const bool is_taken = std::ranges::any_of(
+        all_, [index](const auto& each) { return each->vendor_index_ == index; });
+    return std::pair(is_taken, std::abs(static_cast<int>(physical.PriorityOf(index)) -
+                                        static_cast<int>(priority)));
+  };
+  vendor_index_ = std::ranges::min(std::views::iota(0U, physical.queue_count), {}, unsuitability);
+  const driver::MutexLock lock(mutex_);
+  context_.vk().vkGetDeviceQueue(context_.device(), physical.queue_family, vendor_index_, &queue_);
+  return absl::OkStatus();
 }
 
 absl::Status Queue::Submit(const driver::Submission& submission) {

@@ -39,10 +39,12 @@ class Queue final : public driver::Queue {
   Queue(const Context& context, Builtins& builtins, const All& all, Owned<VkSemaphore> timeline,
         Owned<VkCommandPool> command_pool);
 
+  absl::Status Start(QueuePriority priority) override;
   absl::Status Submit(const driver::Submission& submission) override;
   absl::StatusOr<uint64_t> Poll() override;
   absl::StatusOr<uint64_t> Wait(uint64_t ticket, std::chrono::nanoseconds timeout) override;
   std::chrono::nanoseconds spin_time() const override;
+  bool prefers_batches() const override { return true; }
 
   // Ends the loan of a reusable list's recording. From any thread.
   void TakeBack(RecordingPool::Entries& entries);
@@ -62,7 +64,7 @@ class Queue final : public driver::Queue {
   WideClock& clock_;
   const All& all_;
   const uint32_t index_;
-  VkQueue queue_ = VK_NULL_HANDLE;
+  std::atomic<uint32_t> vendor_index_ = UINT32_MAX;  // In its family, once it has started.
   const Owned<VkSemaphore> timeline_;
   std::atomic<uint64_t> submitted_ = 0;
   // A ticket that is known to be complete; not always the highest.
@@ -70,10 +72,11 @@ class Queue final : public driver::Queue {
   std::atomic<uint64_t> first_dispatch_ticket_ = UINT64_MAX;  // Until that is complete.
 
   driver::Mutex mutex_;
+  VkQueue queue_ ABSL_GUARDED_BY(mutex_) = VK_NULL_HANDLE;
   absl::Status loss_ ABSL_GUARDED_BY(mutex_);  // Why it has stopped.
   bool has_had_work_ ABSL_GUARDED_BY(mutex_) = false;
   bool has_dispatched_ ABSL_GUARDED_BY(mutex_) = false;
-  Workshop workshop_ ABSL_GUARDED_BY(mutex_);
+  RecordingResources resources_ ABSL_GUARDED_BY(mutex_);
   RecordingPool pool_ ABSL_GUARDED_BY(mutex_);
 };
 

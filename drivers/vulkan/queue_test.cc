@@ -32,6 +32,7 @@ class QueueTest : public VulkanTest {
     });
   }
 
+  const QueueOptions transfers_ = {.role = QueueRole::kTransfer};
   std::atomic<VkResult> error_ = VK_SUCCESS;
 };
 
@@ -43,7 +44,7 @@ TEST_F(QueueTest, WorkOnSeveralHardwareQueuesWaitsOnTheDevice) {
     return next(queue, count, info, fence);
   });
   Open();
-  const Queue queues[] = {queue_, Must(device_.CreateQueue())};
+  const Queue queues[] = {queue_, Must(device_.CreateQueue(transfers_))};
   Recorder recorder = device_.Record();
   recorder.Dispatch(LoadAdd(), {}, {Slot(0), Slot(1), 1u});
   const CommandBuffer step = Must(recorder.Finish());
@@ -171,6 +172,7 @@ class StoppingTest : public QueueTest {
     PoseWithTwoQueues();
     HALYARD_COUNT(vkQueueWaitIdle, idle_waits_);
     Open();
+    Must(device_.CreateQueue(transfers_));
     queue_.Fill(Make({0}), 1u).IgnoreError();
     EXPECT_THAT(queue_.Finish(), IsError(kDataLoss, "VK_ERROR_"));
     EXPECT_GE(idle_waits_, 2);
@@ -204,7 +206,10 @@ TEST_F(StoppingTest, EveryQueueIsIdleBeforeAnyIsDestroyed) {
     ++destroyed;
     next(arguments...);
   });
-  Must(OpenDevice("vulkan"));
+  {
+    const Device device = Must(OpenDevice("vulkan"));
+    const Queue queues[] = {Must(device.CreateQueue()), Must(device.CreateQueue(transfers_))};
+  }
   EXPECT_EQ(destroyed, 2);
 }
 

@@ -12,7 +12,7 @@ absl::Status Recording::Record(const driver::CommandList& list, const driver::Bi
                                VkCommandBufferUsageFlags usage) {
   HALYARD_RETURN_IF_ERROR(Begin(Demand::Of(list), usage));
   WriteArguments(list, bindings);
-  HALYARD_RETURN_IF_ERROR(workshop_.encoder.Encode(target_, list, bindings));
+  HALYARD_RETURN_IF_ERROR(resources_.encoder.Encode(target_, list, bindings));
   return End();
 }
 
@@ -21,15 +21,15 @@ absl::Status Recording::RecordRebind(const Recording& running, const driver::Com
   HALYARD_RETURN_IF_ERROR(Begin({.argument_bytes = list.arguments.size()},
                                 VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
   WriteArguments(list, bindings);
-  workshop_.encoder.EncodeUpdate(target_, running.target_.arguments, list.arguments.size());
+  resources_.encoder.EncodeUpdate(target_, running.target_.arguments, list.arguments.size());
   return End();
 }
 
 absl::Status Recording::RecordNative(absl::AnyInvocable<void(void* stream)>& native) {
   HALYARD_RETURN_IF_ERROR(Begin({}, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
-  workshop_.encoder.EncodeFullBarrier(target_);
+  resources_.encoder.EncodeFullBarrier(target_);
   native(target_.commands);
-  workshop_.encoder.EncodeFullBarrier(target_);
+  resources_.encoder.EncodeFullBarrier(target_);
   return End();
 }
 
@@ -44,9 +44,9 @@ void Recording::Rebind(const driver::CommandList& list, const driver::Bindings& 
 }
 
 void Recording::Clear() {
-  workshop_.arguments.Give(std::exchange(target_.arguments, {}));
+  resources_.arguments.Give(std::exchange(target_.arguments, {}));
   if (std::exchange(is_clear_, true)) return;
-  const Context& context = workshop_.context;
+  const Context& context = resources_.context;
   // If a reset fails, so does the next use.
   context.vk().vkResetCommandBuffer(target_.commands, 0);
   if (target_.descriptors != VK_NULL_HANDLE) {
@@ -56,11 +56,11 @@ void Recording::Clear() {
 
 absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags usage) {
   Clear();
-  const Context& context = workshop_.context;
+  const Context& context = resources_.context;
   if (target_.commands == VK_NULL_HANDLE) {
     const VkCommandBufferAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = workshop_.command_pool.get(),
+        .commandPool = resources_.command_pool.get(),
         .commandBufferCount = 1};
     HALYARD_RETURN_IF_ERROR(
         Check(context.vk().vkAllocateCommandBuffers(context.device(), &info, &target_.commands),
@@ -68,7 +68,7 @@ absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags us
   }
   HALYARD_RETURN_IF_ERROR(GrowPools(demand));
   if (demand.argument_bytes > 0) {
-    HALYARD_ASSIGN_OR_RETURN(target_.arguments, workshop_.arguments.Take(demand.argument_bytes));
+    HALYARD_ASSIGN_OR_RETURN(target_.arguments, resources_.arguments.Take(demand.argument_bytes));
   }
   is_clear_ = false;
   const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -77,7 +77,7 @@ absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags us
 }
 
 absl::Status Recording::GrowPools(const Demand& demand) {
-  const Context& context = workshop_.context;
+  const Context& context = resources_.context;
   if (demand.descriptor_sets > capacity_.descriptor_sets ||
       demand.descriptors > capacity_.descriptors) {
     const uint32_t sets =
@@ -106,7 +106,7 @@ absl::Status Recording::GrowPools(const Demand& demand) {
 }
 
 absl::Status Recording::End() {
-  return Check(workshop_.context.vk().vkEndCommandBuffer(target_.commands), "vkEndCommandBuffer");
+  return Check(resources_.context.vk().vkEndCommandBuffer(target_.commands), "vkEndCommandBuffer");
 }
 
 }  // namespace halyard::vulkan

@@ -18,7 +18,7 @@
 namespace halyard::vulkan {
 
 // What the recordings of one queue share. One thread at a time may use any of them.
-struct Workshop {
+struct RecordingResources {
   const Context& context;
   Owned<VkCommandPool> command_pool;
   ArgumentPool arguments;
@@ -26,10 +26,10 @@ struct Workshop {
 };
 
 // Nothing may change it while it runs. Its command buffer and arguments last as long as the
-// workshop, so it is used again rather than destroyed.
+// resources, so it is used again rather than destroyed.
 class Recording {
  public:
-  explicit Recording(Workshop& workshop) : workshop_(workshop) {}
+  explicit Recording(RecordingResources& resources) : resources_(resources) {}
 
   VkCommandBuffer handle() const { return target_.commands; }
 
@@ -53,7 +53,7 @@ class Recording {
   absl::Status GrowPools(const Demand& demand);
   absl::Status End();
 
-  Workshop& workshop_;
+  RecordingResources& resources_;
   Target target_;
   bool is_clear_ = true;
   Demand capacity_;  // Of the two pools.

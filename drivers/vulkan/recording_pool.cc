@@ -65,7 +65,7 @@ void RecordingPool::Lend(Entries& to) {
     kept_.back().signature.reset();
     to.splice(to.end(), kept_, std::prev(kept_.end()));
   } else {
-    to.emplace_back(workshop_);
+    to.emplace_back(resources_);
   }
 }
 

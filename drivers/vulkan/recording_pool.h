@@ -29,7 +29,7 @@ class RecordingPool {
   };
 
   struct Entry {
-    explicit Entry(Workshop& workshop) : recording(workshop) {}
+    explicit Entry(RecordingResources& resources) : recording(resources) {}
 
     Recording recording;
     uint64_t ticket = 0;
@@ -39,7 +39,7 @@ class RecordingPool {
   // Entries move between lists, and never in memory.
   using Entries = std::list<Entry>;
 
-  explicit RecordingPool(Workshop& workshop) : workshop_(workshop) {}
+  explicit RecordingPool(RecordingResources& resources) : resources_(resources) {}
 
   // Takes back what ran up to this ticket.
   void Retire(uint64_t completed);
@@ -55,7 +55,7 @@ class RecordingPool {
   void TakeBack(Entries& from);
 
  private:
-  Workshop& workshop_;
+  RecordingResources& resources_;
   Entries running_;  // In the order of their tickets.
   Entries kept_;     // Idle with a signature, the latest first.
   Entries blank_;

@@ -17,6 +17,8 @@ SIMULATED = DEVICE in SIMULATED_BASELINES
 DEVICE_ROWS = {
     "round_trip": "us",
     "record_submit": "ns",
+    "sequence": "ns",
+    "eager": "ns",
     "replay": "us",
     "chain": "us",
     "open": "ms",
@@ -50,6 +52,14 @@ class BenchTest(unittest.TestCase):
 
     def rows(self, *flags):
         return json.loads(self.succeed("--json", *flags).stdout)
+
+    @unittest.skipIf(SIMULATED, "hundreds of threads take a simulator long")
+    def test_the_rows_of_the_scheduler_and_of_stock_code_check_their_results(self):
+        names = ["batch_idle", "threads", "devices"]
+        stock = ["stock_round_trip", "stock_record", "stock_sequence", "stock_eager"]
+        rows = self.rows("--rows", ",".join(stock + names))
+        expected = stock + names if DEVICE == "vulkan" else names
+        self.assertEqual([row["name"] for row in rows], expected)
 
     def test_each_ratio_is_halyards_cost_over_the_baselines(self):
         if DEVICE == "cpu":

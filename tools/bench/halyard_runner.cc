@@ -4,20 +4,24 @@
 #include <utility>
 
 #include "bench_kernels.h"
+#include "bench_stock_kernels.h"
 
 namespace halyard::bench {
 namespace {
 
 class HalyardRunner final : public Runner {
  public:
-  HalyardRunner(Device device, Queue queue)
-      : device_(std::move(device)), queue_(std::move(queue)) {}
+  HalyardRunner(Device device, Queue queue, KernelForm form)
+      : device_(std::move(device)), queue_(std::move(queue)), form_(form) {}
 
   absl::Status Prepare(Grid grid) override {
     grid_ = grid;
     launch_ = {.workgroups = {grid.workgroups}};
-    HALYARD_ASSIGN_OR_RETURN(const Executable program, device_.LoadExecutable(bench_kernels()));
-    HALYARD_ASSIGN_OR_RETURN(add_, program.FindKernel("add"));
+    const bool is_stock = form_ == KernelForm::kStock;
+    HALYARD_ASSIGN_OR_RETURN(
+        const Executable program,
+        device_.LoadExecutable(is_stock ? bench_stock_kernels() : bench_kernels()));
+    HALYARD_ASSIGN_OR_RETURN(add_, program.FindKernel(is_stock ? "vulkan_direct" : "add"));
     for (Ref& buffer : buffers_) {
       HALYARD_ASSIGN_OR_RETURN(buffer, device_.Allocate(grid.buffer_bytes()));
       HALYARD_RETURN_IF_ERROR(queue_.Fill(buffer, uint32_t{0}));
@@ -35,6 +39,16 @@ class HalyardRunner final : public Runner {
   absl::Status RecordAndSubmit() override {
     HALYARD_ASSIGN_OR_RETURN(const CommandBuffer commands, Record(Table(0), {.one_shot = true}));
     return queue_.Execute(commands, {}, Next());
+  }
+
+  absl::Status SubmitEagerly() override {
+    for (uint32_t index = 0; index < kSteps; ++index) {
+      const Step step = StepAt(index);
+      HALYARD_RETURN_IF_ERROR(queue_.Dispatch(
+          add_, launch_,
+          {buffers_[step.a], buffers_[step.b], buffers_[step.sum], Bytes(step.terms)}));
+    }
+    return queue_.Barrier(Next());
   }
 
   absl::Status Replay(uint32_t table) override {
@@ -89,6 +103,7 @@ class HalyardRunner final : public Runner {
 
   Device device_;
   Queue queue_;
+  const KernelForm form_;
   Grid grid_;
   Launch launch_;
   Kernel add_;
@@ -101,9 +116,9 @@ class HalyardRunner final : public Runner {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Runner>> OpenHalyard(const Device& device) {
+absl::StatusOr<std::unique_ptr<Runner>> OpenHalyard(const Device& device, KernelForm form) {
   HALYARD_ASSIGN_OR_RETURN(Queue queue, device.CreateQueue());
-  return std::make_unique<HalyardRunner>(device, std::move(queue));
+  return std::make_unique<HalyardRunner>(device, std::move(queue), form);
 }
 
 }  // namespace halyard::bench

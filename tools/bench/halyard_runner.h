@@ -3,6 +3,7 @@
 #ifndef HALYARD_TOOLS_BENCH_HALYARD_RUNNER_H_
 #define HALYARD_TOOLS_BENCH_HALYARD_RUNNER_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -12,7 +13,13 @@
 
 namespace halyard::bench {
 
-absl::StatusOr<std::unique_ptr<Runner>> OpenHalyard(const Device& device);
+enum class KernelForm : uint8_t {
+  kPortable,  // Written with Halyard's kernel headers.
+  kStock,     // The Vulkan baseline's own SPIR-V, whose arguments are push constants.
+};
+
+absl::StatusOr<std::unique_ptr<Runner>> OpenHalyard(const Device& device,
+                                                    KernelForm form = KernelForm::kPortable);
 
 // Through the C API. libhalyard.so has its own copy of the library, and so opens its own device.
 absl::StatusOr<std::unique_ptr<Runner>> OpenHalyardC(const std::string& uri);

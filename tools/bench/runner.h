@@ -30,6 +30,10 @@ class Runner {
   // Records `kSteps` dispatches and submits them together. Nothing else is in flight.
   virtual absl::Status RecordAndSubmit() = 0;
 
+  // Submits `kSteps` dispatches as an engine that records nothing would. For a vendor's API, the
+  // mark to beat is one submission of them all. Nothing else is in flight.
+  virtual absl::Status SubmitEagerly() { return RecordAndSubmit(); }
+
   // Submits the recorded sequence with this table's buffers. Nothing else is in flight.
   virtual absl::Status Replay(uint32_t table) = 0;
 

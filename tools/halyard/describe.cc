@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "halyard/fields.h"
 #include "tools/common/json.h"
 #include "tools/common/text.h"
 
@@ -80,31 +81,15 @@ Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); 
 template <typename Range>
 Json ToJsonArray(const Range& items);
 
-// Each `ToJson` takes its struct apart with a structured binding, so that it fails to compile when
-// the struct gains a member that it does not show.
+#define HALYARD_MEMBER(name) {#name, fields.name},
+#define HALYARD_CAPABILITY(name, bit) HALYARD_MEMBER(name)
+Json ToJson(const Capabilities& fields) { return {HALYARD_CAPABILITY_FIELDS(HALYARD_CAPABILITY)}; }
+Json ToJson(const Limits& fields) { return {HALYARD_LIMIT_FIELDS(HALYARD_MEMBER)}; }
+#undef HALYARD_CAPABILITY
+#undef HALYARD_MEMBER
 
-Json ToJson(const Capabilities& capabilities) {
-  const auto& [globals, timestamps, host_import, device_import, native_stream,
-               device_indirect_dispatch] = capabilities;
-  return {{"globals", globals},
-          {"timestamps", timestamps},
-          {"host_import", host_import},
-          {"device_import", device_import},
-          {"native_stream", native_stream},
-          {"device_indirect_dispatch", device_indirect_dispatch}};
-}
-
-Json ToJson(const Limits& limits) {
-  const auto& [allocation, descriptor, workgroups, workgroup_size, grid_size, invocations,
-               shared_memory] = limits;
-  return {{"max_allocation_bytes", allocation},
-          {"max_descriptor_bytes", descriptor},
-          {"max_workgroups", workgroups},
-          {"max_workgroup_size", workgroup_size},
-          {"max_grid_size", grid_size},
-          {"max_workgroup_invocations", invocations},
-          {"max_shared_memory_bytes", shared_memory}};
-}
+// Each `ToJson` below takes its struct apart with a structured binding, so that it fails to compile
+// when the struct gains a member that it does not show.
 
 Json ToJson(const DeviceInfo& device) {
   const auto& [driver, ordinal, uri, name, uuid, pci_address, kind, targets, memory_bytes,

@@ -68,7 +68,8 @@ class Summary {
     const auto length = event.at("dur").get<double>();
     if (category == "operation") queues_[track].Add(name, event.at("ts"), length);
     if (category != "kernel" && !arguments.contains("bytes")) return;
-    Total& total = (category == "kernel" ? kernels_ : transfers_)[name];
+    Total& total =
+        category == "kernel" ? kernels_[arguments.value("kernel", name)] : transfers_[name];
     const double count = arguments.value("count", 1.0);
     total.count += count;
     total.time += length * count / arguments.value("concurrent", 1.0);

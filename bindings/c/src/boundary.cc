@@ -39,7 +39,7 @@ absl::Status StatusOfException() noexcept {
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& exception) {
-      return driver::Error(absl::StatusCode::kInternal, "a C++ exception: ", exception.what());
+      return internal::Error(absl::StatusCode::kInternal, "a C++ exception: ", exception.what());
     } catch (...) {
       return absl::InternalError("a C++ exception");
     }
@@ -63,8 +63,8 @@ absl::Status CheckOtherSize(const char* name, const void* given, size_t known_by
   }
   const std::span unknown(static_cast<const char*>(given) + known_bytes, size_bytes - known_bytes);
   if (!is_input || std::ranges::count(unknown, 0) == std::ssize(unknown)) return absl::OkStatus();
-  return driver::Error(absl::StatusCode::kUnimplemented, name, " sets a member past its first ",
-                       known_bytes, " bytes, which Halyard " HALYARD_VERSION " does not know");
+  return internal::Error(absl::StatusCode::kUnimplemented, name, " sets a member past its first ",
+                         known_bytes, " bytes, which Halyard " HALYARD_VERSION " does not know");
 }
 
 }  // namespace halyard::c

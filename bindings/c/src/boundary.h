@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "halyard/c_api.h"
-#include "halyard/driver/errors.h"
+#include "halyard/messages.h"
 #include "halyard/status_macros.h"
 
 struct halyard_error {
@@ -27,7 +27,7 @@ struct halyard_error {
 
 namespace halyard::c {
 
-using driver::Invalid;
+using internal::Invalid;
 
 // `status` is not OK. Without memory for the error, it gives one that says so.
 halyard_error* NewError(const absl::Status& status) noexcept;

@@ -40,8 +40,9 @@ Ref ToWritableRef(const halyard_ref& ref) {
 absl::StatusOr<Scalar> ToScalar(const char* name, const void* value, size_t size_bytes,
                                 NumberKind kind) {
   HALYARD_RETURN_IF_ERROR(CheckNotNull(name, value));
-  if (const std::optional<Scalar> scalar = Scalar::FromBytes(value, size_bytes, kind))
+  if (const std::optional<Scalar> scalar = Scalar::FromBytes(value, size_bytes, kind)) {
     return *scalar;
+  }
   return Invalid(name, " has ", size_bytes, " bytes; it takes 1, 2, 4 or 8");
 }
 
@@ -50,6 +51,20 @@ absl::StatusOr<AllocateOptions> ToOptions(const halyard_allocate_options* given)
   if (options->memory > HALYARD_MEMORY_HOST) return Invalid("unknown memory ", options->memory);
   return AllocateOptions{options->memory == HALYARD_MEMORY_HOST ? Memory::kHost : Memory::kDevice,
                          ToAffinity(options->affinity), ToLabel(options->label)};
+}
+
+absl::StatusOr<QueueOptions> ToOptions(const halyard_queue_options* given) {
+  HALYARD_ASSIGN_OR_RETURN(const auto options, ReadGrown("halyard_queue_options", given,
+                                                         offsetof(halyard_queue_options, role)));
+  if (options.role > HALYARD_QUEUE_ROLE_TRANSFER) return Invalid("unknown role ", options.role);
+  if (options.priority < HALYARD_QUEUE_PRIORITY_LOW ||
+      options.priority > HALYARD_QUEUE_PRIORITY_HIGH) {
+    return Invalid("unknown priority ", options.priority);
+  }
+  return QueueOptions{ToAffinity(options.affinity), ToLabel(options.label),
+                      static_cast<QueueRole>(options.role),
+                      static_cast<QueuePriority>(options.priority - HALYARD_QUEUE_PRIORITY_LOW),
+                      options.exclusive != 0};
 }
 
 Ref ToRef(const halyard_ref& ref) {
@@ -77,7 +92,9 @@ absl::Status DispatchInGeneral(
     const halyard_launch* launch, const halyard_argument* arguments, size_t count,
     absl::FunctionRef<absl::Status(const Launch&, absl::Span<const Argument>)> dispatch) {
   HALYARD_C_NEED(launch);
-  HALYARD_RETURN_IF_ERROR(Read("halyard_launch", launch).status());
+  HALYARD_ASSIGN_OR_RETURN(const auto whole,
+                           ReadGrown("halyard_launch", launch, offsetof(halyard_launch, label)));
+  launch = &whole;
   if (const auto& [x, y, z] = launch->workgroups; x != 0 && (y | z) == 0 && !launch->indirect) {
     return Invalid("workgroups is {", x, ", 0, 0}; set the unused axes to 1");
   }
@@ -89,11 +106,11 @@ absl::Status DispatchInGeneral(
   absl::InlinedVector<Argument, 16> list;
   for (const auto& [ref, value, size_bytes] : given) {
     if (size_bytes > UINT32_MAX) {
-      return driver::OutOfRange("argument ", list.size(), " has ", size_bytes, " bytes");
+      return internal::OutOfRange("argument ", list.size(), " has ", size_bytes, " bytes");
     }
     if (const NumberKind kind = NumberKindOf(ref); kind != NumberKind::kUnknown) {
       const absl::StatusOr<Scalar> number = ToScalar("its value", value, size_bytes, kind);
-      HALYARD_RETURN_IF_ERROR(driver::Within(number.status(), "argument ", list.size()));
+      HALYARD_RETURN_IF_ERROR(internal::Within(number.status(), "argument ", list.size()));
       list.emplace_back(*number);
     } else if (value != nullptr) {
       list.push_back(Bytes({static_cast<const std::byte*>(value), size_bytes}));

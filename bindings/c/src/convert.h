@@ -46,6 +46,7 @@ inline halyard_native_buffer FromNative(const NativeBuffer& range) {
 absl::StatusOr<Scalar> ToScalar(const char* name, const void* value, size_t size_bytes,
                                 NumberKind kind = NumberKind::kUnknown);
 absl::StatusOr<AllocateOptions> ToOptions(const halyard_allocate_options* given);
+absl::StatusOr<QueueOptions> ToOptions(const halyard_queue_options* given);
 
 // A wrong one carries its error to the command that it is given to.
 Ref ToRef(const halyard_ref& ref);

@@ -161,6 +161,10 @@ uint64_t halyard_buffer_read_only(const halyard_buffer* buffer) {
   return ValueOf(buffer).read_only();
 }
 
+uint64_t halyard_buffer_alignment_bytes(const halyard_buffer* buffer) {
+  return ValueOf(buffer).alignment_bytes();
+}
+
 uint64_t halyard_buffer_address(const halyard_buffer* buffer) {
   return OrZero([&] { return ValueOf(buffer).address(); });
 }

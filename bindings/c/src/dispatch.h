@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "bindings/c/src/convert.h"
+#include "halyard/fields.h"
 
 namespace halyard::c {
 
@@ -69,9 +70,14 @@ class BorrowedArguments {
 
 inline Launch ToDirectLaunch(const halyard_launch& given) {
   const auto& [x, y, z] = given.workgroup_size;
-  return {.workgroups = {given.workgroups[0], given.workgroups[1], given.workgroups[2]},
-          .workgroup_size = (x | y | z) != 0 ? WorkgroupSize(x, y, z) : WorkgroupSize(),
-          .shared_memory_bytes = given.shared_memory_bytes};
+  Launch launch = {.workgroups = {given.workgroups[0], given.workgroups[1], given.workgroups[2]},
+                   .workgroup_size = (x | y | z) != 0 ? WorkgroupSize(x, y, z) : WorkgroupSize()};
+  // In C, each member's default is 0 or null.
+#define HALYARD_CONVERT(name) \
+  if (given.name) launch.name = given.name;
+  HALYARD_LAUNCH_FIELDS(HALYARD_CONVERT)
+#undef HALYARD_CONVERT
+  return launch;
 }
 
 // Calls `dispatch` with the launch and the arguments, unless they are wrong.

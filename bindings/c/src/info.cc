@@ -1,12 +1,14 @@
 // Descriptions as C structs. Their strings stay in the C++ structs that they are made from.
 
 #include <bit>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "bindings/c/src/convert.h"
 #include "bindings/c/src/handles.h"
+#include "halyard/fields.h"
 
 namespace halyard::c {
 namespace {
@@ -31,7 +33,6 @@ class Describer {
   const char* operator()(const std::string& text) { return text.c_str(); }
 
   const halyard_device_info* operator()(const DeviceInfo& device) {
-    const Limits& limits = device.limits;
     halyard_device_info info = {.driver = device.driver.c_str(),
                                 .uri = device.uri.c_str(),
                                 .name = device.name.c_str(),
@@ -44,15 +45,14 @@ class Describer {
                                 .memory_bytes = device.memory_bytes,
                                 .compute_units = device.compute_units,
                                 .subgroup_size = device.subgroup_size,
-                                .timestamp_period_ns = device.timestamp_period_ns,
-                                .capabilities = Bits(device.capabilities),
-                                .max_allocation_bytes = limits.max_allocation_bytes,
-                                .max_descriptor_bytes = limits.max_descriptor_bytes,
-                                .max_workgroup_invocations = limits.max_workgroup_invocations,
-                                .max_shared_memory_bytes = limits.max_shared_memory_bytes};
-    std::ranges::copy(limits.max_workgroups, info.max_workgroups);
-    std::ranges::copy(limits.max_workgroup_size, info.max_workgroup_size);
-    std::ranges::copy(limits.max_grid_size, info.max_grid_size);
+                                .timestamp_period_ns = device.timestamp_period_ns};
+#define HALYARD_SET_BIT(name, bit) \
+  if (device.capabilities.name) info.capabilities |= HALYARD_CAPABILITY_##bit;
+    HALYARD_CAPABILITY_FIELDS(HALYARD_SET_BIT)
+#undef HALYARD_SET_BIT
+#define HALYARD_COPY(name) CopyField(device.limits.name, info.name);
+    HALYARD_LIMIT_FIELDS(HALYARD_COPY)
+#undef HALYARD_COPY
     return Keep(info);
   }
 
@@ -112,15 +112,11 @@ class Describer {
   }
 
  private:
-  static uint64_t Bits(const Capabilities& capabilities) {
-    // The binding stops compiling when a capability is added.
-    const auto& [globals, timestamps, host_import, device_import, stream, indirect] = capabilities;
-    return (globals ? HALYARD_CAPABILITY_GLOBALS : 0) |
-           (timestamps ? HALYARD_CAPABILITY_TIMESTAMPS : 0) |
-           (host_import ? HALYARD_CAPABILITY_HOST_IMPORT : 0) |
-           (device_import ? HALYARD_CAPABILITY_DEVICE_IMPORT : 0) |
-           (stream ? HALYARD_CAPABILITY_NATIVE_STREAM : 0) |
-           (indirect ? HALYARD_CAPABILITY_DEVICE_INDIRECT_DISPATCH : 0);
+  // The C member has the same layout, but is a plain array where the C++ one is a std::array.
+  template <typename From, typename To>
+  static void CopyField(const From& from, To& to) {
+    static_assert(sizeof(from) == sizeof(to));
+    std::memcpy(&to, &from, sizeof(to));
   }
 
   template <typename Struct>

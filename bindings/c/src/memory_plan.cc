@@ -38,7 +38,7 @@ halyard_plan_value Add(halyard_planner* planner, const char* name, Takes takes,
   planner->status.Update(Catch([&] {
     HALYARD_C_NEED(name);
     const auto checked = ReadOptions(options, takes);
-    HALYARD_RETURN_IF_ERROR(driver::Within(checked.status(), driver::Quoted(name)));
+    HALYARD_RETURN_IF_ERROR(internal::Within(checked.status(), internal::Quoted(name)));
     value = declare(planner->value, **checked);
     return absl::OkStatus();
   }));

@@ -65,9 +65,8 @@ halyard_error* halyard_device_create_queue(const halyard_device* device,
                                            halyard_queue** queue) {
   return Guard([&] {
     HALYARD_C_NEED(device, queue);
-    HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_queue_options", options));
-    return Give(device->value.CreateQueue({ToAffinity(options->affinity), ToLabel(options->label)}),
-                queue);
+    HALYARD_ASSIGN_OR_RETURN(const halyard::QueueOptions converted, ToOptions(options));
+    return Give(device->value.CreateQueue(converted), queue);
   });
 }
 
@@ -139,6 +138,14 @@ halyard_error* halyard_queue_download(const halyard_queue* queue, void* to, size
   return Submit(queue, order, [&](const Queue& on, const Order& when) {
     HALYARD_ASSIGN_OR_RETURN(const auto bytes, ToBytes("to", to, size_bytes));
     return on.Download(bytes, ToRef(from), when);
+  });
+}
+
+halyard_error* halyard_queue_download_async(const halyard_queue* queue, void* to, size_t size_bytes,
+                                            halyard_ref from, const halyard_order* order) {
+  return Submit(queue, order, [&](const Queue& on, const Order& when) {
+    HALYARD_ASSIGN_OR_RETURN(const auto bytes, ToBytes("to", to, size_bytes));
+    return on.DownloadAsync(bytes, ToRef(from), when);
   });
 }
 

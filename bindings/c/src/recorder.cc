@@ -36,9 +36,12 @@ halyard_error* halyard_device_record(const halyard_device* device,
                                      halyard_recorder** recorder) {
   return Guard([&] {
     HALYARD_C_NEED(device, recorder);
-    HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_record_options", options));
-    *recorder = new halyard_recorder{device->value.Record(
-        {options->one_shot != 0, ToAffinity(options->affinity), ToLabel(options->label)})};
+    HALYARD_ASSIGN_OR_RETURN(const auto given,
+                             ReadGrown("halyard_record_options", options,
+                                       offsetof(halyard_record_options, infer_barriers)));
+    *recorder = new halyard_recorder{
+        device->value.Record({given.one_shot != 0, ToAffinity(given.affinity), ToLabel(given.label),
+                              given.infer_barriers != 0})};
     return absl::OkStatus();
   });
 }
@@ -104,7 +107,7 @@ halyard_error* halyard_recorder_finish(halyard_recorder* recorder,
     // An error of the commands before it comes first.
     if (std::exchange(recorder->in_group, false)) recorder->value.EndConcurrent();
     HALYARD_RETURN_IF_ERROR(recorder->value.Finish().status());
-    return halyard::driver::Within(recorder->status, "command ", recorder->position);
+    return halyard::internal::Within(recorder->status, "command ", recorder->position);
   });
 }
 

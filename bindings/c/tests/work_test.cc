@@ -218,5 +218,61 @@ TEST_F(CApiTest, PlanResolvesAliasesAndGivesReferencesForRecording) {
   EXPECT_EQ(Download(words), (Words{0, 1}));
 }
 
+TEST_F(CApiTest, QueueOptionsAreReadUnlessTheyAreOfTheFirstRelease) {
+  halyard_queue_options options = {.struct_size = sizeof(options),
+                                   .role = HALYARD_QUEUE_ROLE_TRANSFER,
+                                   .priority = HALYARD_QUEUE_PRIORITY_LOW};
+  EXPECT_NE(Make(halyard_queue_release, halyard_device_create_queue, device_, &options), nullptr);
+  halyard_queue* refused = nullptr;
+  const auto create = [&] { return halyard_device_create_queue(device_, &options, &refused); };
+  options.exclusive = 1;
+  EXPECT_TRUE(Is(create(), HALYARD_RESOURCE_EXHAUSTED, "exclusive"));
+  options.priority = 256;
+  EXPECT_TRUE(Is(create(), HALYARD_INVALID_ARGUMENT, "priority"));
+  options.priority = 0;
+  options.role = 256;
+  EXPECT_TRUE(Is(create(), HALYARD_INVALID_ARGUMENT, "role"));
+  options.struct_size = offsetof(halyard_queue_options, role);
+  EXPECT_NE(Make(halyard_queue_release, halyard_device_create_queue, device_, &options), nullptr);
+}
+
+TEST_F(CApiTest, LaunchIsNamedByItsLabelUnlessItIsOfTheFirstRelease) {
+  halyard_launch launch = halyard_launch_1d(1, 0);
+  launch.label = "layer 3";
+  const auto dispatch = [&] {
+    return halyard_queue_dispatch(queue_, mix_, &launch, nullptr, 0, nullptr);
+  };
+  EXPECT_TRUE(Is(dispatch(), HALYARD_INVALID_ARGUMENT, "\"layer 3\""));
+  launch.struct_size = offsetof(halyard_launch, label);
+  halyard_error* unnamed = dispatch();
+  EXPECT_THAT(halyard_error_message(unnamed), testing::Not(testing::HasSubstr("layer 3")));
+  EXPECT_TRUE(Is(unnamed, HALYARD_INVALID_ARGUMENT, "\"mix\""));
+}
+
+TEST_F(CApiTest, InferredBarriersAndALateDownloadGiveTheResultInOrder) {
+  halyard_buffer* word = NewBuffer({0});
+  EXPECT_GE(halyard_buffer_alignment_bytes(word), 256);
+  const halyard_record_options options = {.struct_size = sizeof(options), .infer_barriers = 1};
+  auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, &options);
+  const halyard_launch launch = halyard_launch_1d(1, 0);
+  const halyard_argument arguments[] = {halyard_by_ref(halyard_whole(word)),
+                                        halyard_by_ref(halyard_whole(word)),
+                                        halyard_by_value(&kOne, sizeof(kOne))};
+  for (int i = 0; i < 3; ++i) halyard_recorder_dispatch(recorder, mix_, &launch, arguments, 3);
+  auto* commands = Make(halyard_command_buffer_release, halyard_recorder_finish, recorder);
+  EXPECT_OK(halyard_queue_execute(queue_, commands, nullptr, 0, nullptr));
+
+  halyard_semaphore* turn = NewSemaphore();
+  const halyard_point points[] = {{turn, 1}, {turn, 2}};
+  const halyard_order order = {sizeof(order), &points[0], 1, &points[1], 1};
+  uint32_t result = 0;
+  EXPECT_OK(halyard_queue_download_async(queue_, &result, 4, halyard_whole(word), &order));
+  EXPECT_OK(halyard_semaphore_signal(turn, 1));
+  EXPECT_OK(halyard_semaphore_wait(turn, 2, HALYARD_FOREVER));
+  EXPECT_EQ(result, 13);
+  EXPECT_TRUE(Is(halyard_queue_download_async(queue_, nullptr, 4, halyard_whole(word), nullptr),
+                 HALYARD_INVALID_ARGUMENT, "to"));
+}
+
 }  // namespace
 }  // namespace halyard::c

@@ -79,13 +79,20 @@ class Device:
     def load_executable(self, source: halyard._types.Source) -> Executable:
         """Loads the best variant in a path, a binary file or bytes."""
 
-    def record(self, *, one_shot: bool = False, affinity: SupportsIndex | None = None, label: str = '') -> Recorder:
+    def record(self, *, one_shot: bool = False, affinity: SupportsIndex | None = None, label: str = '', infer_barriers: bool = False) -> Recorder:
         """
         Starts a command buffer. With `one_shot` it is cheaper to make, and runs once.
+
+        With `infer_barriers`, commands whose memory does not conflict may run together.
         """
 
-    def create_queue(self, *, affinity: SupportsIndex | None = None, label: str = '') -> Queue:
-        """A new queue. They are cheap, and one that waits never stops another."""
+    def create_queue(self, *, affinity: SupportsIndex | None = None, label: str = '', role: Literal['compute', 'transfer'] = 'compute', priority: Literal['low', 'normal', 'high'] = 'normal', exclusive: bool = False) -> Queue:
+        """
+        A new queue. They are cheap, and one that waits never stops another.
+
+        Roles and priorities are kept on separate hardware queues as far as there are enough.
+        An `exclusive` queue shares its own with no other, or raises ResourceExhaustedError.
+        """
 
 class ScalarType:
     """A type of number, such as `f32` or `u8`."""
@@ -214,6 +221,12 @@ class Buffer:
 
     @property
     def label(self) -> str: ...
+
+    @property
+    def alignment_bytes(self) -> int:
+        """
+        The largest power of two that its address is certain to be a multiple of.
+        """
 
     @property
     def read_only(self) -> bool:
@@ -394,7 +407,7 @@ class Recorder:
     def copy(self, to: halyard._types.RefLike, source: halyard._types.RefLike) -> None:
         """Copies all of `source` to the start of `to`."""
 
-    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, shared_memory_bytes: SupportsIndex = 0, uses: Sequence[halyard._types.RefLike | None] = ()) -> None:
+    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, uses: Sequence[halyard._types.RefLike | None] = (), shared_memory_bytes: SupportsIndex = 0, label: str = '') -> None:
         """Runs a kernel."""
 
     def timestamp(self, to: halyard._types.RefLike) -> None:
@@ -444,7 +457,7 @@ class Queue:
     def copy(self, to: halyard._types.RefLike, source: halyard._types.RefLike, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
         """Copies all of `source` to the start of `to`, between any devices."""
 
-    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, shared_memory_bytes: SupportsIndex = 0, uses: Sequence[halyard._types.RefLike | None] = (), wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
+    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, uses: Sequence[halyard._types.RefLike | None] = (), shared_memory_bytes: SupportsIndex = 0, label: str = '', wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
         """Runs a kernel. `uses` keeps alive what it reaches only by address."""
 
     def timestamp(self, to: halyard._types.RefLike, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
@@ -481,6 +494,13 @@ class Queue:
 
     def download(self, to: halyard._types.HostMemory, source: halyard._types.RefLike, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
         """Fills `to` from the start of `source`, and blocks until then."""
+
+    def download_async(self, to: halyard._types.HostMemory, source: halyard._types.RefLike, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
+        """
+        As `download`, but returns at once.
+
+        `to` is kept alive, and is not to be used until the operation has ended.
+        """
 
     def read(self, to: halyard._types.RefLike, file: halyard._types.File, file_offset_bytes: SupportsIndex = 0, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
         """

@@ -58,6 +58,10 @@ void DefineBuffers(nb::module_& module) {
           "The one physical device that it belongs to.")
       .def_prop_ro("label", [](const PyBuffer& self) { return ToText(self.buffer.get().label()); })
       .def_prop_ro(
+          "alignment_bytes",
+          [](const PyBuffer& self) { return self.buffer.get().alignment_bytes(); },
+          "The largest power of two that its address is certain to be a multiple of.")
+      .def_prop_ro(
           "read_only", [](const PyBuffer& self) { return self.buffer.get().read_only(); },
           "Whether it was imported from read-only memory.")
       .def_prop_ro(

@@ -106,9 +106,13 @@ Scalar ToPattern(nb::handle value) {
   RaiseNotScalar("pattern", "a typed number of 1, 2, 4 or 8 bytes", value);
 }
 
-Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size, nb::handle shared_memory_bytes,
-                nb::handle uses) {
-  Launch launch = {.shared_memory_bytes = ToUnsigned(shared_memory_bytes, "shared_memory_bytes")};
+Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size,
+                nb::handle uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER)) {
+  Launch launch;
+#define HALYARD_CONVERT(name) \
+  launch.name = LaunchKeyword<decltype(Launch::name)>::Convert(name, #name);
+  HALYARD_LAUNCH_FIELDS(HALYARD_CONVERT)
+#undef HALYARD_CONVERT
   if (nb::isinstance<PyIndirect>(workgroups)) {
     launch.workgroups = Indirect(ToRef(nb::inst_ptr<PyIndirect>(workgroups)->counts, "counts"));
   } else {

@@ -7,10 +7,14 @@
 #define BINDINGS_PYTHON_SRC_COMMANDS_H_
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+
+#include <string>
 
 #include "absl/container/inlined_vector.h"
 #include "bindings/python/src/convert.h"
 #include "bindings/python/src/objects.h"
+#include "halyard/fields.h"
 #include "halyard/halyard.h"
 
 namespace halyard::python {
@@ -27,8 +31,35 @@ Ref ToRef(nb::handle value, const char* what);
 absl::InlinedVector<Ref, 8> ToRefs(nb::handle sequence, const char* what);
 
 Scalar ToPattern(nb::handle value);
-Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size, nb::handle shared_memory_bytes,
-                nb::handle uses);
+
+// How Python gives a plain member of `Launch`, by the member's type.
+template <typename Member>
+struct LaunchKeyword;
+template <>
+struct LaunchKeyword<Count> {
+  using Type = Integer;
+  static constexpr int kDefault = 0;
+  static Count Convert(const Integer& value, const char* name) { return ToUnsigned(value, name); }
+};
+template <>
+struct LaunchKeyword<std::string> {
+  using Type = std::string;
+  static constexpr const char* kDefault = "";
+  static const std::string& Convert(const std::string& value, const char* /*name*/) {
+    return value;
+  }
+};
+
+// With `HALYARD_LAUNCH_FIELDS`, these declare, pass on and name a parameter for each such member.
+// NOLINTBEGIN(bugprone-macro-parentheses): they make parts of lists.
+#define HALYARD_LAUNCH_PARAMETER(name) , const LaunchKeyword<decltype(Launch::name)>::Type& name
+#define HALYARD_LAUNCH_ARGUMENT(name) , name
+#define HALYARD_LAUNCH_KEYWORD(name) \
+  , nb::arg(#name) = LaunchKeyword<decltype(Launch::name)>::kDefault
+// NOLINTEND(bugprone-macro-parentheses)
+
+Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size,
+                nb::handle uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER));
 absl::InlinedVector<Argument, 8> ToArguments(const PyKernel& kernel, nb::handle sequence);
 
 // Of one point, or a list of them.

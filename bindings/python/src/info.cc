@@ -3,6 +3,9 @@
 #include <nanobind/stl/optional.h>
 
 #include <initializer_list>
+#include <type_traits>
+
+#include "halyard/fields.h"
 
 namespace halyard::python {
 namespace {
@@ -79,29 +82,25 @@ nb::object DescribeEach(const Range& items) {
   return nb::tuple(list);
 }
 
+template <typename Number>
+nb::object DescribeLimit(const Number& limit) {
+  if constexpr (std::is_integral_v<Number>) {
+    return nb::int_(limit);
+  } else {
+    return DescribeEach(limit);
+  }
+}
+
 nb::object Describe(const Limits& limits) {
-  const std::initializer_list<Field> fields = {
-      {"max_allocation_bytes", limits.max_allocation_bytes},
-      {"max_descriptor_bytes", limits.max_descriptor_bytes},
-      {"max_workgroups", DescribeEach(limits.max_workgroups)},
-      {"max_workgroup_size", DescribeEach(limits.max_workgroup_size)},
-      {"max_grid_size", DescribeEach(limits.max_grid_size)},
-      {"max_workgroup_invocations", limits.max_workgroup_invocations},
-      {"max_shared_memory_bytes", limits.max_shared_memory_bytes},
-  };
-  return Construct("Limits", fields);
+#define HALYARD_FIELD(name) {#name, DescribeLimit(limits.name)},
+  return Construct("Limits", {HALYARD_LIMIT_FIELDS(HALYARD_FIELD)});
+#undef HALYARD_FIELD
 }
 
 nb::object Describe(const Capabilities& capabilities) {
-  const std::initializer_list<Field> fields = {
-      {"globals", capabilities.globals},
-      {"timestamps", capabilities.timestamps},
-      {"host_import", capabilities.host_import},
-      {"device_import", capabilities.device_import},
-      {"native_stream", capabilities.native_stream},
-      {"device_indirect_dispatch", capabilities.device_indirect_dispatch},
-  };
-  return Construct("Capabilities", fields);
+#define HALYARD_FIELD(name, bit) {#name, capabilities.name},
+  return Construct("Capabilities", {HALYARD_CAPABILITY_FIELDS(HALYARD_FIELD)});
+#undef HALYARD_FIELD
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "bindings/python/src/commands.h"
 #include "bindings/python/src/convert.h"
@@ -57,9 +58,28 @@ class Step {
   std::vector<std::shared_ptr<void>> dropped_;  // Released with the work, where that is allowed.
 };
 
-PyQueue CreateQueue(const PyDevice& self, const Integer& affinity, std::string label) {
+using RoleName = Hint<"typing.Literal['compute', 'transfer']">;
+using PriorityName = Hint<"typing.Literal['low', 'normal', 'high']">;
+
+// `names` are those of the enumerators, in order.
+template <typename Enum>
+Enum ToEnum(nb::handle value, const char* what, std::initializer_list<const char*> names) {
+  const auto found =
+      std::ranges::find_if(names, [&](const char* name) { return value.equal(nb::str(name)); });
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  RaiseInvalid(what, " is ", Repr(value), ", but must be one of '", absl::StrJoin(names, "', '"),
+               "'");
+}
+
+PyQueue CreateQueue(const PyDevice& self, const Integer& affinity, std::string label,
+                    const RoleName& role, const PriorityName& priority, bool exclusive) {
   const Device& device = self.device.get();
-  const QueueOptions options = {.affinity = ToAffinity(affinity), .label = std::move(label)};
+  const QueueOptions options = {
+      .affinity = ToAffinity(affinity),
+      .label = std::move(label),
+      .role = ToEnum<QueueRole>(role, "role", {"compute", "transfer"}),
+      .priority = ToEnum<QueuePriority>(priority, "priority", {"low", "normal", "high"}),
+      .exclusive = exclusive};
   return {Held(Check(WithoutGil([&] { return device.CreateQueue(options); }))), self.siblings};
 }
 
@@ -83,10 +103,11 @@ void SubmitCopy(const PyQueue& self, const RefLike& to, const RefLike& source, c
 
 void SubmitDispatch(const PyQueue& self, const PyKernel& kernel, const WorkgroupsLike& workgroups,
                     const ArgumentList& arguments, const ExtentLike& workgroup_size,
-                    const Integer& shared_memory_bytes, const RefList& uses, const Points& wait,
-                    const Points& signal) {
+                    const RefList& uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER),
+                    const Points& wait, const Points& signal) {
   const Kernel& entry = kernel.kernel.get();
-  const Launch launch = ToLaunch(workgroups, workgroup_size, shared_memory_bytes, uses);
+  const Launch launch =
+      ToLaunch(workgroups, workgroup_size, uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_ARGUMENT));
   const auto values = ToArguments(kernel, arguments);
   Check(Submit(self, wait, signal, [&](const Queue& queue, const Order& order) {
     return queue.Dispatch(entry, launch, values, order);
@@ -225,10 +246,11 @@ void DefineQueues(nb::module_& module, nb::class_<PyDevice>& device) {
   DefineOperation(queue, "copy",
                   "Copies all of `source` to the start of `to`, between any devices.", SubmitCopy,
                   "to"_a, "source"_a, nb::kw_only());
-  DefineOperation(
-      queue, "dispatch", "Runs a kernel. `uses` keeps alive what it reaches only by address.",
-      SubmitDispatch, "kernel"_a, "workgroups"_a, "arguments"_a = nb::tuple(), nb::kw_only(),
-      "workgroup_size"_a = nb::none(), "shared_memory_bytes"_a = 0, "uses"_a = nb::tuple());
+  DefineOperation(queue, "dispatch",
+                  "Runs a kernel. `uses` keeps alive what it reaches only by address.",
+                  SubmitDispatch, "kernel"_a, "workgroups"_a, "arguments"_a = nb::tuple(),
+                  nb::kw_only(), "workgroup_size"_a = nb::none(),
+                  "uses"_a = nb::tuple() HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_KEYWORD));
   DefineOperation(queue, "timestamp", "Writes the device's clock as a `u64` to the start of `to`.",
                   SubmitTimestamp, "to"_a, nb::kw_only());
   DefineOperation(queue, "execute", "Runs a command buffer with `bindings[i]` as slot i.",
@@ -249,8 +271,12 @@ void DefineQueues(nb::module_& module, nb::class_<PyDevice>& device) {
                   nb::kw_only());
   DefineTransfers(queue);
 
-  device.def("create_queue", CreateQueue, nb::kw_only(), "affinity"_a = nb::none(), "label"_a = "",
-             "A new queue. They are cheap, and one that waits never stops another.");
+  device.def(
+      "create_queue", CreateQueue, nb::kw_only(), "affinity"_a = nb::none(), "label"_a = "",
+      "role"_a = "compute", "priority"_a = "normal", "exclusive"_a = false,
+      "A new queue. They are cheap, and one that waits never stops another.\n\n"
+      "Roles and priorities are kept on separate hardware queues as far as there are enough.\n"
+      "An `exclusive` queue shares its own with no other, or raises ResourceExhaustedError.");
 }
 
 }  // namespace halyard::python

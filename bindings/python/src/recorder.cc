@@ -30,10 +30,12 @@ struct PyRecorder {
 };
 
 PyRecorder StartRecording(const PyDevice& self, bool one_shot, const Integer& affinity,
-                          const std::string& label) {
+                          const std::string& label, bool infer_barriers) {
   const Device& device = self.device.get();
-  const RecordOptions options = {
-      .one_shot = one_shot, .affinity = ToAffinity(affinity), .label = label};
+  const RecordOptions options = {.one_shot = one_shot,
+                                 .affinity = ToAffinity(affinity),
+                                 .label = label,
+                                 .infer_barriers = infer_barriers};
   return {Held(WithoutGil([&] { return device.Record(options); })), label};
 }
 
@@ -53,9 +55,10 @@ void RecordCopy(PyRecorder& self, const RefLike& to, const RefLike& source) {
 
 void RecordDispatch(PyRecorder& self, const PyKernel& kernel, const WorkgroupsLike& workgroups,
                     const ArgumentList& arguments, const ExtentLike& workgroup_size,
-                    const Integer& shared_memory_bytes, const RefList& uses) {
+                    const RefList& uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER)) {
   const Kernel& entry = kernel.kernel.get();
-  const Launch launch = ToLaunch(workgroups, workgroup_size, shared_memory_bytes, uses);
+  const Launch launch =
+      ToLaunch(workgroups, workgroup_size, uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_ARGUMENT));
   const auto values = ToArguments(kernel, arguments);
   self.leases.AddFrom(workgroups);
   self.leases.AddFrom(arguments);
@@ -120,8 +123,8 @@ void DefineRecorders(nb::module_& module, nb::class_<PyDevice>& device) {
   recorder.def("fill", RecordFill, "to"_a, "pattern"_a, "Repeats a pattern over all of `to`.")
       .def("copy", RecordCopy, "to"_a, "source"_a, "Copies all of `source` to the start of `to`.")
       .def("dispatch", RecordDispatch, "kernel"_a, "workgroups"_a, "arguments"_a = nb::tuple(),
-           nb::kw_only(), "workgroup_size"_a = nb::none(), "shared_memory_bytes"_a = 0,
-           "uses"_a = nb::tuple(), "Runs a kernel.")
+           nb::kw_only(), "workgroup_size"_a = nb::none(),
+           "uses"_a = nb::tuple() HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_KEYWORD), "Runs a kernel.")
       .def("timestamp", RecordTimestamp, "to"_a, "Writes the device's clock as a `u64`.")
       .def(
           "concurrent", [](nb::handle self) { return ConcurrentGroup{nb::borrow(self)}; },
@@ -133,8 +136,9 @@ void DefineRecorders(nb::module_& module, nb::class_<PyDevice>& device) {
       });
 
   device.def("record", StartRecording, nb::kw_only(), "one_shot"_a = false,
-             "affinity"_a = nb::none(), "label"_a = "",
-             "Starts a command buffer. With `one_shot` it is cheaper to make, and runs once.");
+             "affinity"_a = nb::none(), "label"_a = "", "infer_barriers"_a = false,
+             "Starts a command buffer. With `one_shot` it is cheaper to make, and runs once.\n\n"
+             "With `infer_barriers`, commands whose memory does not conflict may run together.");
 }
 
 }  // namespace halyard::python

@@ -1,5 +1,6 @@
 // The methods of `Queue` that move bytes between a buffer and an array or a file.
 
+#include <memory>
 #include <utility>
 
 #include "bindings/python/src/commands.h"
@@ -52,6 +53,16 @@ void SubmitDownload(const PyQueue& self, const HostMemory& to, const RefLike& so
   Check(earlier);
 }
 
+void SubmitDownloadAsync(const PyQueue& self, const HostMemory& to, const RefLike& source,
+                         const Points& wait, const Points& signal) {
+  const std::shared_ptr<HostBytes> bytes = Kept<HostBytes>(new HostBytes(to, "to"));
+  if (bytes->read_only()) RaiseInvalid("to is read-only; use a bytearray or a writable array");
+  const Ref from = ToRef(source, "source");
+  Check(Submit(self, wait, signal, [&](const Queue& queue, const Order& order) {
+    return queue.DownloadAsync(bytes->span(), from, order, bytes);
+  }));
+}
+
 // Calls `transfer` with the file's descriptor, which is good until that returns.
 void WithDescriptor(nb::handle file, bool writes, absl::FunctionRef<absl::Status(int)> transfer) {
   const nb::object opened = Import("halyard._files", "Descriptor")(file, writes);
@@ -97,6 +108,10 @@ void DefineTransfers(nb::class_<PyQueue>& queue) {
   DefineOperation(queue, "download",
                   "Fills `to` from the start of `source`, and blocks until then.", SubmitDownload,
                   "to"_a, "source"_a, nb::kw_only());
+  DefineOperation(queue, "download_async",
+                  "As `download`, but returns at once.\n\n"
+                  "`to` is kept alive, and is not to be used until the operation has ended.",
+                  SubmitDownloadAsync, "to"_a, "source"_a, nb::kw_only());
   DefineOperation(queue, "read",
                   "Fills all of `to` from a path, a binary file or a descriptor.\n\n"
                   "The file's position is neither used nor moved, and it may be closed at once.",

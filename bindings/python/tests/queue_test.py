@@ -4,6 +4,7 @@ import gc
 import os
 import struct
 import threading
+import weakref
 from ctypes import Structure, c_double, c_float, c_int8, c_int32, c_uint8, c_uint16, c_uint64
 from pathlib import Path
 
@@ -73,6 +74,51 @@ def test_a_command_buffer_replays_with_other_bindings(device, queue, program, pu
         out = device.allocate(32)
         queue.execute(step, [out, put(WORDS).slice(4 * start)])
         assert get(out) == [9, 9, 2, 1, *(3 * word + 1 for word in range(start, start + 4))]
+
+
+def test_inferred_barriers_give_the_result_in_order(device, queue, program, put, get):
+    mix = program.find_kernel("mix", types=[None, None, u32])
+    words = [put(np.uint32([start])) for start in (0, 1)]
+    recorder = device.record(infer_barriers=True)
+    for word in 3 * words:
+        recorder.dispatch(mix, 1, [word, word, 1])
+    queue.execute(recorder.finish())
+    assert [get(word) for word in words] == [[13], [40]]
+
+
+def test_a_dispatch_is_named_by_its_label(queue, program):
+    with pytest.raises(ValueError, match='"layer 3"'):
+        queue.dispatch(program.find_kernel("mix"), 1, label="layer 3")
+
+
+def test_queues_take_a_role_and_a_priority_and_exclusive_ones_run_out(device, put):
+    out = np.zeros_like(WORDS)
+    words = put(WORDS)
+    words.wait_for_writes()
+    device.create_queue(role="transfer", priority="high").download(out, words)
+    assert out.tolist() == WORDS.tolist()
+    with pytest.raises(ValueError, match="priority"):
+        device.create_queue(priority="urgent")
+    with pytest.raises(MemoryError, match="exclusive"):
+        _ = [device.create_queue(exclusive=True) for _ in range(100)]
+
+
+def test_an_asynchronous_download_keeps_its_array_until_it_has_ended(queue, put):
+    turn = halyard.Semaphore()
+    kept, dropped = np.zeros_like(WORDS), np.zeros_like(WORDS)
+    alive = weakref.ref(dropped)
+    words = put(WORDS)
+    assert words.alignment_bytes >= 256
+    queue.download_async(dropped, words, wait=turn.at(1))
+    queue.download_async(kept, words, signal=turn.at(2))
+    del dropped
+    gc.collect()
+    assert alive() is not None
+    turn.signal(1)
+    turn.wait(2)
+    assert kept.tolist() == WORDS.tolist()
+    with pytest.raises((TypeError, ValueError, BufferError)):
+        queue.download_async(bytes(32), words)
 
 
 def test_work_waits_for_a_signal_that_comes_later(device, queue, put):

@@ -7,7 +7,7 @@ from harness import CMAKE, DRIVERS, ScratchTest, hello_line
 
 GPU_DRIVERS = [driver for driver in DRIVERS if driver != "cpu"]
 # What each of these leaves in the cache when it is looked for.
-PACKAGES_OF_GPU_DRIVERS = r"(?im)^\w*(vulkan|spirv|cuda|_hip_|_hsa_|elf_|lz4)[\w-]*:"
+PACKAGES_OF_GPU_DRIVERS = r"(?im)^\w*(vulkan|spirv|cuda|_hip_|_hsa_|lz4)[\w-]*:"
 
 
 def switches(on):
@@ -59,6 +59,16 @@ class SubprojectTest(ScratchTest):
         self.assertRegex(self.attempt(self.fetched / "hello", "vulkan").stderr, r" auto, cpu\n")
         cache = (self.fetched / "CMakeCache.txt").read_text()
         self.assertNotRegex(re.sub("HALYARD_(DRIVER|AMDGPU).*", "", cache), PACKAGES_OF_GPU_DRIVERS)
+
+    def test_layers_that_are_off_are_gone_and_their_packages_never_looked_for(self):
+        layers = {f"HALYARD_LAYER_{name}": "OFF" for name in ("CAPTURE", "CHECK", "TRACE")}
+        options = {"HALYARD_FOLDER": self.halyard, **switches([]), **layers}
+        self.succeed(*self.configuration(self.parent, "bare", **options))
+        bare = self.scratch / "bare"
+        self.succeed(CMAKE, "--build", bare)
+        self.assertEqual(self.succeed(bare / "hello", "cpu"), hello_line("cpu"))
+        self.assertIn('"check"', self.attempt(bare / "hello", "cpu?check=1").stderr)
+        self.assertNotRegex((bare / "CMakeCache.txt").read_text(), r"(?im)^\w*(msgpack|nlohmann)")
 
     def test_each_driver_can_be_the_only_one_that_is_off(self):
         for off in GPU_DRIVERS:

@@ -45,7 +45,7 @@ class TarballTest(ScratchTest):
         self.assertEqual(output, hello_line("cpu"))
 
     def test_pkg_config_links_a_plugin_with_nothing_left_undefined(self):
-        source = ROOT / "hal/src/testing/plugin.cc"
+        source = ROOT / "hal/testing/plugin.cc"
         (self.scratch / "plugin.cc").write_bytes(source.read_bytes())
         flags = ['-DSCHEME="mine"', "-DFLAW=", *self.pkg_config("--cflags", "halyard-plugin")]
         self.compile("-fPIC", *flags, "plugin.cc")

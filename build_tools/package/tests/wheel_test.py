@@ -74,6 +74,4 @@ class WheelTest(harness.ScratchTest):
 
         (licences,) = module.parents[1].glob("halyard_gpu-*.dist-info/licenses")
         others = {"nanobind": "Wenzel Jakob", "robin_map": "MIT License", "libzstd-dev": "BSD"}
-        if "hip" in harness.DRIVERS or "amdgpu" in harness.DRIVERS:
-            others |= {"libelf-dev": "LGPL", "common-licenses/LGPL-3": "LESSER"}
         self.assert_licences(licences, others)

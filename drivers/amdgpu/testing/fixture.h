@@ -13,10 +13,10 @@
 
 // IWYU pragma: begin_exports
 #include "absl/functional/function_ref.h"
-#include "cts/sim/amdgpu/control.h"
 #include "cts/support/fixture.h"
 #include "drivers/common/testing/process.h"
 #include "gmock/gmock.h"
+#include "tools/sim/amdgpu/control.h"
 // IWYU pragma: end_exports
 
 // These tests are written as the suite's cases are, and so stand in its namespace.

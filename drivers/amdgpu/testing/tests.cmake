@@ -85,5 +85,5 @@ endforeach()
 halyard_add_stock_object(preloading ${stock} gfx90a 5 -mllvm -amdgpu-kernarg-preload-count=4)
 halyard_add_stock_object(xnack ${stock} gfx90a:xnack+ 5)
 halyard_add_stock_object(gfx1100 ${stock} gfx1100 5)
-halyard_add_stock_object(services ${PROJECT_SOURCE_DIR}/drivers/common/amd/testing/services.hip
+halyard_add_stock_object(services ${PROJECT_SOURCE_DIR}/drivers/amd/testing/services.hip
   gfx90a 5 -DPRINTS -DALLOCATES)

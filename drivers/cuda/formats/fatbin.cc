@@ -103,8 +103,8 @@ absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::span<const std::byte> f
       expanded_bytes += entry.expanded_bytes;
       stored = stored.first(entry.compressed_bytes);
     }
-    entries.push_back({entry.kind == kPtxEntry ? driver::Format::kPtx : driver::Format::kCubin,
-                       EntryTarget(entry), compression, stored, entry.expanded_bytes});
+    entries.push_back({entry.kind == kPtxEntry ? &kPtx : &kCubin, EntryTarget(entry), compression,
+                       stored, entry.expanded_bytes});
   }
   if (entries.empty()) return InvalidImage("the fatbin holds neither a cubin nor PTX");
   return entries;

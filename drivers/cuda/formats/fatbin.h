@@ -10,15 +10,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "halyard/driver/executable.h"
+#include "drivers/cuda/format.h"
 
 namespace halyard::cuda {
 
 struct FatbinEntry {
   enum class Compression : uint8_t { kNone, kLz4, kZstd };
 
-  driver::Format format = driver::Format::kCubin;  // Or kPtx.
-  std::string target;                              // As it would be named outside a fatbin.
+  const driver::Format* format = &kCubin;  // Or kPtx.
+  std::string target;                      // As it would be named outside a fatbin.
   Compression compression = Compression::kNone;
   std::span<const std::byte> stored;
   uint64_t expanded_bytes = 0;

@@ -12,14 +12,14 @@
 
 namespace halyard::cuda {
 
-absl::StatusOr<ExecutableInfo> ReflectImage(driver::Format format,
+absl::StatusOr<ExecutableInfo> ReflectImage(const driver::Format* format,
                                             std::span<const std::byte> image) {
-  return format == driver::Format::kPtx ? ReflectPtx(driver::AsText(image)) : ReflectCubin(image);
+  return format == &kPtx ? ReflectPtx(driver::AsText(image)) : ReflectCubin(image);
 }
 
 absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
   const std::span<const std::byte> file = variant.images.front();
-  if (variant.format != driver::Format::kFatbin) return ReflectImage(variant.format, file);
+  if (variant.format != &kFatbin) return ReflectImage(variant.format, file);
   HALYARD_ASSIGN_OR_RETURN(const std::vector<FatbinEntry> entries, ReadFatbin(file));
   ExecutableInfo first;
   for (const FatbinEntry& entry : entries) {

@@ -7,13 +7,13 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "halyard/driver/executable.h"
+#include "drivers/cuda/format.h"
 #include "halyard/reflection.h"
 
 namespace halyard::cuda {
 
 // For PTX or a cubin.
-absl::StatusOr<ExecutableInfo> ReflectImage(driver::Format format,
+absl::StatusOr<ExecutableInfo> ReflectImage(const driver::Format* format,
                                             std::span<const std::byte> image);
 
 // As `DriverEntry::reflect`. It checks every entry of a fatbin, and describes the first.

@@ -7,8 +7,8 @@
 #include <dlfcn.h>
 
 // IWYU pragma: begin_exports
-#include "cts/sim/cuda/control.h"
-#include "drivers/common/testing/fixture.h"
+#include "drivers/stream/testing/fixture.h"
+#include "tools/sim/cuda/control.h"
 // IWYU pragma: end_exports
 
 namespace halyard::cts {

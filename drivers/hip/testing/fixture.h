@@ -8,10 +8,10 @@
 #include "drivers/common/shared_library.h"
 
 // IWYU pragma: begin_exports
-#include "cts/sim/amdgpu/control.h"
-#include "drivers/common/testing/fixture.h"
 #include "drivers/hip/api.h"
 #include "drivers/hip/testing/spy.h"
+#include "drivers/stream/testing/fixture.h"
+#include "tools/sim/amdgpu/control.h"
 // IWYU pragma: end_exports
 
 namespace halyard::cts {

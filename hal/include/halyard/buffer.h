@@ -59,6 +59,8 @@ class Buffer {
   const std::string& label() const;
   // Whether it was imported with `ImportOptions::read_only`.
   bool read_only() const;
+  // The largest power of two that the address of the first byte is certain to be a multiple of.
+  uint64_t alignment_bytes() const;
 
   // The address by which kernels reach the first byte. A queue-ordered allocation has one only
   // from when its `Allocate` is issued until its `Free` is; otherwise this is 0.

@@ -41,6 +41,10 @@ struct RecordOptions {
   bool one_shot = false;
   QueueAffinity affinity = kAnyAffinity;
   std::string label = {};
+  // Keeps a barrier between commands only where the memory that they name conflicts. The results
+  // are those of running in order, whatever is bound to the slots, provided that each kernel is
+  // given all that it uses as an argument or in `Launch::uses`.
+  bool infer_barriers = false;
 };
 
 // Builds one command buffer. It belongs to one thread at a time, and keeps the first error for
@@ -72,7 +76,7 @@ class Recorder {
   Recorder() = default;
 
   template <typename Command, typename Step>
-  void Append(const char* name, const Command& command, Step step);
+  void Append(const Command& command, Step step);
 
   std::shared_ptr<internal::CommandBufferState> state_;
   absl::Status status_;

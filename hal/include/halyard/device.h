@@ -44,6 +44,10 @@ struct MemoryUse {
 struct QueueOptions {
   QueueAffinity affinity = kAnyAffinity;
   std::string label = {};
+  QueueRole role = QueueRole::kCompute;
+  QueuePriority priority = QueuePriority::kNormal;
+  // Asks for a hardware queue that no other queue shares while this one lives or has work.
+  bool exclusive = false;
 };
 
 // One or more physical devices, from `OpenDevice`. Each queue, buffer and command buffer belongs to
@@ -91,6 +95,7 @@ class Device {
   // code needs a feature that the device lacks.
   absl::StatusOr<Executable> LoadExecutable(std::span<const std::byte> bytes) const;
 
+  // ResourceExhausted if `options.exclusive` finds no free hardware queue. One always stays shared.
   absl::StatusOr<Queue> CreateQueue(const QueueOptions& options = {}) const;
 
   Recorder Record(const RecordOptions& options = {}) const;
@@ -107,7 +112,6 @@ class Device {
   friend struct internal::Access;
 
   std::shared_ptr<internal::DeviceState> state_;
-  std::shared_ptr<const internal::LayerStack> layers_;
 };
 
 }  // namespace halyard

@@ -17,6 +17,13 @@ enum class DeviceKind : uint8_t {
   kCpu,
 };
 
+// Queues of different roles, or priorities, are kept on different hardware queues as far as there
+// are enough. A queue of either role takes every operation.
+enum class QueueRole : uint8_t { kCompute, kTransfer };
+
+// A hint to the vendor's scheduler. It never changes a result.
+enum class QueuePriority : uint8_t { kLow, kNormal, kHigh };
+
 // A call that goes past one of these is OutOfRange.
 struct Limits {
   uint64_t max_allocation_bytes = 0;

@@ -10,7 +10,6 @@ struct CommandBufferState;
 struct DeviceState;
 class ExecutableState;
 struct KernelState;
-class LayerStack;
 struct LogicalQueue;
 struct SemaphoreState;
 class Storage;

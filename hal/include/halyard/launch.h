@@ -10,6 +10,7 @@
 #include <optional>
 #include <ranges>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -76,6 +77,8 @@ struct Launch {
   Count shared_memory_bytes = 0;
   // Memory that the kernel reaches only by address, to be kept alive like its arguments.
   absl::InlinedVector<Ref, 1> uses = {};
+  // Names this one dispatch in traces, errors and race reports.
+  std::string label = {};
 };
 
 // One argument of a kernel: a reference, `nullptr`, a scalar, or `Bytes(pod)`. It owns its value.

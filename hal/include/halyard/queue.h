@@ -81,6 +81,12 @@ class Queue {
   // `to` afterwards.
   absl::Status Download(std::span<std::byte> to, const Ref& from, const Order& order = {}) const;
 
+  // As `Download`, but returns at once. `to` must stay valid, and is not to be read or written,
+  // until the operation has ended: until its signals, or a later operation's, are reached or have
+  // failed. `owner` is kept for just as long.
+  absl::Status DownloadAsync(std::span<std::byte> to, const Ref& from, const Order& order = {},
+                             std::shared_ptr<const void> owner = nullptr) const;
+
   // `Read` fills all of `to` from a file, and `Write` stores all of `from` in one. The descriptor
   // is duplicated, and its position is neither used nor moved. InvalidArgument for a pipe,
   // O_DIRECT, or a descriptor that is not open for the purpose. When its turn comes, the work fails
@@ -122,7 +128,6 @@ class Queue {
 
   std::shared_ptr<internal::LogicalQueue> state_;
   std::shared_ptr<internal::DeviceState> device_;  // Counts as a handle of the device.
-  std::shared_ptr<const internal::LayerStack> layers_;
 };
 
 }  // namespace halyard

@@ -31,6 +31,7 @@ std::vector<DriverInfo> ListDevices();
 //
 //   wait=hybrid|spin|block   how the host waits for the device; hybrid spins briefly, then blocks
 //   memory_limit=SIZE        each physical device's budget: bytes, or a number of KiB, MiB or GiB
+//   queues=N                 the most hardware queues on each physical device
 //   peer=1|0                 0 keeps physical devices out of each other's memory
 //   trace=FILE               writes a trace for Perfetto; or set HALYARD_TRACE
 //   check=0|1                1 refuses races and reads of unwritten memory; or set HALYARD_CHECK

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bench_kernels.h"
-#include "hal/src/executables/bundle.h"
+#include "hal/core/executables/bundle.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::bench {

@@ -35,6 +35,16 @@ absl::StatusOr<Seconds> SampleRecording(Runner& runner, Expectation& expectation
   return elapsed / kSteps;
 }
 
+// A sequence from its first call until its end has been seen and its commands are released.
+template <absl::Status (Runner::*kSubmit)()>
+absl::StatusOr<Seconds> SampleWhole(Runner& runner, Expectation& expectation) {
+  expectation.AddSequence();
+  const Stopwatch watch;
+  HALYARD_RETURN_IF_ERROR((runner.*kSubmit)());
+  HALYARD_RETURN_IF_ERROR(runner.Wait());
+  return watch.Read() / kSteps;
+}
+
 absl::StatusOr<Seconds> SampleReplays(Runner& runner, Expectation& expectation) {
   for (uint32_t table = 0; table < kTables; ++table) expectation.AddSequence(table);
   const Stopwatch watch;
@@ -72,8 +82,9 @@ absl::StatusOr<Side> MakeSide(std::string_view name, absl::StatusOr<std::unique_
 absl::StatusOr<Costs> BesideVendor(const Setting& setting, Sample sample, Placement placement) {
   const DeviceInfo& info = setting.device.info();
   std::vector<Side> sides;
-  HALYARD_ASSIGN_OR_RETURN(sides.emplace_back(),
-                           MakeSide("Halyard", OpenHalyard(setting.device), info, sample));
+  HALYARD_ASSIGN_OR_RETURN(
+      sides.emplace_back(),
+      MakeSide("Halyard", OpenHalyard(setting.device, setting.kernel_form), info, sample));
   if (const Baseline* baseline = setting.baseline()) {
     const Hardware hardware = {info.uuid, info.ordinal, info.compute_units, info.targets};
     HALYARD_ASSIGN_OR_RETURN(sides.emplace_back(),
@@ -103,6 +114,14 @@ absl::StatusOr<Costs> RoundTrip(const Setting& setting) {
 
 absl::StatusOr<Costs> RecordSubmit(const Setting& setting) {
   return BesideVendor(setting, SampleRecording, Placement::kApart);
+}
+
+absl::StatusOr<Costs> Sequence(const Setting& setting) {
+  return BesideVendor(setting, SampleWhole<&Runner::RecordAndSubmit>, Placement::kWithDevice);
+}
+
+absl::StatusOr<Costs> Eager(const Setting& setting) {
+  return BesideVendor(setting, SampleWhole<&Runner::SubmitEagerly>, Placement::kWithDevice);
 }
 
 absl::StatusOr<Costs> Replay(const Setting& setting) {

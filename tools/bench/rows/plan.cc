@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "hal/src/plan/testing/graphs.h"
+#include "hal/plan/testing/graphs.h"
 #include "halyard/memory_plan.h"
 #include "tools/bench/rows/rows.h"
 

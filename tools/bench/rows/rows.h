@@ -16,12 +16,28 @@ inline constexpr char kOpenOnly[] = "open-only";
 // overhead.cc
 absl::StatusOr<Costs> RoundTrip(const Setting& setting);
 absl::StatusOr<Costs> RecordSubmit(const Setting& setting);
+absl::StatusOr<Costs> Sequence(const Setting& setting);
+absl::StatusOr<Costs> Eager(const Setting& setting);
 absl::StatusOr<Costs> Replay(const Setting& setting);
 absl::StatusOr<Costs> Chain(const Setting& setting);
 absl::StatusOr<Costs> Open(const Setting& setting);
 absl::StatusOr<Costs> AllocFree(const Setting& setting);
 absl::StatusOr<Costs> CRoundTrip(const Setting& setting);
 absl::StatusOr<Costs> CRecordSubmit(const Setting& setting);
+
+// A row of overhead.cc, with stock SPIR-V in place of the portable kernel.
+template <absl::StatusOr<Costs> (*kRow)(const Setting&)>
+absl::StatusOr<Costs> WithStockKernel(const Setting& setting) {
+  if (setting.device.info().driver != "vulkan") return Costs();
+  Setting stock = setting;
+  stock.kernel_form = KernelForm::kStock;
+  return kRow(stock);
+}
+
+// scheduling.cc
+absl::StatusOr<Costs> Threads(const Setting& setting);
+absl::StatusOr<Costs> Devices(const Setting& setting);
+absl::StatusOr<Costs> BatchIdle(const Setting& setting);
 
 // file_read.cc
 absl::StatusOr<Costs> FileRead(const Setting& setting);
@@ -64,8 +80,17 @@ inline constexpr Unit kMebibytes = {"MiB", 1 << 20};
 inline constexpr Row kRows[] = {
     {"round_trip", kMicroseconds, RoundTrip},
     {"record_submit", kNanoseconds, RecordSubmit},
+    {"sequence", kNanoseconds, Sequence},
+    {"eager", kNanoseconds, Eager},
     {"replay", kMicroseconds, Replay},
     {"chain", kMicroseconds, Chain},
+    {"stock_round_trip", kMicroseconds, WithStockKernel<RoundTrip>},
+    {"stock_record", kNanoseconds, WithStockKernel<RecordSubmit>},
+    {"stock_sequence", kNanoseconds, WithStockKernel<Sequence>},
+    {"stock_eager", kNanoseconds, WithStockKernel<Eager>},
+    {"batch_idle", kMicroseconds, BatchIdle, /*only_if_named=*/true},
+    {"threads", kMicroseconds, Threads, /*only_if_named=*/true},
+    {"devices", kMicroseconds, Devices, /*only_if_named=*/true},
     {"open", kMilliseconds, Open},
     {"alloc_free", kNanoseconds, AllocFree},
     {"file_read", kMilliseconds, FileRead},

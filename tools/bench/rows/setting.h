@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "halyard/halyard.h"
 #include "tools/bench/baselines/baselines.h"
+#include "tools/bench/halyard_runner.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/process.h"
 
@@ -55,6 +56,7 @@ struct Setting {
   std::string uri;
   Device device = {};
   bool compares = true;
+  KernelForm kernel_form = KernelForm::kPortable;
   Seconds budget = {};               // For each row.
   std::optional<Cores> pinned = {};  // For a software GPU.
 };

@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "hal/src/capture/format.h"
+#include "hal/layers/capture/format.h"
 
 namespace halyard::tools {
 

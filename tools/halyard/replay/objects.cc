@@ -1,5 +1,7 @@
 #include "tools/halyard/replay/objects.h"
 
+#include "halyard/fields.h"
+
 #include <algorithm>
 
 namespace halyard::tools {
@@ -30,9 +32,11 @@ absl::StatusOr<DispatchArguments> ReplayedObjects::ArgumentsOf(const format::Dis
   HALYARD_ASSIGN_OR_RETURN(const Kernel* kernel, Find<Kernel>(dispatch.kernel));
   DispatchArguments result = {.kernel = *kernel,
                               .launch = {.workgroups = ExtentOf(dispatch.workgroups),
-                                         .workgroup_size = ExtentOf(dispatch.workgroup_size),
-                                         .shared_memory_bytes = dispatch.shared_memory_bytes},
+                                         .workgroup_size = ExtentOf(dispatch.workgroup_size)},
                               .arguments = {}};
+#define HALYARD_RESTORE(name) result.launch.name = dispatch.name;
+  HALYARD_LAUNCH_FIELDS(HALYARD_RESTORE)
+#undef HALYARD_RESTORE
   if (!std::holds_alternative<format::Null>(dispatch.indirect)) {
     result.launch.workgroups = Indirect(RefOf(dispatch.indirect));
   }

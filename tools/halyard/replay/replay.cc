@@ -109,9 +109,11 @@ class Replayer {
   }
 
   absl::Status Do(const format::CreateQueue& create) {
-    HALYARD_ASSIGN_OR_RETURN(
-        const Queue queue,
-        device_.CreateQueue({.affinity = AffinityOf(create.card), .label = create.label}));
+    const QueueOptions options = {.affinity = AffinityOf(create.card),
+                                  .label = create.label,
+                                  .role = QueueRole{create.role},
+                                  .priority = QueuePriority{create.priority}};
+    HALYARD_ASSIGN_OR_RETURN(const Queue queue, device_.CreateQueue(options));
     objects_.Put(create.queue, queue);
     queues_[create.queue] = queue;
     return absl::OkStatus();
@@ -169,7 +171,8 @@ class Replayer {
   absl::Status Do(const format::BeginCommands& begin) {
     objects_.Put(begin.commands, device_.Record({.one_shot = begin.one_shot,
                                                  .affinity = AffinityOf(begin.card),
-                                                 .label = begin.label}));
+                                                 .label = begin.label,
+                                                 .infer_barriers = begin.infer_barriers}));
     return absl::OkStatus();
   }
 

@@ -14,6 +14,9 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -52,6 +55,8 @@ struct Bindings {
 
 // The address and size are multiples of the pattern's size.
 struct FillCommand {
+  static constexpr char kName[] = "Fill";
+
   Operand<reference::BufferRef> to = {};
   uint64_t pattern = 0;  // Repeated to fill all eight bytes.
   uint32_t pattern_bytes = 1;
@@ -59,12 +64,14 @@ struct FillCommand {
 
 // Copies all of `from`. Both may have any alignment.
 struct CopyCommand {
+  static constexpr char kName[] = "Copy";
+
   Operand<reference::BufferRef> to = {};
   Operand<reference::BufferRef> from = {};
 };
 
-// A stretch of one of the list's arrays.
-struct Stretch {
+// Consecutive elements of one of the list's arrays.
+struct IndexRange {
   uint32_t first = 0;
   uint32_t count = 0;
 
@@ -75,17 +82,22 @@ struct Stretch {
 };
 
 struct DispatchCommand {
+  static constexpr char kName[] = "Dispatch";
+
   const Kernel* kernel = nullptr;  // From `Kernel::Prepare(shape)`.
   // Counts that are all above zero, or, only with `device_indirect_dispatch`, where they will be.
   std::variant<std::array<uint32_t, 3>, Operand<reference::WorkgroupCountRef>> workgroups = {};
   WorkgroupShape shape = {};
-  Stretch arguments = {};
-  Stretch patches = {};
-  Stretch descriptors = {};
+  IndexRange arguments = {};
+  IndexRange patches = {};
+  IndexRange descriptors = {};
+  uint32_t label = 0;  // For `CommandList::LabelOf`.
 };
 
 // Writes the device's clock once the commands before the last barrier are done.
 struct TimestampCommand {
+  static constexpr char kName[] = "Timestamp";
+
   Operand<reference::Uint64Ref> to = {};
 };
 
@@ -95,6 +107,42 @@ struct Command {
   // set on the first.
   bool barrier = false;
 };
+
+template <typename... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+
+// Calls the handler that takes the command's action. With one handler for each kind, a new kind of
+// command fails to compile until it is handled.
+template <typename... Handlers>
+decltype(auto) Visit(auto& command, Handlers... handlers) {
+  return std::visit(Overloaded<Handlers...>{handlers...}, command.action);
+}
+
+inline const char* NameOf(const Command& command) {
+  return std::visit([](const auto& action) -> const char* { return action.kName; }, command.action);
+}
+
+// Calls `visit` with each `Operand` in the command itself. Those of a dispatch's arguments are
+// among the list's patches and descriptors.
+template <typename MaybeConstCommand>
+void ForEachOperand(MaybeConstCommand& command, auto visit) {
+  constexpr bool kIsConst = std::is_const_v<MaybeConstCommand>;
+  Visit(
+      command,
+      [&](std::conditional_t<kIsConst, const FillCommand, FillCommand>& fill) { visit(fill.to); },
+      [&](std::conditional_t<kIsConst, const CopyCommand, CopyCommand>& copy) {
+        visit(copy.to);
+        visit(copy.from);
+      },
+      [&](std::conditional_t<kIsConst, const DispatchCommand, DispatchCommand>& dispatch) {
+        if (auto* counts = std::get_if<1>(&dispatch.workgroups)) visit(*counts);
+      },
+      [&](std::conditional_t<kIsConst, const TimestampCommand, TimestampCommand>& timestamp) {
+        visit(timestamp.to);
+      });
+}
 
 // A pointer argument that names a slot.
 struct Patch {
@@ -106,6 +154,21 @@ struct Patch {
 inline constexpr uint32_t kArgumentAlignment = 16;
 
 struct CommandList {
+  // The dispatch's `Launch::label`.
+  std::string_view LabelOf(const DispatchCommand& dispatch) const {
+    return dispatch.label != 0 ? labels[dispatch.label - 1] : std::string_view();
+  }
+
+  // Keeps the capacity.
+  void Clear() {
+    commands.clear();
+    arguments.clear();
+    patches.clear();
+    descriptors.clear();
+    slot_count = 0;
+    labels.clear();
+  }
+
   std::vector<Command> commands = {};
   // The argument blocks, laid out as each kernel declares, and complete but for the patches.
   std::vector<std::byte> arguments = {};
@@ -113,6 +176,7 @@ struct CommandList {
   // The buffers for `ParameterKind::kDescriptor`, in the order of the parameters.
   std::vector<Operand<reference::BufferRef>> descriptors = {};
   uint32_t slot_count = 0;
+  std::vector<std::string> labels = {};
 };
 
 // Completes a copy of `CommandList::arguments` that starts at byte `first` of it.

@@ -28,7 +28,8 @@ class Device {
   // Changes in `info` what the URI's keys have made different from `Driver::Enumerate`'s word.
   virtual void AmendInfo(DeviceInfo& /*info*/) const {}
 
-  // The hardware queues, at least one, which the device owns. Asked for once.
+  // The hardware queues, at least one, which the device owns. Asked for once. The core starts only
+  // those that it needs.
   virtual std::vector<Queue*> queues() = 0;
 
   // One allocation from the vendor, which the core's pool divides. The size is a nonzero multiple

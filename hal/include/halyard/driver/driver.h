@@ -58,13 +58,13 @@ struct DriverEntry {
   // Unavailable, with the reason, if the vendor's library is missing or does not start.
   absl::StatusOr<std::unique_ptr<Driver>> (*create)() = nullptr;
 
-  // The formats that `reflect` reads.
-  std::span<const Format> formats = {};
+  // The formats that `reflect` reads. A plugin's are tried before the built-in ones.
+  std::span<const Format* const> formats = {};
   // Gives `kernels` and `globals`, without the vendor's library and without running any code. The
   // bytes may be damaged in any way past their magic number: that is InvalidArgument.
   absl::StatusOr<ExecutableInfo> (*reflect)(const Variant& variant) = nullptr;
-  // Gives `Variant::target` for an image of those formats that may be as damaged. Null leaves the
-  // name to the core.
+  // Gives `Variant::target` for an image of those formats that may be as damaged. Null keeps the
+  // name from `Format::identify`.
   std::string (*name_target)(std::span<const std::byte> image) = nullptr;
 
   bool automatic = true;  // Whether `auto` tries it. It never tries a plugin.
@@ -73,9 +73,13 @@ struct DriverEntry {
   void (*prepare_forked_child)() = nullptr;
 };
 
-// The drivers of this build, in the order that `auto` tries them. Defined outside the core, and not
-// for plugins to call.
+// These two are defined outside the core, and are not for plugins to call.
+
+// The drivers of this build, in the order that `auto` tries them.
 std::span<const DriverEntry> BuiltinDrivers();
+// The formats of all of Halyard's drivers, in the order in which they are tried. A build without a
+// driver still has its formats, since a bundle must mean the same to every build.
+std::span<const Format* const> BuiltinFormats();
 
 }  // namespace halyard::driver
 

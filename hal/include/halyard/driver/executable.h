@@ -7,8 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,15 +21,32 @@
 
 namespace halyard::driver {
 
-enum class Format : uint8_t { kHostObject, kSpirv, kPtx, kCubin, kFatbin, kAmdgpuObject, kUnknown };
+struct Format;
 
 // The code that a file has for one target, unbundled and decompressed.
 struct Variant {
-  Format format = Format::kHostObject;
+  const Format* format = nullptr;  // Null if no driver knows it.
   std::string target = {};
-  // Exactly one, except for SPIR-V, whose compilers write a module for each kernel. They may have
-  // any alignment.
+  // Exactly one, unless the format `has_image_per_kernel`. They may have any alignment.
   std::vector<std::span<const std::byte>> images = {};
+};
+
+// A kind of file that holds device code. The core knows none: each comes with its driver. The
+// functions take bytes that may be damaged in any way.
+struct Format {
+  const char* name = nullptr;  // For messages, such as "SPIR-V".
+  // Gives `Variant::target` if the image is of this format, and may then narrow `image` to what the
+  // driver is to load. `bundle_id` is the name of its entry in a bundle, or empty.
+  std::optional<std::string> (*identify)(std::span<const std::byte>& image,
+                                         std::string_view bundle_id) = nullptr;
+  // Gives what the kernels declare, for a device that runs another variant of the bundle. Null
+  // leaves that to `DriverEntry::reflect`.
+  std::vector<KernelInfo> (*read_declarations)(const Variant& variant) = nullptr;
+  // Whether a bundle may have several images for one target.
+  bool has_image_per_kernel = false;
+  // Whether it records the parameters' types as the source has them, so that its word outranks that
+  // of other formats.
+  bool has_source_types = false;
 };
 
 // What a launch asks of each workgroup.

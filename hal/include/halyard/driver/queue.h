@@ -10,6 +10,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "halyard/device_info.h"
 #include "halyard/driver/commands.h"
 
 namespace halyard::driver {
@@ -44,6 +45,11 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
+  // Makes the vendor's queue. Called before any hook that concerns a ticket, when a first queue of
+  // the API is given this one; again only after an error. One queue of a device starts at a time,
+  // but work may be running on the device's other queues.
+  virtual absl::Status Start(QueuePriority /*priority*/) { return absl::OkStatus(); }
+
   // Starts the work without waiting for it, and once warm without allocating. Called from one
   // thread at a time. After an error nothing has been started.
   virtual absl::Status Submit(const Submission& submission) = 0;
@@ -61,6 +67,10 @@ class Queue {
 
   // How long a waiter should poll before it sleeps. Zero where polling would slow the work down.
   virtual std::chrono::nanoseconds spin_time() const { return std::chrono::microseconds(200); }
+
+  // True where a submission costs far more than a command. The core then merges small operations
+  // into one list while the device is busy. After a loss, `Submit` must not read its list.
+  virtual bool prefers_batches() const { return false; }
 };
 
 }  // namespace halyard::driver

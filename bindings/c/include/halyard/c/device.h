@@ -85,6 +85,7 @@ uint64_t halyard_buffer_memory(const halyard_buffer* buffer);
 halyard_affinity halyard_buffer_affinity(const halyard_buffer* buffer);
 const char* halyard_buffer_label(const halyard_buffer* buffer);
 uint64_t halyard_buffer_read_only(const halyard_buffer* buffer);
+uint64_t halyard_buffer_alignment_bytes(const halyard_buffer* buffer);
 uint64_t halyard_buffer_address(const halyard_buffer* buffer);
 void* halyard_buffer_data(const halyard_buffer* buffer);
 halyard_native_buffer halyard_buffer_native(const halyard_buffer* buffer);

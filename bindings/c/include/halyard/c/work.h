@@ -88,6 +88,7 @@ typedef struct halyard_launch {
   const halyard_ref* indirect;  // If not null, it has the counts instead of `workgroups`.
   const halyard_ref* uses;
   size_t use_count;
+  const char* label;
 } halyard_launch;
 
 // Along x alone. A size of 0 is the one that the kernel's bundle declares.
@@ -99,7 +100,8 @@ static inline halyard_launch halyard_launch_1d(uint64_t workgroups, uint64_t wor
                                  0,
                                  NULL,
                                  NULL,
-                                 0};
+                                 0,
+                                 NULL};
   return launch;
 }
 
@@ -108,6 +110,7 @@ typedef struct halyard_record_options {
   uint64_t one_shot;
   halyard_affinity affinity;
   const char* label;
+  uint64_t infer_barriers;  // 0 or 1.
 } halyard_record_options;
 
 // It belongs to one thread at a time, and keeps the first error for `halyard_recorder_finish`.
@@ -133,10 +136,20 @@ void halyard_recorder_release(halyard_recorder* recorder);
 uint32_t halyard_command_buffer_slot_count(const halyard_command_buffer* commands);
 const char* halyard_command_buffer_label(const halyard_command_buffer* commands);
 
+enum { HALYARD_QUEUE_ROLE_COMPUTE = 0, HALYARD_QUEUE_ROLE_TRANSFER = 1 };
+enum {
+  HALYARD_QUEUE_PRIORITY_LOW = -1,
+  HALYARD_QUEUE_PRIORITY_NORMAL = 0,
+  HALYARD_QUEUE_PRIORITY_HIGH = 1
+};
+
 typedef struct halyard_queue_options {
   size_t struct_size;
   halyard_affinity affinity;
   const char* label;
+  uint64_t role;       // HALYARD_QUEUE_ROLE_*
+  int64_t priority;    // HALYARD_QUEUE_PRIORITY_*
+  uint64_t exclusive;  // 0 or 1.
 } halyard_queue_options;
 
 halyard_error* halyard_device_create_queue(const halyard_device* device,
@@ -164,6 +177,9 @@ halyard_error* halyard_queue_upload(const halyard_queue* queue, halyard_ref to, 
                                     size_t size_bytes, const halyard_order* order);
 halyard_error* halyard_queue_download(const halyard_queue* queue, void* to, size_t size_bytes,
                                       halyard_ref from, const halyard_order* order);
+// Unlike all else that a call is given, `to` must last until the operation has ended.
+halyard_error* halyard_queue_download_async(const halyard_queue* queue, void* to, size_t size_bytes,
+                                            halyard_ref from, const halyard_order* order);
 halyard_error* halyard_queue_read(const halyard_queue* queue, halyard_ref to, int file_descriptor,
                                   uint64_t file_offset_bytes, const halyard_order* order);
 halyard_error* halyard_queue_write(const halyard_queue* queue, int file_descriptor,

@@ -1,0 +1,28 @@
+// The embedded builds of device_libs/amdgpu, whose kernels.h says how each kernel is launched.
+
+#ifndef HALYARD_DRIVERS_AMD_BUILTINS_H_
+#define HALYARD_DRIVERS_AMD_BUILTINS_H_
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace halyard::amd {
+
+struct BuiltinLibrary {
+  std::string_view target;
+  std::span<const std::byte> image;  // A code object, which lives as long as the process.
+};
+
+std::span<const BuiltinLibrary> BuiltinLibraries();
+
+// The image for the first of `DeviceInfo::targets` that has one. Otherwise Unavailable, with what
+// is embedded and how to build more.
+absl::StatusOr<std::span<const std::byte>> FindBuiltins(std::span<const std::string> targets);
+
+}  // namespace halyard::amd
+
+#endif  // HALYARD_DRIVERS_AMD_BUILTINS_H_

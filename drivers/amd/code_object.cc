@@ -1,0 +1,175 @@
+#include "drivers/amd/code_object.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "drivers/amd/damaged.h"
+#include "drivers/amd/elf_file.h"
+#include "drivers/amd/metadata.h"
+#include "drivers/amd/targets.h"
+#include "halyard/driver/align.h"
+#include "halyard/driver/byte_reader.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::amd {
+namespace {
+
+using driver::Quoted;
+
+// HIP's `__managed__ int x` is `x.managed`, and a pointer `x` that only HIP's loader fills in.
+constexpr std::string_view kManagedSuffix = ".managed";
+
+struct KernelDescriptor {
+  uint32_t group_bytes;
+  uint32_t private_bytes;
+  uint32_t kernarg_bytes;  // 0 if the assembler was not told.
+  uint32_t reserved;
+  uint64_t entry_offset;  // From the descriptor; it may wrap around.
+  std::array<std::byte, 34> registers;
+  uint16_t kernarg_preload;
+  uint32_t padding;
+};
+
+// The GPU goes by the descriptor, and the host by the metadata, so the two must agree.
+absl::Status ReadDescriptor(const ElfFile& elf, const ElfObject& symbol, KernelAbi& abi) {
+  constexpr uint64_t kDescriptorBytes = sizeof(KernelDescriptor);
+  constexpr uint16_t kPreloadLengthMask = 0x7f;
+  constexpr uint64_t kEntryAlignment = 256;
+  if (symbol.content.size() != kDescriptorBytes || symbol.address % kDescriptorBytes != 0) {
+    return Damaged(Quoted(abi.symbol), " is no kernel descriptor");
+  }
+  const auto descriptor = driver::ByteReader(symbol.content).Read<KernelDescriptor>();
+  if (descriptor.group_bytes != abi.group_bytes || descriptor.private_bytes != abi.private_bytes ||
+      descriptor.kernarg_bytes > driver::AlignUp(abi.kernarg_bytes, abi.kernarg_alignment)) {
+    return Damaged(Quoted(abi.symbol), " and the metadata disagree on its sizes");
+  }
+  const uint64_t entry = symbol.address + descriptor.entry_offset;
+  const bool is_code = std::ranges::any_of(elf.code, [entry](const ElfFile::Range& code) {
+    return entry - code.address < code.size_bytes;
+  });
+  if (!is_code || entry % kEntryAlignment != 0) {
+    return Damaged(Quoted(abi.symbol), " does not point at code");
+  }
+  abi.preloads_kernargs = (descriptor.kernarg_preload & kPreloadLengthMask) != 0;
+  return absl::OkStatus();
+}
+
+// The routines of ROCm's device library that an object has kept, and its managed variables.
+struct LinkedServices {
+  explicit LinkedServices(const ElfFile& elf) {
+    for (const std::string_view name : elf.functions) {
+      hostcall |= name.starts_with("__ockl_hostcall") || name.starts_with("__ockl_printf") ||
+                  name.starts_with("__ockl_fprintf");
+      heap |= name.starts_with("__ockl_dm_");
+    }
+    for (const ElfObject& object : elf.objects) managed |= object.name.ends_with(kManagedSuffix);
+  }
+
+  bool hostcall = false;
+  bool heap = false;
+  bool managed = false;
+};
+
+// LLVM leaves out each of these arguments that it can prove unused. Without optimization or with an
+// indirect call it proves nothing and declares them all, the grid's among them. Then only the
+// routines in the object tell.
+const char* NeededService(const DeclaredServices& declared, const Metadata& metadata,
+                          const LinkedServices& linked) {
+  const bool is_proven = !declared.grid_sync;
+  const bool allocates = declared.heap && (is_proven || linked.heap);
+  const bool prints = (declared.hostcall && (is_proven || linked.hostcall)) ||
+                      (declared.printf_buffer && metadata.has_printf_formats);
+  if (allocates && prints && !is_proven) return "printf, assert or the device heap";
+  if (allocates) return "the device heap";
+  if (prints) return "printf or assert";
+  if (declared.opencl_object) return "an OpenCL image, sampler, pipe, queue or local pointer";
+  if (linked.managed) return "managed variables";
+  return metadata.has_constructors ? "the constructors of its globals" : nullptr;
+}
+
+// Compilers also export descriptors and variables of their own.
+bool IsUsersGlobal(const ElfObject& object) {
+  return object.size_bytes != 0 && object.name.find('.') == std::string_view::npos &&
+         !object.name.starts_with("__hip_cuid_") && !object.name.starts_with("__oclc_");
+}
+
+}  // namespace
+
+absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
+  HALYARD_ASSIGN_OR_RETURN(const ElfFile elf, ReadElfFile(image));
+  HALYARD_ASSIGN_OR_RETURN(Metadata metadata, ReadMetadata(elf.metadata));
+  const std::optional<std::string> target = TargetOfFlags(elf.flags);
+  if (target && !metadata.target.empty() && *target != CanonicalTarget(metadata.target)) {
+    return Damaged("its header is for ", *target, " and its metadata for ",
+                   Quoted(metadata.target));
+  }
+
+  CodeObject object = {.version = elf.version};
+  std::unordered_map<std::string_view, const ElfObject*> symbols;
+  for (const ElfObject& symbol : elf.objects) {
+    if (!symbols.emplace(symbol.name, &symbol).second) {
+      return Damaged("it defines ", Quoted(symbol.name), " twice");
+    }
+  }
+  for (const ElfObject& symbol : elf.objects) {
+    if (IsUsersGlobal(symbol) &&
+        !symbols.contains(std::string(symbol.name).append(kManagedSuffix))) {
+      object.info.globals.push_back(
+          {std::string(symbol.name), symbol.size_bytes, symbol.is_constant});
+    }
+  }
+  std::ranges::sort(object.info.globals, {}, &GlobalInfo::name);
+
+  const LinkedServices linked(elf);
+  std::unordered_set<std::string> names;
+  for (KernelMetadata& kernel : metadata.kernels) {
+    const auto symbol = symbols.find(kernel.abi.symbol);
+    if (symbol == symbols.end() || !kernel.abi.symbol.ends_with(".kd")) {
+      return Damaged("it lacks the descriptor ", Quoted(kernel.abi.symbol));
+    }
+    if (!names.insert(kernel.info.name).second) {
+      return Damaged("it has two kernels named ", Quoted(kernel.info.name));
+    }
+    HALYARD_RETURN_IF_ERROR(ReadDescriptor(elf, *symbol->second, kernel.abi));
+    kernel.abi.needed_service = NeededService(kernel.services, metadata, linked);
+    object.info.kernels.push_back(std::move(kernel.info));
+    object.abis.push_back(std::move(kernel.abi));
+  }
+  return object;
+}
+
+absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index) {
+  const char* service = object.abis[index].needed_service;
+  if (service == nullptr) return absl::OkStatus();
+  return driver::Invalid("the kernel ", Quoted(object.info.kernels[index].name), " needs ", service,
+                         ", which only a language's runtime provides; build it without, or use the "
+                         "hip driver");
+}
+
+absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
+  HALYARD_ASSIGN_OR_RETURN(CodeObject object, ReadCodeObject(variant.images.front()));
+  return std::move(object.info);
+}
+
+std::string NameTarget(std::span<const std::byte> image) {
+  constexpr uint8_t kAbiOfVersionFour = 2;
+  const auto header = driver::ByteReader(image).Read<Elf64_Ehdr>();
+  // Older versions keep their modes in other bits. Named without, they get as far as their refusal.
+  const bool has_modes = header.e_ident[EI_ABIVERSION] >= kAbiOfVersionFour;
+  const uint32_t flags = has_modes ? header.e_flags : header.e_flags & UINT8_MAX;
+  if (std::optional<std::string> target = TargetOfFlags(flags)) return *std::move(target);
+  // A processor that is older or newer than the map.
+  const absl::StatusOr<ElfFile> elf = ReadElfFile(image);
+  const absl::StatusOr<Metadata> metadata = elf.ok() ? ReadMetadata(elf->metadata) : elf.status();
+  if (!metadata.ok() || metadata->target.empty()) return "amdgcn";
+  return driver::Printable(CanonicalTarget(metadata->target));
+}
+
+}  // namespace halyard::amd

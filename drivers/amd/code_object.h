@@ -1,0 +1,44 @@
+// AMD code objects of versions 4 to 6, read without ROCm.
+
+#ifndef HALYARD_DRIVERS_AMD_CODE_OBJECT_H_
+#define HALYARD_DRIVERS_AMD_CODE_OBJECT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "drivers/amd/format.h"
+#include "drivers/amd/kernel_abi.h"
+#include "halyard/driver/executable.h"
+#include "halyard/reflection.h"
+
+namespace halyard::amd {
+
+struct CodeObject {
+  uint32_t version = 0;
+  ExecutableInfo info = {};          // Its `kernels` and `globals`.
+  std::vector<KernelAbi> abis = {};  // One for each of `info.kernels`.
+};
+
+// ROCr and HIP trust an object's tables, and HIP is not even told its size, so nothing goes to them
+// that has not passed this. InvalidArgument, with the cause, if it is damaged or of another
+// version.
+absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image);
+
+// For a driver that writes packets itself: InvalidArgument if kernel `index` needs printf, the
+// device heap or another service of a language's runtime. The object's other kernels still run.
+absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index);
+
+// As `DriverEntry::reflect`.
+absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant);
+
+// As `DriverEntry::name_target`: "amdgcn" if the file does not tell.
+std::string NameTarget(std::span<const std::byte> image);
+
+}  // namespace halyard::amd
+
+#endif  // HALYARD_DRIVERS_AMD_CODE_OBJECT_H_

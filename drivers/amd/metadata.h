@@ -1,0 +1,44 @@
+// The MessagePack metadata of an AMD code object.
+
+#ifndef HALYARD_DRIVERS_AMD_METADATA_H_
+#define HALYARD_DRIVERS_AMD_METADATA_H_
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "drivers/amd/kernel_abi.h"
+#include "halyard/reflection.h"
+
+namespace halyard::amd {
+
+// The arguments through which a kernel would reach a language's runtime.
+struct DeclaredServices {
+  bool printf_buffer = false;
+  bool hostcall = false;
+  bool heap = false;
+  bool grid_sync = false;
+  bool opencl_object = false;  // An image, a sampler, a pipe, a queue or a `local` pointer.
+};
+
+struct KernelMetadata {
+  KernelInfo info = {};
+  KernelAbi abi = {};  // But for `needed_service`.
+  DeclaredServices services = {};
+};
+
+struct Metadata {
+  std::string target = {};
+  bool has_printf_formats = false;
+  bool has_constructors = false;
+  std::vector<KernelMetadata> kernels = {};  // Without constructors and destructors.
+};
+
+// Joins the notes.
+absl::StatusOr<Metadata> ReadMetadata(std::span<const std::span<const std::byte>> notes);
+
+}  // namespace halyard::amd
+
+#endif  // HALYARD_DRIVERS_AMD_METADATA_H_

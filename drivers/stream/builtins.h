@@ -1,0 +1,82 @@
+// The kernels that each vendor supplies, for what its own commands cannot do. Every parameter has
+// eight bytes, and any one-dimensional grid of `kBuiltinWorkgroupSize` does the whole job.
+//
+//   halyard_fill(to, pattern, size)     Gives address `a` byte `a % 8` of the pattern.
+//   halyard_copy(to, from, size, unit)  `unit` is 16, 4 or 1, and divides `to - from`.
+//   halyard_timestamp(to)               Writes the device's clock.
+//
+// The arguments lie side by side, so a kernel may take them as one struct, and leave out `unit`.
+
+#ifndef HALYARD_DRIVERS_STREAM_BUILTINS_H_
+#define HALYARD_DRIVERS_STREAM_BUILTINS_H_
+
+#include <atomic>
+#include <cstdint>
+#include <utility>
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "drivers/stream/vendor.h"
+#include "halyard/driver/commands.h"
+#include "halyard/driver/process.h"
+#include "halyard/driver/thread.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::stream {
+
+inline constexpr uint32_t kBuiltinWorkgroupSize = 256;
+inline constexpr uint64_t kWidestUnitBytes = 16;
+
+template <typename Vendor>
+class Builtins {
+ public:
+  using Function = typename Vendor::Function;
+
+  Builtins(const Vendor& vendor, uint32_t compute_units)
+      : vendor_(vendor), max_workgroups_(compute_units * kWorkgroupsPerComputeUnit) {}
+
+  // Does nothing once it has succeeded. Needs a scope, and may wait for the whole device, so it
+  // finds all the functions together.
+  absl::Status Load() {
+    if (is_loaded_) return absl::OkStatus();
+    driver::MutexLock lock(mutex_);
+    if (is_loaded_) return absl::OkStatus();
+    const driver::DefaultFloatMode float_mode;
+    HALYARD_ASSIGN_OR_RETURN(auto module, vendor_.LoadBuiltins());
+    HALYARD_ASSIGN_OR_RETURN(fill_, vendor_.FindFunction(module.get(), "halyard_fill"));
+    HALYARD_ASSIGN_OR_RETURN(copy_, vendor_.FindFunction(module.get(), "halyard_copy"));
+    HALYARD_ASSIGN_OR_RETURN(timestamp_, vendor_.FindFunction(module.get(), "halyard_timestamp"));
+    module_ = std::move(module);
+    is_loaded_ = true;
+    return absl::OkStatus();
+  }
+
+  // These need `Load` to have succeeded.
+  Function fill() const { return fill_; }
+  Function copy() const { return copy_; }
+  Function timestamp() const { return timestamp_; }
+
+  // Enough to keep the device busy.
+  uint32_t max_workgroups() const { return max_workgroups_; }
+
+ private:
+  static constexpr uint32_t kWorkgroupsPerComputeUnit = 32;
+
+  const Vendor& vendor_;
+  const uint32_t max_workgroups_;
+  driver::Mutex mutex_;  // Held while loading, the only time that the members below change.
+  std::atomic<bool> is_loaded_ = false;
+  Owned<Vendor, typename Vendor::Module> module_;
+  Function fill_ = nullptr;
+  Function copy_ = nullptr;
+  Function timestamp_ = nullptr;
+};
+
+// Whether the command's kernel is one of these.
+inline bool IsBuiltin(const driver::Command& command) {
+  return !std::holds_alternative<driver::DispatchCommand>(command.action);
+}
+
+}  // namespace halyard::stream
+
+#endif  // HALYARD_DRIVERS_STREAM_BUILTINS_H_

@@ -1,0 +1,103 @@
+// The stream driver's modules and functions.
+
+#ifndef HALYARD_DRIVERS_STREAM_EXECUTABLE_H_
+#define HALYARD_DRIVERS_STREAM_EXECUTABLE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "drivers/stream/buffer.h"
+#include "drivers/stream/vendor.h"
+#include "halyard/driver/executable.h"
+#include "halyard/driver/process.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::stream {
+
+template <typename Vendor>
+class Kernel final : public driver::Kernel {
+ public:
+  Kernel(const Vendor& vendor, typename Vendor::Function function, KernelInfo info,
+         const FunctionLimits& limits, uint32_t device_shared_bytes)
+      : vendor_(vendor),
+        function_(function),
+        info_(std::move(info)),
+        max_invocations_(limits.max_invocations),
+        device_shared_bytes_(device_shared_bytes),
+        allowed_shared_bytes_(limits.max_dynamic_shared_bytes) {
+    info_.shared_memory_bytes = limits.static_shared_bytes;
+  }
+
+  typename Vendor::Function function() const { return function_; }
+  const KernelInfo& info() const override { return info_; }
+
+  absl::StatusOr<const driver::Kernel*> Prepare(const driver::WorkgroupShape& shape) override {
+    const uint32_t invocations = shape.size[0] * shape.size[1] * shape.size[2];
+    if (invocations > max_invocations_) {
+      return absl::OutOfRangeError(
+          absl::StrCat("a workgroup of ", invocations, " invocations is over the limit of ",
+                       max_invocations_, " that its registers or launch bounds set"));
+    }
+    if (shape.shared_memory_bytes > allowed_shared_bytes_.load(std::memory_order_acquire)) {
+      // Straight to the most, so that racing threads cannot lower it for each other.
+      const uint32_t most = device_shared_bytes_ - info_.shared_memory_bytes;
+      const typename Vendor::Scope scope(vendor_);
+      HALYARD_RETURN_IF_ERROR(vendor_.AllowSharedMemory(function_, most));
+      allowed_shared_bytes_.store(most, std::memory_order_release);
+    }
+    return this;
+  }
+
+ private:
+  const Vendor& vendor_;
+  const typename Vendor::Function function_;
+  KernelInfo info_;
+  const uint32_t max_invocations_;
+  const uint32_t device_shared_bytes_;
+  std::atomic<uint32_t> allowed_shared_bytes_;
+};
+
+template <typename Vendor>
+class Executable final : public driver::Executable {
+ public:
+  Executable(const Vendor& vendor, LoadedModule<Vendor> module, uint32_t device_shared_bytes)
+      : vendor_(vendor), module_(std::move(module)), device_shared_bytes_(device_shared_bytes) {}
+
+  const ExecutableInfo& info() const override { return module_.info; }
+
+  absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
+      size_t index, std::span<const Constant> /*constants*/) override {
+    const KernelInfo& kernel = module_.info.kernels[index];
+    const driver::DefaultFloatMode float_mode;
+    const typename Vendor::Scope scope(vendor_);
+    HALYARD_ASSIGN_OR_RETURN(const auto function,
+                             vendor_.FindFunction(module_.handle.get(), kernel.name.c_str()));
+    HALYARD_ASSIGN_OR_RETURN(const FunctionLimits limits, vendor_.Limits(function));
+    return std::make_unique<Kernel<Vendor>>(vendor_, function, kernel, limits,
+                                            device_shared_bytes_);
+  }
+
+  absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override {
+    const GlobalInfo& global = module_.info.globals[index];
+    const typename Vendor::Scope scope(vendor_);
+    HALYARD_ASSIGN_OR_RETURN(const uint64_t address,
+                             vendor_.FindGlobal(module_.handle.get(), global));
+    const bool is_protected = global.constant && !Vendor::kKernelsWriteConstants;
+    return std::make_unique<Buffer>(
+        address, nullptr, is_protected ? Buffer::Kind::kConstant : Buffer::Kind::kDevice, &vendor_);
+  }
+
+ private:
+  const Vendor& vendor_;
+  const LoadedModule<Vendor> module_;
+  const uint32_t device_shared_bytes_;
+};
+
+}  // namespace halyard::stream
+
+#endif  // HALYARD_DRIVERS_STREAM_EXECUTABLE_H_

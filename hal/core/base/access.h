@@ -1,0 +1,64 @@
+// The core's way into the public handles.
+
+#ifndef HAL_CORE_BASE_ACCESS_H_
+#define HAL_CORE_BASE_ACCESS_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "halyard/buffer.h"
+#include "halyard/fwd.h"
+#include "halyard/launch.h"
+#include "halyard/ref.h"
+
+namespace halyard::internal {
+
+struct Access {
+  using Blob = Argument::Blob;
+
+  template <typename Handle>
+  static const auto& state(const Handle& handle) {
+    return handle.state_;
+  }
+
+  template <typename Handle, typename State>
+  static Handle Wrap(std::shared_ptr<State> state) {
+    Handle handle;
+    handle.state_ = std::move(state);
+    return handle;
+  }
+
+  static Buffer View(std::shared_ptr<Storage> storage, uint64_t offset_bytes, uint64_t size_bytes) {
+    Buffer buffer = Wrap<Buffer>(std::move(storage));
+    buffer.offset_bytes_ = offset_bytes;
+    buffer.size_bytes_ = size_bytes;
+    return buffer;
+  }
+
+  static const Buffer& buffer(const Ref& ref) { return ref.buffer_; }
+  static const absl::Status& status(const Ref& ref) { return ref.status_; }
+  static bool read_only(const Ref& ref) { return ref.read_only_; }
+  static std::optional<uint32_t> slot(const Ref& ref) {
+    return ref.is_slot_ ? std::optional(ref.slot_) : std::nullopt;
+  }
+
+  // What an `Argument`, a `Workgroups` or a `WorkgroupSize` holds.
+  template <typename Wrapper>
+  static const auto& value(const Wrapper& wrapper) {
+    return wrapper.value_;
+  }
+};
+
+// What an empty handle's `info()` gives. It is never destroyed.
+template <typename Info>
+const Info& EmptyInfo() {
+  static const Info* const empty = new Info();
+  return *empty;
+}
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_BASE_ACCESS_H_

@@ -1,0 +1,294 @@
+// The part of `Recording` that checks a launch and lays out its arguments.
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <variant>
+
+#include "hal/core/base/access.h"
+#include "hal/core/base/errors.h"
+#include "hal/core/commands/recording.h"
+#include "hal/core/executables/declarations.h"
+#include "hal/core/executables/executable_state.h"
+#include "hal/core/executables/grid.h"
+#include "hal/core/memory/storage.h"
+#include "halyard/device.h"
+#include "halyard/driver/align.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace {
+
+// The default size was checked when the kernel was found.
+absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, const Limits& limits,
+                       driver::WorkgroupShape& shape) {
+  const KernelInfo& kernel = *instance.info;
+  if (const std::optional<Extent>& size = Access::value(launch.workgroup_size)) {
+    HALYARD_RETURN_IF_ERROR(ReadWorkgroupSize(*size, limits, shape.size));
+    // Compared one by one, since as arrays they would go through memcmp.
+    const std::optional<Counts>& own = kernel.workgroup_size;
+    const auto [x, y, z] = shape.size;
+    if (own && (x != (*own)[0] || y != (*own)[1] || z != (*own)[2])) {
+      return Invalid("workgroup_size is ", Dimensions(shape.size), ", but the kernel declares ",
+                     Dimensions(*own));
+    }
+  } else if (instance.default_size.ok()) {
+    shape.size = *instance.default_size;
+  } else {
+    return instance.default_size.status();
+  }
+
+  const int64_t shared_bytes = launch.shared_memory_bytes.value();
+  if (shared_bytes < 0 ||
+      shared_bytes > int64_t{limits.max_shared_memory_bytes} - kernel.shared_memory_bytes) {
+    return OutOfRange("shared_memory_bytes is ", shared_bytes, ", which with the kernel's own ",
+                      kernel.shared_memory_bytes, " is outside 0 to the limit of ",
+                      limits.max_shared_memory_bytes);
+  }
+  shape.shared_memory_bytes = static_cast<uint32_t>(shared_bytes);
+  return absl::OkStatus();
+}
+
+// The `Bytes` that stands for every parameter after the descriptors, if there is one. It may have
+// the padding that ends a C++ struct.
+const Access::Blob* WholeBlock(const KernelInstance& kernel, absl::Span<const Argument> arguments) {
+  if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
+  const auto* blob = std::get_if<Access::Blob>(&Access::value(arguments.back()));
+  const uint32_t block_bytes = kernel.info->argument_bytes;
+  const bool covers = blob != nullptr && arguments.size() < kernel.parameters.size() &&
+                      blob->size() >= block_bytes &&
+                      blob->size() <= driver::AlignUp(block_bytes, driver::kArgumentAlignment);
+  return covers ? blob : nullptr;
+}
+
+// Of a scalar or `Bytes`.
+size_t SizeOf(const Argument& argument) {
+  const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
+  return scalar ? scalar->size_bytes() : std::get<Access::Blob>(Access::value(argument)).size();
+}
+
+template <typename T>
+uint32_t EndOf(const std::vector<T>& items) {
+  return static_cast<uint32_t>(items.size());
+}
+
+}  // namespace
+
+// Flattened: as calls, the many small checks and their statuses cost more than the work.
+[[gnu::flatten]] absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
+                                                  absl::Span<const Argument> arguments) {
+  const std::shared_ptr<const KernelState>& state = Access::state(kernel);
+  if (!state) return EmptyHandle("Kernel");
+  Retain(state);
+  const KernelInstance* instance = state->instances.data();
+  absl::Status status;
+  if (instance->device != &device_) {
+    status = device_.CheckSibling(*instance->device, "it");
+    if (status.ok()) instance += device_.index();
+  }
+  if (status.ok()) status = RecordDispatch(*instance, launch, arguments);
+  if (status.ok()) return absl::OkStatus();
+  return WithLabel(Within(status, "kernel ", Quoted(instance->info->name)), "dispatch",
+                   launch.label);
+}
+
+absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launch& launch,
+                                       absl::Span<const Argument> arguments) {
+  const Limits& limits = device_.info().limits;
+  // The command is filled in place and never read back: a load that follows a store to a new part
+  // of the list stalls the processor.
+  static constexpr driver::Command kBlank = {driver::DispatchCommand()};
+  driver::WorkgroupShape shape;
+  HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, shape));
+  auto& command = std::get<driver::DispatchCommand>(list_.commands.emplace_back(kBlank).action);
+  for (size_t axis = 0; axis < 3; ++axis) command.shape.size[axis] = shape.size[axis];
+  command.shape.shared_memory_bytes = shape.shared_memory_bytes;
+
+  const size_t first_access = accesses_.size();
+  bool is_empty = false;
+  const auto& workgroups = Access::value(launch.workgroups);
+  if (const auto* extent = std::get_if<Extent>(&workgroups)) {
+    Counts counts = {};
+    HALYARD_RETURN_IF_ERROR(ReadWorkgroups(*extent, shape.size, limits, counts));
+    command.workgroups.emplace<Counts>(Counts{counts[0], counts[1], counts[2]});
+    is_empty = counts[0] == 0 || counts[1] == 0 || counts[2] == 0;
+  } else {
+    const Ref& counts = std::get<Indirect>(workgroups).counts;
+    HALYARD_RETURN_IF_ERROR(Within(
+        NameFixed(counts, /*writes=*/false, command.workgroups.emplace<1>()), "indirect counts"));
+    needs_host_ = !device_.info().capabilities.device_indirect_dispatch;
+  }
+
+  HALYARD_RETURN_IF_ERROR(PackArguments(kernel, arguments, command));
+  for (const Ref& ref : launch.uses) {
+    HALYARD_RETURN_IF_ERROR(
+        Within(Declare(ref, {.nullable = true}, AccessMode::kMayWrite), "uses"));
+  }
+
+  if (is_empty) {
+    list_.arguments.resize(command.arguments.first);
+    list_.patches.resize(command.patches.first);
+    list_.descriptors.resize(command.descriptors.first);
+    list_.commands.pop_back();
+    accesses_.resize(first_access);
+    return absl::OkStatus();
+  }
+  if (kernel.all_globals != nullptr) {
+    accesses_.push_back({kernel.all_globals, 0, 1, AccessMode::kGlobals});
+  }
+  if (!launch.label.empty()) {
+    list_.labels.push_back(launch.label);
+    command.label = EndOf(list_.labels);
+  }
+  HALYARD_ASSIGN_OR_RETURN(command.kernel, kernel.vendor->Prepare(command.shape));
+  CompleteLast();
+  return absl::OkStatus();
+}
+
+absl::Status Recording::PackArguments(const KernelInstance& kernel,
+                                      absl::Span<const Argument> arguments,
+                                      driver::DispatchCommand& command) {
+  const std::span<const ParameterInfo> parameters = kernel.parameters;
+  const Access::Blob* whole = WholeBlock(kernel, arguments);
+  if (whole == nullptr && arguments.size() != parameters.size()) {
+    return Invalid("it takes ", parameters.size(), " arguments, not ", arguments.size());
+  }
+
+  const uint32_t first = EndOf(list_.arguments);
+  const uint32_t block_bytes = kernel.info->argument_bytes;
+  command.arguments = {first, block_bytes};
+  command.patches.first = EndOf(list_.patches);
+  command.descriptors = {EndOf(list_.descriptors), static_cast<uint32_t>(kernel.descriptor_count)};
+  const uint64_t end = first + driver::AlignUp(block_bytes, driver::kArgumentAlignment);
+  if (end > std::numeric_limits<uint32_t>::max()) {
+    return OutOfRange("the arguments of one command buffer are limited to 4 GiB");
+  }
+  list_.arguments.resize(end);
+
+  std::byte* block = list_.arguments.data() + first;
+  if (whole != nullptr) {
+    std::memcpy(block, whole->data(), block_bytes);
+    arguments.remove_suffix(1);
+  }
+  const size_t usual = PackUsualArguments(parameters.data(), arguments, block);
+  if (usual == arguments.size()) return absl::OkStatus();
+  return PackOtherArguments(parameters, arguments, usual, command);
+}
+
+// Not inlined, so that its loop has the registers to itself.
+[[gnu::noinline, gnu::flatten]] size_t Recording::PackUsualArguments(
+    const ParameterInfo* parameters, absl::Span<const Argument> arguments, std::byte* block) {
+  size_t count = 0;
+  for (const Argument& argument : arguments) {
+    if (!PackUsualArgument(*parameters++, argument, block)) break;
+    ++count;
+  }
+  return count;
+}
+
+[[gnu::noinline]] absl::Status Recording::PackOtherArguments(
+    std::span<const ParameterInfo> parameters, absl::Span<const Argument> arguments, size_t first,
+    driver::DispatchCommand& command) {
+  std::byte* block = list_.arguments.data() + command.arguments.first;
+  for (size_t i = first; i < arguments.size(); ++i) {
+    if (PackUsualArgument(parameters[i], arguments[i], block)) continue;
+    const absl::Status status =
+        PackOtherArgument(parameters[i], arguments[i], command.arguments.first);
+    if (status.ok()) continue;
+    const std::string& name = parameters[i].name;
+    return Within(status, "argument ", i, name.empty() ? "" : absl::StrCat(" ", Quoted(name)));
+  }
+  command.patches.count = EndOf(list_.patches) - command.patches.first;
+  return absl::OkStatus();
+}
+
+inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,
+                                         std::byte* block) {
+  std::byte* place = block + parameter.offset_bytes;
+  const auto& value = Access::value(argument);
+  if (const Ref* ref = std::get_if<Ref>(&value)) {
+    const Buffer& buffer = Access::buffer(*ref);
+    const std::shared_ptr<Storage>& storage = Access::state(buffer);
+    if (parameter.kind != ParameterKind::kPointer || !storage ||
+        storage->device().get() != &device_ || storage->location().address == 0) {
+      return false;
+    }
+    const uint64_t address = storage->location().address + buffer.offset_bytes();
+    if (!driver::IsAligned(address, parameter.buffer_alignment_bytes)) return false;
+    const bool is_const = parameter.mutability == Mutability::kConst;
+    if (buffer.size_bytes() == 0 || (!is_const && storage->protection != Protection::kNone)) {
+      return false;
+    }
+    accesses_.push_back(
+        {storage.get(), buffer.offset_bytes(), buffer.size_bytes(),
+         is_const || Access::read_only(*ref) ? AccessMode::kMayRead : AccessMode::kMayWrite});
+    Retain(storage);
+    std::memcpy(place, &address, sizeof(address));
+    return true;
+  }
+
+  if (parameter.kind == ParameterKind::kDescriptor || SizeOf(argument) != parameter.size_bytes) {
+    return false;
+  }
+  if (const auto* blob = std::get_if<Access::Blob>(&value)) {
+    std::memcpy(place, blob->data(), blob->size());
+    return true;
+  }
+  const Scalar& scalar = std::get<Scalar>(value);
+  if (Conflict(scalar.kind(), parameter.number_kind)) return false;
+  if (const uint64_t bits = scalar.bits(); parameter.size_bytes == 4) {
+    std::memcpy(place, &bits, 4);  // The commonest size, as one store.
+  } else {
+    std::memcpy(place, &bits, parameter.size_bytes);
+  }
+  return true;
+}
+
+[[gnu::noinline]] absl::Status Recording::PackOtherArgument(const ParameterInfo& parameter,
+                                                            const Argument& argument,
+                                                            uint32_t block_offset) {
+  const Ref* ref = std::get_if<Ref>(&Access::value(argument));
+  if (const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
+      scalar != nullptr && scalar->size_bytes() == parameter.size_bytes &&
+      Conflict(scalar->kind(), parameter.number_kind)) {
+    return Invalid("it takes ", NameOf(parameter.number_kind), ", not ", NameOf(scalar->kind()));
+  }
+  if (parameter.kind == ParameterKind::kValue) {
+    if (ref != nullptr) {
+      return Invalid("it takes a value of ", parameter.size_bytes, " bytes, not a buffer");
+    }
+    return Invalid("it takes ", parameter.size_bytes, " bytes, not ", SizeOf(argument));
+  }
+  if (ref == nullptr) {
+    return Invalid("it takes a buffer, not a value of ", SizeOf(argument), " bytes");
+  }
+
+  Use use = {
+      .nullable = parameter.kind == ParameterKind::kPointer,
+      .kernel_writes = parameter.mutability == Mutability::kMutable,
+      .alignment = std::min<uint64_t>(parameter.buffer_alignment_bytes, kAllocationAlignment)};
+  if (parameter.kind == ParameterKind::kDescriptor) {
+    use.min_bytes = 1;
+    use.max_bytes = device_.info().limits.max_descriptor_bytes;
+  }
+  BufferOperand operand;
+  HALYARD_RETURN_IF_ERROR(Name(*ref, use, operand));
+  NoteAccess(
+      *ref, operand,
+      parameter.mutability == Mutability::kConst ? AccessMode::kMayRead : AccessMode::kMayWrite);
+  if (parameter.kind == ParameterKind::kDescriptor) {
+    list_.descriptors.push_back(operand);
+    return absl::OkStatus();
+  }
+  const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
+  if (operand.ref.kind() == reference::Kind::kSlot) {
+    list_.patches.push_back({offset_bytes, operand.ref});
+  } else {
+    const uint64_t address = operand.ref.value + operand.ref.offset;
+    std::memcpy(&list_.arguments[offset_bytes], &address, sizeof(address));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace halyard::internal

@@ -1,0 +1,30 @@
+// The drivers of the process: those of this build, and plugins.
+
+#ifndef HAL_CORE_DEVICE_DRIVER_LIST_H_
+#define HAL_CORE_DEVICE_DRIVER_LIST_H_
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "halyard/driver/driver.h"
+#include "halyard/registry.h"
+
+namespace halyard::internal {
+
+struct DriverList {
+  // The built-in ones first. They last as long as the process.
+  std::vector<const driver::DriverEntry*> entries;
+  // What HALYARD_DRIVER_PATH names and did not load, with the path as its name.
+  std::vector<DriverInfo> refused;
+};
+
+// Unavailable in a fully static program. Every driver needs `dlopen`, for a vendor's library or for
+// kernels, and there it would bring in a second C library, which crashes.
+absl::Status CheckDynamicallyLinked();
+
+// The first call loads the plugins of HALYARD_DRIVER_PATH.
+DriverList ListDrivers();
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_DEVICE_DRIVER_LIST_H_

@@ -1,0 +1,30 @@
+// Executable files: a bare image, or a clang offload bundle of several.
+
+#ifndef HAL_CORE_EXECUTABLES_BUNDLE_H_
+#define HAL_CORE_EXECUTABLES_BUNDLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "halyard/driver/executable.h"
+
+namespace halyard::internal {
+
+inline constexpr uint64_t kMaxExecutableBytes = uint64_t{2} << 30;
+inline constexpr uint64_t kMaxBundleEntries = 1 << 16;
+
+struct Bundle {
+  std::unique_ptr<std::byte[]> bytes;     // What the variants point into.
+  std::vector<driver::Variant> variants;  // At least one, each for another target.
+};
+
+// Copies or decompresses the file, and tells what each image in it is for.
+absl::StatusOr<Bundle> ReadBundle(std::span<const std::byte> file);
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_EXECUTABLES_BUNDLE_H_

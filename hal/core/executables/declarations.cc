@@ -1,0 +1,85 @@
+#include "hal/core/executables/declarations.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "hal/core/base/errors.h"
+#include "hal/core/executables/grid.h"
+#include "hal/core/executables/identify.h"
+
+namespace halyard::internal {
+namespace {
+
+std::vector<KernelInfo> ReadKernels(const driver::Variant& variant) {
+  if (variant.format->read_declarations != nullptr) {
+    return variant.format->read_declarations(variant);
+  }
+  const driver::DriverEntry* reader = FindReader(variant.format);
+  if (reader == nullptr) return {};
+  return reader->reflect(variant).value_or(ExecutableInfo()).kernels;
+}
+
+// Variants may take different parameters, and then say nothing about each other's.
+bool TakeTheSameArguments(const KernelInfo& a, const KernelInfo& b) {
+  const auto size_of = [](const ParameterInfo& parameter) -> uint32_t {
+    return parameter.kind == ParameterKind::kDescriptor ? sizeof(uint64_t) : parameter.size_bytes;
+  };
+  return std::ranges::equal(a.parameters, b.parameters, {}, size_of, size_of);
+}
+
+// A format with the source's own types outranks the others. Those have what a
+// compiler kept, or a type that stands in for one which the device may lack.
+template <typename Fact>
+void Adopt(Fact& own, Fact theirs, const driver::Format* their_format) {
+  const bool outranks = own == Fact::kUnknown || their_format->has_source_types;
+  if (outranks && theirs != Fact::kUnknown) own = theirs;
+}
+
+}  // namespace
+
+Declarations::Declarations(std::span<const driver::Variant> variants,
+                           const driver::Format* loaded) {
+  std::vector<const driver::Format*> formats_read = {loaded, nullptr};
+  for (const driver::Variant& variant : variants) {
+    if (std::ranges::count(formats_read, variant.format) != 0) continue;
+    formats_read.push_back(variant.format);
+    for (KernelInfo& kernel : ReadKernels(variant)) {
+      std::vector<Declaration>& declarations = by_name_[kernel.name];
+      declarations.push_back({variant.format, std::move(kernel)});
+    }
+  }
+}
+
+void Declarations::Complete(KernelInfo& kernel) const {
+  for (const auto& [format, other] : Of(kernel)) {
+    if (!TakeTheSameArguments(kernel, other)) continue;
+    for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+      ParameterInfo& own = kernel.parameters[i];
+      const ParameterInfo& theirs = other.parameters[i];
+      Adopt(own.number_kind, theirs.number_kind, format);
+      if (own.kind != ParameterKind::kValue) Adopt(own.mutability, theirs.mutability, format);
+    }
+  }
+}
+
+absl::StatusOr<Counts> Declarations::DefaultSize(const KernelInfo& kernel) const {
+  if (kernel.workgroup_size) return *kernel.workgroup_size;
+  std::optional<Counts> size;
+  for (const Declaration& other : Of(kernel)) {
+    const std::optional<Counts>& theirs = other.kernel.workgroup_size;
+    if (size && theirs && size != theirs) {
+      return Invalid("workgroup_size must be given, since the bundle's other variants declare ",
+                     Dimensions(*size), " and ", Dimensions(*theirs));
+    }
+    if (theirs) size = theirs;
+  }
+  return size.value_or(Counts{1, 1, 1});
+}
+
+std::span<const Declarations::Declaration> Declarations::Of(const KernelInfo& kernel) const {
+  const auto found = by_name_.find(kernel.name);
+  return found != by_name_.end() ? found->second : std::span<const Declaration>();
+}
+
+}  // namespace halyard::internal

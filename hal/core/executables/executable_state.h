@@ -1,0 +1,95 @@
+// What is behind `Executable` and `Kernel`.
+
+#ifndef HAL_CORE_EXECUTABLES_EXECUTABLE_STATE_H_
+#define HAL_CORE_EXECUTABLES_EXECUTABLE_STATE_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "hal/core/base/layer_stack.h"
+#include "hal/core/device/physical_device.h"
+#include "hal/core/executables/bundle.h"
+#include "hal/core/executables/declarations.h"
+#include "halyard/driver/executable.h"
+#include "halyard/driver/thread.h"
+#include "halyard/executable.h"
+
+namespace halyard::internal {
+
+// A kernel on one physical device.
+struct KernelInstance {
+  const PhysicalDevice* device = nullptr;
+  std::unique_ptr<driver::Kernel> vendor;
+  std::unique_ptr<const KernelInfo> info;  // With what the bundle's other variants declare.
+  absl::StatusOr<std::array<uint32_t, 3>> default_size;  // Of a launch that gives none.
+  Storage* all_globals = nullptr;                        // Null if its executable has no globals.
+  size_t descriptor_count = 0;
+  std::span<const ParameterInfo> parameters;  // Those of `info`, one load nearer for each dispatch.
+};
+
+struct KernelState {
+  absl::InlinedVector<KernelInstance, 1> instances;  // One for each physical device.
+  mutable Attachments attachments;
+};
+
+// It owns its kernels and globals; handles to those share ownership of it.
+class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
+ public:
+  // The variant that one physical device has loaded.
+  struct Instance {
+    std::shared_ptr<PhysicalDevice> device;
+    std::unique_ptr<driver::Executable> vendor;
+    const driver::Format* format;
+    ExecutableInfo info;
+    absl::flat_hash_map<std::string, size_t> kernel_indices;
+    // Has no memory, and stands for all the globals in what a dispatch writes. Null without any.
+    std::unique_ptr<Storage> all_globals;
+  };
+
+  static absl::StatusOr<Executable> Load(std::span<const std::shared_ptr<PhysicalDevice>> devices,
+                                         std::span<const std::byte> file);
+
+  ExecutableState(Bundle bundle, std::vector<Instance> instances);
+  ~ExecutableState();
+
+  const ExecutableInfo& info(QueueAffinity affinity) const;
+  absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options);
+  absl::StatusOr<Buffer> FindGlobal(std::string_view name, QueueAffinity affinity);
+
+  std::shared_ptr<const LayerStack> layers;  // Set before any handle is given out.
+  Attachments attachments;
+
+ private:
+  using ConstantBits = std::map<uint32_t, uint64_t>;
+
+  struct Global {
+    std::unique_ptr<driver::Buffer> vendor;
+    std::unique_ptr<Storage> storage;
+  };
+
+  const Bundle bundle_;
+  const std::vector<Instance> instances_;
+
+  driver::Mutex mutex_;
+  std::optional<Declarations> declarations_ ABSL_GUARDED_BY(mutex_);  // Read for the first kernel.
+  std::map<std::pair<std::string, ConstantBits>, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
+  // By instance and index.
+  std::map<std::pair<size_t, size_t>, Global> globals_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_EXECUTABLES_EXECUTABLE_STATE_H_

@@ -1,0 +1,30 @@
+// Tells which format an image of device code has, by asking each format in turn.
+
+#ifndef HAL_CORE_EXECUTABLES_IDENTIFY_H_
+#define HAL_CORE_EXECUTABLES_IDENTIFY_H_
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "halyard/driver/driver.h"
+#include "halyard/driver/executable.h"
+
+namespace halyard::internal {
+
+// The formats that plugins have brought, and then the built-in ones.
+std::vector<const driver::Format*> ListFormats();
+
+// The first driver that reflects the format, or null.
+const driver::DriverEntry* FindReader(const driver::Format* format);
+
+// `bundle_id` is as in `Format::identify`. Nothing if none of the formats takes the image.
+std::optional<driver::Variant> Identify(std::span<const driver::Format* const> formats,
+                                        std::span<const std::byte> image,
+                                        std::string_view bundle_id);
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_EXECUTABLES_IDENTIFY_H_

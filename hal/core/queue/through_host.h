@@ -1,0 +1,25 @@
+// Commands that a device cannot run by itself: an indirect dispatch without the capability, and a
+// copy of memory that it cannot reach.
+
+#ifndef HAL_CORE_QUEUE_THROUGH_HOST_H_
+#define HAL_CORE_QUEUE_THROUGH_HOST_H_
+
+#include "absl/status/status.h"
+#include "hal/core/scheduling/operation.h"
+#include "hal/core/scheduling/scheduler.h"
+
+namespace halyard::internal {
+
+// The body of a host step, which does those commands and submits the segments between them.
+absl::Status RunThroughHost(const LogicalQueue& queue, Work& work);
+
+// Makes work that has been recorded and bound a host step, if it has such commands.
+inline void InvolveHostIfNeeded(const LogicalQueue& queue, Work& work) {
+  if (!work.recording().needs_host() && !work.bindings.has_unreachable()) return;
+  work.host_step = [&queue, &work] { return RunThroughHost(queue, work); };
+  work.lane = Lane::kWithDevice;
+}
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_QUEUE_THROUGH_HOST_H_

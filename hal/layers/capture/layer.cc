@@ -1,0 +1,262 @@
+// The layer behind `?capture=FILE`. docs/capture.md is its manual.
+
+#include <atomic>
+#include <bit>
+#include <memory>
+#include <utility>
+
+#include "hal/core/base/errors.h"
+#include "hal/core/commands/command_buffer_state.h"
+#include "hal/core/executables/bundle.h"
+#include "hal/core/executables/executable_state.h"
+#include "hal/core/scheduling/logical_queue.h"
+#include "hal/layers/builtin.h"
+#include "hal/layers/capture/objects.h"
+#include "hal/layers/capture/submit.h"
+#include "hal/layers/capture/translator.h"
+#include "halyard/status_macros.h"
+
+namespace halyard::internal {
+namespace capturing {
+namespace {
+
+uint32_t CardOf(QueueAffinity affinity) { return std::countr_zero(affinity); }
+
+class CaptureLayer final : public Layer {
+ public:
+  explicit CaptureLayer(std::shared_ptr<Log> log)
+      : Layer(kCaptureRank), log_(*log), objects_(*this, log), pool_(std::move(log)) {}
+
+  absl::Status Intercept(const call::Call& call, Next next) override {
+    // Held work may yet use a mapping, and clears one that the host has not seen.
+    const auto* expose = std::get_if<call::Expose>(&call);
+    const bool maps = expose != nullptr && expose->what == call::Expose::What::kData;
+    if (detached_ && !maps) return next();
+    return std::visit([&](const auto& kind) { return Handle(kind, next); }, call);
+  }
+
+  void Detach() override {
+    detached_ = true;
+    log_.End();
+    pool_.Detach();
+  }
+
+  absl::Status AfterFinishAll() override {
+    log_.FlushWhole();
+    return log_.Report();
+  }
+
+ private:
+  // What has gone wrong where no error could be given.
+  absl::Status Report() {
+    HALYARD_RETURN_IF_ERROR(log_.Report());
+    driver::MutexLock lock(mutex_);
+    return std::exchange(untold_, absl::OkStatus());
+  }
+
+  // A caller relies on a wait or a signal having been made, so these report afterwards.
+  absl::Status ReportAfter(const absl::Status& status) { return status.ok() ? Report() : status; }
+
+  template <typename Kind>
+  absl::Status Handle(const Kind& kind, Next next) {
+    HALYARD_RETURN_IF_ERROR(Report());
+    return Capture(kind, next);
+  }
+
+  // The replay waits for whatever has ended by then, so the call itself needs no entry.
+  absl::Status HandleWait(Next next) {
+    log_.Flush();  // What it waits for may be what ends the process.
+    const absl::Status status = next();
+    pool_.LogEnds();  // `WaitForWrites` does not wait for the ends of observers.
+    log_.Flush();
+    return ReportAfter(status);
+  }
+  absl::Status Handle(const call::FinishQueue& /*wait*/, Next next) { return HandleWait(next); }
+  absl::Status Handle(const call::Wait& /*wait*/, Next next) { return HandleWait(next); }
+  absl::Status Handle(const call::WaitForWrites& /*wait*/, Next next) { return HandleWait(next); }
+  absl::Status Handle(const call::Query& /*query*/, Next next) { return HandleWait(next); }
+
+  // It is logged with the first operation that it releases.
+  absl::Status Handle(const call::Signal& /*signal*/, Next next) { return ReportAfter(next()); }
+
+  absl::Status Handle(const call::Fail& fail, Next next) {
+    const absl::Status status = next();
+    if (status.ok()) pool_.NoteFailure(fail.error);
+    return ReportAfter(status);
+  }
+
+  absl::Status Handle(const call::Close& /*close*/, Next next) {
+    log_.Flush();
+    const absl::Status status = next();
+    log_.End();
+    return ReportAfter(status);
+  }
+
+  absl::Status Handle(const call::Trim& /*trim*/, Next next) {
+    log_.Add(format::Trim());
+    return next();
+  }
+
+  absl::Status Handle(const call::Expose& expose, Next next) {
+    if (expose.what == call::Expose::What::kData) {
+      HALYARD_RETURN_IF_ERROR(next());
+      return Map(expose.buffer);
+    }
+    const std::string buffer = Labelled("a buffer", expose.buffer.label());
+    if (expose.what == call::Expose::What::kForeignWrite) {
+      return Unrecordable("another device's write to " + buffer);
+    }
+    driver::MutexLock lock(mutex_);
+    untold_ = Unrecordable("raw addresses, so address() or native() of " + buffer + " gave 0");
+    return untold_;
+  }
+
+  // An allocation that has no memory now gives no pointer, even if it gets some in a moment.
+  absl::Status Map(const Buffer& buffer) {
+    Mapping& mapping = *objects_.Of<LoggedBuffer>(buffer)->mapping;
+    HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pin(buffer));
+    if (mapping.Expose(pinned)) {
+      objects_.host_memory().AddAllocation(Access::state(pinned), mapping.size_bytes());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::Submit& submit, Next next) {
+    return CaptureSubmit(objects_, pool_, submit, next);
+  }
+
+  absl::Status Capture(const call::CreateQueue& create, Next next) const {
+    HALYARD_RETURN_IF_ERROR(next());
+    Name name(objects_.log());
+    log_.Add(format::CreateQueue{
+        name.id(), CardOf(create.result.affinity()), Shortened(create.options.label),
+        static_cast<uint8_t>(create.options.role), static_cast<uint8_t>(create.options.priority)});
+    objects_.Add<LoggedQueue>(Access::state(create.result)->attachments, std::move(name),
+                              Name::OfNewSemaphore(objects_.log()));
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::Allocate& allocate, Next next) const {
+    HALYARD_RETURN_IF_ERROR(next());
+    AddBuffer(allocate.result, /*host_address=*/0, allocate.result.size_bytes());
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::Import& import, Next next) {
+    const auto* memory = std::get_if<std::span<std::byte>>(&import.memory);
+    if (memory == nullptr) return Unrecordable("ImportNative, whose memory other libraries write");
+    const auto address = reinterpret_cast<uintptr_t>(memory->data());
+    if (objects_.host_memory().FindAllocation(address, memory->size()) != 0) {
+      return Unrecordable("an import of memory that the device has allocated; use that buffer");
+    }
+    HALYARD_RETURN_IF_ERROR(next());
+    AddBuffer(import.result, address, *memory, objects_.host_memory().imported());
+    return absl::OkStatus();
+  }
+
+  template <typename... MappingArguments>
+  void AddBuffer(const Buffer& buffer, uint64_t host_address,
+                 const MappingArguments&... arguments) const {
+    const auto name = std::make_shared<const Name>(objects_.log());
+    const format::Allocation allocation = {name->id(), buffer.size_bytes(),
+                                           buffer.memory() == Memory::kHost,
+                                           Shortened(buffer.label())};
+    const auto skew_bytes = static_cast<uint8_t>(host_address % kAllocationAlignment);
+    log_.Add(format::CreateBuffer{allocation, CardOf(buffer.affinity()), skew_bytes, host_address});
+    objects_.Add<LoggedBuffer>(Access::state(buffer)->attachments, name, buffer.memory(),
+                               arguments...);
+  }
+
+  absl::Status Capture(const call::LoadExecutable& load, Next next) const {
+    static_assert(kMaxExecutableBytes <= format::kMaxExecutableBytes);
+    HALYARD_RETURN_IF_ERROR(next());
+    Name name(objects_.log());
+    for (uint64_t start = 0; start < load.bytes.size(); start += format::kPieceBytes) {
+      log_.Add(format::Code{name.id(), Log::PieceAt(load.bytes, start)});
+    }
+    log_.Add(format::LoadExecutable{name.id()});
+    objects_.Add<LoggedExecutable>(Access::state(load.result)->attachments, std::move(name));
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::FindKernel& find, Next next) const {
+    HALYARD_RETURN_IF_ERROR(next());
+    if (objects_.Of<LoggedKernel>(find.result) != nullptr) return absl::OkStatus();
+    auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
+    Name name(objects_.log());
+    format::FindKernel entry = {name.id(), executable.name.id(), std::string(find.name), {}};
+    Uses none;
+    Referents referents;
+    Translator translator(objects_, kAnyAffinity, none, referents);
+    for (const Constant& constant : find.options.constants) {
+      entry.constants.push_back({constant.id, translator.BytesOf(constant.value)});
+    }
+    log_.Add(entry);
+    objects_.Add<LoggedKernel>(Access::state(find.result)->attachments, std::move(name),
+                               executable);
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::FindGlobal& find, Next next) const {
+    HALYARD_RETURN_IF_ERROR(next());
+    const Buffer& global = find.result;
+    if (objects_.Of<LoggedBuffer>(global) != nullptr) return absl::OkStatus();
+    const auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
+    const auto name = std::make_shared<const Name>(objects_.log());
+    log_.Add(format::FindGlobal{name->id(), executable.name.id(), CardOf(global.affinity()),
+                                std::string(find.name)});
+    // Later contents are results, which the replay has to bring about by itself.
+    if (!executable.dispatched) {
+      HALYARD_RETURN_IF_ERROR(LogContents<format::Store>(log_, name->id(), global));
+    }
+    objects_.Add<LoggedBuffer>(Access::state(global)->attachments, name, global.memory(),
+                               global.size_bytes());
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::Record& record, Next next) const {
+    LoggedCommands& commands = Join(record.commands);
+    Referents referents;
+    Translator translator(objects_, record.commands.device->affinity(), commands.uses, referents);
+    format::Command command = std::visit<format::Command>(translator, record.command);
+    HALYARD_RETURN_IF_ERROR(translator.status());
+    HALYARD_RETURN_IF_ERROR(next());
+    log_.Add(format::Record{commands.name.id(), std::move(command)});
+    return absl::OkStatus();
+  }
+
+  absl::Status Capture(const call::FinishRecording& finish, Next next) const {
+    HALYARD_RETURN_IF_ERROR(next());
+    log_.Add(format::EndCommands{Join(finish.commands).name.id()});
+    return absl::OkStatus();
+  }
+
+  LoggedCommands& Join(CommandBufferState& state) const {
+    if (auto* known = objects_.Find<LoggedCommands>(state.attachments)) return *known;
+    Name name(objects_.log());
+    log_.Add(format::BeginCommands{name.id(), CardOf(state.device->affinity()), state.one_shot,
+                                   Shortened(state.label), state.recording.inference() != nullptr});
+    return objects_.Add<LoggedCommands>(state.attachments, std::move(name));
+  }
+
+  Log& log_;
+  const Objects objects_;
+  OperationPool pool_;
+  std::atomic<bool> detached_ = false;
+  driver::Mutex mutex_;
+  absl::Status untold_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+}  // namespace capturing
+
+absl::StatusOr<std::shared_ptr<Layer>> CreateCapture(const Device& device, const OutputPath& path) {
+  capture::format::Begin begin;
+  for (uint32_t card = 0; card < device.physical_device_count(); ++card) {
+    begin.cards.push_back(device.info(AffinityOf(card)).uri);
+  }
+  HALYARD_ASSIGN_OR_RETURN(auto log, capturing::Log::Create(path, begin));
+  return std::make_shared<capturing::CaptureLayer>(std::move(log));
+}
+
+}  // namespace halyard::internal

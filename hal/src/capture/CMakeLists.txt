@@ -1,3 +1,0 @@
-halyard_add_layer(halyard_capture
-  SOURCES layer.cc log.cc mapping.cc submit.cc translator.cc turn.cc
-  LIBRARIES halyard_msgpack PkgConfig::halyard_zstd ZLIB::ZLIB)

@@ -1,0 +1,23 @@
+// What kernel launches and kernel nodes share.
+
+#ifndef HALYARD_TOOLS_SIM_CUDA_API_LAUNCH_H_
+#define HALYARD_TOOLS_SIM_CUDA_API_LAUNCH_H_
+
+#include <cuda.h>
+
+#include <memory>
+
+#include "tools/sim/cuda/api/call.h"
+#include "tools/sim/cuda/driver/work.h"
+
+namespace halyard::sim::cuda {
+
+// Checks a launch against the limits and copies its arguments. Throws CUDA's error.
+std::shared_ptr<const Work> MakeKernelRun(const Call& call, const CUDA_KERNEL_NODE_PARAMS& params);
+
+// Throws unless the stand-in can execute `run` now.
+void CheckRunnable(const Call& call, const KernelRun& run);
+
+}  // namespace halyard::sim::cuda
+
+#endif  // HALYARD_TOOLS_SIM_CUDA_API_LAUNCH_H_

@@ -1,0 +1,66 @@
+#include "tools/sim/cuda/ptx/thread.h"
+
+#include "tools/sim/cuda/error.h"
+#include "tools/sim/cuda/ptx/workgroup.h"
+
+namespace halyard::sim::cuda::ptx {
+namespace {
+
+constexpr size_t kMaxCallDepth = 1024;
+
+std::byte* Within(std::span<std::byte> memory, const char* name, uint64_t address, uint32_t size) {
+  const uint64_t offset = static_cast<uint32_t>(address);
+  if (offset + size > memory.size()) {
+    throw Error(CUDA_ERROR_ILLEGAL_ADDRESS, "access of ", size, " bytes at offset ", offset, " of ",
+                memory.size(), " bytes of ", name, " memory");
+  }
+  return memory.data() + offset;
+}
+
+Space SpaceOf(uint64_t generic_address) {
+  for (const Space space : {Space::kShared, Space::kLocal, Space::kParam}) {
+    if (generic_address >> 32 == WindowOf(space) >> 32) return space;
+  }
+  return Space::kGlobal;
+}
+
+}  // namespace
+
+void Thread::PushFrame(const Function& function, const Instruction* call) {
+  if (frames.size() == kMaxCallDepth) {
+    throw Error(CUDA_ERROR_HARDWARE_STACK_ERROR, "calls are nested ", kMaxCallDepth, " deep");
+  }
+  frames.push_back({&function, call});
+  const std::vector<uint64_t>& initial = function.initial_registers;
+  registers = &*register_stack.insert(register_stack.end(), initial.begin(), initial.end());
+  registers[kFrameSlot] = AlignUp(local.size(), kFrameAlignment);
+  local.resize(registers[kFrameSlot] + function.frame_bytes, std::byte{kPoisonByte});
+}
+
+void Thread::PopFrame() {
+  register_stack.resize(registers - register_stack.data());
+  frames.pop_back();
+  const Function& caller = *frames.back().function;
+  registers = &register_stack[register_stack.size() - caller.initial_registers.size()];
+  local.resize(registers[kFrameSlot] + caller.frame_bytes);
+}
+
+std::byte* Thread::Access(Space space, uint64_t address, uint32_t size, const Instruction& site,
+                          bool writing) {
+  if ((address & (size - 1)) != 0) {
+    throw Error(CUDA_ERROR_MISALIGNED_ADDRESS, "access of ", size, " bytes at ", Hex{address});
+  }
+  switch (space == Space::kGeneric ? SpaceOf(address) : space) {
+    case Space::kShared:
+      return Within(workgroup->shared(), "shared", address, size);
+    case Space::kLocal:
+      return Within(local, "local", address, size);
+    case Space::kParam:
+      if (writing) throw Error(CUDA_ERROR_ILLEGAL_ADDRESS, "write to a kernel's parameter");
+      return Within(workgroup->arguments(), "parameter", address, size);
+    default:
+      return workgroup->AccessGlobal(address, size, site, writing);
+  }
+}
+
+}  // namespace halyard::sim::cuda::ptx
