@@ -58,7 +58,7 @@ halyard_add_library(halyard_core
     core/scheduling/scheduler.cc
     core/scheduling/scheduler_lock.cc
     core/scheduling/semaphore.cc
-    core/scheduling/settle.cc
+    core/scheduling/stall.cc
     core/scheduling/timeline.cc
     core/scheduling/unreported.cc
     core/scheduling/wait.cc
@@ -91,7 +91,7 @@ halyard_add_test(halyard_core_test
     core/scheduling/scheduler_test.cc
     core/scheduling/waiter_test.cc
     testing/fake_driver.cc
-  LIBRARIES cts_fault_workload halyard_core halyard_formats halyard_driver_contract
+  LIBRARIES cts_fault_workload halyard_core halyard_layers halyard_formats halyard_driver_contract
   LABELS sanitize)
 
 function(halyard_add_test_plugin file scheme flaw)

@@ -23,7 +23,7 @@ halyard_add_test(halyard_plan_test
   SOURCES
     bind_test.cc describe_test.cc overwrites_test.cc pack_test.cc resolve_test.cc
     ../testing/fake_driver.cc
-  LIBRARIES halyard_plan_graphs halyard_core halyard_formats halyard_driver_contract
+  LIBRARIES halyard_plan_graphs halyard_core halyard_layers halyard_formats halyard_driver_contract
   LABELS sanitize)
 target_compile_definitions(halyard_plan_test PRIVATE
   HALYARD_MANUAL_PICTURE="${PROJECT_SOURCE_DIR}/docs/memory-plan.svg"

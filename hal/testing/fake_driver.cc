@@ -10,7 +10,6 @@
 #include <variant>
 
 #include "absl/cleanup/cleanup.h"
-#include "hal/core/base/layer.h"
 #include "halyard/driver/driver.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
@@ -344,5 +343,3 @@ std::span<const halyard::driver::DriverEntry> halyard::driver::BuiltinDrivers() 
   };
   return kEntries;
 }
-
-std::span<const halyard::internal::LayerEntry> halyard::internal::BuiltinLayers() { return {}; }

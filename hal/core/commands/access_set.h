@@ -27,10 +27,10 @@ class AccessSet {
     });
   }
 
-  // The number of disjoint ranges, which an `Add` may have to move.
+  // Returns the number of disjoint ranges, which bounds the cost of `Add`.
   size_t size() const { return read_.size() + written_.size(); }
 
-  // Keeps the capacity.
+  // Empties the set, and keeps its capacity.
   void Clear() {
     read_.clear();
     written_.clear();

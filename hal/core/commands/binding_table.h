@@ -21,10 +21,10 @@ class BindingTable {
  public:
   explicit BindingTable(const PhysicalDevice& device) : device_(device) {}
 
-  // At submission to `queue`: checks the user's table, and keeps alive what the slots stand for.
+  // Checks the user's `table` at submission to `queue`, and keeps the slots' storage alive.
   absl::Status Bind(const LogicalQueue& queue, const Slots& slots, absl::Span<const Ref> table);
 
-  // At issue: gives queue-ordered allocations their addresses, and holds their blocks instead.
+  // Gives queue-ordered allocations their addresses at issue, and holds their blocks from then on.
   absl::Status ResolveHandles();
 
   // Whether a slot that is only copied stands for memory that the device cannot reach.
@@ -34,16 +34,17 @@ class BindingTable {
   // Gives an access in terms of the storage that its slot holds now, if it has a slot. The result
   // may be empty, and only reads if the slot is bound `ReadOnly`.
   MemoryAccess Resolve(MemoryAccess access) const;
-  // The memory that an access may write. Unlike the rest of the table, this does not change between
-  // `Bind` and `Clear`.
+  // Returns the memory that `access` may write. Unlike the rest of the table, the result does not
+  // change between `Bind` and `Clear`.
   Region WrittenBy(const MemoryAccess& access) const;
 
-  // The driver's form of the first `count` slots. One that is out of reach has no buffer.
+  // Returns the driver's form of the first `count` slots. A slot that is out of reach has no
+  // buffer.
   driver::Bindings bindings(uint32_t count) const {
     return {{ranges_.data(), count}, {buffers_.data(), count}};
   }
 
-  // Lets go of everything but its capacity.
+  // Drops all references. The arrays keep their capacity.
   void Clear();
 
  private:

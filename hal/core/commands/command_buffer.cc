@@ -21,7 +21,7 @@ CommandBufferState::CommandBufferState(std::shared_ptr<PhysicalDevice> owner,
 }
 
 CommandBufferState::~CommandBufferState() {
-  if (one_shot) spare_list->Give(recording.TakeRoom());
+  if (one_shot) spare_list->Give(recording.TakeArrays());
 }
 
 absl::Status CommandBufferState::Finish() {

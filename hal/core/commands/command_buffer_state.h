@@ -1,4 +1,4 @@
-// What is behind `Recorder` and `CommandBuffer`.
+// The state behind `Recorder` and `CommandBuffer` handles.
 
 #ifndef HAL_CORE_COMMANDS_COMMAND_BUFFER_STATE_H_
 #define HAL_CORE_COMMANDS_COMMAND_BUFFER_STATE_H_
@@ -23,18 +23,18 @@ namespace halyard::internal {
 struct PreparedList {
   const driver::CommandList* list = nullptr;
   std::unique_ptr<driver::CompiledCommands> compiled = nullptr;
-  std::vector<Segment> segments = {};  // Instead of `compiled`, if the list needs the host.
+  std::vector<Segment> segments = {};  // Replaces `compiled` if the list needs the host.
 };
 
 struct CommandBufferState {
-  // A one-shot borrows its memory from `spare`.
+  // A one-shot command buffer borrows its arrays from `spare`.
   CommandBufferState(std::shared_ptr<PhysicalDevice> owner, const RecordOptions& options,
                      const std::shared_ptr<SpareList>& spare);
   ~CommandBufferState();
 
   // Checks that the recording is complete, and compiles it.
   absl::Status Finish();
-  // The list to run with these bindings. `scratch` only lends its capacity. Thread-safe.
+  // Returns the list to run with `bindings`. `scratch` is working space. This is thread-safe.
   absl::StatusOr<const PreparedList*> ListFor(const BindingTable& bindings, AccessSet& scratch);
 
   const std::shared_ptr<PhysicalDevice> device;
@@ -50,13 +50,14 @@ struct CommandBufferState {
  private:
   absl::StatusOr<PreparedList> Prepare(const driver::CommandList& list) const;
 
-  // The commands with all their barriers, made when bindings first defeat the inferred ones.
+  // A copy of the commands with all their barriers, made when bindings first alias in a way that
+  // the inferred barriers do not cover.
   driver::Mutex mutex_;
   driver::CommandList ordered_list_ ABSL_GUARDED_BY(mutex_);
   std::optional<PreparedList> ordered_ ABSL_GUARDED_BY(mutex_);
 
  public:
-  Attachments attachments;  // Last, since they may refer to all the rest.
+  Attachments attachments;  // Declared last, since they may refer to the other members.
 };
 
 }  // namespace halyard::internal

@@ -20,13 +20,14 @@
 namespace halyard::internal {
 namespace {
 
-// The default size was checked when the kernel was found.
+// Checks the launch's workgroup size and shared memory, and sets `shape`. The kernel's default size
+// was checked by `FindKernel`.
 absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, const Limits& limits,
                        driver::WorkgroupShape& shape) {
   const KernelInfo& kernel = *instance.info;
   if (const std::optional<Extent>& size = Access::value(launch.workgroup_size)) {
     HALYARD_RETURN_IF_ERROR(ReadWorkgroupSize(*size, limits, shape.size));
-    // Compared one by one, since as arrays they would go through memcmp.
+    // The sizes are compared one by one, since comparing the arrays would call memcmp.
     const std::optional<Counts>& own = kernel.workgroup_size;
     const auto [x, y, z] = shape.size;
     if (own && (x != (*own)[0] || y != (*own)[1] || z != (*own)[2])) {
@@ -50,8 +51,8 @@ absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, con
   return absl::OkStatus();
 }
 
-// The `Bytes` that stands for every parameter after the descriptors, if there is one. It may have
-// the padding that ends a C++ struct.
+// Returns the `Bytes` argument that stands for every parameter after the descriptors, or null. It
+// may include the tail padding of a C++ struct.
 const Access::Blob* WholeBlock(const KernelInstance& kernel, absl::Span<const Argument> arguments) {
   if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
   const auto* blob = std::get_if<Access::Blob>(&Access::value(arguments.back()));
@@ -62,7 +63,7 @@ const Access::Blob* WholeBlock(const KernelInstance& kernel, absl::Span<const Ar
   return covers ? blob : nullptr;
 }
 
-// Of a scalar or `Bytes`.
+// Returns the size of a scalar or `Bytes` argument.
 size_t SizeOf(const Argument& argument) {
   const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
   return scalar ? scalar->size_bytes() : std::get<Access::Blob>(Access::value(argument)).size();
@@ -75,7 +76,7 @@ uint32_t EndOf(const std::vector<T>& items) {
 
 }  // namespace
 
-// Flattened: as calls, the many small checks and their statuses cost more than the work.
+// This function is flattened because, as calls, its many small checks cost more than the work.
 [[gnu::flatten]] absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
                                                   absl::Span<const Argument> arguments) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
@@ -115,8 +116,9 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
     is_empty = counts[0] == 0 || counts[1] == 0 || counts[2] == 0;
   } else {
     const Ref& counts = std::get<Indirect>(workgroups).counts;
-    HALYARD_RETURN_IF_ERROR(Within(
-        NameFixed(counts, /*writes=*/false, command.workgroups.emplace<1>()), "indirect counts"));
+    HALYARD_RETURN_IF_ERROR(
+        Within(CheckFixedOperand(counts, /*writes=*/false, command.workgroups.emplace<1>()),
+               "indirect counts"));
     needs_host_ = !device_.info().capabilities.device_indirect_dispatch;
   }
 
@@ -171,17 +173,17 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
     std::memcpy(block, whole->data(), block_bytes);
     arguments.remove_suffix(1);
   }
-  const size_t usual = PackUsualArguments(parameters.data(), arguments, block);
+  const size_t usual = PackSimpleArguments(parameters.data(), arguments, block);
   if (usual == arguments.size()) return absl::OkStatus();
   return PackOtherArguments(parameters, arguments, usual, command);
 }
 
 // Not inlined, so that its loop has the registers to itself.
-[[gnu::noinline, gnu::flatten]] size_t Recording::PackUsualArguments(
+[[gnu::noinline, gnu::flatten]] size_t Recording::PackSimpleArguments(
     const ParameterInfo* parameters, absl::Span<const Argument> arguments, std::byte* block) {
   size_t count = 0;
   for (const Argument& argument : arguments) {
-    if (!PackUsualArgument(*parameters++, argument, block)) break;
+    if (!PackSimpleArgument(*parameters++, argument, block)) break;
     ++count;
   }
   return count;
@@ -192,7 +194,7 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
     driver::DispatchCommand& command) {
   std::byte* block = list_.arguments.data() + command.arguments.first;
   for (size_t i = first; i < arguments.size(); ++i) {
-    if (PackUsualArgument(parameters[i], arguments[i], block)) continue;
+    if (PackSimpleArgument(parameters[i], arguments[i], block)) continue;
     const absl::Status status =
         PackOtherArgument(parameters[i], arguments[i], command.arguments.first);
     if (status.ok()) continue;
@@ -203,8 +205,8 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
   return absl::OkStatus();
 }
 
-inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,
-                                         std::byte* block) {
+inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter, const Argument& argument,
+                                          std::byte* block) {
   std::byte* place = block + parameter.offset_bytes;
   const auto& value = Access::value(argument);
   if (const Ref* ref = std::get_if<Ref>(&value)) {
@@ -273,7 +275,7 @@ inline bool Recording::PackUsualArgument(const ParameterInfo& parameter, const A
     use.max_bytes = device_.info().limits.max_descriptor_bytes;
   }
   BufferOperand operand;
-  HALYARD_RETURN_IF_ERROR(Name(*ref, use, operand));
+  HALYARD_RETURN_IF_ERROR(CheckOperand(*ref, use, operand));
   NoteAccess(
       *ref, operand,
       parameter.mutability == Mutability::kConst ? AccessMode::kMayRead : AccessMode::kMayWrite);

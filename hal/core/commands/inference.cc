@@ -14,7 +14,7 @@ namespace {
 // the time for each command, and no device runs so many together.
 constexpr size_t kMaxRangesBetweenBarriers = 8192;
 
-// The storage that a command names itself, or null if the user's table gives it.
+// Returns the storage that `access` names directly, or null if the user's table gives it.
 const Storage* NamedStorage(const MemoryAccess& access, const Slots& slots) {
   return access.storage != nullptr ? access.storage : slots.all()[access.slot].storage.get();
 }
@@ -73,7 +73,7 @@ void BarrierInference::Finish(std::span<const MemoryAccess> accesses, const Slot
     span.mode = std::max(span.mode, access.mode);
   }
   std::erase_if(of_slots_, [](const MemoryAccess& span) { return span.size_bytes == 0; });
-  // In this order, few additions have to move any others.
+  // Adding ranges in sorted order rarely has to move others.
   std::ranges::sort(named, {}, [](const auto& each) {
     return std::tuple(reinterpret_cast<uintptr_t>(each.first.space), each.first.address);
   });

@@ -21,15 +21,15 @@ class BindingTable;
 
 class BarrierInference {
  public:
-  // Decides on the barrier of the list's last command, whose accesses these are. A command that
-  // `keeps_barriers` keeps the one before it and the one after it.
+  // Decides whether the last command of `list`, which makes `accesses`, needs its barrier. With
+  // `keeps_barriers`, both the barrier before the command and the one after it stay.
   void Add(driver::CommandList& list, std::span<const MemoryAccess> accesses, const Slots& slots,
            bool keeps_barriers);
-  // Follows the last command. `accesses` are those of the whole list.
+  // Prepares for `AreAliased` after the last command. `accesses` are those of the whole list.
   void Finish(std::span<const MemoryAccess> accesses, const Slots& slots);
 
   // Whether a slot is bound to memory that the commands also name in another way, with a write on
-  // either side. `scratch` only lends its capacity.
+  // either side. `scratch` is working space.
   bool AreAliased(const BindingTable& bindings, AccessSet& scratch) const;
   // Gives a copy of the list with the dropped barriers back in place.
   driver::CommandList WithAllBarriers(driver::CommandList list) const;
@@ -39,7 +39,7 @@ class BarrierInference {
   bool last_keeps_barriers_ = false;
   std::vector<size_t> dropped_;  // The positions of the commands that have lost their barriers.
 
-  AccessSet of_buffers_;                // All that the commands name without the user's table.
+  AccessSet of_buffers_;                // The memory that the commands name directly.
   std::vector<MemoryAccess> of_slots_;  // For each slot of that table, the span of its accesses.
 };
 

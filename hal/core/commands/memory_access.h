@@ -25,10 +25,10 @@ struct MemoryAccess {
   uint64_t offset_bytes;
   uint64_t size_bytes;  // `kToEnd` for the rest of a slot.
   AccessMode mode;
-  // The command copies the rest of a slot to here. The access before this one, which is that
-  // source, then has the true size, and `size_bytes` is only a bound.
+  // Set if the command copies the rest of a slot to this range. The previous access, which is the
+  // copy's source, then has the true size, and `size_bytes` is only a bound.
   bool is_sized_by_source = false;
-  uint32_t slot = 0;  // As the driver numbers them.
+  uint32_t slot = 0;  // The slot's index in the driver's table.
 };
 
 }  // namespace halyard::internal

@@ -18,7 +18,7 @@ using reference::BufferRef;
 using reference::Kind;
 using reference::kRestOfSlot;
 
-// Far above any real size, and low enough that sums fit in a reference.
+// This bound is far above any real size, and low enough that sums fit in a reference.
 constexpr uint64_t kMaxSlotBytes = uint64_t{1} << 60;
 
 absl::Status ReadOnlyError() { return Invalid("a ReadOnly reference cannot be written"); }
@@ -86,12 +86,12 @@ absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use
   return use.nullable ? absl::OkStatus() : Invalid("the reference is null");
 }
 
-[[gnu::noinline]] absl::Status Recording::Name(const Ref& ref, const Use& use,
-                                               BufferOperand& operand) {
+[[gnu::noinline]] absl::Status Recording::CheckOperand(const Ref& ref, const Use& use,
+                                                       BufferOperand& operand) {
   const Buffer& buffer = Access::buffer(ref);
   if (const std::optional<uint32_t> table_index = Access::slot(ref); table_index && allows_slots_) {
     if (use.writes && Access::read_only(ref)) return ReadOnlyError();
-    return NameSlot(*table_index, buffer, use, operand);
+    return CheckSlotOperand(*table_index, buffer, use, operand);
   }
   HALYARD_RETURN_IF_ERROR(CheckBuffer(device_, ref, use));
   const std::shared_ptr<Storage>& storage = Access::state(buffer);
@@ -112,8 +112,8 @@ absl::Status CheckBuffer(const PhysicalDevice& device, const Ref& ref, const Use
   return absl::OkStatus();
 }
 
-absl::Status Recording::NameSlot(uint32_t table_index, const Buffer& range, const Use& use,
-                                 BufferOperand& operand) {
+absl::Status Recording::CheckSlotOperand(uint32_t table_index, const Buffer& range, const Use& use,
+                                         BufferOperand& operand) {
   const uint64_t offset_bytes = range.offset_bytes();
   const uint64_t size_bytes = range.size_bytes();
   const bool is_open = size_bytes == kToEnd;
@@ -145,7 +145,7 @@ void Recording::NoteAccess(const Ref& ref, const BufferOperand& operand, AccessM
 
 absl::Status Recording::Declare(const Ref& ref, const Use& use, AccessMode mode) {
   BufferOperand operand;
-  HALYARD_RETURN_IF_ERROR(Name(ref, use, operand));
+  HALYARD_RETURN_IF_ERROR(CheckOperand(ref, use, operand));
   NoteAccess(ref, operand, mode);
   return absl::OkStatus();
 }
@@ -169,7 +169,7 @@ absl::Status Recording::Fill(const Ref& to, Scalar pattern) {
   driver::FillCommand command{.pattern = pattern.bits(), .pattern_bytes = width};
   for (uint32_t bits = 8 * width; bits < 64; bits *= 2) command.pattern |= command.pattern << bits;
   HALYARD_RETURN_IF_ERROR(
-      Name(to, {.writes = true, .alignment = width, .size_multiple = width}, command.to));
+      CheckOperand(to, {.writes = true, .alignment = width, .size_multiple = width}, command.to));
   NoteAccess(to, command.to, AccessMode::kWrite);
   if (command.to.ref.length() != 0) Append(command);
   return absl::OkStatus();
@@ -184,8 +184,8 @@ absl::Status Recording::Copy(const Ref& to, const Ref& from) {
   const Use source = {.copies = true, .max_bytes = from_is_open ? to_bytes : kToEnd};
   const Use destination = {
       .writes = true, .copies = true, .min_bytes = from_is_open ? 0 : from_bytes};
-  HALYARD_RETURN_IF_ERROR(Within(Name(from, source, command.from), "source"));
-  HALYARD_RETURN_IF_ERROR(Within(Name(to, destination, command.to), "destination"));
+  HALYARD_RETURN_IF_ERROR(Within(CheckOperand(from, source, command.from), "source"));
+  HALYARD_RETURN_IF_ERROR(Within(CheckOperand(to, destination, command.to), "destination"));
   if (from_bytes == 0) return absl::OkStatus();
   HALYARD_RETURN_IF_ERROR(CheckCopy(to, from, command));
   NoteAccess(from, command.from, AccessMode::kRead);
@@ -230,7 +230,7 @@ absl::Status Recording::CheckCopy(const Ref& to, const Ref& from,
 absl::Status Recording::Timestamp(const Ref& to) {
   HALYARD_RETURN_IF_ERROR(device_.Require(&Capabilities::timestamps, "timestamps"));
   driver::TimestampCommand command;
-  HALYARD_RETURN_IF_ERROR(NameFixed(to, /*writes=*/true, command.to));
+  HALYARD_RETURN_IF_ERROR(CheckFixedOperand(to, /*writes=*/true, command.to));
   Append(command);
   return absl::OkStatus();
 }

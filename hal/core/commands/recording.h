@@ -26,17 +26,17 @@ namespace halyard::internal {
 
 struct KernelInstance;
 
-// After an error it is good for nothing but `Clear`.
+// After any method has returned an error, only `Clear` may be called.
 class Recording {
  public:
-  // `room` is empty, and only lends its capacity.
-  Recording(const PhysicalDevice& device, bool allows_slots, RecordingArrays room = {})
+  // `arrays` are empty, and are passed in to reuse their capacity.
+  Recording(const PhysicalDevice& device, bool allows_slots, RecordingArrays arrays = {})
       : device_(device),
         allows_slots_(allows_slots),
-        list_(std::move(room.list)),
-        accesses_(std::move(room.accesses)) {}
+        list_(std::move(arrays.list)),
+        accesses_(std::move(arrays.accesses)) {}
 
-  // Comes before the first command.
+  // Turns on barrier inference. It must be called before the first command.
   void InferBarriers() { inference_ = std::make_unique<BarrierInference>(); }
 
   absl::Status Fill(const Ref& to, Scalar pattern);
@@ -48,24 +48,24 @@ class Recording {
   absl::Status EndConcurrent();
   // Checks and keeps alive memory that the work uses by other means than a command's operands.
   absl::Status Declare(const Ref& ref, const Use& use, AccessMode mode);
-  // Follows the last command of a command buffer.
+  // Ends the recording of a command buffer.
   absl::Status Finish();
 
   bool in_group() const { return group_ != Group::kNone; }
-  // Whether it has an indirect dispatch that the device cannot do by itself.
+  // Whether a command is an indirect dispatch that the device cannot run by itself.
   bool needs_host() const { return needs_host_; }
   const driver::CommandList& list() const { return list_; }
   const Slots& slots() const { return slots_; }
-  // In the order of the commands. None is empty.
+  // Returns the accesses in the order of their commands. None has zero size.
   std::span<const MemoryAccess> accesses() const { return accesses_; }
   const BarrierInference* inference() const { return inference_.get(); }
 
-  // Lets go of the storage behind slots, once a `BindingTable` has taken it over.
+  // Drops the storage behind slots, once a `BindingTable` has taken it over.
   void ForgetSlots() { slots_.Clear(); }
-  // Lets go of everything but its capacity.
+  // Drops all commands and references. The arrays keep their capacity.
   void Clear();
-  // Clears it, and gives up the capacity too.
-  RecordingArrays TakeRoom() {
+  // Clears the recording, and returns its arrays for reuse.
+  RecordingArrays TakeArrays() {
     Clear();
     return {std::move(list_), std::move(accesses_)};
   }
@@ -75,26 +75,26 @@ class Recording {
 
   enum class Group : uint8_t { kNone, kEmpty, kStarted };
 
-  // Checks `ref` for a use, keeps it alive, and gives the driver's form of it.
-  absl::Status Name(const Ref& ref, const Use& use, BufferOperand& operand);
-  absl::Status NameSlot(uint32_t table_index, const Buffer& range, const Use& use,
-                        BufferOperand& operand);
+  // Checks `ref` for `use`, keeps it alive, and sets `operand` to the driver's form of it.
+  absl::Status CheckOperand(const Ref& ref, const Use& use, BufferOperand& operand);
+  absl::Status CheckSlotOperand(uint32_t table_index, const Buffer& range, const Use& use,
+                                BufferOperand& operand);
 
-  // Notes an access to the first `size_bytes` of `ref`, which `Name` gave as `operand`.
+  // Records an access to the first `size_bytes` of `ref`, whose checked form is `operand`.
   void NoteAccess(const Ref& ref, const BufferOperand& operand, AccessMode mode,
                   uint64_t size_bytes = kToEnd);
-  // Refuses a copy whose sides overlap, or leaves that to each execution if it takes the bindings.
+  // Refuses a copy whose sides overlap. If that depends on the bindings, each execution checks it.
   absl::Status CheckCopy(const Ref& to, const Ref& from, const driver::CopyCommand& command);
 
   template <typename Fixed>
-  absl::Status NameFixed(const Ref& ref, bool writes, driver::Operand<Fixed>& operand) {
+  absl::Status CheckFixedOperand(const Ref& ref, bool writes, driver::Operand<Fixed>& operand) {
     BufferOperand whole;
-    absl::Status status = Name(ref,
-                               {.writes = writes,
-                                .kernel_writes = writes,
-                                .alignment = Fixed::kAlignment,
-                                .min_bytes = Fixed::kLength},
-                               whole);
+    absl::Status status = CheckOperand(ref,
+                                       {.writes = writes,
+                                        .kernel_writes = writes,
+                                        .alignment = Fixed::kAlignment,
+                                        .min_bytes = Fixed::kLength},
+                                       whole);
     if (status.ok()) {
       NoteAccess(ref, whole, writes ? AccessMode::kWrite : AccessMode::kRead, Fixed::kLength);
     }
@@ -106,20 +106,20 @@ class Recording {
                               absl::Span<const Argument> arguments);
   absl::Status PackArguments(const KernelInstance& kernel, absl::Span<const Argument> arguments,
                              driver::DispatchCommand& command);
-  // Packs a value, or a buffer with a fixed address, that passes every check. False for any other
-  // argument, which is left to `PackOtherArgument`.
-  bool PackUsualArgument(const ParameterInfo& parameter, const Argument& argument,
-                         std::byte* block);
-  // Packs arguments until one is not usual, and gives their number.
-  size_t PackUsualArguments(const ParameterInfo* parameters, absl::Span<const Argument> arguments,
-                            std::byte* block);
+  // The fast path for one argument: packs a value, or a buffer with a fixed address, that passes
+  // every check. Returns false for any other argument, which is left to `PackOtherArgument`.
+  bool PackSimpleArgument(const ParameterInfo& parameter, const Argument& argument,
+                          std::byte* block);
+  // Packs arguments until one needs the slow path, and returns the number packed.
+  size_t PackSimpleArguments(const ParameterInfo* parameters, absl::Span<const Argument> arguments,
+                             std::byte* block);
   absl::Status PackOtherArguments(std::span<const ParameterInfo> parameters,
                                   absl::Span<const Argument> arguments, size_t first,
                                   driver::DispatchCommand& command);
   absl::Status PackOtherArgument(const ParameterInfo& parameter, const Argument& argument,
                                  uint32_t block_offset);
 
-  // Keeps an object alive. Only recent repeats are noticed, so one may be kept twice.
+  // Keeps `object` alive. Only recent repeats are detected, so it may be stored twice.
   template <typename T>
   void Retain(const std::shared_ptr<T>& object) {
     if (recent_.Insert(object.get(), reinterpret_cast<uintptr_t>(object.get()))) Keep(object);

@@ -11,7 +11,8 @@
 
 namespace halyard::internal {
 
-// Either one command that needs the host, or others. It has the slots of the whole list.
+// A segment is one command that needs the host, or a run of commands that do not. It uses the slot
+// numbers of the whole list.
 struct Segment {
   bool needs_host = false;
   driver::CommandList list = {};

@@ -24,10 +24,10 @@ namespace halyard::internal {
 // How a command uses a reference.
 struct Use {
   bool nullable = false;
-  bool writes = false;         // So a `ReadOnly` reference is refused.
-  bool kernel_writes = false;  // Device code that is declared to write it gets its address.
-  bool copies = false;         // So the device need not reach it: the host can stand in.
-  uint64_t alignment = 1;      // Of its address.
+  bool writes = false;         // The command writes it, so `ReadOnly` is refused.
+  bool kernel_writes = false;  // A kernel that may write it gets its address.
+  bool copies = false;         // It is only copied, which the host can do too.
+  uint64_t alignment = 1;      // The alignment of its address.
   uint64_t size_multiple = 1;  // At most `alignment`.
   uint64_t min_bytes = 0;
   uint64_t max_bytes = kToEnd;
@@ -37,11 +37,12 @@ struct Use {
 struct SlotNeeds {
   // Adds a use of the range; `size_bytes` may be `kToEnd`. Fails if no binding could suit them all.
   absl::Status Add(uint64_t offset_bytes, uint64_t size_bytes, const Use& use);
-  // Of `address`, only the remainder by the alignment matters.
+  // Checks a binding. Only the remainder of `address` by the alignment matters.
   absl::Status Check(uint64_t address, uint64_t size_bytes) const;
 
-  // Either storage that a command names but the driver cannot be given when it is recorded (it is
-  // queue-ordered, or out of the device's reach), or else an entry of the user's table.
+  // A slot stands for `storage` if a command names memory that the driver cannot be given while
+  // recording (it is queue-ordered, or out of the device's reach). Otherwise it stands for the
+  // entry `table_index` of the user's table.
   std::shared_ptr<Storage> storage = nullptr;
   uint32_t table_index = 0;
 
@@ -58,13 +59,13 @@ struct SlotNeeds {
 
 // What an execution has bound to a slot.
 struct BoundRange {
-  // How much of a range of the slot lies within the binding.
+  // Returns how many bytes of a range of the slot lie within the binding.
   uint64_t SizeOf(uint64_t start_bytes, uint64_t size_bytes) const {
     return std::min(size_bytes, region.size_bytes - std::min(region.size_bytes, start_bytes));
   }
 
   Region region;
-  uint64_t offset_bytes = 0;  // In its storage.
+  uint64_t offset_bytes = 0;  // The binding's offset in its storage.
   bool read_only = false;
 };
 
@@ -79,10 +80,10 @@ struct CopySide {
 class Slots {
  public:
   uint32_t ForTableEntry(uint32_t table_index);
-  // The commands name the storage up to `end_bytes`.
+  // Returns the slot of `storage`, of which a command names the bytes up to `end_bytes`.
   uint32_t ForStorage(const std::shared_ptr<Storage>& storage, uint64_t end_bytes);
 
-  // Notes a copy that only the bindings can show to be right. `size_bytes` may be `kToEnd`.
+  // Records a copy that can be checked only with the bindings. `size_bytes` may be `kToEnd`.
   void AddCopy(const CopySide& to, const CopySide& from, uint64_t size_bytes);
   // Checks that each such copy fits its destination and does not overlap it.
   absl::Status CheckCopies(std::span<const BoundRange> bound) const;
@@ -106,7 +107,7 @@ class Slots {
     std::vector<Copy> copies;
     uint64_t to_end_bytes = 0;
     uint64_t from_end_bytes = 0;
-    // Of the copies that take the rest of their source: by how much the destination must be larger.
+    // How much larger than the source the destination must be, for copies of a source's whole rest.
     std::optional<int64_t> margin_bytes;
   };
   using Base = std::pair<const Storage*, uint32_t>;  // As in `CopySide`.

@@ -29,7 +29,7 @@ class SpareList {
     return std::exchange(arrays_, {});
   }
 
-  // `arrays` are empty.
+  // Keeps the empty `arrays` if they are larger than the spare ones, and not huge.
   void Give(RecordingArrays arrays) {
     constexpr size_t kMaxCommands = 1 << 16;
     const size_t capacity = arrays.list.commands.capacity();

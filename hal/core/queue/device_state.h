@@ -1,4 +1,4 @@
-// What is behind `Device`.
+// The state behind a `Device` handle.
 
 #ifndef HAL_CORE_QUEUE_DEVICE_STATE_H_
 #define HAL_CORE_QUEUE_DEVICE_STATE_H_

@@ -20,8 +20,9 @@ std::string NameOf(int descriptor) {
   return error ? absl::StrCat("descriptor ", descriptor) : Quoted(path.native());
 }
 
-// Null if there is nothing against it.
-const char* Objection(int descriptor, const struct stat& status, int flags, File::Access access) {
+// Returns why `descriptor` does not suit `access`, or null if it does.
+const char* WhyUnsuitable(int descriptor, const struct stat& status, int flags,
+                          File::Access access) {
   const bool writes = access == File::Access::kWrite;
   if (S_ISDIR(status.st_mode)) return "is a directory";
   if ((flags & O_PATH) != 0 || (flags & O_ACCMODE) == (writes ? O_RDONLY : O_WRONLY)) {
@@ -79,8 +80,8 @@ absl::StatusOr<std::shared_ptr<const File>> OpenFiles::Duplicate(int descriptor,
   struct stat status = {};
   if (fstat(descriptor, &status) != 0) return Invalid("descriptor ", descriptor, " is not open");
   const int flags = fcntl(descriptor, F_GETFL);
-  if (const char* objection = Objection(descriptor, status, flags, access)) {
-    return Invalid(NameOf(descriptor), " ", objection);
+  if (const char* reason = WhyUnsuitable(descriptor, status, flags, access)) {
+    return Invalid(NameOf(descriptor), " ", reason);
   }
 
   driver::MutexLock lock(mutex_);

@@ -37,7 +37,7 @@ class File {
   // Whether any process has an `fcntl` record lock on the file.
   bool IsLocked() const;
 
-  // For messages.
+  // Returns the file's name for error messages.
   std::string name() const;
 
  private:
@@ -48,7 +48,8 @@ class File {
 // process may have descriptors.
 class OpenFiles {
  public:
-  // InvalidArgument unless the descriptor allows `access` at any offset and length.
+  // Returns a duplicate of `descriptor`, or InvalidArgument unless that allows `access` at any
+  // offset and length.
   absl::StatusOr<std::shared_ptr<const File>> Duplicate(int descriptor, File::Access access);
 
  private:
@@ -56,7 +57,7 @@ class OpenFiles {
 
   driver::Mutex mutex_;
   std::map<Identity, std::weak_ptr<const File>> files_ ABSL_GUARDED_BY(mutex_);
-  // These serve later operations too, until one finds that their locks are gone.
+  // Keeps locked files open for later operations, until one finds that their locks are gone.
   std::vector<std::shared_ptr<const File>> locked_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -27,7 +27,7 @@ absl::Status StreamOut(const Buffer& from, PieceFunction consume);
 absl::Status StreamIn(const Buffer& to, const std::byte* from);
 absl::Status StreamOut(const Buffer& from, std::byte* to);
 
-// Between buffers of the same size, of any two devices.
+// Copies between buffers of the same size, on any two devices.
 absl::Status StreamAcross(const Buffer& to, const Buffer& from);
 
 }  // namespace halyard::internal

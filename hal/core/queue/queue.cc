@@ -23,7 +23,8 @@ using internal::SubmitCall;
 using internal::Work;
 namespace call = internal::call;
 
-// Where nothing holds an allocation it is made at once, so that a lack of memory is only a refusal.
+// Allocates at once if nothing holds the operation, so that a lack of memory refuses the call
+// instead of failing the queue.
 absl::Status AllocateIfUnheld(LogicalQueue& queue, const Order& order,
                               internal::OrderedStorage& storage) {
   bool queue_is_busy = false;
@@ -89,7 +90,8 @@ absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref>
         work.commands = state;
         return absl::OkStatus();
       });
-  if (spent_here && !status.ok()) state->spent = false;  // It will not run.
+  // The refused execution does not use it up.
+  if (spent_here && !status.ok()) state->spent = false;
   return status;
 }
 

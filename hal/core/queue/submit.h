@@ -1,4 +1,4 @@
-// The way from a method of `Queue`, through its layers, to the scheduler.
+// Takes a call of a `Queue` method through the queue's layers to the scheduler.
 
 #ifndef HAL_CORE_QUEUE_SUBMIT_H_
 #define HAL_CORE_QUEUE_SUBMIT_H_
@@ -13,7 +13,7 @@
 
 namespace halyard::internal {
 
-// Shows the call `kind` to the queue's layers, and has `body` serve it as a `Request`.
+// Passes the call `kind` through the queue's layers, and then calls `body` with its `Request`.
 template <typename Kind, typename Body>
 absl::Status InterceptSubmit(const Queue& handle, const Kind& kind, const Order& order,
                              const Body& body) {
@@ -25,7 +25,8 @@ absl::Status InterceptSubmit(const Queue& handle, const Kind& kind, const Order&
                             [&] { return body(Request{*queue, order, &observers}); });
 }
 
-// Submits the `Work` that `describe` sets up, and gives its sequence number. `name` is the call's.
+// Submits the `Work` that `describe` sets up, and returns its sequence number. Errors are prefixed
+// with the call's `name`.
 template <typename Describe>
 absl::StatusOr<uint64_t> SubmitWork(const Request& request, const char* name,
                                     const Describe& describe,
@@ -40,7 +41,7 @@ absl::StatusOr<uint64_t> SubmitWork(const Request& request, const char* name,
   return scheduler.Submit(request, std::move(draft), admission);
 }
 
-// Both steps, for a call that is one piece of work.
+// Combines `InterceptSubmit` and `SubmitWork`, for a call that is one operation.
 template <typename Kind, typename Describe>
 absl::Status SubmitCall(const Queue& handle, const Kind& kind, const Order& order,
                         const Describe& describe) {

@@ -45,14 +45,14 @@ class SegmentRunner {
  private:
   using BufferOperand = driver::Operand<reference::BufferRef>;
 
-  // Null if the device reaches the operand.
+  // Returns the operand's storage if the device cannot reach it, and otherwise null.
   std::shared_ptr<Storage> Unreachable(const BufferOperand& operand) const {
     if (operand.ref.kind() != reference::Kind::kSlot) return nullptr;
     const std::shared_ptr<Storage>& storage = table_.storage(operand.ref.value);
     return storage && !storage->IsReachableFrom(*device_) ? storage : nullptr;
   }
 
-  // The work keeps the memory alive.
+  // Returns a view of an operand, whose memory the work keeps alive.
   Buffer ViewOf(const BufferOperand& operand, uint64_t size_bytes) const {
     const driver::Range range = bindings_.Resolve(operand);
     std::shared_ptr<Storage> storage = Unreachable(operand);
@@ -80,7 +80,7 @@ class SegmentRunner {
         ReadWorkgroups(ExtentOf(counts), dispatch.shape.size, device_->info().limits, checked),
         "the indirect counts ", Dimensions(counts));
     HALYARD_RETURN_IF_ERROR(WithLabel(status, "dispatch", std::string(list.LabelOf(dispatch))));
-    direct_ = list;  // The last one has retired, since the fetch came after it.
+    direct_ = list;  // The previous direct list has retired, since the fetch came after it.
     std::get<driver::DispatchCommand>(direct_.commands.front().action).workgroups = checked;
     return Submit(direct_, nullptr);
   }

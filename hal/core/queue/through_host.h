@@ -10,14 +10,15 @@
 
 namespace halyard::internal {
 
-// The body of a host step, which does those commands and submits the segments between them.
+// Runs such commands of `work` on the host, and submits the segments between them. It is the body
+// of a host step.
 absl::Status RunThroughHost(const LogicalQueue& queue, Work& work);
 
 // Makes work that has been recorded and bound a host step, if it has such commands.
 inline void InvolveHostIfNeeded(const LogicalQueue& queue, Work& work) {
   if (!work.recording().needs_host() && !work.bindings.has_unreachable()) return;
   work.host_step = [&queue, &work] { return RunThroughHost(queue, work); };
-  work.lane = Lane::kWithDevice;
+  work.pool = WorkerPool::kWithDevice;
 }
 
 }  // namespace halyard::internal

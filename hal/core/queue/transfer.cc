@@ -29,7 +29,7 @@ class Transfer {
  public:
   enum class Direction : uint8_t { kToBuffer, kFromBuffer };
 
-  // `name` is the call's.
+  // Checks a transfer of `size_bytes`. Errors are prefixed with the call's `name`.
   static absl::StatusOr<Transfer> Create(const char* name, const LogicalQueue& queue,
                                          const Ref& ref, Direction direction, uint64_t size_bytes) {
     const Use use = {
@@ -48,7 +48,7 @@ class Transfer {
 
   const Buffer& buffer() const { return buffer_; }
 
-  // The body of a host step. `host` is a pointer or a `PieceFunction`.
+  // Moves the bytes, inside a host step. `host` is a pointer or a `PieceFunction`.
   template <typename Host>
   absl::Status Run(Host host) const {
     if (buffer_.size_bytes() == 0) return absl::OkStatus();
@@ -67,19 +67,19 @@ class Transfer {
     });
   }
 
-  // Runs `step` in its turn, on one of a bounded number of threads.
+  // Submits `step` as a host step on one of a bounded number of threads.
   absl::Status Submit(const Request& request, absl::AnyInvocable<absl::Status()> step) const {
     const Storage& storage = *Access::state(buffer_);
     const bool is_mapped = storage.memory() == Memory::kHost || storage.location().data != nullptr;
-    const Lane lane = is_mapped ? Lane::kHostOnly : Lane::kWithDevice;
-    return Submit(request, std::move(step), lane, Scheduler::Admission::kAny).status();
+    const WorkerPool pool = is_mapped ? WorkerPool::kHostOnly : WorkerPool::kWithDevice;
+    return Submit(request, std::move(step), pool, Scheduler::Admission::kAny).status();
   }
 
-  // Runs `step` in its turn and waits for it. False if `admission` kept it out.
+  // Submits `step` as a host step and waits for it. Returns false if `admission` kept it out.
   absl::StatusOr<bool> RunAndWait(const Request& request, absl::AnyInvocable<absl::Status()> step,
                                   Scheduler::Admission admission) const {
     HALYARD_ASSIGN_OR_RETURN(const uint64_t sequence,
-                             Submit(request, std::move(step), Lane::kOwnThread, admission));
+                             Submit(request, std::move(step), WorkerPool::kOwnThread, admission));
     if (sequence == 0) return false;
     HALYARD_RETURN_IF_ERROR(WaitForOperation(request.queue, sequence));
     return true;
@@ -90,10 +90,10 @@ class Transfer {
       : name_(name), direction_(direction), buffer_(std::move(buffer)) {}
 
   absl::StatusOr<uint64_t> Submit(const Request& request, absl::AnyInvocable<absl::Status()> step,
-                                  Lane lane, Scheduler::Admission admission) const {
+                                  WorkerPool pool, Scheduler::Admission admission) const {
     const auto describe = [&](Work& work) {
       work.host_step = std::move(step);
-      work.lane = lane;
+      work.pool = pool;
       const bool writes = direction_ == Direction::kToBuffer;
       return work.single.Declare(buffer_, {.copies = true},
                                  writes ? AccessMode::kWrite : AccessMode::kRead);
@@ -214,7 +214,8 @@ absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Ord
   });
 }
 
-// It is always a host step, so that later work finds the bytes in `to` even if that is mapped.
+// The download is always a host step, so that later work finds the bytes in `to` even if `to` is
+// mapped device memory.
 absl::Status Queue::DownloadAsync(std::span<std::byte> to, const Ref& from, const Order& order,
                                   std::shared_ptr<const void> owner) const {
   return InterceptSubmit(*this, call::DownloadAsync{to, from}, order, [&](const Request& request) {

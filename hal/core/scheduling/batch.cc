@@ -8,7 +8,7 @@ namespace {
 // The device may sit idle while the driver encodes a batch, so that must take only microseconds.
 constexpr size_t kMaxBatchCommands = 128;
 constexpr size_t kMaxBatchArgumentBytes = 16 << 10;
-// What is kept of the batches that a long backlog has needed.
+// After a long backlog, at most this many completed batches are kept for reuse.
 constexpr size_t kMaxSpareBatches = 64;
 
 bool IsBelowBatchLimits(const driver::CommandList& list) {

@@ -1,4 +1,4 @@
-// Merges small submissions into one, for a driver whose submissions are dear.
+// Merges small submissions into one, for a driver whose submissions are expensive.
 
 #ifndef HAL_CORE_SCHEDULING_BATCH_H_
 #define HAL_CORE_SCHEDULING_BATCH_H_
@@ -12,21 +12,21 @@
 
 namespace halyard::internal {
 
-// The open batch of one hardware queue, and those that the vendor may still be reading. Not
-// thread-safe.
+// Holds the open batch of one hardware queue, and the submitted batches that the vendor may still
+// be reading. It is not thread-safe.
 class Batches {
  public:
   // Whether the submission is a small list that waits for nothing on the device.
   static bool CanMerge(const driver::Submission& submission);
 
   bool is_open() const { return is_open_; }
-  // Whether the open batch is to take no more.
+  // Whether the open batch has reached its size limit.
   bool is_full() const;
 
-  // Appends the commands after a barrier, opening a batch if need be. Batches up to the ticket
-  // `completed` are used again.
+  // Appends the commands of `submission` after a barrier, opening a batch if none is open. Batches
+  // up to the ticket `completed` may be reused.
   void Add(const driver::Submission& submission, uint64_t completed);
-  // Gives the open batch as one submission, which stays valid until its ticket is complete.
+  // Closes the open batch and returns it as one submission, valid until `ticket` is complete.
   driver::Submission Close(uint64_t ticket);
 
  private:

@@ -8,15 +8,15 @@ namespace halyard::internal {
 namespace {
 
 using Queues = absl::flat_hash_set<const LogicalQueue*>;
-using Waits = std::vector<Goal>;
+using Waits = std::vector<TimelinePoint>;
 
-// Null unless `queue` is blocked by another queue and by nothing else.
+// Returns the one queue that blocks `queue`, or null if anything else blocks it too.
 const LogicalQueue* SoleBlocker(const LogicalQueue& queue) HALYARD_SCHEDULING {
   const Waits open = OpenWaits(queue);
   if (open.size() != 1 || !open[0].timeline->abandoned()) return nullptr;
-  const std::span<const Timeline::Promise> promises = open[0].timeline->promises();
-  if (promises.size() != 1 || promises[0].highest_value < open[0].value) return nullptr;
-  return promises[0].queue;
+  const std::span<const Timeline::Signaller> signallers = open[0].timeline->signallers();
+  if (signallers.size() != 1 || signallers[0].highest_value < open[0].value) return nullptr;
+  return signallers[0].queue;
 }
 
 const LogicalQueue* ShortcutFrom(SchedulerLock& guard,
@@ -31,8 +31,8 @@ const LogicalQueue* ShortcutFrom(SchedulerLock& guard,
   return holds ? target.get() : nullptr;
 }
 
-// Follows sole blockers, and leaves shortcuts so that a long chain is not walked for each new link.
-// Null if it comes to a queue that has been visited.
+// Follows sole blockers from `queue` and returns the last, or null on reaching a visited queue. It
+// leaves shortcuts, so that a long chain is not walked again for each new link.
 const LogicalQueue* EndOfChain(SchedulerLock& guard, const LogicalQueue* queue,
                                Queues& visited) HALYARD_SCHEDULING {
   std::vector<const LogicalQueue*> chain;
@@ -44,7 +44,7 @@ const LogicalQueue* EndOfChain(SchedulerLock& guard, const LogicalQueue* queue,
     const LogicalQueue* far = ShortcutFrom(guard, *queue);
     queue = far != nullptr ? far : blocker;
   }
-  // They lead to the last link and not to its blocker, whose head may move at any time.
+  // Shortcuts point to the last link rather than its blocker, whose head may move at any time.
   for (size_t i = 0; i + 1 < chain.size(); ++i) {
     chain[i]->shortcut = {chain.back()->self, chain[i]->held.front()->sequence,
                           chain.back()->held.front()->sequence};
@@ -63,21 +63,21 @@ Waits OpenWaits(const LogicalQueue& queue) {
   return open;
 }
 
-bool IsDeadlocked(SchedulerLock& guard, const LogicalQueue& queue, const Goal& wait) {
+bool IsDeadlocked(SchedulerLock& guard, const LogicalQueue& queue, const TimelinePoint& wait) {
   if (!wait.timeline->abandoned() || wait.timeline->FindIssued(wait.value) != nullptr) return false;
 
   Queues visited = {&queue};
   for (Waits open = {wait}; !open.empty();) {
-    const Goal edge = open.back();
+    const TimelinePoint edge = open.back();
     open.pop_back();
-    for (const Timeline::Promise& promise : edge.timeline->promises()) {
-      if (promise.highest_value < edge.value) continue;
-      const LogicalQueue* blocker = EndOfChain(guard, promise.queue, visited);
+    for (const Timeline::Signaller& signaller : edge.timeline->signallers()) {
+      if (signaller.highest_value < edge.value) continue;
+      const LogicalQueue* blocker = EndOfChain(guard, signaller.queue, visited);
       if (blocker == nullptr) continue;
       const Waits further = OpenWaits(*blocker);
       if (further.empty()) return false;
       blocker->waiter.WakeEarly();  // The answer may change with any one of its waits.
-      for (const Goal& next : further) {
+      for (const TimelinePoint& next : further) {
         if (!next.timeline->abandoned()) return false;
         open.push_back(next);
       }

@@ -10,17 +10,18 @@
 
 namespace halyard::internal {
 
-// The waits that hold up a queue's head. None if the queue will move without any more signals.
-std::vector<Goal> OpenWaits(const LogicalQueue& queue) HALYARD_SCHEDULING;
+// Returns the unsignalled waits of the queue's head. It is empty if the queue can advance without
+// further signals.
+std::vector<TimelinePoint> OpenWaits(const LogicalQueue& queue) HALYARD_SCHEDULING;
 
 // Whether nothing can end a wait at the head of `queue`: the host has no handle to the semaphore,
-// and each queue that promises the value is itself stuck in such a way.
+// and each queue that is to signal the value is itself stuck in such a way.
 //
-// It may answer no for work that is stuck further back in some queue. The question is asked again
-// when that work comes to the head, and at the next news for each queue that the answer rests on,
-// so the last queue to join a deadlock always finds it.
+// The answer may wrongly be false while the stuck work is further back in some queue. The scheduler
+// asks again when that work reaches the head, and at the next event of each queue that the answer
+// rests on, so the last queue to join a deadlock always finds it.
 bool IsDeadlocked(SchedulerLock& guard, const LogicalQueue& queue,
-                  const Goal& wait) HALYARD_SCHEDULING;
+                  const TimelinePoint& wait) HALYARD_SCHEDULING;
 
 }  // namespace halyard::internal
 

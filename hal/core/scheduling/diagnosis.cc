@@ -43,7 +43,7 @@ std::string KindOfWork(const Work& work) {
   return DescribeDispatch(dispatch->kernel->info().name, work.single.list().LabelOf(*dispatch));
 }
 
-// A thread has its work in hand, without the lock.
+// Whether a thread is using the operation's work without the lock.
 bool IsClaimed(const Operation& operation) HALYARD_SCHEDULING {
   const LogicalQueue& queue = *operation.queue;
   return queue.held.front() == &operation && !queue.waiter.subscribed();
@@ -56,7 +56,8 @@ std::string NameOperation(const Operation& operation) HALYARD_SCHEDULING {
   return IsClaimed(operation) ? place : absl::StrCat(KindOfWork(operation.work), " (", place, ")");
 }
 
-// Each step adds a clause, and gives the blocked queue at which the chain goes on, or null.
+// Builds the explanation. Each `Add` method appends a clause, and returns the next blocked queue of
+// the chain, or null.
 class Diagnosis {
  public:
   const LogicalQueue* AddPoint(const Timeline& timeline, uint64_t value) HALYARD_SCHEDULING {
@@ -70,12 +71,12 @@ class Diagnosis {
           " is to signal that, and is on the device");
       return nullptr;
     }
-    const Timeline::Promise* promise = NearestPromise(timeline, value);
-    if (promise == nullptr) {
+    const Timeline::Signaller* signaller = NearestSignaller(timeline, value);
+    if (signaller == nullptr) {
       Add(", and no submitted work signals that");
       return nullptr;
     }
-    const LogicalQueue& queue = *promise->queue;
+    const LogicalQueue& queue = *signaller->queue;
     const Operation* held = FindOperation(queue.held, [&](const Operation& operation) {
       return Signals(operation, timeline, value);
     });
@@ -112,12 +113,13 @@ class Diagnosis {
     absl::StrAppend(&text_, parts...);
   }
 
-  static const Timeline::Promise* NearestPromise(const Timeline& timeline,
-                                                 uint64_t value) HALYARD_SCHEDULING {
-    const Timeline::Promise* nearest = nullptr;
-    for (const Timeline::Promise& promise : timeline.promises()) {
-      if (promise.highest_value < value) continue;
-      if (nearest == nullptr || promise.highest_value < nearest->highest_value) nearest = &promise;
+  static const Timeline::Signaller* NearestSignaller(const Timeline& timeline,
+                                                     uint64_t value) HALYARD_SCHEDULING {
+    const Timeline::Signaller* nearest = nullptr;
+    for (const Timeline::Signaller& signaller : timeline.signallers()) {
+      if (signaller.highest_value < value) continue;
+      if (nearest == nullptr || signaller.highest_value < nearest->highest_value)
+        nearest = &signaller;
     }
     return nearest;
   }
@@ -145,7 +147,7 @@ class Diagnosis {
     return nullptr;
   }
 
-  // One that has no signal under way says the most.
+  // Returns an unreached wait of `head`, preferring one whose signal is not issued.
   static const Operation::Edge* OpenWait(const Operation& head) HALYARD_SCHEDULING {
     const Operation::Edge* open = nullptr;
     for (const Operation::Edge& wait : head.waits) {

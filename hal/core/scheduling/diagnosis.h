@@ -1,4 +1,5 @@
-// Says why a wait has not ended. Each search is bounded, since polling comes here too.
+// Explains why a wait has not ended. Each search is bounded, since a poll that times out runs one
+// too.
 
 #ifndef HAL_CORE_SCHEDULING_DIAGNOSIS_H_
 #define HAL_CORE_SCHEDULING_DIAGNOSIS_H_
@@ -11,11 +12,11 @@
 
 namespace halyard::internal {
 
-// For a semaphore's value that is not reached: the work that is to signal it, what holds that work,
-// and so on to the cause.
+// Describes why `value` is not reached: the work that is to signal it, what holds that work, and so
+// on to the cause.
 std::string DiagnosePoint(const Timeline& timeline, uint64_t value) HALYARD_SCHEDULING;
 
-// Likewise for the oldest operation of `queue` that has not ended.
+// Describes in the same way why the oldest unfinished operation of `queue` has not ended.
 std::string DiagnoseQueue(const LogicalQueue& queue) HALYARD_SCHEDULING;
 
 }  // namespace halyard::internal

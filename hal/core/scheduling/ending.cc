@@ -15,7 +15,7 @@
 #include "hal/core/base/fork.h"
 #include "hal/core/base/layer_stack.h"
 #include "hal/core/scheduling/deadlock.h"
-#include "hal/core/scheduling/settle.h"
+#include "hal/core/scheduling/stall.h"
 #include "hal/core/scheduling/unreported.h"
 #include "hal/core/scheduling/wait.h"
 #include "halyard/driver/process.h"
@@ -30,38 +30,39 @@ using Group = std::optional<uint64_t>;  // The physical devices of one `Device`,
 
 // Adds each of the user's queues in the group that has not reached its operation `last`.
 void AddUnfinished(Group group, uint64_t LogicalQueue::* last,
-                   std::vector<Milestone>& milestones) HALYARD_SCHEDULING {
+                   std::vector<QueuePosition>& positions) HALYARD_SCHEDULING {
   for (LogicalQueue* queue = LogicalQueue::first_busy; queue != nullptr; queue = queue->next_busy) {
     const uint64_t its_group = queue->scheduler->device()->group();
     if (queue->owner == LogicalQueue::Owner::kUser && its_group == group.value_or(its_group) &&
         !queue->progress.Reached(queue->*last)) {
-      milestones.push_back({queue->self, queue->*last});
+      positions.push_back({queue->self, queue->*last});
     }
   }
-  std::ranges::reverse(milestones);  // The oldest work is the likeliest to end first.
+  std::ranges::reverse(positions);  // The oldest work is the likeliest to end first.
 }
 
-std::vector<Milestone> UnfinishedWork(Group group) {
-  std::vector<Milestone> milestones;
+std::vector<QueuePosition> UnfinishedWork(Group group) {
+  std::vector<QueuePosition> positions;
   const SchedulerLock guard;
-  AddUnfinished(group, &LogicalQueue::submitted, milestones);
-  return milestones;
+  AddUnfinished(group, &LogicalQueue::submitted, positions);
+  return positions;
 }
 
-// Cancels the work that waits for a missing signal itself. What depends on it then fails with it,
-// or goes on if it is a `Call`. Where there is no such work, the queues are stalled by a cycle or
-// by another device, and all are cancelled. False if no queue was blocked.
-bool CancelStalled(const std::vector<Milestone>& milestones) {
+// Cancels each operation that directly waits for a missing signal. Its dependents then fail with
+// it, except `Call`s, which go on. If there is no such operation, a cycle or another device stalls
+// the queues, and all are cancelled. Returns false if no queue was blocked.
+bool CancelStalled(const std::vector<QueuePosition>& positions) {
   SchedulerLock guard;
-  if (!AreStalled(milestones, GatedCalls::kWaitForThem)) return true;
+  if (!AreStalled(positions, BlockedCalls::kWaitForThem)) return true;
   std::vector<LogicalQueue*> blocked;
   std::vector<LogicalQueue*> unsignalled;
-  for (const Milestone& milestone : milestones) {
-    const std::vector<Goal> open = OpenWaits(*milestone.queue);
-    if (!open.empty()) blocked.push_back(milestone.queue.get());
-    const auto is_missing = [](const Goal& goal)
-                                HALYARD_SCHEDULING { return goal.timeline->IsMissing(goal.value); };
-    if (std::ranges::any_of(open, is_missing)) unsignalled.push_back(milestone.queue.get());
+  for (const QueuePosition& position : positions) {
+    const std::vector<TimelinePoint> open = OpenWaits(*position.queue);
+    if (!open.empty()) blocked.push_back(position.queue.get());
+    const auto is_missing = [](const TimelinePoint& point) HALYARD_SCHEDULING {
+      return point.timeline->IsMissing(point.value);
+    };
+    if (std::ranges::any_of(open, is_missing)) unsignalled.push_back(position.queue.get());
   }
   for (LogicalQueue* queue : unsignalled.empty() ? blocked : unsignalled) {
     queue->scheduler->CancelHead(guard, *queue);
@@ -71,8 +72,8 @@ bool CancelStalled(const std::vector<Milestone>& milestones) {
 
 // A running `Call` may yet signal or submit, so nothing is cancelled while anything moves.
 void FinishOrCancel(uint64_t group) {
-  for (std::vector<Milestone> work; !(work = UnfinishedWork(group)).empty();) {
-    Settle(work, GatedCalls::kWaitForThem);
+  for (std::vector<QueuePosition> work; !(work = UnfinishedWork(group)).empty();) {
+    WaitUntilStalled(work, BlockedCalls::kWaitForThem);
     work = UnfinishedWork(group);
     if (work.empty() || CancelStalled(work)) continue;
     // Only `Call`s are left, and they wait for another device's held work.
@@ -80,32 +81,33 @@ void FinishOrCancel(uint64_t group) {
   }
 }
 
-// Going on until nothing is left would never end beside a thread that keeps submitting. So this
-// looks at all work twice, the second time for what `Call`s have had other threads submit, and
-// after that only at what `Call`s submit themselves.
+// Waiting until no work is left would never end while another thread keeps submitting. So this
+// waits for all work twice, the second time for work that `Call`s made other threads submit, and
+// after that only for work that `Call`s submit themselves.
 absl::Status FinishRunnableWork(
-    Group group, absl::FunctionRef<void(const Milestone&)> on_each = [](const Milestone&) {}) {
-  const auto settle = [on_each](std::vector<Milestone>& work) {
-    for (const Milestone& milestone : work) on_each(milestone);
-    Settle(work, GatedCalls::kCountAsStalled);
+    Group group,
+    absl::FunctionRef<void(const QueuePosition&)> on_each = [](const QueuePosition&) {}) {
+  const auto wait_for = [on_each](std::vector<QueuePosition>& work) {
+    for (const QueuePosition& position : work) on_each(position);
+    WaitUntilStalled(work, BlockedCalls::kCountAsStalled);
   };
-  std::vector<Milestone> stalled;
+  std::vector<QueuePosition> stalled;
   for (int round = 0; round < 2; ++round) {
     stalled = UnfinishedWork(group);
-    settle(stalled);
+    wait_for(stalled);
   }
   for (const auto deadline = driver::Clock::now() + kGracePeriod;;) {
-    std::vector<Milestone> work = stalled;
+    std::vector<QueuePosition> work = stalled;
     {
       const SchedulerLock guard;
       AddUnfinished(group, &LogicalQueue::last_from_step, work);
-      if (AreStalled(work, GatedCalls::kCountAsStalled)) return absl::OkStatus();
+      if (AreStalled(work, BlockedCalls::kCountAsStalled)) return absl::OkStatus();
     }
     if (driver::Clock::now() > deadline) {
       return Error(absl::StatusCode::kDeadlineExceeded, "work is left, since Calls have gone on ",
                    "submitting more for ", kGracePeriod.count(), " seconds");
     }
-    settle(work);
+    wait_for(work);
   }
 }
 
@@ -115,7 +117,7 @@ void BecomeLastOwner(const std::shared_ptr<Scheduler>& scheduler) {
   const driver::Clock::time_point deadline = DeadlineAfter(absl::Seconds(1));
   for (; scheduler.use_count() != 1; std::this_thread::yield()) {
     const SchedulerLock guard;
-    if (!scheduler->is_spent()) return;
+    if (!scheduler->is_finished()) return;
     if (driver::Clock::now() > deadline) return Leak(scheduler);
   }
 }
@@ -125,8 +127,8 @@ void FinishAtExit() {
   // work on this thread, which can then never end.
   if (SchedulerLock::is_open()) return;
   absl::flat_hash_set<std::shared_ptr<Scheduler>> schedulers;
-  const auto keep = [&](const Milestone& each) { schedulers.insert(each.queue->scheduler); };
-  // An exit has many handlers of ours, and only one gives endless `Call`s their time.
+  const auto keep = [&](const QueuePosition& each) { schedulers.insert(each.queue->scheduler); };
+  // Many copies of this handler may be registered, and only the first waits for endless `Call`s.
   static constinit bool has_given_up = false;
   has_given_up = has_given_up || !FinishRunnableWork(std::nullopt, keep).ok();
   for (const std::shared_ptr<Scheduler>& scheduler : schedulers) BecomeLastOwner(scheduler);

@@ -8,14 +8,14 @@
 
 namespace halyard::internal {
 
-// As `Device::Close`.
+// Implements `Device::Close`.
 absl::Status Close(Scheduler::Siblings siblings);
 
-// The user has dropped the last `Device` and `Queue` handle of these schedulers.
+// Called when the user drops the last `Device` or `Queue` handle of these schedulers.
 void Abandon(Scheduler::Siblings siblings);
 
-// Has the process finish its work at exit. Exit handlers run last in, first out, so each call puts
-// that before the end of every vendor's library and static object that exists by then.
+// Registers an exit handler that finishes the process's work. Handlers run last in, first out, so
+// it runs before any vendor's library or static object that exists at this call is destroyed.
 absl::Status FinishWorkAtExit();
 
 }  // namespace halyard::internal

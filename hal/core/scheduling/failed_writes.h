@@ -1,4 +1,4 @@
-// The memory that failed work was to write, for `Buffer::WaitForWrites` to refuse.
+// Remembers the memory that failed work was to write, so that `Buffer::WaitForWrites` reports it.
 
 #ifndef HAL_CORE_SCHEDULING_FAILED_WRITES_H_
 #define HAL_CORE_SCHEDULING_FAILED_WRITES_H_
@@ -13,18 +13,18 @@ namespace halyard::internal {
 
 class FailedWrites {
  public:
-  // Marks all that the work was to write.
+  // Marks every range that `work` was to write with `failure`.
   static void Mark(const Work& work, const Failure& failure) HALYARD_SCHEDULING;
 
-  // Drops the marks that have been reported and that work which succeeded has written over.
+  // Drops the reported marks that the successful `work` has overwritten completely.
   static void Overwrite(const Work& work) HALYARD_SCHEDULING {
     if (list_ != nullptr) [[unlikely]] {
       DropMarksUnder(work);
     }
   }
 
-  // The failure of a mark in the region, unless another kind of call has returned it. Callers such
-  // as NumPy retry after an error, so reporting it here leaves the mark.
+  // Returns the failure of a mark that overlaps `region`, unless another kind of call has returned
+  // it. Callers such as NumPy retry after an error, so the mark stays.
   static absl::Status Report(const Region& region) HALYARD_SCHEDULING;
 
   // In the child of a fork, drops the parent's marks.

@@ -15,7 +15,7 @@ absl::Status HardwareQueue::Submit(Operation& operation, uint64_t completed) {
   if (work.native) submission.native = &work.native;
   const bool has_work =
       !submission.list->commands.empty() || !submission.waits.empty() || submission.native;
-  const bool can_merge = merges && Batches::CanMerge(submission);
+  const bool can_merge = uses_batches && Batches::CanMerge(submission);
   // A signal must not wait for later work, and a host step waits for its own at once.
   const bool may_be_held =
       operation.signals.empty() && operation.queue->owner == LogicalQueue::Owner::kUser;
@@ -83,7 +83,7 @@ bool HardwareQueue::IsBusy(uint64_t completed) {
 absl::Status HardwareQueue::SubmitToVendor(const driver::Submission& submission) {
   HALYARD_RETURN_IF_ERROR(vendor.Submit(submission));
   ++last_ticket;
-  if (merges) last_submit_time = driver::Clock::now();
+  if (uses_batches) last_submit_time = driver::Clock::now();
   return absl::OkStatus();
 }
 

@@ -56,10 +56,10 @@ void HostWorkers::Work() {
     absl::AnyInvocable<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     --free_threads_;
-    // Without another thread, the rest take their turn on those there are.
+    // If no thread can be added, the remaining tasks wait for the existing ones.
     if (!tasks_.empty()) EnsureFreeThread().IgnoreError();
     mutex_.Unlock();
-    std::exchange(task, nullptr)();  // What it holds is released without the lock too.
+    std::exchange(task, nullptr)();  // The task is also destroyed without the lock.
     mutex_.Lock();
     ++free_threads_;
   }

@@ -23,12 +23,12 @@ class HostWorkers : public std::enable_shared_from_this<HostWorkers> {
  public:
   explicit HostWorkers(size_t max_threads = SIZE_MAX) : max_threads_(max_threads) {}
 
-  // Fails only if there is no thread and none can be started.
+  // Queues `task`. Fails only if the pool has no thread and cannot start one.
   absl::Status Run(absl::AnyInvocable<void()> task);
-  // The same, but it fails rather than wait for a busy thread.
+  // As `Run`, but fails if `task` would have to wait for a busy thread.
   absl::Status RunIfFree(absl::AnyInvocable<void()> task);
 
-  // Tells the threads to end once no task is left, and hands them over.
+  // Tells the threads to end once no task is left, and returns them for joining.
   std::vector<driver::Thread> Stop();
 
  private:

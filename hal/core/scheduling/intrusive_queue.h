@@ -17,7 +17,7 @@ class IntrusiveQueue {
     back_ = item;
   }
 
-  // Null if it is empty.
+  // Returns null if the queue is empty.
   T* pop_front() {
     T* item = front_;
     if (item != nullptr) front_ = item->next;

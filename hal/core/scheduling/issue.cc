@@ -1,4 +1,4 @@
-// The scheduler's first half: from submission to the vendor's queue, or to a host worker.
+// Takes operations from submission to the vendor's queue, or to a host worker.
 
 #include <algorithm>
 #include <mutex>
@@ -135,7 +135,7 @@ absl::StatusOr<uint64_t> Scheduler::Submit(const Request& request, Draft draft,
     if (wait.held) ++queue.held_waits[wait.key()];
   }
   for (const Operation::Edge& signal : operation.signals) {
-    signal.timeline->AddPromise(queue, signal.value);
+    signal.timeline->AddHeldSignal(queue, signal.value);
   }
   queue.MarkBusy();
   const bool unclaimed = queue.held.empty();
@@ -153,9 +153,9 @@ absl::StatusOr<uint64_t> Scheduler::Submit(const Request& request, Draft draft,
 
 void Scheduler::Advance(SchedulerLock& guard, LogicalQueue& queue) {
   ++advancing_threads_;
-  const uint64_t last_turn = queue.submitted + kMaxIssuedForOthers;
+  const uint64_t last_sequence = queue.submitted + kMaxIssuedForOthers;
   while (Operation* operation = queue.held.front()) {
-    if (operation->sequence > last_turn && HandOver(queue)) break;
+    if (operation->sequence > last_sequence && HandOver(queue)) break;
     if (!Unblock(guard, queue, *operation)) break;
     if (const Observers& observers = operation->work.observers; !observers.empty()) {
       absl::Status verdict = SchedulerLock::Unlocked([&] { return observers.Start(*operation); });
@@ -174,7 +174,7 @@ void Scheduler::Advance(SchedulerLock& guard, LogicalQueue& queue) {
       own_host_steps_ += own;
       // This may start a thread, which takes too long for the lock.
       absl::Status status = SchedulerLock::Unlocked([&] {
-        return workers(operation->work.lane).Run([this, operation] { RunHostStep(*operation); });
+        return workers(operation->work.pool).Run([this, operation] { RunHostStep(*operation); });
       });
       if (status.ok()) break;  // The worker has the claim now.
       own_host_steps_ -= own;
@@ -199,7 +199,7 @@ bool Scheduler::HandOver(LogicalQueue& queue) {
     --advancing_threads_;
     Advance(guard, queue);
   };
-  ++advancing_threads_;  // So that draining waits for the worker.
+  ++advancing_threads_;  // `Drain` has to wait for the worker too.
   const bool is_taken = SchedulerLock::Unlocked([&] { return RunInBackground(advance).ok(); });
   if (!is_taken) --advancing_threads_;
   return is_taken;
@@ -227,9 +227,9 @@ bool Scheduler::Unblock(SchedulerLock& guard, LogicalQueue& queue, Operation& op
       if (IsInFlight(wait)) queue.waiter.SubscribeToFailure(*wait.timeline, wait.value);
     }
   } else if (!completed_.Reached(operation.retry_at)) {
-    // With no work in flight, the memory is in the hands of another device's work, or of a thread
-    // that is about to give it back or to issue its work. No operation of this device need end for
-    // that, so this one tries again in a moment.
+    // If no work is in flight, the memory is held by another device's work, or by a thread that is
+    // about to free it or to issue its work. No operation of this device need end when that
+    // happens, so the operation retries at the next tick.
     bool will_complete = retiring_ || own_host_steps_ != 0;
     for (const auto& hardware : hardware_) {
       if (hardware->in_flight.empty()) continue;
@@ -252,7 +252,8 @@ bool Scheduler::Unblock(SchedulerLock& guard, LogicalQueue& queue, Operation& op
   return !queue.waiter.subscribed();
 }
 
-// Turns each wait into nothing, a dependency on the device, a subscription, or a failure.
+// Resolves each wait of `operation`: it is already satisfied, becomes a dependency on the device,
+// subscribes the queue, or fails the operation.
 void Scheduler::SubscribeToWaits(SchedulerLock& guard, LogicalQueue& queue, Operation& operation) {
   operation.dependencies.clear();
   const Operation::Edge* deadlocked = nullptr;
@@ -267,7 +268,7 @@ void Scheduler::SubscribeToWaits(SchedulerLock& guard, LogicalQueue& queue, Oper
     if (signal != nullptr && &signal->hardware->scheduler == this && !operation.work.host_step) {
       if (signal->hardware != &queue.hardware) AddDependency(operation.dependencies, *signal);
     } else if (IsDeadlocked(guard, queue, {&timeline, wait.value})) {
-      deadlocked = &wait;  // A real failure among the other waits says more.
+      deadlocked = &wait;  // A failed wait, if one follows, is the better error.
     } else {
       queue.waiter.Subscribe(timeline, wait.value);
     }
@@ -280,7 +281,8 @@ void Scheduler::SubscribeToWaits(SchedulerLock& guard, LogicalQueue& queue, Oper
   }
 }
 
-// Leaves the operation at the head of its queue if it has failed or has to wait for memory.
+// Gives `operation` to its hardware queue. If it fails or has to wait for memory, it stays at the
+// head of `held`.
 void Scheduler::Issue(SchedulerLock& guard, Operation& operation) {
   LogicalQueue& queue = *operation.queue;
   HardwareQueue& hardware = queue.hardware;
@@ -301,7 +303,7 @@ void Scheduler::Issue(SchedulerLock& guard, Operation& operation) {
   }
 
   if (!issued.ok()) {
-    if (absl::IsDataLoss(issued.status())) Lose(guard, issued.status());
+    if (absl::IsDataLoss(issued.status())) OnDeviceLost(guard, issued.status());
     operation.status = lost_.ok() ? issued.status() : lost_;
     return;
   }
@@ -348,7 +350,7 @@ void Scheduler::Dequeue(Operation& operation) {
     const auto entry = queue.held_waits.find(wait.key());
     if (--entry->second == 0) queue.held_waits.erase(entry);
   }
-  for (const Operation::Edge& signal : operation.signals) signal.timeline->RemovePromise(queue);
+  for (const Operation::Edge& signal : operation.signals) signal.timeline->RemoveHeldSignal(queue);
 }
 
 }  // namespace halyard::internal

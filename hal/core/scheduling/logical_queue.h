@@ -1,4 +1,4 @@
-// What is behind `Queue`.
+// The state behind a `Queue` handle.
 
 #ifndef HAL_CORE_SCHEDULING_LOGICAL_QUEUE_H_
 #define HAL_CORE_SCHEDULING_LOGICAL_QUEUE_H_
@@ -25,20 +25,20 @@ namespace halyard::internal {
 
 class Scheduler;
 
-// What a thread that is blocked in one of Halyard's waits is waiting for.
+// The arguments of the wait in which a thread is blocked.
 struct HostWait {
-  std::span<const Goal> goals;
-  Need need = Need::kAll;
-  const LogicalQueue* queue = nullptr;  // Set if the one goal is on this queue's `progress`.
+  std::span<const TimelinePoint> points;
+  WaitMode mode = WaitMode::kAll;
+  const LogicalQueue* queue = nullptr;  // Set if the one point is on this queue's `progress`.
   absl::Duration timeout = absl::InfiniteDuration();
 };
 
-// How long ending waits for `Call`s that may never stop: one that pauses in a wait for a missing
-// signal, and those that keep submitting others.
+// `Close` and the exit wait this long for `Call`s that may never stop: one that pauses in a wait
+// for a missing signal, and those that keep submitting others.
 inline constexpr std::chrono::seconds kGracePeriod(5);
 
-// While it holds work, either it is blocked (`waiter` is subscribed) or exactly one thread has
-// claimed it, to advance it or to run its host step.
+// A queue that holds work is either blocked (`waiter` is subscribed) or claimed by exactly one
+// thread, which advances it or runs its host step.
 struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   enum class Owner : uint8_t { kUser, kHostStep };
 
@@ -49,12 +49,13 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
         lease(std::move(lease)),
         owner(owner) {}
 
-  // Says which call of which queue an error refuses.
+  // Prefixes `status` with the queue's label and the name of the refused call.
   absl::Status Refusal(const char* call, const absl::Status& status) const {
     return WithLabel(Within(status, call), "queue", label);
   }
 
-  // Puts the queue into the list of `first_busy`, and keeps it alive, unless it is there.
+  // Links the queue into the list at `first_busy`, which keeps it alive, unless it is there
+  // already.
   void MarkBusy() HALYARD_SCHEDULING {
     if (self) return;
     self = shared_from_this();
@@ -62,7 +63,7 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
     if (next_busy != nullptr) next_busy->link_to_this = &next_busy;
     link_to_this = &first_busy;
   }
-  // Undoes that, and gives the reference that kept the queue alive.
+  // Unlinks the queue, and returns the reference that kept it alive.
   std::shared_ptr<LogicalQueue> MarkIdle() HALYARD_SCHEDULING {
     *link_to_this = next_busy;
     if (next_busy != nullptr) next_busy->link_to_this = link_to_this;
@@ -76,7 +77,8 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
 
   const std::shared_ptr<Scheduler> scheduler;
   HardwareQueue& hardware;
-  const QueueTable::Lease lease;  // On `hardware`. Null if it runs parts of another queue's work.
+  // The lease on `hardware`. It is null in a queue that runs segments of another queue's work.
+  const QueueTable::Lease lease;
   const Owner owner;
   // The label and the layers are set before any handle is given out.
   std::string label;
@@ -85,7 +87,7 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   // Keeps submissions in order while their observers admit them. Taken before the scheduler's lock.
   std::mutex admission_mutex;
 
-  std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while it has unfinished work.
+  std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while the queue has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.
   uint64_t submitted HALYARD_SCHEDULED = 0;
   uint64_t last_call HALYARD_SCHEDULED = 0;  // The sequence number of a user's last `Call`.
@@ -93,7 +95,7 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   uint64_t last_from_step HALYARD_SCHEDULED = 0;
   // Counts the operations that have ended, failed ones too. It never fails itself.
   Timeline progress;
-  const HostWait* step_wait HALYARD_SCHEDULED = nullptr;  // While its host step is in a wait.
+  const HostWait* step_wait HALYARD_SCHEDULED = nullptr;  // Set while the host step is in a wait.
   // Whether the running host step has had a wait for semaphores time out.
   bool step_has_timed_out HALYARD_SCHEDULED = false;
   LogicalQueue* next_busy HALYARD_SCHEDULED = nullptr;
@@ -102,17 +104,18 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   uint64_t failed_sequence HALYARD_SCHEDULED = 0;
 
   Waiter waiter{*this};
-  // How often held operations wait for each point that had no issued signal when they came.
+  // Counts the held operations' waits for each point whose signal had not been issued at their
+  // submission.
   absl::flat_hash_map<Operation::Edge::Key, size_t> held_waits HALYARD_SCHEDULED;
-  // For the search for deadlocks: a queue far up the chain that this one is stuck behind. It holds
-  // while both have the same operations at their heads.
+  // Lets the deadlock search skip along a chain of blocked queues to `target`. It is valid while
+  // both queues still have these operations at their heads.
   struct Shortcut {
     std::weak_ptr<const LogicalQueue> target;
     uint64_t own_head = 0;
     uint64_t target_head = 0;
   };
   mutable Shortcut shortcut HALYARD_SCHEDULED;
-  LogicalQueue* next = nullptr;  // In the `SchedulerLock` that has claimed it.
+  LogicalQueue* next = nullptr;  // Links the queues that one `SchedulerLock` has claimed.
 };
 
 }  // namespace halyard::internal

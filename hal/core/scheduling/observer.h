@@ -17,15 +17,15 @@ namespace halyard::internal {
 struct Operation;
 struct Work;
 
-// The hooks are in the order in which they come. Only `Stop` is called under the scheduler's lock.
-// Work that never runs gets neither `Issue` nor `RunHostStep`, and a call that the core refuses
-// gets only `End`.
+// The hooks are declared in the order in which they are called. Only `Stop` runs under the
+// scheduling lock. Work that never runs gets neither `Issue` nor `RunHostStep`, and a call that the
+// core refuses gets only `End`.
 class Observer {
  public:
-  struct Ender {
+  struct Deleter {
     void operator()(Observer* observer) const { observer->End(); }
   };
-  using Owner = std::unique_ptr<Observer, Ender>;
+  using Owner = std::unique_ptr<Observer, Deleter>;
   using Step = absl::FunctionRef<absl::Status()>;
 
   virtual ~Observer() = default;
@@ -45,7 +45,7 @@ class Observer {
   virtual Owner ObservePart() { return nullptr; }
   // The work has stopped touching memory, and `Buffer::WaitForWrites` no longer waits for it.
   virtual void Stop(const absl::Status& /*status*/) {}
-  // The scheduler has done with the observer. This comes before the work's signals.
+  // The scheduler no longer needs the observer. This is called before the work signals.
   virtual void End() { delete this; }
 };
 

@@ -41,7 +41,7 @@ bool Work::MayWrite(const Region& region) const {
 
 void Work::Release() {
   const CallbackScope scope;
-  observers.End();  // They look at the commands.
+  observers.End();  // Observers may still read the commands.
   if (allocating) allocating->ordered()->EndAllocate();
   if (freeing) freeing->ordered()->EndFree();
   single.Clear();
@@ -49,7 +49,7 @@ void Work::Release() {
   bindings.Clear();
   borrowed.list = nullptr;
   host_step = nullptr;
-  lane = Lane::kOwnThread;
+  pool = WorkerPool::kOwnThread;
   is_call = false;
   if (native) {
     native = nullptr;

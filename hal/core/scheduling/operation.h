@@ -20,15 +20,15 @@
 
 namespace halyard::internal {
 
-// The threads that a host step runs on.
-enum class Lane : uint8_t {
-  kOwnThread,   // It may block for anything, as a `Call` may, or a user's thread waits for it.
-  kHostOnly,    // It moves bytes that the host has mapped, and so never waits for a device.
-  kWithDevice,  // It waits for commands that it gives a device.
+// Chooses the pool of threads that runs a host step.
+enum class WorkerPool : uint8_t {
+  kOwnThread,   // The step may block for anything, or a user's thread waits for it.
+  kHostOnly,    // The step moves mapped bytes, and so never waits for a device.
+  kWithDevice,  // The step waits for commands that it submits to a device.
 };
 
-// What an operation does, with all that this keeps alive. With nothing set, it is a barrier. It is
-// only changed without the scheduling lock, by the one thread that has the operation at the time.
+// The commands or host step of an operation, and the objects that they keep alive. An empty `Work`
+// is a barrier. Only the thread that has the operation changes it, without the scheduling lock.
 struct Work {
   explicit Work(const PhysicalDevice& device)
       : single(device, /*allows_slots=*/false), bindings(device) {}
@@ -37,35 +37,35 @@ struct Work {
 
   const driver::CommandList& list() const { return commands ? *prepared->list : single.list(); }
 
-  // What the vendor is to run, but for the ticket and the waits.
+  // Returns the submission for the vendor, without its ticket and waits.
   driver::Submission Describe() const;
 
-  // Follows the recording of a single command for `queue`.
+  // Binds the slots of `single`, after its command has been recorded for `queue`.
   absl::Status BindSingle(const LogicalQueue& queue);
 
-  // Does the host's share of device work, just before that is issued. False if it has to wait for
-  // memory, and is to be tried again.
+  // Allocates, frees and resolves queue-ordered memory, just before the work is issued. Returns
+  // false if the work has to wait for memory and be tried again.
   absl::StatusOr<bool> Prepare(bool queue_is_busy);
 
-  // Whether it may write any of `region`. Any thread may ask until `Release` begins.
+  // Whether the work may write any of `region`. Any thread may call this until `Release` begins.
   bool MayWrite(const Region& region) const;
 
-  // Lets go of everything but its capacity, which may run users' callbacks.
+  // Drops all references, which may run users' callbacks. The arrays keep their capacity.
   void Release();
 
   Recording single;
   std::shared_ptr<CommandBufferState> commands;
   const PreparedList* prepared = nullptr;  // The list of `commands` that suits the bindings.
   BindingTable bindings;
-  AccessSet scratch;            // For choosing that list.
-  driver::Submission borrowed;  // Commands that a host step keeps alive, instead of those above.
+  AccessSet scratch;            // Scratch space for `CommandBufferState::ListFor`.
+  driver::Submission borrowed;  // If set, a host step's commands, which replace those above.
   absl::AnyInvocable<absl::Status()> host_step;
-  Lane lane = Lane::kOwnThread;
+  WorkerPool pool = WorkerPool::kOwnThread;
   bool is_call = false;  // The host step is a user's, and so may block for anything.
   absl::AnyInvocable<void(void* stream)> native;
-  absl::Status late_failure;  // Found while it was issued, and reported when it has ended.
+  absl::Status late_failure;  // The error of `native`, reported once the work has ended.
   std::shared_ptr<Storage> allocating;
-  Region allocated;  // That of `allocating`, which is reset at issue.
+  Region allocated;  // The region of `allocating`, which is itself reset at issue.
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;
   Observers observers;
@@ -79,7 +79,7 @@ struct Operation {
 
     std::shared_ptr<Timeline> timeline;
     uint64_t value = 0;
-    bool held = false;  // Of a wait: it is among its queue's `held_waits`.
+    bool held = false;  // Whether this wait is counted in its queue's `held_waits`.
   };
 
   explicit Operation(const PhysicalDevice& device) : work(device) {}
@@ -89,12 +89,13 @@ struct Operation {
   std::vector<Edge> signals;
 
   LogicalQueue* queue = nullptr;
-  uint64_t sequence = 0;  // Its value on the queue's `progress`.
+  uint64_t sequence = 0;  // The operation's value on its queue's `progress`.
   absl::Status status;
-  Failure failure;              // Of `status`, once that is final.
-  bool is_releasing = false;    // Its work is being released, and must not be looked at.
-  bool outlives_close = false;  // Its host step may use the device while that is closing.
-  // After it found no memory: the count of its device's finished operations at which to try again.
+  Failure failure;              // Set from `status` once that is final.
+  bool is_releasing = false;    // `work` is being released, and must not be read.
+  bool outlives_close = false;  // The host step may use the device while it is closing.
+  // If the operation found no memory, it is tried again once its device has finished this many
+  // operations.
   uint64_t retry_at = 0;
   std::vector<driver::Dependency> dependencies;
   uint64_t ticket = 0;

@@ -1,4 +1,4 @@
-// The scheduler's second half: from the vendor's word that work is complete to its signals.
+// Retires the operations that the vendor reports complete, and raises their signals.
 
 #include <algorithm>
 #include <utility>
@@ -10,8 +10,8 @@
 namespace halyard::internal {
 namespace {
 
-absl::StatusOr<uint64_t> AskVendor(driver::Queue& vendor, uint64_t ticket,
-                                   driver::Clock::duration spin, driver::Clock::duration sleep) {
+absl::StatusOr<uint64_t> PollOrWait(driver::Queue& vendor, uint64_t ticket,
+                                    driver::Clock::duration spin, driver::Clock::duration sleep) {
   constexpr auto kNone = driver::Clock::duration::zero();
   if (spin > kNone || sleep == kNone) {
     for (driver::Spinner spinner(spin);;) {
@@ -35,12 +35,12 @@ void Scheduler::Await(SchedulerLock& guard, HardwareQueue& hardware, uint64_t ti
   if (hardware.completed_ticket < ticket && lost_.ok()) {
     ++hardware.awaiting_threads;
     const absl::StatusOr<uint64_t> completed =
-        SchedulerLock::Unlocked([&] { return AskVendor(hardware.vendor, ticket, spin, sleep); });
+        SchedulerLock::Unlocked([&] { return PollOrWait(hardware.vendor, ticket, spin, sleep); });
     --hardware.awaiting_threads;
     if (completed.ok()) {
       hardware.completed_ticket = std::max(hardware.completed_ticket, *completed);
     } else {
-      Lose(guard, completed.status());
+      OnDeviceLost(guard, completed.status());
     }
   } else if (retiring_ && sleep > driver::Clock::duration::zero()) {
     retired_.Wait(scheduling_mutex, driver::Clock::now() + sleep);
@@ -54,7 +54,7 @@ void Scheduler::SubmitBatch(SchedulerLock& guard, HardwareQueue& hardware) {
     driver::MutexLock lock(hardware.submit_mutex);
     return hardware.SubmitBatch();
   });
-  if (absl::IsDataLoss(status)) Lose(guard, status);
+  if (absl::IsDataLoss(status)) OnDeviceLost(guard, status);
 }
 
 void Scheduler::Poll() {
@@ -65,7 +65,7 @@ void Scheduler::Poll() {
 }
 
 void Scheduler::Retire(SchedulerLock& guard) {
-  if (retiring_) return;  // That thread looks again before it stops.
+  if (retiring_) return;  // The retiring thread checks for more before it stops.
   retiring_ = true;
   for (;;) {
     IntrusiveQueue<Operation> batch;
@@ -98,7 +98,8 @@ void Scheduler::Retire(SchedulerLock& guard) {
   retired_.NotifyAll();
 }
 
-// What an operation depended on is complete too, and has to signal before it does.
+// Moves the operations of `hardware` up to `ticket` into `batch`. Their dependencies are complete
+// too, and go first so that they signal first.
 void Scheduler::CollectComplete(HardwareQueue& hardware, uint64_t ticket,
                                 IntrusiveQueue<Operation>& batch) {
   hardware.completed_ticket = std::max(hardware.completed_ticket, ticket);

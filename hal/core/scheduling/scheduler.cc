@@ -1,4 +1,4 @@
-// The scheduler's own life: its threads, its queues, closing and loss.
+// Creates and ends a scheduler, its threads and its queues, and handles device loss.
 
 #include "hal/core/scheduling/scheduler.h"
 
@@ -14,9 +14,10 @@
 namespace halyard::internal {
 namespace {
 
-// Enough for a long chain in flight, without keeping the memory of a rare burst for good.
+// The pool of spare operations covers a long chain in flight, but does not keep the memory of a
+// rare burst.
 constexpr size_t kMaxSpareOperations = 4096;
-// Nothing announces that a thread has left `Advance`.
+// No event is raised when a thread leaves `Advance`, so `Drain` polls at this interval.
 constexpr auto kAdvancePollTime = std::chrono::milliseconds(1);
 
 driver::Clock::duration SpinTime(const driver::Queue& queue, driver::WaitPolicy policy) {
@@ -46,7 +47,8 @@ absl::StatusOr<std::shared_ptr<Scheduler>> Scheduler::Of(
   if (std::shared_ptr<Scheduler> scheduler = device->scheduler_.lock()) return scheduler;
   if (absl::Status status = device->status(); absl::IsDataLoss(status)) return status;
 
-  // Work holds its scheduler, so every ticket of the last one is complete. This one counts on.
+  // Work keeps its scheduler alive, so all tickets of the previous scheduler are complete. The new
+  // one continues their numbering.
   auto scheduler = std::make_shared<Scheduler>(device, driver::WaitPolicy::kHybrid);
   for (const QueueTable::Entry& entry : device->queues().entries()) {
     if (!entry.is_started) continue;
@@ -145,8 +147,8 @@ void Scheduler::CancelHead(SchedulerLock& guard, LogicalQueue& queue) {
   guard.Claim(queue);
 }
 
-// Left to itself, one of the threads could end up releasing the vendor's objects while the process
-// is exiting, which vendors do not survive.
+// The caller waits for issued work, because otherwise a watcher or worker could be releasing the
+// vendor's objects while the process exits, which crashes vendors' libraries.
 bool Scheduler::Abandon(Siblings siblings) {
   const auto count_completed = [siblings] {
     SchedulerLock guard;
@@ -154,7 +156,7 @@ bool Scheduler::Abandon(Siblings siblings) {
     for (const auto& scheduler : siblings) count += scheduler->completed_.value();
     return count;
   };
-  // The work of one may release that of another, which has been drained already.
+  // One scheduler's work may unblock that of a sibling which has already been drained.
   for (bool moved = !CallbackScope::active(); moved;) {
     const uint64_t before = count_completed();
     for (const auto& scheduler : siblings) scheduler->Drain();
@@ -164,7 +166,7 @@ bool Scheduler::Abandon(Siblings siblings) {
   bool finished = true;
   for (const auto& scheduler : siblings) {
     scheduler->abandoned_ = scheduler->stops_when_done_ = true;
-    finished = finished && scheduler->is_spent();
+    finished = finished && scheduler->is_finished();
     scheduler->StopIfDone(guard);
   }
   return finished;
@@ -177,7 +179,7 @@ void Scheduler::StopIfDone(SchedulerLock& guard) {
       nullptr, [self = shared_from_this()](const void* /*null*/) { self->StopThreads(); }));
 }
 
-void Scheduler::Lose(SchedulerLock& guard, const absl::Status& cause) {
+void Scheduler::OnDeviceLost(SchedulerLock& guard, const absl::Status& cause) {
   if (!lost_.ok()) return;
   device_->MarkLost(cause);
   lost_ = device_->status();
@@ -218,7 +220,7 @@ void Scheduler::StopThreads() {
       hardware->watcher_wake.NotifyOne();
     }
   }
-  for (const auto& lane : workers_) std::ranges::move(lane->Stop(), std::back_inserter(threads));
+  for (const auto& pool : workers_) std::ranges::move(pool->Stop(), std::back_inserter(threads));
   // Two schedulers' threads must never wait for each other to end.
   if (CallbackScope::active()) {
     for (driver::Thread& thread : threads) thread.Detach();

@@ -30,7 +30,7 @@
 
 namespace halyard::internal {
 
-// Where and when an operation is to run, and who follows it.
+// The queue that an operation goes to, its waits and signals, and its observers.
 struct Request {
   LogicalQueue& queue;
   const Order& order;
@@ -46,11 +46,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // An operation that has not been submitted.
   using Draft = std::unique_ptr<Operation, Recycler>;
 
-  // What a submission may have to wait for.
+  // Limits what a submitted operation may have to wait for.
   enum class Admission : uint8_t {
     kAny,
-    // Only issued work and the core's own host steps. An operation that would wait for more is not
-    // submitted, and gets the sequence number 0.
+    // The operation may wait only for issued work and the core's own host steps. One that would
+    // wait for more is not submitted, and gets the sequence number 0.
     kOnlyIssuedWork,
   };
 
@@ -59,8 +59,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   static std::shared_ptr<Scheduler> Create(std::shared_ptr<PhysicalDevice> device,
                                            driver::WaitPolicy policy);
-  // For a host step that works on a buffer's own device, of which only buffers may be left. It may
-  // have no watchers, so the caller has to wait for all that it submits.
+  // Returns the scheduler of `device` for a host step that copies one of its buffers. If the user
+  // has dropped the `Device`, this makes a scheduler without watchers, so the caller has to wait
+  // for all that it submits.
   static absl::StatusOr<std::shared_ptr<Scheduler>> Of(
       const std::shared_ptr<PhysicalDevice>& device);
 
@@ -69,90 +70,99 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   const std::shared_ptr<PhysicalDevice>& device() const { return device_; }
 
-  // Starts the hardware queue and its watcher, if the new queue is the first to need them.
+  // Creates a queue. Starts its hardware queue and watcher if no queue has used them yet.
   absl::StatusOr<std::shared_ptr<LogicalQueue>> CreateQueue(const QueueOptions& options,
                                                             LogicalQueue::Owner owner);
   Draft NewOperation();
 
-  // Gives the operation's value on the queue's `progress`. If the queue or the device has failed,
-  // the operation is taken all the same, to fail its signals, and the result is that error.
+  // Submits `draft` and returns its sequence number, which is its value on the queue's `progress`.
+  // If the queue or the device has failed, the result is that error, but the operation is still
+  // accepted so that its signals fail.
   absl::StatusOr<uint64_t> Submit(const Request& request, Draft draft,
                                   Admission admission = Admission::kAny);
 
   // Whether an operation submitted now would wait for nothing but issued work.
   static bool IsUnheld(const LogicalQueue& queue, const Order& order) HALYARD_SCHEDULING;
 
-  // FailedPrecondition if the calling thread is inside a host step of `queue`, or releasing work.
+  // Returns FailedPrecondition if the calling thread is in a host step of `queue` or is releasing
+  // work, where blocking would deadlock.
   static absl::Status CheckMayBlock(const LogicalQueue& queue, const char* call);
 
-  // Issues what it can of a queue that `guard` has claimed.
+  // Issues the operations of `queue` until one is blocked. `guard` must have claimed the queue.
   void Advance(SchedulerLock& guard, LogicalQueue& queue) HALYARD_SCHEDULING;
 
-  // Polls for a ticket during `spin`, then sleeps for at most `sleep`, and retires all that is
-  // complete by then. The caller keeps the scheduler alive.
+  // Polls for `ticket` during `spin`, then sleeps for at most `sleep`, and retires all operations
+  // that are complete by then. The caller keeps the scheduler alive.
   void Await(SchedulerLock& guard, HardwareQueue& hardware, uint64_t ticket,
              driver::Clock::duration spin, driver::Clock::duration sleep) HALYARD_SCHEDULING;
 
-  // Gives the vendor the open batch of a hardware queue.
+  // Submits the open batch of `hardware` to the vendor.
   void SubmitBatch(SchedulerLock& guard, HardwareQueue& hardware) HALYARD_SCHEDULING;
 
-  // Retires what is complete, without blocking.
+  // Retires the operations that are complete, without blocking.
   void Poll();
 
-  // Refuses the user's new work, but for that of `Call`s submitted before the grace period ends.
+  // Makes the device refuse new work from users. A `Call` that is submitted before the grace period
+  // ends may still submit.
   void BeginClosing() HALYARD_SCHEDULING;
-  // Fails the operation that a blocked queue is waiting with.
+  // Cancels the first held operation of a blocked queue.
   void CancelHead(SchedulerLock& guard, LogicalQueue& queue) HALYARD_SCHEDULING;
   const absl::Status& lost() const HALYARD_SCHEDULING { return lost_; }
 
   // Runs a task that may block on a thread of its own.
   absl::Status RunInBackground(absl::AnyInvocable<void()> task) {
-    return workers(Lane::kOwnThread).RunIfFree(std::move(task));
+    return workers(WorkerPool::kOwnThread).RunIfFree(std::move(task));
   }
 
-  // The user has dropped the last handle by which to submit. False if work is left.
+  // Called when the user drops the last `Device` or `Queue` handle. Waits for issued work, and
+  // returns false if held work is left.
   static bool Abandon(Siblings siblings);
-  // Whether it has been abandoned, and all its work has ended.
-  bool is_spent() const HALYARD_SCHEDULING { return abandoned_ && completed_.Reached(submitted_); }
+  // Whether the scheduler has been abandoned and all its work has ended.
+  bool is_finished() const HALYARD_SCHEDULING {
+    return abandoned_ && completed_.Reached(submitted_);
+  }
 
  private:
-  // Each thread of a bounded lane pins up to 4 MiB on each device that it moves bytes to or from.
-  static constexpr size_t kThreadsInBoundedLane = 8;
+  // Each thread of a bounded pool pins up to 4 MiB on each device that it moves bytes to or from.
+  static constexpr size_t kThreadsInBoundedPool = 8;
 
-  HostWorkers& workers(Lane lane) const { return *workers_[static_cast<size_t>(lane)]; }
+  HostWorkers& workers(WorkerPool pool) const { return *workers_[static_cast<size_t>(pool)]; }
 
   absl::Status StartWatcher(const std::shared_ptr<HardwareQueue>& hardware);
-  // Refuses what the queue cannot take. Gives false if `admission` keeps the operation out.
+  // Checks `operation` against the queue and shows it to the observers. Returns false if
+  // `admission` keeps it out.
   absl::StatusOr<bool> Admit(const Request& request, Operation& operation,
                              Admission admission) HALYARD_SCHEDULING;
-  // Passes the claim on a queue to a worker. False if none is free and none can be started.
+  // Passes the claim on `queue` to a worker. Returns false if no worker is free or can be started.
   bool HandOver(LogicalQueue& queue) HALYARD_SCHEDULING;
-  // Whether the head of a queue can go on, to run or to fail. If not, the queue is left blocked.
+  // Returns true if `operation`, the head of `queue`, is ready to run or to fail. Otherwise
+  // subscribes the queue to the points that block it.
   bool Unblock(SchedulerLock& guard, LogicalQueue& queue, Operation& operation) HALYARD_SCHEDULING;
   void SubscribeToWaits(SchedulerLock& guard, LogicalQueue& queue,
                         Operation& operation) HALYARD_SCHEDULING;
   void Issue(SchedulerLock& guard, Operation& operation) HALYARD_SCHEDULING;
   void RunHostStep(Operation& operation);
-  // Takes the head off its queue.
+  // Removes `operation` from the head of its queue's held list.
   void Dequeue(Operation& operation) HALYARD_SCHEDULING;
 
   void Retire(SchedulerLock& guard) HALYARD_SCHEDULING;
   void CollectComplete(HardwareQueue& hardware, uint64_t ticket,
                        IntrusiveQueue<Operation>& batch) HALYARD_SCHEDULING;
-  // Gives an operation that has an error its `failure`: that of its queue or of a wait if the error
-  // comes from there, and otherwise a new one.
+  // Sets the `failure` of an operation that has an error. An error that came from its queue or from
+  // a wait shares that failure, and any other gets a new one.
   void AssignFailure(Operation& operation) HALYARD_SCHEDULING;
-  // Comes before the release of an operation's work, once its status is known.
+  // Records the outcome of `operation`. It is called once the status is final, before the work is
+  // released.
   void BeginRelease(Operation& operation) HALYARD_SCHEDULING;
-  // Signals or fails for an operation whose work has been released.
+  // Raises or fails the signals of an operation whose work has been released, and recycles it.
   void Complete(SchedulerLock& guard, Operation& operation) HALYARD_SCHEDULING;
   void Recycle(Operation* operation) HALYARD_SCHEDULING;
-  Operation* TakeSpare() HALYARD_SCHEDULING;  // Null if there is none.
+  Operation* TakeSpare() HALYARD_SCHEDULING;  // Returns null if there is no spare.
 
-  void Lose(SchedulerLock& guard, const absl::Status& cause) HALYARD_SCHEDULING;
-  // Waits for work that has started, but not for a user's `Call`.
+  void OnDeviceLost(SchedulerLock& guard, const absl::Status& cause) HALYARD_SCHEDULING;
+  // Waits for all work that has started, except users' `Call`s.
   void Drain();
-  // Once the last work of an abandoned device has ended, stops the threads after `guard` ends.
+  // If the scheduler is abandoned and has no work left, stops its threads once `guard` unlocks.
   void StopIfDone(SchedulerLock& guard) HALYARD_SCHEDULING;
   void StopThreads();
 
@@ -162,9 +172,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool starts_watchers_ ABSL_GUARDED_BY(watchers_mutex_) = false;
   std::vector<driver::Thread> watchers_ ABSL_GUARDED_BY(watchers_mutex_);
   const std::array<std::shared_ptr<HostWorkers>, 3> workers_ = {
-      // By `Lane`.
-      std::make_shared<HostWorkers>(), std::make_shared<HostWorkers>(kThreadsInBoundedLane),
-      std::make_shared<HostWorkers>(kThreadsInBoundedLane)};
+      // Indexed by `WorkerPool`.
+      std::make_shared<HostWorkers>(), std::make_shared<HostWorkers>(kThreadsInBoundedPool),
+      std::make_shared<HostWorkers>(kThreadsInBoundedPool)};
 
   std::vector<std::unique_ptr<Operation>> spare_operations_ HALYARD_SCHEDULED;
   // Each submission leaves a spare operation here, which the next takes without the lock.
@@ -173,18 +183,19 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Timeline completed_;  // Counts the operations of all queues that have ended.
   absl::Status lost_ HALYARD_SCHEDULED;
   bool closed_ HALYARD_SCHEDULED = false;
-  driver::Clock::time_point end_of_grace_ HALYARD_SCHEDULED;  // Set when it closes.
+  driver::Clock::time_point end_of_grace_ HALYARD_SCHEDULED;  // Set by `BeginClosing`.
   bool abandoned_ HALYARD_SCHEDULED = false;
   bool stops_when_done_ HALYARD_SCHEDULED = false;
 
-  // One thread retires at a time, so that signals keep their order while it is without the lock.
+  // Only one thread retires at a time. That keeps signals in order although the thread unlocks to
+  // release work.
   bool retiring_ HALYARD_SCHEDULED = false;
   driver::Condition retired_;
   int advancing_threads_ HALYARD_SCHEDULED = 0;
-  int own_host_steps_ HALYARD_SCHEDULED = 0;  // Those that are running, but for users' calls.
+  int own_host_steps_ HALYARD_SCHEDULED = 0;  // Counts the running host steps other than `Call`s.
 };
 
-// Refuses the state of an empty `Queue`, one from before a fork, and any inside `Queue::Native`.
+// Refuses an empty `Queue`, a queue from before a fork, and any call from inside `Queue::Native`.
 inline absl::Status CheckQueue(const LogicalQueue* queue) {
   HALYARD_RETURN_IF_ERROR(NativeScope::CheckOutside());
   return queue != nullptr ? queue->scheduler->device()->CheckProcess() : EmptyHandle("Queue");

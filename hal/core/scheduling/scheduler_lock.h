@@ -20,12 +20,13 @@
 
 namespace halyard::internal {
 
-// One for the process, because semaphores tie the queues of all devices into one graph. It is held
-// only for bookkeeping: never across a vendor's call, a user's callback, or the release of anything
-// that could lead to either.
+// The process has one lock, because semaphores tie the queues of all devices into one graph. It is
+// held only for bookkeeping: never across a vendor's call, a user's callback, or the release of
+// anything that could lead to either.
 constinit inline driver::Mutex scheduling_mutex;
 
-// Holds the lock. Before it lets go, it advances every queue that its changes have unblocked.
+// A lock guard for `scheduling_mutex`. Before it unlocks, it advances every queue that was
+// unblocked while it held the lock.
 class ABSL_SCOPED_LOCKABLE SchedulerLock {
  public:
   SchedulerLock() ABSL_EXCLUSIVE_LOCK_FUNCTION(scheduling_mutex) {
@@ -40,13 +41,14 @@ class ABSL_SCOPED_LOCKABLE SchedulerLock {
     --open_on_thread_;
   }
 
-  // Takes on a queue with held work that is blocked, or that no one is advancing yet.
+  // Makes this guard responsible for advancing `queue`, which has held work and is either blocked
+  // or not yet claimed by any thread.
   void Claim(LogicalQueue& queue) HALYARD_SCHEDULING;
 
-  // Advances the claimed queues now. It must come before any sleep.
+  // Advances the claimed queues now. A thread must call this before it sleeps.
   void Flush() HALYARD_SCHEDULING;
 
-  // Keeps `object` until the lock has been let go.
+  // Keeps `object` alive until the guard has unlocked, so that no destructor runs under the lock.
   void Keep(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
 
   // Runs `function` without the lock.
@@ -67,11 +69,11 @@ class ABSL_SCOPED_LOCKABLE SchedulerLock {
     releasing_ = outer;
   }
 
-  // The guard in whose `Release` the calling thread is, or null.
+  // Returns the guard whose `Release` the calling thread is inside, or null.
   static SchedulerLock* releasing() { return releasing_; }
-  // Whether the calling thread is inside one, with the lock or without.
+  // Whether the calling thread has a live guard, even one that is unlocked for the moment.
   static bool is_open() { return open_on_thread_ != 0; }
-  // In the child of a fork, drops what the thread was doing in the parent.
+  // In the child of a fork, resets the state that the thread had in the parent.
   static void Forget() {
     releasing_ = nullptr;
     open_on_thread_ = 0;
@@ -85,8 +87,8 @@ class ABSL_SCOPED_LOCKABLE SchedulerLock {
   absl::InlinedVector<std::shared_ptr<const void>, 16> kept_;
 };
 
-// Marks a thread as busy with the scheduler's own work, during which a user's callback or
-// destructor may run. Whatever those release must then not wait for the scheduler.
+// Marks a thread as running the scheduler's own work, during which a user's callback or destructor
+// may run. An object that such code destroys must not wait for the scheduler.
 class CallbackScope {
  public:
   CallbackScope() { ++depth_; }

@@ -17,8 +17,9 @@ LayerStack LayersOf(absl::Span<const Point> points) {
   return layers;
 }
 
-// Runs a call in which the host may learn that work has ended. Other threads may submit that work
-// meanwhile, and bring layers to the semaphores, which then see the call once it has its result.
+// Runs `body`, a wait or a query, under the layers of the semaphores in `points`. Another thread
+// may attach a further layer during the wait by submitting work, and that layer sees the call
+// afterwards, with its result.
 template <typename Kind, typename Body>
 auto InterceptWait(absl::Span<const Point> points, const Kind& kind, const Body& body) {
   const LayerStack before = LayersOf(points);
@@ -27,12 +28,12 @@ auto InterceptWait(absl::Span<const Point> points, const Kind& kind, const Body&
   return after.empty() ? result : after.Run(kind, [&result] { return result; });
 }
 
-absl::StatusOr<size_t> WaitForPoints(absl::Span<const Point> points, Need need,
+absl::StatusOr<size_t> WaitForPoints(absl::Span<const Point> points, WaitMode mode,
                                      absl::Duration timeout) {
-  absl::InlinedVector<Goal, 8> goals;
-  for (const Point& point : points) goals.push_back({TimelineOf(point).get(), point.value});
-  return InterceptWait(points, call::Wait{points, need == Need::kAny},
-                       [&] { return WaitFor(goals, need, timeout); });
+  absl::InlinedVector<TimelinePoint, 8> awaited;
+  for (const Point& point : points) awaited.push_back({TimelineOf(point).get(), point.value});
+  return InterceptWait(points, call::Wait{points, mode == WaitMode::kAny},
+                       [&] { return WaitFor(awaited, mode, timeout); });
 }
 
 }  // namespace
@@ -103,12 +104,12 @@ absl::Status Semaphore::Wait(uint64_t value, absl::Duration timeout) const {
 }
 
 absl::Status WaitAll(absl::Span<const Point> points, absl::Duration timeout) {
-  return internal::WaitForPoints(points, internal::Need::kAll, timeout).status();
+  return internal::WaitForPoints(points, internal::WaitMode::kAll, timeout).status();
 }
 
 absl::StatusOr<size_t> WaitAny(absl::Span<const Point> points, absl::Duration timeout) {
   if (points.empty()) return internal::Invalid("WaitAny needs at least one point");
-  return internal::WaitForPoints(points, internal::Need::kAny, timeout);
+  return internal::WaitForPoints(points, internal::WaitMode::kAny, timeout);
 }
 
 }  // namespace halyard

@@ -1,4 +1,4 @@
-// What is behind `Semaphore`.
+// The state behind a `Semaphore` handle.
 
 #ifndef HAL_CORE_SCHEDULING_SEMAPHORE_STATE_H_
 #define HAL_CORE_SCHEDULING_SEMAPHORE_STATE_H_

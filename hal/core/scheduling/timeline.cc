@@ -24,16 +24,18 @@ const Timeline::Issued* Timeline::FindIssuedBelow(uint64_t value) const {
 }
 
 bool Timeline::IsMissing(uint64_t value) const {
-  const auto reaches = [value](const Promise& promise) { return promise.highest_value >= value; };
-  return Unsignalled(value) && std::ranges::none_of(promises_, reaches);
+  const auto reaches = [value](const Signaller& signaller) {
+    return signaller.highest_value >= value;
+  };
+  return Unsignalled(value) && std::ranges::none_of(signallers_, reaches);
 }
 
 void Timeline::NoteIssued(SchedulerLock& guard, const Issued& signal) {
-  // A signal below an earlier one is left out: whoever waits for it can wait for that.
+  // A signal below an earlier one is not recorded, since its waiters can wait for the earlier one.
   const uint64_t highest = issued_.empty() ? value_ : std::max(value_, issued_.back().value);
   if (!failure_.ok() || signal.value <= highest) return;
   issued_.push_back(signal);
-  Announce(guard, News::kIssued, highest, signal.value);
+  NotifyWaiters(guard, TimelineEvent::kIssued, highest, signal.value);
 }
 
 void Timeline::Raise(SchedulerLock& guard, uint64_t value) {
@@ -44,7 +46,7 @@ void Timeline::Raise(SchedulerLock& guard, uint64_t value) {
     issued_.erase(issued_.begin(), issued_.begin() + first_issued_);
     first_issued_ = 0;
   }
-  Announce(guard, News::kReached, before, value);
+  NotifyWaiters(guard, TimelineEvent::kReached, before, value);
 }
 
 void Timeline::Fail(SchedulerLock& guard, const Failure& failure) {
@@ -52,59 +54,61 @@ void Timeline::Fail(SchedulerLock& guard, const Failure& failure) {
   failure_ = failure;
   issued_.clear();
   first_issued_ = 0;
-  Announce(guard, News::kFailed, value_, kEveryValue);
+  NotifyWaiters(guard, TimelineEvent::kFailed, value_, kEveryValue);
 }
 
-Timeline::Promise* Timeline::FindPromise(const LogicalQueue& queue) {
-  if (promise_places_.empty()) return std::ranges::find(promises_, &queue, &Promise::queue);
-  const auto found = promise_places_.find(&queue);
-  return found != promise_places_.end() ? &promises_[found->second] : promises_.end();
+Timeline::Signaller* Timeline::FindSignaller(const LogicalQueue& queue) {
+  if (signaller_index_.empty()) return std::ranges::find(signallers_, &queue, &Signaller::queue);
+  const auto found = signaller_index_.find(&queue);
+  return found != signaller_index_.end() ? &signallers_[found->second] : signallers_.end();
 }
 
-void Timeline::AddPromise(const LogicalQueue& queue, uint64_t value) {
+void Timeline::AddHeldSignal(const LogicalQueue& queue, uint64_t value) {
   constexpr size_t kMostSearched = 16;
-  Promise* promise = FindPromise(queue);
-  if (promise == promises_.end()) promise = &promises_.emplace_back(Promise{&queue, value, 0});
-  promise->highest_value = std::max(promise->highest_value, value);
-  ++promise->count;
+  Signaller* signaller = FindSignaller(queue);
+  if (signaller == signallers_.end())
+    signaller = &signallers_.emplace_back(Signaller{&queue, value, 0});
+  signaller->highest_value = std::max(signaller->highest_value, value);
+  ++signaller->count;
   ++submitted_signals;
 
-  if (promise_places_.empty() && promises_.size() <= kMostSearched) return;
-  for (size_t i = promise_places_.size(); i < promises_.size(); ++i) {
-    promise_places_[promises_[i].queue] = i;
+  if (signaller_index_.empty() && signallers_.size() <= kMostSearched) return;
+  for (size_t i = signaller_index_.size(); i < signallers_.size(); ++i) {
+    signaller_index_[signallers_[i].queue] = i;
   }
 }
 
-void Timeline::RemovePromise(const LogicalQueue& queue) {
-  Promise* promise = FindPromise(queue);
-  if (--promise->count > 0) return;
-  if (!promise_places_.empty()) {
-    promise_places_[promises_.back().queue] = promise - promises_.begin();
-    promise_places_.erase(&queue);
+void Timeline::RemoveHeldSignal(const LogicalQueue& queue) {
+  Signaller* signaller = FindSignaller(queue);
+  if (--signaller->count > 0) return;
+  if (!signaller_index_.empty()) {
+    signaller_index_[signallers_.back().queue] = signaller - signallers_.begin();
+    signaller_index_.erase(&queue);
   }
-  *promise = promises_.back();
-  promises_.pop_back();
+  *signaller = signallers_.back();
+  signallers_.pop_back();
 }
 
 void Timeline::Abandon(SchedulerLock& guard) {
   abandoned_ = true;
-  Announce(guard, News::kAbandoned, value_, kEveryValue);
+  NotifyWaiters(guard, TimelineEvent::kAbandoned, value_, kEveryValue);
 }
 
-void Timeline::Announce(SchedulerLock& guard, News news, uint64_t after, uint64_t last) {
+void Timeline::NotifyWaiters(SchedulerLock& guard, TimelineEvent event, uint64_t after,
+                             uint64_t last) {
   if (waiters_.empty()) return;
   const auto is_below = [](uint64_t value, const Subscription& subscription) {
-    return value < subscription.goal.value;
+    return value < subscription.point.value;
   };
   auto next = waiters_.upper_bound(after, is_below);
-  while (next != waiters_.end() && next->goal.value <= last) {
+  while (next != waiters_.end() && next->point.value <= last) {
     Waiter* waiter = next->waiter;
-    if (waiter->Hear(guard, *next, news)) {
-      // Waking removes its subscriptions, so this goes on from somebody else's.
+    if (waiter->OnEvent(guard, *next, event)) {
+      // Waking erases this waiter's subscriptions, so the iterator moves past them first.
       while (next != waiters_.end() && next->waiter == waiter) ++next;
       waiter->Wake(guard);
-    } else if (news == News::kReached) {
-      next = waiters_.erase(next);  // Its waiter keeps it, unlinked, until it wakes.
+    } else if (event == TimelineEvent::kReached) {
+      next = waiters_.erase(next);  // The waiter owns the subscription.
     } else {
       ++next;
     }

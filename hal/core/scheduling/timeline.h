@@ -1,5 +1,5 @@
-// A rising value with all that will raise it and all that waits for it. Each semaphore has one, and
-// so does each queue, to count its finished operations.
+// A rising value, with the signals that will raise it and the waiters on it. Each semaphore has a
+// timeline, and so does each queue, to count its finished operations.
 
 #ifndef HAL_CORE_SCHEDULING_TIMELINE_H_
 #define HAL_CORE_SCHEDULING_TIMELINE_H_
@@ -33,8 +33,8 @@ class Timeline {
     uint64_t ticket;
   };
 
-  // The signals that one queue still holds.
-  struct Promise {
+  // Sums up the signals of this timeline that one queue has not issued yet.
+  struct Signaller {
     const LogicalQueue* queue;
     uint64_t highest_value;
     size_t count;
@@ -43,10 +43,10 @@ class Timeline {
   Timeline() = default;
   explicit Timeline(std::string label) : label_(std::move(label)) {}
 
-  // In the child of a fork, takes the timeline over if the parent's work and threads had no part in
-  // it at the time. Otherwise it is FailedPrecondition, and nothing else of it may be called.
+  // In the child of a fork, adopts the timeline if none of the parent's work or threads was using
+  // it. Otherwise returns FailedPrecondition, after which no other method may be called.
   absl::Status CheckProcess() HALYARD_SCHEDULING {
-    if (stamp_.inherited() && waiters_.empty() && promises_.empty() && issued_.empty()) {
+    if (stamp_.inherited() && waiters_.empty() && signallers_.empty() && issued_.empty()) {
       stamp_ = {};
     }
     return stamp_.Check("a semaphore that was in use");
@@ -57,10 +57,10 @@ class Timeline {
   const Failure& failure() const HALYARD_SCHEDULING { return failure_; }
   bool Reached(uint64_t value) const HALYARD_SCHEDULING { return value_ >= value; }
 
-  // The first issued signal that will reach a value that is not reached yet, or null.
+  // Returns the first issued signal that will reach `value`, or null. `value` is not reached yet.
   const Issued* FindIssued(uint64_t value) const HALYARD_SCHEDULING;
 
-  // The highest issued signal below `value`, or null.
+  // Returns the highest issued signal below `value`, or null.
   const Issued* FindIssuedBelow(uint64_t value) const HALYARD_SCHEDULING;
 
   // Whether the value has yet to be reached, issued or failed.
@@ -68,7 +68,7 @@ class Timeline {
     return !Reached(value) && failure_.ok() && FindIssued(value) == nullptr;
   }
 
-  // Whether, besides, no submitted work signals it.
+  // Whether `value` is unsignalled and no submitted work signals it either.
   bool IsMissing(uint64_t value) const HALYARD_SCHEDULING;
 
   // None of these does anything after a failure, or with a value that is reached.
@@ -76,36 +76,38 @@ class Timeline {
   void Raise(SchedulerLock& guard, uint64_t value) HALYARD_SCHEDULING;
   void Fail(SchedulerLock& guard, const Failure& failure) HALYARD_SCHEDULING;
 
-  void AddPromise(const LogicalQueue& queue, uint64_t value) HALYARD_SCHEDULING;
-  void RemovePromise(const LogicalQueue& queue) HALYARD_SCHEDULING;
-  std::span<const Promise> promises() const HALYARD_SCHEDULING { return promises_; }
+  void AddHeldSignal(const LogicalQueue& queue, uint64_t value) HALYARD_SCHEDULING;
+  void RemoveHeldSignal(const LogicalQueue& queue) HALYARD_SCHEDULING;
+  std::span<const Signaller> signallers() const HALYARD_SCHEDULING { return signallers_; }
 
-  // The host has no handle left by which to signal it.
+  // Records that the host has dropped its last handle, and so can never signal the timeline.
   void Abandon(SchedulerLock& guard) HALYARD_SCHEDULING;
   bool abandoned() const HALYARD_SCHEDULING { return abandoned_; }
 
-  // How many waits for it, and signals of it, have ever been submitted to any queue.
+  // Count all the waits and signals that have ever been submitted for this timeline.
   uint64_t submitted_waits HALYARD_SCHEDULED = 0;
   uint64_t submitted_signals HALYARD_SCHEDULED = 0;
 
  private:
   friend class Waiter;
 
-  // Tells those who wait for a value above `after`, up to `last`.
-  void Announce(SchedulerLock& guard, News news, uint64_t after, uint64_t last) HALYARD_SCHEDULING;
-  Promise* FindPromise(const LogicalQueue& queue) HALYARD_SCHEDULING;
+  // Sends an event to the waiters for values above `after`, up to `last`.
+  void NotifyWaiters(SchedulerLock& guard, TimelineEvent event, uint64_t after,
+                     uint64_t last) HALYARD_SCHEDULING;
+  Signaller* FindSignaller(const LogicalQueue& queue) HALYARD_SCHEDULING;
 
   const std::string label_;
   uint64_t value_ HALYARD_SCHEDULED = 0;
   ProcessStamp stamp_ HALYARD_SCHEDULED;
   Failure failure_ HALYARD_SCHEDULED;
   bool abandoned_ HALYARD_SCHEDULED = false;
-  // In rising order of value. Those before `first_issued_` are reached and wait to be removed.
+  // The issued signals by rising value. Those before `first_issued_` are reached and not yet
+  // erased.
   absl::InlinedVector<Issued, 2> issued_ HALYARD_SCHEDULED;
   size_t first_issued_ HALYARD_SCHEDULED = 0;
-  absl::InlinedVector<Promise, 2> promises_ HALYARD_SCHEDULED;
-  // Each queue's place in `promises_`. Empty until there are too many to search.
-  absl::flat_hash_map<const LogicalQueue*, size_t> promise_places_ HALYARD_SCHEDULED;
+  absl::InlinedVector<Signaller, 2> signallers_ HALYARD_SCHEDULED;
+  // Indexes `signallers_` by queue. It stays empty while a linear search is fast enough.
+  absl::flat_hash_map<const LogicalQueue*, size_t> signaller_index_ HALYARD_SCHEDULED;
   boost::intrusive::multiset<Subscription> waiters_ HALYARD_SCHEDULED;
 };
 

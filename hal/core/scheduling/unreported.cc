@@ -22,7 +22,7 @@ struct UnreportedList {
   size_t size_to_prune_at = 0;
 };
 
-// Null while it is empty, so that no static destructor is needed.
+// The list is null while empty, so that no static destructor is needed.
 constinit UnreportedList* unreported HALYARD_SCHEDULED = nullptr;
 
 // Drops the entries that can never be the oldest of their group: those that have been reported, and

@@ -16,10 +16,11 @@ namespace halyard::internal {
 // left out: that is how work is meant to end whose signal does not come.
 void NoteUnreported(const Failure& failure, uint64_t group) HALYARD_SCHEDULING;
 
-// Gives the oldest such failure of a group, or of any, and counts all of them as reported.
+// Returns the oldest unreported failure of `group`, or of any group, and marks them all as
+// reported.
 absl::Status TakeUnreported(std::optional<uint64_t> group) HALYARD_SCHEDULING;
 
-// Nobody can close the group's device any more, so its failures are left to `FinishAll`.
+// Leaves the failures of `group` to `FinishAll`, once its device can no longer be closed.
 void OrphanUnreported(uint64_t group) HALYARD_SCHEDULING;
 
 // In the child of a fork, drops the parent's failures.

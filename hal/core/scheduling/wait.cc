@@ -18,13 +18,13 @@ using driver::Clock;
 // The result of a wait, if it has one yet.
 using WaitResult = std::optional<absl::StatusOr<size_t>>;
 
-WaitResult Decide(std::span<const Goal> goals, Need need) HALYARD_SCHEDULING {
+WaitResult ResultOf(std::span<const TimelinePoint> points, WaitMode mode) HALYARD_SCHEDULING {
   const Failure* failure = nullptr;
   bool all_reached = true;
-  for (size_t i = 0; i < goals.size(); ++i) {
-    const Timeline& timeline = *goals[i].timeline;
-    if (timeline.Reached(goals[i].value)) {
-      if (need == Need::kAny) return i;
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Timeline& timeline = *points[i].timeline;
+    if (timeline.Reached(points[i].value)) {
+      if (mode == WaitMode::kAny) return i;
     } else {
       all_reached = false;
       if (failure == nullptr && !timeline.failure().ok()) failure = &timeline.failure();
@@ -35,9 +35,9 @@ WaitResult Decide(std::span<const Goal> goals, Need need) HALYARD_SCHEDULING {
   return std::nullopt;
 }
 
-std::optional<Timeline::Issued> FindIssued(const Goal& goal) HALYARD_SCHEDULING {
-  if (goal.timeline->Reached(goal.value)) return std::nullopt;
-  const Timeline::Issued* signal = goal.timeline->FindIssued(goal.value);
+std::optional<Timeline::Issued> FindIssued(const TimelinePoint& point) HALYARD_SCHEDULING {
+  if (point.timeline->Reached(point.value)) return std::nullopt;
+  const Timeline::Issued* signal = point.timeline->FindIssued(point.value);
   return signal != nullptr ? std::optional(*signal) : std::nullopt;
 }
 
@@ -48,13 +48,15 @@ void Await(SchedulerLock& guard, const Timeline::Issued& signal, Clock::duration
   scheduler.Await(guard, *signal.hardware, signal.ticket, spin, sleep);
 }
 
-absl::Status TimedOut(std::span<const Goal> goals, absl::Duration timeout) HALYARD_SCHEDULING {
+absl::Status TimedOut(std::span<const TimelinePoint> points,
+                      absl::Duration timeout) HALYARD_SCHEDULING {
   constexpr size_t kMostShown = 3;
   std::string text;
   size_t open = 0;
-  for (const Goal& goal : goals) {
-    if (goal.timeline->Reached(goal.value) || ++open > kMostShown) continue;
-    absl::StrAppend(&text, open > 1 ? ". Also, " : " ", DiagnosePoint(*goal.timeline, goal.value));
+  for (const TimelinePoint& point : points) {
+    if (point.timeline->Reached(point.value) || ++open > kMostShown) continue;
+    absl::StrAppend(&text, open > 1 ? ". Also, " : " ",
+                    DiagnosePoint(*point.timeline, point.value));
   }
   if (open > kMostShown) absl::StrAppend(&text, ". Points not shown: ", open - kMostShown);
   return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout), text);
@@ -73,15 +75,15 @@ bool MayFollow(const HardwareQueue& hardware) HALYARD_SCHEDULING {
          hardware.following_threads < MaxFollowingThreads();
 }
 
-// One thread's wait, from its first look to its last.
+// The state of one thread's wait.
 class Wait {
  public:
-  Wait(std::span<const Goal> goals, Need need, absl::Duration timeout)
-      : goals_(goals),
-        need_(goals.size() == 1 ? Need::kAll : need),
+  Wait(std::span<const TimelinePoint> points, WaitMode mode, absl::Duration timeout)
+      : points_(points),
+        mode_(points.size() == 1 ? WaitMode::kAll : mode),
         deadline_(DeadlineAfter(timeout)) {}
 
-  // Blocks until there may be news. False if that was the last look before giving up.
+  // Blocks until a point may have changed. After the deadline, polls once more and returns false.
   bool Step(SchedulerLock& guard) HALYARD_SCHEDULING {
     const Clock::duration left = deadline_ == Clock::time_point::max()
                                      ? Clock::duration::max()
@@ -90,36 +92,37 @@ class Wait {
       Poll(guard);
       return false;
     }
-    if (need_ == Need::kAll && goals_.size() <= kMostFollowed) {
-      for (const Goal& goal : goals_) {
-        if (const auto signal = FindIssued(goal); signal && MayFollow(*signal->hardware)) {
+    if (mode_ == WaitMode::kAll && points_.size() <= kMostFollowed) {
+      for (const TimelinePoint& point : points_) {
+        if (const auto signal = FindIssued(point); signal && MayFollow(*signal->hardware)) {
           ++signal->hardware->following_threads;
           Follow(guard, *signal, left);
           --signal->hardware->following_threads;
           return true;
         }
       }
-    } else if (need_ == Need::kAny && !spun_) {
+    } else if (mode_ == WaitMode::kAny && !spun_) {
       SpinOnAny(guard);
       return true;
     }
-    Waiter waiter(need_);
-    for (const Goal& goal : goals_) {
-      if (!goal.timeline->Reached(goal.value)) waiter.Subscribe(*goal.timeline, goal.value);
+    Waiter waiter(mode_);
+    for (const TimelinePoint& point : points_) {
+      if (!point.timeline->Reached(point.value)) waiter.Subscribe(*point.timeline, point.value);
     }
     waiter.Park(deadline_);
     return true;
   }
 
  private:
-  // Every goal is looked at again after each one that is followed. More are left to the watchers.
+  // All points are checked again after each wait in the vendor, so with more than this many the
+  // thread parks and leaves the waiting to the watchers.
   static constexpr size_t kMostFollowed = 64;
 
-  // Gives the longest that the devices involved would have a waiter spin.
+  // Polls the device of each issued point, and returns the longest spin time of those devices.
   Clock::duration Poll(SchedulerLock& guard) HALYARD_SCHEDULING {
     Clock::duration spin_time = {};
-    for (const Goal& goal : goals_) {
-      if (const auto signal = FindIssued(goal)) {
+    for (const TimelinePoint& point : points_) {
+      if (const auto signal = FindIssued(point)) {
         spin_time = std::max(spin_time, signal->hardware->spin_time);
         Await(guard, *signal, {}, {});
       }
@@ -127,7 +130,7 @@ class Wait {
     return spin_time;
   }
 
-  // Waits in the vendor's queue for a signal that the wait cannot end without.
+  // Waits in the vendor for `signal`, which one of the points needs.
   void Follow(SchedulerLock& guard, const Timeline::Issued& signal,
               Clock::duration left) HALYARD_SCHEDULING {
     const Clock::duration step = std::min<Clock::duration>(left, kLongestSleep);
@@ -137,8 +140,8 @@ class Wait {
     Await(guard, signal, spin_time, step - spin_time);
   }
 
-  // No vendor can sleep on several devices, so this polls them in turn, and then leaves the rest to
-  // their watchers.
+  // No vendor can wait on several devices at once, so this polls them in turn during the spin time.
+  // The thread then parks.
   void SpinOnAny(SchedulerLock& guard) HALYARD_SCHEDULING {
     const Clock::duration spin_time = Poll(guard);
     const Clock::time_point now = Clock::now();
@@ -147,38 +150,39 @@ class Wait {
     if (!spun_) SchedulerLock::Unlocked([this] { return spinner_.Spin(); });
   }
 
-  const std::span<const Goal> goals_;
-  const Need need_;
+  const std::span<const TimelinePoint> points_;
+  const WaitMode mode_;
   const Clock::time_point deadline_;
   bool spun_ = false;
   std::optional<Clock::time_point> spin_start_;
   driver::Spinner spinner_{Clock::duration::max()};
 };
 
-// Whether submitted work is to reach any of the goals.
-bool NeedsWork(std::span<const Goal> goals) HALYARD_SCHEDULING {
-  for (const Goal& goal : goals) {
-    if (!goal.timeline->Reached(goal.value) && !goal.timeline->IsMissing(goal.value)) return true;
+// Whether submitted work is to reach any of the points.
+bool NeedsWork(std::span<const TimelinePoint> points) HALYARD_SCHEDULING {
+  for (const TimelinePoint& point : points) {
+    if (!point.timeline->Reached(point.value) && !point.timeline->IsMissing(point.value))
+      return true;
   }
   return false;
 }
 
-// Waits, and gives what `conclude` makes of the result, which is none after a timeout. Nothing can
-// change in between.
+// Waits, and then calls `conclude` with the result, which is empty after a timeout. The lock is
+// held from the last check until `conclude` returns.
 template <typename Conclude>
 auto WaitAndConclude(const HostWait& wanted, Conclude conclude) {
-  const auto& [goals, need, queue, timeout] = wanted;
+  const auto& [points, mode, queue, timeout] = wanted;
   using Result = decltype(conclude(WaitResult()));
   const bool is_releasing = SchedulerLock::releasing() != nullptr;
-  Wait wait(goals, need, timeout);
+  Wait wait(points, mode, timeout);
   for (;;) {
     SchedulerLock guard;
-    for (const Goal& goal : goals) {
-      absl::Status status = CheckUsable(*goal.timeline);
+    for (const TimelinePoint& point : points) {
+      absl::Status status = CheckUsable(*point.timeline);
       if (!status.ok()) return Result(std::move(status));
     }
-    if (auto result = Decide(goals, need)) return conclude(std::move(result));
-    if (is_releasing && timeout > absl::ZeroDuration() && NeedsWork(goals)) {
+    if (auto result = ResultOf(points, mode)) return conclude(std::move(result));
+    if (is_releasing && timeout > absl::ZeroDuration() && NeedsWork(points)) {
       return Result(absl::FailedPreconditionError(
           "a wait for submitted work inside a release callback would wait for itself"));
     }
@@ -186,7 +190,7 @@ auto WaitAndConclude(const HostWait& wanted, Conclude conclude) {
     if (running != nullptr) running->step_wait = &wanted;
     const bool in_time = wait.Step(guard);
     if (running != nullptr) running->step_wait = nullptr;
-    if (auto result = Decide(goals, need)) return conclude(std::move(result));
+    if (auto result = ResultOf(points, mode)) return conclude(std::move(result));
     if (in_time) continue;
     if (running != nullptr && queue == nullptr && timeout > absl::ZeroDuration()) {
       running->step_has_timed_out = true;
@@ -208,12 +212,13 @@ absl::Status CheckUsable(Timeline& timeline) {
   return timeline.CheckProcess();
 }
 
-absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout) {
+absl::StatusOr<size_t> WaitFor(std::span<const TimelinePoint> points, WaitMode mode,
+                               absl::Duration timeout) {
   const auto conclude = [&](WaitResult&& result) HALYARD_SCHEDULING -> absl::StatusOr<size_t> {
-    if (!result) return TimedOut(goals, timeout);
+    if (!result) return TimedOut(points, timeout);
     return *std::move(result);
   };
-  return WaitAndConclude({goals, need, nullptr, timeout}, conclude);
+  return WaitAndConclude({points, mode, nullptr, timeout}, conclude);
 }
 
 void Refresh(SchedulerLock& guard, const Timeline& timeline) {
@@ -226,21 +231,22 @@ void Refresh(SchedulerLock& guard, const Timeline& timeline) {
 }
 
 absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
-  const Goal goal{&queue.progress, sequence};
+  const TimelinePoint point{&queue.progress, sequence};
   const auto conclude = [&](WaitResult&& result) HALYARD_SCHEDULING {
     if (result) {
-      return queue.failed_sequence <= sequence ? queue.failure.Report() : absl::OkStatus();}
+      return queue.failed_sequence <= sequence ? queue.failure.Report() : absl::OkStatus();
+    }
     return Error(absl::StatusCode::kDeadlineExceeded, "after ", absl::FormatDuration(timeout), " ",
                  Labelled("the queue", queue.label), " has finished ", queue.progress.value(),
                  " of ", sequence, " operations; ", DiagnoseQueue(queue));
   };
-  return WaitAndConclude({{&goal, 1}, Need::kAll, &queue, timeout}, conclude);
+  return WaitAndConclude({{&point, 1}, WaitMode::kAll, &queue, timeout}, conclude);
 }
 
 void WaitForProgress(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout) {
-  const Goal goal{&queue.progress, sequence};
+  const TimelinePoint point{&queue.progress, sequence};
   const auto conclude = [](WaitResult&& /*result*/) { return absl::OkStatus(); };
-  WaitAndConclude({{&goal, 1}, Need::kAll, &queue, timeout}, conclude).IgnoreError();
+  WaitAndConclude({{&point, 1}, WaitMode::kAll, &queue, timeout}, conclude).IgnoreError();
 }
 
 absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout) {

@@ -14,21 +14,22 @@
 
 namespace halyard::internal {
 
-// A thread that sleeps in a vendor's wait hears of nothing else, such as the host failing the
-// semaphore, so it looks up this often.
+// A thread in a vendor's wait cannot be woken by other events, such as the host failing the
+// semaphore, so it returns to check at this interval.
 inline constexpr auto kLongestSleep = std::chrono::milliseconds(20);
 
 driver::Clock::time_point DeadlineAfter(absl::Duration timeout);
 
-// FailedPrecondition if the calling thread may not signal the timeline or wait for it.
+// Returns FailedPrecondition if the calling thread may not signal `timeline` or wait for it.
 absl::Status CheckUsable(Timeline& timeline) HALYARD_SCHEDULING;
 
-// With `kAny`, gives the lowest index of a goal that is reached. The calling thread watches the
-// device and retires the work itself where it can, so that no other thread is on the way.
-absl::StatusOr<size_t> WaitFor(std::span<const Goal> goals, Need need, absl::Duration timeout);
+// Waits for all or any of `points`. With `kAny`, returns the lowest index that is reached. Where it
+// can, the calling thread waits in the vendor and retires the work itself, which saves a thread
+// hop.
+absl::StatusOr<size_t> WaitFor(std::span<const TimelinePoint> points, WaitMode mode,
+                               absl::Duration timeout);
 
-// Retires what the devices have finished of the signals towards `timeline`, for the host to read
-// its value.
+// Retires the finished work that signals `timeline`, so that the host reads its current value.
 void Refresh(SchedulerLock& guard, const Timeline& timeline) HALYARD_SCHEDULING;
 
 // Waits for an operation of `queue` to end, and gives its result.
@@ -38,7 +39,7 @@ absl::Status WaitForOperation(LogicalQueue& queue, uint64_t sequence,
 // As `WaitForOperation`, but with no result, and so without reporting the queue's failure.
 void WaitForProgress(LogicalQueue& queue, uint64_t sequence, absl::Duration timeout);
 
-// As `WaitForOperation`, for the last one that has been submitted.
+// As `WaitForOperation`, for the last operation that has been submitted.
 absl::Status WaitForQueue(LogicalQueue& queue, absl::Duration timeout = absl::InfiniteDuration());
 
 }  // namespace halyard::internal

@@ -9,8 +9,8 @@
 namespace halyard::internal {
 namespace {
 
-void ExpediteIfIssued(const Goal& goal) HALYARD_SCHEDULING {
-  if (const Timeline::Issued* signal = goal.timeline->FindIssued(goal.value)) {
+void ExpediteIfIssued(const TimelinePoint& point) HALYARD_SCHEDULING {
+  if (const Timeline::Issued* signal = point.timeline->FindIssued(point.value)) {
     signal->hardware->Expedite(signal->ticket);
   }
 }
@@ -26,21 +26,21 @@ void Waiter::SubscribeToFailure(Timeline& timeline, uint64_t value) {
   Add({&timeline, value}, /*awaited=*/false);
 }
 
-void Waiter::Add(const Goal& goal, bool awaited) {
+void Waiter::Add(const TimelinePoint& point, bool awaited) {
   Subscription& subscription = count_ < first_.size() ? first_[count_] : further_.emplace_front();
   ++count_;
   subscription.waiter = this;
-  subscription.goal = goal;
+  subscription.point = point;
   subscription.awaited = awaited;
-  goal.timeline->waiters_.insert(subscription);
-  ExpediteIfIssued(goal);
+  point.timeline->waiters_.insert(subscription);
+  ExpediteIfIssued(point);
 }
 
 void Waiter::Unsubscribe() {
   for (; count_ > 0; --count_) {
     const bool is_further = count_ > first_.size();
     Subscription& subscription = is_further ? further_.front() : first_[count_ - 1];
-    auto& waiters = subscription.goal.timeline->waiters_;
+    auto& waiters = subscription.point.timeline->waiters_;
     if (subscription.is_linked()) waiters.erase(waiters.iterator_to(subscription));
     if (is_further) further_.pop_front();
   }
@@ -48,17 +48,17 @@ void Waiter::Unsubscribe() {
   wakes_early_ = false;
 }
 
-bool Waiter::Hear(SchedulerLock& guard, Subscription& subscription, News news) {
-  if (news == News::kFailed) return true;
-  if (news == News::kAbandoned) {
-    return queue_ != nullptr && (wakes_early_ || IsDeadlocked(guard, *queue_, subscription.goal));
+bool Waiter::OnEvent(SchedulerLock& guard, Subscription& subscription, TimelineEvent event) {
+  if (event == TimelineEvent::kFailed) return true;
+  if (event == TimelineEvent::kAbandoned) {
+    return queue_ != nullptr && (wakes_early_ || IsDeadlocked(guard, *queue_, subscription.point));
   }
-  if (need_ == Need::kAny) {
-    if (news == News::kReached) return true;
+  if (mode_ == WaitMode::kAny) {
+    if (event == TimelineEvent::kReached) return true;
   } else if (std::exchange(subscription.awaited, false)) {
     if (--awaited_count_ == 0 || wakes_early_) return true;
   }
-  if (news == News::kIssued) ExpediteIfIssued(subscription.goal);
+  if (event == TimelineEvent::kIssued) ExpediteIfIssued(subscription.point);
   return false;
 }
 

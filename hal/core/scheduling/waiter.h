@@ -17,57 +17,58 @@ namespace halyard::internal {
 class Timeline;
 class Waiter;
 
-struct Goal {
-  Timeline* timeline;  // Whoever waits keeps it alive.
+struct TimelinePoint {
+  Timeline* timeline;  // The waiter keeps it alive.
   uint64_t value;
 };
 
-enum class Need : uint8_t { kAll, kAny };
+enum class WaitMode : uint8_t { kAll, kAny };
 
-enum class News : uint8_t { kIssued, kReached, kFailed, kAbandoned };
+enum class TimelineEvent : uint8_t { kIssued, kReached, kFailed, kAbandoned };
 
 struct Subscription : boost::intrusive::set_base_hook<> {
-  bool operator<(const Subscription& other) const { return goal.value < other.goal.value; }
+  bool operator<(const Subscription& other) const { return point.value < other.point.value; }
 
   Waiter* waiter = nullptr;
-  Goal goal = {};
-  bool awaited = false;  // The waiter cannot go on before there is news of it.
+  TimelinePoint point = {};
+  bool awaited = false;  // The waiter stays blocked until this point has an event.
 };
 
-// Waking ends all its subscriptions, and it then looks at every point again for itself. So that
-// this takes linear time in all, it wakes only for a failure, or once each awaited point has had
-// news.
+// Waking a waiter ends all its subscriptions, and its queue or thread then checks every point
+// again. To keep the total time linear, it is woken only for a failure, or once each awaited point
+// has had an event.
 class Waiter {
  public:
   explicit Waiter(LogicalQueue& queue) : queue_(&queue) {}
-  // Stands for the calling thread.
-  explicit Waiter(Need need = Need::kAll) : need_(need) {}
+  // Creates a waiter for the calling thread.
+  explicit Waiter(WaitMode mode = WaitMode::kAll) : mode_(mode) {}
 
-  // Also has the watcher hurry, if the point only waits for the device.
+  // Subscribes to a point. If its signal is already issued, the watcher is asked to expedite it.
   void Subscribe(Timeline& timeline, uint64_t value) HALYARD_SCHEDULING;
-  // The same for a point that it need not wait for, but that may yet fail.
+  // Subscribes to a point that does not block the waiter, but whose failure must wake it.
   void SubscribeToFailure(Timeline& timeline, uint64_t value) HALYARD_SCHEDULING;
   void Unsubscribe() HALYARD_SCHEDULING;
   bool subscribed() const HALYARD_SCHEDULING { return count_ != 0; }
 
-  // Has it wake for the first news of any awaited point, this once.
+  // Makes the next event of any awaited point wake the waiter.
   void WakeEarly() const HALYARD_SCHEDULING { wakes_early_ = true; }
 
-  // Counts the news, and has the watcher hurry with an issued signal. True if it is time to wake.
-  bool Hear(SchedulerLock& guard, Subscription& subscription, News news) HALYARD_SCHEDULING;
+  // Handles an event of a subscribed point, and returns true if the waiter is to be woken.
+  bool OnEvent(SchedulerLock& guard, Subscription& subscription,
+               TimelineEvent event) HALYARD_SCHEDULING;
   void Wake(SchedulerLock& guard) HALYARD_SCHEDULING;
   // Sleeps until woken or the deadline.
   void Park(driver::Clock::time_point deadline) HALYARD_SCHEDULING;
 
  private:
-  void Add(const Goal& goal, bool awaited) HALYARD_SCHEDULING;
+  void Add(const TimelinePoint& point, bool awaited) HALYARD_SCHEDULING;
 
   LogicalQueue* const queue_ = nullptr;
-  const Need need_ = Need::kAll;
+  const WaitMode mode_ = WaitMode::kAll;
   size_t count_ HALYARD_SCHEDULED = 0;
   size_t awaited_count_ HALYARD_SCHEDULED = 0;
   mutable bool wakes_early_ HALYARD_SCHEDULED = false;
-  // The first few are here, so that a usual wait allocates nothing.
+  // The first subscriptions are stored inline, so that a usual wait allocates nothing.
   std::array<Subscription, 8> first_ HALYARD_SCHEDULED;
   std::forward_list<Subscription> further_ HALYARD_SCHEDULED;
   driver::Condition condition_;

@@ -10,9 +10,9 @@
 namespace halyard::internal {
 namespace {
 
-// Waking the watcher would cost each submission a system call and often a context switch. So while
-// the queue is in use it looks by itself at this pace, and only after a quiet spell does it sleep
-// until woken.
+// Waking the watcher would cost each submission a system call and often a context switch. So the
+// watcher polls at this interval while the queue is in use, and sleeps until woken only after
+// `kTicksBeforeSleep` idle ticks.
 constexpr auto kTick = std::chrono::milliseconds(2);
 constexpr int kTicksBeforeSleep = 25;
 
@@ -21,8 +21,8 @@ void Tick(SchedulerLock& guard, HardwareQueue& hardware) HALYARD_SCHEDULING {
   hardware.ticks.Raise(guard, hardware.ticks.value() + 1);
 }
 
-// Takes one step towards submitting the open batch: once it has had its time, and the device is on
-// the last submission before it.
+// Takes one step towards submitting the open batch, which is due once it is `kBatchTime` old and
+// the device has reached the last submission before it.
 void WatchBatch(SchedulerLock& guard, HardwareQueue& hardware) HALYARD_SCHEDULING {
   const driver::Clock::time_point due = hardware.batch_start + kBatchTime;
   if (driver::Clock::now() < due) {
@@ -48,8 +48,9 @@ void WatchBatch(SchedulerLock& guard, HardwareQueue& hardware) HALYARD_SCHEDULIN
 
 void Watch(HardwareQueue& hardware) {
   const CallbackScope scope;
-  if (hardware.merges) prctl(PR_SET_TIMERSLACK, 1);  // Linux's default would add 50 µs to a batch.
-  uint64_t seen_ticket = 0;                          // What had been issued at the last tick.
+  if (hardware.uses_batches)
+    prctl(PR_SET_TIMERSLACK, 1);  // Linux's default would add 50 µs to a batch.
+  uint64_t seen_ticket = 0;       // The newest ticket at the last tick.
   int quiet_ticks = 0;
   bool rested = true;
   for (;;) {
@@ -64,7 +65,8 @@ void Watch(HardwareQueue& hardware) {
     }
     const bool urgent = oldest != nullptr && oldest->ticket <= hardware.urgent_ticket;
     if (urgent || (oldest != nullptr && rested && hardware.awaiting_threads == 0)) {
-      // Work that is younger than a tick will likely be waited for, and only gets a poll.
+      // A user's thread will probably wait for work that is younger than a tick, so the watcher
+      // only polls for that.
       const bool sleeps = urgent || oldest->ticket <= seen_ticket;
       const uint64_t ticket = urgent ? oldest->ticket : hardware.issued_ticket;
       seen_ticket = hardware.issued_ticket;

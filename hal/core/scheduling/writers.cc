@@ -13,7 +13,7 @@
 #include "hal/core/scheduling/diagnosis.h"
 #include "hal/core/scheduling/failed_writes.h"
 #include "hal/core/scheduling/hardware_queue.h"
-#include "hal/core/scheduling/settle.h"
+#include "hal/core/scheduling/stall.h"
 #include "hal/core/scheduling/wait.h"
 #include "halyard/status_macros.h"
 
@@ -21,11 +21,11 @@ namespace halyard {
 namespace internal {
 namespace {
 
-// The names under which work may write a buffer's bytes.
+// The regions through which work may write one buffer's bytes.
 using Aliases = absl::InlinedVector<Region, 2>;
 
-// The last operation of each queue that may write them.
-std::vector<Milestone> FindWriters(const Aliases& aliases) HALYARD_SCHEDULING {
+// Returns the last operation of each queue that may write any of `aliases`.
+std::vector<QueuePosition> FindWriters(const Aliases& aliases) HALYARD_SCHEDULING {
   absl::flat_hash_map<LogicalQueue*, uint64_t> last_writers;
   const auto search = [&](const IntrusiveQueue<Operation>& operations) {
     for (const Operation* next = operations.front(); next != nullptr; next = next->next) {
@@ -42,7 +42,7 @@ std::vector<Milestone> FindWriters(const Aliases& aliases) HALYARD_SCHEDULING {
     search(queue->held);
     if (searched.insert(&queue->hardware).second) search(queue->hardware.in_flight);
   }
-  std::vector<Milestone> writers;
+  std::vector<QueuePosition> writers;
   writers.reserve(last_writers.size());
   for (const auto& [queue, sequence] : last_writers) writers.push_back({queue->self, sequence});
   return writers;
@@ -55,7 +55,7 @@ absl::Status Stalled(const std::string& cause) {
 
 // Refuses at once a writer that waits for a missing signal, even if work before it is still
 // running.
-absl::Status CheckSignalled(const Milestone& writer) HALYARD_SCHEDULING {
+absl::Status CheckSignalled(const QueuePosition& writer) HALYARD_SCHEDULING {
   for (const Operation* next = writer.queue->held.front();
        next != nullptr && next->sequence <= writer.sequence; next = next->next) {
     for (const Operation::Edge& wait : next->waits) {
@@ -67,19 +67,20 @@ absl::Status CheckSignalled(const Milestone& writer) HALYARD_SCHEDULING {
 }
 
 absl::Status AwaitWriters(const Aliases& aliases, absl::Duration timeout) {
-  std::vector<Milestone> writers;
+  std::vector<QueuePosition> writers;
   {
     const SchedulerLock guard;
     writers = FindWriters(aliases);
-    for (const Milestone& writer : writers) HALYARD_RETURN_IF_ERROR(CheckSignalled(writer));
+    for (const QueuePosition& writer : writers) HALYARD_RETURN_IF_ERROR(CheckSignalled(writer));
   }
   if (!writers.empty() && SchedulerLock::is_open()) {
     return Stalled("the caller is inside a callback that must not wait for the device");
   }
-  const bool in_time = Settle(writers, GatedCalls::kCountAsStalled, DeadlineAfter(timeout));
+  const bool in_time =
+      WaitUntilStalled(writers, BlockedCalls::kCountAsStalled, DeadlineAfter(timeout));
 
   const SchedulerLock guard;
-  for (const Milestone& writer : writers) {
+  for (const QueuePosition& writer : writers) {
     if (writer.reached()) continue;
     const std::string cause = writer.queue.get() == LogicalQueue::running
                                   ? "it is behind the Call that the caller is in"

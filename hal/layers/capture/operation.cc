@@ -188,10 +188,10 @@ void CapturedOperation::Clear() {
 OperationPool::OperationPool(std::shared_ptr<Log> log)
     : log_(std::move(log)), keeps_file_open_(log_.get(), [](Log* own) { own->Close(); }) {}
 
-std::unique_ptr<CapturedOperation, Observer::Ender> OperationPool::Take() {
+std::unique_ptr<CapturedOperation, Observer::Deleter> OperationPool::Take() {
   driver::MutexLock lock(mutex_);
   if (spare_.empty()) spare_.push_back(std::make_unique<CapturedOperation>(*this));
-  std::unique_ptr<CapturedOperation, Observer::Ender> operation(spare_.back().release());
+  std::unique_ptr<CapturedOperation, Observer::Deleter> operation(spare_.back().release());
   spare_.pop_back();
   operation->shares_ = 1;
   operation->keeps_file_open_ = keeps_file_open_;

@@ -111,7 +111,7 @@ class OperationPool {
   explicit OperationPool(std::shared_ptr<Log> log);
 
   // The caller has one share of it.
-  std::unique_ptr<CapturedOperation, Observer::Ender> Take();
+  std::unique_ptr<CapturedOperation, Observer::Deleter> Take();
 
   // Logs the end of all work that has stopped.
   void LogEnds();

@@ -56,9 +56,8 @@ void Fault(int gpu, int error) {
   Access access;
   access.Checked(gpu);
   // By index, since contexts may be added while this waits.
-  for (size_t i = 0; i < access.driver.contexts.size(); ++i) {  // NOLINT(modernize-loop-convert) {
+  for (size_t i = 0; i < access.driver.contexts.size(); ++i) {  // NOLINT(modernize-loop-convert)
     Context& context = access.driver.contexts[i];
-  }
     if (context.gpu != gpu) continue;
     access.driver.scheduler.Fault(access.lock, context, static_cast<CUresult>(error));
   }

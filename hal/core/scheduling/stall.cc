@@ -1,4 +1,4 @@
-#include "hal/core/scheduling/settle.h"
+#include "hal/core/scheduling/stall.h"
 
 #include <algorithm>
 #include <chrono>
@@ -16,10 +16,10 @@ bool IsPausing(const LogicalQueue& queue) HALYARD_SCHEDULING {
          queue.step_wait->timeout <= absl::FromChrono(kGracePeriod);
 }
 
-// Walks from queues to those that they wait for, in search of one that is getting somewhere.
+// Walks from a queue to those that it waits for, in search of one that is making progress.
 class ProgressSearch {
  public:
-  explicit ProgressSearch(GatedCalls gated) : gated_(gated) {}
+  explicit ProgressSearch(BlockedCalls blocked_calls) : blocked_calls_(blocked_calls) {}
 
   bool FindsProgressFrom(const LogicalQueue& start) HALYARD_SCHEDULING {
     Visit(start);
@@ -32,37 +32,38 @@ class ProgressSearch {
   }
 
  private:
-  // If the queue is not moving by itself, this visits the queues that it waits for.
+  // Whether `queue` makes progress by itself. If not, the queues that it waits for are visited.
   bool IsMoving(const LogicalQueue& queue) HALYARD_SCHEDULING {
     const Operation* head = queue.held.front();
     if (head == nullptr || !queue.progress.Reached(head->sequence - 1)) return true;
     if (&queue == LogicalQueue::running) return false;
     if (queue.step_wait != nullptr) return IsPausing(queue) || MayEnd(*queue.step_wait);
-    const std::vector<Goal> open = OpenWaits(queue);
-    for (const Goal& goal : open) VisitSignallers(goal);
+    const std::vector<TimelinePoint> open = OpenWaits(queue);
+    for (const TimelinePoint& point : open) VisitSignallers(point);
     return open.empty();
   }
 
   bool MayEnd(const HostWait& wait) HALYARD_SCHEDULING {
     bool is_over = true;
-    for (const Goal& goal : wait.goals) {
-      if (wait.need == Need::kAll && goal.timeline->Reached(goal.value)) continue;
+    for (const TimelinePoint& point : wait.points) {
+      if (wait.mode == WaitMode::kAll && point.timeline->Reached(point.value)) continue;
       is_over = false;
-      if (!goal.timeline->Unsignalled(goal.value)) return true;
+      if (!point.timeline->Unsignalled(point.value)) return true;
       if (wait.queue != nullptr) {
         Visit(*wait.queue);
-      } else if (gated_ == GatedCalls::kWaitForThem && goal.timeline->IsMissing(goal.value)) {
+      } else if (blocked_calls_ == BlockedCalls::kWaitForThem &&
+                 point.timeline->IsMissing(point.value)) {
         return true;
       } else {
-        VisitSignallers(goal);
+        VisitSignallers(point);
       }
     }
     return is_over;
   }
 
-  void VisitSignallers(const Goal& goal) HALYARD_SCHEDULING {
-    for (const Timeline::Promise& promise : goal.timeline->promises()) {
-      if (promise.highest_value >= goal.value) Visit(*promise.queue);
+  void VisitSignallers(const TimelinePoint& point) HALYARD_SCHEDULING {
+    for (const Timeline::Signaller& signaller : point.timeline->signallers()) {
+      if (signaller.highest_value >= point.value) Visit(*signaller.queue);
     }
   }
 
@@ -70,45 +71,45 @@ class ProgressSearch {
     if (seen_.insert(&queue).second) unvisited_.push_back(&queue);
   }
 
-  const GatedCalls gated_;
+  const BlockedCalls blocked_calls_;
   absl::flat_hash_set<const LogicalQueue*> seen_;
   std::vector<const LogicalQueue*> unvisited_;
 };
 
 }  // namespace
 
-bool AreStalled(const std::vector<Milestone>& milestones, GatedCalls gated) {
-  ProgressSearch search(gated);
-  for (const Milestone& milestone : milestones) {
-    if (!milestone.reached() && search.FindsProgressFrom(*milestone.queue)) return false;
+bool AreStalled(const std::vector<QueuePosition>& positions, BlockedCalls blocked_calls) {
+  ProgressSearch search(blocked_calls);
+  for (const QueuePosition& position : positions) {
+    if (!position.reached() && search.FindsProgressFrom(*position.queue)) return false;
   }
   return true;
 }
 
-// Nothing announces that work has stalled, so this looks again at growing intervals. They are long
-// enough beside the search itself to leave the lock to the work.
-bool Settle(std::vector<Milestone>& milestones, GatedCalls gated,
-            driver::Clock::time_point deadline) {
+// A stall raises no event, so this polls at growing intervals. Each is at least ten times as long
+// as the search, which leaves the lock mostly free.
+bool WaitUntilStalled(std::vector<QueuePosition>& positions, BlockedCalls blocked_calls,
+                      driver::Clock::time_point deadline) {
   using driver::Clock;
   Clock::duration interval = std::chrono::microseconds(250);
   for (bool is_late = false;;) {
     const Clock::time_point start = Clock::now();
     {
       SchedulerLock guard;
-      std::erase_if(milestones, [&](Milestone& milestone) HALYARD_SCHEDULING {
-        const bool reached = milestone.reached();
-        if (reached) guard.Keep(std::move(milestone.queue));
+      std::erase_if(positions, [&](QueuePosition& position) HALYARD_SCHEDULING {
+        const bool reached = position.reached();
+        if (reached) guard.Keep(std::move(position.queue));
         return reached;
       });
-      if (AreStalled(milestones, gated)) return true;
+      if (AreStalled(positions, blocked_calls)) return true;
     }
     if (is_late) return false;
     const Clock::time_point now = Clock::now();
     is_late = now >= deadline;
     interval = std::min<Clock::duration>(2 * interval, kLongestSleep);
     const Clock::time_point end = std::min(now + std::max(interval, 10 * (now - start)), deadline);
-    for (const Milestone& milestone : milestones) {
-      WaitForProgress(*milestone.queue, milestone.sequence, absl::FromChrono(end - Clock::now()));
+    for (const QueuePosition& position : positions) {
+      WaitForProgress(*position.queue, position.sequence, absl::FromChrono(end - Clock::now()));
     }
   }
 }
