@@ -1,4 +1,4 @@
-// The core's way into the public handles.
+// Gives the core access to the private members of the public handles.
 
 #ifndef HAL_CORE_BASE_ACCESS_H_
 #define HAL_CORE_BASE_ACCESS_H_
@@ -45,14 +45,14 @@ struct Access {
     return ref.is_slot_ ? std::optional(ref.slot_) : std::nullopt;
   }
 
-  // What an `Argument`, a `Workgroups` or a `WorkgroupSize` holds.
+  // Returns the value inside an `Argument`, a `Workgroups` or a `WorkgroupSize`.
   template <typename Wrapper>
   static const auto& value(const Wrapper& wrapper) {
     return wrapper.value_;
   }
 };
 
-// What an empty handle's `info()` gives. It is never destroyed.
+// Returns the `info()` of an empty handle: a default value that is never destroyed.
 template <typename Info>
 const Info& EmptyInfo() {
   static const Info* const empty = new Info();

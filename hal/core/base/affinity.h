@@ -1,4 +1,4 @@
-// Reading a `QueueAffinity`.
+// Maps a `QueueAffinity` to a physical device.
 
 #ifndef HAL_CORE_BASE_AFFINITY_H_
 #define HAL_CORE_BASE_AFFINITY_H_
@@ -12,7 +12,7 @@
 
 namespace halyard::internal {
 
-// The index of the one that `affinity` selects among `count` physical devices.
+// Returns the index of the physical device that `affinity` selects, which must be below `count`.
 inline absl::StatusOr<size_t> Select(QueueAffinity affinity, size_t count) {
   const size_t index = std::countr_zero(affinity);
   if (index < count) return index;

@@ -1,4 +1,4 @@
-// What layers keep on the core's objects.
+// Data that layers attach to the core's objects.
 
 #ifndef HAL_CORE_BASE_ATTACHMENTS_H_
 #define HAL_CORE_BASE_ATTACHMENTS_H_
@@ -13,14 +13,14 @@ namespace halyard::internal {
 
 class Layer;
 
-// It is destroyed with its object, on any thread, but never under the scheduler's lock. Its layer
-// outlives it.
+// An attachment is destroyed with its object, on any thread, but never under the scheduler's lock.
+// Its layer outlives it.
 class Attachment {
  public:
   virtual ~Attachment() = default;
 };
 
-// One for each layer. Thread-safe. The child of a fork passes over those of its parent's layers.
+// Holds at most one attachment per layer. Thread-safe. A forked child skips its parent's entries.
 class Attachments {
  public:
   Attachments() = default;
@@ -37,7 +37,7 @@ class Attachments {
     return static_cast<T*>(FindFrom(first_, layer));
   }
 
-  // Gives the layer's attachment, which is another if a second thread was quicker.
+  // Adds and returns `attachment`, or returns the one that `layer` has already added.
   Attachment& Add(std::shared_ptr<Layer> layer, std::unique_ptr<Attachment> attachment) {
     auto node = std::make_unique<Node>(Node{std::move(layer), std::move(attachment), first_});
     do {
@@ -59,7 +59,7 @@ class Attachments {
     ProcessStamp stamp = {};
   };
 
-  // Inherited nodes are the last of the list.
+  // Returns false at the end of the list and at inherited nodes, which always come last.
   static bool IsOwn(const Node* node) { return node != nullptr && !node->stamp.inherited(); }
 
   static Attachment* FindFrom(const Node* node, const Layer& layer) {

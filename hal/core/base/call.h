@@ -41,7 +41,7 @@ struct Timestamp {
   const Ref& to;
 };
 
-// A `Recorder`'s calls. After one has failed there are no more.
+// A `Recorder`'s calls. Once one of them has failed, layers see no more from that recorder.
 
 struct BeginConcurrent {
   static constexpr char kName[] = "BeginConcurrent";
@@ -191,13 +191,13 @@ struct WaitForWrites {
   static constexpr char kName[] = "WaitForWrites";
   const Buffer& buffer;
 };
-// The caller gets 0 or null instead if a layer refuses it.
+// A call that exposes a buffer's memory. If a layer refuses it, the caller gets 0 or null.
 struct Expose {
   static constexpr char kName[] = "Expose";
   enum class What : uint8_t {
     kData,          // `data()`
     kAddress,       // `address()` and `native()`
-    kForeignWrite,  // A copy on another `Device` is to write it. A refusal is that copy's error.
+    kForeignWrite,  // Another `Device` will copy into the buffer. A refusal fails that copy.
   };
 
   const Buffer& buffer;
@@ -208,7 +208,7 @@ using Call = std::variant<Record, FinishRecording, Submit, FinishQueue, Allocate
                           LoadExecutable, CreateQueue, Trim, Close, FindKernel, FindGlobal, Signal,
                           Fail, Query, Wait, WaitForWrites, Expose>;
 
-// The name in the public API of an `Operation` or a `Call`, such as "Dispatch".
+// Returns the public API's name for an `Operation` or a `Call`, such as "Dispatch".
 template <typename... Kinds>
 const char* NameOf(const std::variant<Kinds...>& call) {
   return std::visit(

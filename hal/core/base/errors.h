@@ -15,12 +15,12 @@ inline absl::Status EmptyHandle(const char* type) {
   return Invalid("the ", type, " handle is empty");
 }
 
-// Such as `the buffer "weights"`, or `the buffer` if it has no label.
+// Returns text such as `the buffer "weights"`, or just `the buffer` if `label` is empty.
 inline std::string Labelled(const char* what, const std::string& label) {
   return label.empty() ? what : absl::StrCat(what, " ", Quoted(label));
 }
 
-// Such as `Dispatch "mix"`, or with a `Launch::label`, `Dispatch "mix" labelled "layer 3"`.
+// Returns text such as `Dispatch "mix"` or `Dispatch "mix" labelled "layer 3"`.
 inline std::string DescribeDispatch(const std::string& kernel, std::string_view label) {
   return absl::StrCat(Labelled("Dispatch", kernel),
                       label.empty() ? "" : " labelled " + Quoted(label));

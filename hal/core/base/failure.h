@@ -18,7 +18,7 @@ class Failure {
  public:
   enum class Stage : uint8_t {
     kUnreported,
-    kReportedForMemory,  // Only `Buffer::WaitForWrites` has returned it, and goes on doing so.
+    kReportedForMemory,  // Only `Buffer::WaitForWrites` has returned it, and keeps returning it.
     kReported,
   };
 
@@ -30,13 +30,13 @@ class Failure {
   const absl::Status& status() const { return status_; }
   Stage stage() const { return ok() ? Stage::kReported : *stage_; }
 
-  // Gives the status, for a call to return to the user.
+  // Advances the failure to `stage`, and returns the status for the caller to give to the user.
   const absl::Status& Report(Stage stage = Stage::kReported) const {
     if (!ok()) *stage_ = std::max(*stage_, stage);
     return status_;
   }
 
-  // The same for all copies of one failure.
+  // Returns a key that is the same for all copies of one failure.
   const void* identity() const { return stage_.get(); }
   int64_t copy_count() const { return stage_.use_count(); }
 

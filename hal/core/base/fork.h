@@ -1,6 +1,5 @@
-// Keeps the child of a fork away from its parent's objects. The child has none of the threads that
-// serve them, and their locks may be held for good, so there they refuse every call and are never
-// destroyed.
+// Keeps a forked child away from its parent's objects. The child lacks their threads, and their
+// locks may be held forever, so in the child they refuse every call and are never destroyed.
 
 #ifndef HAL_CORE_BASE_FORK_H_
 #define HAL_CORE_BASE_FORK_H_
@@ -20,10 +19,10 @@ namespace halyard::internal {
 // Remembers the process in which it was constructed.
 class ProcessStamp {
  public:
-  // Whether it was constructed before a fork that made this process.
+  // Returns true if an ancestor of this process constructed the stamp, before a fork.
   bool inherited() const { return depth_ != driver::fork_history.depth; }
 
-  // FailedPrecondition if it is inherited. `what` names the object that it is a member of.
+  // Returns FailedPrecondition if the stamp is inherited. `what` names the object that holds it.
   absl::Status Check(const char* what) const {
     if (!inherited()) [[likely]] {
       return absl::OkStatus();
@@ -32,7 +31,7 @@ class ProcessStamp {
                  " was made before a fork, and works only in the parent");
   }
 
-  // Whether a fork has made this process.
+  // Returns true if this process is a forked child.
   static bool IsInChild() { return driver::fork_history.depth != 0; }
 
   friend bool operator==(ProcessStamp, ProcessStamp) = default;
@@ -41,7 +40,7 @@ class ProcessStamp {
   uint32_t depth_ = driver::fork_history.depth;
 };
 
-// An allocator that leaks what it has inherited.
+// An allocator that neither destroys nor frees objects that were allocated before a fork.
 template <typename T>
 struct ProcessAllocator {
   using value_type = T;
@@ -64,17 +63,17 @@ struct ProcessAllocator {
   ProcessStamp stamp;
 };
 
-// As `std::make_shared`, for the state behind a handle. The child of a fork never destroys it.
+// Like `std::make_shared`, for the state behind a handle. A forked child never destroys the state.
 template <typename T, typename... Arguments>
 std::shared_ptr<T> MakeState(Arguments&&... arguments) {
   return std::allocate_shared<T>(ProcessAllocator<T>(), std::forward<Arguments>(arguments)...);
 }
 
-// Keeps an object for as long as the process lasts, where a leak checker still finds it.
+// Keeps `object` alive until the process ends, and reachable, so that leak checkers accept it.
 void Leak(std::shared_ptr<const void> object);
 
-// Guards the process's small lists. No other lock is taken under it, and a fork holds it, so that a
-// child finds the lists whole.
+// Guards the small process-wide lists. No other lock is taken under it. A fork holds it, so that
+// the child finds the lists consistent.
 constinit inline driver::Mutex process_mutex;
 
 }  // namespace halyard::internal

@@ -18,7 +18,7 @@ namespace halyard::internal {
 
 class Layer : public std::enable_shared_from_this<Layer> {
  public:
-  // Hands the call to the layers further in, and then to the core.
+  // Passes the call to the inner layers, and then to the core.
   using Next = absl::FunctionRef<absl::Status()>;
 
   // Layers of a lower rank see a call first.
@@ -27,21 +27,21 @@ class Layer : public std::enable_shared_from_this<Layer> {
 
   int rank() const { return rank_; }
 
-  // Called on the caller's thread, with no lock held. It passes the call on, or refuses it.
-  // `next` may block, and may run users' callbacks that come back here.
+  // Passes `call` on by calling `next`, or refuses it with an error. Runs on the caller's thread
+  // with no lock held. `next` may block, and may run user callbacks that re-enter this function.
   virtual absl::Status Intercept(const call::Call& call, Next next) = 0;
 
-  // The last `Device` and `Queue` handle is gone, and started work has ended unless this is inside
-  // a callback. The layer must drop every handle, since attachments keep it alive. Calls on other
-  // objects and held work may still come.
+  // Called when the last `Device` and `Queue` handle is gone. Started work has ended by then,
+  // except inside a callback. The layer must drop all its handles, since attachments keep it alive.
+  // It may still see held work, and calls on other objects.
   virtual void Detach() = 0;
 
-  // `FinishAll`, or the exit, has waited for all work that can run. It may come after `Detach`.
+  // Called once `FinishAll` or the exit has waited for all runnable work, even after `Detach`.
   virtual absl::Status AfterFinishAll() { return absl::OkStatus(); }
 
  protected:
-  // This layer's own data on an object, made from `arguments` on first use. It is always of one
-  // type for one kind of object.
+  // Returns this layer's attachment on an object, constructing it from `arguments` on first use. A
+  // layer must always use the same `T` for one kind of object.
   template <typename T, typename... Arguments>
   T& Attach(Attachments& attachments, Arguments&&... arguments) {
     if (T* known = attachments.Find<T>(*this)) return *known;
@@ -53,17 +53,17 @@ class Layer : public std::enable_shared_from_this<Layer> {
   const int rank_;
 };
 
-// What the URI, or else the environment, says of a layer.
+// The value of a layer's key in the URI, or else of its environment variable.
 struct LayerSetting {
   std::string value;
   bool is_from_environment = false;
 };
 
 struct LayerEntry {
-  const char* key;       // In a URI.
-  const char* variable;  // Of the environment.
-  // Gives null if the setting switches the layer off. Calls on `device` reach no layer, and the
-  // handle is not to be kept.
+  const char* key;       // The URI key that enables the layer.
+  const char* variable;  // The environment variable that does the same.
+  // Creates the layer, or returns null if `setting` switches it off. Calls on `device` bypass all
+  // layers, and the layer must not keep that handle.
   absl::StatusOr<std::shared_ptr<Layer>> (*create)(const Device& device,
                                                    const LayerSetting& setting);
 };

@@ -1,4 +1,4 @@
-// Leads the calls of the public API through layers.
+// Routes the calls of the public API through layers.
 
 #ifndef HAL_CORE_BASE_LAYER_STACK_H_
 #define HAL_CORE_BASE_LAYER_STACK_H_
@@ -17,17 +17,17 @@
 
 namespace halyard::internal {
 
-// Some layers, in the order of their ranks.
+// A set of layers, sorted by rank.
 class LayerStack {
  public:
-  // The layers of a new device: those that the URI's `options` ask for and, where those are silent,
-  // the environment. Null if there are none.
+  // Creates the layers that the URI's `options` ask for, using the environment for keys that are
+  // absent. Returns null if no layer is enabled.
   static absl::StatusOr<std::shared_ptr<const LayerStack>> Create(
       const Device& device, const std::map<std::string, std::string>& options);
 
   // Adds the layers that have an attachment on an object.
   void Add(const Attachments& attachments);
-  // Takes out the layers that `others` has too.
+  // Returns this stack without the layers that are also in `others`.
   LayerStack Without(const LayerStack& others) &&;
   bool empty() const { return layers_.empty(); }
 
@@ -57,14 +57,14 @@ class LayerStack {
   ProcessStamp stamp_;
 };
 
-// As `LayerStack::Run`, for a device that may have no layers.
+// Like `LayerStack::Run`, but just runs `body` if `layers` is null.
 template <typename Kind, typename Body>
 auto Intercept(const std::shared_ptr<const LayerStack>& layers, const Kind& kind,
                const Body& body) {
   return layers ? layers->Run(kind, body) : body();
 }
 
-// Likewise for a call on a semaphore or a buffer.
+// Runs a call on a semaphore or a buffer through the layers that have `attachments` on it.
 template <typename Kind, typename Body>
 auto Intercept(const Attachments& attachments, const Kind& kind, const Body& body) {
   if (attachments.empty()) return body();

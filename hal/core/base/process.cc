@@ -9,8 +9,8 @@ namespace {
 
 constexpr time_t kLongestForkDelaySeconds = 5;
 
-// Each thread with a `ForkDelay` reads it, and a fork writes it. It prefers the fork, which busy
-// threads would otherwise keep out.
+// Each thread with a `ForkDelay` holds `fork_lock` as a reader, and a fork takes it as the writer.
+// The lock prefers writers, since busy threads could otherwise starve the fork.
 constexpr pthread_rwlock_t kUnlocked = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 constinit pthread_rwlock_t fork_lock = kUnlocked;
 constinit thread_local int delays_of_thread = 0;
@@ -31,7 +31,7 @@ void ResumeInParent() {
 void ResumeInChild() {
   ++fork_history.depth;
   fork_history.interrupted_a_delay |= !fork_has_lock;
-  // Unlocking would not do: the lock knows its writer by an id that the fork has changed.
+  // The child reinitializes the lock, which knows its writer by a thread id that the fork changed.
   pthread_rwlockattr_t attributes;
   pthread_rwlockattr_init(&attributes);
   pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);

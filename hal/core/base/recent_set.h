@@ -1,4 +1,4 @@
-// Tells cheaply whether a key has been seen of late.
+// A small cache that tells cheaply whether a key was seen recently.
 
 #ifndef HAL_CORE_BASE_RECENT_SET_H_
 #define HAL_CORE_BASE_RECENT_SET_H_
@@ -9,15 +9,15 @@
 
 namespace halyard::internal {
 
-// It may forget any key, and starts with the default one. Each place has room for two, or two keys
-// that took turns in one place would never be found.
+// The set may forget any key, and initially holds the default key. It is two-way associative, since
+// two alternating keys with the same bucket would otherwise always evict each other.
 template <typename Key>
 class RecentSet {
  public:
-  // True unless the key is there already.
+  // Adds `key`, and returns false if it was already present.
   bool Insert(const Key& key, uint64_t hash) {
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-    auto& [newer, older] = places_[hash * kGoldenRatio >> (64 - kPlaceBits)];
+    auto& [newer, older] = buckets_[hash * kGoldenRatio >> (64 - kBucketBits)];
     if (newer == key || older == key) [[likely]] {
       return false;
     }
@@ -25,12 +25,12 @@ class RecentSet {
     return true;
   }
 
-  void Clear() { places_.fill({}); }
+  void Clear() { buckets_.fill({}); }
 
  private:
-  static constexpr int kPlaceBits = 4;
+  static constexpr int kBucketBits = 4;
 
-  std::array<std::array<Key, 2>, 1 << kPlaceBits> places_ = {};
+  std::array<std::array<Key, 2>, 1 << kBucketBits> buckets_ = {};
 };
 
 }  // namespace halyard::internal

@@ -22,7 +22,7 @@ struct Launch {
 void* RunThread(void* argument) {
   const std::unique_ptr<Launch> launch(static_cast<Launch*>(argument));
   pthread_setname_np(pthread_self(), launch->name);
-  // Results must not depend on the rounding and flushing that the thread's maker happened to have.
+  // Results must not depend on the rounding and flushing modes of the creating thread.
   std::fesetenv(FE_DFL_ENV);
   launch->body();
   return nullptr;
@@ -58,7 +58,7 @@ absl::StatusOr<Thread> Thread::Start(const char* name, absl::AnyInvocable<void()
     pthread_attr_setstacksize(&attributes, stack->size_bytes);
     pthread_attr_setguardsize(&attributes, stack->guard_bytes);
   }
-  // A thread inherits its maker's mask. Faults stay unblocked, for the process's crash handler.
+  // A thread inherits its creator's signal mask. Faults stay unblocked for the crash handler.
   sigset_t blocked;
   sigset_t previous;
   sigfillset(&blocked);
@@ -98,7 +98,7 @@ uint32_t AvailableProcessors() {
 }
 
 bool Spinner::Spin() {
-  // A few microseconds, in which most hand-offs happen, go by without a look at the clock.
+  // Most hand-offs take a few microseconds, so the first rounds do not read the clock.
   constexpr uint32_t kPauses = 128;
   if (limit_ == Clock::duration::zero()) return false;
   if (++rounds_ % kPauses != 0) {

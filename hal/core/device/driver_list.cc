@@ -29,7 +29,7 @@ namespace halyard {
 namespace internal {
 namespace {
 
-// URIs are read in lower case.
+// A scheme must be in lower case, since URIs are converted to lower case.
 bool IsScheme(std::string_view name) {
   return !name.empty() && absl::ascii_islower(name.front()) && name != "auto" &&
          std::ranges::all_of(name, [](char c) {
@@ -42,9 +42,9 @@ absl::Status CheckAbsolute(const std::string& path) {
   return Invalid("the path is not absolute, and no code is loaded from the working directory");
 }
 
-// `dlopen` would wait for ever on a pipe, and end the process on a file that was cut off. It
-// explains whatever else is wrong.
-absl::Status CheckWhole(const std::string& path) {
+// Refuses a pipe, on which `dlopen` would hang, and a truncated file, on which it would crash.
+// `dlopen` reports all other problems itself.
+absl::Status CheckNotTruncated(const std::string& path) {
   std::error_code error;
   const uint64_t size_bytes = std::filesystem::file_size(path, error);
   if (error) return Invalid("it is no regular file");
@@ -54,10 +54,10 @@ absl::Status CheckWhole(const std::string& path) {
   if (!bytes.starts_with(ELFMAG) || bytes[EI_CLASS] != ELFCLASS64) return absl::OkStatus();
   bytes.append(std::istreambuf_iterator<char>(file), {});
   const auto elf = driver::ElfTables::Read(std::as_bytes(std::span(bytes)));
-  const auto is_whole = [size_bytes](const Elf64_Phdr& segment) {
+  const auto is_in_file = [size_bytes](const Elf64_Phdr& segment) {
     return segment.p_type != PT_LOAD || segment.p_offset + segment.p_filesz <= size_bytes;
   };
-  if (elf && std::ranges::all_of(elf->segments, is_whole)) return absl::OkStatus();
+  if (elf && std::ranges::all_of(elf->segments, is_in_file)) return absl::OkStatus();
   return Invalid("it is cut off at ", size_bytes, " bytes");
 }
 
@@ -90,7 +90,7 @@ absl::StatusOr<driver::DriverEntry> ReadEntry(void* library) {
   return entry;
 }
 
-// A file itself, or the shared objects in a folder in order of name.
+// Returns the shared objects in the folder `path`, sorted by name, or else `path` itself.
 std::set<std::string> FilesAt(const std::string& path) {
   std::error_code error;
   std::filesystem::directory_iterator file(path, error);
@@ -104,7 +104,7 @@ std::set<std::string> FilesAt(const std::string& path) {
 
 class Registry {
  public:
-  // It is never destroyed.
+  // The registry is never destroyed.
   static Registry& Get() {
     static Registry* const registry = new Registry();
     return *registry;
@@ -140,7 +140,7 @@ class Registry {
     if (std::error_code error; !std::filesystem::exists(path, error)) {
       return absl::NotFoundError(error ? error.message() : "there is no such file");
     }
-    HALYARD_RETURN_IF_ERROR(CheckWhole(path));
+    HALYARD_RETURN_IF_ERROR(CheckNotTruncated(path));
     const driver::DefaultFloatMode float_mode;
     std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL),
                                                   dlclose);
@@ -160,7 +160,7 @@ class Registry {
   mutable driver::Mutex mutex_;
   DriverList list_ ABSL_GUARDED_BY(mutex_);
   std::forward_list<driver::DriverEntry> plugins_ ABSL_GUARDED_BY(mutex_);
-  // They stay loaded, since any handle may lead into one.
+  // Plugins are never unloaded, since any handle may refer to their code.
   std::vector<void*> libraries_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -12,14 +12,14 @@
 namespace halyard::internal {
 
 struct DriverList {
-  // The built-in ones first. They last as long as the process.
+  // Built-in drivers come first. Entries last as long as the process.
   std::vector<const driver::DriverEntry*> entries;
-  // What HALYARD_DRIVER_PATH names and did not load, with the path as its name.
+  // The plugins in HALYARD_DRIVER_PATH that failed to load, each named by its path.
   std::vector<DriverInfo> refused;
 };
 
-// Unavailable in a fully static program. Every driver needs `dlopen`, for a vendor's library or for
-// kernels, and there it would bring in a second C library, which crashes.
+// Returns Unavailable in a fully static program. Every driver needs `dlopen`, for a vendor's
+// library or for kernels, and in such a program it loads a second C library, which crashes.
 absl::Status CheckDynamicallyLinked();
 
 // The first call loads the plugins of HALYARD_DRIVER_PATH.

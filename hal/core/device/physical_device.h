@@ -1,4 +1,4 @@
-// An open vendor device with its memory. Everything that holds a vendor's object holds this too.
+// An open vendor device with its memory pools. Every owner of a vendor's object keeps this alive.
 
 #ifndef HAL_CORE_DEVICE_PHYSICAL_DEVICE_H_
 #define HAL_CORE_DEVICE_PHYSICAL_DEVICE_H_
@@ -26,11 +26,11 @@ namespace halyard::internal {
 
 class Scheduler;
 
-// A physical device's place among those that were opened together, its siblings.
+// A physical device's position in its group. Devices that were opened together are siblings.
 struct Membership {
-  uint64_t group = 0;  // Never used again in the process.
+  uint64_t group = 0;  // A group id is never reused within the process.
   uint32_t index = 0;
-  QueueAffinity peers = 0;  // Those whose allocations it reaches.
+  QueueAffinity peers = 0;  // The siblings whose allocations this device can access.
 };
 
 class PhysicalDevice {
@@ -66,22 +66,22 @@ class PhysicalDevice {
     return absl::StrCat("physical device ", index(), " (", info_.uri, ")");
   }
 
-  // InvalidArgument unless `what` belongs to this one or a sibling.
+  // Returns InvalidArgument unless `owner`, the device of `what`, is this device or a sibling.
   absl::Status CheckSibling(const PhysicalDevice& owner, const char* what) const {
     if (owner.membership_.group == membership_.group) return absl::OkStatus();
     return Invalid(what, " belongs to another device, opened as ", owner.info_.uri);
   }
-  // InvalidArgument unless `what` belongs to this very one.
+  // Returns InvalidArgument unless `owner`, the device of `what`, is this device.
   absl::Status CheckOwn(const PhysicalDevice& owner, const char* what) const {
     if (&owner == this) return absl::OkStatus();
     HALYARD_RETURN_IF_ERROR(CheckSibling(owner, what));
     return Invalid(what, " belongs to ", owner.Describe(), ", and the queue to ", Describe());
   }
 
-  // FailedPrecondition in the child of a fork, where none of the device's locks may be taken.
+  // Returns FailedPrecondition in a forked child, which must take none of the device's locks.
   absl::Status CheckProcess() const { return stamp_.Check("the device"); }
 
-  // OK, FailedPrecondition once closed or in the child of a fork, or DataLoss once lost.
+  // Returns FailedPrecondition once closed or in a forked child, DataLoss once lost, or else OK.
   absl::Status status() const {
     HALYARD_RETURN_IF_ERROR(CheckProcess());
     if (usable_.load(std::memory_order_acquire)) return absl::OkStatus();
@@ -98,7 +98,7 @@ class PhysicalDevice {
                   " is lost: ", cause.message()));
   }
 
-  // OK if `capability` is present.
+  // Returns Unimplemented, naming `what`, if the device lacks `capability`.
   absl::Status Require(bool Capabilities::* capability, const char* what) const {
     if (info_.capabilities.*capability) return absl::OkStatus();
     return Error(absl::StatusCode::kUnimplemented, "the device ", info_.uri, " has no ", what);

@@ -12,8 +12,8 @@
 namespace halyard::internal {
 namespace {
 
-// A new slab adds half of what is live, within these bounds, so that their number stays far
-// below Vulkan's limit of 4,096 while a small program reserves little.
+// A new slab is half the size of the live bytes, within these bounds. That keeps the slab count far
+// below Vulkan's limit of 4,096, while a small program reserves little.
 constexpr uint64_t kSmallestSlabBytes = 2 << 20;
 constexpr uint64_t kLargestSharedSlabBytes = 256 << 20;
 
@@ -32,7 +32,7 @@ Pool::Pool(driver::Device& device, Memory memory, uint64_t budget_bytes, uint64_
 absl::StatusOr<Pool::Block> Pool::Allocate(uint64_t size_bytes) {
   if (std::optional<Block> block = Reuse(size_bytes)) return *block;
   driver::MutexLock vendor_lock(vendor_mutex_);
-  if (std::optional<Block> block = Reuse(size_bytes)) return *block;  // Another thread made room.
+  if (std::optional<Block> block = Reuse(size_bytes)) return *block;  // Retry after the wait.
   ReleaseEmptySlabs(/*below_bytes=*/size_bytes);  // The program has outgrown them.
   absl::StatusOr<Slab> slab = NewSlab(size_bytes);
   if (absl::IsResourceExhausted(slab.status()) && ReleaseEmptySlabs()) slab = NewSlab(size_bytes);
@@ -47,7 +47,7 @@ absl::StatusOr<Pool::Block> Pool::Allocate(uint64_t size_bytes) {
     AddHole(slab_id, 0, slab_bytes);
   }
   if (status.ok() || absl::IsResourceExhausted(status)) {
-    for (const Fit fit : {Fit::kSnug, Fit::kAny}) {
+    for (const Fit fit : {Fit::kTight, Fit::kAny}) {
       if (std::optional<Block> block = Take(size_bytes, fit)) return *block;
     }
   }
@@ -58,7 +58,7 @@ absl::StatusOr<Pool::Block> Pool::Allocate(uint64_t size_bytes) {
 
 std::optional<Pool::Block> Pool::Reuse(uint64_t size_bytes) {
   driver::MutexLock lock(mutex_);
-  return Take(size_bytes, Fit::kSnug);
+  return Take(size_bytes, Fit::kTight);
 }
 
 void Pool::MarkDraining(const Block& block) {
@@ -94,10 +94,10 @@ Pool::Usage Pool::usage() const {
 
 std::optional<Pool::Block> Pool::Take(uint64_t size_bytes, Fit fit) {
   // A small buffer that lives long must not pin a slab that could otherwise be given back.
-  const uint64_t snug_bytes = 2 * std::max(size_bytes, SharedSlabBytes(usage_));
+  const uint64_t tight_bytes = 2 * std::max(size_bytes, SharedSlabBytes(usage_));
   const auto suits = [&](const auto& hole) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const Slab& slab = slabs_[std::get<1>(hole)];
-    return fit == Fit::kAny || slab.size_bytes <= snug_bytes ||
+    return fit == Fit::kAny || slab.size_bytes <= tight_bytes ||
            (slab.shared && std::get<0>(hole) != slab.size_bytes);
   };
   auto best = holes_.lower_bound({size_bytes, 0, 0});
@@ -113,13 +113,14 @@ std::optional<Pool::Block> Pool::Take(uint64_t size_bytes, Fit fit) {
 
 absl::StatusOr<Pool::Slab> Pool::NewSlab(uint64_t size_bytes) {
   const Usage now = usage();
-  const uint64_t room_bytes = (budget_bytes_ - now.reserved_bytes) & ~(kAllocationAlignment - 1);
-  if (size_bytes > room_bytes) {
+  const uint64_t available_bytes =
+      (budget_bytes_ - now.reserved_bytes) & ~(kAllocationAlignment - 1);
+  if (size_bytes > available_bytes) {
     return Error(absl::StatusCode::kResourceExhausted, "the budget is ", budget_bytes_, " bytes");
   }
 
-  // Slabs hold a whole number of the size that is asked for, which is often asked for again.
-  const uint64_t shared_bytes = std::min({SharedSlabBytes(now), room_bytes, max_slab_bytes_});
+  // A slab holds a whole number of blocks of this size, since sizes tend to repeat.
+  const uint64_t shared_bytes = std::min({SharedSlabBytes(now), available_bytes, max_slab_bytes_});
   uint64_t slab_bytes = std::max(size_bytes, shared_bytes / size_bytes * size_bytes);
   auto buffer = device_.Allocate(slab_bytes, memory_);
   if (absl::IsResourceExhausted(buffer.status()) && slab_bytes > size_bytes) {
@@ -131,7 +132,7 @@ absl::StatusOr<Pool::Slab> Pool::NewSlab(uint64_t size_bytes) {
 }
 
 bool Pool::ReleaseEmptySlabs(uint64_t below_bytes) {
-  std::vector<std::unique_ptr<driver::Buffer>> released;  // It outlives the lock.
+  std::vector<std::unique_ptr<driver::Buffer>> released;  // Outlives the lock on `mutex_`.
   driver::MutexLock lock(mutex_);
   for (auto it = slabs_.begin(); it != slabs_.end();) {
     auto& [slab_id, slab] = *it;

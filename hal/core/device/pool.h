@@ -18,8 +18,8 @@
 
 namespace halyard::internal {
 
-// Best fit with coalescing. Empty slabs are kept for reuse until they are outgrown, room is short,
-// or the pool is trimmed.
+// A best-fit allocator with coalescing. It keeps empty slabs for reuse until a request outgrows
+// them, memory runs short, or the pool is trimmed.
 class Pool {
  public:
   struct Block {
@@ -41,7 +41,7 @@ class Pool {
 
   // Sizes are nonzero multiples of `kAllocationAlignment`, at most `max_slab_bytes`.
   absl::StatusOr<Block> Allocate(uint64_t size_bytes);
-  // As `Allocate`, but never asks the vendor.
+  // Like `Allocate`, but uses only existing slabs and never calls the vendor.
   std::optional<Block> Reuse(uint64_t size_bytes);
 
   void MarkDraining(const Block& block);
@@ -55,20 +55,20 @@ class Pool {
   struct Slab {
     std::unique_ptr<driver::Buffer> buffer;
     uint64_t size_bytes = 0;
-    bool shared = false;                 // It was made for more than one buffer.
-    std::map<uint64_t, uint64_t> holes;  // Offset to size.
+    bool shared = false;                 // True if sized for more than one buffer.
+    std::map<uint64_t, uint64_t> holes;  // Maps the offset of each free range to its size.
   };
 
-  enum class Fit : uint8_t { kSnug, kAny };
+  enum class Fit : uint8_t { kTight, kAny };
 
   std::optional<Block> Take(uint64_t size_bytes, Fit fit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<Slab> NewSlab(uint64_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(vendor_mutex_);
-  // True if there were any.
+  // Frees the empty slabs that are smaller than `below_bytes`. Returns true if there were any.
   bool ReleaseEmptySlabs(uint64_t below_bytes = UINT64_MAX)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(vendor_mutex_);
   void AddHole(uint64_t slab_id, uint64_t offset_bytes, uint64_t size_bytes)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Gives the size of the hole.
+  // Returns the size of the removed hole.
   uint64_t RemoveHole(uint64_t slab_id, uint64_t offset_bytes)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -77,8 +77,8 @@ class Pool {
   const uint64_t budget_bytes_;
   const uint64_t max_slab_bytes_;
 
-  // Held while slabs come and go. A vendor's free may wait for the whole device, so `mutex_`, which
-  // retiring work needs, is never held across its calls.
+  // Held while slabs are allocated or freed. A vendor's free may wait for the whole device, so
+  // `mutex_`, which retiring work needs, is never held across a vendor call.
   driver::Mutex vendor_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable driver::Mutex mutex_;
   std::map<uint64_t, Slab> slabs_ ABSL_GUARDED_BY(mutex_);

@@ -45,7 +45,7 @@ QueueTable::Entry* QueueTable::Choose(const QueueOptions& options) {
   const auto has_priority = [&](const Entry& entry) {
     return !entry.is_started || entry.priority == options.priority;
   };
-  // In both ranks, the lower is the better.
+  // For both rankings, lower is better.
   const auto rank_unused = [&](const Entry& entry) {
     return std::tuple(!has_priority(entry), !entry.is_started);
   };

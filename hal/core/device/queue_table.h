@@ -33,7 +33,7 @@ class QueueTable {
   struct EndLease {
     void operator()(Entry* entry) const { --entry->users; }
   };
-  // Counts as a user of a hardware queue. It must not outlive the table.
+  // A lease counts as one user of a hardware queue. It must not outlive the table.
   using Lease = std::unique_ptr<Entry, EndLease>;
 
   // Uses at most the first `limit` of the driver's queues.
@@ -44,7 +44,7 @@ class QueueTable {
   absl::StatusOr<Lease> Take(const QueueOptions& options);
 
  private:
-  // Null if an exclusive queue is asked for, and none is free.
+  // Returns the best entry for `options`, or null if no entry is free for an exclusive queue.
   Entry* Choose(const QueueOptions& options) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   driver::Mutex mutex_;

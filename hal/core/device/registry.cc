@@ -35,8 +35,8 @@ struct StartedDriver {
   std::vector<DeviceInfo> devices;
 };
 
-// A physical device on its way to being open. Each has its own driver.
-struct Choice {
+// A physical device that has been chosen and is being opened. Each has its own driver instance.
+struct ChosenDevice {
   DeviceInfo info;
   std::unique_ptr<driver::Driver> driver;
   std::unique_ptr<driver::Device> vendor = nullptr;
@@ -101,14 +101,15 @@ absl::StatusOr<StartedDriver> Start(const driver::DriverEntry& entry) {
   return started;
 }
 
-// With no name, the first of the best kind; `DeviceKind` is in that order.
-absl::StatusOr<Choice> Choose(const driver::DriverEntry& entry, const std::string& name) {
+// Finds the device `name`, or if that is empty the first of the best (lowest) `DeviceKind`.
+absl::StatusOr<ChosenDevice> Choose(const driver::DriverEntry& entry, const std::string& name) {
   HALYARD_ASSIGN_OR_RETURN(StartedDriver started, Start(entry));
   const std::vector<DeviceInfo>& all = started.devices;
   const auto chosen =
-      name.empty() ? std::ranges::min_element(all, {}, &DeviceInfo::kind)
-                   : std::ranges::find_if(all, [&](const auto& info) { return Names(name, info); });
-  if (chosen != all.end()) return Choice{*chosen, std::move(started.driver)};
+      name.empty()
+          ? std::ranges::min_element(all, {}, &DeviceInfo::kind)
+          : std::ranges::find_if(all, [&](const auto& info) { return MatchesDevice(name, info); });
+  if (chosen != all.end()) return ChosenDevice{*chosen, std::move(started.driver)};
   const auto describe = [](std::string* text, const DeviceInfo& info) {
     absl::StrAppend(text, info.uri, " (", info.name, ")");
   };
@@ -116,8 +117,8 @@ absl::StatusOr<Choice> Choose(const driver::DriverEntry& entry, const std::strin
                absl::StrJoin(all, ", ", describe));
 }
 
-// Gives those whose memory the one at `index` reaches.
-QueueAffinity JoinPeers(std::span<const Choice> choices, size_t index) {
+// Asks the other devices to grant access to the device at `index`, and returns those that did.
+QueueAffinity EnablePeerAccess(std::span<const ChosenDevice> choices, size_t index) {
   QueueAffinity peers = 0;
   for (size_t other = 0; other < choices.size(); ++other) {
     if (other != index && choices[other].vendor->GrantAccess(*choices[index].vendor)) {
@@ -127,8 +128,8 @@ QueueAffinity JoinPeers(std::span<const Choice> choices, size_t index) {
   return peers;
 }
 
-absl::StatusOr<OpenedDevices> Open(std::span<Choice> choices, const Settings& settings) {
-  for (Choice& choice : choices) {
+absl::StatusOr<OpenedDevices> Open(std::span<ChosenDevice> choices, const Settings& settings) {
+  for (ChosenDevice& choice : choices) {
     HALYARD_ASSIGN_OR_RETURN(choice.vendor, choice.driver->Open(choice.info, settings.open));
     choice.vendor->AmendInfo(choice.info);
   }
@@ -137,7 +138,8 @@ absl::StatusOr<OpenedDevices> Open(std::span<Choice> choices, const Settings& se
   std::vector<Membership> memberships;
   memberships.reserve(choices.size());
   for (uint32_t i = 0; i < choices.size(); ++i) {
-    memberships.push_back({group, i, AffinityOf(i) | (settings.peer ? JoinPeers(choices, i) : 0)});
+    memberships.push_back(
+        {group, i, AffinityOf(i) | (settings.peer ? EnablePeerAccess(choices, i) : 0)});
   }
 
   OpenedDevices opened = {.wait = settings.open.wait, .layer_options = settings.layers};
@@ -155,7 +157,7 @@ absl::StatusOr<OpenedDevices> Open(std::span<Choice> choices, const Settings& se
 
 absl::StatusOr<OpenedDevices> OpenExplicit(const driver::DriverEntry& entry, const Uri& uri) {
   HALYARD_ASSIGN_OR_RETURN(const Settings settings, ReadSettings(uri, entry.keys));
-  std::vector<Choice> choices;
+  std::vector<ChosenDevice> choices;
   for (const std::string& name : uri.devices.empty() ? std::vector<std::string>(1) : uri.devices) {
     HALYARD_ASSIGN_OR_RETURN(choices.emplace_back(), Choose(entry, name));
   }
@@ -169,7 +171,7 @@ absl::StatusOr<OpenedDevices> OpenAutomatic(const Uri& uri) {
   for (const driver::DriverEntry& entry : driver::BuiltinDrivers()) {
     if (!entry.automatic) continue;
     auto opened = [&]() -> absl::StatusOr<OpenedDevices> {
-      HALYARD_ASSIGN_OR_RETURN(Choice best, Choose(entry, ""));
+      HALYARD_ASSIGN_OR_RETURN(ChosenDevice best, Choose(entry, ""));
       // The CPU driver is faster than a GPU that is emulated on the same processors.
       if (best.info.kind == DeviceKind::kSoftwareGpu) {
         return absl::UnavailableError("only software");

@@ -14,7 +14,7 @@
 
 namespace halyard::internal {
 
-// The devices of one URI, with those of its options that the rest of the core acts on.
+// The devices that one URI opened, and the URI's options that the rest of the core needs.
 struct OpenedDevices {
   std::vector<std::shared_ptr<PhysicalDevice>> physical = {};
   driver::WaitPolicy wait;

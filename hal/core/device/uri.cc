@@ -27,7 +27,7 @@ bool HasShape(absl::string_view text, absl::string_view shape) {
   });
 }
 
-// Takes the spellings that nvidia-smi and lspci print, too.
+// Normalizes a device's name. It also accepts the spellings that nvidia-smi and lspci print.
 absl::StatusOr<std::string> ParseDevice(absl::string_view text) {
   if (uint32_t ordinal = 0; IsNumber(text) && absl::SimpleAtoi(text, &ordinal)) {
     return absl::StrCat(ordinal);
@@ -54,7 +54,7 @@ absl::StatusOr<std::vector<std::string>> ParseDevices(const std::string& text) {
 
 }  // namespace
 
-bool Names(const std::string& device, const DeviceInfo& info) {
+bool MatchesDevice(const std::string& device, const DeviceInfo& info) {
   return device == absl::StrCat(info.ordinal) || device == info.uuid || device == info.pci_address;
 }
 
@@ -63,7 +63,7 @@ absl::StatusOr<Uri> ParseUri(std::string_view text) {
   if (text.size() > kMaxUriBytes) {
     return Invalid("it has ", text.size(), " bytes, over the limit of ", kMaxUriBytes);
   }
-  // The system would end a path there, and write to another file.
+  // The system would cut a path off at a NUL, and write to another file.
   if (text.find('\0') != std::string_view::npos) return Invalid("it holds a NUL");
   const std::string clean = std::string(absl::StripAsciiWhitespace(std::string(text)));
   const auto [path, query] = Halves(absl::StrSplit(clean, absl::MaxSplits('?', 1)));

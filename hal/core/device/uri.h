@@ -17,7 +17,7 @@ namespace halyard::internal {
 
 inline constexpr size_t kMaxUriBytes = 64 << 10;
 
-// All in lower case but the values, which may be paths.
+// Everything is in lower case except the options' values, which may be paths.
 struct Uri {
   std::string driver;
   // Each is an ordinal, a UUID or a PCI address, spelled as in `DeviceInfo`.
@@ -27,13 +27,13 @@ struct Uri {
 
 absl::StatusOr<Uri> ParseUri(std::string_view text);
 
-// Whether one of `Uri::devices` stands for this one.
-bool Names(const std::string& device, const DeviceInfo& info);
+// Returns true if `device`, an element of `Uri::devices`, names the device that `info` describes.
+bool MatchesDevice(const std::string& device, const DeviceInfo& info);
 
-// Reads "0" or "1". `name` is for the error.
+// Parses "0" or "1". `name` appears in the error.
 absl::StatusOr<bool> ParseSwitch(const std::string& name, const std::string& text);
 
-// A number of bytes, or of "kib", "mib" or "gib".
+// Parses a size in bytes, with an optional suffix "kib", "mib" or "gib".
 absl::StatusOr<uint64_t> ParseSize(const std::string& text);
 
 }  // namespace halyard::internal

@@ -33,8 +33,8 @@ struct OwnedBytes {
   size_t size = 0;
 };
 
-absl::StatusOr<OwnedBytes> MakeRoom(uint64_t size_bytes) {
-  // Uninitialized, so that a size that the file only claims costs no memory.
+absl::StatusOr<OwnedBytes> AllocateBytes(uint64_t size_bytes) {
+  // The memory stays uninitialized, so a false size in a file's header commits no pages.
   OwnedBytes bytes{std::unique_ptr<std::byte[]>(new (std::nothrow) std::byte[size_bytes]),
                    size_bytes};
   if (bytes.data) return bytes;
@@ -60,7 +60,7 @@ absl::Status Inflate(uint16_t method, std::span<const std::byte> from, OwnedByte
   return absl::OkStatus();
 }
 
-// The first half of the MD5 digest.
+// Returns the first half of the MD5 digest of `bytes`.
 uint64_t Hash(const OwnedBytes& bytes) {
   MD5_CTX context;
   std::array<uint8_t, MD5_DIGEST_LENGTH> digest;
@@ -90,7 +90,7 @@ absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
                    limit, " for a file of ", total_bytes);
   }
 
-  HALYARD_ASSIGN_OR_RETURN(OwnedBytes bytes, MakeRoom(expanded_bytes));
+  HALYARD_ASSIGN_OR_RETURN(OwnedBytes bytes, AllocateBytes(expanded_bytes));
   HALYARD_RETURN_IF_ERROR(Inflate(method, body, bytes));
   // zlib has a checksum of its own, but clang's Zstandard frames do not. 0 stands for no hash.
   if (method == kZstd && hash != 0 && hash != Hash(bytes)) {
@@ -152,7 +152,7 @@ absl::StatusOr<Bundle> ReadBundle(std::span<const std::byte> file) {
   if (driver::AsText(file).starts_with(kCompressedMagic)) {
     HALYARD_ASSIGN_OR_RETURN(owned, Decompress(file));
   } else {
-    HALYARD_ASSIGN_OR_RETURN(owned, MakeRoom(file.size()));
+    HALYARD_ASSIGN_OR_RETURN(owned, AllocateBytes(file.size()));
     std::memcpy(owned.data.get(), file.data(), file.size());
   }
   const std::span<const std::byte> bytes(owned.data.get(), owned.size);

@@ -18,11 +18,11 @@ inline constexpr uint64_t kMaxExecutableBytes = uint64_t{2} << 30;
 inline constexpr uint64_t kMaxBundleEntries = 1 << 16;
 
 struct Bundle {
-  std::unique_ptr<std::byte[]> bytes;     // What the variants point into.
-  std::vector<driver::Variant> variants;  // At least one, each for another target.
+  std::unique_ptr<std::byte[]> bytes;     // The memory that the variants point into.
+  std::vector<driver::Variant> variants;  // At least one, each for a different target.
 };
 
-// Copies or decompresses the file, and tells what each image in it is for.
+// Copies or decompresses `file`, and identifies the format and target of each image in it.
 absl::StatusOr<Bundle> ReadBundle(std::span<const std::byte> file);
 
 }  // namespace halyard::internal

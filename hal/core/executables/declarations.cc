@@ -20,7 +20,7 @@ std::vector<KernelInfo> ReadKernels(const driver::Variant& variant) {
   return reader->reflect(variant).value_or(ExecutableInfo()).kernels;
 }
 
-// Variants may take different parameters, and then say nothing about each other's.
+// Variants of a kernel may differ in their parameters, and then cannot complete each other's types.
 bool TakeTheSameArguments(const KernelInfo& a, const KernelInfo& b) {
   const auto size_of = [](const ParameterInfo& parameter) -> uint32_t {
     return parameter.kind == ParameterKind::kDescriptor ? sizeof(uint64_t) : parameter.size_bytes;
@@ -28,12 +28,12 @@ bool TakeTheSameArguments(const KernelInfo& a, const KernelInfo& b) {
   return std::ranges::equal(a.parameters, b.parameters, {}, size_of, size_of);
 }
 
-// A format with the source's own types outranks the others. Those have what a
-// compiler kept, or a type that stands in for one which the device may lack.
-template <typename Fact>
-void Adopt(Fact& own, Fact theirs, const driver::Format* their_format) {
-  const bool outranks = own == Fact::kUnknown || their_format->has_source_types;
-  if (outranks && theirs != Fact::kUnknown) own = theirs;
+// Sets `own` to `theirs` if `own` is unknown or `their_format` has the source's types. Other
+// formats have only what a compiler kept, or a substitute for a type that the device may lack.
+template <typename Field>
+void MergeField(Field& own, Field theirs, const driver::Format* their_format) {
+  const bool takes_precedence = own == Field::kUnknown || their_format->has_source_types;
+  if (takes_precedence && theirs != Field::kUnknown) own = theirs;
 }
 
 }  // namespace
@@ -57,8 +57,8 @@ void Declarations::Complete(KernelInfo& kernel) const {
     for (size_t i = 0; i < kernel.parameters.size(); ++i) {
       ParameterInfo& own = kernel.parameters[i];
       const ParameterInfo& theirs = other.parameters[i];
-      Adopt(own.number_kind, theirs.number_kind, format);
-      if (own.kind != ParameterKind::kValue) Adopt(own.mutability, theirs.mutability, format);
+      MergeField(own.number_kind, theirs.number_kind, format);
+      if (own.kind != ParameterKind::kValue) MergeField(own.mutability, theirs.mutability, format);
     }
   }
 }

@@ -1,4 +1,4 @@
-// What the variants of one bundle declare about a kernel, taken together. Each format records other
+// Merges what the variants of one bundle declare about a kernel. Each format records different
 // facts, and a call must mean the same whichever variant runs.
 
 #ifndef HAL_CORE_EXECUTABLES_DECLARATIONS_H_
@@ -18,7 +18,7 @@
 
 namespace halyard::internal {
 
-// Whether one is an integer and the other a float.
+// Returns true if one of `a` and `b` is an integer and the other is a float.
 constexpr bool Conflict(NumberKind a, NumberKind b) {
   return a != b && a != NumberKind::kUnknown && b != NumberKind::kUnknown;
 }
@@ -29,15 +29,15 @@ constexpr const char* NameOf(NumberKind kind) {
 
 class Declarations {
  public:
-  // Reads one variant of each format but `loaded`. One that cannot be read is passed over, since it
-  // does not run.
+  // Reads one variant of each format except `loaded`. An unreadable variant is skipped, since it
+  // will not run.
   Declarations(std::span<const driver::Variant> variants, const driver::Format* loaded);
 
   // Gives the parameters of a loaded kernel the types that the other variants record.
   void Complete(KernelInfo& kernel) const;
 
-  // The workgroup size of a launch that gives none. InvalidArgument if the loaded kernel declares
-  // none and the other variants disagree.
+  // Returns the workgroup size for a launch that gives none, or InvalidArgument if the loaded
+  // kernel declares none and the other variants disagree.
   absl::StatusOr<std::array<uint32_t, 3>> DefaultSize(const KernelInfo& kernel) const;
 
  private:

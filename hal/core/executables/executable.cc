@@ -21,7 +21,7 @@ namespace halyard {
 namespace internal {
 namespace {
 
-// Completes what a driver has reflected.
+// Adds the variant's target and size to the `info` that a driver has reflected.
 ExecutableInfo Describe(const driver::Variant& variant, ExecutableInfo info, bool reflected) {
   info.target = variant.target;
   info.size_bytes = 0;
@@ -88,7 +88,7 @@ absl::StatusOr<ExecutableState::Instance> LoadInstance(
                                    std::move(info), std::move(indices), std::move(all_globals)};
 }
 
-// Gives the index of a kernel that takes these constants.
+// Finds the kernel `name`, checks the constants in `options` against it, and returns its index.
 absl::StatusOr<size_t> CheckKernel(const ExecutableState::Instance& instance,
                                    const std::string& name, const KernelOptions& options) {
   HALYARD_RETURN_IF_ERROR(instance.device->status());
@@ -161,7 +161,7 @@ absl::StatusOr<Kernel> ExecutableState::FindKernel(std::string_view name,
   driver::MutexLock lock(mutex_);
   if (!declarations_) declarations_.emplace(bundle_.variants, instances_.front().format);
   KernelState& kernel = kernels_[std::move(key)];
-  // After an error, those that were made stay for the next attempt.
+  // After an error, the instances that were already created are kept for the next attempt.
   for (size_t i = kernel.instances.size(); i < instances_.size(); ++i) {
     HALYARD_ASSIGN_OR_RETURN(auto vendor,
                              instances_[i].vendor->CreateKernel(indices[i], options.constants));

@@ -1,4 +1,4 @@
-// What is behind `Executable` and `Kernel`.
+// The state behind `Executable` and `Kernel` handles.
 
 #ifndef HAL_CORE_EXECUTABLES_EXECUTABLE_STATE_H_
 #define HAL_CORE_EXECUTABLES_EXECUTABLE_STATE_H_
@@ -33,11 +33,11 @@ namespace halyard::internal {
 struct KernelInstance {
   const PhysicalDevice* device = nullptr;
   std::unique_ptr<driver::Kernel> vendor;
-  std::unique_ptr<const KernelInfo> info;  // With what the bundle's other variants declare.
-  absl::StatusOr<std::array<uint32_t, 3>> default_size;  // Of a launch that gives none.
+  std::unique_ptr<const KernelInfo> info;  // Includes what the bundle's other variants declare.
+  absl::StatusOr<std::array<uint32_t, 3>> default_size;  // For a launch that gives no size.
   Storage* all_globals = nullptr;                        // Null if its executable has no globals.
   size_t descriptor_count = 0;
-  std::span<const ParameterInfo> parameters;  // Those of `info`, one load nearer for each dispatch.
+  std::span<const ParameterInfo> parameters;  // Caches `info->parameters` for dispatches.
 };
 
 struct KernelState {
@@ -45,7 +45,7 @@ struct KernelState {
   mutable Attachments attachments;
 };
 
-// It owns its kernels and globals; handles to those share ownership of it.
+// An executable owns its kernels and globals, and handles to those share ownership of it.
 class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
  public:
   // The variant that one physical device has loaded.
@@ -55,7 +55,8 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
     const driver::Format* format;
     ExecutableInfo info;
     absl::flat_hash_map<std::string, size_t> kernel_indices;
-    // Has no memory, and stands for all the globals in what a dispatch writes. Null without any.
+    // A placeholder without memory that represents all the globals in a dispatch's accesses. It is
+    // null if the executable has no globals.
     std::unique_ptr<Storage> all_globals;
   };
 
@@ -84,9 +85,9 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
   const std::vector<Instance> instances_;
 
   driver::Mutex mutex_;
-  std::optional<Declarations> declarations_ ABSL_GUARDED_BY(mutex_);  // Read for the first kernel.
+  std::optional<Declarations> declarations_ ABSL_GUARDED_BY(mutex_);  // Read by `FindKernel`.
   std::map<std::pair<std::string, ConstantBits>, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
-  // By instance and index.
+  // The key is the index of the instance and the index of the global.
   std::map<std::pair<size_t, size_t>, Global> globals_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -1,4 +1,4 @@
-// Checks the sizes of a dispatch against a device's limits. It is inline for the sake of recording.
+// Checks the sizes of a dispatch against a device's limits. It is inline to keep recording fast.
 
 #ifndef HAL_CORE_EXECUTABLES_GRID_H_
 #define HAL_CORE_EXECUTABLES_GRID_H_
@@ -33,7 +33,7 @@ inline absl::Status Narrow(const Extent& extent, int64_t lowest, const Counts& l
 #pragma GCC unroll 3
   for (size_t axis = 0; axis < 3; ++axis) {
     if (values[axis] < lowest || values[axis] > limits[axis]) {
-      // Copies, since references would keep the values out of registers.
+      // Unary plus makes copies, since references would keep the values out of registers.
       return OutOfRange(what, " is ", +values[axis], " along ", kAxisNames[axis], ", outside ",
                         +lowest, " to the limit of ", limits[axis]);
     }

@@ -14,13 +14,13 @@
 
 namespace halyard::internal {
 
-// The formats that plugins have brought, and then the built-in ones.
+// Returns the plugins' formats, followed by the built-in ones.
 std::vector<const driver::Format*> ListFormats();
 
-// The first driver that reflects the format, or null.
+// Returns the first driver that can reflect `format`, or null.
 const driver::DriverEntry* FindReader(const driver::Format* format);
 
-// `bundle_id` is as in `Format::identify`. Nothing if none of the formats takes the image.
+// Returns nullopt if none of `formats` recognizes `image`. For `bundle_id`, see `Format::identify`.
 std::optional<driver::Variant> Identify(std::span<const driver::Format* const> formats,
                                         std::span<const std::byte> image,
                                         std::string_view bundle_id);

@@ -1,5 +1,5 @@
-// The constant globals whose addresses have been given out. No vendor tells that an address is
-// constant memory, so an import learns it here.
+// Tracks the constant globals whose addresses have been given out. No vendor reports whether an
+// address is constant memory, so an import looks it up here.
 
 #ifndef HAL_CORE_MEMORY_EXPOSED_CONSTANTS_H_
 #define HAL_CORE_MEMORY_EXPOSED_CONSTANTS_H_
@@ -16,7 +16,7 @@
 
 namespace halyard::internal {
 
-// The list is the whole process's, since a card may be open as several devices. Thread-safe.
+// The list is process-wide, since a card may be open as several devices. Thread-safe.
 class ExposedConstants {
  public:
   static void Add(const Buffer& constant) {
@@ -38,7 +38,7 @@ class ExposedConstants {
     }
   }
 
-  // One of the same driver that shares bytes with `memory`, or null.
+  // Returns an exposed constant of `device`'s driver that overlaps `memory`, or null.
   static std::shared_ptr<const Storage> Find(const PhysicalDevice& device,
                                              const NativeBuffer& memory) {
     driver::MutexLock lock(process_mutex);

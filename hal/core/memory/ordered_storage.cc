@@ -11,9 +11,9 @@
 namespace halyard::internal {
 namespace {
 
-// With this much on its way back, a busy queue waits for it instead of growing the pool. Otherwise
-// a host that runs ahead of the device would reserve the whole budget.
-constexpr uint64_t kPlentyDrainingBytes = 256 << 20;
+// Once this many bytes are draining, a busy queue waits for them instead of growing the pool.
+// Otherwise a host that runs ahead of the device would reserve the whole budget.
+constexpr uint64_t kDrainingThresholdBytes = 256 << 20;
 
 }  // namespace
 
@@ -31,11 +31,11 @@ absl::StatusOr<bool> OrderedStorage::Bind(bool queue_is_busy) {
 
   Pool& pool = device()->pool(memory());
   const uint64_t block_bytes = driver::AlignUp(size_bytes_, kAllocationAlignment);
-  // Read first: whatever comes back later is either seen by the attempt or counted here.
+  // Read the usage first, so that a block freed later is either reused below or counted here.
   const Pool::Usage usage = pool.usage();
   std::optional<Pool::Block> block = block_bytes == 0 ? Pool::Block() : pool.Reuse(block_bytes);
   if (!block) {
-    if (queue_is_busy && usage.draining_bytes >= std::max(block_bytes, kPlentyDrainingBytes)) {
+    if (queue_is_busy && usage.draining_bytes >= std::max(block_bytes, kDrainingThresholdBytes)) {
       return false;
     }
     const absl::StatusOr<Pool::Block> grown = pool.Allocate(block_bytes);
@@ -61,14 +61,14 @@ void OrderedStorage::EndAllocate() {
 
 absl::Status OrderedStorage::BeginFree(const LogicalQueue& queue) {
   driver::MutexLock lock(mutex_);
-  if (freeing_queue_ != nullptr || stage_ == Stage::kFreed) return NoBlock(Stage::kFreed);
+  if (freeing_queue_ != nullptr || stage_ == Stage::kFreed) return NoBlockError(Stage::kFreed);
   freeing_queue_ = &queue;
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<Storage>> OrderedStorage::Unbind() {
   driver::MutexLock lock(mutex_);
-  if (stage_ != Stage::kBound) return NoBlock(stage_);
+  if (stage_ != Stage::kBound) return NoBlockError(stage_);
   stage_ = Stage::kFreed;
   block_->MarkDraining();
   return std::shared_ptr<Storage>(std::move(block_));
@@ -88,18 +88,18 @@ absl::Status OrderedStorage::CheckUsable(const LogicalQueue* queue) const {
   HALYARD_RETURN_IF_ERROR(device()->CheckProcess());
   driver::MutexLock lock(mutex_);
   // A `Free` that is held on another queue may well be waiting for this work.
-  if (queue != nullptr && queue == freeing_queue_) return NoBlock(Stage::kFreed);
-  return stage_ == Stage::kFreed ? NoBlock(stage_) : absl::OkStatus();
+  if (queue != nullptr && queue == freeing_queue_) return NoBlockError(Stage::kFreed);
+  return stage_ == Stage::kFreed ? NoBlockError(stage_) : absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<Storage>> OrderedStorage::Pin() const {
   HALYARD_RETURN_IF_ERROR(device()->CheckProcess());
   driver::MutexLock lock(mutex_);
-  if (stage_ != Stage::kBound) return NoBlock(stage_);
+  if (stage_ != Stage::kBound) return NoBlockError(stage_);
   return std::shared_ptr<Storage>(block_);
 }
 
-absl::Status OrderedStorage::NoBlock(Stage stage) const {
+absl::Status OrderedStorage::NoBlockError(Stage stage) const {
   const char* reason = stage == Stage::kFreed     ? "is used after its Free"
                        : stage == Stage::kWaiting ? "is used before its Allocate"
                                                   : "has no memory, since its Allocate failed";

@@ -1,4 +1,4 @@
-// A queue-ordered allocation: the handle kind of reference.
+// The storage of a queue-ordered allocation, whose memory comes and goes in queue order.
 
 #ifndef HAL_CORE_MEMORY_ORDERED_STORAGE_H_
 #define HAL_CORE_MEMORY_ORDERED_STORAGE_H_
@@ -18,8 +18,8 @@
 
 namespace halyard::internal {
 
-// It has a block from when its `Allocate` is issued until its `Free` is. Work takes its own
-// reference to the block at issue, so the pool gets it back only when all such work has retired.
+// The storage has a block from the issue of its `Allocate` to the issue of its `Free`. Work takes
+// its own reference to the block at issue, so the pool gets it back once all such work has retired.
 class OrderedStorage : public Storage {
  public:
   OrderedStorage(std::shared_ptr<PhysicalDevice> device, Memory memory, uint64_t size_bytes);
@@ -28,31 +28,31 @@ class OrderedStorage : public Storage {
   OrderedStorage* ordered() override { return this; }
   uint64_t size_bytes() const { return size_bytes_; }
 
-  // Gets the block, unless it has one. False if it should try again once more work has retired.
-  // `queue_is_busy` says that waiting would not leave the queue idle.
+  // Allocates the block, unless that has been done. Returns false if the caller should retry once
+  // more work has retired. `queue_is_busy` says that waiting would not leave the queue idle.
   absl::StatusOr<bool> Bind(bool queue_is_busy);
-  // Its `Allocate` has ended. If that never ran, there will never be a block.
+  // Called when the `Allocate` has ended. If it never ran, the storage will never have a block.
   void EndAllocate();
 
-  // The three stages of a `Free`: submitted to `queue`, issued (which gives the block), ended.
+  // Called as the `Free` is submitted to `queue`, is issued, and ends. `Unbind` returns the block.
   absl::Status BeginFree(const LogicalQueue& queue);
   absl::StatusOr<std::shared_ptr<Storage>> Unbind();
   void EndFree();
   // Adds a clause to the error for a use after the `Free`, such as which operation that was.
   void ExplainFree(std::string clause);
 
-  // FailedPrecondition if new work on `queue`, which may be null, would come after the `Free`. Work
-  // after a failed `Allocate` is let in, so that it fails its signals with that failure.
+  // Returns FailedPrecondition if new work on `queue` (which may be null) would follow the `Free`.
+  // Work after a failed `Allocate` is accepted, so that it fails its signals with that failure.
   absl::Status CheckUsable(const LogicalQueue* queue) const;
 
-  // The block as it is now, or FailedPrecondition.
+  // Returns a reference to the current block, or FailedPrecondition if there is none.
   absl::StatusOr<std::shared_ptr<Storage>> Pin() const;
 
  private:
   enum class Stage : uint8_t { kWaiting, kBound, kFreed, kNeverBound };
 
   bool from_pool() const override { return true; }
-  absl::Status NoBlock(Stage stage) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status NoBlockError(Stage stage) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const uint64_t size_bytes_;
   mutable driver::Mutex mutex_;
@@ -62,7 +62,7 @@ class OrderedStorage : public Storage {
   std::string free_clause_ ABSL_GUARDED_BY(mutex_);
 };
 
-// The storage that has the memory of `storage` now: itself, or its block if it is queue-ordered.
+// Returns the current block of `storage` if it is queue-ordered, and otherwise `storage` itself.
 inline absl::StatusOr<std::shared_ptr<Storage>> Pin(const std::shared_ptr<Storage>& storage) {
   if (const OrderedStorage* ordered = storage->ordered()) return ordered->Pin();
   return storage;

@@ -1,4 +1,4 @@
-// Tells whether two ranges of memory share bytes, whichever buffers they were named through.
+// Detects overlap between ranges of memory, even if they were named through different buffers.
 
 #ifndef HAL_CORE_MEMORY_REGION_H_
 #define HAL_CORE_MEMORY_REGION_H_
@@ -25,7 +25,7 @@ struct Region {
                                : start - other_start < other.size_bytes;
   }
 
-  // What `address` is relative to: a physical device, or a storage that has no fixed address.
+  // The address space of `address`: a physical device, or a storage that has no fixed address.
   const void* space = nullptr;
   uint64_t address = 0;
   uint64_t host_address = 0;  // 0 if the host has no mapping.

@@ -16,8 +16,8 @@
 
 namespace halyard::internal {
 
-// A bounded set of chunks. Each is handed out front to back, and starts over once nothing refers to
-// any part of it.
+// A bounded set of chunks. Each chunk is handed out front to back, and is reused once nothing
+// refers to any part of it.
 class Staging {
  public:
   static constexpr uint64_t kChunkBytes = 1 << 20;
@@ -25,10 +25,10 @@ class Staging {
 
   explicit Staging(std::shared_ptr<PhysicalDevice> device) : device_(std::move(device)) {}
 
-  // Nothing if the size is above a chunk's, or there is no room. Never waits for the device.
+  // Returns nullopt if the size exceeds a chunk or none is available. Never waits for the device.
   std::optional<Buffer> Take(uint64_t size_bytes);
 
-  // Lets go of the chunks. Those in use go back to the pool when their work retires.
+  // Drops the chunks. A chunk that is in use returns to the pool when its work retires.
   void Trim();
 
  private:
@@ -36,7 +36,7 @@ class Staging {
 
   const std::shared_ptr<PhysicalDevice> device_;
   driver::Mutex mutex_;
-  // The last one is being handed out.
+  // `Take` allocates from the last chunk.
   std::vector<std::shared_ptr<Storage>> chunks_ ABSL_GUARDED_BY(mutex_);
   uint64_t used_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };

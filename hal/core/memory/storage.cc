@@ -25,7 +25,7 @@ class ImportedStorage : public Storage {
   }
 
  private:
-  std::shared_ptr<const void> owner_;  // Of the driver's buffer.
+  std::shared_ptr<const void> owner_;  // Keeps the driver's buffer alive.
   absl::AnyInvocable<void()> release_;
 };
 
@@ -42,7 +42,7 @@ absl::Status CheckImport(const PhysicalDevice& device, Memory memory, uint64_t s
                  start == 0 ? "null" : "the end of the address space");
 }
 
-// `wrap` asks the driver.
+// Implements both kinds of import. `wrap` calls the driver to make its buffer.
 template <typename Wrap>
 absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Memory memory,
                               uint64_t start, uint64_t size_bytes, ImportOptions options,
@@ -58,7 +58,7 @@ absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Mem
   if (const auto constant = memory == Memory::kDevice && size_bytes != 0
                                 ? ExposedConstants::Find(*device, {start, size_bytes})
                                 : nullptr) {
-    // The driver knows by the global's own buffer how it may be written.
+    // The driver needs the global's own buffer to know how the memory may be written.
     location.buffer = constant->location().buffer;
     owner = constant;
     protection = Protection::kConstant;

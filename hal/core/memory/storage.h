@@ -1,4 +1,4 @@
-// What buffers are views of.
+// The memory that `Buffer` handles are views of.
 
 #ifndef HAL_CORE_MEMORY_STORAGE_H_
 #define HAL_CORE_MEMORY_STORAGE_H_
@@ -21,7 +21,7 @@
 
 namespace halyard::internal {
 
-// Where memory is. All zero for none.
+// The addresses of some memory. All members are zero if there is no memory.
 struct Location {
   static Location In(const driver::Buffer& buffer, uint64_t offset_bytes) {
     return {&buffer, buffer.address() + offset_bytes,
@@ -35,16 +35,16 @@ struct Location {
 
 class OrderedStorage;
 
-// What may not write a storage.
+// Restricts the writers of a storage.
 enum class Protection : uint8_t {
   kNone,
-  kConstant,  // Kernels, as with a `__constant__` global.
-  kReadOnly,  // Anything, as with an import of immutable memory.
+  kConstant,  // Kernels may not write it, as with a `__constant__` global.
+  kReadOnly,  // Nothing may write it, as with an import of immutable memory.
 };
 
 struct FailedWrite;
 
-// Memory that it does not own. Subclasses release theirs when the last reference goes.
+// The base class does not own its memory. Subclasses release theirs with the last reference.
 class Storage {
  public:
   Storage(std::shared_ptr<PhysicalDevice> device, Memory memory, Location location)
@@ -56,7 +56,7 @@ class Storage {
   const std::shared_ptr<PhysicalDevice>& device() const { return device_; }
   Memory memory() const { return memory_; }
 
-  // None for a queue-ordered allocation, which has to be asked where it is at the time.
+  // The location is empty for a queue-ordered allocation; use `Pin` to find its current memory.
   const Location& location() const { return location_; }
   virtual OrderedStorage* ordered() { return nullptr; }
 
@@ -70,21 +70,20 @@ class Storage {
   bool IsReachableFrom(const PhysicalDevice& device) const {
     return device_.get() == &device || (from_pool() && device.Reaches(*device_));
   }
-  // The error for a use on a device that it is not reachable from.
+  // Returns the error for a use on `device`, which cannot reach this storage.
   absl::Status OutOfReach(const PhysicalDevice& device) const;
 
   // The label, the protection and `all_globals` are set before any handle is given out.
   std::string label;
   Protection protection = Protection::kNone;
-  // Of a global: what stands for all the globals of its executable, which any of its kernels
-  // writes.
+  // For a global, the placeholder for all its executable's globals, which each dispatch may write.
   Storage* all_globals = nullptr;
 
   Attachments attachments;
   mutable std::shared_ptr<FailedWrite> failed_write;  // The scheduling lock guards it.
 
  private:
-  // Vendors open only their own allocations to peers.
+  // Only pooled memory is reachable from peers, since vendors share only their own allocations.
   virtual bool from_pool() const { return false; }
 
   const std::shared_ptr<PhysicalDevice> device_;
@@ -101,7 +100,7 @@ class PooledStorage : public Storage {
   PooledStorage(std::shared_ptr<PhysicalDevice> device, Memory memory, const Pool::Block& block);
   ~PooledStorage() override;
 
-  // Tells the pool that from now on only issued work holds this.
+  // Tells the pool that only issued work still holds the block.
   void MarkDraining();
 
  private:
@@ -111,14 +110,14 @@ class PooledStorage : public Storage {
   bool draining_ = false;
 };
 
-// Whether a reference is `ReadOnly`, or names memory that was imported as such.
+// Returns true if `ref` is marked `ReadOnly`, or names memory that was imported as read-only.
 inline bool IsReadOnly(const Ref& ref) {
   const Storage* storage = Access::state(Access::buffer(ref)).get();
   return Access::read_only(ref) ||
          (storage != nullptr && storage->protection == Protection::kReadOnly);
 }
 
-// All 0 unless the buffer has a location.
+// Returns the vendor's view of `buffer`, or all zeros if it has no location.
 NativeBuffer Export(const Buffer& buffer);
 
 absl::StatusOr<Buffer> AllocateBuffer(const std::shared_ptr<PhysicalDevice>& device,

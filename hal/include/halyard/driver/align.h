@@ -7,7 +7,7 @@
 
 namespace halyard::driver {
 
-// In both, `alignment` is a power of two.
+// In both functions, `alignment` must be a power of two.
 constexpr uint64_t AlignUp(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) & ~(alignment - 1);
 }

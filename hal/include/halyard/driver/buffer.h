@@ -10,7 +10,7 @@
 
 namespace halyard::driver {
 
-// An allocation, an import or a global. The destructor gives back whatever it holds.
+// An allocation, an import or a global. The destructor releases the vendor's resources.
 class Buffer {
  public:
   Buffer(uint64_t address, std::byte* data) : address_(address), data_(data) {}
@@ -22,10 +22,10 @@ class Buffer {
   uint64_t address() const { return address_; }
 
   // A coherent host mapping of the first byte, or null. Host memory must have one. Device memory
-  // should only if the host reads it at full speed, since the core then transfers without staging.
+  // should have one only if the host reads it at full speed, since the core then skips staging.
   std::byte* data() const { return data_; }
 
-  // A range that lies within it, as the vendor's libraries take it.
+  // Describes a range within this buffer in the form that the vendor's libraries take.
   virtual NativeBuffer Export(uint64_t address, uint64_t size_bytes) const {
     return {address, size_bytes};
   }

@@ -16,13 +16,13 @@ inline std::string_view AsText(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// What a compressed file of this size may expand to. No zlib stream goes past it, and with
-// Zstandard a few kilobytes could otherwise claim gigabytes.
+// Returns the most that a compressed file of `file_bytes` may expand to. No zlib stream exceeds
+// this ratio, and without a limit a few kilobytes of Zstandard could claim gigabytes.
 constexpr uint64_t MostExpandedBytes(uint64_t file_bytes) {
   return std::clamp<uint64_t>(1100 * file_bytes, uint64_t{16} << 20, uint64_t{2} << 30);
 }
 
-// Once a read has gone past the end, `ok()` is false and every read gives zero or nothing.
+// Once a read has gone past the end, `ok()` is false and every read returns zero or an empty range.
 class ByteReader {
  public:
   explicit ByteReader(std::span<const std::byte> bytes, uint64_t position = 0)
@@ -45,7 +45,7 @@ class ByteReader {
     return value;
   }
 
-  // Text up to a NUL, which is passed over.
+  // Returns the text up to the next NUL, and advances past the NUL.
   std::string_view ReadString() {
     if (!ok_) return {};
     const std::string_view text = AsText(Take(AsText(bytes_.subspan(position_)).find('\0')));

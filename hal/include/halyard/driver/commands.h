@@ -33,7 +33,7 @@ struct Operand {
   const Buffer* buffer = nullptr;
 };
 
-// Memory that an operand came to mean. The address lies within `buffer`, unless the size is 0.
+// The memory that an operand resolves to. The address lies within `buffer`, unless the size is 0.
 struct Range {
   const Buffer* buffer = nullptr;
   uint64_t address = 0;
@@ -62,7 +62,7 @@ struct FillCommand {
   uint32_t pattern_bytes = 1;
 };
 
-// Copies all of `from`. Both may have any alignment.
+// Copies all of `from` to the start of `to`. Both may have any alignment.
 struct CopyCommand {
   static constexpr char kName[] = "Copy";
 
@@ -84,8 +84,9 @@ struct IndexRange {
 struct DispatchCommand {
   static constexpr char kName[] = "Dispatch";
 
-  const Kernel* kernel = nullptr;  // From `Kernel::Prepare(shape)`.
-  // Counts that are all above zero, or, only with `device_indirect_dispatch`, where they will be.
+  const Kernel* kernel = nullptr;  // The result of `Kernel::Prepare(shape)`.
+  // The workgroup counts, all above zero, or (only with `device_indirect_dispatch`) the memory that
+  // will hold them.
   std::variant<std::array<uint32_t, 3>, Operand<reference::WorkgroupCountRef>> workgroups = {};
   WorkgroupShape shape = {};
   IndexRange arguments = {};
@@ -103,8 +104,8 @@ struct TimestampCommand {
 
 struct Command {
   std::variant<FillCommand, CopyCommand, DispatchCommand, TimestampCommand> action = {};
-  // Whether it must wait for all the commands before it in the list, and see their writes. Never
-  // set on the first.
+  // If true, this command must wait for all earlier commands of the list, and see their writes. It
+  // is never set on the first command.
   bool barrier = false;
 };
 
@@ -124,8 +125,8 @@ inline const char* NameOf(const Command& command) {
   return std::visit([](const auto& action) -> const char* { return action.kName; }, command.action);
 }
 
-// Calls `visit` with each `Operand` in the command itself. Those of a dispatch's arguments are
-// among the list's patches and descriptors.
+// Calls `visit` with each `Operand` in `command` itself. The operands of a dispatch's arguments are
+// not visited; they are in the list's patches and descriptors.
 template <typename MaybeConstCommand>
 void ForEachOperand(MaybeConstCommand& command, auto visit) {
   constexpr bool kIsConst = std::is_const_v<MaybeConstCommand>;
@@ -154,12 +155,12 @@ struct Patch {
 inline constexpr uint32_t kArgumentAlignment = 16;
 
 struct CommandList {
-  // The dispatch's `Launch::label`.
+  // Returns the `Launch::label` of `dispatch`.
   std::string_view LabelOf(const DispatchCommand& dispatch) const {
     return dispatch.label != 0 ? labels[dispatch.label - 1] : std::string_view();
   }
 
-  // Keeps the capacity.
+  // Empties the list, but keeps the vectors' capacity.
   void Clear() {
     commands.clear();
     arguments.clear();
@@ -170,7 +171,7 @@ struct CommandList {
   }
 
   std::vector<Command> commands = {};
-  // The argument blocks, laid out as each kernel declares, and complete but for the patches.
+  // The argument blocks, laid out as each kernel declares. Only the patches remain to be applied.
   std::vector<std::byte> arguments = {};
   std::vector<Patch> patches = {};
   // The buffers for `ParameterKind::kDescriptor`, in the order of the parameters.
@@ -179,7 +180,7 @@ struct CommandList {
   std::vector<std::string> labels = {};
 };
 
-// Completes a copy of `CommandList::arguments` that starts at byte `first` of it.
+// Writes each patch's address into `copy`, a copy of `CommandList::arguments` from byte `first` on.
 inline void ApplyPatches(std::span<const Patch> patches, const Bindings& bindings, std::byte* copy,
                          uint32_t first = 0) {
   for (const Patch& patch : patches) {

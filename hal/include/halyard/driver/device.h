@@ -25,23 +25,24 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  // Changes in `info` what the URI's keys have made different from `Driver::Enumerate`'s word.
+  // Updates the fields of `info`, as `Driver::Enumerate` gave it, that the URI's keys have changed.
   virtual void AmendInfo(DeviceInfo& /*info*/) const {}
 
-  // The hardware queues, at least one, which the device owns. Asked for once. The core starts only
-  // those that it needs.
+  // Returns the hardware queues, of which there is at least one. The device owns them. The core
+  // calls this once, and starts only the queues that it needs.
   virtual std::vector<Queue*> queues() = 0;
 
-  // One allocation from the vendor, which the core's pool divides. The size is a nonzero multiple
+  // Makes one vendor allocation, which the core's pool divides. `size_bytes` is a nonzero multiple
   // of 256 within the device's limit. The address must be a multiple of 256.
   virtual absl::StatusOr<std::unique_ptr<Buffer>> Allocate(uint64_t size_bytes, Memory memory) = 0;
 
-  // The vendor's figure for the device memory that is left, if it has one.
+  // Returns the free device memory, if the vendor reports it.
   virtual std::optional<uint64_t> FreeBytes() { return std::nullopt; }
 
-  // Lets the commands of `peer` use all that `Allocate` gives from now on, of both kinds, at the
-  // same addresses, or gives false. The peer is another device of this driver, perhaps on the same
-  // card, and may be destroyed first. Called at most once for each peer, before any `Allocate`.
+  // Lets the commands of `peer` use all later allocations of this device, of both kinds of memory,
+  // at the same addresses. Returns false if that is impossible. `peer` is another device of this
+  // driver, perhaps on the same card, and may be destroyed first. Called at most once for each
+  // peer, before any `Allocate`.
   virtual bool GrantAccess(Device& /*peer*/) { return false; }
 
   // Makes host memory reachable by the device until the result is destroyed. The range is not empty
@@ -63,11 +64,11 @@ class Device {
   // `DriverEntry::reflect` does. The variant's bytes outlive the result.
   virtual absl::StatusOr<std::unique_ptr<Executable>> Load(const Variant& variant) = 0;
 
-  // The vendor's name for the error of a file with no code for this device, if it has one.
+  // Returns the vendor's name for the error "no code for this device", or null if it has none.
   virtual const char* no_code_error() const { return nullptr; }
 
-  // Prepares a list that is not empty for replay. The list outlives the result. Null means that
-  // the driver runs lists as they are.
+  // Prepares `list` for replay. The list is not empty, and outlives the result. A null result means
+  // that the driver runs lists as they are.
   virtual absl::StatusOr<std::unique_ptr<CompiledCommands>> Compile(const CommandList& /*list*/) {
     return nullptr;
   }

@@ -28,7 +28,7 @@ namespace halyard::driver {
 enum class WaitPolicy : uint8_t { kHybrid, kSpin, kBlock };
 
 struct OpenOptions {
-  // The core applies this to host waits. It is here for drivers with threads of their own.
+  // The core applies this policy to host waits. A driver needs it only for threads of its own.
   WaitPolicy wait = WaitPolicy::kHybrid;
   // The URI's values for `DriverEntry::keys`, in lower case and unchecked.
   std::map<std::string, std::string> values = {};
@@ -39,8 +39,8 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  // The usable devices in the vendor's order, without creating a context. The core fills in
-  // `driver`, `ordinal` and `uri`. If there is none: Unavailable, with the reason.
+  // Lists the usable devices in the vendor's order, without creating a context. The core fills in
+  // `driver`, `ordinal` and `uri`. Returns Unavailable, with the reason, if there is no device.
   //
   // Portable kernels count on at least 65,535 workgroups and a size of 64 along each axis, 128
   // invocations and 16 KiB in a workgroup, and allocations of 128 MiB.
@@ -53,27 +53,29 @@ class Driver {
 
 struct DriverEntry {
   const char* name = nullptr;  // The URI scheme.
-  // URI keys beyond the core's.
+  // The URI keys that the driver accepts in addition to the core's.
   std::span<const char* const> keys = {};
-  // Unavailable, with the reason, if the vendor's library is missing or does not start.
+  // Starts the driver. Returns Unavailable, with the reason, if the vendor's library is missing or
+  // does not start.
   absl::StatusOr<std::unique_ptr<Driver>> (*create)() = nullptr;
 
   // The formats that `reflect` reads. A plugin's are tried before the built-in ones.
   std::span<const Format* const> formats = {};
-  // Gives `kernels` and `globals`, without the vendor's library and without running any code. The
-  // bytes may be damaged in any way past their magic number: that is InvalidArgument.
+  // Reads the `kernels` and `globals` of `variant`, without the vendor's library and without
+  // running any code. Past their magic number the bytes may be damaged in any way, which must give
+  // InvalidArgument.
   absl::StatusOr<ExecutableInfo> (*reflect)(const Variant& variant) = nullptr;
-  // Gives `Variant::target` for an image of those formats that may be as damaged. Null keeps the
-  // name from `Format::identify`.
+  // Returns the `Variant::target` of `image`, which has one of `formats` and may also be damaged.
+  // If this hook is null, the name from `Format::identify` is kept.
   std::string (*name_target)(std::span<const std::byte> image) = nullptr;
 
-  bool automatic = true;  // Whether `auto` tries it. It never tries a plugin.
+  bool automatic = true;  // If true, `auto` tries this driver, unless it is a plugin.
 
   // Called in the child of a fork before any driver starts, and so before Halyard starts a thread.
   void (*prepare_forked_child)() = nullptr;
 };
 
-// These two are defined outside the core, and are not for plugins to call.
+// The next two functions are defined outside the core, and plugins must not call them.
 
 // The drivers of this build, in the order that `auto` tries them.
 std::span<const DriverEntry> BuiltinDrivers();

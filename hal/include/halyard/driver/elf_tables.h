@@ -28,7 +28,7 @@ std::vector<T> ReadTable(std::span<const std::byte> bytes) {
 }
 
 struct ElfTables {
-  // Nothing if the file ends before its header or either table does.
+  // Returns nullopt if `image` ends before its header or either table does.
   static std::optional<ElfTables> Read(std::span<const std::byte> image) {
     ByteReader reader(image);
     const auto header = reader.Read<Elf64_Ehdr>();
@@ -41,8 +41,8 @@ struct ElfTables {
     return tables;
   }
 
-  // Entries may name the same bytes over and over. Once this has passed, a walk through all names,
-  // symbols, relocations and notes costs time and memory in proportion to the file.
+  // Refuses a file whose entries name the same bytes too often. If it passes, a walk through all
+  // names, symbols, relocations and notes costs time and memory in proportion to the file's size.
   absl::Status CheckLimits() const {
     constexpr size_t kMostSegments = 256;
     constexpr uint64_t kMostRepeats = 16;
@@ -73,12 +73,12 @@ struct ElfTables {
     return Invalid("its names and tables add up to over ", kMostRepeats, " times its size");
   }
 
-  // Empty if it lies outside the file.
+  // Returns the bytes of `section`, or an empty span if they lie outside the file.
   std::span<const std::byte> Content(const Elf64_Shdr& section) const {
     return ByteReader(image, section.sh_offset).Take(section.sh_size);
   }
 
-  // From the string table in section `index`. Nothing if it is not there.
+  // Returns the string at `offset` in the string table of section `index`, if there is one.
   std::optional<std::string_view> String(uint64_t index, uint64_t offset) const {
     if (index >= sections.size()) return std::nullopt;
     ByteReader reader(Content(sections[index]), offset);

@@ -1,4 +1,4 @@
-// The helpers with which drivers word their errors as the core does.
+// Helpers that let drivers format their errors as the core does.
 
 #ifndef HALYARD_DRIVER_ERRORS_H_
 #define HALYARD_DRIVER_ERRORS_H_

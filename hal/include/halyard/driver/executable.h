@@ -25,9 +25,9 @@ struct Format;
 
 // The code that a file has for one target, unbundled and decompressed.
 struct Variant {
-  const Format* format = nullptr;  // Null if no driver knows it.
+  const Format* format = nullptr;  // Null if no driver knows the format.
   std::string target = {};
-  // Exactly one, unless the format `has_image_per_kernel`. They may have any alignment.
+  // There is exactly one image, unless the format `has_image_per_kernel`. Alignment is arbitrary.
   std::vector<std::span<const std::byte>> images = {};
 };
 
@@ -39,20 +39,20 @@ struct Format {
   // driver is to load. `bundle_id` is the name of its entry in a bundle, or empty.
   std::optional<std::string> (*identify)(std::span<const std::byte>& image,
                                          std::string_view bundle_id) = nullptr;
-  // Gives what the kernels declare, for a device that runs another variant of the bundle. Null
-  // leaves that to `DriverEntry::reflect`.
+  // Returns what the kernels of `variant` declare, for a device that runs another variant of the
+  // bundle. If this hook is null, the core uses `DriverEntry::reflect`.
   std::vector<KernelInfo> (*read_declarations)(const Variant& variant) = nullptr;
-  // Whether a bundle may have several images for one target.
+  // True if a bundle may have several images of this format for one target.
   bool has_image_per_kernel = false;
-  // Whether it records the parameters' types as the source has them, so that its word outranks that
-  // of other formats.
+  // True if the format records the parameters' types as the source has them. Its types then take
+  // precedence over those of other formats.
   bool has_source_types = false;
 };
 
-// What a launch asks of each workgroup.
+// The size and shared memory that a launch requests for each workgroup.
 struct WorkgroupShape {
   std::array<uint32_t, 3> size = {1, 1, 1};
-  uint32_t shared_memory_bytes = 0;  // On top of what the kernel declares.
+  uint32_t shared_memory_bytes = 0;  // In addition to what the kernel declares.
 
   friend bool operator==(const WorkgroupShape&, const WorkgroupShape&) = default;
 };
@@ -61,12 +61,12 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  // As reflected, but with the constants applied and the device's own alignments.
+  // Returns the reflected information, with the constants and the device's own alignments applied.
   virtual const KernelInfo& info() const = 0;
 
   // Called when a dispatch is recorded, with a shape that suits the device's limits and `info()`.
-  // Gives the kernel that the command will name: this one, or one that it owns. A shape that it
-  // has seen before must not allocate.
+  // Returns the kernel that the command will name: this one, or one that it owns. It must not
+  // allocate for a shape that it has seen before.
   virtual absl::StatusOr<const Kernel*> Prepare(const WorkgroupShape& /*shape*/) { return this; }
 };
 
@@ -75,17 +75,17 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  // Only `kernels` and `globals` are read. Globals are listed even without the capability.
+  // The core reads only `kernels` and `globals`. Globals are listed even without the capability.
   virtual const ExecutableInfo& info() const = 0;
 
-  // Makes `info().kernels[index]` ready. Each constant is declared, has the declared size, and is
-  // given once.
+  // Creates the kernel `info().kernels[index]`. The core has checked that each of `constants` is
+  // declared, has the declared size, and is given once.
   virtual absl::StatusOr<std::unique_ptr<Kernel>> CreateKernel(
       size_t index, std::span<const Constant> constants) = 0;
 
-  // A view of `info().globals[index]`. Called only with `Capabilities::globals`. One that is
-  // `constant` may be the destination of fills and copies, also through a slot, but of no
-  // timestamp.
+  // Returns a view of `info().globals[index]`. Called only with `Capabilities::globals`. A
+  // `constant` global may be the destination of fills and copies, also through a slot, but never of
+  // a timestamp.
   virtual absl::StatusOr<std::unique_ptr<Buffer>> FindGlobal(size_t /*index*/) {
     return absl::UnimplementedError("the driver has no globals");
   }

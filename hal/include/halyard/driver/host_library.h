@@ -15,34 +15,34 @@
 
 namespace halyard::driver {
 
-// One load of a host object. All that the object defines belongs to this load alone, however it was
-// built. Loading and unloading leave the floating-point mode, the signals and the descriptors as
-// they were. Any thread may do either, and so may the child of a fork.
+// One load of a host object. Every symbol that the object defines is private to this load, however
+// it was built. Loading and unloading preserve the floating-point mode, the signals and the file
+// descriptors. Any thread may load or unload, and so may a forked child.
 class HostLibrary {
  public:
-  // Runs the object's constructors on the calling thread. InvalidArgument for a damaged image or a
-  // missing library; OutOfRange if the code shows that a kernel's locals may be larger than
-  // `max_locals_bytes`; Unavailable without /proc, and in a fully static program.
+  // Loads `image` and runs its constructors on the calling thread. Returns InvalidArgument for a
+  // damaged image or a missing library; OutOfRange if the code shows that a kernel's locals may
+  // exceed `max_locals_bytes`; and Unavailable without /proc or in a fully static program.
   static absl::StatusOr<std::unique_ptr<HostLibrary>> Load(std::span<const std::byte> image,
                                                            uint64_t max_locals_bytes);
 
-  // Declares that the calling thread outlives each library whose kernels it runs. Its thread-local
-  // variables of a library are then destroyed with the library, instead of keeping that loaded.
+  // Declares that the calling thread outlives each library whose kernels it runs. The thread's
+  // thread-local variables are then destroyed with their library, instead of keeping it loaded.
   static void AdoptThread();
 
   HostLibrary(const HostLibrary&) = delete;
   HostLibrary& operator=(const HostLibrary&) = delete;
-  // Runs the object's destructors. Those of its variables never run unless this does.
+  // Runs the object's destructors. Nothing else, not even `exit`, destroys the object's variables.
   ~HostLibrary();
 
   const ExecutableInfo& info() const { return info_; }
 
-  // The code of `info().kernels[index]`.
+  // Returns the entry point of `info().kernels[index]`.
   kernel::host_abi::Entry entry(size_t index) const {
     return reinterpret_cast<kernel::host_abi::Entry>(base_ + entry_offsets_[index]);
   }
 
-  // The variable of `info().globals[index]`.
+  // Returns the address of `info().globals[index]`.
   void* global(size_t index) const {
     return reinterpret_cast<void*>(base_ + global_offsets_[index]);
   }

@@ -1,5 +1,5 @@
-// A driver as a shared object. It is built from source against one release, since C++ types cross
-// the boundary, and says so in the part of its entry point that never changes.
+// A driver as a shared object. C++ types cross the boundary, so a plugin is built from source
+// against one release, which it names in the part of its entry point that never changes.
 
 #ifndef HALYARD_DRIVER_PLUGIN_H_
 #define HALYARD_DRIVER_PLUGIN_H_
@@ -14,11 +14,11 @@
 
 namespace halyard::driver {
 
-// Rises with every release that changes a type or a rule of the driver contract.
+// This number rises with every release that changes a type or a rule of the driver contract.
 inline constexpr uint32_t kContractVersion = 2;
 
-// What else decides the layout of the contract's types.
-// It is not inline, so that a plugin never gets the value of the program that loads it.
+// Names the libraries that also decide the layout of the contract's types. The constant is not
+// inline, so that a plugin never gets the value of the program that loads it.
 constexpr char kLibraries[] =
     "Abseil " HALYARD_INTERNAL_TEXT(ABSL_LTS_RELEASE_VERSION)
     " (" HALYARD_INTERNAL_TEXT(ABSL_OPTION_INLINE_NAMESPACE_NAME) ") with "

@@ -1,4 +1,4 @@
-// Being a guest in someone else's process: its forks, its exit and its floating-point mode.
+// Helpers for coexisting with the application's forks, exit and floating-point mode.
 
 #ifndef HALYARD_DRIVER_PROCESS_H_
 #define HALYARD_DRIVER_PROCESS_H_
@@ -9,17 +9,16 @@
 
 namespace halyard::driver {
 
-// What the forks that led to this process have left. It changes only in a new child, which has one
-// thread.
+// Describes the forks that led to this process. Only a new, single-threaded child changes it.
 struct ForkHistory {
   uint32_t depth = 0;
-  bool interrupted_a_delay = false;  // One of them went ahead of a `ForkDelay`.
+  bool interrupted_a_delay = false;  // True if a fork did not wait for a `ForkDelay`.
 };
 [[gnu::visibility("hidden")]] extern constinit ForkHistory fork_history;
 
-// While one lives, a fork on another thread waits. It covers calls that load or unload libraries,
-// register exit handlers or take process-wide locks: a child that inherits one of those half done
-// crashes or hangs, even if it only exits. They may be nested.
+// While a `ForkDelay` exists, a fork on another thread waits. Use one around calls that load or
+// unload libraries, register exit handlers or take process-wide locks: a child that inherits such a
+// call half done crashes or hangs, even if it only exits. Delays may be nested.
 //
 // The wait ends after five seconds, since the call may itself be waiting for the thread that forks,
 // or for a lock that another library has taken for the fork.
@@ -31,9 +30,9 @@ class ForkDelay {
   ~ForkDelay();
 };
 
-// Gives the thread the default floating-point mode while it lives, and then restores the caller's.
-// It covers calls that load a library, which may switch denormals off; that compile, which may
-// trap; or that start a thread, which inherits the mode.
+// A scope guard that sets the thread's floating-point mode to the default. Use one around calls
+// that load a library, which may switch denormals off; that compile, which may trap; or that start
+// a thread, which inherits the mode.
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {
@@ -49,7 +48,8 @@ class DefaultFloatMode {
 };
 
 // The core's exit handler, which finishes all work that can run. It is registered after each device
-// has opened. A built-in driver whose own handler may be registered later than that calls it first.
+// has opened. If a built-in driver's own handler may be registered later, that handler must call
+// this one first.
 inline constinit std::atomic<void (*)()> finish_work_at_exit = nullptr;
 
 }  // namespace halyard::driver

@@ -17,21 +17,21 @@ namespace halyard::driver {
 
 class Queue;
 
-// A submission to another queue of the same device. It has been made, and may be complete.
+// A submission to another queue of the same device. It has been submitted, and may be complete.
 struct Dependency {
   Queue* queue = nullptr;
   uint64_t ticket = 0;  // 0 stands for none.
 };
 
-// All that it points to stays valid and unchanged until the queue has reported its ticket.
+// Everything that a submission points to stays valid and unchanged until its ticket is reported.
 struct Submission {
   uint64_t ticket = 0;  // One more than that of the last submission that succeeded; the first is 1.
   std::span<const Dependency> waits = {};  // At most one for each queue.
   const CommandList* list = nullptr;       // Empty only if there are waits or `native`.
   CompiledCommands* compiled = nullptr;    // `Device::Compile(*list)`, or null for work done once.
   Bindings bindings = {};
-  // Only with `Capabilities::native_stream`, and with an empty list. `Submit` calls it once with
-  // the stream of `NativeWork`, and what it enqueues there is the work of this submission.
+  // Set only with `Capabilities::native_stream`, and with an empty list. `Submit` calls it once
+  // with the stream of `NativeWork`, and what it enqueues there is the work of this submission.
   absl::AnyInvocable<void(void* stream)>* native = nullptr;
 };
 
@@ -45,31 +45,32 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  // Makes the vendor's queue. Called before any hook that concerns a ticket, when a first queue of
-  // the API is given this one; again only after an error. One queue of a device starts at a time,
-  // but work may be running on the device's other queues.
+  // Creates the vendor's queue. The core calls this when it first assigns an API queue to this one,
+  // before any hook that concerns a ticket, and calls it again only after an error. A device's
+  // queues start one at a time, but work may be running on the others.
   virtual absl::Status Start(QueuePriority /*priority*/) { return absl::OkStatus(); }
 
-  // Starts the work without waiting for it, and once warm without allocating. Called from one
-  // thread at a time. After an error nothing has been started.
+  // Starts the work without waiting for it, and must not allocate once warm. Called from one thread
+  // at a time. An error means that nothing has been started.
   virtual absl::Status Submit(const Submission& submission) = 0;
 
-  // Called between submissions when a semaphore is to be signalled with the last ticket. A driver
-  // for which it costs something to learn of a ticket may report any other late, with later ones.
+  // Called between submissions when the last ticket will signal a semaphore. If tracking a ticket
+  // is costly, the driver may report unmarked tickets late, together with later ones.
   virtual void MarkLastTicket() {}
 
-  // The highest ticket that is complete, or 0. Never blocks.
+  // Returns the highest ticket that is complete, or 0. Never blocks.
   virtual absl::StatusOr<uint64_t> Poll() = 0;
 
-  // Sleeps until a submitted ticket is complete or the timeout, a few milliseconds, has passed.
-  // Gives a ticket that is complete, which is below `ticket` only after a timeout.
+  // Sleeps until `ticket`, which has been submitted, is complete or `timeout` (a few milliseconds)
+  // has passed. Returns a complete ticket, which is below `ticket` only after a timeout.
   virtual absl::StatusOr<uint64_t> Wait(uint64_t ticket, std::chrono::nanoseconds timeout) = 0;
 
-  // How long a waiter should poll before it sleeps. Zero where polling would slow the work down.
+  // Returns how long a waiter should poll before it sleeps: zero if polling would slow the work.
   virtual std::chrono::nanoseconds spin_time() const { return std::chrono::microseconds(200); }
 
-  // True where a submission costs far more than a command. The core then merges small operations
-  // into one list while the device is busy. After a loss, `Submit` must not read its list.
+  // Returns true if a submission costs far more than a command. The core then merges small
+  // operations into one list while the device is busy. Once the device is lost, `Submit` must not
+  // read its list.
   virtual bool prefers_batches() const { return false; }
 };
 

@@ -49,7 +49,7 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
 
 class Condition {
  public:
-  // May wake for no reason. False once the deadline has passed.
+  // Waits for a notification, and may wake spuriously. Returns false once `deadline` has passed.
   bool Wait(Mutex& mutex, Clock::time_point deadline = Clock::time_point::max())
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex);
   void NotifyOne() { condition_.notify_one(); }
@@ -59,17 +59,17 @@ class Condition {
   std::condition_variable condition_;
 };
 
-// A named thread that takes none of the process's asynchronous signals. The destructor joins it,
-// unless it runs on that very thread, which is then left to end by itself.
+// A named thread that blocks the process's asynchronous signals. The destructor joins the thread,
+// or detaches it if called on the thread itself.
 class Thread {
  public:
   struct Stack {
     size_t size_bytes;
-    size_t guard_bytes;  // Of addresses below the stack, any access to which faults.
+    size_t guard_bytes;  // The size of the inaccessible range below the stack.
   };
 
-  // `name` has at most 15 characters. The default stack follows RLIMIT_STACK. ResourceExhausted if
-  // the system has no thread to give.
+  // Runs `body` on a new thread. `name` has at most 15 characters, and the default stack follows
+  // RLIMIT_STACK. Returns ResourceExhausted if the system cannot create the thread.
   static absl::StatusOr<Thread> Start(const char* name, absl::AnyInvocable<void()> body,
                                       std::optional<Stack> stack = std::nullopt);
 
@@ -88,7 +88,7 @@ class Thread {
   std::optional<pthread_t> id_;
 };
 
-// How many processors the calling thread's affinity mask allows.
+// Returns how many processors the calling thread's affinity mask allows.
 uint32_t AvailableProcessors();
 
 // Paces a polling loop: it pauses at first, and then lets other threads have the processor.
@@ -97,7 +97,7 @@ class Spinner {
   // Gives up after `limit`; `Clock::duration::max()` means never.
   explicit Spinner(Clock::duration limit) : limit_(limit) {}
 
-  // Lets a moment pass. False once the time is up.
+  // Pauses or yields once. Returns false once the limit has passed.
   bool Spin();
 
  private:
