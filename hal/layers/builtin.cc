@@ -1,4 +1,4 @@
-// The one list of layers.
+// The list of built-in layers.
 
 #include "hal/layers/builtin.h"
 
@@ -17,7 +17,7 @@ using Created = absl::StatusOr<std::shared_ptr<Layer>>;
   return Error(absl::StatusCode::kUnimplemented, "this Halyard was built with ", option, " off");
 }
 
-// Each device of the process gets its own file from a variable, so that none replaces another's.
+// Numbers the devices that take their path from the environment, so that each gets its own file.
 [[maybe_unused]] OutputPath PathOf(const LayerSetting& setting,
                                    std::atomic<int>& uses_of_variable) {
   return {setting.value, setting.is_from_environment ? ++uses_of_variable : 1};

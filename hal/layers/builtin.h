@@ -11,7 +11,7 @@
 
 namespace halyard::internal {
 
-// What the checker refuses is not captured.
+// The checker comes first, so that calls which it refuses are not captured.
 inline constexpr int kCheckRank = 0;
 inline constexpr int kCaptureRank = 1;
 inline constexpr int kTraceRank = 2;

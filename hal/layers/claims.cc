@@ -27,7 +27,7 @@ bool Claims::Has(uint64_t address) const {
   return node != nullptr;
 }
 
-Claims::Node& Claims::Provide(Tree& tree) {
+Claims::Node& Claims::GetOrCreate(Tree& tree) {
   if (!tree) {
     tree = std::make_unique<Node>();
     ++size_;
@@ -38,7 +38,7 @@ Claims::Node& Claims::Provide(Tree& tree) {
 void Claims::Change(Tree& tree, Span span, Interval range, int claims) {
   if (range.upper() <= span.first || span.last < range.lower()) return;
   ++steps_;
-  Node& node = Provide(tree);
+  Node& node = GetOrCreate(tree);
   if (claims == 0 && node.is_used) return;
   if (range.lower() <= span.first && span.last < range.upper()) {
     node.claims += claims;
@@ -52,14 +52,14 @@ void Claims::Change(Tree& tree, Span span, Interval range, int claims) {
 void Claims::TakeUnclaimedUses(Tree& tree, Span span, IntervalSet& taken) {
   if (!tree) return;
   ++steps_;
-  Update(tree);  // Its parent may have handed down a use.
+  Update(tree);  // The parent may just have set `is_used` on this node.
   if (!tree || !tree->has_unclaimed_use) return;
   const bool is_used = std::exchange(tree->is_used, false);
   if (!tree->children[0] && !tree->children[1]) {
     taken.add(taken.end(), Interval(span.first, span.last + 1));
   } else {
     for (const size_t side : {0, 1}) {
-      if (is_used) Provide(tree->children[side]).is_used = true;
+      if (is_used) GetOrCreate(tree->children[side]).is_used = true;
       TakeUnclaimedUses(tree->children[side], span.Half(side), taken);
     }
   }

@@ -1,5 +1,5 @@
-// Ranges of addresses that buffers have, which may overlap, and the bytes of them that work has
-// used.
+// Reference counts on ranges of addresses. Each buffer claims its range, and claims may overlap.
+// The structure also tracks which claimed bytes work has used.
 //
 // Ending a claim takes time only for the used bytes that no other claim has, however many claims
 // lie within it.
@@ -20,16 +20,16 @@ namespace halyard::internal {
 class Claims {
  public:
   void Add(Interval range) { Change(root_, Span(), range, 1); }
-  // Ends a claim that `Add` has made. Gives the used bytes that have lost their last claim, which
+  // Ends a claim that `Add` has made. Returns the used bytes that have lost their last claim, which
   // count as unused from now on.
   IntervalSet Remove(Interval range);
-  // The range lies within claims.
+  // Marks `range` as used. All of it must be claimed.
   void Use(Interval range) { Change(root_, Span(), range, 0); }
 
   bool Has(uint64_t address) const;
   bool empty() const { return !root_; }
 
-  // What it keeps, and how often a node has been visited.
+  // These count the nodes and the visits of nodes.
   size_t size() const { return size_; }
   uint64_t steps() const { return steps_; }
 
@@ -44,22 +44,22 @@ class Claims {
   struct Node;
   using Tree = std::unique_ptr<Node>;
 
-  // The root stands for all addresses, and each child for half of those of its parent. A range is
-  // noted in the highest nodes that lie within it.
+  // A segment tree: the root covers all addresses, and each child covers half of its parent's. A
+  // range is recorded in the highest nodes that lie within it.
   struct Node {
     int claims = 0;
     bool is_used = false;
-    // These two know only the claims from here down.
+    // These two consider only the claims in this subtree.
     bool is_claimed = false;
     bool has_unclaimed_use = false;
     std::array<Tree, 2> children;
   };
 
-  Node& Provide(Tree& tree);
-  // Adds `claims` to those of the range. 0 marks it as used instead.
+  Node& GetOrCreate(Tree& tree);
+  // Adds `claims` to the count of `range`, or marks the range as used if `claims` is 0.
   void Change(Tree& tree, Span span, Interval range, int claims);
   void TakeUnclaimedUses(Tree& tree, Span span, IntervalSet& taken);
-  // Follows any change of the node or of its children, and drops it if it says nothing.
+  // Recomputes a node's flags after it or its children changed, and deletes it if it is empty.
   void Update(Tree& tree);
 
   Tree root_;

@@ -1,4 +1,4 @@
-// Sets and maps of byte ranges, whose neighbours join.
+// Sets and maps of byte ranges, which merge adjacent ranges.
 
 #ifndef HAL_LAYERS_INTERVALS_H_
 #define HAL_LAYERS_INTERVALS_H_
@@ -15,20 +15,20 @@ namespace halyard::internal {
 using Interval = boost::icl::right_open_interval<uint64_t>;
 using IntervalSet = boost::icl::interval_set<uint64_t, std::less, Interval>;
 
-// It leaves out the ranges whose value is `T()`.
+// The map omits ranges whose value is `T()`.
 template <typename T>
 using IntervalMap =
     boost::icl::interval_map<uint64_t, T, boost::icl::partial_absorber, std::less,
                              boost::icl::inplace_plus, boost::icl::inter_section, Interval>;
 
-// The entries of a set or a map that overlap `interval`.
+// Returns the entries of `container`, a set or a map, that overlap `interval`.
 template <typename Container>
 auto Overlapping(const Container& container, Interval interval) {
   const auto [first, last] = container.equal_range(interval);
   return std::ranges::subrange(first, last);
 }
 
-// The parts of `interval` that `map` has no value for.
+// Returns the parts of `interval` for which `map` has no value.
 template <typename T>
 IntervalSet Gaps(const IntervalMap<T>& map, Interval interval) {
   IntervalSet gaps(interval);

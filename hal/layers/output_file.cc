@@ -17,7 +17,7 @@ namespace halyard::internal {
 
 namespace {
 
-// Files take their times from this clock.
+// Reads the clock that the system uses for the modification times of files.
 absl::Time CoarseNow() {
   timespec now = {};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -26,15 +26,15 @@ absl::Time CoarseNow() {
 
 const absl::Time program_start = CoarseNow();
 
-// A device such as /dev/null has no numbered names.
+// Inserts `number` before the extension of `path`, unless it is 1 or `path` is a device or a pipe.
 std::string Numbered(const std::string& path, int number) {
   std::filesystem::path name = path;
   if (std::error_code error; number == 1 || std::filesystem::is_other(name, error)) return path;
   return name.replace_extension(absl::StrCat(number, name.extension().native()));
 }
 
-// Whether the file may be the output of a parent, a child or a sibling of this process.
-bool MayBeARelatives(const struct stat& file, const OutputPath& path) {
+// Returns true if `file` may be the output of a parent, a child or a sibling of this process.
+bool MayBeFromRelatedProcess(const struct stat& file, const OutputPath& path) {
   if (file.st_size == 0) return false;
   const absl::Time written = absl::TimeFromTimespec(file.st_mtim);
   if (ProcessStamp::IsInChild()) return written >= program_start;
@@ -61,7 +61,7 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const OutputPath&
     if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) continue;
     // Until the lock was taken, another device may have been writing it.
     if (fstat(descriptor, &status) != 0) return error();
-    if (MayBeARelatives(status, path)) continue;
+    if (MayBeFromRelatedProcess(status, path)) continue;
     if (ftruncate(descriptor, 0) != 0) return error();
     return file;
   }

@@ -15,7 +15,7 @@
 
 namespace halyard::internal {
 
-// The names "run.json", "run.2.json", "run.3.json" and so on, from one of them on.
+// The sequence of names "run.json", "run.2.json", "run.3.json" and so on, from `first_number` on.
 struct OutputPath {
   std::string name;
   int first_number = 1;
@@ -24,16 +24,16 @@ struct OutputPath {
 // Not thread-safe.
 class OutputFile {
  public:
-  // Replaces the file of the first name that no open device of any process is writing. Where
-  // forks may have chosen the same name, it also passes over files that were written since the
-  // program started: in a child, and for a `first_number` above 1.
+  // Creates or truncates the first file of `path` that no open device of any process is writing. In
+  // a forked child, or if `first_number` is above 1, a related process may have chosen the same
+  // name, so files written since the program started are skipped too.
   static absl::StatusOr<std::unique_ptr<OutputFile>> Create(const OutputPath& path);
 
   explicit OutputFile(int descriptor) : descriptor_(descriptor), file_(descriptor) {}
   ~OutputFile();
 
-  // Not buffered. The next call overwrites the last `trailer_bytes` of `bytes`. After an error it
-  // writes nothing more, and gives that error, with the name.
+  // Writes `bytes` without buffering. The next call overwrites their last `trailer_bytes`. After an
+  // error, every call writes nothing and returns that error, which names the file.
   absl::Status Append(std::span<const std::byte> bytes, size_t trailer_bytes = 0);
 
  private:

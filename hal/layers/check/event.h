@@ -1,4 +1,4 @@
-// What a command does to a range of bytes.
+// Describes a command's access to a range of bytes.
 
 #ifndef HAL_LAYERS_CHECK_EVENT_H_
 #define HAL_LAYERS_CHECK_EVENT_H_
@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "hal/core/commands/memory_access.h"
-#include "hal/layers/check/clock.h"
+#include "hal/layers/check/vector_clock.h"
 
 namespace halyard::internal::check {
 
@@ -22,11 +22,11 @@ struct ByteRange {
   uint64_t end = 0;
 };
 
-// A kernel is given a range, of which it may use any part. Other commands use all of theirs.
+// A kernel may use any part of its range, so it gets the `kMay` modes. Other commands use it all.
 enum class Mode : uint8_t { kRead, kMayRead, kWrite, kMayWrite, kAllocate, kFree };
 
-// How a kernel uses its globals is not known. `Buffer::WaitForWrites` on one waits for every
-// dispatch of its executable, so each of those counts as a read of what stands for them all.
+// The checker cannot know how a kernel uses its globals. `Buffer::WaitForWrites` on a global waits
+// for every dispatch of its executable, so a dispatch counts as a read of `Storage::all_globals`.
 inline Mode ModeOf(const MemoryAccess& access) {
   switch (access.mode) {
     case AccessMode::kRead:
@@ -42,16 +42,16 @@ inline Mode ModeOf(const MemoryAccess& access) {
   return Mode::kMayRead;
 }
 
-// Whether no other use may overlap it.
+// Returns true if an access of `mode` conflicts with every unordered access that overlaps it.
 inline bool IsExclusive(Mode mode) { return mode >= Mode::kWrite; }
 inline bool IsWrite(Mode mode) { return mode == Mode::kWrite || mode == Mode::kMayWrite; }
 
-// What one command does to a range.
+// Says which command makes an access, and in which mode.
 struct Action {
-  static constexpr uint32_t kAlone = ~uint32_t{0};
+  static constexpr uint32_t kNoPosition = ~uint32_t{0};
 
-  const char* name = nullptr;  // Such as `Fill` or `Dispatch "mix"`. It lasts for good.
-  uint32_t position = kAlone;  // In its command buffer.
+  const char* name = nullptr;       // Such as `Fill` or `Dispatch "mix"`. It is never freed.
+  uint32_t position = kNoPosition;  // The command's index in its command buffer.
   Mode mode = Mode::kRead;
 };
 
@@ -64,9 +64,9 @@ using SharedLabels = std::shared_ptr<const Labels>;  // Null if there are none.
 
 // An action of a submitted operation.
 struct Event {
-  Stamp stamp() const { return clock.stamp(); }
+  Epoch epoch() const { return clock.epoch(); }
 
-  Clock clock;  // That of the operation.
+  VectorClock clock;  // The operation's clock.
   Action action;
   SharedLabels labels;
 };

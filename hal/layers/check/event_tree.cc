@@ -9,14 +9,15 @@
 namespace halyard::internal::check {
 namespace {
 
-// A summary that would be longer gives way to a witness, which serves only the work after that.
-constexpr size_t kMostSummaryStamps = 32;
+// A longer summary is replaced by one successor of its events, which speeds up only later work.
+constexpr size_t kMostSummaryEpochs = 32;
 
-// A `Free` is kept beside the last write, which `Buffer::WaitForWrites` may yet ask for.
+// A `Free` has a key of its own, so that the last write remains for `Buffer::WaitForWrites`.
 auto KeyOf(ByteRange range, const Event& event) {
   const Mode mode = event.action.mode;
-  const uint32_t party = IsExclusive(mode) ? uint32_t{mode == Mode::kFree} : event.stamp().lane;
-  return std::tuple(range.begin, range.end, party);
+  const uint32_t tie_breaker =
+      IsExclusive(mode) ? uint32_t{mode == Mode::kFree} : event.epoch().queue_id;
+  return std::tuple(range.begin, range.end, tie_breaker);
 }
 
 }  // namespace
@@ -30,35 +31,36 @@ void EventTree::Node::Update() {
 }
 
 bool EventTree::Search::ComesAfter(const Summary& summary) const {
-  return std::ranges::all_of(summary, [this](Stamp stamp) { return lanes.Precedes(stamp, clock); });
+  return std::ranges::all_of(summary,
+                             [this](Epoch epoch) { return clocks.HappensBefore(epoch, clock); });
 }
 
 bool EventTree::Search::MaySkip(const Node& node) const {
   return node.highest_end <= range.begin || (node.summary && ComesAfter(*node.summary));
 }
 
-bool EventTree::Put(ByteRange range, const Event& event, const Lanes& lanes) {
+bool EventTree::Put(ByteRange range, const Event& event, const QueueClocks& clocks) {
   constexpr size_t kFewEvents = 32;
   const size_t size_before = size_;
-  Insert(root_, range, event, lanes);
+  Insert(root_, range, event, clocks);
   if (size_ < 2 * compacted_size_ + kFewEvents) return size_ != size_before;
   RemoveIf(root_, {0, ~uint64_t{0}},
-           [&lanes](const Node& node) { return lanes.Seen(node.event.stamp()); });
+           [&clocks](const Node& node) { return clocks.IsSeen(node.event.epoch()); });
   compacted_size_ = size_;
   return true;
 }
 
-void EventTree::Insert(Tree& tree, ByteRange range, const Event& event, const Lanes& lanes) {
+void EventTree::Insert(Tree& tree, ByteRange range, const Event& event, const QueueClocks& clocks) {
   ++steps_;
   if (!tree) {
     tree = std::make_unique<Node>(Node{range, event, random_()});
     ++size_;
   } else if (const auto order = KeyOf(range, event) <=> KeyOf(tree->range, tree->event);
              order == 0) {
-    if (!lanes.Precedes(event.stamp(), tree->event.clock)) tree->event = event;
+    if (!clocks.HappensBefore(event.epoch(), tree->event.clock)) tree->event = event;
   } else {
     const size_t side = order > 0 ? 1 : 0;
-    Insert(tree->children[side], range, event, lanes);
+    Insert(tree->children[side], range, event, clocks);
     if (tree->children[side]->priority > tree->priority) {
       Tree child = std::move(tree->children[side]);
       tree->children[side] = std::move(child->children[1 - side]);
@@ -70,7 +72,7 @@ void EventTree::Insert(Tree& tree, ByteRange range, const Event& event, const La
   tree->Update();
 }
 
-void EventTree::Erase(ByteRange range, const Lanes& lanes) {
+void EventTree::Erase(ByteRange range, const QueueClocks& clocks) {
   std::vector<std::pair<ByteRange, Event>> rests;
   RemoveIf(root_, range, [&](const Node& node) {
     if (node.range.begin < range.begin) {
@@ -79,7 +81,7 @@ void EventTree::Erase(ByteRange range, const Lanes& lanes) {
     if (node.range.end > range.end) rests.push_back({{range.end, node.range.end}, node.event});
     return true;
   });
-  for (const auto& [rest, event] : rests) Insert(root_, rest, event, lanes);
+  for (const auto& [rest, event] : rests) Insert(root_, rest, event, clocks);
 }
 
 EventTree::Tree EventTree::Concatenate(Tree left, Tree right) {
@@ -118,37 +120,37 @@ void EventTree::FindUnordered(const Node& node, const Search& search, Visit visi
   if (left) FindUnordered(*left, search, visit);
   if (node.range.begin >= search.range.end) return;
   if (node.range.Overlaps(search.range) &&
-      !search.lanes.Precedes(node.event.stamp(), search.clock)) {
+      !search.clocks.HappensBefore(node.event.epoch(), search.clock)) {
     visit(node.range, node.event);
   }
   if (right) FindUnordered(*right, search, visit);
 }
 
-void EventTree::Summarize(Node& node, const Search& search, Stamp witness) {
+void EventTree::Summarize(Node& node, const Search& search, Epoch successor) {
   ++steps_;
   if (search.MaySkip(node)) return;
   const auto& [left, right] = node.children;
-  if (left) Summarize(*left, search, witness);
+  if (left) Summarize(*left, search, successor);
   if (node.range.begin >= search.range.end) return;
-  if (right) Summarize(*right, search, witness);
+  if (right) Summarize(*right, search, successor);
 
-  absl::InlinedVector<Stamp, 2 * kMostSummaryStamps + 1> stamps = {node.event.stamp()};
+  absl::InlinedVector<Epoch, 2 * kMostSummaryEpochs + 1> epochs = {node.event.epoch()};
   for (const Tree& child : node.children) {
     if (!child) continue;
     if (!child->summary) return;
-    stamps.insert(stamps.end(), child->summary->begin(), child->summary->end());
+    epochs.insert(epochs.end(), child->summary->begin(), child->summary->end());
   }
-  std::ranges::sort(stamps, std::greater(),
-                    [](Stamp stamp) { return std::pair(stamp.lane, stamp.time); });
+  std::ranges::sort(epochs, std::greater(),
+                    [](Epoch epoch) { return std::pair(epoch.queue_id, epoch.time); });
   Summary latest;
-  for (const Stamp stamp : stamps) {
-    const bool is_known = !latest.empty() && latest.back().lane == stamp.lane;
-    if (!is_known && !search.lanes.Seen(stamp)) latest.push_back(stamp);
+  for (const Epoch epoch : epochs) {
+    const bool is_known = !latest.empty() && latest.back().queue_id == epoch.queue_id;
+    if (!is_known && !search.clocks.IsSeen(epoch)) latest.push_back(epoch);
   }
-  if (latest.size() <= kMostSummaryStamps) {
+  if (latest.size() <= kMostSummaryEpochs) {
     node.summary = std::move(latest);
   } else if (search.ComesAfter(latest)) {
-    node.summary = {witness};
+    node.summary = {successor};
   }
 }
 

@@ -1,8 +1,9 @@
-// Events by their ranges, which may overlap.
+// An interval tree of events, whose ranges may overlap.
 //
-// It is a treap in which a subtree can have a summary: a few stamps such that whatever comes after
-// all of them comes after all the events of the subtree. A search passes over the subtrees whose
-// summaries precede its clock, so reading a large range again costs only what has changed in it.
+// The tree is a treap in which a subtree can have a summary: a few epochs such that whatever
+// happens after all of them happens after all the events of the subtree. A search skips the
+// subtrees whose summaries happen before its clock, so reading a large range again costs only what
+// has changed.
 
 #ifndef HAL_LAYERS_CHECK_EVENT_TREE_H_
 #define HAL_LAYERS_CHECK_EVENT_TREE_H_
@@ -26,41 +27,43 @@ class EventTree {
  public:
   using Visit = absl::FunctionRef<void(ByteRange, const Event&)>;
 
-  // An event takes the place of an earlier one on the same range that it makes redundant: a read
-  // of its own queue if it reads, and otherwise a write, which it must be ordered after. False if
-  // there was such a one.
-  bool Put(ByteRange range, const Event& event, const Lanes& lanes);
-  // Takes the range out of all events.
-  void Erase(ByteRange range, const Lanes& lanes);
+  // Adds `event`, replacing an earlier event on the same range that it makes redundant. A read
+  // replaces a read of the same queue, and a write replaces a write, which it must be ordered
+  // after. Returns false if there was an event to replace.
+  bool Put(ByteRange range, const Event& event, const QueueClocks& clocks);
+  // Removes `range` from all events, keeping their parts outside it.
+  void Erase(ByteRange range, const QueueClocks& clocks);
 
-  // Visits the events that overlap the range and do not precede `clock`.
-  void FindUnordered(ByteRange range, const Clock& clock, const Lanes& lanes, Visit visit) {
-    if (root_) FindUnordered(*root_, {range, clock, lanes}, visit);
+  // Visits the events that overlap `range` and do not happen before `clock`.
+  void FindUnordered(ByteRange range, const VectorClock& clock, const QueueClocks& clocks,
+                     Visit visit) {
+    if (root_) FindUnordered(*root_, {range, clock, clocks}, visit);
   }
-  // Makes further searches of the range quick. `witness` is an operation that comes after, or is,
-  // all that `clock` has.
-  void Summarize(ByteRange range, const Clock& clock, Stamp witness, const Lanes& lanes) {
-    if (root_) Summarize(*root_, {range, clock, lanes}, witness);
+  // Builds summaries that speed up later searches of `range`. Every operation in `clock` must
+  // happen before `successor`, or be `successor`.
+  void Summarize(ByteRange range, const VectorClock& clock, Epoch successor,
+                 const QueueClocks& clocks) {
+    if (root_) Summarize(*root_, {range, clock, clocks}, successor);
   }
 
   size_t size() const { return size_; }
-  // How often a node has been visited.
+  // Counts the visits of nodes.
   uint64_t steps() const { return steps_; }
 
  private:
   struct Node;
   using Tree = std::unique_ptr<Node>;
-  using Summary = absl::InlinedVector<Stamp, 1>;  // At most one stamp of each lane.
+  using Summary = absl::InlinedVector<Epoch, 1>;  // Holds at most one epoch per queue.
 
   struct Node {
-    // Follows any change from here down.
+    // Recomputes `highest_end` and drops the summary, after any change in the subtree.
     void Update();
 
     ByteRange range;
     Event event;
     uint64_t priority = 0;
     std::array<Tree, 2> children = {};
-    uint64_t highest_end = 0;  // From here down.
+    uint64_t highest_end = 0;  // The highest `range.end` in the subtree.
     std::optional<Summary> summary = {};
   };
 
@@ -69,16 +72,16 @@ class EventTree {
     bool MaySkip(const Node& node) const;
 
     ByteRange range;
-    const Clock& clock;
-    const Lanes& lanes;
+    const VectorClock& clock;
+    const QueueClocks& clocks;
   };
 
-  void Insert(Tree& tree, ByteRange range, const Event& event, const Lanes& lanes);
+  void Insert(Tree& tree, ByteRange range, const Event& event, const QueueClocks& clocks);
   static Tree Concatenate(Tree left, Tree right);
-  // Offers each event that overlaps the range to `removes`.
+  // Removes each event that overlaps `range` and for which `removes` returns true.
   void RemoveIf(Tree& tree, ByteRange range, absl::FunctionRef<bool(const Node&)> removes);
   void FindUnordered(const Node& node, const Search& search, Visit visit);
-  void Summarize(Node& node, const Search& search, Stamp witness);
+  void Summarize(Node& node, const Search& search, Epoch successor);
 
   Tree root_;
   size_t size_ = 0;

@@ -1,4 +1,4 @@
-// `?check=1`: the calls of one device.
+// The layer behind `?check=1`, which intercepts the calls of one device.
 
 #include <atomic>
 #include <memory>
@@ -11,29 +11,29 @@
 #include "hal/core/base/errors.h"
 #include "hal/core/commands/command_buffer_state.h"
 #include "hal/layers/builtin.h"
+#include "hal/layers/check/queue_checker.h"
 #include "hal/layers/check/state.h"
 #include "hal/layers/check/summary.h"
-#include "hal/layers/check/track.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::internal {
 namespace check {
 namespace {
 
-class Checker final : public Layer {
+class CheckLayer final : public Layer {
  public:
-  Checker() : Layer(kCheckRank) {}
+  CheckLayer() : Layer(kCheckRank) {}
 
   absl::Status Intercept(const call::Call& call, Next next) override {
     return std::visit([&](const auto& kind) { return On(kind, next); }, call);
   }
 
-  void Detach() override { SeeEverythingEnd(); }
+  void Detach() override { MarkDeviceSeen(); }
 
-  // Work that has been judged waits for no missing signal, so all of it has ended.
+  // Checked work waits for no missing signal, so all of it has ended by now.
   absl::Status AfterFinishAll() override {
     driver::MutexLock lock(check_mutex);
-    state_.lanes.See(state_.lanes.Everything());
+    state_.clocks.MarkSeen(state_.clocks.AllWork());
     return absl::OkStatus();
   }
 
@@ -53,11 +53,11 @@ class Checker final : public Layer {
 
   absl::Status On(const call::Submit& submit, auto proceed) {
     const CallInProgress in_progress(submit);
-    Track& track = TrackOf(submit.queue);
-    submit.observers.Add(Observer::Owner(&track));
+    QueueChecker& checker = CheckerOf(submit.queue);
+    submit.observers.Add(Observer::Owner(&checker));
     absl::Status status = proceed();
     if (std::holds_alternative<call::Download>(submit.operation)) {
-      track.SeeIfEnded(in_progress.sequence());
+      checker.MarkSeenIfEnded(in_progress.sequence());
     }
     return status;
   }
@@ -69,13 +69,13 @@ class Checker final : public Layer {
       sequence = finish.queue.submitted;
     }
     absl::Status status = proceed();
-    TrackOf(finish.queue).SeeIfEnded(sequence);
+    CheckerOf(finish.queue).MarkSeenIfEnded(sequence);
     return status;
   }
 
   absl::Status On(const call::Close& /*close*/, auto proceed) {
     absl::Status status = proceed();
-    SeeEverythingEnd();
+    MarkDeviceSeen();
     return status;
   }
 
@@ -85,7 +85,7 @@ class Checker final : public Layer {
     const uint64_t number = ++queue_count_;
     const std::string name =
         queue.label.empty() ? absl::StrCat("queue ", number) : Labelled("queue", queue.label);
-    state_.Attach<Track>(queue.attachments, queue, name, this);
+    state_.Attach<QueueChecker>(queue.attachments, queue, name, this);
     return absl::OkStatus();
   }
 
@@ -102,7 +102,7 @@ class Checker final : public Layer {
   }
 
   absl::Status On(const call::Import& import, auto proceed) {
-    // The claim has to end before the owner hears that it may import the memory anew.
+    // The claim must end before `release` tells the owner that it may import the memory again.
     const auto claim = std::make_shared<std::unique_ptr<AddressClaim>>();
     import.options.release = [claim, release = std::move(import.options.release)]() mutable {
       claim->reset();
@@ -137,12 +137,14 @@ class Checker final : public Layer {
     return state_.Attach<Summary>(commands.attachments, commands);
   }
 
-  Track& TrackOf(const LogicalQueue& queue) const { return *queue.attachments.Find<Track>(state_); }
+  QueueChecker& CheckerOf(const LogicalQueue& queue) const {
+    return *queue.attachments.Find<QueueChecker>(state_);
+  }
 
-  void SeeEverythingEnd() {
-    if (CallbackScope::active()) return;  // Nothing has been waited for.
+  void MarkDeviceSeen() {
+    if (CallbackScope::active()) return;  // A callback does not wait for the device's work.
     driver::MutexLock lock(check_mutex);
-    state_.lanes.SeeDevice(this);
+    state_.clocks.MarkDeviceSeen(this);
   }
 
   State& state_ = State::Start();
@@ -152,6 +154,6 @@ class Checker final : public Layer {
 }  // namespace
 }  // namespace check
 
-std::shared_ptr<Layer> CreateChecker() { return std::make_shared<check::Checker>(); }
+std::shared_ptr<Layer> CreateChecker() { return std::make_shared<check::CheckLayer>(); }
 
 }  // namespace halyard::internal

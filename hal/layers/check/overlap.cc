@@ -7,18 +7,18 @@
 namespace halyard::internal::check {
 namespace {
 
-// The two usages of different parties that reach furthest.
+// Tracks the two usages of different owners whose ranges end last.
 class Furthest {
  public:
-  const Usage* NotOf(uint64_t party) const {
-    return first_ != nullptr && first_->party == party ? second_ : first_;
+  const Usage* NotOf(uint64_t owner) const {
+    return first_ != nullptr && first_->owner == owner ? second_ : first_;
   }
 
   void Add(const Usage& usage) {
     if (first_ == nullptr || usage.range.end > first_->range.end) {
-      second_ = NotOf(usage.party);
+      second_ = NotOf(usage.owner);
       first_ = &usage;
-    } else if (usage.party != first_->party &&
+    } else if (usage.owner != first_->owner &&
                (second_ == nullptr || usage.range.end > second_->range.end)) {
       second_ = &usage;
     }
@@ -40,11 +40,11 @@ std::optional<Overlap> FindOverlap(std::span<Usage> usages) {
   uintptr_t space = 0;
   for (const Usage& usage : usages) {
     if (std::exchange(space, usage.space) != usage.space) any = exclusive = Furthest();
-    const Usage* rival = (usage.exclusive ? any : exclusive).NotOf(usage.party);
-    if (rival != nullptr && rival->range.end > usage.range.begin) {
-      return Overlap{std::min(rival->index, usage.index),
-                     std::max(rival->index, usage.index),
-                     {usage.range.begin, std::min(rival->range.end, usage.range.end)}};
+    const Usage* conflict = (usage.exclusive ? any : exclusive).NotOf(usage.owner);
+    if (conflict != nullptr && conflict->range.end > usage.range.begin) {
+      return Overlap{std::min(conflict->index, usage.index),
+                     std::max(conflict->index, usage.index),
+                     {usage.range.begin, std::min(conflict->range.end, usage.range.end)}};
     }
     any.Add(usage);
     if (usage.exclusive) exclusive.Add(usage);

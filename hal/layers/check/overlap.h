@@ -14,9 +14,9 @@ namespace halyard::internal::check {
 struct Usage {
   uintptr_t space = 0;  // Only ranges in the same space can overlap.
   ByteRange range;      // Not empty.
-  uint64_t party = 0;   // A party's own ranges may overlap.
+  uint64_t owner = 0;   // Ranges of the same owner never conflict.
   bool exclusive = false;
-  uint32_t index = 0;  // The caller's.
+  uint32_t index = 0;  // Identifies the usage to the caller.
 };
 
 struct Overlap {
@@ -25,7 +25,7 @@ struct Overlap {
   ByteRange range;
 };
 
-// Two overlapping usages of different parties, of which one is exclusive. It sorts `usages`.
+// Sorts `usages`, and finds two of different owners that overlap, at least one being exclusive.
 std::optional<Overlap> FindOverlap(std::span<Usage> usages);
 
 }  // namespace halyard::internal::check

@@ -13,8 +13,8 @@
 
 namespace halyard::internal::check {
 
-// A range of the process's addresses, for as long as a buffer has it. Mapped and imported memory is
-// known by address, since several buffers may be views of it.
+// Holds a range of the process's addresses in `State::addresses` while a buffer covers it. Mapped
+// and imported memory is tracked by address, since several buffers may be views of it.
 class AddressClaim {
  public:
   enum class Origin : uint8_t { kAllocated, kImported };
@@ -28,7 +28,7 @@ class AddressClaim {
   const ByteRange range_;
 };
 
-// But for `exposed`, what changes is guarded by `check_mutex`.
+// The checker's data on a storage. `check_mutex` guards all mutable members except `exposed`.
 struct Region : Attachment {
   enum class Stage : uint8_t { kUnallocated, kLive, kFreed };
 
@@ -36,20 +36,20 @@ struct Region : Attachment {
 
   ByteRange InShadow(ByteRange range) const { return {base + range.begin, base + range.end}; }
 
-  const std::string& label;  // The storage's.
+  const std::string& label;  // The storage's label.
   Shadow own_shadow;
   Shadow* shadow = &own_shadow;
-  uint64_t base = 0;  // Where it starts in `shadow`.
+  uint64_t base = 0;  // The storage's offset in `shadow`.
   std::unique_ptr<AddressClaim> claim;
-  // It may have been written where the checker cannot see. So it starts for a global, and for the
-  // buffer of a device that is not checked.
+  // True if the memory may have been written where the checker cannot see. That holds from the
+  // start for a global, and for a buffer of an unchecked device.
   std::atomic<bool> exposed = true;
   Stage stage = Stage::kLive;
-  std::string stage_owner;  // Unless it is live: its `Allocate` that is held, or its `Free`.
+  std::string stage_owner;  // Unless `kLive`, describes the held `Allocate` or the `Free`.
 };
 
-// An action on a range, which is never empty, of a storage that the work keeps alive.
-struct Touch {
+// An access to a non-empty range of a storage. The work keeps the storage alive.
+struct RegionAccess {
   Region* region = nullptr;
   ByteRange range;
   Action action;

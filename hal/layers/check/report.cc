@@ -7,7 +7,7 @@ namespace halyard::internal::check {
 namespace {
 
 template <typename... Parts>
-absl::Status Verdict(const Parts&... parts) {
+absl::Status CheckError(const Parts&... parts) {
   return Error(absl::StatusCode::kFailedPrecondition, parts...);
 }
 
@@ -37,15 +37,16 @@ std::string DescribeCommand(const Action& action, const Labels* labels) {
 
 }  // namespace
 
-std::string DescribeEvent(const Event& event, const Lanes& lanes) {
+std::string DescribeEvent(const Event& event, const QueueClocks& clocks) {
   std::string text = absl::StrCat(NameOf(event.action, event.labels.get()), " (");
-  if (event.action.position != Action::kAlone) {
+  if (event.action.position != Action::kNoPosition) {
     const bool has_label = event.labels && !event.labels->of_commands.empty();
     absl::StrAppend(&text, "command ", event.action.position, " of ",
                     has_label ? Quoted(event.labels->of_commands) : "a command buffer", ", ");
   }
-  const Lane& lane = lanes[event.stamp().lane];
-  return absl::StrCat(text, "operation ", event.stamp().time - lane.start, " of ", lane.name, ")");
+  const QueueClock& queue = clocks[event.epoch().queue_id];
+  return absl::StrCat(text, "operation ", event.epoch().time - queue.start, " of ", queue.name,
+                      ")");
 }
 
 std::string DescribeBytes(const Region& region, ByteRange range) {
@@ -60,29 +61,32 @@ std::string DescribeBytes(const std::string& owner, ByteRange range) {
 
 absl::Status OverlapError(const Action& first, const Action& second, const std::string& bytes,
                           const Labels* labels) {
-  return Verdict("race: ", DescribeCommand(second, labels), VerbOf(second.mode), bytes, ", which ",
-                 DescribeCommand(first, labels), VerbOf(first.mode), "in the same concurrent group",
-                 HintFor(first.mode, second.mode));
+  return CheckError("race: ", DescribeCommand(second, labels), VerbOf(second.mode), bytes,
+                    ", which ", DescribeCommand(first, labels), VerbOf(first.mode),
+                    "in the same concurrent group", HintFor(first.mode, second.mode));
 }
 
-absl::Status RaceError(const Event& event, const Event& rival, const std::string& bytes,
-                       const Lanes& lanes) {
-  return Verdict("race: ", DescribeEvent(event, lanes), VerbOf(event.action.mode), bytes,
-                 ", which ", DescribeEvent(rival, lanes), VerbOf(rival.action.mode),
-                 "with nothing to order the two", HintFor(event.action.mode, rival.action.mode));
+absl::Status RaceError(const Event& event, const Event& conflict, const std::string& bytes,
+                       const QueueClocks& clocks) {
+  return CheckError("race: ", DescribeEvent(event, clocks), VerbOf(event.action.mode), bytes,
+                    ", which ", DescribeEvent(conflict, clocks), VerbOf(conflict.action.mode),
+                    "with nothing to order the two",
+                    HintFor(event.action.mode, conflict.action.mode));
 }
 
-absl::Status LifetimeError(const Event& event, const Touch& touch, const Lanes& lanes) {
-  const Region& region = *touch.region;
-  return Verdict("race: ", DescribeEvent(event, lanes), VerbOf(event.action.mode),
-                 DescribeBytes(region, region.InShadow(touch.range)), ", and is not ordered ",
-                 region.stage == Region::Stage::kFreed ? "before its " : "after its ",
-                 region.stage_owner);
+absl::Status LifetimeError(const Event& event, const RegionAccess& access,
+                           const QueueClocks& clocks) {
+  const Region& region = *access.region;
+  return CheckError("race: ", DescribeEvent(event, clocks), VerbOf(event.action.mode),
+                    DescribeBytes(region, region.InShadow(access.range)), ", and is not ordered ",
+                    region.stage == Region::Stage::kFreed ? "before its " : "after its ",
+                    region.stage_owner);
 }
 
-absl::Status UnwrittenError(const Event& event, const std::string& bytes, const Lanes& lanes) {
-  return Verdict("uninitialized read: ", DescribeEvent(event, lanes), " reads ", bytes,
-                 ", which nothing before it has written");
+absl::Status UnwrittenError(const Event& event, const std::string& bytes,
+                            const QueueClocks& clocks) {
+  return CheckError("uninitialized read: ", DescribeEvent(event, clocks), " reads ", bytes,
+                    ", which nothing before it has written");
 }
 
 }  // namespace halyard::internal::check

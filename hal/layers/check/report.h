@@ -10,20 +10,22 @@
 
 namespace halyard::internal::check {
 
-// Such as `Fill (operation 3 of queue "upload")`.
-std::string DescribeEvent(const Event& event, const Lanes& lanes);
+// Returns text such as `Fill (operation 3 of queue "upload")`.
+std::string DescribeEvent(const Event& event, const QueueClocks& clocks);
 
-// Such as `bytes [0, 16) of the buffer "cache"`; `range` is in the region's shadow.
+// Returns text such as `bytes [0, 16) of the buffer "cache"`. `range` is in the region's shadow.
 std::string DescribeBytes(const Region& region, ByteRange range);
 std::string DescribeBytes(const std::string& owner, ByteRange range);
 
-// For two commands of one concurrent group.
+// Reports a conflict between two commands of one concurrent group.
 absl::Status OverlapError(const Action& first, const Action& second, const std::string& bytes,
                           const Labels* labels);
-absl::Status RaceError(const Event& event, const Event& rival, const std::string& bytes,
-                       const Lanes& lanes);
-absl::Status LifetimeError(const Event& event, const Touch& touch, const Lanes& lanes);
-absl::Status UnwrittenError(const Event& event, const std::string& bytes, const Lanes& lanes);
+absl::Status RaceError(const Event& event, const Event& conflict, const std::string& bytes,
+                       const QueueClocks& clocks);
+absl::Status LifetimeError(const Event& event, const RegionAccess& access,
+                           const QueueClocks& clocks);
+absl::Status UnwrittenError(const Event& event, const std::string& bytes,
+                            const QueueClocks& clocks);
 
 }  // namespace halyard::internal::check
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "hal/core/scheduling/semaphore_state.h"
-#include "hal/layers/check/track.h"
+#include "hal/layers/check/queue_checker.h"
 
 namespace halyard::internal::check {
 namespace {
@@ -29,11 +29,11 @@ const std::shared_ptr<SemaphoreLog>& SemaphoreLog::Of(const Semaphore& semaphore
 SemaphoreLog::SemaphoreLog(std::shared_ptr<Timeline> timeline) : timeline_(std::move(timeline)) {
   state_.semaphores.insert(this);
   driver::MutexLock lock(scheduling_mutex);
-  signals_.Add(timeline_->value(), Clock(), state_.lanes);
+  signals_.Add(timeline_->value(), VectorClock(), state_.clocks);
 }
 
 SemaphoreLog::~SemaphoreLog() {
-  SeeUncheckedWaits();
+  MarkUncheckedWaitsSeen();
   state_.semaphores.erase(this);
 }
 
@@ -43,23 +43,24 @@ void SemaphoreLog::HostWillSignal(uint64_t value) {
     driver::MutexLock lock(scheduling_mutex);
     if (timeline_->Reached(value) || !timeline_->failure().ok()) return;
   }
-  std::vector<Track*> ready;
-  Add(value, Clock(), ready);
-  Track::Resume(ready);
+  std::vector<QueueChecker*> ready;
+  Add(value, VectorClock(), ready);
+  QueueChecker::Resume(ready);
 }
 
-void SemaphoreLog::HostSees(uint64_t value) {
-  VisitClock(value, [this](const Clock& clock) HALYARD_CHECKING { state_.lanes.See(clock); });
+void SemaphoreLog::MarkValueSeen(uint64_t value) {
+  VisitClock(value,
+             [this](const VectorClock& clock) HALYARD_CHECKING { state_.clocks.MarkSeen(clock); });
 }
 
-void SemaphoreLog::SeeUncheckedWaits() {
+void SemaphoreLog::MarkUncheckedWaitsSeen() {
   uint64_t value = 0;
   {
     driver::MutexLock lock(scheduling_mutex);
     if (timeline_->submitted_waits <= checked_waits) return;
     value = timeline_->value();
   }
-  HostSees(value);
+  MarkValueSeen(value);
 }
 
 bool SemaphoreLog::HasFailedWith(const absl::Status& error) const {
@@ -73,20 +74,22 @@ bool SemaphoreLog::IsSignalled(uint64_t value) const {
   return timeline_->Reached(value) || timeline_->FindIssued(value) != nullptr;
 }
 
-// A value that no known signal reaches is a `Call`'s, which like the host's adds nothing.
-void SemaphoreLog::VisitClock(uint64_t value, absl::FunctionRef<void(const Clock&)> visit) const {
+// If no known signal reaches `value`, a `Call` signalled it, which like the host adds no order.
+void SemaphoreLog::VisitClock(uint64_t value,
+                              absl::FunctionRef<void(const VectorClock&)> visit) const {
   bool has_unchecked_signals = false;
   {
     driver::MutexLock lock(scheduling_mutex);
     has_unchecked_signals = timeline_->submitted_signals > checked_signals;
   }
   // A queue that is not checked may have waited for anything.
-  if (has_unchecked_signals) return visit(state_.lanes.Everything());
-  if (const Clock* clock = signals_.ClockOf(value)) visit(*clock);
+  if (has_unchecked_signals) return visit(state_.clocks.AllWork());
+  if (const VectorClock* clock = signals_.ClockOf(value)) visit(*clock);
 }
 
-void SemaphoreLog::Add(uint64_t value, const Clock& clock, std::vector<Track*>& ready) {
-  signals_.Add(value, clock, state_.lanes);
+void SemaphoreLog::Add(uint64_t value, const VectorClock& clock,
+                       std::vector<QueueChecker*>& ready) {
+  signals_.Add(value, clock, state_.clocks);
   while (!waiting.empty() && waiting.begin()->first <= value) {
     ready.push_back(waiting.begin()->second);
     ready.back()->Unblock();

@@ -1,4 +1,4 @@
-// What the checker knows of one semaphore: its signals, and the queues that wait to hear of more.
+// The checker's record of one semaphore: its signals, and the queues that are waiting for more.
 
 #ifndef HAL_LAYERS_CHECK_SEMAPHORE_LOG_H_
 #define HAL_LAYERS_CHECK_SEMAPHORE_LOG_H_
@@ -10,51 +10,52 @@
 
 #include "absl/functional/function_ref.h"
 #include "hal/core/scheduling/timeline.h"
-#include "hal/layers/check/signals.h"
+#include "hal/layers/check/signal_clocks.h"
 #include "hal/layers/check/state.h"
 
 namespace halyard::internal::check {
 
-class Track;
+class QueueChecker;
 
-// Held work may outlive the semaphore's handles, and so shares the log. It is made and destroyed
-// under `check_mutex`.
+// Held work may outlive the semaphore's handles, so it shares ownership of the log. The log is
+// created and destroyed under `check_mutex`.
 class SemaphoreLog {
  public:
-  // The tracks whose oldest unjudged operations lack a signal of this semaphore, by value.
-  using WaitingTracks = std::multimap<uint64_t, Track*>;
+  // The queues whose oldest unchecked operation lacks a signal of this semaphore, by awaited value.
+  using WaitingQueues = std::multimap<uint64_t, QueueChecker*>;
 
   static const std::shared_ptr<SemaphoreLog>& Of(const Semaphore& semaphore) HALYARD_CHECKING;
 
   explicit SemaphoreLog(std::shared_ptr<Timeline> timeline) HALYARD_CHECKING;
   ~SemaphoreLog() ABSL_NO_THREAD_SAFETY_ANALYSIS;
 
-  // Notes a signal of the host, unless the core is going to refuse it.
+  // Records a host signal of `value`, unless the core is going to refuse it.
   void HostWillSignal(uint64_t value) HALYARD_CHECKING;
-  void HostSees(uint64_t value) HALYARD_CHECKING;
-  // The host may learn through a queue that is not checked of all that the queue has waited for. So
-  // if any such queue has waited for this semaphore, the host counts as having seen its value.
-  void SeeUncheckedWaits() HALYARD_CHECKING;
+  void MarkValueSeen(uint64_t value) HALYARD_CHECKING;
+  // Marks the semaphore's current value as seen if any unchecked queue has waited for it. Through
+  // such a queue, the host may learn that everything the queue waited for has ended.
+  void MarkUncheckedWaitsSeen() HALYARD_CHECKING;
 
   bool HasFailedWith(const absl::Status& error) const;
-  // Whether a signal that reaches the value is known, has been issued or has been given.
+  // Returns true if a signal that reaches `value` is recorded, has been issued or has happened.
   bool IsSignalled(uint64_t value) const HALYARD_CHECKING;
-  // Calls `visit` with what a wait for a signalled value comes after, unless that is nothing.
+  // Calls `visit` with the clock that a wait for the signalled `value` follows, if there is one.
   void VisitClock(uint64_t value,
-                  absl::FunctionRef<void(const Clock&)> visit) const HALYARD_CHECKING;
+                  absl::FunctionRef<void(const VectorClock&)> visit) const HALYARD_CHECKING;
 
-  // Notes a signal that comes after `clock`, and adds the tracks that it unblocks to `ready`.
-  void Add(uint64_t value, const Clock& clock, std::vector<Track*>& ready) HALYARD_CHECKING;
+  // Records a signal of `value` that follows `clock`. Adds the queues that it unblocks to `ready`.
+  void Add(uint64_t value, const VectorClock& clock,
+           std::vector<QueueChecker*>& ready) HALYARD_CHECKING;
 
-  WaitingTracks waiting HALYARD_CHECKED;
-  // Those of the timeline's submitted waits and signals that are of checked queues.
+  WaitingQueues waiting HALYARD_CHECKED;
+  // These count the timeline's submitted waits and signals that came from checked queues.
   uint64_t checked_waits HALYARD_CHECKED = 0;
   uint64_t checked_signals HALYARD_CHECKED = 0;
 
  private:
   State& state_ = State::Get();
   const std::shared_ptr<Timeline> timeline_;
-  Signals signals_;
+  SignalClocks signals_;
 };
 
 }  // namespace halyard::internal::check

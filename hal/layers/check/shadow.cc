@@ -5,89 +5,91 @@
 namespace halyard::internal::check {
 namespace {
 
-// A search of a small range among millions of events takes fewer.
+// A search of a small range takes fewer steps than this, even among millions of events.
 constexpr uint64_t kMostQuickSteps = 96;
 
 }  // namespace
 
-Shadow::Finding Shadow::Inspect(ByteRange range, Mode mode, const Clock& clock,
-                                const Lanes& lanes) {
-  if (run_id_ != 0) EndRun(lanes);
+Shadow::Finding Shadow::Inspect(ByteRange range, Mode mode, const VectorClock& clock,
+                                const QueueClocks& clocks) {
+  if (run_id_ != 0) EndRun(clocks);
   Finding finding;
-  // Of rivals that are ordered among themselves, the last says the most.
-  const auto consider = [&](ByteRange its, const Event& event) {
-    const Event* known = finding.rival;
+  // Of conflicting events that are ordered among themselves, report the last.
+  const auto consider = [&](ByteRange event_range, const Event& event) {
+    const Event* known = finding.conflict;
     if (known != nullptr &&
-        (known->stamp() == event.stamp() || !lanes.Precedes(known->stamp(), event.clock))) {
+        (known->epoch() == event.epoch() || !clocks.HappensBefore(known->epoch(), event.clock))) {
       return;
     }
-    finding.rival = &event;
-    finding.range = {std::max(its.begin, range.begin), std::min(its.end, range.end)};
+    finding.conflict = &event;
+    finding.range = {std::max(event_range.begin, range.begin),
+                     std::min(event_range.end, range.end)};
   };
   const uint64_t steps_before = steps();
-  writes_.FindUnordered(range, clock, lanes, consider);
-  if (IsExclusive(mode)) reads_.FindUnordered(range, clock, lanes, consider);
+  writes_.FindUnordered(range, clock, clocks, consider);
+  if (IsExclusive(mode)) reads_.FindUnordered(range, clock, clocks, consider);
   finding.was_slow = steps() - steps_before > kMostQuickSteps;
   return finding;
 }
 
-void Shadow::Summarize(ByteRange range, Mode mode, const Clock& clock, Stamp witness,
-                       const Lanes& lanes) {
-  writes_.Summarize(range, clock, witness, lanes);
-  if (IsExclusive(mode)) reads_.Summarize(range, clock, witness, lanes);
+void Shadow::Summarize(ByteRange range, Mode mode, const VectorClock& clock, Epoch successor,
+                       const QueueClocks& clocks) {
+  writes_.Summarize(range, clock, successor, clocks);
+  if (IsExclusive(mode)) reads_.Summarize(range, clock, successor, clocks);
 }
 
-void Shadow::Note(ByteRange range, const Event& event, const Lanes& lanes) {
-  if (run_id_ != 0) EndRun(lanes);
+void Shadow::Record(ByteRange range, const Event& event, const QueueClocks& clocks) {
+  if (run_id_ != 0) EndRun(clocks);
   const Mode mode = event.action.mode;
-  const bool is_new_range = TreeOf(mode).Put(range, event, lanes);
+  const bool is_new_range = TreeOf(mode).Put(range, event, clocks);
   if (is_new_range && !claims_.empty()) claims_.Use(IntervalOf(range));
   if (IsWrite(mode)) {
-    // Most buffers have been written as a whole, which is quick to see.
+    // Fast path: most buffers have been written as a whole.
     const bool is_known = !written_.empty() && written_.begin()->lower() <= range.begin &&
                           range.end <= written_.begin()->upper();
     if (!is_known) written_ += IntervalOf(range);
   } else if (IsExclusive(mode)) {
     written_ -= IntervalOf(range);
   }
-  if (event.action.position == Action::kAlone) return;
-  if (std::exchange(noted_, event.stamp()) != event.stamp()) noted_actions_.clear();
-  noted_actions_.emplace_back(range, event.action);
+  if (event.action.position == Action::kNoPosition) return;
+  if (std::exchange(recorded_, event.epoch()) != event.epoch()) recorded_actions_.clear();
+  recorded_actions_.emplace_back(range, event.action);
 }
 
-void Shadow::See(EventTree& events, ByteRange range, Lanes& lanes) {
-  if (run_id_ != 0) EndRun(lanes);
-  events.FindUnordered(range, Clock(), lanes, [&lanes](ByteRange /*its*/, const Event& event) {
-    if (event.action.mode != Mode::kFree) lanes.See(event.clock);
-  });
-  events.Summarize(range, Clock(), Stamp(), lanes);
+void Shadow::MarkSeen(EventTree& events, ByteRange range, QueueClocks& clocks) {
+  if (run_id_ != 0) EndRun(clocks);
+  events.FindUnordered(range, VectorClock(), clocks,
+                       [&clocks](ByteRange /*event_range*/, const Event& event) {
+                         if (event.action.mode != Mode::kFree) clocks.MarkSeen(event.clock);
+                       });
+  events.Summarize(range, VectorClock(), Epoch(), clocks);
 }
 
-void Shadow::NoteRun(uint64_t id, const Event& execution) {
+void Shadow::RecordRun(uint64_t id, const Event& execution) {
   run_id_ = id;
   latest_ = execution;
 }
 
-void Shadow::EndRun(const Lanes& lanes) {
+void Shadow::EndRun(const QueueClocks& clocks) {
   run_id_ = 0;
   Event event = std::exchange(latest_, Event());
-  if (event.stamp() == noted_) return;
-  for (const auto& [range, action] : noted_actions_) {
+  if (event.epoch() == recorded_) return;
+  for (const auto& [range, action] : recorded_actions_) {
     event.action = action;
-    TreeOf(action.mode).Put(range, event, lanes);
+    TreeOf(action.mode).Put(range, event, clocks);
   }
 }
 
-void Shadow::Unclaim(ByteRange range, const Lanes& lanes) {
+void Shadow::Unclaim(ByteRange range, const QueueClocks& clocks) {
   for (const Interval& gap : claims_.Remove(IntervalOf(range))) {
-    Forget({gap.lower(), gap.upper()}, lanes);
+    Forget({gap.lower(), gap.upper()}, clocks);
   }
 }
 
-void Shadow::Forget(ByteRange range, const Lanes& lanes) {
-  if (run_id_ != 0) EndRun(lanes);
-  reads_.Erase(range, lanes);
-  writes_.Erase(range, lanes);
+void Shadow::Forget(ByteRange range, const QueueClocks& clocks) {
+  if (run_id_ != 0) EndRun(clocks);
+  reads_.Erase(range, clocks);
+  writes_.Erase(range, clocks);
   written_ -= IntervalOf(range);
 }
 

@@ -19,7 +19,7 @@ struct KernelName : Attachment {
   const char* const text;
 };
 
-// A child has none of the threads that may hold the lock, and makes a state of its own.
+// Resets the lock in a forked child, which lacks the thread that may hold it and makes a new state.
 [[gnu::constructor]] void UnlockCheckerInChildren() {
   pthread_atfork(nullptr, nullptr, [] { std::construct_at(&check_mutex); });
 }
@@ -37,7 +37,7 @@ State& State::Start() {
 }
 
 absl::Status State::Intercept(const call::Call& call, Next next) {
-  // A signal is noted first, since the work that it releases starts within the call.
+  // A signal is recorded first, since the work that it releases starts within the call.
   if (const auto* signal = std::get_if<call::Signal>(&call)) {
     driver::MutexLock lock(check_mutex);
     SemaphoreLog::Of(signal->semaphore)->HostWillSignal(signal->value);
@@ -46,43 +46,43 @@ absl::Status State::Intercept(const call::Call& call, Next next) {
   if (const auto* expose = std::get_if<call::Expose>(&call); expose != nullptr && status.ok()) {
     RegionOf(*Access::state(expose->buffer)).exposed = true;
   } else if (const auto* wait = std::get_if<call::WaitForWrites>(&call)) {
-    SeeWrites(wait->buffer, status);
+    MarkWritesSeen(wait->buffer, status);
   } else if (const auto* points = std::get_if<call::Wait>(&call)) {
-    SeeWait(*points, status);
+    MarkWaitSeen(*points, status);
   } else if (const auto* query = std::get_if<call::Query>(&call)) {
-    SeeWait({{query->semaphore.At(query->result)}, /*any=*/false}, status);
+    MarkWaitSeen({{query->semaphore.At(query->result)}, /*any=*/false}, status);
   }
   return status;
 }
 
-// The host may rely only on the points that the result vouches for.
-void State::SeeWait(const call::Wait& wait, const absl::Status& outcome) {
+// Marks as seen only the points that the wait's result proves were reached.
+void State::MarkWaitSeen(const call::Wait& wait, const absl::Status& outcome) {
   driver::MutexLock lock(check_mutex);
   for (const Point& point :
        outcome.ok() && wait.any ? wait.points.subspan(wait.result, 1) : wait.points) {
     const std::shared_ptr<SemaphoreLog>& log = SemaphoreLog::Of(point.semaphore);
     if (outcome.ok()) {
-      log->HostSees(point.value);
+      log->MarkValueSeen(point.value);
     } else if (log->HasFailedWith(outcome)) {
       // A failure is reported once the work before it has stopped, and leaves no record of which.
-      lanes.See(lanes.Everything());
+      clocks.MarkSeen(clocks.AllWork());
     }
   }
 }
 
-void State::SeeWrites(const Buffer& buffer, const absl::Status& outcome) {
+void State::MarkWritesSeen(const Buffer& buffer, const absl::Status& outcome) {
   if (absl::IsDeadlineExceeded(outcome) || absl::IsFailedPrecondition(outcome)) return;
   Storage& storage = *Access::state(buffer);
   const Region& region = RegionOf(storage);
   driver::MutexLock lock(check_mutex);
   // A failure is reported once the work before it has stopped, and leaves no record of which.
-  if (!outcome.ok()) return lanes.See(lanes.Everything());
+  if (!outcome.ok()) return clocks.MarkSeen(clocks.AllWork());
   if (buffer.size_bytes() != 0) {
     const ByteRange range = {buffer.offset_bytes(), buffer.offset_bytes() + buffer.size_bytes()};
-    region.shadow->SeeWrites(region.InShadow(range), lanes);
+    region.shadow->MarkWritesSeen(region.InShadow(range), clocks);
   }
   if (storage.all_globals != nullptr) {
-    RegionOf(*storage.all_globals).shadow->SeeReads({0, 1}, lanes);
+    RegionOf(*storage.all_globals).shadow->MarkReadsSeen({0, 1}, clocks);
   }
 }
 
@@ -97,15 +97,15 @@ const char* State::NameOf(const Kernel& kernel) {
 AddressClaim::AddressClaim(ByteRange range, Origin origin) : range_(range) {
   State& state = State::Get();
   driver::MutexLock lock(check_mutex);
-  // The pool has the memory back a moment before the last claim to it ends.
-  if (origin == Origin::kAllocated) state.addresses.Forget(range, state.lanes);
+  // The pool may reuse memory just before its last claim ends, so drop any stale history.
+  if (origin == Origin::kAllocated) state.addresses.Forget(range, state.clocks);
   state.addresses.Claim(range);
 }
 
 AddressClaim::~AddressClaim() {
   State& state = State::Get();
   driver::MutexLock lock(check_mutex);
-  state.addresses.Unclaim(range_, state.lanes);
+  state.addresses.Unclaim(range_, state.clocks);
 }
 
 }  // namespace halyard::internal::check

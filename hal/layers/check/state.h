@@ -1,5 +1,4 @@
-// What the checker keeps for the whole process, in which semaphores and copies tie devices
-// together.
+// The checker's process-wide state. Semaphores and copies link devices, so all share one state.
 
 #ifndef HAL_LAYERS_CHECK_STATE_H_
 #define HAL_LAYERS_CHECK_STATE_H_
@@ -12,11 +11,11 @@
 #include "hal/core/base/fork.h"
 #include "hal/core/memory/storage.h"
 #include "hal/layers/builtin.h"
-#include "hal/layers/check/clock.h"
 #include "hal/layers/check/region.h"
+#include "hal/layers/check/vector_clock.h"
 #include "halyard/driver/thread.h"
 
-// Marks a function that runs with `check_mutex` held, and the data that it guards.
+// These mark a function that runs with `check_mutex` held, and the data that the mutex guards.
 #define HALYARD_CHECKING ABSL_EXCLUSIVE_LOCKS_REQUIRED(::halyard::internal::check::check_mutex)
 #define HALYARD_CHECKED ABSL_GUARDED_BY(::halyard::internal::check::check_mutex)
 
@@ -27,14 +26,14 @@ constinit inline driver::Mutex check_mutex;
 
 class SemaphoreLog;
 
-// It is a layer so that all devices find the same attachments, and so it gets the calls of buffers
-// and semaphores.
+// `State` is a layer so that all devices find the same attachments, and so that it receives the
+// calls on buffers and semaphores.
 class State final : public Layer {
  public:
-  // Makes the process's state, unless it has one. The child of a fork does not take its parent's.
-  // It is never destroyed, since semaphores may outlive everything else.
+  // Creates the process's state if there is none yet; a forked child gets a new one. The state is
+  // never destroyed, since semaphores may outlive everything else.
   static State& Start();
-  // Only after `Start`.
+  // Requires an earlier call of `Start`.
   static State& Get() { return *current_; }
 
   State() : Layer(kCheckRank) {}
@@ -44,16 +43,16 @@ class State final : public Layer {
 
   using Layer::Attach;
   Region& RegionOf(Storage& storage) { return Attach<Region>(storage.attachments, storage.label); }
-  // For `Action::name`.
+  // Returns the interned `Action::name` for a dispatch of `kernel`.
   const char* NameOf(const Kernel& kernel);
 
-  Lanes lanes HALYARD_CHECKED;
+  QueueClocks clocks HALYARD_CHECKED;
   absl::flat_hash_set<SemaphoreLog*> semaphores HALYARD_CHECKED;
   Shadow addresses;  // Like every shadow, it is used under `check_mutex`.
 
  private:
-  void SeeWait(const call::Wait& wait, const absl::Status& outcome);
-  void SeeWrites(const Buffer& buffer, const absl::Status& outcome);
+  void MarkWaitSeen(const call::Wait& wait, const absl::Status& outcome);
+  void MarkWritesSeen(const Buffer& buffer, const absl::Status& outcome);
 
   static constinit inline State* current_ = nullptr;
 

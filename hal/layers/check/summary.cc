@@ -22,9 +22,9 @@ uint64_t EndOf(uint64_t offset_bytes, uint64_t size_bytes) {
   return size_bytes == kToEnd ? kToEnd : offset_bytes + size_bytes;
 }
 
-Usage UsageOf(const Touch& touch, size_t index) {
-  return {reinterpret_cast<uintptr_t>(touch.region->shadow), touch.region->InShadow(touch.range),
-          touch.action.position, IsExclusive(touch.action.mode), static_cast<uint32_t>(index)};
+Usage UsageOf(const RegionAccess& access, size_t index) {
+  return {reinterpret_cast<uintptr_t>(access.region->shadow), access.region->InShadow(access.range),
+          access.action.position, IsExclusive(access.action.mode), static_cast<uint32_t>(index)};
 }
 
 }  // namespace
@@ -33,14 +33,14 @@ Summary::Summary(const CommandBufferState& commands) : commands_(commands) {
   if (!commands.label.empty()) labels_ = std::make_shared<Labels>(Labels{commands.label, {}});
 }
 
-// Refuses a conflict among the commands of a group. The core keeps the sides of a copy apart.
-absl::Status Summary::CheckTogether(std::span<const Touch> touches) const {
+// Refuses a conflict among the commands of a group. The core itself checks a copy's two sides.
+absl::Status Summary::CheckTogether(std::span<const RegionAccess> accesses) const {
   Usages usages;
-  for (size_t i = 0; i < touches.size(); ++i) usages.push_back(UsageOf(touches[i], i));
+  for (size_t i = 0; i < accesses.size(); ++i) usages.push_back(UsageOf(accesses[i], i));
   const std::optional<Overlap> overlap = FindOverlap(usages);
   if (!overlap) return absl::OkStatus();
-  const Touch& second = touches[overlap->second];
-  return OverlapError(touches[overlap->first].action, second.action,
+  const RegionAccess& second = accesses[overlap->second];
+  return OverlapError(accesses[overlap->first].action, second.action,
                       DescribeBytes(*second.region, overlap->range), labels_.get());
 }
 
@@ -122,13 +122,13 @@ absl::Status Summary::CheckUnbound(std::span<const Use> group) const {
   Usages usages;
   for (uint32_t i = 0; i < group.size(); ++i) {
     const auto& [place, action, sized_by] = group[i];
-    // How far the sides of such a copy reach is up to the binding.
+    // The size of such a copy depends on the binding, so it is checked at execution.
     if (sized_by || (place.size_bytes == kToEnd && action.mode == Mode::kRead)) continue;
     const ByteRange range = {place.offset_bytes, EndOf(place.offset_bytes, place.size_bytes)};
     if (place.storage != nullptr) {
       usages.push_back(UsageOf({&state_.RegionOf(*place.storage), range, action}, i));
     } else {
-      // No shadow has an odd address.
+      // A slot gets an odd `space`, which cannot equal the address of a shadow.
       usages.push_back(
           {2 * uintptr_t{place.slot} + 1, range, action.position, IsExclusive(action.mode), i});
     }
@@ -159,14 +159,14 @@ void Summary::PrepareForReplay() {
       continue;
     }
     Shadow* shadow = state_.RegionOf(*use.place.storage).shadow;
-    std::vector<Touch>& touches = fixed_touches_[shadow];
-    if (touches.empty()) shadows_.push_back(shadow);
-    Append(use, {}, touches);
+    std::vector<RegionAccess>& accesses = fixed_accesses_[shadow];
+    if (accesses.empty()) shadows_.push_back(shadow);
+    Append(use, {}, accesses);
   }
 }
 
 void Summary::Append(const Use& use, absl::Span<const Ref> table,
-                     std::vector<Touch>& touches) const {
+                     std::vector<RegionAccess>& accesses) const {
   Place place = use.place;
   Action action = use.action;
   if (place.size_bytes == kToEnd) {
@@ -181,54 +181,54 @@ void Summary::Append(const Use& use, absl::Span<const Ref> table,
     if (IsReadOnly(binding) && action.mode == Mode::kMayWrite) action.mode = Mode::kMayRead;
   }
   if (place.storage == nullptr || place.size_bytes == 0) return;
-  touches.push_back({&state_.RegionOf(*place.storage),
-                     {place.offset_bytes, place.offset_bytes + place.size_bytes},
-                     action});
+  accesses.push_back({&state_.RegionOf(*place.storage),
+                      {place.offset_bytes, place.offset_bytes + place.size_bytes},
+                      action});
 }
 
 bool Summary::BindingsMayCollide(absl::Span<const Ref> table) const {
   if (has_open_copy_) return true;
-  std::vector<Touch> touches;
-  touches.reserve(spans_.size());
-  for (const auto& [key, span] : spans_) Append(span, table, touches);
+  std::vector<RegionAccess> accesses;
+  accesses.reserve(spans_.size());
+  for (const auto& [key, span] : spans_) Append(span, table, accesses);
   Usages usages;
-  for (size_t i = 0; i < touches.size(); ++i) {
-    usages.push_back(UsageOf(touches[i], i));
-    usages.back().party = i;
+  for (size_t i = 0; i < accesses.size(); ++i) {
+    usages.push_back(UsageOf(accesses[i], i));
+    usages.back().owner = i;
   }
   return FindOverlap(usages).has_value();
 }
 
-absl::Status Summary::Resolve(absl::Span<const Ref> table, bool has_all_barriers, bool at_once,
+absl::Status Summary::Resolve(absl::Span<const Ref> table, bool has_all_barriers, bool immediate,
                               Footprint& footprint) const {
   footprint.labels = labels_;
-  std::vector<Touch>& touches = footprint.touches;
+  std::vector<RegionAccess>& accesses = footprint.accesses;
   if (!groups_.empty() && BindingsMayCollide(table)) {
     size_t next = 0;
     for (const auto& [end, is_inferred] : groups_) {
-      for (; next < end; ++next) Append(grouped_[next], table, touches);
-      if (!is_inferred || !has_all_barriers) HALYARD_RETURN_IF_ERROR(CheckTogether(touches));
-      touches.clear();
+      for (; next < end; ++next) Append(grouped_[next], table, accesses);
+      if (!is_inferred || !has_all_barriers) HALYARD_RETURN_IF_ERROR(CheckTogether(accesses));
+      accesses.clear();
     }
   }
   if (!shadows_.empty()) {
-    for (const Use& use : bound_uses_) Append(use, table, touches);
-    const auto is_fixed_too = [this](const Touch& touch) {
-      return fixed_touches_.contains(touch.region->shadow);
+    for (const Use& use : bound_uses_) Append(use, table, accesses);
+    const auto is_fixed_too = [this](const RegionAccess& access) {
+      return fixed_accesses_.contains(access.region->shadow);
     };
-    if (std::ranges::none_of(touches, is_fixed_too)) {
+    if (std::ranges::none_of(accesses, is_fixed_too)) {
       for (const Shadow* shadow : shadows_) {
-        if (at_once && shadow->IsInRun(id_, footprint.stamp.lane)) continue;
-        const std::vector<Touch>& fixed = fixed_touches_.at(shadow);
-        touches.insert(touches.end(), fixed.begin(), fixed.end());
+        if (immediate && shadow->IsInRun(id_, footprint.epoch.queue_id)) continue;
+        const std::vector<RegionAccess>& fixed = fixed_accesses_.at(shadow);
+        accesses.insert(accesses.end(), fixed.begin(), fixed.end());
       }
       footprint.commands_id = id_;
       footprint.runs = shadows_;
       return absl::OkStatus();
     }
-    touches.clear();
+    accesses.clear();
   }
-  for (const Use& use : uses_) Append(use, table, touches);
+  for (const Use& use : uses_) Append(use, table, accesses);
   return absl::OkStatus();
 }
 

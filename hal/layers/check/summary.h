@@ -1,5 +1,5 @@
-// What a command buffer does to memory, gathered while it is recorded. Checking an execution takes
-// time in proportion to the distinct ranges, and not to the commands; a replay, to the buffers.
+// A command buffer's accesses, gathered while it is recorded. Checking an execution takes time in
+// proportion to the distinct ranges, not the commands, and a replay in proportion to the buffers.
 
 #ifndef HAL_LAYERS_CHECK_SUMMARY_H_
 #define HAL_LAYERS_CHECK_SUMMARY_H_
@@ -15,8 +15,8 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "hal/core/base/recent_set.h"
-#include "hal/layers/check/judge.h"
 #include "hal/layers/check/overlap.h"
+#include "hal/layers/check/race_detector.h"
 #include "hal/layers/check/state.h"
 
 namespace halyard::internal::check {
@@ -25,21 +25,21 @@ class Summary : public Attachment {
  public:
   explicit Summary(const CommandBufferState& commands);
 
-  // Follows the core's own recording of the command. The end of a group gives its conflict, if it
-  // has one whatever is bound.
+  // Adds a command that the core has just recorded. At the end of a concurrent group, returns an
+  // error for a conflict that exists whatever the bindings are.
   absl::Status Add(const call::Record& record);
-  // Follows the last command.
+  // Called after the last command, to check the last group.
   absl::Status Finish();
 
-  // For a table that the core has accepted: refuses a conflict within a group, or else
-  // fills in the first action of each kind on each range, in the order of the commands. If the
-  // footprint is to be judged at once, memory in which it continues a run is left out.
-  // With `has_all_barriers`, the inferred groups do not count.
-  absl::Status Resolve(absl::Span<const Ref> table, bool has_all_barriers, bool at_once,
+  // Checks the groups for conflicts under `table`, which the core has accepted. Then fills
+  // `footprint` with the first access of each mode to each range, in command order. If `immediate`,
+  // the footprint will be checked right away, and omits memory in which it continues a run. If
+  // `has_all_barriers`, inferred groups are not checked.
+  absl::Status Resolve(absl::Span<const Ref> table, bool has_all_barriers, bool immediate,
                        Footprint& footprint) const;
 
  private:
-  // A range of a storage, or if that is null of a slot, whose size may then be `kToEnd`.
+  // A range of `storage`, or of `slot` if that is null. A slot's size may be `kToEnd`.
   struct Place {
     friend bool operator==(const Place&, const Place&) = default;
 
@@ -63,7 +63,7 @@ class Summary : public Attachment {
     Mode mode = Mode::kRead;
   };
 
-  // Commands with no barrier between them, which end at this index of `grouped_`.
+  // Commands with no barrier between them. Their uses end at index `end` of `grouped_`.
   struct Group {
     size_t end;
     bool is_inferred;
@@ -73,15 +73,16 @@ class Summary : public Attachment {
 
   // Adds the accesses that the recording has gained.
   void AddAccesses(const char* name);
-  // Whether the same use was added lately. It may miss one, which then costs only time.
+  // Returns true if the same use was added recently. A miss only adds a harmless duplicate.
   bool IsRecent(const Place& place, Mode mode);
   absl::Status EndGroup();
-  // Sorts the uses so that many executions are cheaper.
+  // Removes duplicate uses and groups the rest by shadow, to make repeated executions cheaper.
   void PrepareForReplay();
-  absl::Status CheckTogether(std::span<const Touch> touches) const;
+  absl::Status CheckTogether(std::span<const RegionAccess> accesses) const;
   absl::Status CheckUnbound(std::span<const Use> group) const;
 
-  void Append(const Use& use, absl::Span<const Ref> table, std::vector<Touch>& touches) const;
+  void Append(const Use& use, absl::Span<const Ref> table,
+              std::vector<RegionAccess>& accesses) const;
   bool BindingsMayCollide(absl::Span<const Ref> table) const;
 
   State& state_ = State::Get();
@@ -94,17 +95,17 @@ class Summary : public Attachment {
   std::vector<Use> uses_;
   RecentSet<Recent> recent_;
 
-  // For replays, the same uses again: those that depend on the table, and the rest by shadow.
+  // For replays, `uses_` split into those that depend on the table, and the rest by shadow.
   uint64_t id_ = 0;
   std::vector<Use> bound_uses_;
   std::vector<Shadow*> shadows_;
-  absl::flat_hash_map<const Shadow*, std::vector<Touch>> fixed_touches_;
+  absl::flat_hash_map<const Shadow*, std::vector<RegionAccess>> fixed_accesses_;
 
-  // The groups that name a slot, and then the one that is being recorded.
+  // The uses of the groups that name a slot, followed by those of the group being recorded.
   std::vector<Use> grouped_;
   std::vector<Group> groups_;
-  // For each slot and storage in them, a use that spans all of theirs. Unless two of these overlap,
-  // the groups are as sound as they were found to be when they were recorded.
+  // For each slot and storage in those groups, one use that spans all its uses. Unless a table
+  // makes two spans overlap, the check of the groups at recording time still holds.
   absl::flat_hash_map<std::pair<Storage*, uint32_t>, Use> spans_;
   bool has_open_copy_ = false;
 };

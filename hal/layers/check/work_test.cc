@@ -123,7 +123,7 @@ void ExpectJoinsNearlyLinear(auto run) {
     Cache cache(1);
     const auto steps = [] {
       driver::MutexLock lock(check_mutex);
-      return State::Get().lanes.steps();
+      return State::Get().clocks.steps();
     };
     const uint64_t before = steps();
     run(count, [&cache](const Order& order) {

@@ -1,4 +1,4 @@
-#include "hal/layers/check/track.h"
+#include "hal/layers/check/queue_checker.h"
 
 #include <memory>
 #include <variant>
@@ -10,18 +10,19 @@
 
 namespace halyard::internal::check {
 
-Track::Track(LogicalQueue& queue, std::string name, const void* device) : queue_(queue) {
+QueueChecker::QueueChecker(LogicalQueue& queue, std::string name, const void* device)
+    : queue_(queue) {
   driver::MutexLock lock(check_mutex);
-  lane_ = state_.lanes.Open(std::move(name), device);
+  queue_id_ = state_.clocks.Open(std::move(name), device);
 }
 
-Track::~Track() {
+QueueChecker::~QueueChecker() {
   driver::MutexLock lock(check_mutex);
-  state_.lanes.Retire(lane_);
+  state_.clocks.Retire(queue_id_);
 }
 
-absl::Status Track::Admit(const Operation& operation) {
-  CallInProgress& caller = *CallInProgress::current_;  // Only its calls submit to a checked queue.
+absl::Status QueueChecker::Admit(const Operation& operation) {
+  CallInProgress& caller = *CallInProgress::current_;  // Set by `CheckLayer` for every submit.
   const Order& order = caller.call_.order;
   driver::MutexLock lock(check_mutex);
   for (const auto& [semaphore, value] : order.wait) {
@@ -41,7 +42,7 @@ absl::Status Track::Admit(const Operation& operation) {
   return status;
 }
 
-absl::Status Track::AdmitCurrent(const call::Submit& call, const Operation& operation) {
+absl::Status QueueChecker::AdmitCurrent(const call::Submit& call, const Operation& operation) {
   {
     driver::MutexLock lock(scheduling_mutex);
     if (!queue_.failure.ok()) return absl::OkStatus();
@@ -52,14 +53,14 @@ absl::Status Track::AdmitCurrent(const call::Submit& call, const Operation& oper
   current_.is_call = std::holds_alternative<call::HostCall>(call.operation);
   current_.freeing = work.freeing ? work.freeing->ordered() : nullptr;
   Footprint& footprint = current_.footprint;
-  footprint.stamp = {lane_, state_.lanes[lane_].start + operation.sequence};
+  footprint.epoch = {queue_id_, state_.clocks[queue_id_].start + operation.sequence};
   footprint.labels = nullptr;
-  footprint.touches.clear();
+  footprint.accesses.clear();
   footprint.runs = {};
-  const bool at_once = deferred_.empty() && !AwaitsCall() && FindOpenWait(current_) == nullptr;
-  HALYARD_RETURN_IF_ERROR(Describe(call.operation, work, at_once, footprint));
-  std::vector<Track*> ready;
-  if (at_once) {
+  const bool immediate = deferred_.empty() && !AwaitsCall() && FindOpenWait(current_) == nullptr;
+  HALYARD_RETURN_IF_ERROR(Describe(call.operation, work, immediate, footprint));
+  std::vector<QueueChecker*> ready;
+  if (immediate) {
     HALYARD_RETURN_IF_ERROR(Accept(current_, ready));
   } else {
     Defer(current_);
@@ -69,13 +70,14 @@ absl::Status Track::AdmitCurrent(const call::Submit& call, const Operation& oper
   return absl::OkStatus();
 }
 
-absl::Status Track::Describe(const call::Operation& call, const Work& work, bool at_once,
-                             Footprint& footprint) {
+absl::Status QueueChecker::Describe(const call::Operation& call, const Work& work, bool immediate,
+                                    Footprint& footprint) {
   if (const auto* execute = std::get_if<call::Execute>(&call)) {
     CommandBufferState& commands = *work.commands;
     const Summary& summary = state_.Attach<Summary>(commands.attachments, commands);
     const bool has_all_barriers = work.prepared != &commands.prepared;
-    absl::Status status = summary.Resolve(execute->bindings, has_all_barriers, at_once, footprint);
+    absl::Status status =
+        summary.Resolve(execute->bindings, has_all_barriers, immediate, footprint);
     return queue_.Refusal("Execute", WithLabel(status, "command buffer", commands.label));
   }
 
@@ -83,14 +85,14 @@ absl::Status Track::Describe(const call::Operation& call, const Work& work, bool
   if (const auto* dispatch = std::get_if<call::Dispatch>(&call)) {
     name = state_.NameOf(dispatch->kernel);
     if (const std::string& label = dispatch->launch.label; !label.empty()) {
-      footprint.labels = std::make_shared<const Labels>(Labels{"", {{Action::kAlone, label}}});
+      footprint.labels = std::make_shared<const Labels>(Labels{"", {{Action::kNoPosition, label}}});
     }
   }
   const auto add = [&](Storage& storage, uint64_t offset_bytes, uint64_t size_bytes, Mode mode) {
     if (size_bytes == 0) return;
-    footprint.touches.push_back({&state_.RegionOf(storage),
-                                 {offset_bytes, offset_bytes + size_bytes},
-                                 {name, Action::kAlone, mode}});
+    footprint.accesses.push_back({&state_.RegionOf(storage),
+                                  {offset_bytes, offset_bytes + size_bytes},
+                                  {name, Action::kNoPosition, mode}});
   };
   const bool uploads = std::holds_alternative<call::Upload>(call);
   const bool downloads = std::holds_alternative<call::Download>(call);
@@ -108,7 +110,7 @@ absl::Status Track::Describe(const call::Operation& call, const Work& work, bool
   return absl::OkStatus();
 }
 
-const Track::LoggedPoint* Track::FindOpenWait(Entry& entry) {
+const QueueChecker::LoggedPoint* QueueChecker::FindOpenWait(Entry& entry) {
   for (; entry.known_waits < entry.waits.size(); ++entry.known_waits) {
     const LoggedPoint& wait = entry.waits[entry.known_waits];
     if (!wait.log->IsSignalled(wait.value)) return &wait;
@@ -116,70 +118,71 @@ const Track::LoggedPoint* Track::FindOpenWait(Entry& entry) {
   return nullptr;
 }
 
-bool Track::HasEnded(uint64_t sequence) const {
+bool QueueChecker::HasEnded(uint64_t sequence) const {
   driver::MutexLock lock(scheduling_mutex);
   return queue_.progress.Reached(sequence);
 }
 
-void Track::SeeIfEnded(uint64_t sequence) {
+void QueueChecker::MarkSeenIfEnded(uint64_t sequence) {
   if (sequence == 0 || !HasEnded(sequence)) return;
   driver::MutexLock lock(check_mutex);
-  state_.lanes.SeeQueue(lane_, sequence);
+  state_.clocks.MarkQueueSeen(queue_id_, sequence);
 }
 
-absl::Status Track::CheckAccesses(const Entry& entry) {
-  Lanes& lanes = state_.lanes;
-  Clock start = lanes[lane_].clock;
-  Stamp witness = start.stamp();
-  const auto join = [&](const Clock& signal) {
-    if (start.Includes(signal, lanes)) return;
-    const bool signal_has_all = signal.stamp().time != 0 && lanes.Precedes(witness, signal);
-    witness = signal_has_all ? signal.stamp() : entry.footprint.stamp;
-    start.Join(signal, lanes);
+absl::Status QueueChecker::CheckAccesses(const Entry& entry) {
+  QueueClocks& clocks = state_.clocks;
+  VectorClock start = clocks[queue_id_].clock;
+  Epoch successor = start.epoch();
+  const auto join = [&](const VectorClock& signal) {
+    if (start.Includes(signal, clocks)) return;
+    const bool signal_has_all = signal.epoch().time != 0 && clocks.HappensBefore(successor, signal);
+    successor = signal_has_all ? signal.epoch() : entry.footprint.epoch;
+    start.Join(signal, clocks);
   };
   for (const LoggedPoint& wait : entry.waits) wait.log->VisitClock(wait.value, join);
-  return Judge(entry.footprint, std::move(start), witness, lanes);
+  return CheckAndRecord(entry.footprint, std::move(start), successor, clocks);
 }
 
-absl::Status Track::Accept(const Entry& entry, std::vector<Track*>& ready) {
+absl::Status QueueChecker::Accept(const Entry& entry, std::vector<QueueChecker*>& ready) {
   if (!CheckAccesses(entry).ok()) {
-    // Only now is it worth a look at every semaphore.
-    for (SemaphoreLog* log : state_.semaphores) log->SeeUncheckedWaits();
+    // Scanning every semaphore is slow, so it is done only to rule out a false report.
+    for (SemaphoreLog* log : state_.semaphores) log->MarkUncheckedWaitsSeen();
     HALYARD_RETURN_IF_ERROR(CheckAccesses(entry));
   }
-  if (entry.freeing != nullptr && !entry.footprint.touches.empty()) {
+  if (entry.freeing != nullptr && !entry.footprint.accesses.empty()) {
     // The core itself refuses a buffer whose `Free` has been issued, but cannot say which that was.
     entry.freeing->ExplainFree("; it had its " +
-                               entry.footprint.touches.front().region->stage_owner);
+                               entry.footprint.accesses.front().region->stage_owner);
   }
   if (entry.is_call) {
     last_call_ = entry.sequence;
-    return absl::OkStatus();  // Its signals count as the host's.
+    return absl::OkStatus();  // A `Call`'s signals count as the host's.
   }
   for (const LoggedPoint& signal : entry.signals) {
-    signal.log->Add(signal.value, state_.lanes[lane_].clock, ready);
+    signal.log->Add(signal.value, state_.clocks[queue_id_].clock, ready);
   }
   return absl::OkStatus();
 }
 
-void Track::Defer(const Entry& entry) {
+void QueueChecker::Defer(const Entry& entry) {
   const Footprint& footprint = deferred_.emplace_back(entry).footprint;
-  if (footprint.touches.empty() || footprint.touches.front().action.mode != Mode::kAllocate) return;
-  const Touch& touch = footprint.touches.front();
-  touch.region->stage = Region::Stage::kUnallocated;
-  touch.region->stage_owner = DescribeEvent(EventOf(footprint, touch.action), state_.lanes);
+  if (footprint.accesses.empty() || footprint.accesses.front().action.mode != Mode::kAllocate)
+    return;
+  const RegionAccess& access = footprint.accesses.front();
+  access.region->stage = Region::Stage::kUnallocated;
+  access.region->stage_owner = DescribeEvent(EventOf(footprint, access.action), state_.clocks);
 }
 
-void Track::Resume(std::vector<Track*>& ready) {
-  // In order of arrival, and without recursion, since one signal may release a very long chain.
-  for (size_t i = 0; i < ready.size(); ++i) ready[i]->JudgeDeferred(ready);
+void QueueChecker::Resume(std::vector<QueueChecker*>& ready) {
+  // Use a FIFO instead of recursion, since one signal may release a very long chain.
+  for (size_t i = 0; i < ready.size(); ++i) ready[i]->CheckDeferred(ready);
 }
 
-void Track::JudgeDeferred(std::vector<Track*>& ready) {
+void QueueChecker::CheckDeferred(std::vector<QueueChecker*>& ready) {
   while (!deferred_.empty() && !will_fail_ && !AwaitsCall()) {
     Entry& entry = deferred_.front();
     if (const LoggedPoint* wait = FindOpenWait(entry)) {
-      blockage_ = {&wait->log->waiting, wait->log->waiting.emplace(wait->value, this)};
+      wait_list_entry_ = {&wait->log->waiting, wait->log->waiting.emplace(wait->value, this)};
       return;
     }
     fault_ = Accept(entry, ready);
@@ -189,18 +192,18 @@ void Track::JudgeDeferred(std::vector<Track*>& ready) {
   }
 }
 
-void Track::Unblock() {
-  if (blockage_) blockage_->list->erase(blockage_->position);
-  blockage_.reset();
+void QueueChecker::Unblock() {
+  if (wait_list_entry_) wait_list_entry_->list->erase(wait_list_entry_->position);
+  wait_list_entry_.reset();
 }
 
-absl::Status Track::Start(const Operation& operation) {
+absl::Status QueueChecker::Start(const Operation& operation) {
   driver::MutexLock lock(check_mutex);
   if (!deferred_.empty() && deferred_.front().sequence == operation.sequence) {
-    // It is to fail, or else a `Call` or a queue that is not checked has released it.
+    // The operation is about to fail, or else a `Call` or an unchecked queue has released it.
     Unblock();
     will_fail_ |= !operation.status.ok();
-    std::vector<Track*> ready;
+    std::vector<QueueChecker*> ready;
     if (will_fail_) {
       deferred_.pop_front();
     } else {
@@ -210,11 +213,11 @@ absl::Status Track::Start(const Operation& operation) {
   }
   if (operation.status.ok()) {
     if (operation.sequence == faulty_sequence_) return fault_;
-    // The function may tell any thread that its turn has come, by means that nothing here sees.
-    if (operation.sequence == last_call_) state_.lanes.See(state_.lanes[lane_].clock);
+    // A `Call`'s function may tell any thread that it has started, in ways the checker cannot see.
+    if (operation.sequence == last_call_) state_.clocks.MarkSeen(state_.clocks[queue_id_].clock);
     return absl::OkStatus();
   }
-  // What becomes of a buffer whose `Allocate` or `Free` has failed is for the core to say.
+  // After a failed `Allocate` or `Free`, the core decides whether the buffer may be used.
   for (Storage* storage : {operation.work.allocating.get(), operation.work.freeing.get()}) {
     if (storage != nullptr) state_.RegionOf(*storage).stage = Region::Stage::kLive;
   }

@@ -1,4 +1,4 @@
-#include "hal/layers/check/signals.h"
+#include "hal/layers/check/signal_clocks.h"
 
 #include <algorithm>
 #include <iterator>
@@ -6,19 +6,19 @@
 namespace halyard::internal::check {
 namespace {
 
-// A wait for a value further back than this counts as one for the oldest that is kept.
+// A wait for a value older than this many signals counts as a wait for the oldest that is kept.
 constexpr size_t kMostEntries = 4096;
 
 }  // namespace
 
-const Clock* Signals::ClockOf(uint64_t value) const {
-  if (value <= settled_ || value > highest_) return nullptr;
+const VectorClock* SignalClocks::ClockOf(uint64_t value) const {
+  if (value <= seen_value_ || value > highest_) return nullptr;
   if (value == highest_) return &entries_.back().clock;
   return &std::ranges::lower_bound(entries_, value, {}, &Entry::value)->clock;
 }
 
-void Signals::Add(uint64_t value, const Clock& clock, const Lanes& lanes) {
-  if (value <= settled_) return;
+void SignalClocks::Add(uint64_t value, const VectorClock& clock, const QueueClocks& clocks) {
+  if (value <= seen_value_) return;
   auto lower = entries_.end();
   if (value > highest_) {
     highest_ = value;
@@ -27,16 +27,16 @@ void Signals::Add(uint64_t value, const Clock& clock, const Lanes& lanes) {
   } else {
     lower = std::ranges::lower_bound(entries_, value, {}, &Entry::value);
     if (lower->value != value) lower = entries_.insert(lower, Entry{value, lower->clock});
-    lower->clock.Meet(clock, lanes);
+    lower->clock.Meet(clock, clocks);
   }
   while (lower != entries_.begin()) {
     --lower;
-    if (!lower->clock.Meet(clock, lanes)) break;
+    if (!lower->clock.Meet(clock, clocks)) break;
   }
 
   if (entries_.size() > kMostEntries) entries_.pop_front();
-  while (!entries_.empty() && Clock().Includes(entries_.front().clock, lanes)) {
-    settled_ = entries_.front().value;
+  while (!entries_.empty() && VectorClock().Includes(entries_.front().clock, clocks)) {
+    seen_value_ = entries_.front().value;
     entries_.pop_front();
   }
 }
