@@ -16,8 +16,8 @@
 
 namespace halyard::capture {
 
-// Appends to a string. A struct is an array of its fields, and a variant is such an array with the
-// index of its alternative in front.
+// Appends values to a string. A struct becomes an array of its fields, and a variant becomes such
+// an array with the index of its alternative in front.
 class Encoder {
  public:
   explicit Encoder(std::string& bytes) : sink_{bytes} {}

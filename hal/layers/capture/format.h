@@ -21,7 +21,7 @@
 
 #include "absl/container/inlined_vector.h"
 
-// Lists what is stored of a struct, in order.
+// Lists the stored fields of a struct, in order.
 #define HALYARD_FIELDS(...)                       \
   auto fields() { return std::tie(__VA_ARGS__); } \
   auto fields() const { return std::tie(__VA_ARGS__); }
@@ -30,7 +30,7 @@ namespace halyard::capture::format {
 
 inline constexpr uint32_t kVersion = 2;
 
-// A record, once it is decompressed. The longest binding table fits.
+// The largest size of a decompressed record. The longest binding table fits in it.
 inline constexpr uint32_t kMaxRecordBytes = 32 << 20;
 // Longer data is spread over several entries.
 inline constexpr uint64_t kPieceBytes = 1 << 20;
@@ -51,7 +51,7 @@ struct FileHeader {
   bool operator==(const FileHeader&) const = default;
 };
 
-// Its checksum tells a damaged size from a file that is cut off, and shows a missing record.
+// The checksum distinguishes a damaged size from a truncated file, and reveals a missing record.
 struct RecordHeader {
   static RecordHeader For(uint64_t index, uint32_t frame_bytes) {
     const uint64_t checked[] = {index, frame_bytes};
@@ -67,7 +67,7 @@ struct RecordHeader {
   bool operator==(const RecordHeader&) const = default;
 };
 
-// Names an object or a call. None is used twice, and 0 names nothing.
+// Identifies an object or a call. No id is used twice, and 0 means none.
 using Id = uint64_t;
 using Data = std::span<const std::byte>;
 using Triple = std::array<int64_t, 3>;
@@ -117,7 +117,7 @@ using Argument = std::variant<Value, Reference>;
 struct Dispatch {
   Id kernel = 0;
   Triple workgroups = {};
-  Ref indirect;  // Unless it is null, it stands for `workgroups`.
+  Ref indirect;  // If not null, this replaces `workgroups`.
   Triple workgroup_size = {};
   int64_t shared_memory_bytes = 0;
   absl::InlinedVector<Argument, 6> arguments;  // One for each parameter.
@@ -189,7 +189,7 @@ struct Begin {
   std::vector<std::string> cards;  // Their URIs.
   HALYARD_FIELDS(cards)
 };
-// A capture that does not end with this is cut off.
+// A capture that does not end with this entry is truncated.
 struct End {
   HALYARD_FIELDS()
 };
@@ -197,8 +197,8 @@ struct Release {
   Id object = 0;
   HALYARD_FIELDS(object)
 };
-// The entries of this call, which came before, do not count: it was refused, or it failed.
-// Only version 1 has this entry, and gives calls ids.
+// Cancels the earlier entries of `call`, which was refused or failed. Only version 1 has this
+// entry, and only it gives calls ids.
 struct Withdraw {
   Id call = 0;
   HALYARD_FIELDS(call)
@@ -221,7 +221,7 @@ struct CreateBuffer {
   Allocation allocation;
   uint32_t card = 0;
   uint8_t skew_bytes = 0;  // How far an import starts past a multiple of 256.
-  // Since version 2: where an import was in the run, which shows the imports that share bytes.
+  // Since version 2: an import's address in the captured run, which shows which imports overlap.
   uint64_t host_address = 0;
   HALYARD_FIELDS(allocation, card, skew_bytes, host_address)
 };
@@ -284,19 +284,19 @@ struct Fail {
   std::string error;
   HALYARD_FIELDS(semaphore, error)
 };
-// The run had reached the point. All that it took to reach it comes earlier in the capture.
+// The captured run had reached `point`. All work needed to reach it comes earlier in the capture.
 struct Wait {
   Point point;
   HALYARD_FIELDS(point)
 };
-// Bytes that came from the host, there and then.
+// Bytes that the host had written at this point of the run.
 struct Store {
   Id buffer = 0;
   uint64_t offset_bytes = 0;
   Data bytes;
   HALYARD_FIELDS(buffer, offset_bytes, bytes)
 };
-// Bytes that the host got from the device, there and then.
+// Bytes that the host got from the device at this point of the run.
 struct Expect {
   Id buffer = 0;
   uint64_t offset_bytes = 0;
@@ -306,17 +306,17 @@ struct Expect {
 struct Trim {
   HALYARD_FIELDS()
 };
-// Since version 2: bytes that came from the host while an operation ran whose kernels may have
-// waited for them. The next `Wait` for `marks` is for the end of that operation.
-struct Meanwhile {
-  Id marks = 0;
+// Since version 2: bytes that the host wrote during an operation whose kernels may have been
+// polling them. The next `Wait` for the semaphore `progress` waits for the end of that operation.
+struct ConcurrentStore {
+  Id progress = 0;
   Store store;
-  HALYARD_FIELDS(marks, store)
+  HALYARD_FIELDS(progress, store)
 };
 using Entry =
     std::variant<Begin, End, Release, Withdraw, CreateQueue, CreateSemaphore, CreateBuffer, Code,
                  LoadExecutable, FindKernel, FindGlobal, BeginCommands, Record, EndCommands, Submit,
-                 Signal, Fail, Wait, Store, Expect, Trim, Meanwhile>;
+                 Signal, Fail, Wait, Store, Expect, Trim, ConcurrentStore>;
 
 }  // namespace halyard::capture::format
 

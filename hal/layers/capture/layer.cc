@@ -28,7 +28,8 @@ class CaptureLayer final : public Layer {
       : Layer(kCaptureRank), log_(*log), objects_(*this, log), pool_(std::move(log)) {}
 
   absl::Status Intercept(const call::Call& call, Next next) override {
-    // Held work may yet use a mapping, and clears one that the host has not seen.
+    // `data()` is tracked even after `Detach`: held work may yet use the memory, and would clear it
+    // if it were not marked as exposed.
     const auto* expose = std::get_if<call::Expose>(&call);
     const bool maps = expose != nullptr && expose->what == call::Expose::What::kData;
     if (detached_ && !maps) return next();
@@ -42,19 +43,19 @@ class CaptureLayer final : public Layer {
   }
 
   absl::Status AfterFinishAll() override {
-    log_.FlushWhole();
+    log_.FlushComplete();
     return log_.Report();
   }
 
  private:
-  // What has gone wrong where no error could be given.
+  // Returns any error that occurred where no call could return it.
   absl::Status Report() {
     HALYARD_RETURN_IF_ERROR(log_.Report());
     driver::MutexLock lock(mutex_);
-    return std::exchange(untold_, absl::OkStatus());
+    return std::exchange(unreported_, absl::OkStatus());
   }
 
-  // A caller relies on a wait or a signal having been made, so these report afterwards.
+  // Callers rely on a wait or a signal being carried out, so those calls report errors afterwards.
   absl::Status ReportAfter(const absl::Status& status) { return status.ok() ? Report() : status; }
 
   template <typename Kind>
@@ -63,11 +64,11 @@ class CaptureLayer final : public Layer {
     return Capture(kind, next);
   }
 
-  // The replay waits for whatever has ended by then, so the call itself needs no entry.
+  // The replay waits for whatever has ended by this point, so a wait needs no entry of its own.
   absl::Status HandleWait(Next next) {
-    log_.Flush();  // What it waits for may be what ends the process.
+    log_.Flush();  // The awaited work may crash the process.
     const absl::Status status = next();
-    pool_.LogEnds();  // `WaitForWrites` does not wait for the ends of observers.
+    pool_.LogEnds();  // `WaitForWrites` may return before the observers' `End`.
     log_.Flush();
     return ReportAfter(status);
   }
@@ -76,7 +77,7 @@ class CaptureLayer final : public Layer {
   absl::Status Handle(const call::WaitForWrites& /*wait*/, Next next) { return HandleWait(next); }
   absl::Status Handle(const call::Query& /*query*/, Next next) { return HandleWait(next); }
 
-  // It is logged with the first operation that it releases.
+  // A host signal is logged later, with the first operation that it releases.
   absl::Status Handle(const call::Signal& /*signal*/, Next next) { return ReportAfter(next()); }
 
   absl::Status Handle(const call::Fail& fail, Next next) {
@@ -107,11 +108,11 @@ class CaptureLayer final : public Layer {
       return Unrecordable("another device's write to " + buffer);
     }
     driver::MutexLock lock(mutex_);
-    untold_ = Unrecordable("raw addresses, so address() or native() of " + buffer + " gave 0");
-    return untold_;
+    unreported_ = Unrecordable("raw addresses, so address() or native() of " + buffer + " gave 0");
+    return unreported_;
   }
 
-  // An allocation that has no memory now gives no pointer, even if it gets some in a moment.
+  // Marks `buffer` as exposed. Fails if it has no memory now, even if it is about to get some.
   absl::Status Map(const Buffer& buffer) {
     Mapping& mapping = *objects_.Of<LoggedBuffer>(buffer)->mapping;
     HALYARD_ASSIGN_OR_RETURN(const Buffer pinned, Pin(buffer));
@@ -127,12 +128,12 @@ class CaptureLayer final : public Layer {
 
   absl::Status Capture(const call::CreateQueue& create, Next next) const {
     HALYARD_RETURN_IF_ERROR(next());
-    Name name(objects_.log());
+    ScopedId id(objects_.log());
     log_.Add(format::CreateQueue{
-        name.id(), CardOf(create.result.affinity()), Shortened(create.options.label),
+        id.value(), CardOf(create.result.affinity()), Shortened(create.options.label),
         static_cast<uint8_t>(create.options.role), static_cast<uint8_t>(create.options.priority)});
-    objects_.Add<LoggedQueue>(Access::state(create.result)->attachments, std::move(name),
-                              Name::OfNewSemaphore(objects_.log()));
+    objects_.Add<LoggedQueue>(Access::state(create.result)->attachments, std::move(id),
+                              ScopedId::OfNewSemaphore(objects_.log()));
     return absl::OkStatus();
   }
 
@@ -157,25 +158,25 @@ class CaptureLayer final : public Layer {
   template <typename... MappingArguments>
   void AddBuffer(const Buffer& buffer, uint64_t host_address,
                  const MappingArguments&... arguments) const {
-    const auto name = std::make_shared<const Name>(objects_.log());
-    const format::Allocation allocation = {name->id(), buffer.size_bytes(),
+    const auto id = std::make_shared<const ScopedId>(objects_.log());
+    const format::Allocation allocation = {id->value(), buffer.size_bytes(),
                                            buffer.memory() == Memory::kHost,
                                            Shortened(buffer.label())};
     const auto skew_bytes = static_cast<uint8_t>(host_address % kAllocationAlignment);
     log_.Add(format::CreateBuffer{allocation, CardOf(buffer.affinity()), skew_bytes, host_address});
-    objects_.Add<LoggedBuffer>(Access::state(buffer)->attachments, name, buffer.memory(),
+    objects_.Add<LoggedBuffer>(Access::state(buffer)->attachments, id, buffer.memory(),
                                arguments...);
   }
 
   absl::Status Capture(const call::LoadExecutable& load, Next next) const {
     static_assert(kMaxExecutableBytes <= format::kMaxExecutableBytes);
     HALYARD_RETURN_IF_ERROR(next());
-    Name name(objects_.log());
+    ScopedId id(objects_.log());
     for (uint64_t start = 0; start < load.bytes.size(); start += format::kPieceBytes) {
-      log_.Add(format::Code{name.id(), Log::PieceAt(load.bytes, start)});
+      log_.Add(format::Code{id.value(), Log::PieceAt(load.bytes, start)});
     }
-    log_.Add(format::LoadExecutable{name.id()});
-    objects_.Add<LoggedExecutable>(Access::state(load.result)->attachments, std::move(name));
+    log_.Add(format::LoadExecutable{id.value()});
+    objects_.Add<LoggedExecutable>(Access::state(load.result)->attachments, std::move(id));
     return absl::OkStatus();
   }
 
@@ -183,17 +184,16 @@ class CaptureLayer final : public Layer {
     HALYARD_RETURN_IF_ERROR(next());
     if (objects_.Of<LoggedKernel>(find.result) != nullptr) return absl::OkStatus();
     auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
-    Name name(objects_.log());
-    format::FindKernel entry = {name.id(), executable.name.id(), std::string(find.name), {}};
+    ScopedId id(objects_.log());
+    format::FindKernel entry = {id.value(), executable.id.value(), std::string(find.name), {}};
     Uses none;
-    Referents referents;
-    Translator translator(objects_, kAnyAffinity, none, referents);
+    KeepAlive keep_alive;
+    Translator translator(objects_, kAnyAffinity, none, keep_alive);
     for (const Constant& constant : find.options.constants) {
       entry.constants.push_back({constant.id, translator.BytesOf(constant.value)});
     }
     log_.Add(entry);
-    objects_.Add<LoggedKernel>(Access::state(find.result)->attachments, std::move(name),
-                               executable);
+    objects_.Add<LoggedKernel>(Access::state(find.result)->attachments, std::move(id), executable);
     return absl::OkStatus();
   }
 
@@ -202,41 +202,41 @@ class CaptureLayer final : public Layer {
     const Buffer& global = find.result;
     if (objects_.Of<LoggedBuffer>(global) != nullptr) return absl::OkStatus();
     const auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
-    const auto name = std::make_shared<const Name>(objects_.log());
-    log_.Add(format::FindGlobal{name->id(), executable.name.id(), CardOf(global.affinity()),
+    const auto id = std::make_shared<const ScopedId>(objects_.log());
+    log_.Add(format::FindGlobal{id->value(), executable.id.value(), CardOf(global.affinity()),
                                 std::string(find.name)});
-    // Later contents are results, which the replay has to bring about by itself.
+    // After a dispatch the global's contents are results, which the replay must compute itself.
     if (!executable.dispatched) {
-      HALYARD_RETURN_IF_ERROR(LogContents<format::Store>(log_, name->id(), global));
+      HALYARD_RETURN_IF_ERROR(LogContents<format::Store>(log_, id->value(), global));
     }
-    objects_.Add<LoggedBuffer>(Access::state(global)->attachments, name, global.memory(),
+    objects_.Add<LoggedBuffer>(Access::state(global)->attachments, id, global.memory(),
                                global.size_bytes());
     return absl::OkStatus();
   }
 
   absl::Status Capture(const call::Record& record, Next next) const {
-    LoggedCommands& commands = Join(record.commands);
-    Referents referents;
-    Translator translator(objects_, record.commands.device->affinity(), commands.uses, referents);
+    LoggedCommands& commands = Register(record.commands);
+    KeepAlive keep_alive;
+    Translator translator(objects_, record.commands.device->affinity(), commands.uses, keep_alive);
     format::Command command = std::visit<format::Command>(translator, record.command);
     HALYARD_RETURN_IF_ERROR(translator.status());
     HALYARD_RETURN_IF_ERROR(next());
-    log_.Add(format::Record{commands.name.id(), std::move(command)});
+    log_.Add(format::Record{commands.id.value(), std::move(command)});
     return absl::OkStatus();
   }
 
   absl::Status Capture(const call::FinishRecording& finish, Next next) const {
     HALYARD_RETURN_IF_ERROR(next());
-    log_.Add(format::EndCommands{Join(finish.commands).name.id()});
+    log_.Add(format::EndCommands{Register(finish.commands).id.value()});
     return absl::OkStatus();
   }
 
-  LoggedCommands& Join(CommandBufferState& state) const {
+  LoggedCommands& Register(CommandBufferState& state) const {
     if (auto* known = objects_.Find<LoggedCommands>(state.attachments)) return *known;
-    Name name(objects_.log());
-    log_.Add(format::BeginCommands{name.id(), CardOf(state.device->affinity()), state.one_shot,
+    ScopedId id(objects_.log());
+    log_.Add(format::BeginCommands{id.value(), CardOf(state.device->affinity()), state.one_shot,
                                    Shortened(state.label), state.recording.inference() != nullptr});
-    return objects_.Add<LoggedCommands>(state.attachments, std::move(name));
+    return objects_.Add<LoggedCommands>(state.attachments, std::move(id));
   }
 
   Log& log_;
@@ -244,7 +244,7 @@ class CaptureLayer final : public Layer {
   OperationPool pool_;
   std::atomic<bool> detached_ = false;
   driver::Mutex mutex_;
-  absl::Status untold_ ABSL_GUARDED_BY(mutex_);
+  absl::Status unreported_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

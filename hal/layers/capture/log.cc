@@ -10,7 +10,7 @@
 namespace halyard::internal::capturing {
 namespace {
 
-// Large enough to compress well, and small enough that a cut loses little.
+// A record of this size compresses well, and a truncated file still loses little.
 constexpr size_t kUsualRecordBytes = 256 << 10;
 // Weights hardly compress at any level, and commands do well at the fastest.
 constexpr int kCompressionLevel = 1;
@@ -36,9 +36,9 @@ void Log::Add(const format::Entry& entry) {
   Append(entry);
 }
 
-void Log::NoteEnded(Id queue, format::Point mark) {
+void Log::NoteEnded(Id queue, format::Point progress) {
   driver::MutexLock lock(mutex_);
-  ended_[queue] = mark;
+  ended_[queue] = progress;
 }
 
 void Log::Flush() {
@@ -46,31 +46,31 @@ void Log::Flush() {
   WriteAll(has_ended_);
 }
 
-void Log::FlushWhole() {
+void Log::FlushComplete() {
   driver::MutexLock lock(mutex_);
-  WriteAll(/*as_whole=*/true);
+  WriteAll(/*as_complete=*/true);
 }
 
 void Log::End() {
   driver::MutexLock lock(mutex_);
   has_ended_ = true;
-  WriteAll(/*as_whole=*/true);
+  WriteAll(/*as_complete=*/true);
 }
 
 void Log::FlushIfEnded() {
   driver::MutexLock lock(mutex_);
-  if (has_ended_) WriteAll(/*as_whole=*/true);
+  if (has_ended_) WriteAll(/*as_complete=*/true);
 }
 
 void Log::Close() {
   driver::MutexLock lock(mutex_);
-  WriteAll(/*as_whole=*/true);
+  WriteAll(/*as_complete=*/true);
   file_.reset();
 }
 
 void Log::Fail(const absl::Status& error) {
   driver::MutexLock lock(mutex_);
-  WriteAll(/*as_whole=*/false);
+  WriteAll(/*as_complete=*/false);
   status_.Update(error);
 }
 
@@ -81,7 +81,7 @@ absl::Status Log::Report() {
 
 void Log::Append(const format::Entry& entry) {
   if (!file_ || !status_.ok()) return;
-  is_whole_ = std::holds_alternative<format::End>(entry);
+  is_complete_ = std::holds_alternative<format::End>(entry);
   const size_t earlier_bytes = pending_.size();
   capture::Encoder(pending_).Put(entry);
   if (pending_.size() > format::kMaxRecordBytes) WriteRecord(earlier_bytes);
@@ -90,13 +90,13 @@ void Log::Append(const format::Entry& entry) {
 
 void Log::AppendWaits() {
   if (ended_.empty()) return;
-  for (const auto& [queue, mark] : ended_) Append(format::Wait{mark});
+  for (const auto& [queue, progress] : ended_) Append(format::Wait{progress});
   ended_.clear();
 }
 
-void Log::WriteAll(bool as_whole) {
+void Log::WriteAll(bool as_complete) {
   AppendWaits();
-  if (as_whole && !is_whole_) Append(format::End());
+  if (as_complete && !is_complete_) Append(format::End());
   WriteRecord(pending_.size());
 }
 
@@ -128,10 +128,10 @@ absl::Status Log::Compress(size_t size_bytes) {
   return absl::OkStatus();
 }
 
-Name Name::OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label) {
-  Name name(std::move(log));
-  name.log().Add(format::CreateSemaphore{name.id(), Shortened(label)});
-  return name;
+ScopedId ScopedId::OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label) {
+  ScopedId id(std::move(log));
+  id.log().Add(format::CreateSemaphore{id.value(), Shortened(label)});
+  return id;
 }
 
 }  // namespace halyard::internal::capturing

@@ -27,7 +27,7 @@ namespace halyard::internal::capturing {
 namespace format = capture::format;
 using format::Id;
 
-// Thread-safe. Its lock is the innermost. After an error, or `Close`, it drops what it is given.
+// Thread-safe. Its lock is the innermost. After an error or `Close`, it drops all entries.
 class Log {
  public:
   static absl::StatusOr<std::shared_ptr<Log>> Create(const OutputPath& path,
@@ -38,12 +38,12 @@ class Log {
   Id NewId() { return ++last_id_; }
   void Add(const format::Entry& entry);
 
-  // An operation of `queue` has ended, whose entry signals `mark`. The replay waits for that ahead
-  // of the next entry, unless that is only a further operation of the same queue. So whatever had
-  // ended before something happened in the run has in the replay, however the engine knew of it.
-  void NoteEnded(Id queue, format::Point mark);
+  // Records the end of the operation of `queue` that signals `progress`. The replay waits for that
+  // point before the next entry, unless the entry is just another operation of the same queue. So
+  // work that had ended before an event in the run also has in the replay, however the engine knew.
+  void NoteEnded(Id queue, format::Point progress);
 
-  // `Entry` is `format::Store` or `format::Expect`.
+  // Logs `bytes` in pieces, as entries of type `format::Store` or `format::Expect`.
   template <typename Entry>
   void AddBytes(Id buffer, uint64_t offset_bytes, format::Data bytes) {
     for (uint64_t start = 0; start < bytes.size(); start += format::kPieceBytes) {
@@ -54,19 +54,19 @@ class Log {
     return bytes.subspan(start, std::min(format::kPieceBytes, bytes.size() - start));
   }
 
-  // Hands all entries to the system, so that they outlive the process.
+  // Writes all entries to the file, so that they survive a crash of the process.
   void Flush();
-  // As `Flush`, and marks the capture as whole so far.
-  void FlushWhole();
-  // The device takes no more work, so from now on each flush is a `FlushWhole`.
+  // Like `Flush`, but also marks the capture as complete so far.
+  void FlushComplete();
+  // Called when the device takes no more work. This and all later flushes act as `FlushComplete`.
   void End();
   // Flushes if `End` has been called.
   void FlushIfEnded();
   void Close();
 
-  // Stops the capture, unless an earlier error has.
+  // Stops the capture with `error`, unless an earlier error has stopped it.
   void Fail(const absl::Status& error);
-  // The first error of an open file, for a caller that passes it on to the user.
+  // Returns the first error, for the caller to pass on to the user, or OK once the file is closed.
   absl::Status Report();
 
  private:
@@ -76,8 +76,8 @@ class Log {
 
   void Append(const format::Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AppendWaits() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void WriteAll(bool as_whole) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Makes a record of the first bytes of `pending_`.
+  void WriteAll(bool as_complete) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Compresses the first `size_bytes` of `pending_`, and writes them as one record.
   void WriteRecord(size_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Compress(size_t size_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -88,30 +88,30 @@ class Log {
   std::string pending_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::byte> record_ ABSL_GUARDED_BY(mutex_);
   uint64_t record_count_ ABSL_GUARDED_BY(mutex_) = 0;
-  // By queue, the last mark that the replay has yet to wait for.
+  // For each queue, the last point of its progress semaphore that the replay has yet to wait for.
   absl::flat_hash_map<Id, format::Point> ended_ ABSL_GUARDED_BY(mutex_);
-  bool is_whole_ ABSL_GUARDED_BY(mutex_) = false;  // The last entry is `format::End`.
+  bool is_complete_ ABSL_GUARDED_BY(mutex_) = false;  // The last entry is `format::End`.
   bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
-// The id of an object, whose release is logged when this is destroyed.
-class Name {
+// Owns the id of an object, and logs the object's release when it is destroyed.
+class ScopedId {
  public:
-  explicit Name(std::shared_ptr<Log> log) : log_(std::move(log)), id_(log_->NewId()) {}
-  Name(Name&&) = default;
-  ~Name() {
-    if (log_) log_->Add(format::Release{id_});
+  explicit ScopedId(std::shared_ptr<Log> log) : log_(std::move(log)), value_(log_->NewId()) {}
+  ScopedId(ScopedId&&) = default;
+  ~ScopedId() {
+    if (log_) log_->Add(format::Release{value_});
   }
 
-  static Name OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label = {});
+  static ScopedId OfNewSemaphore(std::shared_ptr<Log> log, const std::string& label = {});
 
-  Id id() const { return id_; }
+  Id value() const { return value_; }
   Log& log() const { return *log_; }
 
  private:
   std::shared_ptr<Log> log_;
-  Id id_;
+  Id value_;
 };
 
 inline std::string Shortened(const std::string& text) {

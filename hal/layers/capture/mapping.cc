@@ -13,10 +13,10 @@
 namespace halyard::internal::capturing {
 namespace {
 
-// Whole numbers, so that none ends up with some bytes of the run and some of the replay.
-constexpr uint64_t kStoreGrain = 8;
-// With their surroundings, so that a stray write of the replay shows too.
-constexpr uint64_t kExpectGrain = 4096;
+// Stores cover whole words, so that no number mixes bytes of the run with bytes of the replay.
+constexpr uint64_t kStoreGranularity = 8;
+// Results are compared in whole pages, so that a stray write of the replay shows too.
+constexpr uint64_t kExpectGranularity = 4096;
 
 std::byte* StartOfStorage(const Buffer& buffer) { return Access::state(buffer)->location().data; }
 
@@ -27,11 +27,11 @@ Interval AddressesOf(const Buffer& range) {
   return {address, address + range.size_bytes()};
 }
 
-// Calls `visit(first, end)` for each run of `grain`s that differ. `now` and `known` are the bytes
-// of a buffer from the offset `begin` to `end`.
+// Calls `visit(first, end)` for each run of units of `granularity` bytes in which `now` and `known`
+// differ. Both hold the bytes of a buffer from the offset `begin` to `end`.
 template <typename Visit>
 void ForEachChange(const std::byte* now, const std::byte* known, uint64_t begin, uint64_t end,
-                   uint64_t grain, Visit visit) {
+                   uint64_t granularity, Visit visit) {
   const auto next = [end](uint64_t at, uint64_t step) {
     return std::min(end, (at / step + 1) * step);
   };
@@ -39,25 +39,25 @@ void ForEachChange(const std::byte* now, const std::byte* known, uint64_t begin,
     return std::memcmp(now + (at - begin), known + (at - begin), next(at, step) - at) != 0;
   };
   for (uint64_t at = begin; at < end;) {
-    if (!differs(at, kExpectGrain)) {
-      at = next(at, kExpectGrain);
+    if (!differs(at, kExpectGranularity)) {
+      at = next(at, kExpectGranularity);
       continue;
     }
-    while (at < end && !differs(at, grain)) at = next(at, grain);
+    while (at < end && !differs(at, granularity)) at = next(at, granularity);
     const uint64_t first = at;
-    while (at < end && differs(at, grain)) at = next(at, grain);
+    while (at < end && differs(at, granularity)) at = next(at, granularity);
     visit(first, at);
   }
 }
 
 }  // namespace
 
-Mapping::Mapping(const Name& name, uint64_t size_bytes)
-    : name_(name), size_bytes_(size_bytes), known_(std::make_shared<KnownMemory>()) {}
+Mapping::Mapping(const ScopedId& id, uint64_t size_bytes)
+    : id_(id), size_bytes_(size_bytes), known_(std::make_shared<KnownMemory>()) {}
 
-Mapping::Mapping(const Name& name, std::span<const std::byte> memory,
+Mapping::Mapping(const ScopedId& id, std::span<const std::byte> memory,
                  std::shared_ptr<KnownMemory> known)
-    : name_(name),
+    : id_(id),
       size_bytes_(memory.size()),
       imported_(AddressOf(memory.data()), AddressOf(memory.data()) + memory.size()),
       known_(std::move(known)),
@@ -81,7 +81,7 @@ bool Mapping::Expose(const Buffer& buffer) {
   if (cleared_) {
     const Buffer whole = Access::View(Access::state(buffer), 0, size_bytes_);
     AddContents(AddressesOf(whole));
-    LogChanges<format::Expect>(whole, kExpectGrain);
+    LogChanges<format::Expect>(whole, kExpectGranularity);
   }
   return true;
 }
@@ -89,12 +89,12 @@ bool Mapping::Expose(const Buffer& buffer) {
 void Mapping::BeginUse(const Buffer& range, bool writes) {
   driver::MutexLock lock(known_->mutex);
   if (exposed_) {
-    LogChanges<format::Store>(range, kStoreGrain);
+    LogChanges<format::Store>(range, kStoreGranularity);
     StoreUnknownParts(range);
   } else if (!std::exchange(cleared_, true)) {
-    // Both runs start alike, so that bytes which nothing writes do not show as a difference.
+    // Zero the memory in the run and the replay, so that unwritten bytes compare equal.
     std::memset(StartOfStorage(range), 0, size_bytes_);
-    name_.log().AddBytes<format::Store>(name_.id(), 0, {StartOfStorage(range), size_bytes_});
+    id_.log().AddBytes<format::Store>(id_.value(), 0, {StartOfStorage(range), size_bytes_});
   }
   if (writes) known_->writers.add({AddressesOf(range), 1});
 }
@@ -103,19 +103,19 @@ void Mapping::EndWrite(const Buffer& range, bool succeeded) {
   driver::MutexLock lock(known_->mutex);
   known_->writers.subtract({AddressesOf(range), 1});
   if (!exposed_) return;
-  if (succeeded) return LogChanges<format::Expect>(range, kExpectGrain);
-  known_->contents.erase(AddressesOf(range));  // The replay may have come further with it.
+  if (succeeded) return LogChanges<format::Expect>(range, kExpectGranularity);
+  known_->contents.erase(AddressesOf(range));  // The replay's contents are now unknown.
 }
 
-bool Mapping::EndRead(const Buffer& range, Id marks) {
+bool Mapping::EndRead(const Buffer& range, Id progress) {
   driver::MutexLock lock(known_->mutex);
   bool has_changed = false;
-  FindChanges(range, kStoreGrain, [&](uint64_t offset_bytes, std::span<std::byte> known) {
+  FindChanges(range, kStoreGranularity, [&](uint64_t offset_bytes, std::span<std::byte> known) {
     has_changed = true;
     const format::Data now(StartOfStorage(range) + offset_bytes, known.size());
     for (uint64_t start = 0; start < now.size(); start += format::kPieceBytes) {
-      name_.log().Add(
-          format::Meanwhile{marks, {name_.id(), offset_bytes + start, Log::PieceAt(now, start)}});
+      id_.log().Add(format::ConcurrentStore{
+          progress, {id_.value(), offset_bytes + start, Log::PieceAt(now, start)}});
     }
   });
   return has_changed;
@@ -129,8 +129,8 @@ std::byte* Mapping::AddContents(Interval interval) {
     known_->contents.insert({interval, {bytes, interval.lower()}});
     if (!known_->imports.empty()) known_->imports.Use(interval);
   } else {
-    name_.log().Fail(Error(absl::StatusCode::kResourceExhausted, "no host memory for a copy of ",
-                           size_bytes, " mapped bytes"));
+    id_.log().Fail(Error(absl::StatusCode::kResourceExhausted, "no host memory for a copy of ",
+                         size_bytes, " mapped bytes"));
   }
   return bytes.get();
 }
@@ -142,11 +142,11 @@ void Mapping::StoreUnknownParts(const Buffer& range) {
     const uint64_t offset_bytes = gap.lower() - AddressOf(StartOfStorage(range));
     const uint64_t size_bytes = boost::icl::length(gap);
     std::copy_n(StartOfStorage(range) + offset_bytes, size_bytes, copy);
-    name_.log().AddBytes<format::Store>(name_.id(), offset_bytes, {copy, size_bytes});
+    id_.log().AddBytes<format::Store>(id_.value(), offset_bytes, {copy, size_bytes});
   }
 }
 
-void Mapping::FindChanges(const Buffer& range, uint64_t grain, Visit visit) {
+void Mapping::FindChanges(const Buffer& range, uint64_t granularity, Visit visit) {
   const std::byte* data = StartOfStorage(range);
   for (const Interval& quiet : Gaps(known_->writers, AddressesOf(range))) {
     for (const auto& [covered, copy] : Overlapping(known_->contents, quiet)) {
@@ -157,19 +157,22 @@ void Mapping::FindChanges(const Buffer& range, uint64_t grain, Visit visit) {
       const auto found = [&](uint64_t first, uint64_t last) {
         visit(first, {known + (first - begin), last - first});
       };
-      grain == 0 ? found(begin, end) : ForEachChange(data + begin, known, begin, end, grain, found);
+      granularity == 0 ? found(begin, end)
+                       : ForEachChange(data + begin, known, begin, end, granularity, found);
     }
   }
 }
 
 template <typename Entry>
-void Mapping::LogChanges(const Buffer& range, uint64_t grain) {
-  // A small result counts even if it stayed as it was, as a count of errors does.
-  const bool always = std::is_same_v<Entry, format::Expect> && range.size_bytes() <= kExpectGrain;
-  FindChanges(range, always ? 0 : grain, [&](uint64_t offset_bytes, std::span<std::byte> known) {
-    std::copy_n(StartOfStorage(range) + offset_bytes, known.size(), known.begin());
-    name_.log().AddBytes<Entry>(name_.id(), offset_bytes, known);
-  });
+void Mapping::LogChanges(const Buffer& range, uint64_t granularity) {
+  // A small result is logged even if it is unchanged, as an error count of zero would be.
+  const bool always =
+      std::is_same_v<Entry, format::Expect> && range.size_bytes() <= kExpectGranularity;
+  FindChanges(range, always ? 0 : granularity,
+              [&](uint64_t offset_bytes, std::span<std::byte> known) {
+                std::copy_n(StartOfStorage(range) + offset_bytes, known.size(), known.begin());
+                id_.log().AddBytes<Entry>(id_.value(), offset_bytes, known);
+              });
 }
 
 void HostMemory::AddAllocation(const std::shared_ptr<Storage>& storage, uint64_t size_bytes) {

@@ -1,10 +1,10 @@
-// Tells the host's writes to a `Memory::kHost` buffer from the device's.
+// Distinguishes the host's writes to a `Memory::kHost` buffer from the device's.
 //
-// What has changed in a range by the time that an operation on it is issued was written by the
-// host, and the replay stores it. The host cannot write it later, since nothing tells it that
-// issued work has yet to start. What changes from then until the end of an operation that may write
-// the range is a result, which the replay has to bring about by itself. What changes meanwhile in
-// a range that kernels only read may be a flag that they wait for.
+// A change in a range before an operation on it is issued is a host write, which the replay stores.
+// The host cannot safely write later, since it cannot know that issued work has yet to start. A
+// change between the issue and the end of an operation that may write the range is a result, which
+// the replay must compute itself. A change during an operation that only reads the range may be a
+// flag that its kernels poll.
 
 #ifndef HAL_LAYERS_CAPTURE_MAPPING_H_
 #define HAL_LAYERS_CAPTURE_MAPPING_H_
@@ -26,7 +26,7 @@
 
 namespace halyard::internal::capturing {
 
-// What the log says of some host memory, by address. All imports share one, since they may overlap.
+// The logged contents of host memory, by address. All imports share one, since they may overlap.
 struct KnownMemory {
   // A copy of the bytes from `address` on.
   struct Copy {
@@ -37,54 +37,57 @@ struct KnownMemory {
   };
 
   driver::Mutex mutex;
-  // The contents as the replay has them, where the host has a pointer and work has named them.
+  // The contents that the replay will have, for bytes that are exposed and that work has used.
   IntervalMap<Copy> contents ABSL_GUARDED_BY(mutex);
-  IntervalMap<int> writers ABSL_GUARDED_BY(mutex);  // Counts the running operations.
-  Claims imports ABSL_GUARDED_BY(mutex);            // What has contents counts as used.
+  IntervalMap<int> writers ABSL_GUARDED_BY(mutex);  // Counts each range's running writers.
+  Claims imports ABSL_GUARDED_BY(mutex);            // Bytes in `contents` are marked as used.
   std::multiset<uint64_t> import_starts ABSL_GUARDED_BY(mutex);
 };
 
-// Thread-safe. Each `Buffer` is a view of the one storage that this belongs to, with its memory in
-// place (see `Pin`).
+// Tracks the contents of one storage. Every `Buffer` argument must be a view of that storage that
+// `Pin` has returned. Thread-safe.
 class Mapping {
  public:
-  // Of an allocation.
-  Mapping(const Name& name, uint64_t size_bytes);
-  // Of an import.
-  Mapping(const Name& name, std::span<const std::byte> memory, std::shared_ptr<KnownMemory> known);
+  // Tracks an allocation.
+  Mapping(const ScopedId& id, uint64_t size_bytes);
+  // Tracks an import.
+  Mapping(const ScopedId& id, std::span<const std::byte> memory,
+          std::shared_ptr<KnownMemory> known);
   ~Mapping();
 
-  // The host is given a pointer. False if it had one already.
+  // Records that the host is being given a pointer. Returns false if it already had one.
   bool Expose(const Buffer& buffer);
-  // An operation on `range` is about to be logged, and to run.
+  // Called just before an operation on `range` is logged and run. Logs the host's earlier writes.
   void BeginUse(const Buffer& range, bool writes);
-  // One that writes has ended. If it `succeeded`, the log knows that.
+  // Called when an operation that writes `range` has ended. If it `succeeded`, its end is logged.
   void EndWrite(const Buffer& range, bool succeeded);
-  // One whose kernels read has ended, and the log does not know that yet. Logs what the host has
-  // written meanwhile, and tells whether there was any.
-  bool EndRead(const Buffer& range, Id marks);
+  // Called when an operation whose kernels read `range` has ended, before that end is logged. Logs
+  // the host's writes during the operation, and returns true if there were any.
+  bool EndRead(const Buffer& range, Id progress);
 
   uint64_t size_bytes() const { return size_bytes_; }
 
  private:
-  // Notes that the replay has zeros there, and gives the copy. Null stops the capture.
+  // Adds zeroed contents for `interval` and returns them. Without memory, it stops the capture and
+  // returns null.
   std::byte* AddContents(Interval interval) ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
   void StoreUnknownParts(const Buffer& range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
-  // Visits each run of `grain`s that differs from the known contents, in the parts of `range` that
-  // no running operation may write. A `grain` of 0 takes all for different.
+  // Visits each run of bytes that differs from the known contents, in units of `granularity`, where
+  // no running operation may write `range`. A `granularity` of 0 treats all bytes as changed.
   using Visit = absl::FunctionRef<void(uint64_t offset_bytes, std::span<std::byte> known)>;
-  void FindChanges(const Buffer& range, uint64_t grain, Visit visit)
+  void FindChanges(const Buffer& range, uint64_t granularity, Visit visit)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
-  // Logs those runs as `Entry`s, and takes them into the known contents.
+  // Logs each changed run as an `Entry`, and updates the known contents.
   template <typename Entry>
-  void LogChanges(const Buffer& range, uint64_t grain) ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
+  void LogChanges(const Buffer& range, uint64_t granularity)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(known_->mutex);
 
-  const Name& name_;
+  const ScopedId& id_;
   const uint64_t size_bytes_;
   const Interval imported_;
   const std::shared_ptr<KnownMemory> known_;
   bool exposed_ ABSL_GUARDED_BY(known_->mutex) = false;
-  bool cleared_ ABSL_GUARDED_BY(known_->mutex) = false;  // It was used before it was exposed.
+  bool cleared_ ABSL_GUARDED_BY(known_->mutex) = false;  // True if used before it was exposed.
 };
 
 // The imports, and the allocations that the host has been given a pointer to. Thread-safe.
@@ -93,10 +96,10 @@ class HostMemory {
   const std::shared_ptr<KnownMemory>& imported() const { return imported_; }
 
   void AddAllocation(const std::shared_ptr<Storage>& storage, uint64_t size_bytes);
-  // The address of an allocation that still has some of these bytes, or 0.
+  // Returns the address of a live allocation that overlaps the given range, or 0.
   uint64_t FindAllocation(uint64_t address, uint64_t size_bytes);
 
-  // Whether the word is a pointer to any of it, as far as that can be told from a number.
+  // Guesses whether `word` is a pointer into an import or an exposed allocation.
   bool IsPointer(uint64_t word);
 
  private:
@@ -107,7 +110,7 @@ class HostMemory {
 
   const std::shared_ptr<KnownMemory> imported_ = std::make_shared<KnownMemory>();
   driver::Mutex mutex_;
-  std::map<uint64_t, Allocation> by_end_ ABSL_GUARDED_BY(mutex_);  // They lie apart.
+  std::map<uint64_t, Allocation> by_end_ ABSL_GUARDED_BY(mutex_);  // They never overlap.
   size_t size_to_prune_at_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

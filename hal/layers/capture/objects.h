@@ -1,4 +1,4 @@
-// What the capture keeps on each of the core's objects.
+// The capture layer's attachments on the core's objects.
 
 #ifndef HAL_LAYERS_CAPTURE_OBJECTS_H_
 #define HAL_LAYERS_CAPTURE_OBJECTS_H_
@@ -21,22 +21,22 @@
 
 namespace halyard::internal::capturing {
 
-struct Named : Attachment {
-  explicit Named(Name name) : name(std::move(name)) {}
+struct LoggedObject : Attachment {
+  explicit LoggedObject(ScopedId id) : id(std::move(id)) {}
 
-  const Name name;
+  const ScopedId id;
 };
 
 struct LoggedBuffer : Attachment {
-  // `arguments` are those of the `Mapping`, if it is of `Memory::kHost`.
+  // `arguments` construct the `Mapping`, which only `Memory::kHost` has.
   template <typename... Arguments>
-  LoggedBuffer(std::shared_ptr<const Name> name, Memory memory, const Arguments&... arguments)
-      : name(std::move(name)) {
-    if (memory == Memory::kHost) mapping.emplace(*this->name, arguments...);
+  LoggedBuffer(std::shared_ptr<const ScopedId> id, Memory memory, const Arguments&... arguments)
+      : id(std::move(id)) {
+    if (memory == Memory::kHost) mapping.emplace(*this->id, arguments...);
   }
 
-  // An operation's entry may name a buffer that its work does not keep alive, and so shares this.
-  const std::shared_ptr<const Name> name;
+  // The id is shared, since an entry may name a buffer that its operation does not keep alive.
+  const std::shared_ptr<const ScopedId> id;
   std::optional<Mapping> mapping;
 };
 
@@ -47,7 +47,7 @@ struct HostUse {
   bool writes;
 };
 
-// The host memory that some commands name, and the slots that might be bound to some.
+// The host memory that some commands use, and their uses of slots, which may be bound to some.
 struct Uses {
   using SlotUse = std::tuple<uint32_t, uint64_t, uint64_t, bool>;  // Slot, offset, size, writes.
 
@@ -62,47 +62,48 @@ struct Uses {
   std::set<std::tuple<Mapping*, uint64_t, uint64_t, bool>> seen;
 };
 
-struct LoggedCommands : Named {
-  using Named::Named;
+struct LoggedCommands : LoggedObject {
+  using LoggedObject::LoggedObject;
 
   Uses uses;
 };
 
-struct LoggedExecutable : Named {
-  using Named::Named;
+struct LoggedExecutable : LoggedObject {
+  using LoggedObject::LoggedObject;
 
-  std::atomic<bool> dispatched = false;  // Its globals may have changed.
+  std::atomic<bool> dispatched = false;  // If true, the globals may have changed.
 };
 
-struct LoggedKernel : Named {
-  LoggedKernel(Name name, LoggedExecutable& executable)
-      : Named(std::move(name)), executable(executable) {}
+struct LoggedKernel : LoggedObject {
+  LoggedKernel(ScopedId id, LoggedExecutable& executable)
+      : LoggedObject(std::move(id)), executable(executable) {}
 
   LoggedExecutable& executable;
 };
 
-struct LoggedQueue : Named {
-  LoggedQueue(Name name, Name marks) : Named(std::move(name)), marks(std::move(marks)) {}
+struct LoggedQueue : LoggedObject {
+  LoggedQueue(ScopedId id, ScopedId progress)
+      : LoggedObject(std::move(id)), progress(std::move(progress)) {}
 
-  // A semaphore by which the replay's queue counts its operations.
-  const Name marks;
-  uint64_t last_mark = 0;  // Only the thread that issues the queue's work uses it.
+  // The semaphore that the replay's queue signals with the number of each operation.
+  const ScopedId progress;
+  uint64_t last_progress_value = 0;  // Only the thread that issues the queue's work uses it.
 };
 
-// Held work may outlive the semaphore's handles, and so shares this.
+// Held work may outlive the semaphore's handles, so it shares ownership of this state.
 struct LoggedTimeline {
-  Name name;
-  uint64_t highest_signal = 0;  // Of those in the log. The lock of `OperationPool` guards it.
+  ScopedId id;
+  uint64_t highest_signal = 0;  // The highest logged. `OperationPool`'s lock guards it.
 };
 
 struct LoggedSemaphore : Attachment {
-  explicit LoggedSemaphore(Name name)
-      : timeline(std::make_shared<LoggedTimeline>(LoggedTimeline{std::move(name)})) {}
+  explicit LoggedSemaphore(ScopedId id)
+      : timeline(std::make_shared<LoggedTimeline>(LoggedTimeline{std::move(id)})) {}
 
   const std::shared_ptr<LoggedTimeline> timeline;
 };
 
-// One capture's way to its objects. Thread-safe.
+// Finds and adds the attachments of one capture. Thread-safe.
 class Objects {
  public:
   Objects(Layer& layer, std::shared_ptr<Log> log) : layer_(layer), log_(std::move(log)) {}
@@ -114,24 +115,24 @@ class Objects {
   T* Find(const Attachments& attachments) const {
     return attachments.Find<T>(layer_);
   }
-  // Null if the handle is empty or another device's.
+  // Returns the attachment of `handle`, or null if the handle is empty or another device's.
   template <typename T, typename Handle>
   T* Of(const Handle& handle) const {
     return Access::state(handle) ? Find<T>(Access::state(handle)->attachments) : nullptr;
   }
 
-  // The object's creation is in the log by now, so that no other thread can log a use before it.
+  // Log the object's creation before calling this, so that no other thread can log a use first.
   template <typename T, typename... Arguments>
   T& Add(Attachments& attachments, Arguments&&... arguments) const {
     return static_cast<T&>(attachments.Add(
         layer_.shared_from_this(), std::make_unique<T>(std::forward<Arguments>(arguments)...)));
   }
 
-  // Semaphores belong to no device, so each joins the capture when its work first names it.
-  std::shared_ptr<LoggedTimeline> Join(const Semaphore& semaphore) const {
+  // Semaphores belong to no device, so each joins the capture when captured work first names it.
+  std::shared_ptr<LoggedTimeline> Register(const Semaphore& semaphore) const {
     if (const auto* known = Of<LoggedSemaphore>(semaphore)) return known->timeline;
     return Add<LoggedSemaphore>(Access::state(semaphore)->attachments,
-                                Name::OfNewSemaphore(log_, semaphore.label()))
+                                ScopedId::OfNewSemaphore(log_, semaphore.label()))
         .timeline;
   }
 

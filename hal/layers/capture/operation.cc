@@ -22,7 +22,7 @@ Observer::Owner CapturedOperation::Share() {
   return Owner(this);
 }
 
-void CapturedOperation::OutliveCall() {
+void CapturedOperation::DetachFromCall() {
   driver::MutexLock lock(mutex_);
   if (is_logged_) return;
   plan_.flushes = true;
@@ -40,18 +40,21 @@ void CapturedOperation::OutliveCall() {
   }
 }
 
-// Commands may be recorded on the buffer at once. So the replay submits the `Allocate` now, to a
-// side queue, where it is held until the operation's turn.
+// The caller may record commands on the buffer at once. So the replay submits the `Allocate` now,
+// to a side queue, where it is held until the original queue reaches the operation.
 void CapturedOperation::DeclareAllocation(const format::Allocation& allocation) {
   const std::shared_ptr<Log>& log = pool_.log_;
-  auto gate = std::make_shared<const Name>(Name::OfNewSemaphore(log));
-  auto side = std::make_shared<const Name>(log);
-  allocation_gate_ = gate->id();
-  log->Add(format::CreateQueue{side->id(), plan_.card, "held Allocate"});
-  log->Add(format::Submit{
-      0, side->id(), allocation, {{gate->id(), kMayAllocate}}, {{gate->id(), kHasAllocated}}});
-  plan_.referents.Keep(std::move(gate));
-  plan_.referents.Keep(std::move(side));
+  auto gate = std::make_shared<const ScopedId>(ScopedId::OfNewSemaphore(log));
+  auto side = std::make_shared<const ScopedId>(log);
+  allocation_gate_ = gate->value();
+  log->Add(format::CreateQueue{side->value(), plan_.card, "held Allocate"});
+  log->Add(format::Submit{0,
+                          side->value(),
+                          allocation,
+                          {{gate->value(), kMayAllocate}},
+                          {{gate->value(), kHasAllocated}}});
+  plan_.keep_alive.Keep(std::move(gate));
+  plan_.keep_alive.Keep(std::move(side));
 }
 
 void CapturedOperation::Issue(const Work& /*work*/, driver::Submission& /*submission*/) {
@@ -68,7 +71,7 @@ absl::Status CapturedOperation::RunHostStep(Step step) {
   absl::Status status = step();
   Log& log = *pool_.log_;
   if (plan_.is_read) {
-    // One that has failed may have filled a part.
+    // Even a failed `Read` may have filled part of the buffer.
     status.Update(LogContents<format::Store>(log, plan_.transferred_id, plan_.transferred));
   } else if (status.ok()) {
     status = LogContents<format::Expect>(log, plan_.transferred_id, plan_.transferred);
@@ -114,25 +117,25 @@ void CapturedOperation::LogOperation() {
 void CapturedOperation::LogPart(format::Operation part, bool is_first, bool is_last,
                                 format::Point gate) {
   Log& log = *pool_.log_;
-  format::Submit entry = {0, plan_.queue->name.id(), std::move(part), {}, {}};
+  format::Submit entry = {0, plan_.queue->id.value(), std::move(part), {}, {}};
   if (gate.semaphore != 0) (is_last ? entry.wait : entry.signal).push_back(gate);
 
   driver::MutexLock lock(pool_.mutex_);
   for (const auto& [timeline, value] : is_first ? plan_.waits : std::span<LoggedPoint>()) {
-    entry.wait.push_back({timeline->name.id(), value});
+    entry.wait.push_back({timeline->id.value(), value});
     if (value <= timeline->highest_signal) continue;
-    // The host or another device has signalled it, and in the replay the host does.
+    // The host or another device signalled this value. In the replay, the host signals it.
     log.Add(format::Signal{0, entry.wait.back()});
     timeline->highest_signal = value;
   }
   if (is_last) {
     for (const auto& [timeline, value] : plan_.signals) {
       if (value <= timeline->highest_signal) continue;
-      entry.signal.push_back({timeline->name.id(), value});
+      entry.signal.push_back({timeline->id.value(), value});
       timeline->highest_signal = value;
     }
-    mark_ = ++plan_.queue->last_mark;
-    entry.signal.push_back({plan_.queue->marks.id(), mark_});
+    progress_value_ = ++plan_.queue->last_progress_value;
+    entry.signal.push_back({plan_.queue->progress.value(), progress_value_});
   }
   log.Add(std::move(entry));
 }
@@ -145,13 +148,13 @@ void CapturedOperation::Stop(const absl::Status& status) {
 void CapturedOperation::LogEnd() {
   const bool succeeded = status_.ok();
   if (succeeded) {
-    const format::Point end = {plan_.queue->marks.id(), mark_};
+    const format::Point end = {plan_.queue->progress.value(), progress_value_};
     bool may_have_polled = false;
     for (const auto& [range, mapping, writes] : watched_) {
       if (!writes) may_have_polled |= mapping->EndRead(range, end.semaphore);
     }
     if (may_have_polled) pool_.log_->Add(format::Wait{end});
-    pool_.log_->NoteEnded(plan_.queue->name.id(), end);
+    pool_.log_->NoteEnded(plan_.queue->id.value(), end);
     pool_.log_->AddBytes<format::Expect>(plan_.download_id, 0, plan_.downloaded);
   } else {
     pool_.NoteFailure(status_);
@@ -180,7 +183,7 @@ void CapturedOperation::Clear() {
   plan_.transferred = {};
   plan_.downloaded = {};
   plan_.is_read = plan_.flushes = false;
-  plan_.referents.Clear();
+  plan_.keep_alive.Clear();
   pool_.log_->FlushIfEnded();
   keeps_file_open_.reset();
 }
@@ -210,8 +213,8 @@ void OperationPool::LogEnds() {
 
 void OperationPool::NoteFailure(const absl::Status& error) {
   if (has_failed_.exchange(true)) return;
-  // What depended on the failure is not in the log, so it fails a semaphore that nothing uses.
-  log_->Add(format::Fail{Name::OfNewSemaphore(log_).id(), Shortened(error.ToString())});
+  // Work that depended on the failure is not logged, so the entry fails an unused semaphore.
+  log_->Add(format::Fail{ScopedId::OfNewSemaphore(log_).value(), Shortened(error.ToString())});
 }
 
 void OperationPool::Recycle(CapturedOperation* operation) {

@@ -1,8 +1,8 @@
-// Logs each operation when its turn comes: as it goes to the vendor, or its host step runs.
+// Logs each operation when it is issued to the vendor, or when its host step runs.
 //
-// So the log has only work that ran, in the order of its queue, and after all that it waited for.
-// The replay therefore never waits for a signal that is yet to come, and capture adds nothing to
-// the run's queues.
+// The log thus holds only work that ran, in the order of its queue, and after all that it waited
+// for. The replay never waits for a signal that is yet to come, and capture adds nothing to the
+// run's queues.
 
 #ifndef HAL_LAYERS_CAPTURE_OPERATION_H_
 #define HAL_LAYERS_CAPTURE_OPERATION_H_
@@ -30,8 +30,8 @@ namespace halyard::internal::capturing {
 
 class OperationPool;
 
-// One operation. The call that submits it shares it with the scheduler, and it is reused once both
-// have done with it, so that a warm submission allocates nothing.
+// The observer of one operation. The submitting call and the scheduler each hold a reference. It is
+// reused once both have released it, so that a warm submission allocates nothing.
 class CapturedOperation final : public Observer {
  public:
   struct LoggedPoint {
@@ -39,7 +39,7 @@ class CapturedOperation final : public Observer {
     uint64_t value;
   };
 
-  // What the call says. It is set before the scheduler is given the operation.
+  // The call's arguments as they will be logged, set before the scheduler gets the operation.
   struct Plan {
     LoggedQueue* queue = nullptr;
     uint32_t card = 0;
@@ -47,42 +47,43 @@ class CapturedOperation final : public Observer {
     std::vector<LoggedPoint> waits;
     std::vector<LoggedPoint> signals;
     Uses uses;
-    Referents referents;
-    // The buffer of a `Read` or a `Write`. The replay never touches the file, and is given, or
-    // checks, what the buffer holds afterwards.
+    KeepAlive keep_alive;
+    // The buffer of a `Read` or a `Write`. The replay never touches the file: it stores the
+    // buffer's contents after a `Read`, and compares them after a `Write`.
     Buffer transferred;
     Id transferred_id = 0;
     bool is_read = false;
     // The destination of a `DownloadAsync`, which is compared once the operation has ended.
     format::Data downloaded;
     Id download_id = 0;
-    // The caller may be waiting by the time that it runs, and it may be what ends the process.
+    // If true, logging the operation flushes the log. The caller may already be waiting by then,
+    // and the operation may crash the process.
     bool flushes = false;
   };
 
   explicit CapturedOperation(OperationPool& pool) : pool_(pool) {}
 
   Plan& plan() { return plan_; }
-  // Gives the scheduler its share.
+  // Returns a new reference, for the scheduler.
   Owner Share();
-  // The call has succeeded, and is about to return. Makes work that is still held independent of
-  // it.
-  void OutliveCall();
+  // Called just before the submitting call returns OK. If the work is still held, this copies or
+  // logs whatever would not outlive the call.
+  void DetachFromCall();
 
   void Issue(const Work& work, driver::Submission& submission) override;
   absl::Status RunHostStep(Step step) override;
   void Stop(const absl::Status& status) HALYARD_SCHEDULING override;
   void End() override;
 
-  CapturedOperation* next = nullptr;  // Among those that have stopped.
+  CapturedOperation* next = nullptr;  // The link in `OperationPool::stopped_`.
 
  private:
   friend class OperationPool;
 
   void BeginUses();
   void LogOperation();
-  // Logs one of the entries that the operation takes. The first waits, and the last signals.
-  // A `gate` is signalled by the first, or awaited by the last.
+  // Logs one of the operation's entries. The first has its waits, and the last has its signals. The
+  // first also signals `gate`, if one is given, and the last waits for it.
   void LogPart(format::Operation part, bool is_first, bool is_last, format::Point gate = {});
   // Lets the replay name the buffer of an `Allocate` that is held.
   void DeclareAllocation(const format::Allocation& allocation)
@@ -95,13 +96,13 @@ class CapturedOperation final : public Observer {
   std::atomic<int> shares_ = 0;
   std::shared_ptr<void> keeps_file_open_;
 
-  driver::Mutex mutex_;  // Keeps `OutliveCall` and `LogOperation` apart.
+  driver::Mutex mutex_;  // Keeps `DetachFromCall` and `LogOperation` apart.
   bool is_logged_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<std::byte[]> uploaded_ ABSL_GUARDED_BY(mutex_);
   Id allocation_gate_ ABSL_GUARDED_BY(mutex_) = 0;
 
-  std::vector<HostUse> watched_;  // Those to compare at its end, with their memory in place.
-  uint64_t mark_ = 0;             // Of its entry.
+  std::vector<HostUse> watched_;  // The pinned ranges to compare when the operation ends.
+  uint64_t progress_value_ = 0;   // The value that its entry signals on `LoggedQueue::progress`.
   absl::Status status_;
 };
 
@@ -110,14 +111,14 @@ class OperationPool {
  public:
   explicit OperationPool(std::shared_ptr<Log> log);
 
-  // The caller has one share of it.
+  // Returns an unused operation, to which the caller holds the only reference.
   std::unique_ptr<CapturedOperation, Observer::Deleter> Take();
 
   // Logs the end of all work that has stopped.
   void LogEnds();
-  // Has the replay tell of the run's first failure.
+  // Logs `error` for the replay to report, if it is the run's first failure.
   void NoteFailure(const absl::Status& error);
-  // The file is closed once the last operation has ended.
+  // Lets the file close once the last operation has ended.
   void Detach() { keeps_file_open_.reset(); }
 
  private:
@@ -129,7 +130,7 @@ class OperationPool {
   std::shared_ptr<void> keeps_file_open_;
   std::atomic<bool> has_failed_ = false;
   IntrusiveQueue<CapturedOperation> stopped_ HALYARD_SCHEDULED;
-  driver::Mutex mutex_;  // It is taken before the scheduling lock, and after that of an operation.
+  driver::Mutex mutex_;  // Taken after an operation's lock, and before the scheduling lock.
   std::vector<std::unique_ptr<CapturedOperation>> spare_ ABSL_GUARDED_BY(mutex_);
 };
 

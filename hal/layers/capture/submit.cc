@@ -10,8 +10,7 @@
 namespace halyard::internal::capturing {
 namespace {
 
-// One call that submits an operation. It plans the operation's entries, and passes the call on as
-// it is.
+// Visits one call that submits an operation: plans its entries, and passes the call on unchanged.
 class Submission {
  public:
   Submission(const Objects& objects, CapturedOperation& operation, const call::Submit& submit,
@@ -22,14 +21,15 @@ class Submission {
         submit_(submit),
         next_(next),
         queue_(submit.queue),
-        translator_(objects, queue_.scheduler->device()->affinity(), plan_.uses, plan_.referents) {}
+        translator_(objects, queue_.scheduler->device()->affinity(), plan_.uses, plan_.keep_alive) {
+  }
 
   template <typename Command>
   absl::Status operator()(const Command& command) {
     return Run(translator_(command));
   }
   absl::Status operator()(const call::Barrier&) { return Run(format::Barrier()); }
-  // What the function writes to host memory is found when an operation next names it.
+  // The function's writes to host memory are found when an operation next uses that memory.
   absl::Status operator()(const call::HostCall&) { return Run(format::Barrier()); }
   absl::Status operator()(const call::Free& free) {
     return Run(format::Free{translator_.RangeOf(free.buffer)});
@@ -49,38 +49,38 @@ class Submission {
   }
 
   absl::Status operator()(const call::AllocateInOrder& allocate) {
-    const auto name = std::make_shared<const Name>(objects_.log());
-    plan_.referents.Keep(name);
+    const auto id = std::make_shared<const ScopedId>(objects_.log());
+    plan_.keep_alive.Keep(id);
     const Memory memory = allocate.options.memory;
     HALYARD_RETURN_IF_ERROR(
-        Run(format::Allocation{name->id(), allocate.size_bytes, memory == Memory::kHost,
+        Run(format::Allocation{id->value(), allocate.size_bytes, memory == Memory::kHost,
                                Shortened(allocate.options.label)}));
-    objects_.Add<LoggedBuffer>(Access::state(allocate.result)->attachments, name, memory,
+    objects_.Add<LoggedBuffer>(Access::state(allocate.result)->attachments, id, memory,
                                allocate.size_bytes);
     return absl::OkStatus();
   }
 
-  // It is logged as a copy, whose result is compared once the call has it.
+  // A download is logged as a copy, followed by the bytes that the call returned, for comparison.
   absl::Status operator()(const call::Download& download) {
     const Ref from = Access::buffer(download.from).Slice(0, download.to.size());
     Log& log = *objects_.log();
-    const Name result(objects_.log());
+    const ScopedId result(objects_.log());
     plan_.flushes = true;
     log.Flush();
     HALYARD_RETURN_IF_ERROR(
-        Run(format::Download{result.id(), translator_.UseRange(from, /*writes=*/false)}));
-    log.AddBytes<format::Expect>(result.id(), 0, download.to);
+        Run(format::Download{result.value(), translator_.UseRange(from, /*writes=*/false)}));
+    log.AddBytes<format::Expect>(result.value(), 0, download.to);
     log.Flush();
     return absl::OkStatus();
   }
 
   absl::Status operator()(const call::DownloadAsync& download) {
     const Ref from = Access::buffer(download.from).Slice(0, download.to.size());
-    const auto result = std::make_shared<const Name>(objects_.log());
-    plan_.referents.Keep(result);
-    plan_.download_id = result->id();
+    const auto result = std::make_shared<const ScopedId>(objects_.log());
+    plan_.keep_alive.Keep(result);
+    plan_.download_id = result->value();
     plan_.downloaded = download.to;
-    return Run(format::Download{result->id(), translator_.UseRange(from, /*writes=*/false)});
+    return Run(format::Download{result->value(), translator_.UseRange(from, /*writes=*/false)});
   }
 
  private:
@@ -97,14 +97,14 @@ class Submission {
     plan_.card = queue_.scheduler->device()->index();
     plan_.operation = std::move(operation);
     for (const auto& [semaphore, value] : submit_.order.wait) {
-      plan_.waits.push_back({objects_.Join(semaphore), value});
+      plan_.waits.push_back({objects_.Register(semaphore), value});
     }
     for (const auto& [semaphore, value] : submit_.order.signal) {
-      plan_.signals.push_back({objects_.Join(semaphore), value});
+      plan_.signals.push_back({objects_.Register(semaphore), value});
     }
     submit_.observers.Add(operation_.Share());
     HALYARD_RETURN_IF_ERROR(next_());
-    operation_.OutliveCall();
+    operation_.DetachFromCall();
     return absl::OkStatus();
   }
 

@@ -26,15 +26,15 @@ absl::Status Unrecordable(std::string_view what) {
   return Error(absl::StatusCode::kUnimplemented, "a capture cannot record ", std::string(what));
 }
 
-format::Data Referents::Keep(format::Data bytes) {
+format::Data KeepAlive::Keep(format::Data bytes) {
   auto* copy = static_cast<std::byte*>(bytes_.allocate(bytes.size(), /*alignment=*/1));
   std::ranges::copy(bytes, copy);
   return {copy, bytes.size()};
 }
 
-void Referents::Clear() {
+void KeepAlive::Clear() {
   bytes_.release();
-  names_.clear();
+  ids_.clear();
 }
 
 format::Fill Translator::operator()(const call::Fill& fill) {
@@ -54,7 +54,7 @@ format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
   const auto* kernel = objects_.Of<LoggedKernel>(dispatch.kernel);
   if (kernel == nullptr) return result;
   kernel->executable.dispatched = true;
-  result.kernel = kernel->name.id();
+  result.kernel = kernel->id.value();
 
   const Launch& launch = dispatch.launch;
   if (!launch.uses.empty()) {
@@ -66,7 +66,7 @@ format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
   } else {
     result.workgroups = TripleOf(std::get<Extent>(workgroups));
   }
-  // Spelled out, since another variant of the kernel may declare none.
+  // The size is always logged, since the variant that replays the kernel may declare none.
   const KernelInfo& info = dispatch.kernel.info(card_);
   const auto& instances = Access::state(dispatch.kernel)->instances;
   const auto usual =
@@ -84,7 +84,7 @@ format::Execute Translator::operator()(const call::Execute& execute) {
   format::Execute result;
   const auto* commands = objects_.Of<LoggedCommands>(execute.commands);
   if (commands == nullptr) return result;
-  result.commands = commands->name.id();
+  result.commands = commands->id.value();
   const absl::Span<const Ref> bindings = execute.bindings.subspan(0, execute.commands.slot_count());
   for (const Ref& binding : bindings) result.bindings.push_back(RefOf(binding));
 
@@ -117,8 +117,8 @@ format::Range Translator::UseRange(const Ref& ref, bool writes) {
 
 format::Range Translator::RangeOf(const Buffer& buffer) {
   if (const auto* known = objects_.Of<LoggedBuffer>(buffer)) {
-    referents_.Keep(known->name);
-    return {known->name->id(), buffer.offset_bytes(), buffer.size_bytes()};
+    keep_alive_.Keep(known->id);
+    return {known->id->value(), buffer.offset_bytes(), buffer.size_bytes()};
   }
   if (Access::state(buffer)) {
     status_.Update(Unrecordable(Labelled("a buffer", buffer.label()) + " of another device"));
@@ -128,7 +128,7 @@ format::Range Translator::RangeOf(const Buffer& buffer) {
 
 format::Data Translator::BytesOf(Scalar scalar) {
   const uint64_t bits = scalar.bits();
-  return referents_.Keep(std::as_bytes(std::span(&bits, 1)).first(scalar.size_bytes()));
+  return keep_alive_.Keep(std::as_bytes(std::span(&bits, 1)).first(scalar.size_bytes()));
 }
 
 format::Ref Translator::RefOf(const Ref& ref) {
@@ -161,14 +161,14 @@ void Translator::AddArguments(const KernelInfo& kernel, absl::Span<const Argumen
       continue;
     }
     const auto* blob = std::get_if<Access::Blob>(&value);
-    const format::Data bytes = blob ? referents_.Keep(format::Data(blob->data(), blob->size()))
+    const format::Data bytes = blob ? keep_alive_.Keep(format::Data(blob->data(), blob->size()))
                                     : BytesOf(std::get<Scalar>(value));
     if (i + 1 < arguments.size() || i + 1 == parameters.size() ||
         bytes.size() < kernel.argument_bytes) {
       result.push_back(ValueFor(parameters[i], bytes));
       continue;
     }
-    // One block for all the rest, which another variant of the kernel may lay out differently.
+    // Split a block that holds all remaining parameters, since another variant's layout may differ.
     for (const ParameterInfo& part : std::span(parameters).subspan(i)) {
       result.push_back(ValueFor(part, bytes.subspan(part.offset_bytes, part.size_bytes)));
     }

@@ -14,33 +14,33 @@
 
 namespace halyard::internal::capturing {
 
-// The error for what a replay could not do again.
+// Returns the error for `what`, which a replay could not reproduce.
 absl::Status Unrecordable(std::string_view what);
 
-// What the results of a `Translator` refer to, so that they can be logged after the call.
-class Referents {
+// Keeps alive the bytes and ids that a `Translator`'s results refer to, until they are logged.
+class KeepAlive {
  public:
   format::Data Keep(format::Data bytes);
-  void Keep(std::shared_ptr<const Name> name) { names_.push_back(std::move(name)); }
-  // Lets go of everything but its capacity.
+  void Keep(std::shared_ptr<const ScopedId> id) { ids_.push_back(std::move(id)); }
+  // Releases the bytes and ids, but keeps the capacity.
   void Clear();
 
  private:
   std::byte first_bytes_[128];
   std::pmr::monotonic_buffer_resource bytes_{first_bytes_, sizeof(first_bytes_),
                                              std::pmr::new_delete_resource()};
-  std::vector<std::shared_ptr<const Name>> names_;
+  std::vector<std::shared_ptr<const ScopedId>> ids_;
 };
 
-// Misuse, such as an empty handle, gives something harmless, since the core is about to refuse the
-// call.
+// Invalid input, such as an empty handle, translates to something harmless, since the core is about
+// to refuse the call.
 class Translator {
  public:
-  // It adds what the commands name to `uses`.
-  Translator(const Objects& objects, QueueAffinity card, Uses& uses, Referents& referents)
-      : objects_(objects), card_(card), uses_(uses), referents_(referents) {}
+  // The translator adds the host memory and the slots that the commands use to `uses`.
+  Translator(const Objects& objects, QueueAffinity card, Uses& uses, KeepAlive& keep_alive)
+      : objects_(objects), card_(card), uses_(uses), keep_alive_(keep_alive) {}
 
-  // Whether all that it was given can be recorded.
+  // Returns an error if anything translated so far cannot be recorded.
   const absl::Status& status() const { return status_; }
 
   format::Fill operator()(const call::Fill& fill);
@@ -51,10 +51,10 @@ class Translator {
   format::EndConcurrent operator()(call::EndConcurrent) const { return {}; }
   format::Execute operator()(const call::Execute& execute);
 
-  // Both note a use, which only reads if `ref` says so.
+  // These translate `ref` and add it to `uses_`. `Use` ignores `writes` if `ref` is read-only.
   format::Ref Use(const Ref& ref, bool writes);
   format::Range UseRange(const Ref& ref, bool writes);
-  // This notes none.
+  // Translates `buffer` without adding a use.
   format::Range RangeOf(const Buffer& buffer);
   format::Data BytesOf(Scalar scalar);
 
@@ -68,7 +68,7 @@ class Translator {
   const Objects& objects_;
   const QueueAffinity card_;
   Uses& uses_;
-  Referents& referents_;
+  KeepAlive& keep_alive_;
   absl::Status status_;
 };
 

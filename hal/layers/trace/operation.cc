@@ -22,17 +22,17 @@ void DeviceLog::CountMemory(PhysicalDevice& device) {
 }
 
 TracedOperation::TracedOperation(const std::shared_ptr<PhysicalDevice>& device, QueueLog& log,
-                                 OperationNote note)
-    : device_(device), log_(log), note_(std::move(note)) {}
+                                 OperationInfo info)
+    : device_(device), log_(log), info_(std::move(info)) {}
 
 void TracedOperation::Issue(const Work& work, driver::Submission& submission) {
   takes_time_ = !submission.list->commands.empty() || work.native;
   if (!submission.list->commands.empty() && device_->info().capabilities.timestamps) {
-    if (note_.commands == nullptr || &note_.commands->original != submission.list) {
+    if (info_.commands == nullptr || &info_.commands->original != submission.list) {
       own_list_ = std::make_unique<TimedList>(*submission.list);
     }
-    const TimedList& timed = own_list_ ? *own_list_ : note_.commands->timed;
-    // Without room for its timestamps, the work is timed from the host.
+    const TimedList& timed = own_list_ ? *own_list_ : info_.commands->timed;
+    // If the timestamps cannot be allocated, the work is timed from the host.
     ticks_ = AllocateBuffer(device_, sizeof(uint64_t) * timed.timestamp_count, Memory::kHost)
                  .value_or(Buffer());
     if (ticks_.size_bytes() != 0) {
@@ -44,7 +44,7 @@ void TracedOperation::Issue(const Work& work, driver::Submission& submission) {
       ranges_.push_back({location.address, ticks_.size_bytes()});
       buffers_.push_back(location.buffer);
       submission.list = &timed.list;
-      submission.compiled = own_list_ ? nullptr : note_.commands->compiled.get();
+      submission.compiled = own_list_ ? nullptr : info_.commands->compiled.get();
       submission.bindings = {ranges_, buffers_};
     }
   }
@@ -67,7 +67,7 @@ absl::Status TracedOperation::RunHostStep(Step step) {
 }
 
 Observer::Owner TracedOperation::ObservePart() {
-  return Owner(note_.shows_commands ? new TracedOperation(device_, log_, {.shows_commands = true})
+  return Owner(info_.shows_commands ? new TracedOperation(device_, log_, {.shows_commands = true})
                                     : nullptr);
 }
 
@@ -89,18 +89,18 @@ std::vector<int64_t> TracedOperation::Times(int64_t earliest_ns, int64_t now_ns)
 TracedOperation::~TracedOperation() {
   if (issued_ns_ < 0) return;
   Writer& writer = log_.device.writer;
-  std::vector<std::pair<Moment, std::string>> arrows;
+  std::vector<std::pair<TrackTime, std::string>> arrows;
   int64_t earliest_ns = issued_ns_;
-  for (const auto& [history, value] : note_.waits) {
-    if (const std::optional<Moment> signal = history->Find(value)) {
+  for (const auto& [history, value] : info_.waits) {
+    if (const std::optional<TrackTime> signal = history->Find(value)) {
       arrows.emplace_back(*signal, history->NameOf(value));
       earliest_ns = std::max(earliest_ns, signal->time_ns + 1);
     }
   }
 
   std::vector<int64_t> times;
-  Moment start = {log_.track};
-  Moment last = {log_.track};
+  TrackTime start = {log_.track};
+  TrackTime last = {log_.track};
   {
     driver::MutexLock lock(log_.device.mutex);
     times = Times(is_host_step_ ? issued_ns_ : std::max(earliest_ns, log_.free_ns), writer.Now());
@@ -111,15 +111,17 @@ TracedOperation::~TracedOperation() {
     log_.free_ns = last.time_ns + 1;
   }
 
-  if (!note_.what.empty()) writer.Slice(log_.track, start.time_ns, last.time_ns + 1, note_.what);
-  if (timed_ != nullptr && note_.shows_commands && times.size() == timed_->timestamp_count) {
+  if (!info_.description.empty())
+    writer.Slice(log_.track, start.time_ns, last.time_ns + 1, info_.description);
+  if (timed_ != nullptr && info_.shows_commands && times.size() == timed_->timestamp_count) {
     for (const TimedList::Part& part : timed_->parts) {
       writer.Slice(log_.track, times[part.first_timestamp], times[part.first_timestamp + 1],
-                   part.what.empty() ? timed_->Describe(part, {ranges_, buffers_}) : part.what);
+                   part.description.empty() ? timed_->Describe(part, {ranges_, buffers_})
+                                            : part.description);
     }
   }
   for (const auto& [signal, name] : arrows) writer.Arrow(signal, start, name);
-  for (const auto& [history, value] : note_.signals) history->Note(value, last);
+  for (const auto& [history, value] : info_.signals) history->Record(value, last);
   log_.device.CountMemory(*device_);
 }
 

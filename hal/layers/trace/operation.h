@@ -14,14 +14,14 @@
 #include "hal/core/device/physical_device.h"
 #include "hal/core/scheduling/observer.h"
 #include "hal/layers/trace/device_clock.h"
-#include "hal/layers/trace/history.h"
+#include "hal/layers/trace/signal_history.h"
 #include "hal/layers/trace/timed_list.h"
 #include "hal/layers/trace/writer.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::internal::trace {
 
-// What the queues of one physical device share.
+// The state that the queues of one physical device share.
 class DeviceLog {
  public:
   DeviceLog(Writer& writer, const PhysicalDevice& device)
@@ -39,7 +39,7 @@ class DeviceLog {
   std::array<uint64_t, 3> counted_ ABSL_GUARDED_BY(mutex) = {};
 };
 
-// On a queue, which outlives its operations.
+// The tracer's attachment on a queue. The queue outlives its operations.
 struct QueueLog : Attachment {
   QueueLog(DeviceLog& device, uint64_t number) : device(device), track{device.process, number} {}
 
@@ -48,7 +48,7 @@ struct QueueLog : Attachment {
   int64_t free_ns ABSL_GUARDED_BY(device.mutex) = 0;  // When its last slice ended.
 };
 
-// On a command buffer.
+// The tracer's attachment on a command buffer.
 struct TimedCommands : Attachment {
   explicit TimedCommands(const driver::CommandList& list) : original(list), timed(list) {}
 
@@ -58,13 +58,13 @@ struct TimedCommands : Attachment {
 };
 
 struct TracedPoint {
-  std::shared_ptr<History> history;
+  std::shared_ptr<SignalHistory> history;
   uint64_t value = 0;
 };
 
-// What the call that submits an operation says of it.
-struct OperationNote {
-  std::string what = {};  // From `Describe`. Empty for a part of a host step.
+// Describes an operation, from the call that submits it.
+struct OperationInfo {
+  std::string description = {};  // From `Describe`; empty for a part of a host step.
   bool shows_commands = false;
   const TimedCommands* commands = nullptr;
   std::vector<TracedPoint> waits = {};
@@ -74,7 +74,7 @@ struct OperationNote {
 
 class TracedOperation final : public Observer {
  public:
-  TracedOperation(const std::shared_ptr<PhysicalDevice>& device, QueueLog& log, OperationNote note);
+  TracedOperation(const std::shared_ptr<PhysicalDevice>& device, QueueLog& log, OperationInfo info);
   ~TracedOperation() override;
 
   void Issue(const Work& work, driver::Submission& submission) override;
@@ -82,13 +82,13 @@ class TracedOperation final : public Observer {
   Owner ObservePart() override;
 
  private:
-  // The times between which its commands ran, or else just its start and its end.
+  // Returns the host time of each timestamp, or just the start and the end if there are none.
   std::vector<int64_t> Times(int64_t earliest_ns, int64_t now_ns) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(log_.device.mutex);
 
   const std::shared_ptr<PhysicalDevice>& device_;
   QueueLog& log_;
-  const OperationNote note_;
+  const OperationInfo info_;
   int64_t issued_ns_ = -1;
   bool takes_time_ = true;
   bool is_host_step_ = false;

@@ -35,7 +35,7 @@ void AddGroup(TimedList& timed, std::span<const driver::Command> group) {
     }
     TimedList::Part& part = timed.parts[place->second];
     ++part.count;
-    if (dispatch == nullptr) part.moves.push_back(timed.list.commands.size() - 1);
+    if (dispatch == nullptr) part.transfers.push_back(timed.list.commands.size() - 1);
   }
 }
 
@@ -53,7 +53,7 @@ TimedList::TimedList(const driver::CommandList& original) : list(original) {
   }
   AddTimestamp(*this);
   for (Part& part : parts) {
-    if (part.moves.empty()) part.what = Describe(part, {});
+    if (part.transfers.empty()) part.description = Describe(part, {});
   }
 }
 
@@ -66,9 +66,9 @@ std::string TimedList::Describe(const Part& part, const driver::Bindings& bindin
     absl::StrAppend(&arguments, arguments.empty() ? "" : ",", R"("kernel":)",
                     JsonText(part.kernel));
   }
-  if (part.moves.empty()) return trace::Describe("kernel", part.name, arguments);
+  if (part.transfers.empty()) return trace::Describe("kernel", part.name, arguments);
   uint64_t bytes = 0;
-  for (const uint32_t place : part.moves) {
+  for (const uint32_t place : part.transfers) {
     bytes += driver::Visit(
         list.commands[place],
         [&](const driver::FillCommand& fill) { return bindings.Resolve(fill.to).size_bytes; },

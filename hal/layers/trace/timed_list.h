@@ -11,8 +11,8 @@
 
 namespace halyard::internal::trace {
 
-// The timestamps go to one more slot than the original has. None adds a barrier but the last, so
-// the commands of a concurrent group stay concurrent, and share one interval.
+// The timestamps go to an extra slot after the original's. Only the last one adds a barrier, so the
+// commands of a concurrent group stay concurrent, and share one interval.
 struct TimedList {
   // The commands of one name between two timestamps.
   struct Part {
@@ -20,9 +20,9 @@ struct TimedList {
     std::string name = {};
     std::string kernel = {};  // Set if `name` is the label of a dispatch.
     uint32_t count = 0;
-    uint32_t group_size = 0;           // Of all the commands between the two.
-    std::vector<uint32_t> moves = {};  // Its fills or copies, by their place in `list`.
-    std::string what = {};             // `Describe`, if that is the same for every execution.
+    uint32_t group_size = 0;               // Counts all commands between the two timestamps.
+    std::vector<uint32_t> transfers = {};  // The indices in `list` of its fills or copies.
+    std::string description = {};          // Caches `Describe` if no binding can change it.
   };
 
   explicit TimedList(const driver::CommandList& original);

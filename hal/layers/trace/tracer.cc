@@ -19,14 +19,15 @@ namespace halyard::internal {
 namespace trace {
 namespace {
 
-// Work may outlive the semaphore's handles, and so shares this.
+// Work may outlive the semaphore's handles, so it shares ownership of the history.
 struct SemaphoreLog : Attachment {
-  explicit SemaphoreLog(std::string name) : history(std::make_shared<History>(std::move(name))) {}
+  explicit SemaphoreLog(std::string name)
+      : history(std::make_shared<SignalHistory>(std::move(name))) {}
 
-  const std::shared_ptr<History> history;
+  const std::shared_ptr<SignalHistory> history;
 };
 
-// Says what an operation is, as the arguments of its slice.
+// A visitor that formats an operation's details as the JSON arguments of its slice.
 struct Arguments {
   static std::string Labelled(const char* key, const std::string& label) {
     return label.empty() ? "" : absl::StrCat("\"", key, "\":", JsonText(label));
@@ -85,11 +86,11 @@ class Tracer final : public Layer {
   }
 
   absl::Status Intercept(const call::Call& call, Next next) override {
-    // These calls are far shorter than their events would be.
+    // These calls are not traced, since writing their events would take far longer than they do.
     if (std::holds_alternative<call::Record>(call) || std::holds_alternative<call::Expose>(call)) {
       return next();
     }
-    const Moment start = {{0, static_cast<uint64_t>(gettid())}, writer_.Now()};
+    const TrackTime start = {{0, static_cast<uint64_t>(gettid())}, writer_.Now()};
     absl::Status status =
         std::visit([&](const auto& kind) { return Pass(kind, next, start); }, call);
     if (status.ok()) std::visit([&](const auto& kind) { FollowNewBuffer(kind); }, call);
@@ -100,7 +101,7 @@ class Tracer final : public Layer {
       status.Update(writer_.Close());
       reported_ = true;
     } else if (MayHaveWaited(call)) {
-      // What has been waited for is in the file, even if the process ends without another call.
+      // Flush, so that awaited work is in the file even if the process ends without another call.
       const bool reports = std::holds_alternative<call::FinishQueue>(call) && status.ok();
       if (reports) return FlushAndReportOnce();
       writer_.Flush().IgnoreError();
@@ -139,7 +140,7 @@ class Tracer final : public Layer {
     }
   }
 
-  // A few idle round trips, so that the clocks already agree when the first real work ends.
+  // Times a few idle round trips, so that the clocks already agree when the first real work ends.
   absl::Status Calibrate(const Device& device, QueueAffinity affinity, DeviceLog& log) {
     constexpr int kRoundTrips = 8;
     HALYARD_ASSIGN_OR_RETURN(const Queue queue, device.CreateQueue({affinity}));
@@ -162,7 +163,7 @@ class Tracer final : public Layer {
     }
   }
 
-  const std::shared_ptr<History>& HistoryOf(const Semaphore& semaphore) {
+  const std::shared_ptr<SignalHistory>& HistoryOf(const Semaphore& semaphore) {
     const std::string& label = semaphore.label();
     return Attach<SemaphoreLog>(Access::state(semaphore)->attachments,
                                 label.empty() ? "semaphore" : label)
@@ -175,30 +176,30 @@ class Tracer final : public Layer {
     return traced;
   }
 
-  absl::Status Pass(const call::Submit& submit, Next next, const Moment& /*start*/) {
-    OperationNote note = {
-        .what = Describe("operation", call::NameOf(submit.operation),
-                         std::visit(Arguments(), submit.operation)),
+  absl::Status Pass(const call::Submit& submit, Next next, const TrackTime& /*start*/) {
+    OperationInfo info = {
+        .description = Describe("operation", call::NameOf(submit.operation),
+                                std::visit(Arguments(), submit.operation)),
         .shows_commands = std::holds_alternative<call::Dispatch>(submit.operation),
         .waits = Traced(submit.order.wait),
         .signals = Traced(submit.order.signal),
         .keeps_file_open = keeps_file_open_};
     if (const auto* execute = std::get_if<call::Execute>(&submit.operation)) {
-      note.shows_commands = true;
+      info.shows_commands = true;
       const auto& commands = Access::state(execute->commands);
-      if (commands) note.commands = commands->attachments.Find<TimedCommands>(*this);
+      if (commands) info.commands = commands->attachments.Find<TimedCommands>(*this);
     }
     QueueLog& log = *submit.queue.attachments.Find<QueueLog>(*this);
     submit.observers.Add(Observer::Owner(
-        new TracedOperation(submit.queue.scheduler->device(), log, std::move(note))));
+        new TracedOperation(submit.queue.scheduler->device(), log, std::move(info))));
     return next();
   }
 
-  absl::Status Pass(const call::CreateQueue& create, Next next, const Moment& /*start*/) {
+  absl::Status Pass(const call::CreateQueue& create, Next next, const TrackTime& /*start*/) {
     HALYARD_RETURN_IF_ERROR(next());
     LogicalQueue& queue = *Access::state(create.result);
     const uint64_t number = ++queues_;
-    // Viewers take a thread's number as the same thread in every process. Linux's are below this.
+    // Viewers treat equal thread ids as one thread across processes. Linux's ids are below this.
     constexpr uint64_t kFirstThread = 1 << 22;
     const QueueLog& log = Attach<QueueLog>(
         queue.attachments, devices_[queue.scheduler->device()->index()], kFirstThread + number);
@@ -207,7 +208,7 @@ class Tracer final : public Layer {
     return absl::OkStatus();
   }
 
-  absl::Status Pass(const call::FinishRecording& finish, Next next, const Moment& /*start*/) {
+  absl::Status Pass(const call::FinishRecording& finish, Next next, const TrackTime& /*start*/) {
     HALYARD_RETURN_IF_ERROR(next());
     CommandBufferState& commands = finish.commands;
     if (commands.one_shot || commands.recording.needs_host() ||
@@ -221,18 +222,18 @@ class Tracer final : public Layer {
     return absl::OkStatus();
   }
 
-  // It is noted first, since the work that it releases may end before the call does.
-  absl::Status Pass(const call::Signal& signal, Next next, const Moment& start) {
-    HistoryOf(signal.semaphore)->Note(signal.value, start);
+  // The signal is recorded first, since the work that it releases may end before the call does.
+  absl::Status Pass(const call::Signal& signal, Next next, const TrackTime& start) {
+    HistoryOf(signal.semaphore)->Record(signal.value, start);
     return next();
   }
 
-  absl::Status Pass(const call::Wait& wait, Next next, const Moment& start) {
+  absl::Status Pass(const call::Wait& wait, Next next, const TrackTime& start) {
     const std::vector<TracedPoint> points = Traced(wait.points);
     HALYARD_RETURN_IF_ERROR(next());
     for (const auto& [history, value] :
          wait.any ? std::span(points).subspan(wait.result, 1) : std::span(points)) {
-      if (const std::optional<Moment> signal = history->Find(value)) {
+      if (const std::optional<TrackTime> signal = history->Find(value)) {
         writer_.Arrow(*signal, {start.track, writer_.Now()}, history->NameOf(value));
       }
     }
@@ -240,16 +241,16 @@ class Tracer final : public Layer {
     return absl::OkStatus();
   }
 
-  absl::Status Pass(const auto& /*other*/, Next next, const Moment& /*start*/) {
+  absl::Status Pass(const auto& /*other*/, Next next, const TrackTime& /*start*/) {
     absl::Status status = next();
     CountMemory();
     return status;
   }
 
   Writer writer_;
-  // Work may go on after `Detach`, so each operation shares this.
+  // Work may go on after `Detach`, so each operation holds a copy. The last copy closes the file.
   std::shared_ptr<void> keeps_file_open_{&writer_, [](Writer* own) { own->Close().IgnoreError(); }};
-  // Neither changes after `Start`.
+  // These two lists do not change after `Start`.
   std::deque<DeviceLog> devices_;
   std::vector<std::weak_ptr<PhysicalDevice>> physical_;
   std::atomic<uint64_t> queues_ = 0;

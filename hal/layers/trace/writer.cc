@@ -45,25 +45,27 @@ void Writer::NameTrack(Track track, std::string_view name) {
   Add(track, R"("ph":"M","name":"thread_name","args":{"name":)", JsonText(name), "}");
 }
 
-void Writer::Slice(Track track, int64_t start_ns, int64_t end_ns, const std::string& what) {
+void Writer::Slice(Track track, int64_t start_ns, int64_t end_ns, const std::string& description) {
   driver::MutexLock lock(mutex_);
   Add(track, R"("ph":"X","ts":)", Microseconds(start_ns), R"(,"dur":)",
-      Microseconds(end_ns - start_ns), ",", what);
+      Microseconds(end_ns - start_ns), ",", description);
 }
 
-void Writer::Arrow(const Moment& from, const Moment& to, std::string_view name) {
-  const std::string what = Describe("semaphore", name);
+void Writer::Arrow(const TrackTime& from, const TrackTime& to, std::string_view name) {
+  const std::string description = Describe("semaphore", name);
   driver::MutexLock lock(mutex_);
   const uint64_t id = ++arrows_;
-  Add(from.track, R"("ph":"s","id":)", id, R"(,"ts":)", Microseconds(from.time_ns), ",", what);
-  Add(to.track, R"("ph":"f","bp":"e","id":)", id, R"(,"ts":)", Microseconds(to.time_ns), ",", what);
+  Add(from.track, R"("ph":"s","id":)", id, R"(,"ts":)", Microseconds(from.time_ns), ",",
+      description);
+  Add(to.track, R"("ph":"f","bp":"e","id":)", id, R"(,"ts":)", Microseconds(to.time_ns), ",",
+      description);
 }
 
 void Writer::Counters(uint32_t process, int64_t time_ns, const char* name,
                       std::string_view values) {
-  const std::string what = Describe("memory", name, values);
+  const std::string description = Describe("memory", name, values);
   driver::MutexLock lock(mutex_);
-  Add({process}, R"("ph":"C","ts":)", Microseconds(time_ns), ",", what);
+  Add({process}, R"("ph":"C","ts":)", Microseconds(time_ns), ",", description);
 }
 
 void Writer::WriteOut() {

@@ -15,26 +15,26 @@
 
 namespace halyard::internal::trace {
 
-// As a JSON string. Bytes that are not UTF-8 become U+FFFD.
+// Returns `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string JsonText(std::string_view text);
 
-// The members of a slice's event that say what it is. `arguments` are members of a JSON object.
+// Formats the "cat", "name" and "args" of an event. `arguments` are the members of a JSON object.
 std::string Describe(const char* category, std::string_view name, std::string_view arguments = {});
 
-// A row of the picture. Process 0 is the host, with its threads, and the others are the physical
-// devices, with their queues.
+// A row in the trace viewer. Process 0 is the host, with its threads, and the others are the
+// physical devices, with their queues.
 struct Track {
   uint32_t process = 0;
   uint64_t thread = 0;
 };
 
 // All times are nanoseconds since the writer was made.
-struct Moment {
+struct TrackTime {
   Track track;
   int64_t time_ns = 0;
 };
 
-// Thread-safe. It holds a bounded number of bytes, and each write leaves the file whole.
+// Thread-safe. The writer buffers a bounded number of bytes, and each write leaves valid JSON.
 class Writer {
  public:
   explicit Writer(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
@@ -43,13 +43,13 @@ class Writer {
 
   void NameProcess(uint32_t process, std::string_view name);
   void NameTrack(Track track, std::string_view name);
-  // `what` is from `Describe`.
-  void Slice(Track track, int64_t start_ns, int64_t end_ns, const std::string& what);
-  // Each end must lie in a slice.
-  void Arrow(const Moment& from, const Moment& to, std::string_view name);
+  // Writes a complete event. `description` comes from `Describe`.
+  void Slice(Track track, int64_t start_ns, int64_t end_ns, const std::string& description);
+  // Writes a pair of flow events. `from` and `to` must each lie in a slice.
+  void Arrow(const TrackTime& from, const TrackTime& to, std::string_view name);
   void Counters(uint32_t process, int64_t time_ns, const char* name, std::string_view values);
 
-  // These give the first error that writing has met. After `Close`, events are dropped.
+  // Both return the first write error. After `Close`, events are dropped.
   absl::Status Flush();
   absl::Status Close();
 

@@ -225,10 +225,10 @@ class Replayer {
                         late ? std::move(late.mapped()) : std::vector<FinalBytes>());
   }
 
-  absl::Status Do(const format::Meanwhile& meanwhile) {
-    const auto& [buffer, offset_bytes, bytes] = meanwhile.store;
+  absl::Status Do(const format::ConcurrentStore& entry) {
+    const auto& [buffer, offset_bytes, bytes] = entry.store;
     HALYARD_ASSIGN_OR_RETURN(Buffer to, objects_.BufferOf({buffer, offset_bytes, bytes.size()}));
-    host_writes_[meanwhile.marks].push_back({std::move(to), {bytes.begin(), bytes.end()}});
+    host_writes_[entry.progress].push_back({std::move(to), {bytes.begin(), bytes.end()}});
     return absl::OkStatus();
   }
 
@@ -420,7 +420,7 @@ class Replayer {
   std::map<QueueAffinity, Queue> side_queues_;
   std::map<const ImportGroup*, std::weak_ptr<std::byte>> group_pages_;
   Waits waits_;
-  std::map<format::Id, std::vector<FinalBytes>> host_writes_;  // By `Meanwhile::marks`.
+  std::map<format::Id, std::vector<FinalBytes>> host_writes_;  // By `ConcurrentStore::progress`.
   // The comparisons that follow an overdue wait, and the bytes of each.
   std::vector<format::Expect> late_expects_;
   std::vector<FinalBytes> late_results_;
