@@ -15,13 +15,13 @@ namespace halyard {
 namespace internal::plan {
 
 struct Binding {
-  // Null unless the value's root is bound to a slot.
+  // Returns the slot that the root of value `index` is bound to, or null.
   const SlotBinding* SlotOf(uint32_t index) const {
     const auto entry = externals.find(layout->graph->values[index].root);
     return entry != externals.end() ? std::get_if<SlotBinding>(&entry->second) : nullptr;
   }
 
-  // The value's root is not bound to a slot.
+  // Requires that the root of value `index` is not bound to a slot.
   absl::StatusOr<Buffer> BufferOf(uint32_t index) const {
     const Placement placement = layout->Locate(index);
     const Buffer& whole = placement.allocation
@@ -32,7 +32,7 @@ struct Binding {
 
   std::shared_ptr<const Layout> layout;
   std::vector<Buffer> allocations;
-  absl::flat_hash_map<uint32_t, std::variant<Buffer, SlotBinding>> externals;  // By value.
+  absl::flat_hash_map<uint32_t, std::variant<Buffer, SlotBinding>> externals;  // By value index.
 };
 
 namespace {
@@ -89,8 +89,8 @@ absl::Status BindExternals(Binding& binding, const BindOptions& options) {
 absl::StatusOr<Buffer> AllocateAligned(const Device& device, const Allocation& allocation,
                                        const AllocateOptions& options) {
   HALYARD_ASSIGN_OR_RETURN(Buffer rest, device.Allocate(allocation.padded_bytes(), options));
-  // Each step at least doubles the alignment. From a call of `Buffer::address`, a capture or the
-  // race checker would conclude that kernels reach the buffer unseen.
+  // Each step at least doubles the alignment. `Buffer::address` is avoided, since a capture or the
+  // race checker would conclude from it that kernels use the buffer through raw addresses.
   while (allocation.size_bytes != 0 && rest.alignment_bytes() < allocation.alignment_bytes) {
     HALYARD_ASSIGN_OR_RETURN(rest, rest.Slice(rest.alignment_bytes()));
   }
@@ -119,7 +119,7 @@ absl::StatusOr<BoundPlan> MemoryPlan::Bind(const Device& device, const BindOptio
   binding->layout = layout_;
   HALYARD_RETURN_IF_ERROR(internal::plan::BindExternals(*binding, options));
 
-  // There is no limit if the affinity selects nothing, which allocating then reports.
+  // The limit is 0 if the affinity selects no device, which the allocation then reports.
   const uint64_t limit_bytes = device.info(options.allocate.affinity).limits.max_allocation_bytes;
   const auto too_large = [limit_bytes](const internal::plan::Allocation& allocation) {
     return allocation.padded_bytes() > limit_bytes;

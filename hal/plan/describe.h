@@ -1,4 +1,4 @@
-// The words that the table and the picture have in common.
+// Descriptions that the table and the picture share.
 
 #ifndef HAL_PLAN_DESCRIBE_H_
 #define HAL_PLAN_DESCRIBE_H_
@@ -13,10 +13,10 @@ namespace halyard::internal::plan {
 
 std::string DescribeSummary(const PlanSummary& summary);
 
-// Such as "3-7", "3-end" or "all". A root's steps include its aliases'.
+// Returns a lifetime such as "3-7", "3-end" or "all". A root's steps include its aliases'.
 std::string DescribeSteps(const Graph& graph, uint32_t index);
 
-// Such as "constant" or `view of "qkv"`.
+// Returns text such as "constant" or `view of "qkv"`.
 std::string DescribeKind(const Graph& graph, uint32_t index);
 
 }  // namespace halyard::internal::plan

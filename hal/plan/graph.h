@@ -1,4 +1,4 @@
-// An engine's values: as declared, and with their aliases and lifetimes resolved.
+// An engine's values, first as declared, and then with their aliases and lifetimes resolved.
 
 #ifndef HAL_PLAN_GRAPH_H_
 #define HAL_PLAN_GRAPH_H_
@@ -17,7 +17,7 @@ enum class Kind : uint8_t { kUndeclared, kConstant, kTransient, kExternal, kView
 inline constexpr int64_t kBeforeFirstStep = -1;
 inline constexpr int64_t kNever = int64_t{kAfterLastStep} + 1;
 
-// Of one value, and of all of them together: the most that a reference can span.
+// The size limit of one value and of all values together: the most that a reference can span.
 inline constexpr uint64_t kMaxPlanBytes = (uint64_t{1} << 62) - 1;
 
 struct Value {
@@ -25,22 +25,22 @@ struct Value {
   bool overwrites() const { return kind == Kind::kTie && !read_only; }
 
   Kind kind = Kind::kUndeclared;
-  bool read_only = false;  // Of a root: no step may write it. Of a tie: its step does not.
-  uint32_t source = 0;     // Of an alias.
+  bool read_only = false;  // No step may write this root, or this tie's step does not write.
+  uint32_t source = 0;     // For an alias, the index of the value that it aliases.
 
-  // `Resolve` finds these two. The writer is the nearest root or overwriting tie, from the value
-  // itself up its chain: the one whose bytes it expects to see.
+  // `Resolve` sets these two. `writer` is the value whose bytes this one expects to see: the
+  // nearest root or overwriting tie on its chain of sources, starting with itself.
   uint32_t root = 0;
   uint32_t writer = 0;
 
-  // `Resolve` completes these, as each comment says.
-  uint64_t offset_bytes = 0;           // From within the source to within the root.
-  uint64_t size_bytes = 0;             // No longer `kToEnd`.
-  uint64_t alignment_bytes = 1;        // A root takes on its aliases'.
-  int64_t defined = kBeforeFirstStep;  // A view takes on its source's.
+  // `Resolve` updates the remaining members, as each comment says.
+  uint64_t offset_bytes = 0;           // Becomes relative to the root instead of the source.
+  uint64_t size_bytes = 0;             // `kToEnd` becomes the real size.
+  uint64_t alignment_bytes = 1;        // A root's rises to that of its aliases.
+  int64_t defined = kBeforeFirstStep;  // A view gets its source's step.
   int64_t first_use = kNever;
-  int64_t last_use = kBeforeFirstStep;    // No earlier than `defined`, and a tie uses its operand.
-  int64_t live_until = kBeforeFirstStep;  // A root takes on its aliases' last use.
+  int64_t last_use = kBeforeFirstStep;    // Rises to `defined`, and to the steps of its ties.
+  int64_t live_until = kBeforeFirstStep;  // A root gets the last use of itself or any alias.
 };
 
 struct Graph {

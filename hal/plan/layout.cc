@@ -34,7 +34,7 @@ Group GroupOf(const Graph& graph, Kind kind) {
   return group;
 }
 
-// What is left of an allocation for values, once its start is aligned for any of them.
+// Returns the bytes of an allocation that are left for `group`, once its start is aligned for all.
 absl::StatusOr<uint64_t> Capacity(const Names& names, const Group& group, uint64_t limit_bytes) {
   uint64_t padding_bytes = 0;
   for (size_t i = 0; i < group.blocks.size(); ++i) {
@@ -58,18 +58,20 @@ absl::StatusOr<uint64_t> Capacity(const Names& names, const Group& group, uint64
   return capacity_bytes;
 }
 
-// Appends the allocations that the spots call for, and gives their total size.
-uint64_t Adopt(Layout& layout, const Group& group, const std::vector<Spot>& spots) {
+// Appends the allocations that `locations` need to `layout`, and returns their total size.
+uint64_t AddAllocations(Layout& layout, const Group& group,
+                        const std::vector<Location>& locations) {
   const auto first = static_cast<uint32_t>(layout.allocations.size());
-  for (size_t i = 0; i < spots.size(); ++i) {
+  for (size_t i = 0; i < locations.size(); ++i) {
     const Block& block = group.blocks[i];
-    const Spot spot = {first + spots[i].allocation, spots[i].offset_bytes};
-    layout.spots[group.indices[i]] = spot;
-    if (spot.allocation >= layout.allocations.size()) {
-      layout.allocations.resize(spot.allocation + 1, {.kind = group.kind});
+    const Location location = {first + locations[i].allocation, locations[i].offset_bytes};
+    layout.locations[group.indices[i]] = location;
+    if (location.allocation >= layout.allocations.size()) {
+      layout.allocations.resize(location.allocation + 1, {.kind = group.kind});
     }
-    Allocation& allocation = layout.allocations[spot.allocation];
-    allocation.size_bytes = std::max(allocation.size_bytes, spot.offset_bytes + block.size_bytes);
+    Allocation& allocation = layout.allocations[location.allocation];
+    allocation.size_bytes =
+        std::max(allocation.size_bytes, location.offset_bytes + block.size_bytes);
     allocation.alignment_bytes = std::max(allocation.alignment_bytes, block.alignment_bytes);
     if (++allocation.value_count == 1 ||
         block.size_bytes > layout.graph->values[allocation.largest_value].size_bytes) {
@@ -96,8 +98,8 @@ Placement Layout::Locate(uint32_t index) const {
                          .offset_bytes = value.offset_bytes,
                          .size_bytes = value.size_bytes};
   if (graph->values[value.root].kind != Kind::kExternal) {
-    placement.allocation = spots[value.root].allocation;
-    placement.offset_bytes += spots[value.root].offset_bytes;
+    placement.allocation = locations[value.root].allocation;
+    placement.offset_bytes += locations[value.root].offset_bytes;
   }
   return placement;
 }
@@ -113,12 +115,12 @@ absl::StatusOr<std::shared_ptr<const Layout>> LayOut(std::shared_ptr<const Graph
   const Packing packing = PackSharing(transients.blocks, transient_capacity);
 
   auto layout = std::make_shared<Layout>();
-  layout->spots.resize(graph->values.size());
+  layout->locations.resize(graph->values.size());
   layout->graph = std::move(graph);
   PlanSummary& summary = layout->summary;
   summary.constant_bytes =
-      Adopt(*layout, constants, PackInOrder(constants.blocks, constant_capacity));
-  summary.transient_bytes = Adopt(*layout, transients, packing.spots);
+      AddAllocations(*layout, constants, PackInOrder(constants.blocks, constant_capacity));
+  summary.transient_bytes = AddAllocations(*layout, transients, packing.locations);
   summary.peak_live_bytes = packing.peak_live_bytes;
   summary.allocation_count = static_cast<uint32_t>(layout->allocations.size());
   return layout;

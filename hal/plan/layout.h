@@ -1,4 +1,4 @@
-// A resolved graph whose constants and transients have their places.
+// A resolved graph whose constants and transients have been assigned allocations and offsets.
 
 #ifndef HAL_PLAN_LAYOUT_H_
 #define HAL_PLAN_LAYOUT_H_
@@ -15,28 +15,28 @@
 namespace halyard::internal::plan {
 
 struct Allocation {
-  // What to ask of a device, so that an aligned range of `size_bytes` is sure to be in it.
+  // Returns the size to allocate, so that it is sure to contain an aligned range of `size_bytes`.
   uint64_t padded_bytes() const { return size_bytes + alignment_bytes - kAllocationAlignment; }
 
   Kind kind = Kind::kConstant;
   uint64_t size_bytes = 0;
   uint64_t alignment_bytes = kAllocationAlignment;
   uint32_t value_count = 0;
-  uint32_t largest_value = 0;  // For errors to name.
+  uint32_t largest_value = 0;  // The index of the value that errors name.
 };
 
 struct Layout {
-  // InvalidArgument if the value is not one of the graph's.
+  // Returns InvalidArgument if `value` is not in the graph.
   absl::StatusOr<uint32_t> IndexOf(PlanValue value) const;
   Placement Locate(uint32_t index) const;
 
   std::shared_ptr<const Graph> graph;
-  std::vector<Spot> spots;  // By value; only those of constants and transients mean anything.
+  std::vector<Location> locations;  // By value index; set only for constants and transients.
   std::vector<Allocation> allocations;
   PlanSummary summary;
 };
 
-// OutOfRange if a value does not fit in an allocation.
+// Packs the values of `graph`. Returns OutOfRange if one does not fit in an allocation.
 absl::StatusOr<std::shared_ptr<const Layout>> LayOut(std::shared_ptr<const Graph> graph,
                                                      uint64_t max_allocation_bytes);
 

@@ -14,10 +14,10 @@ namespace utf = boost::nowide::utf;
 
 constinit std::atomic<uint32_t> last_planner = 0;
 
-bool IsLegible(utf::code_point c) {
+bool IsPrintable(utf::code_point c) {
   const bool invalid = c == utf::illegal || c == utf::incomplete || c == 0xfffe || c == 0xffff;
   const bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
-  // Separators of lines, and overrides of the direction of what follows.
+  // These separate lines, or override the direction of the text that follows.
   const bool rearranges = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
   return !invalid && !control && !rearranges;
 }
@@ -44,18 +44,18 @@ std::optional<uint32_t> Names::Index(PlanValue value) const {
 }
 
 std::string Names::Quote(uint32_t index, size_t longest) const {
-  const std::string name = Legible((*this)[index], longest);
+  const std::string name = Escaped((*this)[index], longest);
   return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\\\""}}), "\"");
 }
 
-std::string Legible(std::string_view name, size_t longest) {
+std::string Escaped(std::string_view name, size_t longest) {
   std::string text;
   size_t characters = 0;
-  size_t cut = 0;  // The most of `text` that leaves room for the ellipsis.
+  size_t cut = 0;  // The longest prefix of `text` after which the ellipsis still fits.
   for (auto next = name.begin(); next != name.end();) {
     const auto start = next;
     const utf::code_point c = utf::utf_traits<char>::decode(next, name.end());
-    if (!IsLegible(c)) {
+    if (!IsPrintable(c)) {
       absl::StrAppendFormat(&text, "\\x%02x", static_cast<uint8_t>(*start));
       next = start + 1;
       characters += 4;

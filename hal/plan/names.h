@@ -1,4 +1,4 @@
-// What tells one planner's values apart: their handles, their indices and their names.
+// Maps between the handles, indices and names of one planner's values.
 
 #ifndef HAL_PLAN_NAMES_H_
 #define HAL_PLAN_NAMES_H_
@@ -14,7 +14,7 @@
 
 namespace halyard::internal::plan {
 
-// A copy accepts the handles that the original had given by then.
+// A copy accepts the handles that the original gave out before it was copied.
 class Names {
  public:
   Names();
@@ -27,22 +27,22 @@ class Names {
   }
 
   PlanValue Handle(uint32_t index) const;
-  // None for an empty handle or a foreign one.
+  // Returns nullopt for an empty handle, or for one from another planner.
   std::optional<uint32_t> Index(PlanValue value) const;
 
-  // The name as errors and tables show it: legible, and between quotes that it cannot close.
+  // Returns the name as errors and tables show it: escaped, and in double quotes.
   std::string Quote(uint32_t index, size_t longest = 200) const;
 
  private:
   uint32_t planner_;
-  std::string text_;  // End to end, so that a plan copies them all at once.
+  std::string text_;  // All names, concatenated so that a plan copies them at once.
   std::vector<size_t> starts_ = {0};
 };
 
-// Valid UTF-8 that stays on its line and is legal in XML: each byte of anything else becomes \xNN,
-// and a backslash is doubled. A result of over `longest` characters is cut, and ends in an
-// ellipsis.
-std::string Legible(std::string_view name, size_t longest);
+// Returns `name` as valid UTF-8 that stays on one line and is legal in XML. Each offending byte
+// becomes \xNN, and a backslash is doubled. A result of over `longest` characters is cut, and ends
+// in an ellipsis.
+std::string Escaped(std::string_view name, size_t longest);
 
 }  // namespace halyard::internal::plan
 

@@ -15,21 +15,21 @@
 namespace halyard::internal::plan {
 namespace {
 
-// The last writer of each byte of the roots that it was told of.
+// Tracks the last writer of each byte of the roots given to `AddRoot`.
 class Writers {
  public:
   void AddRoot(uint32_t root) { pieces_.try_emplace({root, 0}, root); }
 
-  // What has written over the value's own writer, anywhere in the value's range. That writer
-  // covered the whole range, so the range is intact only if it lies in a single piece.
-  std::optional<uint32_t> Intruder(const Value& value) const {
+  // Returns a value that has overwritten `value.writer` within the range of `value`, if any. That
+  // writer covered the whole range, so the range is intact only if it lies in a single piece.
+  std::optional<uint32_t> Overwriter(const Value& value) const {
     const auto next = pieces_.upper_bound(Start(value));
     if (const uint32_t first = std::prev(next)->second; first != value.writer) return first;
     if (next != pieces_.end() && next->first < End(value)) return next->second;
     return std::nullopt;
   }
 
-  // The range lies in one piece, of `previous`.
+  // Records the write of `value`, whose range must lie in one piece that `previous` wrote.
   void Overwrite(const Value& value, uint32_t previous) {
     pieces_.try_emplace(End(value), previous);
     pieces_.insert_or_assign(Start(value), value.writer);
@@ -43,7 +43,7 @@ class Writers {
     return {value.root, value.offset_bytes + value.size_bytes};
   }
 
-  std::map<Position, uint32_t> pieces_;  // Each reaches to the next. Neighbours differ.
+  std::map<Position, uint32_t> pieces_;  // Each piece's writer. Adjacent writers differ.
 };
 
 struct Event {
@@ -84,16 +84,16 @@ absl::Status CheckOverwrites(const Graph& graph) {
     Value expected = values[event.value];
     if (event.is_write) expected.writer = values[expected.source].writer;
     writers.AddRoot(expected.root);
-    if (const std::optional<uint32_t> intruder = writers.Intruder(expected)) {
+    if (const std::optional<uint32_t> overwriter = writers.Overwriter(expected)) {
       if (event.is_write) {
         return internal::Invalid("the value ", names.Quote(event.value), " at step ", event.step,
                                  " is tied to bytes of ", names.Quote(expected.source), " that ",
-                                 names.Quote(*intruder), " overwrites at step ",
-                                 values[*intruder].defined);
+                                 names.Quote(*overwriter), " overwrites at step ",
+                                 values[*overwriter].defined);
       }
       return internal::Invalid("the value ", names.Quote(event.value), " is used at step ",
-                               event.step, ", after ", names.Quote(*intruder),
-                               " overwrote it at step ", values[*intruder].defined);
+                               event.step, ", after ", names.Quote(*overwriter),
+                               " overwrote it at step ", values[*overwriter].defined);
     }
     if (event.is_write) writers.Overwrite(values[event.value], expected.writer);
   }

@@ -21,32 +21,35 @@ constexpr size_t kMostPasses = 32;
 // How much heavier one pass makes the highest block of a section that is too high.
 constexpr double kPromotion = 3;
 
-struct Mark {
+struct Endpoint {
   uint32_t step;
   uint32_t block;
 };
 
-// The first or the last steps of the blocks that are not empty, in order.
-std::vector<Mark> SortedMarks(std::span<const Block> blocks, uint32_t Block::* step) {
-  std::vector<Mark> marks;
-  marks.reserve(blocks.size());
+// Returns the first or the last steps of the non-empty blocks, sorted.
+std::vector<Endpoint> SortedEndpoints(std::span<const Block> blocks, uint32_t Block::* step) {
+  std::vector<Endpoint> endpoints;
+  endpoints.reserve(blocks.size());
   for (uint32_t index = 0; index < blocks.size(); ++index) {
-    if (blocks[index].size_bytes > 0) marks.push_back({blocks[index].*step, index});
+    if (blocks[index].size_bytes > 0) endpoints.push_back({blocks[index].*step, index});
   }
-  std::ranges::sort(marks, {}, [](Mark mark) { return uint64_t{mark.step} << 32 | mark.block; });
-  return marks;
+  std::ranges::sort(endpoints, {}, [](Endpoint endpoint) {
+    return uint64_t{endpoint.step} << 32 | endpoint.block;
+  });
+  return endpoints;
 }
 
-Strip MakeStrip(std::span<const Block> blocks, std::span<const Mark> firsts,
+Strip MakeStrip(std::span<const Block> blocks, std::span<const Endpoint> firsts,
                 uint64_t capacity_bytes) {
-  Strip strip = {.capacity_bytes = capacity_bytes, .grain_bytes = ~uint64_t{0}};
+  Strip strip = {.capacity_bytes = capacity_bytes, .granularity_bytes = ~uint64_t{0}};
   strip.blocks.reserve(firsts.size());
-  for (const Mark& mark : firsts) {
-    strip.blocks.push_back(blocks[mark.block]);
-    strip.grain_bytes = std::min(strip.grain_bytes, blocks[mark.block].alignment_bytes);
+  for (const Endpoint& endpoint : firsts) {
+    strip.blocks.push_back(blocks[endpoint.block]);
+    strip.granularity_bytes =
+        std::min(strip.granularity_bytes, blocks[endpoint.block].alignment_bytes);
   }
   uint32_t started = 0;
-  for (const Mark& end : SortedMarks(strip.blocks, &Block::last)) {
+  for (const Endpoint& end : SortedEndpoints(strip.blocks, &Block::last)) {
     const auto one_starts = [&] {
       return started < firsts.size() && firsts[started].step <= end.step;
     };
@@ -59,35 +62,36 @@ Strip MakeStrip(std::span<const Block> blocks, std::span<const Mark> firsts,
   return strip;
 }
 
-// The largest sum of the sizes in one section, with each rounded up to `grain_bytes`.
-uint64_t PeakBytes(const Strip& strip, uint64_t grain_bytes) {
+// Returns the largest total size in any section, with sizes rounded up to `granularity_bytes`.
+uint64_t PeakBytes(const Strip& strip, uint64_t granularity_bytes) {
   std::vector<uint64_t> changes(strip.section_count() + 1);
   for (const Block& block : strip.blocks) {
-    changes[block.first] += boost::alignment::align_up(block.size_bytes, grain_bytes);
-    changes[block.last + 1] -= boost::alignment::align_up(block.size_bytes, grain_bytes);
+    changes[block.first] += boost::alignment::align_up(block.size_bytes, granularity_bytes);
+    changes[block.last + 1] -= boost::alignment::align_up(block.size_bytes, granularity_bytes);
   }
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   return std::ranges::max(changes);
 }
 
-// Where each block ends if the allocations are laid end to end.
-std::vector<uint64_t> Tops(const Strip& strip, std::span<const Spot> spots) {
-  std::vector<uint64_t> tops(spots.size());
-  std::vector<uint64_t> bases(std::ranges::max(spots).allocation + 2);
-  for (size_t i = 0; i < spots.size(); ++i) {
-    tops[i] = spots[i].offset_bytes + strip.blocks[i].size_bytes;
-    uint64_t& size_bytes = bases[spots[i].allocation + 1];
+// Returns where each block ends if the allocations are laid end to end.
+std::vector<uint64_t> Tops(const Strip& strip, std::span<const Location> locations) {
+  std::vector<uint64_t> tops(locations.size());
+  std::vector<uint64_t> bases(std::ranges::max(locations).allocation + 2);
+  for (size_t i = 0; i < locations.size(); ++i) {
+    tops[i] = locations[i].offset_bytes + strip.blocks[i].size_bytes;
+    uint64_t& size_bytes = bases[locations[i].allocation + 1];
     size_bytes = std::max(size_bytes, tops[i]);
   }
   std::partial_sum(bases.begin(), bases.end(), bases.begin());
-  for (size_t i = 0; i < spots.size(); ++i) tops[i] += bases[spots[i].allocation];
+  for (size_t i = 0; i < locations.size(); ++i) tops[i] += bases[locations[i].allocation];
   return tops;
 }
 
-// Wherever the packing went above `goal_bytes`, makes the blocks that came late come sooner.
+// Raises the `weights` of blocks in sections that exceed `goal_bytes`, most for the highest blocks,
+// so that the next pass places them sooner.
 void Promote(const Strip& strip, std::span<const uint64_t> tops, uint64_t goal_bytes,
              std::span<double> weights) {
-  std::vector<int64_t> changes(strip.section_count() + 1);  // In how many blocks are too high.
+  std::vector<int64_t> changes(strip.section_count() + 1);  // Changes in the count of high blocks.
   for (size_t i = 0; i < tops.size(); ++i) {
     if (tops[i] <= goal_bytes) continue;
     ++changes[strip.blocks[i].first];
@@ -107,8 +111,8 @@ void Promote(const Strip& strip, std::span<const uint64_t> tops, uint64_t goal_b
   }
 }
 
-// Blocks of large area come first. One that is alive throughout comes before all: at the bottom it
-// cannot split a gap.
+// Blocks of large area are placed first. A block that is always alive precedes all others, since at
+// the bottom it cannot split a gap.
 std::vector<double> FirstWeights(const Strip& strip) {
   std::vector<double> weights;
   weights.reserve(strip.blocks.size());
@@ -121,20 +125,20 @@ std::vector<double> FirstWeights(const Strip& strip) {
   return weights;
 }
 
-// The best of several greedy passes, each of which learns from where the one before went too high.
-std::vector<Spot> PackStrip(const Strip& strip) {
+// Returns the best of several greedy passes, each reweighted by where the last one went too high.
+std::vector<Location> PackStrip(const Strip& strip) {
   std::vector<double> weights = FirstWeights(strip);
-  const uint64_t peak_bytes = PeakBytes(strip, strip.grain_bytes);
+  const uint64_t peak_bytes = PeakBytes(strip, strip.granularity_bytes);
   const uint64_t goal_bytes = peak_bytes + peak_bytes / kCloseEnoughDivisor;
   size_t passes = std::clamp(kPlacementBudget / weights.size(), kFewestPasses, kMostPasses);
 
-  std::vector<Spot> best;
+  std::vector<Location> best;
   uint64_t best_bytes = ~uint64_t{0};
   while (true) {
-    std::vector<Spot> spots = PackSkyline(strip, weights);
-    const std::vector<uint64_t> tops = Tops(strip, spots);
+    std::vector<Location> locations = PackSkyline(strip, weights);
+    const std::vector<uint64_t> tops = Tops(strip, locations);
     if (const uint64_t total_bytes = std::ranges::max(tops); total_bytes < best_bytes) {
-      best = std::move(spots);
+      best = std::move(locations);
       best_bytes = total_bytes;
     }
     if (best_bytes <= goal_bytes || --passes == 0) return best;
@@ -144,25 +148,25 @@ std::vector<Spot> PackStrip(const Strip& strip) {
 
 }  // namespace
 
-std::vector<Spot> PackInOrder(std::span<const Block> blocks, uint64_t capacity_bytes) {
-  std::vector<Spot> spots;
-  spots.reserve(blocks.size());
-  Spot floor;
+std::vector<Location> PackInOrder(std::span<const Block> blocks, uint64_t capacity_bytes) {
+  std::vector<Location> locations;
+  locations.reserve(blocks.size());
+  Location floor;
   for (const Block& block : blocks) {
-    floor = spots.emplace_back(SpotAbove(floor, block, capacity_bytes));
+    floor = locations.emplace_back(LocationAbove(floor, block, capacity_bytes));
     floor.offset_bytes += block.size_bytes;
   }
-  return spots;
+  return locations;
 }
 
 Packing PackSharing(std::span<const Block> blocks, uint64_t capacity_bytes) {
-  Packing packing = {.spots = std::vector<Spot>(blocks.size())};
-  const std::vector<Mark> firsts = SortedMarks(blocks, &Block::first);
+  Packing packing = {.locations = std::vector<Location>(blocks.size())};
+  const std::vector<Endpoint> firsts = SortedEndpoints(blocks, &Block::first);
   if (firsts.empty()) return packing;
   const Strip strip = MakeStrip(blocks, firsts, capacity_bytes);
   packing.peak_live_bytes = PeakBytes(strip, 1);
-  const std::vector<Spot> spots = PackStrip(strip);
-  for (size_t i = 0; i < spots.size(); ++i) packing.spots[firsts[i].block] = spots[i];
+  const std::vector<Location> locations = PackStrip(strip);
+  for (size_t i = 0; i < locations.size(); ++i) packing.locations[firsts[i].block] = locations[i];
   return packing;
 }
 

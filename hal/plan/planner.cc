@@ -40,7 +40,7 @@ struct NameIndex {
     }
   };
 
-  // Gives `new_index` if the name is new.
+  // Returns the index of `name`, after adding it as `new_index` if it is new.
   uint32_t FindOrAdd(const Names& names, std::string_view name, uint32_t new_index) {
     const auto hash = static_cast<uint32_t>(absl::HashOf(name));
     const auto add = [&](const auto& construct) { construct(Entry{hash, new_index}); };
@@ -98,7 +98,7 @@ MemoryPlanner::MemoryPlanner(MemoryPlanner&&) noexcept = default;
 MemoryPlanner& MemoryPlanner::operator=(MemoryPlanner&&) noexcept = default;
 MemoryPlanner::~MemoryPlanner() = default;
 
-// Made on first use, so that a planner that was moved from is simply an empty one.
+// The state is created on first use, so that a moved-from planner is simply an empty one.
 internal::plan::Declarations& MemoryPlanner::declarations() {
   if (!declarations_) declarations_ = std::make_unique<internal::plan::Declarations>();
   return *declarations_;

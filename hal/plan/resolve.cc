@@ -15,7 +15,7 @@ namespace {
 class Resolver {
  public:
   explicit Resolver(Graph& graph)
-      : names_(graph.names), values_(graph.values), marks_(values_.size(), Mark::kUnseen) {}
+      : names_(graph.names), values_(graph.values), states_(values_.size(), VisitState::kUnseen) {}
 
   absl::Status Run() {
     for (uint32_t index = 0; index < values_.size(); ++index) {
@@ -28,17 +28,17 @@ class Resolver {
   }
 
  private:
-  enum class Mark : uint8_t { kUnseen, kListed, kResolved };
+  enum class VisitState : uint8_t { kUnseen, kListed, kResolved };
 
-  // Lists the value and its sources, up to a root or to one that is resolved.
+  // Adds value `index` and its sources to the worklist, up to a root or a resolved value.
   absl::Status ListChain(uint32_t index) {
-    for (; marks_[index] != Mark::kResolved; index = values_[index].source) {
-      if (marks_[index] == Mark::kListed) {
+    for (; states_[index] != VisitState::kResolved; index = values_[index].source) {
+      if (states_[index] == VisitState::kListed) {
         return internal::Invalid("the value ", names_.Quote(index),
                                  " is in a cycle of aliases, through ",
                                  names_.Quote(values_[index].source));
       }
-      marks_[index] = Mark::kListed;
+      states_[index] = VisitState::kListed;
       worklist_.push_back(index);
       if (!values_[index].is_alias()) break;
     }
@@ -63,7 +63,7 @@ class Resolver {
     value.last_use = std::max(value.last_use, value.defined);
     Value& root = values_[value.root];
     root.live_until = std::max(root.live_until, value.last_use);
-    marks_[index] = Mark::kResolved;
+    states_[index] = VisitState::kResolved;
     return absl::OkStatus();
   }
 
@@ -72,22 +72,22 @@ class Resolver {
     Value& value = values_[index];
     value.root = index;
     value.writer = index;
-    if (value.size_bytes > room_bytes_) {
+    if (value.size_bytes > remaining_bytes_) {
       return internal::OutOfRange("the value ", names_.Quote(index), " has ", value.size_bytes,
                                   " bytes, which overflows a plan's total of ", kMaxPlanBytes);
     }
-    room_bytes_ -= value.size_bytes;
+    remaining_bytes_ -= value.size_bytes;
     return ReservePadding(index);
   }
 
   absl::Status ReservePadding(uint32_t index) {
     const uint64_t alignment_bytes = values_[index].alignment_bytes;
-    if (alignment_bytes > room_bytes_) {
+    if (alignment_bytes > remaining_bytes_) {
       return internal::OutOfRange("the value ", names_.Quote(index), " has an alignment of ",
                                   alignment_bytes, " bytes, which overflows a plan's total of ",
                                   kMaxPlanBytes);
     }
-    room_bytes_ -= alignment_bytes;
+    remaining_bytes_ -= alignment_bytes;
     return absl::OkStatus();
   }
 
@@ -147,9 +147,9 @@ class Resolver {
 
   const Names& names_;
   std::vector<Value>& values_;
-  std::vector<Mark> marks_;
+  std::vector<VisitState> states_;
   std::vector<uint32_t> worklist_;
-  uint64_t room_bytes_ = kMaxPlanBytes;
+  uint64_t remaining_bytes_ = kMaxPlanBytes;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace halyard::internal::plan {
 namespace {
 
-// The blocks that have no spot yet, as a tournament tree in the order in which they start.
+// The blocks that have not been placed yet, as a tournament tree sorted by their first section.
 class Unplaced {
  public:
   Unplaced(const Strip& strip, std::span<const double> weights)
@@ -37,7 +37,7 @@ class Unplaced {
   }
 
  private:
-  // Of the blocks below a node: the heaviest, and the earliest end.
+  // A node holds the heaviest block and the earliest end in its subtree.
   struct Node {
     double weight = 0;
     uint32_t block = 0;
@@ -52,7 +52,7 @@ class Unplaced {
     uint32_t block = 0;
     // A search that has found something settles for it after this many more descents. That bounds
     // the time when thousands of heavier blocks start in the valley and end beyond it.
-    int patience = 32;
+    int descents_left = 32;
   };
 
   Node Merged(size_t node) const {
@@ -69,7 +69,7 @@ class Unplaced {
     if (strip_.blocks[node.block].last <= search.last) {
       search.weight = node.weight;
       search.block = node.block;
-    } else if (search.weight == 0 || search.patience-- > 0) {
+    } else if (search.weight == 0 || search.descents_left-- > 0) {
       Visit(2 * index, search);
       Visit(2 * index + 1, search);
     }
@@ -88,23 +88,23 @@ class Unplaced {
   std::vector<Node> nodes_;
 };
 
-// A level stretch of the outline.
-struct Ledge {
+// A level part of the skyline, from section `first` to section `last`.
+struct Segment {
   uint32_t first;
   uint32_t last;
-  Spot height;
+  Location height;
 };
 
-// Finds valleys by walking downhill from the left. What happens in one valley does not depend on
-// the others, so there is no need to look for the lowest.
-class Outline {
+// The top edge of the placed blocks. It finds valleys by walking downhill from the left. Valleys
+// are independent of each other, so there is no need to look for the lowest.
+class Skyline {
  public:
-  explicit Outline(uint32_t section_count) : ahead_({{0, section_count - 1, Spot()}}) {}
+  explicit Skyline(uint32_t section_count) : ahead_({{0, section_count - 1, Location()}}) {}
 
-  // Removes a ledge that is lower than both its neighbours. The caller puts others in its place.
-  Ledge TakeValley() {
+  // Removes a segment that is lower than both its neighbours. The caller must `Put` replacements.
+  Segment TakeValley() {
     for (; !ahead_.empty(); ahead_.pop_back()) {
-      const Ledge& next = ahead_.back();
+      const Segment& next = ahead_.back();
       if (behind_.empty() || next.height < behind_.back().height) {
         behind_.push_back(next);
       } else if (next.height == behind_.back().height) {
@@ -113,58 +113,58 @@ class Outline {
         break;
       }
     }
-    const Ledge valley = behind_.back();
+    const Segment valley = behind_.back();
     behind_.pop_back();
     return valley;
   }
 
-  // Ledges go back from right to left.
-  void Put(const Ledge& ledge) { ahead_.push_back(ledge); }
+  // Segments must be put back from right to left.
+  void Put(const Segment& segment) { ahead_.push_back(segment); }
 
-  // Puts back a valley that is narrower than the outline, level with its lower neighbour.
-  void FillIn(Ledge valley) {
+  // Puts `valley` back, raised to the level of its lower neighbour. It must have a neighbour.
+  void FillIn(Segment valley) {
     valley.height = (behind_.empty() ? ahead_ : behind_).back().height;
     if (!ahead_.empty()) valley.height = std::min(valley.height, ahead_.back().height);
     Put(valley);
   }
 
  private:
-  std::vector<Ledge> behind_;  // From left to right, each lower than the one before.
-  std::vector<Ledge> ahead_;   // From right to left.
+  std::vector<Segment> behind_;  // From left to right, each lower than the one before.
+  std::vector<Segment> ahead_;   // From right to left.
 };
 
 }  // namespace
 
-Spot SpotAbove(Spot floor, const Block& block, uint64_t capacity_bytes) {
+Location LocationAbove(Location floor, const Block& block, uint64_t capacity_bytes) {
   const uint64_t offset_bytes =
       boost::alignment::align_up(floor.offset_bytes, block.alignment_bytes);
   if (offset_bytes + block.size_bytes > capacity_bytes) return {floor.allocation + 1, 0};
   return {floor.allocation, offset_bytes};
 }
 
-std::vector<Spot> PackSkyline(const Strip& strip, std::span<const double> weights) {
-  std::vector<Spot> spots(strip.blocks.size());
+std::vector<Location> PackSkyline(const Strip& strip, std::span<const double> weights) {
+  std::vector<Location> locations(strip.blocks.size());
   Unplaced unplaced(strip, weights);
-  Outline outline(strip.section_count());
-  for (size_t placed = 0; placed < spots.size();) {
-    const Ledge valley = outline.TakeValley();
+  Skyline skyline(strip.section_count());
+  for (size_t placed = 0; placed < locations.size();) {
+    const Segment valley = skyline.TakeValley();
     const std::optional<uint32_t> index = unplaced.Take(valley.first, valley.last);
     if (!index) {
-      outline.FillIn(valley);
+      skyline.FillIn(valley);
       continue;
     }
     const Block& block = strip.blocks[*index];
-    spots[*index] = SpotAbove(valley.height, block, strip.capacity_bytes);
+    locations[*index] = LocationAbove(valley.height, block, strip.capacity_bytes);
     ++placed;
 
-    Spot top = spots[*index];
+    Location top = locations[*index];
     top.offset_bytes =
-        boost::alignment::align_up(top.offset_bytes + block.size_bytes, strip.grain_bytes);
-    if (block.last < valley.last) outline.Put({block.last + 1, valley.last, valley.height});
-    outline.Put({block.first, block.last, top});
-    if (block.first > valley.first) outline.Put({valley.first, block.first - 1, valley.height});
+        boost::alignment::align_up(top.offset_bytes + block.size_bytes, strip.granularity_bytes);
+    if (block.last < valley.last) skyline.Put({block.last + 1, valley.last, valley.height});
+    skyline.Put({block.first, block.last, top});
+    if (block.first > valley.first) skyline.Put({valley.first, block.first - 1, valley.height});
   }
-  return spots;
+  return locations;
 }
 
 }  // namespace halyard::internal::plan

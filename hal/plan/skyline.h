@@ -12,23 +12,23 @@
 
 namespace halyard::internal::plan {
 
-// Blocks with their steps renumbered as sections. A section is a stretch of time in which no block
-// ends before another starts, so two blocks overlap in sections just when they do in steps.
+// Blocks with their steps renumbered as sections. A section is a span of steps in which no block
+// ends before another starts, so two blocks overlap in sections exactly when they do in steps.
 struct Strip {
   uint32_t section_count() const { return static_cast<uint32_t>(starts.size() - 1); }
 
-  std::vector<Block> blocks = {};     // In the order of `first`. None is empty.
-  std::vector<uint32_t> starts = {};  // The first block of each section, and then their count.
+  std::vector<Block> blocks = {};     // Sorted by `first`. No block is empty.
+  std::vector<uint32_t> starts = {};  // Each section's first block, then the number of blocks.
   uint64_t capacity_bytes = 0;
-  uint64_t grain_bytes = 1;  // The least of the alignments.
+  uint64_t granularity_bytes = 1;  // The least of the alignments.
 };
 
-// The lowest spot for the block at or above `floor`.
-Spot SpotAbove(Spot floor, const Block& block, uint64_t capacity_bytes);
+// Returns the lowest location for `block` at or above `floor`.
+Location LocationAbove(Location floor, const Block& block, uint64_t capacity_bytes);
 
-// Again and again, finds a valley in the outline of what is placed and puts there the heaviest
-// block whose lifetime fits in it, or fills the valley in if there is none. Weights are positive.
-std::vector<Spot> PackSkyline(const Strip& strip, std::span<const double> weights);
+// Repeatedly finds a valley in the skyline and places there the heaviest block whose lifetime fits,
+// or fills the valley in if no block does. `weights` must be positive.
+std::vector<Location> PackSkyline(const Strip& strip, std::span<const double> weights);
 
 }  // namespace halyard::internal::plan
 

@@ -18,7 +18,7 @@ namespace halyard {
 namespace internal::plan {
 namespace {
 
-// In pixels.
+// These sizes are in pixels.
 constexpr int kLeftMargin = 80;
 constexpr int kRightMargin = 20;
 constexpr int kNarrowest = 720;
@@ -28,7 +28,7 @@ constexpr int kTransientsHeight = 360;
 constexpr int kConstantsHeight = 160;
 constexpr int kLineHeight = 14;
 constexpr double kCharacterWidth = 6.7;
-constexpr int kCell = 2;  // Of a silhouette.
+constexpr int kCell = 2;  // The grid size of a silhouette.
 
 // A panel draws this many values one by one, which keeps any plan's file small enough to open.
 constexpr size_t kMostBoxes = 2000;
@@ -48,24 +48,24 @@ line { stroke: #3c4a5e }
 </style>
 )";
 
-std::string Xml(const std::string& legible) {
-  return absl::StrReplaceAll(legible, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
+std::string Xml(const std::string& escaped) {
+  return absl::StrReplaceAll(escaped, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
 }
 
-void AppendText(std::string& svg, double x, double y, const std::string& legible,
+void AppendText(std::string& svg, double x, double y, const std::string& escaped,
                 const char* anchor = "start") {
   absl::StrAppendFormat(&svg, "<text x='%.1f' y='%.1f' text-anchor='%s'>%s</text>\n", x, y, anchor,
-                        Xml(legible));
+                        Xml(escaped));
 }
 
-// A multiple of `unit_bytes`, a power of two, in the largest unit that keeps it whole.
+// Formats `bytes`, a multiple of the power of two `unit_bytes`, in a unit that keeps it whole.
 std::string DescribeBytes(uint64_t bytes, uint64_t unit_bytes) {
   static constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   const int unit = std::countr_zero(unit_bytes) / 10;
   return absl::StrCat(bytes >> (10 * unit), " ", kUnits[unit]);
 }
 
-// Spans the steps that anything is defined or used at.
+// The horizontal axis, which spans the steps at which any value is defined or used.
 class TimeAxis {
  public:
   explicit TimeAxis(const Graph& graph) {
@@ -83,7 +83,7 @@ class TimeAxis {
 
   int width() const { return width_; }
 
-  // Where the step begins.
+  // Returns the position at which `step` begins.
   double X(int64_t step) const {
     const auto steps = static_cast<double>(std::clamp(step, first_, end_) - first_);
     return steps * width_ / static_cast<double>(end_ - first_);
@@ -128,7 +128,7 @@ class Panel {
     }
   }
 
-  // Gives the height that it took.
+  // Appends the panel to `svg`, and returns its height.
   int Draw(std::string& svg, int top) const {
     if (total_bytes_ == 0) return 0;
     std::vector<Box> boxes = ListBoxes();
@@ -179,7 +179,8 @@ class Panel {
     return boxes;
   }
 
-  // Leaves the largest, in the order in which to paint them: each over what it overwrites or views.
+  // Removes and returns all but the largest `boxes`. Sorts the remaining ones so that each is
+  // painted over what it overwrites or views.
   std::vector<Box> SplitOffSmallest(std::vector<Box>& boxes) const {
     std::vector<Box> rest;
     if (boxes.size() > kMostBoxes) {
@@ -258,12 +259,13 @@ class Panel {
     }
     for (const Box& label : labels) {
       if (label.width < 4 * kCharacterWidth) continue;
-      const auto room = static_cast<size_t>((label.width - 2) / kCharacterWidth);
-      AppendText(svg, label.x + 2, label.y + 11, Legible(graph_.names[label.index], room));
+      const auto max_characters = static_cast<size_t>((label.width - 2) / kCharacterWidth);
+      AppendText(svg, label.x + 2, label.y + 11,
+                 Escaped(graph_.names[label.index], max_characters));
     }
   }
 
-  // The scale starts again, with the allocation's number, in each that is tall enough for one.
+  // Draws the offset scale and number of allocation `index`, if it is tall enough for a label.
   void DrawOffsets(std::string& svg, uint32_t index) const {
     const Allocation& allocation = layout_.allocations[index];
     const uint64_t base_bytes = bases_[index];
