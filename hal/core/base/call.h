@@ -194,14 +194,14 @@ struct WaitForWrites {
 // A call that exposes a buffer's memory. If a layer refuses it, the caller gets 0 or null.
 struct Expose {
   static constexpr char kName[] = "Expose";
-  enum class What : uint8_t {
+  enum class Kind : uint8_t {
     kData,          // `data()`
     kAddress,       // `address()` and `native()`
     kForeignWrite,  // Another `Device` will copy into the buffer. A refusal fails that copy.
   };
 
   const Buffer& buffer;
-  What what;
+  Kind kind;
 };
 
 using Call = std::variant<Record, FinishRecording, Submit, FinishQueue, Allocate, Import,

@@ -55,14 +55,14 @@ absl::Status CheckProtection(const Storage& storage, const Ref& ref, const Use& 
 absl::Status CheckRange(const PhysicalDevice& device, const Storage& storage, const Ref& ref,
                         const Use& use) {
   const Buffer& buffer = Access::buffer(ref);
-  if (!use.copies && !storage.IsReachableFrom(device)) return storage.OutOfReach(device);
+  if (!use.copies && !storage.IsReachableFrom(device)) return storage.UnreachableError(device);
   if (storage.protection != Protection::kNone) {
     HALYARD_RETURN_IF_ERROR(CheckProtection(storage, ref, use));
   }
   if (use.writes && Access::read_only(ref)) return ReadOnlyError();
   if (use.writes && storage.device().get() != &device && !storage.attachments.empty() &&
       !device.CheckSibling(*storage.device(), "").ok()) {
-    const call::Expose call = {buffer, call::Expose::What::kForeignWrite};
+    const call::Expose call = {buffer, call::Expose::Kind::kForeignWrite};
     HALYARD_RETURN_IF_ERROR(Intercept(storage.attachments, call, [] { return absl::OkStatus(); }));
   }
   HALYARD_RETURN_IF_ERROR(CheckSize(buffer.size_bytes(), use));

@@ -72,7 +72,7 @@ class PhysicalDevice {
     return Invalid(what, " belongs to another device, opened as ", owner.info_.uri);
   }
   // Returns InvalidArgument unless `owner`, the device of `what`, is this device.
-  absl::Status CheckOwn(const PhysicalDevice& owner, const char* what) const {
+  absl::Status CheckSameDevice(const PhysicalDevice& owner, const char* what) const {
     if (&owner == this) return absl::OkStatus();
     HALYARD_RETURN_IF_ERROR(CheckSibling(owner, what));
     return Invalid(what, " belongs to ", owner.Describe(), ", and the queue to ", Describe());

@@ -19,7 +19,7 @@ internal::Location LocationNow(internal::Storage* storage) {
   return block.ok() ? (*block)->location() : internal::Location();
 }
 
-using Exposure = internal::call::Expose::What;
+using Exposure = internal::call::Expose::Kind;
 
 bool MayExpose(const Buffer& buffer, Exposure what) {
   const auto& storage = internal::Access::state(buffer);

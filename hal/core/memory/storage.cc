@@ -72,7 +72,7 @@ absl::StatusOr<Buffer> Import(const std::shared_ptr<PhysicalDevice>& device, Mem
 
 }  // namespace
 
-absl::Status Storage::OutOfReach(const PhysicalDevice& device) const {
+absl::Status Storage::UnreachableError(const PhysicalDevice& device) const {
   HALYARD_RETURN_IF_ERROR(device.CheckSibling(*device_, "the buffer"));
   return Invalid(from_pool() ? "the buffer" : "the import or global", " belongs to ",
                  device_->Describe(), ", and ", device.Describe(),

@@ -71,7 +71,7 @@ class Storage {
     return device_.get() == &device || (from_pool() && device.Reaches(*device_));
   }
   // Returns the error for a use on `device`, which cannot reach this storage.
-  absl::Status OutOfReach(const PhysicalDevice& device) const;
+  absl::Status UnreachableError(const PhysicalDevice& device) const;
 
   // The label, the protection and `all_globals` are set before any handle is given out.
   std::string label;

@@ -77,7 +77,7 @@ absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref>
       SubmitCall(*this, call::Execute{commands, bindings}, order, [&](Work& work) {
         if (!state) return EmptyHandle("CommandBuffer");
         HALYARD_RETURN_IF_ERROR(
-            state_->scheduler->device()->CheckOwn(*state->device, "the command buffer"));
+            state_->scheduler->device()->CheckSameDevice(*state->device, "the command buffer"));
         HALYARD_RETURN_IF_ERROR(
             internal::WithLabel(work.bindings.Bind(*state_, state->recording.slots(), bindings),
                                 "command buffer", state->label));
@@ -138,7 +138,7 @@ absl::Status Queue::Free(const Buffer& buffer, const Order& order) const {
     const std::shared_ptr<internal::Storage>& storage = Access::state(buffer);
     if (!storage) return EmptyHandle("Buffer");
     HALYARD_RETURN_IF_ERROR(
-        state_->scheduler->device()->CheckOwn(*storage->device(), "the buffer"));
+        state_->scheduler->device()->CheckSameDevice(*storage->device(), "the buffer"));
     internal::OrderedStorage* ordered = storage->ordered();
     if (ordered == nullptr) {
       return Invalid("the buffer is not from Queue::Allocate; dropping its handles frees it");

@@ -31,7 +31,7 @@ class CaptureLayer final : public Layer {
     // `data()` is tracked even after `Detach`: held work may yet use the memory, and would clear it
     // if it were not marked as exposed.
     const auto* expose = std::get_if<call::Expose>(&call);
-    const bool maps = expose != nullptr && expose->what == call::Expose::What::kData;
+    const bool maps = expose != nullptr && expose->kind == call::Expose::Kind::kData;
     if (detached_ && !maps) return next();
     return std::visit([&](const auto& kind) { return Handle(kind, next); }, call);
   }
@@ -99,12 +99,12 @@ class CaptureLayer final : public Layer {
   }
 
   absl::Status Handle(const call::Expose& expose, Next next) {
-    if (expose.what == call::Expose::What::kData) {
+    if (expose.kind == call::Expose::Kind::kData) {
       HALYARD_RETURN_IF_ERROR(next());
       return Map(expose.buffer);
     }
     const std::string buffer = Labelled("a buffer", expose.buffer.label());
-    if (expose.what == call::Expose::What::kForeignWrite) {
+    if (expose.kind == call::Expose::Kind::kForeignWrite) {
       return Unrecordable("another device's write to " + buffer);
     }
     driver::MutexLock lock(mutex_);
