@@ -136,7 +136,7 @@ MUTANTS = [
     Mutant(
         name="stream-ignores-cross-queue-waits",
         run="cts_cuda",
-        file="drivers/stream/marks.h",
+        file="drivers/stream/event_ring.h",
         right="ticket <= completed_",
         wrong="true",
         case="OrderTest.ChainSubmittedBackwardsRunsForwards",
@@ -144,10 +144,10 @@ MUTANTS = [
     Mutant(
         name="stream-reports-tickets-early",
         run="cts_cuda",
-        file="drivers/stream/marks.h",
-        right="At(mark).ticket",
-        wrong="At(mark).ticket + 1",
-        within="std::max(completed(), At(mark).ticket)",
+        file="drivers/stream/event_ring.h",
+        right="At(number).ticket",
+        wrong="At(number).ticket + 1",
+        within="std::max(completed(), At(number).ticket)",
         case="OrderTest.LongChainRunsInTheOrderSubmitted",
     ),
     Mutant(
@@ -293,8 +293,8 @@ MUTANTS = [
     Mutant(
         name="amdgpu-ignores-cross-queue-waits",
         run="cts_amdgpu",
-        file="drivers/amdgpu/feeder.cc",
-        right="other->tickets_.completed() >= ticket",
+        file="drivers/amdgpu/submitter.cc",
+        right="other->timeline_.completed() >= ticket",
         wrong="true",
         case="ModelTest.RandomProgramsGiveTheSequentialResult",
     ),

@@ -8,14 +8,14 @@ halyard_add_library(halyard_amdgpu
     encoder.cc
     executable.cc
     faults.cc
-    feeder.cc
     kernarg_ring.cc
     library.cc
     markers.cc
     packet_ring.cc
     queue.cc
     queue_pool.cc
-    tickets.cc
+    submitter.cc
+    timeline.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_amd_common halyard_driver_common halyard_hsa_headers absl::cleanup
           absl::inlined_vector absl::str_format ${CMAKE_DL_LIBS})

@@ -32,7 +32,7 @@ hsa_status_t Collect(T item, void* items) {
 
 // Nothing if this ROCr does not know the attribute.
 template <typename T>
-std::optional<T> Ask(const Library& hsa, hsa_agent_t agent, int attribute) {
+std::optional<T> TryGetInfo(const Library& hsa, hsa_agent_t agent, int attribute) {
   T value = {};
   if (hsa.agent_get_info(agent, static_cast<hsa_agent_info_t>(attribute), &value) !=
       HSA_STATUS_SUCCESS) {
@@ -42,7 +42,7 @@ std::optional<T> Ask(const Library& hsa, hsa_agent_t agent, int attribute) {
 }
 
 // Asks about one agent, and keeps the first error.
-class Inquiry {
+class AgentQuery {
  public:
   struct Pool {
     hsa_amd_memory_pool_t handle = {};
@@ -51,7 +51,7 @@ class Inquiry {
     size_t size_bytes = 0;
   };
 
-  Inquiry(const Library& hsa, hsa_agent_t agent, absl::Status& status)
+  AgentQuery(const Library& hsa, hsa_agent_t agent, absl::Status& status)
       : hsa_(hsa), agent_(agent), status_(status) {}
 
   template <typename T>
@@ -114,7 +114,7 @@ std::string UuidOf(std::string_view id) {
   return common::UuidText(std::span(id).last<16>());
 }
 
-void ReadIdentity(const Library& hsa, Inquiry& gpu, Agent& agent) {
+void ReadIdentity(const Library& hsa, AgentQuery& gpu, Agent& agent) {
   DeviceInfo& info = agent.info;
   const std::string processor = gpu.GetText(HSA_AGENT_INFO_NAME);
   agent.has_barrier_value = std::ranges::count(kWithBarrierValue, processor) != 0;
@@ -127,7 +127,8 @@ void ReadIdentity(const Library& hsa, Inquiry& gpu, Agent& agent) {
   const auto location = gpu.Get<uint32_t>(HSA_AMD_AGENT_INFO_BDFID);
   info.pci_address = common::PciAddressText(gpu.Get<uint32_t>(HSA_AMD_AGENT_INFO_DOMAIN),
                                             location >> 8 & 0xff, location >> 3 & 31, location & 7);
-  const uint64_t properties = Ask<uint64_t>(hsa, agent.handle, kAgentMemoryProperties).value_or(0);
+  const uint64_t properties =
+      TryGetInfo<uint64_t>(hsa, agent.handle, kAgentMemoryProperties).value_or(0);
   // The header writes the flag as a mask, but ROCr takes it for the number of a bit.
   const bool is_apu = (properties >> kAgentIsApuBit & 1) != 0 ||
                       gpu.Get<hsa_profile_t>(HSA_AGENT_INFO_PROFILE) == HSA_PROFILE_FULL;
@@ -135,7 +136,7 @@ void ReadIdentity(const Library& hsa, Inquiry& gpu, Agent& agent) {
   info.targets = amd::TargetsOf(gpu.IsaNames());
 }
 
-void ReadLimits(const Library& hsa, Inquiry& gpu, Agent& agent) {
+void ReadLimits(const Library& hsa, AgentQuery& gpu, Agent& agent) {
   DeviceInfo& info = agent.info;
   info.compute_units = gpu.Get<uint32_t>(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
   info.subgroup_size = gpu.Get<uint32_t>(HSA_AGENT_INFO_WAVEFRONT_SIZE);
@@ -152,7 +153,8 @@ void ReadLimits(const Library& hsa, Inquiry& gpu, Agent& agent) {
       .max_shared_memory_bytes = group_pool ? static_cast<uint32_t>(group_pool->size_bytes) : 0};
 
   // The clock's rate is the board's, so a ROCr that cannot tell it leaves no use for timestamps.
-  const uint64_t clock_hertz = Ask<uint64_t>(hsa, agent.handle, kAgentClockHertz).value_or(0);
+  const uint64_t clock_hertz =
+      TryGetInfo<uint64_t>(hsa, agent.handle, kAgentClockHertz).value_or(0);
   if (clock_hertz != 0) info.timestamp_period_ns = 1e9 / static_cast<double>(clock_hertz);
   info.capabilities = {.globals = true,
                        .timestamps = clock_hertz != 0,
@@ -162,20 +164,20 @@ void ReadLimits(const Library& hsa, Inquiry& gpu, Agent& agent) {
 }
 
 absl::Status ChoosePools(const Library& hsa, std::vector<hsa_agent_t> cpus, Agent& agent) {
-  if (const auto nearest = Ask<hsa_agent_t>(hsa, agent.handle, kAgentNearestCpu)) {
+  if (const auto nearest = TryGetInfo<hsa_agent_t>(hsa, agent.handle, kAgentNearestCpu)) {
     cpus.insert(cpus.begin(), *nearest);
   }
   absl::Status status;
   for (const hsa_agent_t handle : cpus) {
-    Inquiry cpu(hsa, handle, status);
+    AgentQuery cpu(hsa, handle, status);
     const auto host =
         cpu.FindPool(HSA_AMD_SEGMENT_GLOBAL, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED);
     const auto kernarg =
         cpu.FindPool(HSA_AMD_SEGMENT_GLOBAL, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT);
     if (!host || !kernarg) continue;
     // An APU may have no memory of its own.
-    const Inquiry::Pool device =
-        Inquiry(hsa, agent.handle, status)
+    const AgentQuery::Pool device =
+        AgentQuery(hsa, agent.handle, status)
             .FindPool(HSA_AMD_SEGMENT_GLOBAL, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)
             .value_or(*host);
     agent.device_pool = device.handle;
@@ -206,13 +208,13 @@ absl::StatusOr<std::vector<Agent>> FindGpus(const Library& hsa) {
   std::vector<hsa_agent_t> cpus;
   std::vector<Agent> gpus;
   for (const hsa_agent_t handle : all) {
-    const auto type = Inquiry(hsa, handle, status).Get<uint32_t>(HSA_AGENT_INFO_DEVICE);
+    const auto type = AgentQuery(hsa, handle, status).Get<uint32_t>(HSA_AGENT_INFO_DEVICE);
     if (type == HSA_DEVICE_TYPE_CPU) cpus.push_back(handle);
     if (type == HSA_DEVICE_TYPE_GPU) gpus.push_back({.handle = handle});
   }
   for (Agent& agent : gpus) {
     HALYARD_RETURN_IF_ERROR(ChoosePools(hsa, cpus, agent));
-    Inquiry gpu(hsa, agent.handle, status);
+    AgentQuery gpu(hsa, agent.handle, status);
     ReadIdentity(hsa, gpu, agent);
     ReadLimits(hsa, gpu, agent);
   }
@@ -222,7 +224,7 @@ absl::StatusOr<std::vector<Agent>> FindGpus(const Library& hsa) {
 }
 
 std::optional<uint64_t> FreeDeviceBytes(const Library& hsa, const Agent& agent) {
-  return Ask<uint64_t>(hsa, agent.handle, kAgentFreeBytes);
+  return TryGetInfo<uint64_t>(hsa, agent.handle, kAgentFreeBytes);
 }
 
 bool CanReach(const Library& hsa, const Agent& user, hsa_amd_memory_pool_t pool) {

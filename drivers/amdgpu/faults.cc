@@ -98,14 +98,14 @@ hsa_status_t Faults::OnSystemEvent(const hsa_amd_event_t* event, void* /*unused*
   driver::MutexLock lock(watchers.mutex);
   for (Faults* faults = watchers.first; faults != nullptr; faults = faults->next_) {
     if (faults->agent_.handle != agent.handle) continue;
-    answered |= !is_fault || faults->WasAtWork();
+    answered |= !is_fault || faults->WasBusy();
     amd::NoteHalted(faults->pci_address_, cause);
     faults->Raise(cause, /*halts=*/true);
   }
   return answered ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR;
 }
 
-bool Faults::WasAtWork() const {
+bool Faults::WasBusy() const {
   return in_flight_.load() != 0 || last_completion_.load() > driver::Clock::now() - kFaultDelay;
 }
 

@@ -50,7 +50,7 @@ class Faults {
 
   static hsa_status_t OnSystemEvent(const hsa_amd_event_t* event, void* unused);
 
-  bool WasAtWork() const;
+  bool WasBusy() const;
   void Raise(const std::string& cause, bool halts);
 
   const std::shared_ptr<const Library> hsa_;

@@ -29,7 +29,7 @@ constexpr const char* kLibraryNames[] = {"libhsa-runtime64.so.1",
 struct Session {
   driver::Mutex mutex;
   bool is_open ABSL_GUARDED_BY(mutex) = false;
-  bool began_as_guest ABSL_GUARDED_BY(mutex) = false;  // Someone else had started ROCr.
+  bool started_by_others ABSL_GUARDED_BY(mutex) = false;  // Someone else had started ROCr.
   bool has_handler ABSL_GUARDED_BY(mutex) = false;
   int libraries ABSL_GUARDED_BY(mutex) = 0;
 };
@@ -80,7 +80,7 @@ Library::~Library() {
   {
     driver::MutexLock lock(session.mutex);
     if (--session.libraries > 0 || !session.has_handler) return;
-    if (!(session.began_as_guest || IsHipLoaded()) || !HasIdleQueues()) {
+    if (!(session.started_by_others || IsHipLoaded()) || !HasIdleQueues()) {
       DestroyIdleQueues(*this);
       shut_down();
       session.is_open = false;
@@ -104,7 +104,7 @@ absl::Status Library::SetEventHandler(hsa_amd_system_event_callback_t handler) c
     HALYARD_RETURN_IF_ERROR(Check(amd_register_system_event_handler(handler, nullptr),
                                   "hsa_amd_register_system_event_handler"));
     session.has_handler = true;
-    if (!session.began_as_guest) return absl::OkStatus();
+    if (!session.started_by_others) return absl::OkStatus();
   }
   // Now, since it would be too late if dlclose itself were to release the last device.
   KeepThisCodeLoaded();
@@ -132,7 +132,7 @@ absl::Status Library::FindSymbols() {
 absl::Status Library::Start() {
   driver::MutexLock lock(session.mutex);
   if (!session.is_open) {
-    session.began_as_guest = IsRunning();
+    session.started_by_others = IsRunning();
     const hsa_status_t result = init();
     if (result != HSA_STATUS_SUCCESS) {
       // It gives the one for any failure of the kernel's driver.

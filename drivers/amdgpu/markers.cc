@@ -22,7 +22,7 @@ std::optional<hsa_signal_t> Markers::Add(uint64_t ticket) {
   Marker& marker = markers_[oldest];
   if (hsa_.signal_load_scacquire(marker.signal.get()) != 0) return std::nullopt;
   for (const Reader& reader : marker.readers) {
-    if (reader.tickets != nullptr && reader.tickets->completed() < reader.ticket) {
+    if (reader.timeline != nullptr && reader.timeline->completed() < reader.ticket) {
       return std::nullopt;
     }
   }

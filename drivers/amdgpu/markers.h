@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "drivers/amdgpu/context.h"
 #include "drivers/amdgpu/owned.h"
-#include "drivers/amdgpu/tickets.h"
+#include "drivers/amdgpu/timeline.h"
 
 namespace halyard::amdgpu {
 
@@ -22,7 +22,7 @@ class Markers {
  public:
   // A submission that waits for a marker.
   struct Reader {
-    const Tickets* tickets = nullptr;
+    const Timeline* timeline = nullptr;
     uint64_t ticket = 0;
   };
 

@@ -25,7 +25,7 @@ class MarkersTest : public testing::Test {
   }
 
   const std::shared_ptr<const Library> hsa_ = cts::Must(Library::Open());
-  Tickets reader_{*hsa_};
+  Timeline reader_{*hsa_};
   Markers markers_{*hsa_};
   std::vector<hsa_signal_t> signals_;
 };

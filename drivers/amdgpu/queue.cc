@@ -11,9 +11,9 @@
 #include "absl/strings/str_join.h"
 #include "device_libs/amdgpu/kernels.h"
 #include "drivers/amdgpu/buffer.h"
-#include "drivers/amdgpu/feeder.h"
 #include "drivers/amdgpu/queue_pool.h"
-#include "drivers/amdgpu/tickets.h"
+#include "drivers/amdgpu/submitter.h"
+#include "drivers/amdgpu/timeline.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
@@ -23,54 +23,54 @@ class Queues::Queue final : public driver::Queue {
  public:
   Queue(Queues& group, size_t index)
       : group_(group),
-        tickets_(group.context_.hsa),
-        feeder_(group.context_, index, tickets_, AddressOf(group.refusal_.get())) {}
+        timeline_(group.context_.hsa),
+        submitter_(group.context_, index, timeline_, AddressOf(group.refusal_.get())) {}
 
   absl::Status Create() {
-    HALYARD_RETURN_IF_ERROR(tickets_.Create());
-    return feeder_.Create();
+    HALYARD_RETURN_IF_ERROR(timeline_.Create());
+    return submitter_.Create();
   }
 
-  Feeder& feeder() { return feeder_; }
+  Submitter& submitter() { return submitter_; }
 
-  // The group's lock keeps `Lose` from stopping a queue that is half made.
+  // The group's lock keeps `MarkLost` from stopping a queue that is half made.
   absl::Status Start(QueuePriority priority) override {
     driver::MutexLock opening_lock(opening_mutex);
     driver::MutexLock lock(group_.mutex_);
-    if (group_.IsTroubled()) return group_.Lose();
-    if (feeder_.queue() == nullptr) HALYARD_RETURN_IF_ERROR(Create());
-    return SetQueuePriority(group_.context_.hsa, feeder_.queue(), priority);
+    if (group_.HasError()) return group_.MarkLost();
+    if (submitter_.queue() == nullptr) HALYARD_RETURN_IF_ERROR(Create());
+    return SetQueuePriority(group_.context_.hsa, submitter_.queue(), priority);
   }
 
   absl::Status Submit(const driver::Submission& submission) override {
-    Feeder::Dependencies waits;
+    Submitter::Dependencies waits;
     for (const auto& [queue, ticket] : submission.waits) {
-      if (ticket != 0) waits.push_back({&static_cast<Queue*>(queue)->feeder_, ticket});
+      if (ticket != 0) waits.push_back({&static_cast<Queue*>(queue)->submitter_, ticket});
     }
     driver::MutexLock lock(group_.mutex_);
-    if (group_.IsTroubled()) return group_.Lose();
-    HALYARD_RETURN_IF_ERROR(feeder_.Submit(submission, waits));
-    group_.Pump();
+    if (group_.HasError()) return group_.MarkLost();
+    HALYARD_RETURN_IF_ERROR(submitter_.Submit(submission, waits));
+    group_.DrainBacklog();
     return absl::OkStatus();
   }
 
   void MarkLastTicket() override {
     if (group_.context_.agent.has_barrier_value) return;
     driver::MutexLock lock(group_.mutex_);
-    if (group_.IsTroubled()) return;
-    feeder_.MarkLastTicket();
-    group_.Pump();
+    if (group_.HasError()) return;
+    submitter_.MarkLastTicket();
+    group_.DrainBacklog();
   }
 
   // The core keeps polling or waiting while work is in flight, and so keeps the rings fed.
   absl::StatusOr<uint64_t> Poll() override {
-    const uint64_t completed = tickets_.completed();  // First, since its work may be the trouble.
-    if (group_.IsTroubled()) {
+    const uint64_t completed = timeline_.completed();  // First, since its work may be the trouble.
+    if (group_.HasError()) {
       driver::MutexLock lock(group_.mutex_);
-      return group_.Lose();
+      return group_.MarkLost();
     }
     if (group_.has_backlog_.load(std::memory_order_relaxed) && group_.mutex_.TryLock()) {
-      if (!group_.IsTroubled()) group_.Pump();
+      if (!group_.HasError()) group_.DrainBacklog();
       group_.mutex_.Unlock();
     }
     NoteProgress(completed);
@@ -85,10 +85,10 @@ class Queues::Queue final : public driver::Queue {
       if (completed >= ticket || now >= deadline) return completed;
       if (group_.has_backlog_.load(std::memory_order_relaxed)) {
         // Nothing tells when a ring has room again.
-        constexpr auto kNap = std::chrono::milliseconds(1);
-        std::this_thread::sleep_until(std::min(deadline, now + kNap));
+        constexpr auto kPollInterval = std::chrono::milliseconds(1);
+        std::this_thread::sleep_until(std::min(deadline, now + kPollInterval));
       } else {
-        tickets_.Sleep(ticket, deadline);
+        timeline_.Sleep(ticket, deadline);
       }
     }
   }
@@ -104,9 +104,9 @@ class Queues::Queue final : public driver::Queue {
   }
 
   Queues& group_;
-  Tickets tickets_;
+  Timeline timeline_;
   std::atomic<uint64_t> known_ticket_ = 0;  // The highest that has been seen complete.
-  Feeder feeder_;
+  Submitter submitter_;
 };
 
 Queues::Queues(const Context& context) : context_(context) {}
@@ -132,17 +132,17 @@ std::vector<driver::Queue*> Queues::all() const {
   return queues;
 }
 
-bool Queues::AreIntercepted() const { return queues_.front()->feeder().IsIntercepted(); }
+bool Queues::AreIntercepted() const { return queues_.front()->submitter().IsIntercepted(); }
 
-bool Queues::IsTroubled() const {
+bool Queues::HasError() const {
   auto* refusal = static_cast<amd::builtin::Refusal*>(refusal_.get());
   return context_.faults->raised() ||
          std::atomic_ref(refusal->refused).load(std::memory_order_acquire) != 0;
 }
 
-absl::Status Queues::Lose() {
+absl::Status Queues::MarkLost() {
   if (!loss_.ok()) return loss_;
-  for (const auto& queue : queues_) queue->feeder().Stop();
+  for (const auto& queue : queues_) queue->submitter().Stop();
   if (context_.faults->raised()) {
     loss_ = context_.faults->cause();
   } else {
@@ -156,12 +156,12 @@ absl::Status Queues::Lose() {
   return loss_;
 }
 
-void Queues::Pump() {
+void Queues::DrainBacklog() {
   for (const auto& queue : queues_) {
-    if (queue->feeder().has_backlog()) queue->feeder().Pump();
+    if (queue->submitter().has_backlog()) queue->submitter().DrainBacklog();
   }
   // Afterwards, since one may have left a marker with another.
-  const auto has_backlog = [](const auto& queue) { return queue->feeder().has_backlog(); };
+  const auto has_backlog = [](const auto& queue) { return queue->submitter().has_backlog(); };
   has_backlog_.store(std::ranges::any_of(queues_, has_backlog), std::memory_order_relaxed);
 }
 

@@ -35,15 +35,15 @@ class Queues {
   class Queue;
 
   // Whether the device is lost, or should be.
-  bool IsTroubled() const;
-  // Stops every queue, the first time, and gives the cause. Needs `IsTroubled()`.
-  absl::Status Lose() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool HasError() const;
+  // Stops every queue, the first time, and gives the cause. Needs `HasError()`.
+  absl::Status MarkLost() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Feeds the backlogs, and notes whether any is left.
-  void Pump() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DrainBacklog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Context& context_;
   Owned<void*> refusal_;  // An `amd::builtin::Refusal`, which the GPU writes.
-  driver::Mutex mutex_;   // For every queue's `Feeder`.
+  driver::Mutex mutex_;   // For every queue's `Submitter`.
   absl::Status loss_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> has_backlog_ = false;
   std::vector<std::unique_ptr<Queue>> queues_;

@@ -45,7 +45,8 @@ absl::StatusOr<std::unique_ptr<driver::Buffer>> MapPages(uint64_t size_bytes, bo
         "mmap of ", mapped_bytes, " bytes failed: ", std::generic_category().message(errno)));
   }
   void* data = start;
-  if (size_t room = mapped_bytes; huge) std::align(kHugePageBytes, size_bytes, data, room);
+  if (size_t space_bytes = mapped_bytes; huge)
+    std::align(kHugePageBytes, size_bytes, data, space_bytes);
   madvise(data, size_bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   return std::make_unique<Mapping>(start, mapped_bytes, static_cast<std::byte*>(data),
                                    huge ? size_bytes : 0);

@@ -83,8 +83,8 @@ std::string FolderIn(const Mount& mount, absl::string_view path) {
 }
 
 // The cgroup at `path` and its ancestors, in the hierarchy of `controller`, or else of version 2.
-std::vector<Cgroup> Lineage(const std::string& root, std::span<const Mount> mounts,
-                            absl::string_view controller, absl::string_view path) {
+std::vector<Cgroup> SelfAndAncestors(const std::string& root, std::span<const Mount> mounts,
+                                     absl::string_view controller, absl::string_view path) {
   const bool is_unified = controller.empty();
   // Of several mounts, the one that shows the most ancestors is best.
   std::string top;
@@ -100,14 +100,14 @@ std::vector<Cgroup> Lineage(const std::string& root, std::span<const Mount> moun
     top = absl::StrCat(root, "/sys/fs/cgroup", is_unified ? "" : "/", controller);
     folder = FolderIn({"/", top, ""}, path);
   }
-  std::vector<Cgroup> lineage;
-  if (folder.empty()) return lineage;
+  std::vector<Cgroup> cgroups;
+  if (folder.empty()) return cgroups;
   for (; folder.size() > top.size(); folder.resize(folder.rfind('/'))) {
-    lineage.push_back({folder, is_unified, false});
+    cgroups.push_back({folder, is_unified, false});
   }
   // Only the root of version 1 has this file, and a root has no limits.
-  if (is_unified || !Exists(top + "/release_agent")) lineage.push_back({top, is_unified, true});
-  return lineage;
+  if (is_unified || !Exists(top + "/release_agent")) cgroups.push_back({top, is_unified, true});
+  return cgroups;
 }
 
 }  // namespace
@@ -125,13 +125,14 @@ Cgroups FindCgroups(const std::string& root) {
     const absl::string_view controllers = fields[1];
     const absl::string_view path = fields[2];
     if (controllers.empty()) {
-      const std::vector<Cgroup> unified = Lineage(root, mounts, "", path);
+      const std::vector<Cgroup> unified = SelfAndAncestors(root, mounts, "", path);
       append(cgroups.cpu, unified);
       append(cgroups.memory, unified);
     }
-    if (Lists(controllers, ',', "cpu")) append(cgroups.cpu, Lineage(root, mounts, "cpu", path));
+    if (Lists(controllers, ',', "cpu"))
+      append(cgroups.cpu, SelfAndAncestors(root, mounts, "cpu", path));
     if (Lists(controllers, ',', "memory")) {
-      append(cgroups.memory, Lineage(root, mounts, "memory", path));
+      append(cgroups.memory, SelfAndAncestors(root, mounts, "memory", path));
     }
   }
   return cgroups;

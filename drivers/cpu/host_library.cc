@@ -114,7 +114,7 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
   library->may_set_handlers_ = cpu::MayChangeSettings(file);
   const cpu::LoaderGuard guard;
   std::optional<cpu::SettingsGuard> settings;
-  if (library->may_set_handlers_) settings.emplace().Expect(file);
+  if (library->may_set_handlers_) settings.emplace().SaveLocaleIfNeeded(file);
   PrepareUnwinder();
   std::optional<cpu::LinkedLibraries> linked;
   if (!file.ExtraLibraries().empty()) linked.emplace();
@@ -123,7 +123,7 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
   dlinfo(library->handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map));
   library->base_ = map->l_addr;
   library->size_bytes_ = file.end_address();
-  if (settings) settings->Blame(library->base_, library->size_bytes_);
+  if (settings) settings->RemoveHandlersIn(library->base_, library->size_bytes_);
   if (linked) HALYARD_RETURN_IF_ERROR(linked->Adopt(library->handle_, *settings));
   return library;
 }
@@ -134,7 +134,7 @@ HostLibrary::~HostLibrary() {
   if (handle_ == nullptr) return;
   const cpu::LoaderGuard guard;
   std::optional<cpu::SettingsGuard> settings;
-  if (may_set_handlers_) settings.emplace().Blame(base_, size_bytes_);
+  if (may_set_handlers_) settings.emplace().RemoveHandlersIn(base_, size_bytes_);
   if (free_reserve_offset_ != 0) reinterpret_cast<void (*)()>(base_ + free_reserve_offset_)();
   cpu::DestroyAndUnload(handle_, base_, size_bytes_);
   // Each object that links a library counts as one that may set handlers.

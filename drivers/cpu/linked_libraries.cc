@@ -228,8 +228,8 @@ absl::Status LinkedLibraries::Adopt(void* object, SettingsGuard& settings) const
     const bool came_with_object = !before_->contains(link.id);
     const bool is_helper = came_with_object && !is_system;
     const bool is_new = is_helper ? helper_table.Add(link) : came_with_object;
-    if (is_new) settings.Blame(link.id.first, LoadedBytes(link.id));
-    if (is_new && LibraryFile(link.id.second).SetsSignals()) settings.BlameIgnoredSignals();
+    if (is_new) settings.RemoveHandlersIn(link.id.first, LoadedBytes(link.id));
+    if (is_new && LibraryFile(link.id.second).SetsSignals()) settings.RestoreIgnoredSignals();
     if (is_system || (is_new && !IsSafeToUnload(link))) {
       void* pinned = dlopen(link.id.second.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
       if (pinned != nullptr) dlclose(pinned);

@@ -92,8 +92,8 @@ std::optional<uint64_t> Machine::FreeBytes() const {
   for (const Cgroup& cgroup : cgroups_.memory) {
     const uint64_t limit_bytes = MemoryLimit(cgroup);
     if (limit_bytes >= kNoLimitBytes) continue;
-    const uint64_t room_bytes = limit_bytes - std::min(limit_bytes, UsedBytes(cgroup));
-    free_bytes = std::min(free_bytes.value_or(room_bytes), room_bytes);
+    const uint64_t available_bytes = limit_bytes - std::min(limit_bytes, UsedBytes(cgroup));
+    free_bytes = std::min(free_bytes.value_or(available_bytes), available_bytes);
   }
   return free_bytes;
 }

@@ -73,16 +73,16 @@ class SavedSettings {
     return set();
   }
 
-  void Release(Ranges blamed, bool blames_ignored_signals) {
+  void Release(Ranges ranges, bool restores_ignored_signals) {
     const driver::MutexLock lock(mutex_);
     --users_;
-    for (int signal = 1; blames_ignored_signals && signal < NSIG; ++signal) {
+    for (int signal = 1; restores_ignored_signals && signal < NSIG; ++signal) {
       const sighandler_t handler = ActionOf(signal).sa_handler;
       if ((handler == SIG_IGN || handler == SIG_DFL) && handler != actions_[signal].sa_handler) {
         sigaction(signal, &actions_[signal], nullptr);
       }
     }
-    Restore(blamed);
+    Restore(ranges);
   }
 
   // In the child of a fork, where only `own_users` are left.
@@ -103,20 +103,20 @@ class SavedSettings {
   };
 
   // If a kernel has set a handler, the saved one is to blame too, and the default takes its place.
-  void Restore(Ranges blamed) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  void Restore(Ranges ranges) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     for (int signal = 1; signal < NSIG; ++signal) {
       const std::optional<Change> change = std::exchange(changes_[signal], std::nullopt);
       if (change && ActionOf(signal).sa_handler == change->handler) {
         sigaction(signal, &change->old, nullptr);
       }
-      if (IsIn(blamed, actions_[signal].sa_handler)) actions_[signal] = {};
-      if (IsIn(blamed, ActionOf(signal).sa_handler)) sigaction(signal, &actions_[signal], nullptr);
+      if (IsIn(ranges, actions_[signal].sa_handler)) actions_[signal] = {};
+      if (IsIn(ranges, ActionOf(signal).sa_handler)) sigaction(signal, &actions_[signal], nullptr);
     }
-    if (IsIn(blamed, terminate_handler_))
+    if (IsIn(ranges, terminate_handler_))
       terminate_handler_ = __gnu_cxx::__verbose_terminate_handler;
-    if (IsIn(blamed, std::get_terminate())) std::set_terminate(terminate_handler_);
-    if (IsIn(blamed, new_handler_)) new_handler_ = nullptr;
-    if (IsIn(blamed, std::get_new_handler())) std::set_new_handler(new_handler_);
+    if (IsIn(ranges, std::get_terminate())) std::set_terminate(terminate_handler_);
+    if (IsIn(ranges, new_handler_)) new_handler_ = nullptr;
+    if (IsIn(ranges, std::get_new_handler())) std::set_new_handler(new_handler_);
 
     if (locale_ == nullptr) return;
     if (std::locale() != locale_->of_cxx) std::locale::global(locale_->of_cxx);
@@ -199,10 +199,10 @@ SettingsGuard::SettingsGuard() {
 
 SettingsGuard::~SettingsGuard() {
   --own_guards;
-  saved_settings.Release(blamed_, blames_ignored_signals_);
+  saved_settings.Release(handler_ranges_, restores_ignored_signals_);
 }
 
-void SettingsGuard::Expect(const ElfFile& file) {
+void SettingsGuard::SaveLocaleIfNeeded(const ElfFile& file) {
   const auto is_new = [](std::string_view name) {
     void* library = dlopen(std::string(name).c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library != nullptr) dlclose(library);

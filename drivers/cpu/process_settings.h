@@ -29,18 +29,20 @@ class SettingsGuard {
   ~SettingsGuard();
 
   // Has the handlers at these addresses removed, however they were set.
-  void Blame(uintptr_t base, uint64_t size_bytes) { blamed_.emplace_back(base, size_bytes); }
+  void RemoveHandlersIn(uintptr_t base, uint64_t size_bytes) {
+    handler_ranges_.emplace_back(base, size_bytes);
+  }
 
   // Has each change to `SIG_IGN` or `SIG_DFL` undone, whichever thread made it: those have no
   // address that tells a library's change from the application's.
-  void BlameIgnoredSignals() { blames_ignored_signals_ = true; }
+  void RestoreIgnoredSignals() { restores_ignored_signals_ = true; }
 
   // Has the locale restored if `file` is about to bring in a library, which has no substitutes.
-  void Expect(const ElfFile& file);
+  void SaveLocaleIfNeeded(const ElfFile& file);
 
  private:
-  std::vector<std::pair<uintptr_t, uint64_t>> blamed_;
-  bool blames_ignored_signals_ = false;
+  std::vector<std::pair<uintptr_t, uint64_t>> handler_ranges_;
+  bool restores_ignored_signals_ = false;
 };
 
 }  // namespace halyard::cpu

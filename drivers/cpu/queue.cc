@@ -33,7 +33,7 @@ Queue::Queue(const Machine& machine, Options options)
 
 Queue::~Queue() {
   stopping_ = true;
-  submitted_gate_.Notify();
+  submitted_event_.Notify();
 }
 
 absl::Status Queue::Submit(const driver::Submission& submission) {
@@ -48,7 +48,7 @@ absl::Status Queue::Submit(const driver::Submission& submission) {
   entry.list = submission.list;
   entry.bindings = submission.bindings;
   entry.next = fresh;
-  submitted_gate_.Notify();
+  submitted_event_.Notify();
   return absl::OkStatus();
 }
 
@@ -58,27 +58,28 @@ absl::StatusOr<uint64_t> Queue::Poll() {
 }
 
 absl::StatusOr<uint64_t> Queue::Wait(uint64_t ticket, std::chrono::nanoseconds timeout) {
-  if (completed_ < ticket) pool_.Lend();
-  completed_gate_.WaitUntil([this, ticket] { return completed_ >= ticket || lost_; }, kNoSpin,
-                            driver::Clock::now() + timeout);
+  if (completed_ < ticket) pool_.EnableReserve();
+  completed_event_.WaitUntil([this, ticket] { return completed_ >= ticket || lost_; }, kNoSpin,
+                             driver::Clock::now() + timeout);
   return Poll();
 }
 
 void Queue::Serve(Entry* entry) {
   for (;;) {
-    submitted_gate_.WaitUntil([&] { return entry->next != nullptr || stopping_; }, idle_spin_time_);
+    submitted_event_.WaitUntil([&] { return entry->next != nullptr || stopping_; },
+                               idle_spin_time_);
     Entry* next = entry->next;
     if (next == nullptr) return;
     if (absl::Status status = interpreter_.Run(*entry->list, entry->bindings); !status.ok()) {
       loss_ = std::move(status);
       lost_ = true;
-      completed_gate_.Notify();
+      completed_event_.Notify();
       // The executables still have thread-local variables on this thread.
-      return submitted_gate_.WaitUntil([this] { return stopping_.load(); }, kNoSpin);
+      return submitted_event_.WaitUntil([this] { return stopping_.load(); }, kNoSpin);
     }
-    if (pool_.lent() && next->next == nullptr) pool_.EndLoan();
+    if (pool_.reserve_enabled() && next->next == nullptr) pool_.DisableReserve();
     completed_ = entry->ticket;
-    completed_gate_.Notify();
+    completed_event_.Notify();
     entry = next;
   }
 }

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "drivers/cpu/commands.h"
-#include "drivers/cpu/gate.h"
+#include "drivers/cpu/event_count.h"
 #include "drivers/cpu/machine.h"
 #include "drivers/cpu/worker_pool.h"
 #include "halyard/driver/driver.h"
@@ -66,8 +66,8 @@ class Queue final : public driver::Queue {
   std::atomic<bool> lost_ = false;
   absl::Status loss_;  // Set before `lost_`.
   alignas(64) std::atomic<bool> stopping_ = false;
-  Gate submitted_gate_;
-  Gate completed_gate_;
+  EventCount submitted_event_;
+  EventCount completed_event_;
   driver::Thread thread_;
 };
 

@@ -62,10 +62,10 @@ std::byte* SavedStacks::Map(size_t size_bytes) {
   };
   // The system would grant more than it has, and then kill the process that touches it.
   constexpr size_t kUncheckedBytes = 1 << 20;
-  const auto room_bytes = [this] { return group_.machine.FreeBytes().value_or(UINT64_MAX); };
-  if (size_bytes > kUncheckedBytes && size_bytes > room_bytes() / 2 / group_.size) {
+  const auto available_bytes = [this] { return group_.machine.FreeBytes().value_or(UINT64_MAX); };
+  if (size_bytes > kUncheckedBytes && size_bytes > available_bytes() / 2 / group_.size) {
     if (!large_lock_.owns_lock()) large_lock_.lock();
-    if (const uint64_t free_bytes = room_bytes(); size_bytes > free_bytes) {
+    if (const uint64_t free_bytes = available_bytes(); size_bytes > free_bytes) {
       return fail(absl::StrCat("only ", free_bytes, " are free"));
     }
   }

@@ -32,8 +32,8 @@ size_t WideGuardBytes(uint32_t workers, size_t limit_bytes) {
 
 WorkerPool::~WorkerPool() {
   stopping_ = true;
-  items_gate_.Notify();
-  loan_gate_.Notify();
+  items_event_.Notify();
+  reserve_event_.Notify();
 }
 
 absl::StatusOr<driver::Thread> WorkerPool::StartWorker(const std::function<void()>& body) const {
@@ -63,10 +63,10 @@ absl::Status WorkerPool::Start() {
   return absl::OkStatus();
 }
 
-void WorkerPool::Lend() {
-  if (lent_) return;
-  lent_ = true;
-  loan_gate_.Notify();
+void WorkerPool::EnableReserve() {
+  if (reserve_enabled_) return;
+  reserve_enabled_ = true;
+  reserve_event_.Notify();
 }
 
 void WorkerPool::Help(uint32_t worker) {
@@ -74,16 +74,16 @@ void WorkerPool::Help(uint32_t worker) {
       end_, [&](uint64_t begin, uint64_t end) { (*body_)(worker, begin - first_, end - first_); });
   if (taken == 0) return;
   helped_ += taken;
-  done_gate_.Notify();
+  done_event_.Notify();
 }
 
 void WorkerPool::Serve(uint32_t worker) {
   const bool in_reserve = has_reserve_ && worker == size_ - 1;
-  const auto benched = [&] { return in_reserve && !lent_; };
+  const auto parked = [&] { return in_reserve && !reserve_enabled_; };
   while (!stopping_) {
-    loan_gate_.WaitUntil([&] { return !benched() || stopping_; }, {});
-    items_gate_.WaitUntil([&] { return HasItems() || benched() || stopping_; }, kWorkerSpinTime);
-    if (!benched()) Help(worker);
+    reserve_event_.WaitUntil([&] { return !parked() || stopping_; }, {});
+    items_event_.WaitUntil([&] { return HasItems() || parked() || stopping_; }, kWorkerSpinTime);
+    if (!parked()) Help(worker);
   }
 }
 

@@ -12,7 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "drivers/cpu/gate.h"
+#include "drivers/cpu/event_count.h"
 #include "halyard/driver/thread.h"
 
 namespace halyard::cpu {
@@ -52,17 +52,17 @@ class WorkerPool {
     uint64_t taken = RunLength(count);
     next_.store(first + taken, std::memory_order_relaxed);
     end_ = first + count;
-    items_gate_.Notify();
+    items_event_.Notify();
     body(0, 0, taken);
     taken += TakeItems(first + count,
                        [&](uint64_t begin, uint64_t end) { body(0, begin - first, end - first); });
     if (taken == count) return;
-    done_gate_.WaitUntil([&] { return helped_ - helped == count - taken; }, kWorkerSpinTime);
+    done_event_.WaitUntil([&] { return helped_ - helped == count - taken; }, kWorkerSpinTime);
   }
 
-  void Lend();
-  void EndLoan() { lent_ = false; }
-  bool lent() const { return lent_; }
+  void EnableReserve();
+  void DisableReserve() { reserve_enabled_ = false; }
+  bool reserve_enabled() const { return reserve_enabled_; }
 
  private:
   bool HasItems() const { return next_ < end_; }
@@ -97,12 +97,12 @@ class WorkerPool {
   uint64_t first_ = 0;
   const Body* body_ = nullptr;
   alignas(64) std::atomic<uint64_t> helped_ = 0;  // The items that others than worker 0 did.
-  alignas(64) std::atomic<bool> lent_ = false;
+  alignas(64) std::atomic<bool> reserve_enabled_ = false;
   std::atomic<bool> stopping_ = false;
 
-  Gate items_gate_;
-  Gate loan_gate_;
-  Gate done_gate_;
+  EventCount items_event_;
+  EventCount reserve_event_;
+  EventCount done_event_;
   std::vector<driver::Thread> threads_;
 };
 

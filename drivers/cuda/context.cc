@@ -28,7 +28,8 @@ absl::Status Context::Retain() {
     return gate.status();
   }
   driver::MutexLock lock(mutex_);
-  streams_.reserve(stream::kQueueCount + stream::kAlarmCount);  // A wait must not allocate.
+  streams_.reserve(stream::kQueueCount +
+                   stream::kCallbackStreamCount);  // A wait must not allocate.
   context_ = *retained;
   gate_ = *std::move(gate);
   return absl::OkStatus();
@@ -49,11 +50,11 @@ void Context::DrainAtExit() const {
   api_.ctx_pop_current(&popped);
 }
 
-bool Context::Reach(const Context& other) const {
+bool Context::EnableAccessTo(const Context& other) const {
   return other.context_ == context_ || EnablePeer(device_, other.device_, other.context_);
 }
 
-absl::StatusOr<bool> Context::Holds(uint64_t address) const {
+absl::StatusOr<bool> Context::OwnsAddress(uint64_t address) const {
   unsigned type = 0;
   int ordinal = -1;
   CUcontext owner = nullptr;  // Pools and virtual mappings have none.
@@ -72,7 +73,7 @@ absl::StatusOr<Context::Owned<CUstream>> Context::CreateStream(
   constexpr int kHighestPriority = -100;  // CUDA clamps it to the device's range.
   HALYARD_ASSIGN_OR_RETURN(
       Owned<Stream> stream,
-      purpose == stream::StreamPurpose::kUrgentWork
+      purpose == stream::StreamPurpose::kHighPriorityWork
           ? Make<Stream>(api_.stream_create_with_priority, CU_STREAM_NON_BLOCKING, kHighestPriority)
           : Make<Stream>(api_.stream_create, CU_STREAM_NON_BLOCKING));
   driver::MutexLock lock(mutex_);

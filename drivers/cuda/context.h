@@ -35,7 +35,7 @@ class Context : public stream::ContextBase<Context, Api> {
   // small share only of a wait this long.
   static constexpr auto kSpinTime = std::chrono::milliseconds(4);
   // A stream takes about 1,024.
-  static constexpr uint64_t kRoomyBacklog = 768;
+  static constexpr uint64_t kNonBlockingBacklog = 768;
   // The builtin kernels have to be compiled, which takes long and which a machine may not allow.
   static constexpr bool kLoadsBuiltinsLazily = true;
   static constexpr bool kQueriesStreams = true;
@@ -66,8 +66,8 @@ class Context : public stream::ContextBase<Context, Api> {
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
       const std::shared_ptr<const Context>& context, stream::Streams& streams,
       std::span<std::byte> memory);
-  bool Reach(const Context& other) const;
-  absl::StatusOr<bool> Holds(uint64_t address) const;
+  bool EnableAccessTo(const Context& other) const;
+  absl::StatusOr<bool> OwnsAddress(uint64_t address) const;
   NativeDevice native() const {
     return {.device = static_cast<uint64_t>(device_), .context = context_};
   }

@@ -74,7 +74,7 @@ TEST(LossTest, StreamThatCannotEvenBeWaitedForIsALossWhateverTheError) {
 }
 
 // AddressSanitizer would see the host function touch the device that is gone.
-TEST(LossTest, AlarmThatIsUnderWayMayOutliveItsDevice) {
+TEST(LossTest, CallbackThatIsUnderWayMayOutliveItsDevice) {
   {
     const Device keeps_the_context = Must(OpenDevice("cuda"));
     Simulator().hold_host_functions(true);

@@ -111,7 +111,7 @@ TEST(SleepersTest, TakeNoMoreStreamsThanCudaHasChannels) {
     const Queue& queue = queues.emplace_back(Must(device.CreateQueue({.role = role})));
     Must(queue.Dispatch(nothing, {}, {}, {.signal = {semaphore.At(1)}}));
   }
-  // Latest first, so that no alarm serves the next sleeper on its stream.
+  // Latest first, so that no callback serves the next sleeper on its stream.
   for (int i = kQueues - 1; i >= 0; --i) {
     ExpectError(done[i].Wait(1, kMoment / 4), kDeadlineExceeded);
   }

@@ -48,11 +48,11 @@ absl::StatusCode CodeOf(hipError_t result) {
 
 }  // namespace
 
-constinit thread_local const char* Api::refusal = nullptr;
+constinit thread_local const char* Api::blocked_reason = nullptr;
 
 absl::Status Api::Error(Result result, const char* call) const {
-  if (refusal != nullptr) {
-    return absl::DataLossError(absl::StrCat(call, " was not made: ", refusal));
+  if (blocked_reason != nullptr) {
+    return absl::DataLossError(absl::StrCat(call, " was not made: ", blocked_reason));
   }
   const char* name = get_error_name(result);
   absl::StatusCode code = CodeOf(result);

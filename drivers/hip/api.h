@@ -126,11 +126,11 @@ struct Api {
 
   // Why no call may be made, within a scope that began after HIP had torn itself down, when it
   // would crash, or after the GPU had halted, when it might never return. Otherwise null.
-  static constinit thread_local const char* refusal;
+  static constinit thread_local const char* blocked_reason;
 
   // A scope provides everything from its start.
   static Result Provide(stream::Needs /*needs*/) {
-    return refusal != nullptr ? hipErrorDeinitialized : hipSuccess;
+    return blocked_reason != nullptr ? hipErrorDeinitialized : hipSuccess;
   }
 
   // Also takes the error from the thread, where another library would find it as its own.

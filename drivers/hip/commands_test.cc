@@ -79,11 +79,11 @@ TEST_F(RebindTest, TenThousandLeaveTheHostsAndTheCardsMemoryFlat) {
   const uint64_t pinned_before = pinned_bytes();
   const uint64_t streams_before = spy::Count("hipStreamCreateWithPriority");
   run_until(11'000);
-  // The queue's two alarms get their streams whenever they are first needed.
-  const uint64_t alarms = spy::Count("hipStreamCreateWithPriority") - streams_before;
-  EXPECT_LE(alarms, 2);
+  // The queue's two callbacks get their streams whenever they are first needed.
+  const uint64_t callbacks = spy::Count("hipStreamCreateWithPriority") - streams_before;
+  EXPECT_LE(callbacks, 2);
   // Updating the nodes would have pinned 20 MiB.
-  EXPECT_LT(pinned_bytes(), pinned_before + kMiB + alarms * 4 * kMiB);
+  EXPECT_LT(pinned_bytes(), pinned_before + kMiB + callbacks * 4 * kMiB);
   EXPECT_LT(HeapBytesInUse(), heap_before + kMiB);
   ExpectCounted();
 }

@@ -16,9 +16,9 @@ dim3 AsDim3(const std::array<uint32_t, 3>& size) { return {size[0], size[1], siz
 Context::Scope::Scope(const Context& context)
     : context_(context),
       pass_(context.gate_->Enter()),
-      outer_refusal_(std::exchange(Api::refusal, pass_ == nullptr
-                                                     ? "the process is exiting"
-                                                     : amd::WhyHalted(context.pci_address_))),
+      outer_blocked_reason_(std::exchange(
+          Api::blocked_reason,
+          pass_ == nullptr ? "the process is exiting" : amd::WhyHalted(context.pci_address_))),
       outer_device_(context.device_) {
   if (pass_ == nullptr) return;
   const Library& hip = context.api_;
@@ -29,7 +29,7 @@ Context::Scope::Scope(const Context& context)
 }
 
 Context::Scope::~Scope() {
-  Api::refusal = outer_refusal_;
+  Api::blocked_reason = outer_blocked_reason_;
   if (pass_ == nullptr) return;
   const Library& hip = context_.api_;
   static_cast<void>(hip.exchange_capture_mode(&capture_mode_));
@@ -49,7 +49,7 @@ absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip,
   return std::make_shared<const Context>(hip, device, info, std::move(gate));
 }
 
-absl::StatusOr<bool> Context::Holds(uint64_t address) const {
+absl::StatusOr<bool> Context::OwnsAddress(uint64_t address) const {
   const absl::StatusOr<hipPointerAttribute_t> attributes =
       api_.Get(api_.pointer_get_attributes, reinterpret_cast<void*>(address));
   // That is how version 5 answers for an address that it does not know.
@@ -64,8 +64,8 @@ absl::StatusOr<Context::Owned<hipStream_t>> Context::CreateStream(
     stream::StreamPurpose purpose) const {
   constexpr int kHighPriority = -1;
   constexpr int kLowPriority = 1;
-  int priority = purpose == stream::StreamPurpose::kUrgentWork ? kHighPriority : 0;
-  if (purpose == stream::StreamPurpose::kAlarm) priority = kLowPriority;
+  int priority = purpose == stream::StreamPurpose::kHighPriorityWork ? kHighPriority : 0;
+  if (purpose == stream::StreamPurpose::kCallback) priority = kLowPriority;
   return Make<Stream>(api_.stream_create, hipStreamNonBlocking, priority);
 }
 

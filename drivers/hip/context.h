@@ -30,7 +30,7 @@ class Context : public stream::ContextBase<Context, Api> {
   static constexpr char kNoCodeError[] = "hipErrorNoBinaryForGpu";
   static constexpr auto kSpinTime = std::chrono::microseconds(200);
   // A hardware queue has 4,096 packets or more, and other streams may share it.
-  static constexpr uint64_t kRoomyBacklog = 2048;
+  static constexpr uint64_t kNonBlockingBacklog = 2048;
   // A GPU for which there are no builtin kernels must not open.
   static constexpr bool kLoadsBuiltinsLazily = false;
   static constexpr bool kQueriesStreams = false;
@@ -60,7 +60,7 @@ class Context : public stream::ContextBase<Context, Api> {
    private:
     const Context& context_;
     const common::ExitGate::Pass pass_;
-    const char* const outer_refusal_;
+    const char* const outer_blocked_reason_;
     int outer_device_;
     hipStreamCaptureMode capture_mode_ = hipStreamCaptureModeRelaxed;
   };
@@ -81,10 +81,10 @@ class Context : public stream::ContextBase<Context, Api> {
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
       const std::shared_ptr<const Context>& context, stream::Streams& streams,
       std::span<std::byte> memory);
-  bool Reach(const Context& other) const {
+  bool EnableAccessTo(const Context& other) const {
     return other.device_ == device_ || EnablePeer(device_, other.device_, other.device_);
   }
-  absl::StatusOr<bool> Holds(uint64_t address) const;
+  absl::StatusOr<bool> OwnsAddress(uint64_t address) const;
   NativeDevice native() const { return {.device = static_cast<uint64_t>(device_)}; }
 
   absl::StatusOr<Owned<Stream>> CreateStream(stream::StreamPurpose purpose) const;
@@ -113,7 +113,7 @@ class Context : public stream::ContextBase<Context, Api> {
   static hipKernelNodeParams NodeParameters(const Launch& launch);
 
  private:
-  absl::StatusOr<ExecutableInfo> Vet(std::span<const std::byte> image) const;
+  absl::StatusOr<ExecutableInfo> Validate(std::span<const std::byte> image) const;
 
   const int device_;
   const std::vector<std::string> targets_;

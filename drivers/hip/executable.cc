@@ -19,7 +19,7 @@ namespace halyard::hip {
 absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Variant& variant) const {
   const std::span<const std::byte> given = variant.images.front();
   stream::LoadedModule<Context> module;
-  HALYARD_ASSIGN_OR_RETURN(module.info, Vet(given));
+  HALYARD_ASSIGN_OR_RETURN(module.info, Validate(given));
   // HIP reads it in place, as aligned structures, for as long as it is loaded.
   module.image = std::make_unique_for_overwrite<std::byte[]>(given.size());
   std::copy_n(given.data(), given.size(), module.image.get());
@@ -29,7 +29,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Varian
 
 absl::StatusOr<Context::Owned<hipModule_t>> Context::LoadBuiltins() const {
   HALYARD_ASSIGN_OR_RETURN(const std::span<const std::byte> image, amd::FindBuiltins(targets_));
-  const absl::Status status = Vet(image).status();
+  const absl::Status status = Validate(image).status();
   if (!status.ok()) {
     return absl::UnavailableError(absl::StrCat("the builtin kernels: ", status.message()));
   }
@@ -37,7 +37,7 @@ absl::StatusOr<Context::Owned<hipModule_t>> Context::LoadBuiltins() const {
 }
 
 // HIP is told no length, and some versions abort on code that they cannot run.
-absl::StatusOr<ExecutableInfo> Context::Vet(std::span<const std::byte> image) const {
+absl::StatusOr<ExecutableInfo> Context::Validate(std::span<const std::byte> image) const {
   absl::StatusOr<amd::CodeObject> object = amd::ReadCodeObject(image);
   if (!object.ok()) {
     return absl::InvalidArgumentError(

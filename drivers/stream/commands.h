@@ -37,7 +37,7 @@ inline constexpr uint64_t kTicketsUntilStale = 256;
 class RecentMisses {
  public:
   // Whether the table is among them, as it is afterwards. It may wrongly say so.
-  bool Note(Table table) {
+  bool CheckAndAdd(Table table) {
     const std::string_view bytes(reinterpret_cast<const char*>(table.data()), table.size_bytes());
     const size_t hash = std::hash<std::string_view>()(bytes);
     if (std::ranges::find(hashes_, hash) != hashes_.end()) return true;
@@ -89,13 +89,13 @@ class CompiledCommands final : public driver::CompiledCommands {
       driver::MutexLock lock(mutex_);
       graphs.entries.front().instance = std::move(first_);
     }
-    const auto serves = [table](const Entry& entry) {
-      return entry.is_used() && entry.instance->Serves(table);
+    const auto matches = [table](const Entry& entry) {
+      return entry.is_used() && entry.instance->Matches(table);
     };
-    const auto found = std::ranges::find_if(graphs.entries, serves);
+    const auto found = std::ranges::find_if(graphs.entries, matches);
     Entry* entry = found != graphs.entries.end() ? &*found : nullptr;
     if (entry == nullptr) {
-      HALYARD_ASSIGN_OR_RETURN(entry, Provide(graphs, table, ticket, completed));
+      HALYARD_ASSIGN_OR_RETURN(entry, BuildOrPatch(graphs, table, ticket, completed));
       if (entry == nullptr) return nullptr;
     }
     entry->last_ticket = ticket;
@@ -116,25 +116,26 @@ class CompiledCommands final : public driver::CompiledCommands {
     RecentMisses misses;
   };
 
-  absl::StatusOr<Entry*> Provide(Graphs& graphs, Table table, uint64_t ticket, uint64_t completed) {
-    const bool recurs = graphs.misses.Note(table);
+  absl::StatusOr<Entry*> BuildOrPatch(Graphs& graphs, Table table, uint64_t ticket,
+                                      uint64_t completed) {
+    const bool recurs = graphs.misses.CheckAndAdd(table);
     const auto begin = graphs.entries.begin();
     const auto unused = std::ranges::find_if_not(graphs.entries, &Entry::is_used);
-    if (recurs && unused != graphs.entries.end()) return Fill(*unused, table);
+    if (recurs && unused != graphs.entries.end()) return BuildGraph(*unused, table);
     Entry& oldest = *std::ranges::min_element(begin, unused, {}, &Entry::last_ticket);
     if constexpr (Vendor::kPatchesGraphs) {
-      if (unused == begin) return Fill(*unused, table);
+      if (unused == begin) return BuildGraph(*unused, table);
       HALYARD_RETURN_IF_ERROR(oldest.instance->Patch(table));
       return &oldest;
     }
     const bool is_stale =
         oldest.last_ticket <= completed && ticket - oldest.last_ticket > kTicketsUntilStale;
-    if (recurs && is_stale) return Fill(oldest, table);
+    if (recurs && is_stale) return BuildGraph(oldest, table);
     return nullptr;
   }
 
   // Null if the graph cannot be made. The work does not need it, and a loss will show in any case.
-  Entry* Fill(Entry& entry, Table table) {
+  Entry* BuildGraph(Entry& entry, Table table) {
     auto instance = Instance::Create(vendor_, builtins_, list_, table);
     if (!instance.ok()) return nullptr;
     entry.instance = *std::move(instance);

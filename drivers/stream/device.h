@@ -15,12 +15,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "drivers/stream/alarms.h"
 #include "drivers/stream/buffer.h"
 #include "drivers/stream/builtins.h"
 #include "drivers/stream/commands.h"
 #include "drivers/stream/constants.h"
 #include "drivers/stream/executable.h"
+#include "drivers/stream/host_notifier.h"
 #include "drivers/stream/library.h"
 #include "drivers/stream/queue.h"
 #include "halyard/device_info.h"
@@ -45,7 +45,7 @@ class Device final : public driver::Device, private Streams {
       : vendor_(std::move(vendor)),
         shared_memory_bytes_(info.limits.max_shared_memory_bytes),
         builtins_(*vendor_, info.compute_units),
-        alarms_(*vendor_) {}
+        notifier_(*vendor_) {}
 
   std::vector<driver::Queue*> queues() override {
     std::vector<driver::Queue*> queues;
@@ -70,10 +70,10 @@ class Device final : public driver::Device, private Streams {
   }
 
   bool GrantAccess(driver::Device& peer) override {
-    Device& guest = static_cast<Device&>(peer);
-    const Scope scope(*guest.vendor_);
-    if (!guest.vendor_->Reach(*vendor_)) return false;
-    for (const auto& queue : guest.queues_) queue->ExpectPeers();
+    Device& accessor = static_cast<Device&>(peer);
+    const Scope scope(*accessor.vendor_);
+    if (!accessor.vendor_->EnableAccessTo(*vendor_)) return false;
+    for (const auto& queue : accessor.queues_) queue->ExpectPeers();
     return true;
   }
 
@@ -88,7 +88,7 @@ class Device final : public driver::Device, private Streams {
       const NativeBuffer& memory) override {
     const Scope scope(*vendor_);
     for (const uint64_t address : {memory.address, memory.address + memory.size_bytes - 1}) {
-      HALYARD_ASSIGN_OR_RETURN(const bool is_own, vendor_->Holds(address));
+      HALYARD_ASSIGN_OR_RETURN(const bool is_own, vendor_->OwnsAddress(address));
       if (is_own) continue;
       return absl::InvalidArgumentError(
           absl::StrCat("address 0x", absl::Hex(address), " is not in this device's memory"));
@@ -137,7 +137,7 @@ class Device final : public driver::Device, private Streams {
       return probe;  // An earlier fault has left the shared context unusable.
     }
     for (size_t i = 0; i < kQueueCount; ++i) {
-      queues_.push_back(std::make_unique<Queue<Vendor>>(*vendor_, builtins_, alarms_, i));
+      queues_.push_back(std::make_unique<Queue<Vendor>>(*vendor_, builtins_, notifier_, i));
     }
     return absl::OkStatus();
   }
@@ -159,7 +159,7 @@ class Device final : public driver::Device, private Streams {
   const std::shared_ptr<const Vendor> vendor_;
   const uint32_t shared_memory_bytes_;
   Builtins<Vendor> builtins_;
-  Alarms<Vendor> alarms_;
+  HostNotifier<Vendor> notifier_;
   std::vector<std::unique_ptr<Queue<Vendor>>> queues_;
 };
 

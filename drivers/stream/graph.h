@@ -54,7 +54,7 @@ class GraphInstance {
                 const driver::CommandList& list, Table table)
       : vendor_(vendor), list_(list), builder_(builtins), table_(table.begin(), table.end()) {}
 
-  bool Serves(Table table) const { return intact_ && std::ranges::equal(table, table_); }
+  bool Matches(Table table) const { return intact_ && std::ranges::equal(table, table_); }
 
   // Updates the nodes to which `table` means something else.
   absl::Status Patch(Table table) {

@@ -13,14 +13,14 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "drivers/stream/alarms.h"
 #include "drivers/stream/backlog.h"
 #include "drivers/stream/buffer.h"
 #include "drivers/stream/builtins.h"
 #include "drivers/stream/commands.h"
 #include "drivers/stream/constants.h"
+#include "drivers/stream/host_notifier.h"
 #include "drivers/stream/launch_builder.h"
-#include "drivers/stream/tickets.h"
+#include "drivers/stream/timeline.h"
 #include "drivers/stream/vendor.h"
 #include "halyard/driver/queue.h"
 #include "halyard/status_macros.h"
@@ -30,44 +30,45 @@ namespace halyard::stream {
 template <typename Vendor>
 class Queue final : public driver::Queue {
  public:
-  Queue(const Vendor& vendor, Builtins<Vendor>& builtins, Alarms<Vendor>& alarms, size_t index)
-      : vendor_(vendor), builtins_(builtins), alarms_(alarms), index_(index) {}
+  Queue(const Vendor& vendor, Builtins<Vendor>& builtins, HostNotifier<Vendor>& notifier,
+        size_t index)
+      : vendor_(vendor), builtins_(builtins), notifier_(notifier), index_(index) {}
 
   // A default stream already has the lowest priority that CUDA gives, and HIP's lowest is kept for
   // the streams that wake sleepers.
   absl::Status Start(QueuePriority priority) override {
     const typename Vendor::Scope scope(vendor_);
-    return tickets_.Start(priority == QueuePriority::kHigh ? StreamPurpose::kUrgentWork
-                                                           : StreamPurpose::kWork);
+    return timeline_.Start(priority == QueuePriority::kHigh ? StreamPurpose::kHighPriorityWork
+                                                            : StreamPurpose::kWork);
   }
 
   // Its work may use a peer's memory. Comes before the first submission.
   void ExpectPeers() { has_peers_ = true; }
 
   // As `Streams::WhileIdle`.
-  void WhileIdle(absl::FunctionRef<void()> body) { tickets_.WhileIdle(body); }
+  void WhileIdle(absl::FunctionRef<void()> body) { timeline_.WhileIdle(body); }
 
   absl::Status Submit(const driver::Submission& submission) override {
     const typename Vendor::Scope scope(vendor_);
     for (const driver::Dependency& wait : submission.waits) {
-      if (wait.ticket != 0) HALYARD_RETURN_IF_ERROR(TicketsOf(wait).Mark(wait.ticket));
+      if (wait.ticket != 0) HALYARD_RETURN_IF_ERROR(TimelineOf(wait).EnsureEvent(wait.ticket));
     }
     HALYARD_RETURN_IF_ERROR(
-        tickets_.Issue([&](Backlog& backlog) { return Enqueue(submission, backlog); }));
-    if (IsHostTransfer(submission)) tickets_.WantMark();
+        timeline_.Issue([&](Backlog& backlog) { return Enqueue(submission, backlog); }));
+    if (IsHostTransfer(submission)) timeline_.RequestEvent();
     return absl::OkStatus();
   }
 
-  void MarkLastTicket() override { tickets_.WantMark(); }
+  void MarkLastTicket() override { timeline_.RequestEvent(); }
 
   absl::StatusOr<uint64_t> Poll() override {
     const typename Vendor::Scope scope(vendor_);
-    return tickets_.Poll();
+    return timeline_.Poll();
   }
 
   absl::StatusOr<uint64_t> Wait(uint64_t ticket, std::chrono::nanoseconds timeout) override {
     const typename Vendor::Scope scope(vendor_);
-    return alarms_.Wait(tickets_, ticket, driver::Clock::now() + timeout);
+    return notifier_.Wait(timeline_, ticket, driver::Clock::now() + timeout);
   }
 
   std::chrono::nanoseconds spin_time() const override { return Vendor::kSpinTime; }
@@ -76,8 +77,8 @@ class Queue final : public driver::Queue {
   // A guess, since nothing tells how many commands another library has enqueued.
   static constexpr uint64_t kCommandsOfNativeWork = 8;
 
-  static Tickets<Vendor>& TicketsOf(const driver::Dependency& wait) {
-    return static_cast<Queue*>(wait.queue)->tickets_;
+  static Timeline<Vendor>& TimelineOf(const driver::Dependency& wait) {
+    return static_cast<Queue*>(wait.queue)->timeline_;
   }
 
   // The core waits for these one by one, to reuse its staging while later ones run.
@@ -97,21 +98,21 @@ class Queue final : public driver::Queue {
     for (const driver::Dependency& wait : submission.waits) {
       if (wait.ticket == 0) continue;
       backlog.Add(1);
-      HALYARD_RETURN_IF_ERROR(TicketsOf(wait).Precede(wait.ticket, stream()));
+      HALYARD_RETURN_IF_ERROR(TimelineOf(wait).EnqueueWait(wait.ticket, stream()));
     }
     if (!Vendor::kLaunchesSeePeers && has_peers_) {
       backlog.Add(1);
-      HALYARD_RETURN_IF_ERROR(ForgetPeersMemory());
+      HALYARD_RETURN_IF_ERROR(AcquirePeerWrites());
     }
     if (submission.native != nullptr) {
       HALYARD_RETURN_IF_ERROR(vendor_.ProvideAll());
       backlog.Add(kCommandsOfNativeWork);
-      tickets_.Lend(*submission.native);
+      timeline_.RunNative(*submission.native);
     }
     if (auto* compiled = static_cast<CompiledCommands<Vendor>*>(submission.compiled)) {
       HALYARD_ASSIGN_OR_RETURN(
           GraphInstance<Vendor>* const graph,
-          compiled->Choose(index_, submission.bindings, submission.ticket, tickets_.completed()));
+          compiled->Choose(index_, submission.bindings, submission.ticket, timeline_.completed()));
       if (graph != nullptr) {
         backlog.Add(Vendor::kGraphIsOneCommand ? 1 : commands.size());
         return graph->Launch(stream());
@@ -126,7 +127,7 @@ class Queue final : public driver::Queue {
 
   // Another stream may have cached what a peer has written since. Kernels can reach memory by its
   // address alone, so no submission is known to be safe.
-  absl::Status ForgetPeersMemory() {
+  absl::Status AcquirePeerWrites() {
     if (!fence_) {
       HALYARD_ASSIGN_OR_RETURN(fence_, vendor_.CreateEvent());
     }
@@ -179,15 +180,15 @@ class Queue final : public driver::Queue {
     return to.is_on_device() || from.is_on_device();
   }
 
-  typename Vendor::Stream stream() const { return tickets_.stream(); }
+  typename Vendor::Stream stream() const { return timeline_.stream(); }
 
   const Vendor& vendor_;
   Builtins<Vendor>& builtins_;
-  Alarms<Vendor>& alarms_;
+  HostNotifier<Vendor>& notifier_;
   const size_t index_;
   LaunchBuilder<Vendor> builder_{builtins_};
   ConstantWriter<Vendor> constants_{vendor_, builder_};
-  Tickets<Vendor> tickets_{vendor_};
+  Timeline<Vendor> timeline_{vendor_};
   bool has_peers_ = false;
   Owned<Vendor, typename Vendor::Event> fence_;
 };

@@ -142,7 +142,7 @@ TEST_F(StreamTest, HundredsOfSubmissionsInFlightSignalOnlyWhenDone) {
   }
 }
 
-TEST_F(StreamTest, LongSleepSetsOneAlarmAndTimesOut) {
+TEST_F(StreamTest, LongSleepEnqueuesOneCallbackAndTimesOut) {
   const Kernel nothing = Find("nothing");
   const Pause pause;
   const uint64_t before = kVendor.count_calls(kVendor.host_function);
@@ -151,7 +151,7 @@ TEST_F(StreamTest, LongSleepSetsOneAlarmAndTimesOut) {
   EXPECT_EQ(kVendor.count_calls(kVendor.host_function) - before, 1);
 }
 
-TEST_F(StreamTest, SleeperWhoseAlarmCannotBeSetStillWakes) {
+TEST_F(StreamTest, SleeperWhoseCallbackCannotBeEnqueuedStillWakes) {
   const Kernel nothing = Find("nothing");
   {
     const Pause pause;

@@ -40,12 +40,12 @@ struct Destroyer {
 template <typename Vendor, typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Vendor>>;
 
-enum class StreamPurpose : uint8_t { kWork, kUrgentWork, kAlarm };
+enum class StreamPurpose : uint8_t { kWork, kHighPriorityWork, kCallback };
 
 // A device's streams of each purpose. By default CUDA has eight channels to a GPU, and a stream
 // that waits holds up any other that shares its channel.
 inline constexpr size_t kQueueCount = 4;
-inline constexpr size_t kAlarmCount = 4;
+inline constexpr size_t kCallbackStreamCount = 4;
 
 // Some of the streams on which work runs.
 class Streams {
@@ -128,9 +128,9 @@ concept StreamVendor =
         V::Import(shared, streams, std::span<std::byte>())
       } -> StatusOrOf<std::unique_ptr<driver::Buffer>>;
       // Lets this device use the memory of another, and tells whether it can.
-      { vendor.Reach(vendor) } -> std::same_as<bool>;
+      { vendor.EnableAccessTo(vendor) } -> std::same_as<bool>;
       // Whether the address is in this device's own memory.
-      { vendor.Holds(number) } -> StatusOrOf<bool>;
+      { vendor.OwnsAddress(number) } -> StatusOrOf<bool>;
       { vendor.native() } -> std::same_as<NativeDevice>;
       { vendor.CreateStream(StreamPurpose::kWork) } -> StatusOrOf<Owned<V, typename V::Stream>>;
       { vendor.Memcpy(stream, number, number, number) } -> std::same_as<absl::Status>;
@@ -143,7 +143,7 @@ concept StreamVendor =
       { V::kNoCodeError } -> std::convertible_to<const char*>;
       { V::kSpinTime } -> std::convertible_to<std::chrono::nanoseconds>;
       // While a stream has fewer unfinished commands than this, one more does not block.
-      { V::kRoomyBacklog } -> std::convertible_to<uint64_t>;
+      { V::kNonBlockingBacklog } -> std::convertible_to<uint64_t>;
       // Whether the builtin kernels are left until something needs them.
       bool{V::kLoadsBuiltinsLazily};
       // Whether the earlier events of a stream must be left alone while it is being captured.
@@ -154,7 +154,8 @@ concept StreamVendor =
       bool{V::kLaunchesSeePeers};
       // Whether the builtin kernels may write a `__constant__` variable.
       bool{V::kKernelsWriteConstants};
-      // Whether a graph counts once towards `kRoomyBacklog`. Otherwise each of its nodes does.
+      // Whether a graph counts once towards `kNonBlockingBacklog`. Otherwise each of its nodes
+      // does.
       bool{V::kGraphIsOneCommand};
 
       // Without `QueryStream`, only an event tells that work is complete.

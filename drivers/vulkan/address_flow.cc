@@ -30,14 +30,14 @@ AddressFlow::AddressFlow(const Module& module, const EntryPoint& entry, uint32_t
 }
 
 Mutability AddressFlow::OfVariable(uint32_t variable) const {
-  return Judge(declarations_, variable, is_complete_);
+  return Classify(declarations_, variable, is_complete_);
 }
 
 Mutability AddressFlow::OfArgument(uint32_t member) const {
-  return Judge(arguments_, member, is_complete_ && !written_[kAllArguments]);
+  return Classify(arguments_, member, is_complete_ && !written_[kAllArguments]);
 }
 
-Mutability AddressFlow::Judge(const Nodes& nodes, uint32_t key, bool is_certain) const {
+Mutability AddressFlow::Classify(const Nodes& nodes, uint32_t key, bool is_certain) const {
   const auto found = nodes.find(key);
   if (found != nodes.end() && written_[found->second]) return Mutability::kMutable;
   return is_certain ? Mutability::kConst : Mutability::kUnknown;

@@ -60,7 +60,7 @@ class AddressFlow {
   Node NodeOf(uint32_t id);
   void Flow(Node from, Node to) { sources_[to].push_back(from); }
   void MarkWritten();
-  Mutability Judge(const Nodes& nodes, uint32_t key, bool is_certain) const;
+  Mutability Classify(const Nodes& nodes, uint32_t key, bool is_certain) const;
 
   const Module& module_;
   const uint32_t block_;

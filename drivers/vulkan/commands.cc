@@ -42,7 +42,7 @@ CompiledCommands::CompiledCommands(const driver::CommandList& list,
 
 CompiledCommands::~CompiledCommands() {
   for (Instance& instance : instances_) {
-    if (!instance.entry.empty()) instance.queue->TakeBack(instance.entry);
+    if (!instance.entry.empty()) instance.queue->Recycle(instance.entry);
   }
 }
 
@@ -71,7 +71,7 @@ absl::StatusOr<CommandBuffers> CompiledCommands::Prepare(size_t queue, Recording
     return CommandBuffers{{once}, 1};
   }
 
-  if (instance.entry.empty()) pool.Lend(instance.entry);
+  if (instance.entry.empty()) pool.MoveIdleTo(instance.entry);
   Recording& recording = instance.entry.front().recording;
   CommandBuffers commands;
   if (!fits) {
@@ -87,7 +87,7 @@ absl::StatusOr<CommandBuffers> CompiledCommands::Prepare(size_t queue, Recording
     if (is_idle) {
       recording.Rebind(list, bindings);
     } else {
-      Recording& update = pool.Borrow(submission.ticket);
+      Recording& update = pool.Acquire(submission.ticket);
       HALYARD_RETURN_IF_ERROR(update.RecordRebind(recording, list, bindings));
       commands.Add(update.handle());
     }

@@ -105,7 +105,7 @@ driver::DriverEntry Entry() {
           .create = &CreateDriver,
           .formats = kFormats,
           .reflect = &ReflectInfo,
-          .prepare_forked_child = &StandInForParentThreads};
+          .prepare_forked_child = &ReplaceParentThreads};
 }
 
 }  // namespace halyard::vulkan

@@ -67,21 +67,21 @@ VkAccessFlags ReadsOf(VkPipelineStageFlags stages) {
 
 }  // namespace
 
-Demand Demand::Of(const driver::CommandList& list) {
-  Demand demand = {.argument_bytes = list.arguments.size()};
+ResourceNeeds ResourceNeeds::Of(const driver::CommandList& list) {
+  ResourceNeeds needs = {.argument_bytes = list.arguments.size()};
   for (const driver::Command& command : list.commands) {
     driver::Visit(
         command,
-        [&](const driver::FillCommand& fill) { demand.argument_bytes += sizeof(fill.pattern); },
+        [&](const driver::FillCommand& fill) { needs.argument_bytes += sizeof(fill.pattern); },
         [](const driver::CopyCommand&) {},
         [&](const driver::DispatchCommand& dispatch) {
           const size_t descriptors = Kernel::From(dispatch.kernel).pipeline().descriptors.size();
-          demand.descriptor_sets += descriptors > 0 ? 1 : 0;
-          demand.descriptors += descriptors;
+          needs.descriptor_sets += descriptors > 0 ? 1 : 0;
+          needs.descriptors += descriptors;
         },
-        [&](const driver::TimestampCommand&) { ++demand.queries; });
+        [&](const driver::TimestampCommand&) { ++needs.queries; });
   }
-  return demand;
+  return needs;
 }
 
 // Flattened but for the rarer commands: as calls, a dispatch's steps cost more than their work.

@@ -20,8 +20,8 @@
 namespace halyard::vulkan {
 
 // What the commands of a list need besides a command buffer.
-struct Demand {
-  static Demand Of(const driver::CommandList& list);
+struct ResourceNeeds {
+  static ResourceNeeds Of(const driver::CommandList& list);
 
   // The list's arguments, then the patterns of its fills.
   uint64_t argument_bytes = 0;
@@ -30,7 +30,7 @@ struct Demand {
   uint32_t queries = 0;
 };
 
-// A command buffer that is being recorded, with room for a `Demand`.
+// A command buffer that is being recorded, with room for a `ResourceNeeds`.
 struct Target {
   VkCommandBuffer commands = VK_NULL_HANDLE;
   ArgumentBlock arguments = {};

@@ -207,7 +207,7 @@ void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_opera
   alignment = std::max({alignment, std::bit_floor(claimed), 1u});
 }
 
-std::vector<uint32_t> Module::Reach(std::vector<uint32_t> pending) const {
+std::vector<uint32_t> Module::ReachableDeclarations(std::vector<uint32_t> pending) const {
   absl::flat_hash_set<uint32_t> seen;
   std::vector<uint32_t> declarations;
   while (!pending.empty()) {
@@ -238,7 +238,7 @@ absl::StatusOr<EntryPoint> Module::Resolve(Instruction declared, const Index& in
   // and then an entry point can only mean the one that it reads.
   if (index.size_builtins.size() == 1) roots.push_back(*index.size_builtins.begin());
 
-  entry.declarations = Reach(std::move(roots));
+  entry.declarations = ReachableDeclarations(std::move(roots));
   const auto find_blocks = [&] {
     for (const uint32_t id : entry.declarations) {
       const Instruction declaration = Definition(id);

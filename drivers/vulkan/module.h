@@ -115,7 +115,7 @@ class Module {
   void AddNode(const spv_parsed_instruction_t& parsed, Index& index);
   void NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands, bool stores);
   size_t AddressClaim(Instruction access) const;
-  std::vector<uint32_t> Reach(std::vector<uint32_t> pending) const;
+  std::vector<uint32_t> ReachableDeclarations(std::vector<uint32_t> pending) const;
   absl::StatusOr<EntryPoint> Resolve(Instruction declared, const Index& index) const;
 
   std::vector<uint32_t> words_;

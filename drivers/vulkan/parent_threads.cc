@@ -28,8 +28,8 @@ void CountStacks() {
   stacks_at_fork = is_counted ? tasks.st_nlink + kSpareStacks : 0;
 }
 
-struct StandInAtExit {
-  ~StandInAtExit() { StandInForParentThreads(); }
+struct ReplaceThreadsAtExit {
+  ~ReplaceThreadsAtExit() { ReplaceParentThreads(); }
 };
 
 void InheritStacks() {
@@ -37,7 +37,7 @@ void InheritStacks() {
   taken_stacks = 0;
   if (stacks_at_fork == 0) return;
   // `exit` destroys the variables of its thread before it runs any handler.
-  thread_local const StandInAtExit at_exit;
+  thread_local const ReplaceThreadsAtExit at_exit;
 }
 
 [[gnu::constructor]] void CountStacksAtForks() {
@@ -50,7 +50,7 @@ void NoteInstanceCreated() { ++live_instances; }
 
 void NoteInstanceDestroyed() { --live_instances; }
 
-void StandInForParentThreads() {
+void ReplaceParentThreads() {
   const driver::ForkDelay fork_delay;  // A child must not find the mutex locked.
   driver::MutexLock lock(stacks_mutex);
   for (; taken_stacks < inherited_stacks; ++taken_stacks) {

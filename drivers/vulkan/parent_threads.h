@@ -15,7 +15,7 @@ void NoteInstanceDestroyed();
 
 // In a child, gives each of those stacks to a thread that ends at once, and that is left for Mesa
 // to join. Call it before starting any thread. A child that never does so calls it as it exits.
-void StandInForParentThreads();
+void ReplaceParentThreads();
 
 }  // namespace halyard::vulkan
 

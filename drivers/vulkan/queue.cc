@@ -75,7 +75,7 @@ absl::Status Queue::Start(QueuePriority priority) {
 
 absl::Status Queue::Submit(const driver::Submission& submission) {
   absl::Status status = TrySubmit(submission);
-  if (status.code() == absl::StatusCode::kDataLoss) return Lose(std::move(status));
+  if (status.code() == absl::StatusCode::kDataLoss) return MarkLost(std::move(status));
   return status;
 }
 
@@ -138,7 +138,7 @@ absl::StatusOr<CommandBuffers> Queue::Prepare(const driver::Submission& submissi
   }
   if (compiled != nullptr) return compiled->Prepare(index_, pool_, completed, submission);
   if (submission.native != nullptr) {
-    Recording& recording = pool_.Borrow(submission.ticket);
+    Recording& recording = pool_.Acquire(submission.ticket);
     HALYARD_RETURN_IF_ERROR(recording.RecordNative(*submission.native));
     return CommandBuffers{{recording.handle()}, 1};
   }
@@ -182,7 +182,7 @@ absl::StatusOr<uint64_t> Queue::ReadTimeline(uint64_t awaited) {
 absl::StatusOr<uint64_t> Queue::ReadTimelineAndRetire(uint64_t awaited) {
   const uint64_t known = completed_.load(std::memory_order_relaxed);
   absl::StatusOr<uint64_t> completed = ReadTimeline(awaited);
-  if (absl::IsDataLoss(completed.status())) return Lose(completed.status());
+  if (absl::IsDataLoss(completed.status())) return MarkLost(completed.status());
   // A vendor that is short of memory has no news, but its device is still at work.
   if (!completed.ok()) return known;
   // Lavapipe compiles a kernel when it first runs, and then makes statics that the next one needs.
@@ -197,7 +197,7 @@ absl::StatusOr<uint64_t> Queue::ReadTimelineAndRetire(uint64_t awaited) {
   return completed;
 }
 
-absl::Status Queue::Lose(absl::Status error) const {
+absl::Status Queue::MarkLost(absl::Status error) const {
   Stop(all_, error);
   return error;
 }
@@ -210,7 +210,7 @@ absl::StatusOr<uint64_t> Queue::Poll() {
 absl::StatusOr<uint64_t> Queue::Wait(uint64_t ticket, std::chrono::nanoseconds timeout) {
   HALYARD_ASSIGN_OR_RETURN(const Context::Pass pass, context_.Enter());
   const VkResult result = WaitFor(ticket, timeout);
-  if (result == VK_ERROR_DEVICE_LOST) return Lose(Error(result, "vkWaitSemaphores"));
+  if (result == VK_ERROR_DEVICE_LOST) return MarkLost(Error(result, "vkWaitSemaphores"));
   if (result < VK_SUCCESS) std::this_thread::sleep_for(timeout);
   return ReadTimelineAndRetire(result == VK_SUCCESS ? ticket : 0);
 }
@@ -220,11 +220,11 @@ std::chrono::nanoseconds Queue::spin_time() const {
                                                     : driver::Queue::spin_time();
 }
 
-void Queue::TakeBack(RecordingPool::Entries& entries) {
+void Queue::Recycle(RecordingPool::Entries& entries) {
   const absl::StatusOr<Context::Pass> pass = context_.Enter();
   if (!pass.ok()) return;
   const driver::MutexLock lock(mutex_);
-  pool_.TakeBack(entries);
+  pool_.Recycle(entries);
 }
 
 }  // namespace halyard::vulkan

@@ -47,7 +47,7 @@ class Queue final : public driver::Queue {
   bool prefers_batches() const override { return true; }
 
   // Ends the loan of a reusable list's recording. From any thread.
-  void TakeBack(RecordingPool::Entries& entries);
+  void Recycle(RecordingPool::Entries& entries);
 
  private:
   absl::Status TrySubmit(const driver::Submission& submission);
@@ -58,7 +58,7 @@ class Queue final : public driver::Queue {
   absl::StatusOr<uint64_t> ReadTimeline(uint64_t awaited = 0);
   absl::StatusOr<uint64_t> ReadTimelineAndRetire(uint64_t awaited = 0);
   // Makes true what the core takes the error to mean: that the device has stopped.
-  absl::Status Lose(absl::Status error) const ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status MarkLost(absl::Status error) const ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Context& context_;
   WideClock& clock_;

@@ -10,7 +10,7 @@ namespace halyard::vulkan {
 
 absl::Status Recording::Record(const driver::CommandList& list, const driver::Bindings& bindings,
                                VkCommandBufferUsageFlags usage) {
-  HALYARD_RETURN_IF_ERROR(Begin(Demand::Of(list), usage));
+  HALYARD_RETURN_IF_ERROR(Begin(ResourceNeeds::Of(list), usage));
   WriteArguments(list, bindings);
   HALYARD_RETURN_IF_ERROR(resources_.encoder.Encode(target_, list, bindings));
   return End();
@@ -54,7 +54,7 @@ void Recording::Clear() {
   }
 }
 
-absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags usage) {
+absl::Status Recording::Begin(const ResourceNeeds& needs, VkCommandBufferUsageFlags usage) {
   Clear();
   const Context& context = resources_.context;
   if (target_.commands == VK_NULL_HANDLE) {
@@ -66,9 +66,9 @@ absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags us
         Check(context.vk().vkAllocateCommandBuffers(context.device(), &info, &target_.commands),
               "vkAllocateCommandBuffers"));
   }
-  HALYARD_RETURN_IF_ERROR(GrowPools(demand));
-  if (demand.argument_bytes > 0) {
-    HALYARD_ASSIGN_OR_RETURN(target_.arguments, resources_.arguments.Take(demand.argument_bytes));
+  HALYARD_RETURN_IF_ERROR(GrowPools(needs));
+  if (needs.argument_bytes > 0) {
+    HALYARD_ASSIGN_OR_RETURN(target_.arguments, resources_.arguments.Take(needs.argument_bytes));
   }
   is_clear_ = false;
   const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -76,13 +76,12 @@ absl::Status Recording::Begin(const Demand& demand, VkCommandBufferUsageFlags us
   return Check(context.vk().vkBeginCommandBuffer(target_.commands, &info), "vkBeginCommandBuffer");
 }
 
-absl::Status Recording::GrowPools(const Demand& demand) {
+absl::Status Recording::GrowPools(const ResourceNeeds& needs) {
   const Context& context = resources_.context;
-  if (demand.descriptor_sets > capacity_.descriptor_sets ||
-      demand.descriptors > capacity_.descriptors) {
-    const uint32_t sets =
-        std::max(std::bit_ceil(demand.descriptor_sets), capacity_.descriptor_sets);
-    const uint32_t descriptors = std::max(std::bit_ceil(demand.descriptors), capacity_.descriptors);
+  if (needs.descriptor_sets > capacity_.descriptor_sets ||
+      needs.descriptors > capacity_.descriptors) {
+    const uint32_t sets = std::max(std::bit_ceil(needs.descriptor_sets), capacity_.descriptor_sets);
+    const uint32_t descriptors = std::max(std::bit_ceil(needs.descriptors), capacity_.descriptors);
     const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, descriptors},
                                           {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, descriptors}};
     const VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
@@ -94,10 +93,10 @@ absl::Status Recording::GrowPools(const Demand& demand) {
     capacity_.descriptor_sets = sets;
     capacity_.descriptors = descriptors;
   }
-  if (demand.queries > capacity_.queries) {
+  if (needs.queries > capacity_.queries) {
     const VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                        .queryCount = std::bit_ceil(demand.queries)};
+                                        .queryCount = std::bit_ceil(needs.queries)};
     HALYARD_ASSIGN_OR_RETURN(queries_, HALYARD_VULKAN_CREATE(context, QueryPool, info));
     target_.queries = queries_.get();
     capacity_.queries = info.queryCount;

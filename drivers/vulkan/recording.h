@@ -49,14 +49,14 @@ class Recording {
   void Clear();
 
  private:
-  absl::Status Begin(const Demand& demand, VkCommandBufferUsageFlags usage);
-  absl::Status GrowPools(const Demand& demand);
+  absl::Status Begin(const ResourceNeeds& needs, VkCommandBufferUsageFlags usage);
+  absl::Status GrowPools(const ResourceNeeds& needs);
   absl::Status End();
 
   RecordingResources& resources_;
   Target target_;
   bool is_clear_ = true;
-  Demand capacity_;  // Of the two pools.
+  ResourceNeeds capacity_;  // Of the two pools.
   Owned<VkDescriptorPool> descriptors_;
   Owned<VkQueryPool> queries_;
 };

@@ -44,7 +44,7 @@ absl::StatusOr<VkCommandBuffer> RecordingPool::Record(const driver::Submission& 
     return kept->recording.handle();
   }
 
-  Recording& recording = Borrow(submission.ticket);
+  Recording& recording = Acquire(submission.ticket);
   HALYARD_RETURN_IF_ERROR(
       recording.Record(*submission.list, submission.bindings,
                        signature ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
@@ -52,13 +52,13 @@ absl::StatusOr<VkCommandBuffer> RecordingPool::Record(const driver::Submission& 
   return recording.handle();
 }
 
-Recording& RecordingPool::Borrow(uint64_t ticket) {
-  Lend(running_);
+Recording& RecordingPool::Acquire(uint64_t ticket) {
+  MoveIdleTo(running_);
   running_.back().ticket = ticket;
   return running_.back().recording;
 }
 
-void RecordingPool::Lend(Entries& to) {
+void RecordingPool::MoveIdleTo(Entries& to) {
   if (!blank_.empty()) {
     to.splice(to.end(), blank_, blank_.begin());
   } else if (!kept_.empty()) {
@@ -69,7 +69,7 @@ void RecordingPool::Lend(Entries& to) {
   }
 }
 
-void RecordingPool::TakeBack(Entries& from) {
+void RecordingPool::Recycle(Entries& from) {
   for (Entry& entry : from) entry.recording.Clear();
   blank_.splice(blank_.begin(), from);
 }

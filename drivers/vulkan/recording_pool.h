@@ -48,11 +48,11 @@ class RecordingPool {
   // The commands for a submission, good for this once.
   absl::StatusOr<VkCommandBuffer> Record(const driver::Submission& submission);
   // A recording for the submission with this ticket.
-  Recording& Borrow(uint64_t ticket);
+  Recording& Acquire(uint64_t ticket);
 
   // Moves one entry to the end of `to`, or all of `from` back, which must not be running.
-  void Lend(Entries& to);
-  void TakeBack(Entries& from);
+  void MoveIdleTo(Entries& to);
+  void Recycle(Entries& from);
 
  private:
   RecordingResources& resources_;

@@ -121,14 +121,15 @@ class Reflector {
     for (Member& member : members) by_offset.emplace(member.offset_bytes, &member);
     for (auto next = by_offset.begin(); next != by_offset.end();) {
       Member& member = *(next++)->second;
-      const uint64_t room =
+      const uint64_t available_bytes =
           next != by_offset.end() ? next->first - member.offset_bytes : UINT64_MAX;
       const uint32_t scalar_bytes = module_->ScalarBytes(member.type);
-      if (room < scalar_bytes || !driver::IsAligned(member.offset_bytes, scalar_bytes)) {
+      if (available_bytes < scalar_bytes || !driver::IsAligned(member.offset_bytes, scalar_bytes)) {
         return driver::Invalid("'", Printable(member.name),
                                "' is misaligned or overlaps another member");
       }
-      member.size_bytes = std::min(driver::AlignUp(member.size_bytes, scalar_bytes), room);
+      member.size_bytes =
+          std::min(driver::AlignUp(member.size_bytes, scalar_bytes), available_bytes);
     }
     return absl::OkStatus();
   }

@@ -1,8 +1,8 @@
 // Which of a queue's submissions are complete. A packet can only subtract one from a signal, so a
 // single signal counts down, and the last packet of each submission names it.
 
-#ifndef HALYARD_DRIVERS_AMDGPU_TICKETS_H_
-#define HALYARD_DRIVERS_AMDGPU_TICKETS_H_
+#ifndef HALYARD_DRIVERS_AMDGPU_TIMELINE_H_
+#define HALYARD_DRIVERS_AMDGPU_TIMELINE_H_
 
 #include <cstdint>
 
@@ -14,9 +14,9 @@
 
 namespace halyard::amdgpu {
 
-class Tickets {
+class Timeline {
  public:
-  explicit Tickets(const Library& hsa) : hsa_(hsa) {}
+  explicit Timeline(const Library& hsa) : hsa_(hsa) {}
 
   absl::Status Create();
 
@@ -46,4 +46,4 @@ class Tickets {
 
 }  // namespace halyard::amdgpu
 
-#endif  // HALYARD_DRIVERS_AMDGPU_TICKETS_H_
+#endif  // HALYARD_DRIVERS_AMDGPU_TIMELINE_H_

@@ -1,4 +1,4 @@
-#include "drivers/amdgpu/tickets.h"
+#include "drivers/amdgpu/timeline.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,7 +7,7 @@
 
 namespace halyard::amdgpu {
 
-absl::Status Tickets::Create() {
+absl::Status Timeline::Create() {
   hsa_signal_t signal = {};
   HALYARD_RETURN_IF_ERROR(hsa_.Check(hsa_.amd_signal_create(kFirstValue, 0, nullptr, 0, &signal),
                                      "hsa_amd_signal_create"));
@@ -16,14 +16,14 @@ absl::Status Tickets::Create() {
                     "hsa_system_get_info");
 }
 
-void Tickets::Sleep(uint64_t ticket, driver::Clock::time_point deadline) {
+void Timeline::Sleep(uint64_t ticket, driver::Clock::time_point deadline) {
   const driver::Clock::time_point now = driver::Clock::now();
   {
     driver::MutexLock lock(mutex_);
     // On all but recent Linux kernels, ROCr lets only one thread sleep on a signal. Others spin.
     if (awaited_ != 0) {
-      constexpr auto kNap = std::chrono::microseconds(500);
-      woken_.Wait(mutex_, awaited_ <= ticket ? deadline : std::min(deadline, now + kNap));
+      constexpr auto kPollInterval = std::chrono::microseconds(500);
+      woken_.Wait(mutex_, awaited_ <= ticket ? deadline : std::min(deadline, now + kPollInterval));
       return;
     }
     awaited_ = ticket;

@@ -9,7 +9,7 @@ namespace halyard::cpu {
 
 // Lets threads wait for a condition on sequentially consistent atomics. While none of them sleeps,
 // announcing a change costs one load.
-class alignas(64) Gate {
+class alignas(64) EventCount {
  public:
   template <typename Condition>
   void WaitUntil(Condition condition, driver::Clock::duration spin,

@@ -1,4 +1,4 @@
-#include "drivers/amdgpu/feeder.h"
+#include "drivers/amdgpu/submitter.h"
 
 #include <chrono>
 #include <optional>
@@ -9,10 +9,11 @@
 
 namespace halyard::amdgpu {
 
-Feeder::Feeder(const Context& context, size_t index, const Tickets& tickets, uint64_t refusal)
+Submitter::Submitter(const Context& context, size_t index, const Timeline& timeline,
+                     uint64_t refusal)
     : context_(context),
       index_(index),
-      tickets_(tickets),
+      timeline_(timeline),
       refusal_(refusal),
       one_shot_(context),
       markers_(context.hsa),
@@ -21,20 +22,20 @@ Feeder::Feeder(const Context& context, size_t index, const Tickets& tickets, uin
 
 // The core has seen all the tickets complete, but a marker may follow the last. A queue that is not
 // known to be idle is stopped with its ring.
-Feeder::~Feeder() {
-  if (ring_.queue() == nullptr || has_backlog() || tickets_.completed() < placed_ticket_) return;
+Submitter::~Submitter() {
+  if (ring_.queue() == nullptr || has_backlog() || timeline_.completed() < placed_ticket_) return;
   driver::Spinner spinner(std::chrono::seconds(1));
   while (!markers_.AreComplete() && !context_.faults->raised() && spinner.Spin()) continue;
   if (markers_.AreComplete() && !context_.faults->raised()) ring_.GiveBack();
 }
 
-absl::Status Feeder::Create() {
+absl::Status Submitter::Create() {
   if (!context_.agent.has_barrier_value) HALYARD_RETURN_IF_ERROR(markers_.Create());
   return ring_.Create();
 }
 
 // All that can fail happens here, and not when the job's turn comes.
-absl::Status Feeder::Submit(const driver::Submission& submission, const Dependencies& waits) {
+absl::Status Submitter::Submit(const driver::Submission& submission, const Dependencies& waits) {
   const auto* commands = static_cast<const Commands*>(submission.compiled);
   if (commands == nullptr) {
     one_shot_ticket_ = submission.ticket;
@@ -48,11 +49,11 @@ absl::Status Feeder::Submit(const driver::Submission& submission, const Dependen
   return absl::OkStatus();
 }
 
-void Feeder::MarkLastTicket() {
+void Submitter::MarkLastTicket() {
   if (marks_early_ && backlog_.empty() && markers_.last_ticket() < placed_ticket_) AddMarker();
 }
 
-void Feeder::Pump() {
+void Submitter::DrainBacklog() {
   ring_.Flush();
   while (!ring_.has_staged() && backlog_start_ < backlog_.size() &&
          Place(backlog_[backlog_start_])) {
@@ -65,11 +66,11 @@ void Feeder::Pump() {
 }
 
 // False if the job has to wait for kernargs or markers.
-bool Feeder::Place(const Job& job) {
+bool Submitter::Place(const Job& job) {
   const driver::Submission& submission = job.submission;
   WaitPackets waits;
   if (!MakeWaits(job, waits)) return false;
-  std::byte* kernargs = kernargs_.Take(job.kernarg_bytes, submission.ticket, tickets_.completed());
+  std::byte* kernargs = kernargs_.Take(job.kernarg_bytes, submission.ticket, timeline_.completed());
   if (kernargs == nullptr) return false;
 
   auto* commands = static_cast<Commands*>(submission.compiled);
@@ -84,7 +85,7 @@ bool Feeder::Place(const Job& job) {
                    .ring = ring_,
                    .kernargs = kernargs,
                    .bindings = submission.bindings,
-                   .completion = tickets_.signal(),
+                   .completion = timeline_.signal(),
                    .refusal = refusal_});
   ring_.Flush();
   placed_ticket_ = submission.ticket;
@@ -93,14 +94,14 @@ bool Feeder::Place(const Job& job) {
 
 // False if a marker is lacking. The packets need no fences: the other queue's work ends with a
 // release, and the job's begins with an acquire.
-bool Feeder::MakeWaits(const Job& job, WaitPackets& packets) {
+bool Submitter::MakeWaits(const Job& job, WaitPackets& packets) {
   absl::InlinedVector<hsa_signal_t, kQueueCount> signals;
   for (const auto& [other, ticket] : job.waits) {
-    if (other->tickets_.completed() >= ticket) continue;
+    if (other->timeline_.completed() >= ticket) continue;
     if (context_.agent.has_barrier_value) {
-      packets.push_back(BarrierValuePacket(other->tickets_.signal(), Tickets::Threshold(ticket)));
+      packets.push_back(BarrierValuePacket(other->timeline_.signal(), Timeline::Threshold(ticket)));
     } else if (other->HasMarkerAfter(ticket)) {
-      signals.push_back(other->markers_.Read(ticket, index_, {&tickets_, job.submission.ticket}));
+      signals.push_back(other->markers_.Read(ticket, index_, {&timeline_, job.submission.ticket}));
     } else {
       return false;
     }
@@ -110,7 +111,7 @@ bool Feeder::MakeWaits(const Job& job, WaitPackets& packets) {
 }
 
 // Adds one if need be and if it can.
-bool Feeder::HasMarkerAfter(uint64_t ticket) {
+bool Submitter::HasMarkerAfter(uint64_t ticket) {
   if (markers_.last_ticket() >= ticket) return true;
   if (placed_ticket_ < ticket) return false;
   // A marker that comes late makes its reader wait for more than it has to. A queue that has seen
@@ -119,7 +120,7 @@ bool Feeder::HasMarkerAfter(uint64_t ticket) {
   return AddMarker();
 }
 
-bool Feeder::AddMarker() {
+bool Submitter::AddMarker() {
   const std::optional<hsa_signal_t> signal = markers_.Add(placed_ticket_);
   if (!signal) return false;
   ring_.Stage(BarrierPacket({}, {})).completion_signal = *signal;

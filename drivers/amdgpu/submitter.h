@@ -1,8 +1,8 @@
 // Turns one queue's submissions into packets in its ring. Whatever finds no room, there or in the
-// kernarg ring, waits on the host until `Pump` does, so nothing ever blocks.
+// kernarg ring, waits on the host until `DrainBacklog` does, so nothing ever blocks.
 
-#ifndef HALYARD_DRIVERS_AMDGPU_FEEDER_H_
-#define HALYARD_DRIVERS_AMDGPU_FEEDER_H_
+#ifndef HALYARD_DRIVERS_AMDGPU_SUBMITTER_H_
+#define HALYARD_DRIVERS_AMDGPU_SUBMITTER_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -15,23 +15,23 @@
 #include "drivers/amdgpu/kernarg_ring.h"
 #include "drivers/amdgpu/markers.h"
 #include "drivers/amdgpu/packet_ring.h"
-#include "drivers/amdgpu/tickets.h"
+#include "drivers/amdgpu/timeline.h"
 #include "halyard/driver/queue.h"
 
 namespace halyard::amdgpu {
 
 // A device's feeders put markers into each other's rings, so one lock must cover them all.
-class Feeder {
+class Submitter {
  public:
   struct Dependency {
-    Feeder* feeder = nullptr;
+    Submitter* submitter = nullptr;
     uint64_t ticket = 0;
   };
   using Dependencies = absl::InlinedVector<Dependency, kQueueCount>;
 
   // `refusal` is as in `Execution`.
-  Feeder(const Context& context, size_t index, const Tickets& tickets, uint64_t refusal);
-  ~Feeder();
+  Submitter(const Context& context, size_t index, const Timeline& timeline, uint64_t refusal);
+  ~Submitter();
 
   // Takes an HSA queue. It may be called again after an error.
   absl::Status Create();
@@ -44,7 +44,7 @@ class Feeder {
   void MarkLastTicket();
 
   // Passes on what has been waiting, as far as there is room.
-  void Pump();
+  void DrainBacklog();
   bool has_backlog() const { return ring_.has_staged() || !backlog_.empty(); }
 
   // As `PacketRing::Stop`.
@@ -67,7 +67,7 @@ class Feeder {
 
   const Context& context_;
   const size_t index_;
-  const Tickets& tickets_;
+  const Timeline& timeline_;
   const uint64_t refusal_;
   Commands one_shot_;  // For lists that were not compiled.
   uint64_t one_shot_ticket_ = 0;
@@ -82,4 +82,4 @@ class Feeder {
 
 }  // namespace halyard::amdgpu
 
-#endif  // HALYARD_DRIVERS_AMDGPU_FEEDER_H_
+#endif  // HALYARD_DRIVERS_AMDGPU_SUBMITTER_H_

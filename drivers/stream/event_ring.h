@@ -1,7 +1,7 @@
 // The events on one stream, each of which tells that a ticket is complete.
 
-#ifndef HALYARD_DRIVERS_STREAM_MARKS_H_
-#define HALYARD_DRIVERS_STREAM_MARKS_H_
+#ifndef HALYARD_DRIVERS_STREAM_EVENT_RING_H_
+#define HALYARD_DRIVERS_STREAM_EVENT_RING_H_
 
 #include <algorithm>
 #include <atomic>
@@ -21,12 +21,12 @@ namespace halyard::stream {
 
 // The functions that give a status need a scope.
 template <typename Vendor>
-class Marks {
+class EventRing {
  public:
   using Event = typename Vendor::Event;
   using Stream = typename Vendor::Stream;
 
-  explicit Marks(const Vendor& vendor) : vendor_(vendor) {}
+  explicit EventRing(const Vendor& vendor) : vendor_(vendor) {}
 
   uint64_t completed() const { return completed_; }
 
@@ -50,18 +50,18 @@ class Marks {
   }
 
   // Makes another stream wait for a ticket that is complete, or that a mark stands for.
-  absl::Status Precede(uint64_t ticket, Stream other) {
+  absl::Status EnqueueWait(uint64_t ticket, Stream other) {
     // The wait takes the event's latest record, so the mark must not give it up meanwhile.
     driver::MutexLock lock(mutex_);
     if (ticket <= completed_) return absl::OkStatus();
     // The first mark that stands for it.
     uint64_t before = passed_;
-    uint64_t mark = recorded_;
-    while (before + 1 < mark) {
-      const uint64_t middle = std::midpoint(before, mark);
-      (At(middle).ticket < ticket ? before : mark) = middle;
+    uint64_t number = recorded_;
+    while (before + 1 < number) {
+      const uint64_t middle = std::midpoint(before, number);
+      (At(middle).ticket < ticket ? before : number) = middle;
     }
-    return vendor_.WaitEvent(other, At(mark).event.get());
+    return vendor_.WaitEvent(other, At(number).event.get());
   }
 
   // Brings `completed` up to date, and gives whether every mark has been passed. It asks about the
@@ -70,25 +70,25 @@ class Marks {
   absl::StatusOr<bool> Query() {
     uint64_t unfinished = UINT64_MAX;  // A mark that has been seen running.
     Event event = nullptr;
-    uint64_t mark = 0;
+    uint64_t number = 0;
     bool done = false;
     for (int round = 0;; ++round) {
       {
         driver::MutexLock lock(mutex_);
-        if (done && mark > passed_) {
-          passed_ = mark;
-          completed_ = std::max(completed(), At(mark).ticket);
+        if (done && number > passed_) {
+          passed_ = number;
+          completed_ = std::max(completed(), At(number).ticket);
         }
         if (round == 0) unfinished = recorded_ + 1;
         if (passed_ + 1 >= unfinished) return passed_ == recorded_;
         const uint64_t choices[] = {recorded_, passed_ + 1, (passed_ + unfinished) / 2};
-        mark = choices[std::min(round, 2)];
-        event = At(mark).event.get();
+        number = choices[std::min(round, 2)];
+        event = At(number).event.get();
       }
       // Without the lock, so that spinning never holds up a submission. The event may pass to a
       // later mark meanwhile, but only once this one has been passed.
       HALYARD_ASSIGN_OR_RETURN(done, vendor_.QueryEvent(event));
-      if (!done) unfinished = mark;
+      if (!done) unfinished = number;
     }
   }
 
@@ -107,11 +107,11 @@ class Marks {
     return FreeEvent();
   }
 
-  size_t IndexOf(uint64_t mark) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return (mark - origin_) % ring_.size();
+  size_t IndexOf(uint64_t number) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return (number - origin_) % ring_.size();
   }
 
-  Slot& At(uint64_t mark) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return ring_[IndexOf(mark)]; }
+  Slot& At(uint64_t number) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return ring_[IndexOf(number)]; }
 
   // Null if all are in flight.
   Event FreeEvent() {
@@ -148,4 +148,4 @@ class Marks {
 
 }  // namespace halyard::stream
 
-#endif  // HALYARD_DRIVERS_STREAM_MARKS_H_
+#endif  // HALYARD_DRIVERS_STREAM_EVENT_RING_H_
