@@ -15,7 +15,7 @@ constexpr int kOldestVersion = 12000;
 
 constinit common::VendorUsers cuda_users;
 
-// The errors after which a context runs nothing more.
+// Returns true for the errors after which a context runs nothing more.
 bool IsSticky(CUresult result) {
   // The headers of CUDA 12.0 have no name for these.
   constexpr int kContained = 226;
@@ -75,7 +75,8 @@ absl::StatusCode CodeOf(CUresult result) {
   }
 }
 
-// CUDA has no better error for the child of a process in which another library had started it.
+// Adds a hint to CUDA_ERROR_NOT_INITIALIZED, which is all that CUDA returns in the child of a
+// process where another library had started it.
 absl::Status CheckStart(const Library& cu, CUresult result, const char* call) {
   absl::Status status = cu.Check(result, call);
   if (result != CUDA_ERROR_NOT_INITIALIZED) return status;
@@ -106,7 +107,7 @@ absl::StatusOr<Library> StartLibrary() {
   const auto find = [get_address]<typename Function>(stream::Symbol<Function>& symbol) {
     void* address = nullptr;
     CUdriverProcAddressQueryResult ignored = {};
-    // For a name that it lacks, it succeeds and gives null.
+    // For an unknown name, cuGetProcAddress succeeds and returns null.
     if (get_address(symbol.name, &address, symbol.version, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
                     &ignored) == CUDA_SUCCESS) {
       symbol.function = reinterpret_cast<Function>(address);
@@ -125,7 +126,7 @@ std::string Api::VersionText() const {
 absl::Status Api::Error(Result result, const char* call) const {
   const char* name = nullptr;
   if (result == CUDA_ERROR_STUB_LIBRARY) {
-    // The stub gives this for every call, also when asked for the name.
+    // The stub returns this for every call, including cuGetErrorName.
     name = "CUDA_ERROR_STUB_LIBRARY: the libcuda.so.1 that was found is the toolkit's stub";
   } else if (Provide(stream::Needs::kNothing) == CUDA_ERROR_DEINITIALIZED) {
     name = "CUDA_ERROR_DEINITIALIZED, because the process is exiting";

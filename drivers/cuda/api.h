@@ -14,9 +14,9 @@
 #include "drivers/stream/library.h"
 #include "drivers/stream/vendor.h"
 
-// Each entry has the feature that needs it, the name and the ABI version to ask cuGetProcAddress
-// for, what it needs of its thread, and the member that gets the result. The two queries take their
-// context from their handle, as NVIDIA's own libcu++ relies on.
+// Each entry gives the `Feature` that needs the function, its name and ABI version for
+// cuGetProcAddress, the thread state that it `Needs`, and the member that holds it. cuStreamQuery
+// and cuEventQuery take their context from their handle, as NVIDIA's own libcu++ relies on.
 #define HALYARD_CUDA_SYMBOLS(X)                                                               \
   X(kDriver, cuGetErrorName, 6000, kNothing, get_error_name)                                  \
   X(kDriver, cuInit, 2000, kNothing, init)                                                    \
@@ -121,11 +121,11 @@ struct Api {
 #undef HALYARD_VISIT
   }
 
-  // Asks the thread's innermost `ThreadScope`.
+  // Forwards to the thread's innermost `ThreadScope`.
   static Result Provide(stream::Needs needs);
   absl::Status Error(Result result, const char* call) const;
 
-  // The newest CUDA that the driver supports: 12040, and "12.4".
+  // The newest CUDA version that the driver supports, such as 12040, and its text, such as "12.4".
   int version = 0;
   std::string VersionText() const;
 };

@@ -1,4 +1,4 @@
-// All of `Context` but its description, its modules and its imports.
+// Implements `Context`, except for `Describe`, modules and imports, which have their own files.
 
 #include "drivers/cuda/context.h"
 
@@ -41,7 +41,7 @@ Context::~Context() {
   api_.Call(api_.primary_ctx_release, device_).IgnoreError();
 }
 
-// Not the whole context, in which another library's kernel may never end.
+// Waits only for Halyard's streams, since another library's kernel in the context may never end.
 void Context::DrainAtExit() const {
   driver::MutexLock lock(mutex_);
   if (streams_.empty() || api_.ctx_push_current(context_) != CUDA_SUCCESS) return;
@@ -57,7 +57,7 @@ bool Context::EnableAccessTo(const Context& other) const {
 absl::StatusOr<bool> Context::OwnsAddress(uint64_t address) const {
   unsigned type = 0;
   int ordinal = -1;
-  CUcontext owner = nullptr;  // Pools and virtual mappings have none.
+  CUcontext owner = nullptr;  // Pools and virtual mappings have no context.
   CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                       CU_POINTER_ATTRIBUTE_CONTEXT};

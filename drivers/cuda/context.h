@@ -31,10 +31,10 @@ namespace halyard::cuda {
 class Context : public stream::ContextBase<Context, Api> {
  public:
   static constexpr char kNoCodeError[] = "CUDA_ERROR_NO_BINARY_FOR_GPU";
-  // CUDA's own waits spin for good. Waking takes a host function and a thread switch, which is a
-  // small share only of a wait this long.
+  // CUDA's own waits spin indefinitely. Waking from sleep takes a host function and a thread
+  // switch, which is a small share only of a wait this long.
   static constexpr auto kSpinTime = std::chrono::milliseconds(4);
-  // A stream takes about 1,024.
+  // A stream holds about 1,024 commands before it blocks.
   static constexpr uint64_t kNonBlockingBacklog = 768;
   // The builtin kernels have to be compiled, which takes long and which a machine may not allow.
   static constexpr bool kLoadsBuiltinsLazily = true;
@@ -110,7 +110,7 @@ class Context : public stream::ContextBase<Context, Api> {
   CUcontext context_ = nullptr;
   mutable driver::Mutex mutex_;
   mutable std::vector<Stream> streams_ ABSL_GUARDED_BY(mutex_);
-  // Once CUDA's own exit handlers have run, any call of it is undefined.
+  // Once CUDA's own exit handlers have run, any CUDA call is undefined.
   std::unique_ptr<common::ExitGate> gate_;
 };
 

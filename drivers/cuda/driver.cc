@@ -23,7 +23,7 @@ absl::Status Context::Describe(const Library& cu, CUdevice device, DeviceInfo& i
                                             get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID), 0);
   info.targets = TargetsOf(10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
-  // An import may be several registrations, which adjoin only at the host's own addresses.
+  // An import may span several registrations, which are contiguous only at the host's addresses.
   info.capabilities.host_import &=
       get(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) != 0 &&
       get(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) != 0;

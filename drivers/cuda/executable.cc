@@ -1,4 +1,4 @@
-// The modules of `Context`.
+// Loads modules for `Context`.
 
 #include <array>
 #include <string>
@@ -35,7 +35,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Varian
   return LoadImage(variant.format, std::string(driver::AsText(variant.images.front())));
 }
 
-// CUDA could choose the entry itself, but would not tell which one to reflect.
+// Chooses the entry itself. CUDA could choose, but would not tell which entry to reflect.
 absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
     std::span<const std::byte> file) const {
   HALYARD_ASSIGN_OR_RETURN(const std::vector<FatbinEntry> entries, ReadFatbin(file));
@@ -46,7 +46,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
       HALYARD_ASSIGN_OR_RETURN(const std::string image, Unpack(entry));
       auto module = LoadImage(entry.format, image);
       if (!absl::IsInvalidArgument(module.status())) return module;
-      refusal.Update(module.status());  // A lesser entry may suit an older driver.
+      refusal.Update(module.status());  // A later entry may suit an older driver.
     }
   }
   if (!refusal.ok()) return refusal;
@@ -58,7 +58,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
 
 absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(const driver::Format* format,
                                                                  const std::string& image) const {
-  // CUDA takes no length, so this check is all that keeps it within a damaged image.
+  // CUDA takes no length, so only this check keeps it from reading past a damaged image.
   HALYARD_ASSIGN_OR_RETURN(ExecutableInfo info,
                            ReflectImage(format, std::as_bytes(std::span(image))));
   absl::StatusOr<Owned<Module>> module = LoadModule(image.c_str());

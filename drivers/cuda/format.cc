@@ -27,11 +27,11 @@ bool HasOwnFeaturesRecord(const driver::ElfTables& elf) {
   return false;
 }
 
-// A cubin for a family, such as sm_100f, is marked and runs just as the plain one does.
+// A cubin for a family, such as sm_100f, has the same flags as the plain one and runs as it does.
 std::optional<std::string> IdentifyCubin(std::span<const std::byte>& image,
                                          std::string_view /*bundle_id*/) {
   if (common::ElfMachine(image) != EM_CUDA) return std::nullopt;
-  constexpr uint8_t kSecondAbiVersion = 8;  // It moved the flags.
+  constexpr uint8_t kSecondAbiVersion = 8;  // This version moved the flags.
   const auto header = driver::ByteReader(image).Read<Elf64_Ehdr>();
   const bool is_second = header.e_ident[EI_ABIVERSION] >= kSecondAbiVersion;
   const uint32_t architecture = (header.e_flags >> (is_second ? 8 : 0)) & 0xff;
@@ -49,7 +49,7 @@ std::optional<std::string> IdentifyFatbin(std::span<const std::byte>& image,
   return "fatbin";
 }
 
-// Passes over white space and comments.
+// Skips white space and comments.
 std::string_view SkipBlanks(std::string_view text) {
   while (true) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\f\v"), text.size()));
@@ -63,7 +63,7 @@ std::string_view SkipBlanks(std::string_view text) {
 // PTX begins, after its comments, with the directives .version and .target.
 std::optional<std::string> IdentifyPtx(std::span<const std::byte>& image,
                                        std::string_view /*bundle_id*/) {
-  // Editors add it, and CUDA's compiler refuses it.
+  // Editors add a byte order mark, and CUDA's compiler rejects it.
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (driver::AsText(image).starts_with(kByteOrderMark)) {
     image = image.subspan(kByteOrderMark.size());

@@ -1,10 +1,10 @@
 // Imported host memory. CUDA registers each byte at most once in a process, while imports may
 // overlap in any way and belong to any device, so they share registrations.
 //
-// A registration has the bytes of live imports and no more. CUDA lets two of them share a page, and
-// the rest of the page may be another library's, which could then neither register it nor copy it.
-// And the memory of a released import may be unmapped, after which a registration would show the
-// GPU its old pages in place of whatever is mapped there next.
+// A registration covers exactly the bytes of live imports, for two reasons. The rest of a page may
+// belong to another library, which could then neither register nor copy it; CUDA does let two
+// registrations share a page. And a released import may be unmapped, after which a registration
+// would show the GPU the old pages in place of whatever is mapped there next.
 
 #include <algorithm>
 #include <atomic>
@@ -29,7 +29,7 @@
 namespace halyard::cuda {
 namespace {
 
-// The end of the pinned range that holds the address, or 0.
+// Returns the end of the pinned range that contains `address`, or 0.
 absl::StatusOr<uint64_t> PinnedEnd(const Library& cu, uint64_t address) {
   unsigned type = 0;
   CUdeviceptr on_device = 0;
@@ -51,8 +51,8 @@ struct ImportedRange {
 
   uint64_t begin;
   uint64_t end;
-  uint64_t serial;           // It tells equal ranges apart.
-  stream::Streams* streams;  // Of the device that it belongs to.
+  uint64_t serial;           // Tells equal ranges apart.
+  stream::Streams* streams;  // The streams of the device that owns the import.
 };
 
 struct Registration {
@@ -71,12 +71,12 @@ struct Registration {
 
   uint64_t begin;
   uint64_t end;
-  std::shared_ptr<const Context> context;  // The registration would end with its context.
+  std::shared_ptr<const Context> context;  // Keeps alive the context that registered it.
   std::set<ImportedRange> imports = {};
 };
 
-// Gives the parts of a registration that its imports cover, or nothing if one part is all of it.
-// No import is divided between two parts.
+// Returns the parts of `whole` that its imports cover, or nullopt if one part covers all of it. No
+// import is divided between two parts.
 std::optional<std::vector<Registration>> PartsInUse(const Registration& whole) {
   std::vector<Registration> parts;
   for (const ImportedRange& import : whole.imports) {
@@ -90,9 +90,9 @@ std::optional<std::vector<Registration>> PartsInUse(const Registration& whole) {
   return parts;
 }
 
-// Registers the parts in place of the whole, or gives false and leaves the whole.
+// Registers `parts` in place of `whole`. On failure, keeps `whole` and returns false.
 bool Replace(const Registration& whole, std::span<const Registration> parts) {
-  // The last import is gone either way, and the error is most likely that of a lost device.
+  // If no import remains, the entry can go anyway. The error is most likely a device loss.
   if (!whole.Unregister().ok()) return parts.empty();
   for (size_t made = 0; made < parts.size(); ++made) {
     if (parts[made].Register().ok()) continue;
@@ -111,13 +111,13 @@ class Registry {
     return *registry;
   }
 
-  // Keeps some of the import pinned, from `begin` on, and gives the end of that part.
+  // Pins a part of `import` that starts at `begin`, and returns the end of that part.
   absl::StatusOr<uint64_t> Pin(const std::shared_ptr<const Context>& context,
                                const ImportedRange& import, uint64_t begin) {
     driver::MutexLock lock(mutex_);
     auto entry = registrations_.upper_bound(begin);
     if (entry == registrations_.end() || entry->second.begin > begin) {
-      // Whoever has pinned the memory already keeps it so for as long as it exists.
+      // If someone else has pinned the memory, it stays pinned for as long as it exists.
       HALYARD_ASSIGN_OR_RETURN(const uint64_t pinned_end, PinnedEnd(context->api(), begin));
       if (pinned_end > begin) return pinned_end;
 
@@ -141,9 +141,10 @@ class Registry {
   }
 
  private:
-  using Registrations = std::map<uint64_t, Registration>;  // By their end.
+  using Registrations = std::map<uint64_t, Registration>;  // Keyed by end address.
 
-  // CUDA cannot unpin a part, so for a moment the other imports are not pinned either.
+  // Reduces a registration to the parts in use. CUDA cannot unpin a part, so the remaining imports
+  // are briefly unpinned too, while their devices are kept idle.
   void Shrink(Registrations::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const Registration& whole = entry->second;
     std::optional<std::vector<Registration>> parts = PartsInUse(whole);

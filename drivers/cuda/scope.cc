@@ -9,7 +9,7 @@ constinit thread_local ThreadScope* innermost_scope = nullptr;
 
 }  // namespace
 
-// Outside a scope are only the calls that come before there is a context.
+// Only the calls that come before there is a context are made outside a scope.
 CUresult Api::Provide(stream::Needs needs) {
   return innermost_scope == nullptr ? CUDA_SUCCESS : innermost_scope->Provide(needs);
 }

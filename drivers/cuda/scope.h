@@ -1,4 +1,4 @@
-// The state that CUDA keeps for each thread, which belongs to the program around Halyard.
+// Saves and restores CUDA's per-thread state, which belongs to the application.
 
 #ifndef HALYARD_DRIVERS_CUDA_SCOPE_H_
 #define HALYARD_DRIVERS_CUDA_SCOPE_H_
@@ -11,8 +11,8 @@
 
 namespace halyard::cuda {
 
-// Changes the thread's state only once a call within it needs that, and restores it at its end.
-// Of nested scopes, the innermost serves.
+// A scope changes the thread's state only when a call needs that, and restores it on destruction.
+// If scopes are nested, the innermost one applies.
 class ThreadScope {
  public:
   ThreadScope(const Api& cu, CUcontext context, const common::ExitGate& gate);
@@ -20,7 +20,7 @@ class ThreadScope {
   ThreadScope& operator=(const ThreadScope&) = delete;
   ~ThreadScope();
 
-  // After an error the call must not be made: it might reach another context.
+  // Sets up the state in `needs`. After an error, skip the call: it might reach another context.
   CUresult Provide(stream::Needs needs);
 
  private:

@@ -13,7 +13,7 @@ namespace {
 
 struct PropertiesLayout {
   const char* symbol;
-  size_t isa_offset;  // Of `gcnArchName`.
+  size_t isa_offset;  // The offset of `gcnArchName`.
 };
 
 constexpr PropertiesLayout kPropertiesOf5 = {"hipGetDeviceProperties", 396};
@@ -25,7 +25,7 @@ constexpr int kDeviceMemoryOf6 = 2;
 // hipDeviceAttributeWallClockRate, which older headers lack.
 constexpr auto kWallClockRate = static_cast<hipDeviceAttribute_t>(10017);
 
-// Whichever headers these are, they confirm their own part.
+// Check the constants for whichever version of the headers this build uses.
 static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
               (HIP_VERSION_MAJOR < 6 ? kPropertiesOf5 : kPropertiesOf6).isa_offset);
 static_assert(sizeof(hipDeviceProp_t) <= sizeof(DeviceProperties));
@@ -40,7 +40,7 @@ constexpr stream::GraphRules kGraphRules = {.min_commands = 16, .max_commands = 
 }  // namespace
 
 bool Abi::IsDeviceMemory(const hipPointerAttribute_t& attributes) const {
-  // The first member has changed its name too, and may hold a value that these headers lack.
+  // The first member's name varies by version, and it may hold a value that these headers lack.
   int type = 0;
   std::memcpy(&type, &attributes, sizeof(type));
   return type == device_memory_type;

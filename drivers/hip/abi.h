@@ -1,5 +1,5 @@
-// All that differs between the versions of HIP, chosen by the runtime's and not by the headers'.
-// Halyard does not use `hipMemsetParams`, which 7 reordered.
+// The differences between versions of HIP, selected by the runtime's version and not the headers'.
+// Halyard does not use `hipMemsetParams`, which version 7 reordered.
 
 #ifndef HALYARD_DRIVERS_HIP_ABI_H_
 #define HALYARD_DRIVERS_HIP_ABI_H_
@@ -25,7 +25,7 @@ inline constexpr const char* kSonames[] = {
     "/opt/rocm/lib/libamdhip64.so",  // AMD's packages leave that folder off the loader's path.
 };
 
-// Room for either layout of `hipDeviceProp_t`, which is read only for the GPU's instruction set.
+// Storage for either layout of `hipDeviceProp_t`, which is read only for the GPU's instruction set.
 struct DeviceProperties {
   alignas(uint64_t) char bytes[2048];
 };
@@ -40,7 +40,7 @@ struct Abi {
 
   int device_memory_type = 0;  // `hipMemoryTypeDevice`
 
-  // Gives the kilohertz of the clock that kernels read.
+  // The attribute that gives the rate, in kilohertz, of the clock that kernels read.
   std::optional<hipDeviceAttribute_t> clock_rate = {};
 
   uint32_t newest_code_object = 0;
@@ -48,7 +48,7 @@ struct Abi {
   stream::GraphRules graph_rules = {};
 };
 
-// `version` is that of hipRuntimeGetVersion. Unavailable if it is not one that Halyard knows.
+// `version` comes from hipRuntimeGetVersion. Returns Unavailable if Halyard does not know it.
 absl::StatusOr<Abi> FindAbi(const common::SharedLibrary& file, int version);
 
 }  // namespace halyard::hip

@@ -56,7 +56,7 @@ absl::Status Api::Error(Result result, const char* call) const {
   }
   const char* name = get_error_name(result);
   absl::StatusCode code = CodeOf(result);
-  // Some faults have names that a bad call gets too, but then even a call that is right does.
+  // Some faults share a code with a bad call. After a fault, a valid call returns that code too.
   const bool may_be_fault =
       code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kInternal;
   int count = 0;
@@ -72,7 +72,7 @@ absl::StatusOr<Library> StartLibrary() {
   const auto find = [&file](auto& symbol) { file.Find(symbol.name, symbol.function); };
   HALYARD_RETURN_IF_ERROR(hip.FindSymbols(file, find));
   absl::Status started = hip.Call(hip.init, 0U);
-  // Version 5 starts well if a mask hides every GPU.
+  // In version 5, hipInit succeeds even if a mask hides every GPU.
   if (started.ok()) started = hip.Get(hip.device_get_count).status();
   if (absl::IsUnavailable(started)) {
     return absl::UnavailableError(absl::StrCat(file.name(), " finds no GPU: ", started.message()));

@@ -15,7 +15,7 @@
 #include "drivers/stream/library.h"
 #include "drivers/stream/vendor.h"
 
-// Each entry has the feature that needs it, the exported name, and the member that gets it.
+// Each entry gives the `Feature` that needs the function, its name, and the member that holds it.
 #define HALYARD_HIP_SYMBOLS(X)                                          \
   X(kDriver, hipGetErrorName, get_error_name)                           \
   X(kDriver, hipGetLastError, get_last_error)                           \
@@ -88,7 +88,7 @@ struct Api {
 
   static constexpr Result kNotReady = hipErrorNotReady;
   static constexpr unsigned kEventFlags = hipEventDisableTiming;
-  // Otherwise HIP_HOST_COHERENT decides whether a GPU may keep stale copies in its cache.
+  // Without the coherent flag, HIP_HOST_COHERENT decides whether a GPU may cache stale copies.
   static constexpr unsigned kHostAllocationFlags =
       hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
   static constexpr auto kFunctionInvocations = HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
@@ -124,16 +124,16 @@ struct Api {
 #undef HALYARD_VISIT
   }
 
-  // Why no call may be made, within a scope that began after HIP had torn itself down, when it
-  // would crash, or after the GPU had halted, when it might never return. Otherwise null.
+  // The reason why the current scope must not call HIP, or null. A call would crash after HIP has
+  // torn itself down, and might never return after the GPU has halted.
   static constinit thread_local const char* blocked_reason;
 
-  // A scope provides everything from its start.
+  // A `Context::Scope` sets up all the thread state when it is constructed.
   static Result Provide(stream::Needs /*needs*/) {
     return blocked_reason != nullptr ? hipErrorDeinitialized : hipSuccess;
   }
 
-  // Also takes the error from the thread, where another library would find it as its own.
+  // Also clears the thread's last error, which another library would mistake for its own.
   absl::Status Error(Result result, const char* call) const;
 
   Abi abi;

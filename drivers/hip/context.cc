@@ -12,7 +12,7 @@ dim3 AsDim3(const std::array<uint32_t, 3>& size) { return {size[0], size[1], siz
 
 }  // namespace
 
-// The results are dropped: these calls cannot fail, though after a fault they give its error.
+// The results are ignored: these calls cannot fail, though they return an earlier fault's error.
 Context::Scope::Scope(const Context& context)
     : context_(context),
       pass_(context.gate_->Enter()),
@@ -24,7 +24,7 @@ Context::Scope::Scope(const Context& context)
   const Library& hip = context.api_;
   static_cast<void>(hip.get_device(&outer_device_));
   if (outer_device_ != context.device_) static_cast<void>(hip.set_device(context.device_));
-  // In the default mode, an allocation would spoil another thread's stream capture.
+  // In the default mode, an allocation would invalidate another thread's stream capture.
   static_cast<void>(hip.exchange_capture_mode(&capture_mode_));
 }
 
@@ -52,14 +52,14 @@ absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip,
 absl::StatusOr<bool> Context::OwnsAddress(uint64_t address) const {
   const absl::StatusOr<hipPointerAttribute_t> attributes =
       api_.Get(api_.pointer_get_attributes, reinterpret_cast<void*>(address));
-  // That is how version 5 answers for an address that it does not know.
+  // Version 5 returns this error for an address that it does not know.
   if (absl::IsInvalidArgument(attributes.status())) return false;
   HALYARD_RETURN_IF_ERROR(attributes.status());
   return api_.abi.IsDeviceMemory(*attributes) && attributes->device == device_;
 }
 
-// The streams of one priority share four hardware queues, in which an alarm's wait would hold up
-// the work of others.
+// Callback streams get their own priority. The streams of one priority share four hardware queues,
+// in which a callback's wait would block other streams' work.
 absl::StatusOr<Context::Owned<hipStream_t>> Context::CreateStream(
     stream::StreamPurpose purpose) const {
   constexpr int kHighPriority = -1;

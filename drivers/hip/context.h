@@ -34,9 +34,9 @@ class Context : public stream::ContextBase<Context, Api> {
   // A GPU for which there are no builtin kernels must not open.
   static constexpr bool kLoadsBuiltinsLazily = false;
   static constexpr bool kQueriesStreams = false;
-  // HIP takes a query of any event of the stream, or a wait for one, for a part of the capture.
+  // HIP treats a query of any of the stream's events, or a wait for one, as part of the capture.
   static constexpr bool kCaptureCoversEvents = true;
-  // HIP moves such a copy to the null stream of the memory's own device.
+  // HIP moves a copy of a peer's memory to the null stream of the device that owns the memory.
   static constexpr bool kCopiesPeerMemory = false;
   // A launch acquires at agent scope, which leaves stale lines of a peer's memory in the cache.
   static constexpr bool kLaunchesSeePeers = false;
@@ -49,7 +49,7 @@ class Context : public stream::ContextBase<Context, Api> {
   static constexpr bool kPatchesGraphs = false;
   static constexpr bool kBranchesGraphs = false;
 
-  // Makes the device current. Before version 7, HIP aborts if a module is used under another.
+  // Makes the device current. Before version 7, HIP aborts if a module's device is not current.
   class Scope {
    public:
     explicit Scope(const Context& context);
@@ -89,7 +89,7 @@ class Context : public stream::ContextBase<Context, Api> {
 
   absl::StatusOr<Owned<Stream>> CreateStream(stream::StreamPurpose purpose) const;
 
-  // hipLaunchHostFunc is the same inside, but only came with 5.3.
+  // hipLaunchHostFunc has the same implementation, but exists only from 5.3 on.
   template <void (*kFunction)(void*)>
   absl::Status LaunchHostFunction(Stream stream, void* data) const {
     const hipStreamCallback_t callback = [](Stream, hipError_t, void* given) { kFunction(given); };
@@ -104,7 +104,7 @@ class Context : public stream::ContextBase<Context, Api> {
   absl::StatusOr<stream::LoadedModule<Context>> Load(const driver::Variant& variant) const;
   absl::StatusOr<Owned<Module>> LoadBuiltins() const;
 
-  // A kernel has all that the GPU allows from the start.
+  // A HIP kernel may use all of the GPU's shared memory without asking.
   absl::Status AllowSharedMemory(Function /*function*/, uint32_t /*dynamic_bytes*/) const {
     return absl::OkStatus();
   }

@@ -18,13 +18,13 @@
 namespace halyard::hip {
 namespace {
 
-// Empty if the device has none of its own.
+// Returns "" if the device has no UUID of its own.
 absl::StatusOr<std::string> ReadUuid(const Library& hip, int device) {
-  // These are the digits of ROCr's name for the card, which has "XX" if it has no unique number.
+  // The bytes are the digits of ROCr's name for the card, or "XX" if it has no unique number.
   HALYARD_ASSIGN_OR_RETURN(const hipUUID uuid, hip.Get(hip.device_get_uuid, device));
   if (!std::ranges::all_of(uuid.bytes, absl::ascii_isxdigit)) return "";
 
-  // The partitions of an MI300 may all have their board's.
+  // The partitions of an MI300 may all report their board's UUID.
   HALYARD_ASSIGN_OR_RETURN(const int count, hip.Get(hip.device_get_count));
   for (int other = 0; other < count; ++other) {
     if (other == device) continue;

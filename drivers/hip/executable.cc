@@ -1,4 +1,4 @@
-// The modules of `Context`.
+// Loads modules for `Context`.
 
 #include <algorithm>
 #include <cstddef>
@@ -20,7 +20,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Varian
   const std::span<const std::byte> given = variant.images.front();
   stream::LoadedModule<Context> module;
   HALYARD_ASSIGN_OR_RETURN(module.info, Validate(given));
-  // HIP reads it in place, as aligned structures, for as long as it is loaded.
+  // HIP reads the image in place, as aligned structures, for as long as the module is loaded.
   module.image = std::make_unique_for_overwrite<std::byte[]>(given.size());
   std::copy_n(given.data(), given.size(), module.image.get());
   HALYARD_ASSIGN_OR_RETURN(module.handle, Make<Module>(api_.module_load_data, module.image.get()));
@@ -36,7 +36,7 @@ absl::StatusOr<Context::Owned<hipModule_t>> Context::LoadBuiltins() const {
   return Make<Module>(api_.module_load_data, image.data());
 }
 
-// HIP is told no length, and some versions abort on code that they cannot run.
+// Checks `image` first, since HIP takes no length and some versions abort on code they cannot run.
 absl::StatusOr<ExecutableInfo> Context::Validate(std::span<const std::byte> image) const {
   absl::StatusOr<amd::CodeObject> object = amd::ReadCodeObject(image);
   if (!object.ok()) {
@@ -49,7 +49,7 @@ absl::StatusOr<ExecutableInfo> Context::Validate(std::span<const std::byte> imag
         " takes none after ", api_.abi.newest_code_object, "; build it with -mcode-object-version=",
         api_.abi.newest_code_object, " (hipErrorInvalidImage)"));
   }
-  // A bundle's label need not be true.
+  // A bundle's label may be wrong, so read the target from the object.
   const std::string target = amd::NameTarget(image);
   if (std::ranges::count(targets_, target) == 0) {
     return absl::InvalidArgumentError(

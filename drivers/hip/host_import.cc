@@ -1,10 +1,10 @@
-// Imported host memory. A GPU may see a registration at an address of its own, so an import cannot
-// be put together from several: it lies within one, which may overlap others. HIP files them by
-// their first byte alone, and so may take an address for part of the wrong one. That is why imports
-// are copied by kernels.
+// Imported host memory. A GPU may see each registration at a different address, so an import cannot
+// span several: it lies within one, which may overlap others. HIP indexes registrations by their
+// first byte alone, so it may attribute an address to the wrong one. That is why imports are copied
+// by kernels.
 //
-// Only imports of the same pages share a registration. Otherwise it would keep the pages of a
-// released import pinned, which its owner may unmap.
+// Only imports of the same pages share a registration. Otherwise the registration would keep the
+// pages of a released import pinned, and their owner may unmap them.
 
 #include <unistd.h>
 
@@ -38,16 +38,16 @@ absl::StatusOr<uint64_t> DeviceAddress(const Library& hip, uint64_t address) {
   return reinterpret_cast<uint64_t>(on_device);
 }
 
-// What all the bytes of one allocation or registration have in common.
+// The properties that all the bytes of one allocation or registration have in common.
 struct Extent {
-  void* start = nullptr;  // HIP tells it only of an allocation.
+  void* start = nullptr;  // HIP reports this only for an allocation.
   size_t size_bytes = 0;
-  uint64_t distance = 0;  // From the host's addresses to the GPU's.
+  uint64_t distance = 0;  // The GPU's address minus the host's.
 
   friend bool operator==(const Extent&, const Extent&) = default;
 };
 
-// Nothing if HIP does not know the address.
+// Returns nullopt if HIP does not know `address`.
 absl::StatusOr<std::optional<Extent>> FindExtent(const Library& hip, uint64_t address) {
   const absl::StatusOr<uint64_t> on_device = DeviceAddress(hip, address);
   if (absl::IsInvalidArgument(on_device.status())) return std::nullopt;
@@ -58,7 +58,7 @@ absl::StatusOr<std::optional<Extent>> FindExtent(const Library& hip, uint64_t ad
   return extent;
 }
 
-// Whether HIP knows the range already. An error if it cannot be used as it is.
+// Returns true if HIP has already pinned the range, or an error if it cannot be used as it is.
 absl::StatusOr<bool> IsPinned(const Library& hip, uint64_t begin, uint64_t end) {
   HALYARD_ASSIGN_OR_RETURN(const std::optional<Extent> first, FindExtent(hip, begin));
   if (!first) return false;
@@ -82,15 +82,15 @@ struct Claim {
 // The process's registrations, by the address that HIP was given for each.
 class Registry {
  public:
-  // Never destroyed, and not on the heap, where unloading the library would leak it.
+  // The registry is never destroyed, and is not on the heap, where unloading would leak it.
   static Registry& Get() {
     alignas(Registry) static std::byte storage[sizeof(Registry)];
     static auto* const registry = new (storage) Registry;
     return *registry;
   }
 
-  // Pins the range until `Release` is given the result. There is none if someone else has pinned
-  // the memory, who keeps it so for as long as it exists.
+  // Pins the range until the result is passed to `Release`. Returns nullopt if someone else has
+  // pinned the memory, which then stays pinned for as long as it exists.
   absl::StatusOr<std::optional<Claim>> Hold(const std::shared_ptr<const Context>& context,
                                             uint64_t begin, uint64_t end) {
     driver::MutexLock lock(mutex_);
@@ -113,7 +113,7 @@ class Registry {
     HALYARD_ASSIGN_OR_RETURN(const uint64_t key, FreeKey(begin, end));
     const absl::Status status = hip.Call(hip.host_register, AsPointer(key), end - key,
                                          hipHostRegisterPortable | hipHostRegisterMapped);
-    // Newer builds of HIP let no registrations overlap.
+    // Newer builds of HIP do not let registrations overlap.
     if (absl::IsFailedPrecondition(status) && larger) return Share({*larger, false});
     HALYARD_RETURN_IF_ERROR(status);
     registrations_.emplace(key, Registration{begin, end, context});
@@ -137,7 +137,7 @@ class Registry {
     uint64_t end;
     std::shared_ptr<const Context> context;
     size_t imports = 0;
-    size_t imports_of_all_pages = 0;  // Without one, some of the pages may have been unmapped.
+    size_t imports_of_all_pages = 0;  // If 0, some of the pages may have been unmapped.
   };
 
   Claim Share(const Claim& claim) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -147,7 +147,7 @@ class Registry {
     return claim;
   }
 
-  // Whole pages are pinned, so any byte of the first will do if `begin` is taken.
+  // Returns an unused key. Whole pages are pinned, so any byte of the first page will do.
   absl::StatusOr<uint64_t> FreeKey(uint64_t begin, uint64_t end) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const auto page_bytes = static_cast<uint64_t>(getpagesize());

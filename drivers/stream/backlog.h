@@ -7,14 +7,15 @@
 
 namespace halyard::stream {
 
-// It remembers one ticket at a time, with the number of commands up to its end.
+// The bound comes from one checkpoint at a time: a ticket, and the command count at its end.
 class Backlog {
  public:
   uint64_t commands() const { return added_ - finished_; }
 
   void Add(uint64_t commands) { added_ += commands; }
 
-  // `issued` is the ticket of the last commands that were added, and `completed` is complete.
+  // Advances the checkpoint. `issued` is the ticket of the commands that were added last, and
+  // `completed` is a ticket that is known to be complete.
   void Update(uint64_t issued, uint64_t completed) {
     if (completed < ticket_) return;
     finished_ = completed == issued ? added_ : added_by_ticket_;

@@ -17,10 +17,10 @@ class Buffer : public driver::Buffer {
     kDevice,
     kConstant,  // Device memory that only the vendor's own fills and copies may write.
     kHost,
-    kHostForKernels,  // The vendor does not know it as one range, so its copies cannot be used.
+    kHostForKernels,  // Host memory that the vendor's copies cannot use: it is not one known range.
   };
 
-  // Device memory names the `Vendor` that it belongs to.
+  // For device memory, `vendor` identifies the device that owns it.
   Buffer(uint64_t address, std::byte* data, Kind kind, const void* vendor = nullptr)
       : driver::Buffer(address, data), kind_(kind), vendor_(vendor) {}
 
@@ -37,7 +37,7 @@ class Buffer : public driver::Buffer {
   const void* vendor_;
 };
 
-// Memory that lasts as long as an `Owner`.
+// A buffer that holds an `Owner`, whose destructor releases the memory.
 template <typename Owner>
 class OwningBuffer final : public Buffer {
  public:

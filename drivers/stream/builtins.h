@@ -35,8 +35,8 @@ class Builtins {
   Builtins(const Vendor& vendor, uint32_t compute_units)
       : vendor_(vendor), max_workgroups_(compute_units * kWorkgroupsPerComputeUnit) {}
 
-  // Does nothing once it has succeeded. Needs a scope, and may wait for the whole device, so it
-  // finds all the functions together.
+  // Loads the builtin module, unless that has already succeeded. Loading may wait for the whole
+  // device, so all the functions are looked up at once. The caller must hold a `Vendor::Scope`.
   absl::Status Load() {
     if (is_loaded_) return absl::OkStatus();
     driver::MutexLock lock(mutex_);
@@ -51,12 +51,12 @@ class Builtins {
     return absl::OkStatus();
   }
 
-  // These need `Load` to have succeeded.
+  // These handles are valid once `Load` has succeeded.
   Function fill() const { return fill_; }
   Function copy() const { return copy_; }
   Function timestamp() const { return timestamp_; }
 
-  // Enough to keep the device busy.
+  // The grid size that keeps the device busy.
   uint32_t max_workgroups() const { return max_workgroups_; }
 
  private:
@@ -72,7 +72,7 @@ class Builtins {
   Function timestamp_ = nullptr;
 };
 
-// Whether the command's kernel is one of these.
+// Returns true if running `command` as a kernel takes one of the builtin kernels.
 inline bool IsBuiltin(const driver::Command& command) {
   return !std::holds_alternative<driver::DispatchCommand>(command.action);
 }

@@ -1,4 +1,4 @@
-// Compiled commands: the graphs that a list keeps for the tables that it is run with.
+// Compiled commands: the graphs that are cached for a command list, one for each binding table.
 
 #ifndef HALYARD_DRIVERS_STREAM_COMMANDS_H_
 #define HALYARD_DRIVERS_STREAM_COMMANDS_H_
@@ -26,17 +26,18 @@
 
 namespace halyard::stream {
 
-// Enough for an engine that alternates among a few sets of buffers.
+// Four graphs are enough for an engine that alternates among a few sets of buffers.
 inline constexpr size_t kGraphsPerQueue = 4;
 
-// A graph that cannot be patched gives way to another only after this many submissions without it,
-// since making one costs as much as several replays.
+// A graph that cannot be patched is evicted only after this many submissions that did not use it,
+// because building a graph costs as much as several replays.
 inline constexpr uint64_t kTicketsUntilStale = 256;
 
-// The tables that lately had no graph. Only one that comes again is worth a graph of its own.
+// Remembers the binding tables that recently had no graph. Only a table that recurs is worth one.
 class RecentMisses {
  public:
-  // Whether the table is among them, as it is afterwards. It may wrongly say so.
+  // Returns true if `table` missed recently, and otherwise remembers it. Only hashes are compared:
+  // a collision just builds a graph sooner.
   bool CheckAndAdd(Table table) {
     const std::string_view bytes(reinterpret_cast<const char*>(table.data()), table.size_bytes());
     const size_t hash = std::hash<std::string_view>()(bytes);
@@ -55,7 +56,8 @@ class CompiledCommands final : public driver::CompiledCommands {
  public:
   using Instance = GraphInstance<Vendor>;
 
-  // Makes the first graph now, unless it has to wait for a table. Needs a scope.
+  // Builds the first graph now, unless it cannot be built without a binding table. The caller must
+  // hold a `Vendor::Scope`.
   static absl::StatusOr<std::unique_ptr<CompiledCommands>> Create(const Vendor& vendor,
                                                                   const Builtins<Vendor>& builtins,
                                                                   const driver::CommandList& list,
@@ -78,8 +80,9 @@ class CompiledCommands final : public driver::CompiledCommands {
         destinations_(std::move(destinations)),
         first_(std::move(first)) {}
 
-  // The graph that a queue is to launch as `ticket`, or null if launches have to do. Called by its
-  // submitting thread, in a scope. `completed` is one of its tickets that is complete.
+  // Returns the graph to launch as `ticket` on queue `queue_index`, or null if the commands must be
+  // launched one by one. `completed` is a complete ticket of that queue. Called by the queue's
+  // submitting thread, which holds a `Vendor::Scope`.
   absl::StatusOr<Instance*> Choose(size_t queue_index, const driver::Bindings& bindings,
                                    uint64_t ticket, uint64_t completed) {
     if (destinations_.AreBoundToAConstant(bindings)) return nullptr;
@@ -110,9 +113,9 @@ class CompiledCommands final : public driver::CompiledCommands {
     uint64_t last_ticket = 0;
   };
 
-  // Launches of one instance never overlap, so each queue has its own.
+  // Launches of one graph instance never overlap, so each queue has its own instances.
   struct Graphs {
-    std::array<Entry, kGraphsPerQueue> entries;  // Those with an instance come first.
+    std::array<Entry, kGraphsPerQueue> entries;  // Used entries come first.
     RecentMisses misses;
   };
 
@@ -134,7 +137,8 @@ class CompiledCommands final : public driver::CompiledCommands {
     return nullptr;
   }
 
-  // Null if the graph cannot be made. The work does not need it, and a loss will show in any case.
+  // Builds a graph for `table` in `entry`, or returns null. The error is dropped: the work can run
+  // without a graph, and later calls report a device loss anyway.
   Entry* BuildGraph(Entry& entry, Table table) {
     auto instance = Instance::Create(vendor_, builtins_, list_, table);
     if (!instance.ok()) return nullptr;
@@ -147,7 +151,7 @@ class CompiledCommands final : public driver::CompiledCommands {
   const driver::CommandList& list_;
   const Destinations destinations_;
   driver::Mutex mutex_;
-  std::unique_ptr<Instance> first_ ABSL_GUARDED_BY(mutex_);  // For the queue that asks first.
+  std::unique_ptr<Instance> first_ ABSL_GUARDED_BY(mutex_);  // Goes to the first queue that asks.
   std::array<Graphs, kQueueCount> queues_;
 };
 

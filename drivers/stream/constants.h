@@ -1,5 +1,6 @@
-// Writing `__constant__` variables, for a vendor whose kernels must not. Its own fills and copies
-// may, so whatever else needs a kernel goes through scratch memory, and never through a graph.
+// Writes `__constant__` variables, for a vendor whose kernels must not write them. The vendor's own
+// fills and copies may, so a write that needs a kernel goes through scratch memory, and is never
+// part of a graph.
 
 #ifndef HALYARD_DRIVERS_STREAM_CONSTANTS_H_
 #define HALYARD_DRIVERS_STREAM_CONSTANTS_H_
@@ -23,14 +24,14 @@ inline bool IsConstant(const driver::Buffer* buffer) {
   return buffer != nullptr && Buffer::Of(*buffer).kind() == Buffer::Kind::kConstant;
 }
 
-// The operand that a fill or a copy writes. Null for any other command.
+// Returns the operand that a fill or a copy writes, or null for any other command.
 auto* DestinationOf(auto& command) {
   auto* fill = std::get_if<driver::FillCommand>(&command.action);
   auto* copy = std::get_if<driver::CopyCommand>(&command.action);
   return fill != nullptr ? &fill->to : copy != nullptr ? &copy->to : nullptr;
 }
 
-// Where the fills and copies of a list go.
+// Summarizes what a list's fills and copies write, to tell quickly whether that is a constant.
 class Destinations {
  public:
   explicit Destinations(const driver::CommandList& list) {
@@ -56,14 +57,15 @@ class Destinations {
   std::vector<uint64_t> slots_;
 };
 
-// The scratch memory of one stream, which is allocated when it is first needed.
+// Writes constants for one stream, through scratch memory that is allocated on first use.
 template <typename Vendor>
 class ConstantWriter {
  public:
   ConstantWriter(const Vendor& vendor, LaunchBuilder<Vendor>& builder)
       : vendor_(vendor), builder_(builder) {}
 
-  // Enqueues a fill or a copy of `size_bytes` into a constant. Needs a scope and the builtins.
+  // Enqueues `command`, a fill or a copy of `size_bytes` into a constant. The caller must hold a
+  // `Vendor::Scope` and have loaded the builtin kernels.
   absl::Status Write(typename Vendor::Stream stream, driver::Command command, uint64_t size_bytes,
                      const driver::CommandList& list, const driver::Bindings& bindings) {
     if (size_bytes > kScratchBytes) {

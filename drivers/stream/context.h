@@ -1,5 +1,5 @@
-// The calls that every API of the stream driver spells alike. A `Vendor` derives from this and adds
-// the rest: see vendor.h. All need its scope.
+// The calls that have the same form in CUDA and HIP. A `Vendor` derives from `ContextBase` and adds
+// the rest: see vendor.h. The caller of any function here must hold a `Vendor::Scope`.
 
 #ifndef HALYARD_DRIVERS_STREAM_CONTEXT_H_
 #define HALYARD_DRIVERS_STREAM_CONTEXT_H_
@@ -43,7 +43,7 @@ class ContextBase {
 
   const Library<Api>& api() const { return api_; }
 
-  // These fail only once the device is lost, and its objects then go with it.
+  // Errors are ignored: these calls fail only on a lost device, whose objects are gone anyway.
   void Destroy(Stream stream) const { Discard(api_.stream_destroy, stream); }
   void Destroy(Event event) const { Discard(api_.event_destroy, event); }
   void Destroy(Module module) const { Discard(api_.module_unload, module); }
@@ -58,7 +58,7 @@ class ContextBase {
     return Make<DeviceMemory>(api_.mem_alloc, size_bytes);
   }
 
-  // Every device reaches it at the host's address.
+  // Allocates pinned host memory, which every device reaches at the host's address.
   absl::StatusOr<Owned<HostMemory>> AllocateHost(uint64_t size_bytes) const {
     return Make<HostMemory>(api_.mem_host_alloc, size_bytes, Api::kHostAllocationFlags);
   }
@@ -68,8 +68,8 @@ class ContextBase {
     return api_.Get(api_.mem_get_info, &total_bytes);
   }
 
-  // Lets this device reach the memory of the one that the vendor calls `peer`. The whole process
-  // shares that access, so someone else may have enabled it, and it is never disabled.
+  // Gives `device` access to the memory of `peer_device`, whose vendor handle is `peer`. Peer
+  // access is process-wide, so it may be enabled already, and it is never disabled.
   template <typename Peer>
   bool EnablePeer(int device, int peer_device, Peer peer) const {
     if (!api_.has(Feature::kPeers)) return false;
@@ -78,7 +78,7 @@ class ContextBase {
     return status.ok() || absl::IsAlreadyExists(status);
   }
 
-  // Readies the thread for whatever another library may call.
+  // Prepares the calling thread for any vendor call that another library may make.
   absl::Status ProvideAll() const {
     return api_.Check(Api::Provide(Needs::kBoth), "making the device current");
   }
@@ -151,7 +151,7 @@ class ContextBase {
   }
 
  protected:
-  // Calls a function whose first parameter takes a new handle.
+  // Calls `maker`, which returns a new handle through its first parameter, and owns the handle.
   template <typename Handle, typename Maker, typename... Arguments>
   absl::StatusOr<Owned<Handle>> Make(const Maker& maker, Arguments... arguments) const {
     HALYARD_ASSIGN_OR_RETURN(const auto made, api_.Get(maker, arguments...));

@@ -83,7 +83,7 @@ class Device final : public driver::Device, private Streams {
     return Vendor::Import(vendor_, *this, memory);
   }
 
-  // Only the ends are checked, since an allocator may map several allocations side by side.
+  // Only the first and last bytes are checked, since the range may span adjacent allocations.
   absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportNative(
       const NativeBuffer& memory) override {
     const Scope scope(*vendor_);
@@ -142,8 +142,8 @@ class Device final : public driver::Device, private Streams {
     return absl::OkStatus();
   }
 
-  // From a call that may wait for the device in any case, so that a submission will not have to. An
-  // error is left to the first command that needs them.
+  // Loads the builtin kernels during a call that may wait for the device anyway, so that a
+  // submission does not have to. The first command that needs them reports any error.
   void LoadBuiltinsEarly() { builtins_.Load().IgnoreError(); }
 
   template <typename Owner>

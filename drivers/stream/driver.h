@@ -21,7 +21,7 @@
 
 namespace halyard::stream {
 
-// Gives a device's attributes as plain numbers, and keeps the first error.
+// Reads a device's attributes as plain numbers, and keeps the first error.
 template <typename Api>
 class AttributeReader {
  public:
@@ -47,7 +47,7 @@ class Driver final : public driver::Driver {
  public:
   using Api = typename Vendor::Api;
 
-  // For `DriverEntry::create`.
+  // Implements `DriverEntry::create`.
   static absl::StatusOr<std::unique_ptr<driver::Driver>> Create() {
     const driver::DefaultFloatMode float_mode;
     const driver::ForkDelay fork_delay;

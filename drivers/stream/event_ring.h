@@ -1,4 +1,5 @@
-// The events on one stream, each of which tells that a ticket is complete.
+// A ring of reusable events that are recorded on one stream. An event covers the ticket after which
+// it was recorded and all earlier ones: once the event has passed, they are complete.
 
 #ifndef HALYARD_DRIVERS_STREAM_EVENT_RING_H_
 #define HALYARD_DRIVERS_STREAM_EVENT_RING_H_
@@ -19,7 +20,7 @@
 
 namespace halyard::stream {
 
-// The functions that give a status need a scope.
+// The caller of a function that returns a status must hold a `Vendor::Scope`.
 template <typename Vendor>
 class EventRing {
  public:
@@ -30,10 +31,10 @@ class EventRing {
 
   uint64_t completed() const { return completed_; }
 
-  // Makes the first events. Called from the thread that may call `Record`.
+  // Creates the first events. Called from the thread that calls `Record`.
   void Prepare() { Reserve().IgnoreError(); }  // `Record` tries again.
 
-  // Marks the stream's last ticket. Called from one thread at a time.
+  // Records an event on `stream`, whose last ticket is `ticket`. Called from one thread at a time.
   absl::Status Record(uint64_t ticket, Stream stream) {
     HALYARD_ASSIGN_OR_RETURN(const Event event, Reserve());
     HALYARD_RETURN_IF_ERROR(vendor_.RecordEvent(event, stream));
@@ -42,19 +43,19 @@ class EventRing {
     return absl::OkStatus();
   }
 
-  // Takes note of a ticket that was found complete in another way.
+  // Notes that `ticket` is complete, which the caller has learnt without an event.
   void Complete(uint64_t ticket) {
     driver::MutexLock lock(mutex_);
     completed_ = std::max(completed(), ticket);
     while (passed_ < recorded_ && At(passed_ + 1).ticket <= ticket) ++passed_;
   }
 
-  // Makes another stream wait for a ticket that is complete, or that a mark stands for.
+  // Makes the stream `other` wait for `ticket`, which must be complete or covered by an event.
   absl::Status EnqueueWait(uint64_t ticket, Stream other) {
-    // The wait takes the event's latest record, so the mark must not give it up meanwhile.
+    // The wait applies to the event's latest record, so the lock keeps the event from being reused.
     driver::MutexLock lock(mutex_);
     if (ticket <= completed_) return absl::OkStatus();
-    // The first mark that stands for it.
+    // Find the first event that covers the ticket.
     uint64_t before = passed_;
     uint64_t number = recorded_;
     while (before + 1 < number) {
@@ -64,11 +65,11 @@ class EventRing {
     return vendor_.WaitEvent(other, At(number).event.get());
   }
 
-  // Brings `completed` up to date, and gives whether every mark has been passed. It asks about the
-  // newest, which is most often the one wanted; then about the oldest, in case nothing has changed;
-  // and only then bisects.
+  // Updates `completed`, and returns true if every recorded event has passed. It queries the newest
+  // event, which is most often the one awaited; then the oldest, in case nothing has changed; and
+  // only then bisects.
   absl::StatusOr<bool> Query() {
-    uint64_t unfinished = UINT64_MAX;  // A mark that has been seen running.
+    uint64_t unfinished = UINT64_MAX;  // The number of an event that was seen pending.
     Event event = nullptr;
     uint64_t number = 0;
     bool done = false;
@@ -85,8 +86,8 @@ class EventRing {
         number = choices[std::min(round, 2)];
         event = At(number).event.get();
       }
-      // Without the lock, so that spinning never holds up a submission. The event may pass to a
-      // later mark meanwhile, but only once this one has been passed.
+      // The lock is not held, so that spinning never delays a submission. The event may be recorded
+      // again meanwhile, but only after this record has passed.
       HALYARD_ASSIGN_OR_RETURN(done, vendor_.QueryEvent(event));
       if (!done) unfinished = number;
     }
@@ -98,7 +99,7 @@ class EventRing {
     uint64_t ticket = 0;
   };
 
-  // The event for the next mark.
+  // Returns the event to record next, and grows the ring if none is free.
   absl::StatusOr<Event> Reserve() {
     if (const Event event = FreeEvent()) return event;
     HALYARD_RETURN_IF_ERROR(Query().status());
@@ -113,7 +114,7 @@ class EventRing {
 
   Slot& At(uint64_t number) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return ring_[IndexOf(number)]; }
 
-  // Null if all are in flight.
+  // Returns null if all events are in flight.
   Event FreeEvent() {
     driver::MutexLock lock(mutex_);
     return recorded_ - passed_ < ring_.size() ? At(recorded_ + 1).event.get() : nullptr;
@@ -137,10 +138,10 @@ class EventRing {
 
   const Vendor& vendor_;
 
-  // Marks are numbered from 1, and those in flight have the events of a ring.
+  // Records are numbered from 1. Numbers in (`passed_`, `recorded_`] are in flight in `ring_`.
   driver::Mutex mutex_;
   std::vector<Slot> ring_ ABSL_GUARDED_BY(mutex_);
-  uint64_t origin_ ABSL_GUARDED_BY(mutex_) = 1;  // A mark whose event is the ring's first.
+  uint64_t origin_ ABSL_GUARDED_BY(mutex_) = 1;  // A number that maps to `ring_[0]`.
   uint64_t recorded_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t passed_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<uint64_t> completed_ = 0;  // Changes only under `mutex_`.

@@ -44,7 +44,7 @@ class Kernel final : public driver::Kernel {
                        max_invocations_, " that its registers or launch bounds set"));
     }
     if (shape.shared_memory_bytes > allowed_shared_bytes_.load(std::memory_order_acquire)) {
-      // Straight to the most, so that racing threads cannot lower it for each other.
+      // Always ask for the maximum, so that racing threads cannot lower each other's limit.
       const uint32_t most = device_shared_bytes_ - info_.shared_memory_bytes;
       const typename Vendor::Scope scope(vendor_);
       HALYARD_RETURN_IF_ERROR(vendor_.AllowSharedMemory(function_, most));

@@ -1,5 +1,5 @@
-// A command list as a graph. Every command is a kernel node: a vendor's own fill and copy nodes
-// cannot be patched to be empty, or to name another kind of memory.
+// Turns a command list into a graph. Every command is a kernel node, because the vendor's fill and
+// copy nodes cannot be patched to be empty or to name another kind of memory.
 
 #ifndef HALYARD_DRIVERS_STREAM_GRAPH_H_
 #define HALYARD_DRIVERS_STREAM_GRAPH_H_
@@ -22,12 +22,12 @@ namespace halyard::stream {
 
 using Table = std::span<const reference::Binding>;
 
-// Whether `test` holds for any of the references through which the command may name a slot.
+// Returns true if `test` holds for any reference through which `command` may name a slot.
 template <typename Test>
 bool AnyReference(const driver::Command& command, const driver::CommandList& list, Test test) {
   using reference::BufferRef;
   if (const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action)) {
-    // A kernel gets only the address.
+    // A kernel gets only the address, so the length is left out.
     return std::ranges::any_of(dispatch->patches.Of(list.patches), [&](const driver::Patch& patch) {
       return test(BufferRef::Make(patch.ref.kind(), patch.ref.value, patch.ref.offset, 0));
     });
@@ -37,7 +37,8 @@ bool AnyReference(const driver::Command& command, const driver::CommandList& lis
   return holds;
 }
 
-// An executable graph for one table. It belongs to one thread at a time, which needs a scope.
+// An executable graph for one binding table. It is not thread-safe, and the calling thread must
+// hold a `Vendor::Scope`.
 template <typename Vendor>
 class GraphInstance {
  public:
@@ -56,7 +57,7 @@ class GraphInstance {
 
   bool Matches(Table table) const { return intact_ && std::ranges::equal(table, table_); }
 
-  // Updates the nodes to which `table` means something else.
+  // Rebinds the graph to `table`, updating only the nodes whose operands change.
   absl::Status Patch(Table table) {
     const auto has_moved = [&](const auto& ref) {
       return reference::Resolve(ref, table_.data()) != reference::Resolve(ref, table.data());
@@ -82,7 +83,7 @@ class GraphInstance {
   absl::Status Build() {
     HALYARD_ASSIGN_OR_RETURN(graph_, vendor_.CreateGraph());
     const auto is_slot = [](const auto& ref) { return ref.kind() == reference::Kind::kSlot; };
-    std::vector<Node> before;  // What the current group waits for.
+    std::vector<Node> before;  // The nodes that the current group depends on.
     std::vector<Node> group;
     for (const driver::Command& command : list_.commands) {
       if (command.barrier || !Vendor::kBranchesGraphs) {
@@ -99,7 +100,8 @@ class GraphInstance {
     return absl::OkStatus();
   }
 
-  // Two wide groups meet in one node, or their edges would multiply.
+  // If both `before` and the group that starts at `first` have several nodes, replaces `before`
+  // with one empty node. Otherwise each pair of their nodes would need an edge.
   absl::Status JoinBefore(const driver::Command& first, std::vector<Node>& before) {
     if constexpr (Vendor::kBranchesGraphs) {
       const bool is_wide = &first != &list_.commands.back() && !(&first + 1)->barrier;
@@ -114,11 +116,12 @@ class GraphInstance {
   const Vendor& vendor_;
   const driver::CommandList& list_;
   LaunchBuilder<Vendor> builder_;
-  Owned<Vendor, typename Vendor::Graph> graph_;  // Its nodes name those of `exec_`.
+  // Kept because its nodes identify those of `exec_`.
+  Owned<Vendor, typename Vendor::Graph> graph_;
   Owned<Vendor, typename Vendor::GraphExec> exec_;
   std::vector<std::pair<const driver::Command*, Node>> slot_users_;
   std::vector<reference::Binding> table_;
-  bool intact_ = true;  // After a patch that failed, the nodes agree with no table.
+  bool intact_ = true;  // False after a failed patch, when the nodes match no table.
 };
 
 }  // namespace halyard::stream

@@ -1,6 +1,7 @@
-// Sleeping until a ticket is complete. A vendor's own waits have no timeout, and spin unless the
-// context, which is shared with the rest of the process, says otherwise. So a sleeper sets an
-// alarm: a side stream that waits for the ticket and then runs a host function.
+// Lets a thread sleep until a ticket is complete. The vendor's own waits have no timeout, and they
+// spin unless the context, which the whole process shares, is configured otherwise. So the thread
+// enqueues a completion callback: a side stream waits for the ticket and then runs a host function
+// that wakes the thread.
 
 #ifndef HALYARD_DRIVERS_STREAM_HOST_NOTIFIER_H_
 #define HALYARD_DRIVERS_STREAM_HOST_NOTIFIER_H_
@@ -19,7 +20,7 @@
 
 namespace halyard::stream {
 
-// The alarms of all the queues of one device.
+// Owns the completion callbacks for all the queues of one device.
 template <typename Vendor>
 class HostNotifier {
  public:
@@ -32,7 +33,7 @@ class HostNotifier {
   ~HostNotifier() {
     const typename Vendor::Scope scope(vendor_);
     for (const Callback& callback : callbacks_) {
-      // Its host function may be still to come, and this library may be unloaded next.
+      // A callback may still be pending, and this library may be unloaded next.
       if (callback.stream) vendor_.Synchronize(callback.stream.get()).IgnoreError();
     }
     driver::MutexLock lock(mutex_);
@@ -41,12 +42,12 @@ class HostNotifier {
     *link = next_;
   }
 
-  // As `driver::Queue::Wait`. Needs a scope.
+  // Implements `driver::Queue::Wait` for `timeline`. The caller must hold a `Vendor::Scope`.
   absl::StatusOr<uint64_t> Wait(Timeline<Vendor>& timeline, uint64_t ticket,
                                 driver::Clock::time_point deadline) {
     for (;;) {
       const uint64_t notifications_before = notifications();
-      // Alarms stay silent when the device is lost, so this also follows each timeout.
+      // Callbacks do not run once the device is lost, so the loop also polls after a timeout.
       HALYARD_ASSIGN_OR_RETURN(const uint64_t completed, timeline.Poll());
       const driver::Clock::time_point now = driver::Clock::now();
       if (completed >= ticket || now >= deadline) return completed;
@@ -63,10 +64,9 @@ class HostNotifier {
 
  private:
   struct Callback {
-    const Timeline<Vendor>* timeline ABSL_GUARDED_BY(mutex_) =
-        nullptr;  // Null while it is not set.
+    const Timeline<Vendor>* timeline ABSL_GUARDED_BY(mutex_) = nullptr;  // Null while idle.
     uint64_t ticket ABSL_GUARDED_BY(mutex_) = 0;
-    Owned<Vendor, typename Vendor::Stream> stream = {};  // For the thread that sets it.
+    Owned<Vendor, typename Vendor::Stream> stream = {};  // Used only by the enqueuing thread.
   };
 
   uint64_t notifications() {
@@ -74,8 +74,8 @@ class HostNotifier {
     return notifications_;
   }
 
-  // Sees to it that an alarm rings no later than the ticket is complete. False if none can. One
-  // cannot be brought forward, so a sleeper that wants an earlier ticket takes another.
+  // Makes sure that a callback runs no later than the completion of `ticket`, and returns false if
+  // none can. A pending callback cannot be moved earlier, so an earlier ticket takes another one.
   bool EnsureCallback(Timeline<Vendor>& timeline, uint64_t ticket) {
     Callback* idle = nullptr;
     {
@@ -88,11 +88,11 @@ class HostNotifier {
       idle->timeline = &timeline;
       idle->ticket = ticket;
     }
-    // The vendor may wait for host functions here, so their mutex must be free.
+    // The vendor may wait for host functions here, and they take `mutex_`, so it must be free.
     if (EnqueueCallback(*idle, timeline, ticket).ok()) return true;
     driver::MutexLock lock(mutex_);
     idle->timeline = nullptr;
-    notified_.NotifyAll();  // Others may be counting on it.
+    notified_.NotifyAll();  // Other threads may be relying on this callback.
     return false;
   }
 
@@ -105,8 +105,8 @@ class HostNotifier {
     return vendor_.template LaunchHostFunction<&OnComplete>(callback.stream.get(), &callback);
   }
 
-  // After a loss nothing can wait for this, nor tell whether it is still to come. So it looks the
-  // alarm up among those that exist.
+  // The host function. After a device loss, nothing can wait for it or tell whether it will still
+  // run, so `address` may dangle. It is therefore looked up among the live callbacks.
   static void OnComplete(void* address) {
     driver::MutexLock lock(mutex_);
     for (HostNotifier* owner = first_; owner != nullptr; owner = owner->next_) {

@@ -1,4 +1,4 @@
-// Any command as a kernel launch.
+// Turns any command into a kernel launch.
 
 #ifndef HALYARD_DRIVERS_STREAM_LAUNCH_BUILDER_H_
 #define HALYARD_DRIVERS_STREAM_LAUNCH_BUILDER_H_
@@ -26,7 +26,7 @@ class LaunchBuilder {
 
   explicit LaunchBuilder(const Builtins<Vendor>& builtins) : builtins_(builtins) {}
 
-  // The result's arguments last until the next call.
+  // The arguments of the returned launch stay valid until the next call.
   Launch Build(const driver::Command& command, const driver::CommandList& list,
                const driver::Bindings& bindings) {
     pointers_.clear();
@@ -64,7 +64,7 @@ class LaunchBuilder {
                   const driver::Bindings& bindings) {
     const auto& kernel = static_cast<const Kernel<Vendor>&>(*dispatch.kernel);
     const std::span<const std::byte> recorded = dispatch.arguments.Of(list.arguments);
-    auto* block = const_cast<std::byte*>(recorded.data());  // Vendors only read it.
+    auto* block = const_cast<std::byte*>(recorded.data());  // Vendors only read the block.
     if (dispatch.patches.count != 0) {
       patched_.assign(recorded.begin(), recorded.end());
       block = patched_.data();

@@ -1,4 +1,4 @@
-// The functions of an API that is shaped like CUDA's, and how their results become statuses.
+// The function table of a CUDA-like API, and the conversion of its results to statuses.
 
 #ifndef HALYARD_DRIVERS_STREAM_LIBRARY_H_
 #define HALYARD_DRIVERS_STREAM_LIBRARY_H_
@@ -14,20 +14,20 @@
 
 namespace halyard::stream {
 
-// What is lost without a function.
+// The feature that becomes unavailable if the library lacks a function.
 enum class Feature : uint8_t {
   kDriver,
-  kGraphs,  // Command buffers then replay as launches.
+  kGraphs,  // Without graphs, command buffers replay as single launches.
   kImport,  // `Capabilities::host_import`
-  kPeers,   // Copies between cards are then staged.
+  kPeers,   // Without peer access, copies between cards are staged.
   kCount,
 };
 
-// What a function needs of the thread that calls it.
+// The thread state that a vendor's function needs.
 enum class Needs : uint8_t {
   kNothing,
   kContext,  // The device is current.
-  kRelaxed,  // It is in the mode in which no call spoils another thread's stream capture.
+  kRelaxed,  // The capture mode is relaxed, so no call invalidates another thread's capture.
   kBoth,
 };
 
@@ -40,18 +40,21 @@ struct Symbol {
 
   Feature feature;
   const char* name;
-  int version = 0;  // Of its ABI, where the vendor finds functions by one.
+  int version = 0;  // The ABI version, for a vendor that looks functions up by version.
   Needs needs = Needs::kBoth;
   Function function = nullptr;
 };
 
-// `Api` has a `Symbol` for each function, `ForEachSymbol(visit)`, `Provide(needs)`, whose result
-// stands for the call's unless it is 0, and `Error(result, call)` for the results other than 0,
-// with the codes of the driver contract.
+// Calls the functions of `Api`, which must provide:
+//
+// - a `Symbol` for each function, and `ForEachSymbol(visit)`;
+// - `Provide(needs)`, which prepares the thread. A nonzero result is returned instead of calling;
+// - `Error(result, call)`, which turns a nonzero result into a status of the driver contract.
 template <typename Api>
 class Library : public Api {
  public:
-  // `find` sets the function of a `Symbol`, or leaves it null.
+  // Calls `find` on each `Symbol`, to set its function or leave it null. Fails if a function of
+  // `Feature::kDriver` is missing.
   template <typename Finder>
   absl::Status FindSymbols(const common::SharedLibrary& file, Finder find) {
     absl::Status status;
@@ -75,7 +78,7 @@ class Library : public Api {
     return Check(Invoke(symbol, arguments...), symbol.name);
   }
 
-  // Calls a function that tells whether work is complete.
+  // Calls a query function, and returns true if the work behind `handle` is complete.
   template <typename Function, typename Handle>
   absl::StatusOr<bool> Query(const Symbol<Function>& symbol, Handle handle) const {
     const auto result = Invoke(symbol, handle);
@@ -84,7 +87,7 @@ class Library : public Api {
     return true;
   }
 
-  // Calls a function whose first parameter takes its result.
+  // Calls a function that returns its result through its first parameter.
   template <typename T, typename... Parameters, typename... Arguments>
   absl::StatusOr<T> Get(const Symbol<typename Api::Result (*)(T*, Parameters...)>& symbol,
                         Arguments... arguments) const {

@@ -42,7 +42,7 @@ class Queue final : public driver::Queue {
                                                             : StreamPurpose::kWork);
   }
 
-  // Its work may use a peer's memory. Comes before the first submission.
+  // Notes that this queue's work may use a peer's memory. Called before the first submission.
   void ExpectPeers() { has_peers_ = true; }
 
   // As `Streams::WhileIdle`.
@@ -74,14 +74,15 @@ class Queue final : public driver::Queue {
   std::chrono::nanoseconds spin_time() const override { return Vendor::kSpinTime; }
 
  private:
-  // A guess, since nothing tells how many commands another library has enqueued.
+  // An estimate, since there is no way to tell how many commands another library has enqueued.
   static constexpr uint64_t kCommandsOfNativeWork = 8;
 
   static Timeline<Vendor>& TimelineOf(const driver::Dependency& wait) {
     return static_cast<Queue*>(wait.queue)->timeline_;
   }
 
-  // The core waits for these one by one, to reuse its staging while later ones run.
+  // Returns true if `submission` ends with a copy to or from host memory. The core waits for such
+  // copies one by one, so that it can reuse staging memory while later ones run.
   static bool IsHostTransfer(const driver::Submission& submission) {
     const auto& commands = submission.list->commands;
     if (submission.compiled != nullptr || commands.empty()) return false;
@@ -125,8 +126,8 @@ class Queue final : public driver::Queue {
     return absl::OkStatus();
   }
 
-  // Another stream may have cached what a peer has written since. Kernels can reach memory by its
-  // address alone, so no submission is known to be safe.
+  // Records an event, after which launches see what peers have written. Another stream may have
+  // cached older values, and a kernel can reach any address, so every submission needs this.
   absl::Status AcquirePeerWrites() {
     if (!fence_) {
       HALYARD_ASSIGN_OR_RETURN(fence_, vendor_.CreateEvent());
@@ -134,11 +135,11 @@ class Queue final : public driver::Queue {
     return vendor_.RecordEvent(fence_.get(), stream());
   }
 
-  // Through the vendor's own fills and copies where they serve, and otherwise as a kernel.
+  // Enqueues `command` as the vendor's own fill or copy where possible, and otherwise as a kernel.
   absl::Status Run(const driver::Command& command, const driver::CommandList& list,
                    const driver::Bindings& bindings) {
-    driver::Range to;                          // What a fill or a copy writes.
-    using Done = std::optional<absl::Status>;  // Nothing leaves the command to a kernel.
+    driver::Range to;                          // The range that a fill or a copy writes.
+    using Done = std::optional<absl::Status>;  // Empty if the command needs a kernel.
     const Done done = driver::Visit(
         command,
         [&](const driver::FillCommand& fill) -> Done {

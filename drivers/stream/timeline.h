@@ -1,11 +1,12 @@
-// A stream's progress. An event costs about as much as a launch, so a ticket gets one, its mark,
-// only when it is asked for or when someone looks. A mark stands for all the tickets before it too.
+// Tracks which of a stream's tickets are complete. An event costs about as much as a launch, so one
+// is recorded after a ticket only on request, or when a thread polls or waits. An event covers all
+// earlier tickets too.
 //
-// Where the vendor can tell that a stream is idle, the last ticket needs no mark: it gets one only
-// when more work follows before it is known to be complete.
+// If the vendor can tell that a stream is idle, the last ticket needs no event. It gets one only if
+// more work follows before it is known to be complete.
 //
-// Recording a mark blocks while the stream is full, so a thread that polls or waits records none on
-// a stream that may be. It learns that the stream is idle, or else the submission records the mark.
+// Recording an event blocks while the stream is full, so a thread that polls or waits records none
+// on a stream that may be full. Either it finds the stream idle, or a submission records the event.
 
 #ifndef HALYARD_DRIVERS_STREAM_TIMELINE_H_
 #define HALYARD_DRIVERS_STREAM_TIMELINE_H_
@@ -27,7 +28,7 @@
 
 namespace halyard::stream {
 
-// The functions that give a status need a scope.
+// The caller of a function that returns a status must hold a `Vendor::Scope`.
 template <typename Vendor>
 class Timeline {
  public:
@@ -35,7 +36,7 @@ class Timeline {
 
   explicit Timeline(const Vendor& vendor) : vendor_(vendor) {}
 
-  // Makes the stream, before the first ticket.
+  // Creates the stream. Called before the first `Issue`.
   absl::Status Start(StreamPurpose purpose) {
     HALYARD_ASSIGN_OR_RETURN(stream_, vendor_.CreateStream(purpose));
     return absl::OkStatus();
@@ -43,26 +44,26 @@ class Timeline {
 
   Stream stream() const { return stream_.get(); }
 
-  // Makes the next ticket of what `enqueue` puts on the stream, and adds to the backlog that it is
-  // given. After an error none of it runs.
+  // Issues the next ticket. `enqueue` puts the work on the stream, and counts its commands in the
+  // `Backlog` that it is given. If an error is returned, none of that work is still running.
   template <typename Enqueue>
   absl::Status Issue(Enqueue enqueue) {
     driver::MutexLock lock(mutex_);
-    if (issued_ == 0) events_.Prepare();  // The first mark may come when nothing may allocate.
+    if (issued_ == 0) events_.Prepare();  // Later calls may not be allowed to allocate.
     if (event_requested_) HALYARD_RETURN_IF_ERROR(RecordEventLocked());
     backlog_.Update(issued_, completed());
     if (absl::Status status = enqueue(backlog_); !status.ok()) {
-      // The core now lets go of memory that the part already enqueued may use.
+      // After an error the core releases memory that the commands enqueued so far may use.
       HALYARD_RETURN_IF_ERROR(Synchronize());
       return status;
     }
     ++issued_;
-    // If this fails the device is lost, which the next poll meets too.
+    // This fails only on a lost device, which the next poll reports.
     if (!Vendor::kQueriesStreams && MayBeFull()) RecordEventLocked().IgnoreError();
     return absl::OkStatus();
   }
 
-  // As `Streams::WhileIdle`. Needs no scope.
+  // Implements `Streams::WhileIdle`. The caller needs no `Vendor::Scope`.
   void WhileIdle(absl::FunctionRef<void()> body) {
     driver::MutexLock lock(mutex_);
     if (completed() < issued_) {
@@ -72,7 +73,8 @@ class Timeline {
     body();
   }
 
-  // Within `Issue`, calls code that may capture the stream, which a query would spoil.
+  // Calls `native` with the stream, from within `Issue`. That code may capture the stream, so
+  // queries, which would invalidate the capture, are held off meanwhile.
   template <typename Native>
   void RunNative(Native& native) {
     in_native_ = true;
@@ -82,25 +84,26 @@ class Timeline {
     in_native_.notify_all();
   }
 
-  // Sees to it that the last ticket is reported without waiting for later ones. Needs no scope.
+  // Makes sure that the last ticket is reported without waiting for later ones. Needs no `Scope`.
   void RequestEvent() {
     if constexpr (Vendor::kQueriesStreams) {
       event_requested_ = true;
     } else if (!IsCovered(issued_)) {
       const typename Vendor::Scope scope(vendor_);
-      EnsureEvent(issued_).IgnoreError();  // The next poll meets the same loss.
+      EnsureEvent(issued_).IgnoreError();  // The next poll reports a device loss.
     }
   }
 
-  // Sees to it that a mark stands for the ticket. Not within any `Issue`, whose lock it may take.
+  // Makes sure that an event covers `ticket`. It may take the lock that `Issue` holds, so it must
+  // not be called from within any timeline's `Issue`.
   absl::Status EnsureEvent(uint64_t ticket) {
     if (IsCovered(ticket)) return absl::OkStatus();
     driver::MutexLock lock(mutex_);
     return IsCovered(ticket) ? absl::OkStatus() : RecordEventLocked();
   }
 
-  // Marks the last ticket, or leaves that to the next submission if it could block: while one is
-  // under way, or the stream may be full.
+  // Records an event after the last ticket. If that could block, because a submission is under way
+  // or the stream may be full, the next submission records the event instead.
   absl::Status TryRecordEvent() {
     if (IsCovered(issued_)) return absl::OkStatus();
     event_requested_ = true;
@@ -112,10 +115,10 @@ class Timeline {
 
   bool IsCovered(uint64_t ticket) const { return ticket <= covered_ || ticket <= completed(); }
 
-  // A ticket that was found complete.
+  // Returns the highest ticket known to be complete, without asking the vendor.
   uint64_t completed() const { return events_.completed(); }
 
-  // Makes another stream wait for a ticket that is marked.
+  // Makes the stream `other` wait for `ticket`, for which `IsCovered` must be true.
   absl::Status EnqueueWait(uint64_t ticket, Stream other) {
     for (;; in_native_.wait(true)) {
       if (std::optional<absl::Status> status = TryEnqueueWait(ticket, other))
@@ -123,24 +126,24 @@ class Timeline {
     }
   }
 
-  // The same, but gives nothing if it would have to wait for the end of `RunNative`.
+  // Like `EnqueueWait`, but returns nullopt instead of waiting for `RunNative` to end.
   std::optional<absl::Status> TryEnqueueWait(uint64_t ticket, Stream other) {
     if (ticket <= completed()) return absl::OkStatus();
     return UseEvents([&] { return events_.EnqueueWait(ticket, other); });
   }
 
-  // The highest ticket that is complete.
+  // Asks the vendor for progress, and returns the highest complete ticket.
   absl::StatusOr<uint64_t> Poll() {
     if (absl::Status status = UpdateCompleted(); !status.ok()) {
       if (absl::IsDataLoss(status)) return status;
-      // The core would take the error to mean that the work has stopped.
+      // The core would take an error to mean that the work has stopped, so wait for it instead.
       HALYARD_RETURN_IF_ERROR(Synchronize());
     }
     return completed();
   }
 
  private:
-  // Gives the result of a call that would spoil a capture, or nothing while the stream is lent.
+  // Returns the result of `call`, which would invalidate a capture, or nullopt during `RunNative`.
   template <typename Call>
   auto UnlessInNative(Call call) {
     std::optional<decltype(call())> result;
@@ -165,7 +168,7 @@ class Timeline {
       HALYARD_ASSIGN_OR_RETURN(const bool events_passed, events_.Query());
       const uint64_t ticket = issued_;
       if (IsCovered(ticket)) return absl::OkStatus();
-      event_requested_ = true;  // A stream that is fed all the time is never idle.
+      event_requested_ = true;  // A stream that always gets more work is never idle.
       if (!events_passed) return absl::OkStatus();
       const absl::StatusOr<bool> is_idle =
           UnlessInNative([this] { return vendor_.QueryStream(stream()); }).value_or(false);
@@ -181,14 +184,14 @@ class Timeline {
     event_requested_ = false;
     const uint64_t ticket = issued_;
     if (IsCovered(ticket)) return absl::OkStatus();
-    // The work is under way, so short of a loss the ticket has to end somehow.
+    // The work is already running, so if no event can be recorded, wait for it here.
     if (!events_.Record(ticket, stream()).ok()) return Synchronize();
     covered_ = ticket;
     backlog_.Add(1);
     return absl::OkStatus();
   }
 
-  // Waits for all the tickets. If even that fails the device is lost, whatever the vendor calls it.
+  // Waits for all issued tickets. Any failure counts as a device loss, whatever the vendor's code.
   absl::Status Synchronize() {
     const uint64_t ticket = issued_;
     const absl::Status status = vendor_.Synchronize(stream());
@@ -201,15 +204,15 @@ class Timeline {
   Owned<Vendor, Stream> stream_;  // Other threads read it only once a ticket has been issued.
   EventRing<Vendor> events_{vendor_};
 
-  // Keeps a mark out of the middle of a submission.
+  // Keeps an event from being recorded in the middle of a submission.
   driver::Mutex mutex_;
   std::atomic<uint64_t> issued_ = 0;  // Changes only under `mutex_`, as does `covered_`.
   std::atomic<uint64_t> covered_ = 0;
-  std::atomic<bool> event_requested_ = false;  // Before more work goes on the stream.
+  std::atomic<bool> event_requested_ = false;  // Record one before the next submission.
   Backlog backlog_ ABSL_GUARDED_BY(mutex_);
 
   std::atomic<bool> in_native_ = false;
-  std::atomic<int> active_calls_ = 0;  // The calls of `UnlessInNative` that are under way.
+  std::atomic<int> active_calls_ = 0;  // Counts the running calls of `UnlessInNative`.
 };
 
 }  // namespace halyard::stream

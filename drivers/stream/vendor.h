@@ -36,34 +36,34 @@ struct Destroyer {
   }
 };
 
-// A vendor's handle. It may be released on any thread, but not after the vendor.
+// Owns a vendor's handle. It may be released on any thread, but must not outlive the `Vendor`.
 template <typename Vendor, typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Vendor>>;
 
 enum class StreamPurpose : uint8_t { kWork, kHighPriorityWork, kCallback };
 
-// A device's streams of each purpose. By default CUDA has eight channels to a GPU, and a stream
-// that waits holds up any other that shares its channel.
+// The number of work streams and of callback streams on a device. By default CUDA has eight
+// channels to a GPU, and a waiting stream blocks any other that shares its channel.
 inline constexpr size_t kQueueCount = 4;
 inline constexpr size_t kCallbackStreamCount = 4;
 
-// Some of the streams on which work runs.
+// A set of work streams that can be paused.
 class Streams {
  public:
-  // Waits for their work, and keeps more from starting until `body` has returned.
+  // Waits for the streams' work, calls `body`, and starts no new work until it has returned.
   virtual void WhileIdle(absl::FunctionRef<void()> body) = 0;
 
  protected:
   ~Streams() = default;
 };
 
-// The same for a range of pointers to `Streams`.
+// Calls `body` while all the `Streams` that [`first`, `last`) point to are idle.
 void WhileAllIdle(auto first, auto last, absl::FunctionRef<void()> body) {
   if (first == last) return body();
   (*first)->WhileIdle([&] { WhileAllIdle(std::next(first), last, body); });
 }
 
-// The vendor's names for what `DeviceInfo` needs.
+// The vendor's names for the attributes that `DeviceInfo` needs.
 template <typename Attribute>
 struct DeviceAttributes {
   Attribute integrated;
@@ -75,7 +75,7 @@ struct DeviceAttributes {
   Attribute max_shared_memory_bytes;
 };
 
-// The lists that replay as graphs. All others replay as launches.
+// A list replays as a graph if its length is in this range, and otherwise as single launches.
 struct GraphRules {
   size_t min_commands = 0;
   size_t max_commands = 0;
@@ -83,12 +83,12 @@ struct GraphRules {
 
 template <typename Vendor>
 struct LoadedModule {
-  std::unique_ptr<std::byte[]> image;  // For a vendor that goes on reading it.
+  std::unique_ptr<std::byte[]> image;  // Set if the vendor keeps reading the image.
   Owned<Vendor, typename Vendor::Module> handle;
   ExecutableInfo info;
 };
 
-// What a function allows on this device.
+// The launch limits of a function on this device.
 struct FunctionLimits {
   uint32_t max_invocations = 0;
   uint32_t static_shared_bytes = 0;
@@ -100,7 +100,7 @@ struct KernelLaunch {
   Function function = nullptr;
   std::array<uint32_t, 3> workgroups = {1, 1, 1};
   driver::WorkgroupShape shape = {};
-  // The address of each argument. One block would not do, since the offsets of over-aligned
+  // The address of each argument. A single packed block would not work: the offsets of over-aligned
   // parameters differ between the GPUs that the same code is compiled for.
   void** arguments = nullptr;
 };
@@ -108,28 +108,28 @@ struct KernelLaunch {
 template <typename T, typename Value>
 concept StatusOrOf = std::same_as<T, absl::StatusOr<Value>>;
 
-// What a `Vendor` adds to `ContextBase`. All its functions are const and thread-safe.
+// The members that a `Vendor` adds to `ContextBase`. All its functions are const and thread-safe.
 template <typename V>
 concept StreamVendor =
     requires(const V vendor, const std::shared_ptr<const V> shared, DeviceInfo info,
              Streams& streams, typename V::Stream stream, typename V::Function function,
              typename V::Launch launch, uint64_t number, driver::Variant variant) {
-      // Loads the vendor's library, completes what `Driver` has found out of a device, and opens
-      // that.
+      // `Start` loads the vendor's library, `Describe` completes the `DeviceInfo` that `Driver` has
+      // begun, and `Open` opens that device.
       { V::Start() };
       { V::Describe(vendor.api(), 0, info) } -> std::same_as<absl::Status>;
       { V::Open(vendor.api(), 0, info) } -> StatusOrOf<std::shared_ptr<const V>>;
-      // While a scope lives, its thread may call the functions below. It restores the thread's
-      // state.
+      // A thread may call the functions below while it holds a `Scope`. The destructor restores the
+      // thread's vendor state, such as its current device.
       typename V::Scope;
       requires std::constructible_from<typename V::Scope, const V&>;
 
       {
         V::Import(shared, streams, std::span<std::byte>())
       } -> StatusOrOf<std::unique_ptr<driver::Buffer>>;
-      // Lets this device use the memory of another, and tells whether it can.
+      // Gives this device access to another's memory. Returns false if that is not possible.
       { vendor.EnableAccessTo(vendor) } -> std::same_as<bool>;
-      // Whether the address is in this device's own memory.
+      // Returns true if the address is in this device's own memory.
       { vendor.OwnsAddress(number) } -> StatusOrOf<bool>;
       { vendor.native() } -> std::same_as<NativeDevice>;
       { vendor.CreateStream(StreamPurpose::kWork) } -> StatusOrOf<Owned<V, typename V::Stream>>;
@@ -142,27 +142,26 @@ concept StreamVendor =
 
       { V::kNoCodeError } -> std::convertible_to<const char*>;
       { V::kSpinTime } -> std::convertible_to<std::chrono::nanoseconds>;
-      // While a stream has fewer unfinished commands than this, one more does not block.
+      // Enqueuing does not block while a stream has fewer unfinished commands than this.
       { V::kNonBlockingBacklog } -> std::convertible_to<uint64_t>;
-      // Whether the builtin kernels are left until something needs them.
+      // True if the builtin kernels are loaded on first use, and not when the device opens.
       bool{V::kLoadsBuiltinsLazily};
-      // Whether the earlier events of a stream must be left alone while it is being captured.
+      // True if a stream's earlier events must not be used while the stream is being captured.
       bool{V::kCaptureCoversEvents};
-      // Whether `Memcpy` stays on its stream when the memory is another device's.
+      // True if `Memcpy` runs on the given stream even when the memory is another device's.
       bool{V::kCopiesPeerMemory};
-      // Whether a launch sees what peers have written. Otherwise it does so only after an event.
+      // True if a launch sees what peers have written. Otherwise an event must be recorded first.
       bool{V::kLaunchesSeePeers};
-      // Whether the builtin kernels may write a `__constant__` variable.
+      // True if the builtin kernels may write a `__constant__` variable.
       bool{V::kKernelsWriteConstants};
-      // Whether a graph counts once towards `kNonBlockingBacklog`. Otherwise each of its nodes
-      // does.
+      // True if a graph counts once towards `kNonBlockingBacklog`, and not once for each node.
       bool{V::kGraphIsOneCommand};
 
       // Without `QueryStream`, only an event tells that work is complete.
       requires !V::kQueriesStreams || requires { &V::QueryStream; };
       // Without `Memset`, every fill is a kernel.
       requires !V::kHasMemset || requires { &V::Memset; };
-      // The change that `SetKernelNode` makes never reaches a launch that is in flight.
+      // `SetKernelNode` must not affect a launch that is already in flight.
       requires !V::kPatchesGraphs || requires { &V::SetKernelNode; };
       // Without `AddEmptyNode`, a graph is one chain.
       requires !V::kBranchesGraphs || requires { &V::AddEmptyNode; };

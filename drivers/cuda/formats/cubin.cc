@@ -24,7 +24,7 @@ namespace {
 using driver::ByteReader;
 using driver::ElfTables;
 
-// NVIDIA does not document these. They are as ptxas writes them, and as cuobjdump names them.
+// NVIDIA does not document these values. They are as ptxas writes them and cuobjdump names them.
 constexpr uint8_t kEntrySymbol = 0x10;              // In `st_other`.
 constexpr uint8_t kSizedFormat = 0x04;              // EIFMT_SVAL: the value is a size.
 constexpr uint8_t kRequiredSizeAttribute = 0x10;    // EIATTR_REQNTID
@@ -32,7 +32,7 @@ constexpr uint8_t kParameterAttribute = 0x17;       // EIATTR_KPARAM_INFO
 constexpr uint8_t kLargeParameterAttribute = 0x45;  // EIATTR_KPARAM_INFO_V2
 constexpr int kParameterSizeShift = 18;
 
-// From sm_90 on, a kernel's shared section begins with memory that is the system's.
+// From sm_90 on, a kernel's shared section begins with memory that the system reserves.
 constexpr std::string_view kReservedSharedSymbol = ".nv.reservedSmem.offset0";
 constexpr uint64_t kReservedSharedBytes = 1024;
 
@@ -59,7 +59,7 @@ absl::Status DamagedCubin(absl::string_view what) {
 ParameterInfo ReadParameter(const ParameterRecord& record, bool is_large) {
   const uint32_t size_bytes =
       is_large ? record.size_and_flags & UINT16_MAX : record.size_and_flags >> kParameterSizeShift;
-  // Nothing tells a pointer from another value of its size.
+  // A cubin does not distinguish a pointer from another value of the same size.
   return {.kind = size_bytes == sizeof(uint64_t) ? ParameterKind::kPointer : ParameterKind::kValue,
           .offset_bytes = record.offset_bytes,
           .size_bytes = size_bytes};
@@ -162,7 +162,8 @@ class CubinReader {
     return absl::OkStatus();
   }
 
-  // From sm_100 on, sections have second copies, and those of shared memory a type of their own.
+  // From sm_100 on, sections have second copies. The copies of shared-memory sections have no
+  // content, but their type is not SHT_NOBITS.
   static bool HasContent(const Elf64_Shdr& section, std::string_view name) {
     return section.sh_type != SHT_NOBITS && !name.starts_with(".nv.merc.nv.shared");
   }
@@ -217,8 +218,8 @@ class CubinReader {
 
   const ElfTables elf_;
   std::map<std::string_view, const Elf64_Shdr*> sections_;
-  std::vector<std::string_view> names_;  // Of the sections.
-  uint64_t attribute_bytes_ = 0;         // Of the kernels so far.
+  std::vector<std::string_view> names_;  // The name of each section.
+  uint64_t attribute_bytes_ = 0;         // The total for the kernels read so far.
 };
 
 }  // namespace

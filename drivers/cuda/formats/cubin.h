@@ -11,7 +11,7 @@
 
 namespace halyard::cuda {
 
-// Also checks that all that the file's tables point to lies within it.
+// Reads the kernels and globals, and checks that everything the tables point to is in the file.
 absl::StatusOr<ExecutableInfo> ReflectCubin(std::span<const std::byte> image);
 
 }  // namespace halyard::cuda

@@ -26,7 +26,7 @@ struct FatbinHeader {
 struct FatbinEntryHeader {
   uint16_t kind;
   uint16_t version;
-  uint32_t header_bytes;  // With the names and options that follow these fields.
+  uint32_t header_bytes;  // Includes the names and options that follow these fields.
   uint64_t padded_bytes;
   uint32_t compressed_bytes;
   uint32_t options_offset;
@@ -61,7 +61,7 @@ FatbinEntry::Compression EntryCompression(const FatbinEntryHeader& header) {
   return FatbinEntry::Compression::kNone;
 }
 
-// Whether the entry came to exactly its stated size.
+// Decompresses `entry` into `to`. Returns true if the result has exactly the stated size.
 bool Expand(const FatbinEntry& entry, char* to) {
   const std::string_view from = driver::AsText(entry.stored);
   if (entry.compression == FatbinEntry::Compression::kZstd) {
@@ -114,7 +114,7 @@ absl::StatusOr<std::string> Unpack(const FatbinEntry& entry) {
   if (entry.compression == FatbinEntry::Compression::kNone) {
     return std::string(driver::AsText(entry.stored));
   }
-  // Uninitialized, so that a size that the file only claims costs no memory.
+  // The memory is uninitialized, so that a size that the file only claims costs nothing.
   const std::unique_ptr<char[]> bytes(new (std::nothrow) char[entry.expanded_bytes]);
   if (!bytes) {
     return absl::ResourceExhaustedError(

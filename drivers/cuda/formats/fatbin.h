@@ -17,14 +17,14 @@ namespace halyard::cuda {
 struct FatbinEntry {
   enum class Compression : uint8_t { kNone, kLz4, kZstd };
 
-  const driver::Format* format = &kCubin;  // Or kPtx.
-  std::string target;                      // As it would be named outside a fatbin.
+  const driver::Format* format = &kCubin;  // Either kCubin or kPtx.
+  std::string target;                      // The name that the target has outside a fatbin.
   Compression compression = Compression::kNone;
   std::span<const std::byte> stored;
   uint64_t expanded_bytes = 0;
 };
 
-// At least one entry. They point into `file`.
+// Returns at least one entry. The entries point into `file`.
 absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::span<const std::byte> file);
 
 absl::StatusOr<std::string> Unpack(const FatbinEntry& entry);

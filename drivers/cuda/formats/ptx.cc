@@ -22,7 +22,7 @@ namespace {
 constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 40;
 constexpr uint64_t kMaxDeclarations = 1 << 20;  // Kernels, parameters and variables together.
 
-// 0 if it is not a type of plain data.
+// Returns the size of the type `token`, or 0 if it is not a type of plain data.
 uint64_t TypeBytes(std::string_view token) {
   static constexpr std::pair<std::string_view, uint64_t> kTypes[] = {
       {".b8", 1},  {".s8", 1},  {".u8", 1},  {".b16", 2}, {".s16", 2},  {".u16", 2},
@@ -42,7 +42,7 @@ struct Variable {
   bool is_pointer = false;
   bool points_to_constant = false;
 
-  // Places it after `end`, which it moves. Gives its offset.
+  // Places the variable after `end`, advances `end` past it, and returns its offset.
   uint64_t Place(uint64_t& end) const {
     const uint64_t offset = (end + alignment - 1) / alignment * alignment;
     end = std::min(offset + size_bytes, kMaxVariableBytes);
@@ -61,14 +61,14 @@ NumberKind NumberKindOf(const Variable& parameter) {
   return type.starts_with(".b") ? NumberKind::kUnknown : NumberKind::kInteger;
 }
 
-// Compilers name parameters by their position, which says nothing.
+// Returns `name`, or "" if the compiler made it up from the parameter's position.
 std::string ParameterName(std::string_view kernel, std::string_view name) {
   const bool is_made_up =
       name.starts_with(kernel) && name.substr(kernel.size()).starts_with("_param_");
   return is_made_up ? "" : std::string(name);
 }
 
-// Keeps the first error. Every loop ends once there is one.
+// The reader keeps the first error, and every loop ends once there is one.
 class PtxReader {
  public:
   explicit PtxReader(std::string_view text) : tokens_(text) {}
@@ -142,7 +142,7 @@ class PtxReader {
     return 1;
   }
 
-  // Passes the bracket that closes `open`. Gives the number of items between the two.
+  // Skips past the bracket that closes `open`, and returns the number of items between the two.
   uint64_t SkipGroup(std::string_view open) {
     const std::string_view close = open == "(" ? ")" : "}";
     uint64_t items = 1;
@@ -156,7 +156,7 @@ class PtxReader {
     return items;
   }
 
-  // What comes between a declaration's state space and its first name.
+  // Reads the tokens between a declaration's state space and its first name.
   Variable ReadType() {
     Variable variable;
     uint64_t lanes = 1;
@@ -189,7 +189,7 @@ class PtxReader {
     variable.size_bytes *= count;
   }
 
-  // A name with its dimensions and its initial value.
+  // Reads a name with its dimensions and its initial value.
   Variable ReadDeclarator(Variable variable) {
     variable.name = Name();
     bool is_unsized = false;
@@ -290,7 +290,7 @@ class PtxReader {
       const std::string_view token = tokens_.Take();
       if (token == "{") ++depth;
       if (token == "}") --depth;
-      // Within an instruction, such as ld.shared, it adjoins the token before it.
+      // In an instruction, such as ld.shared, ".shared" adjoins the token before it.
       const bool adjoins = previous.data() + previous.size() == token.data() &&
                            PtxTokens::IsWordCharacter(previous.back());
       if (token == ".shared" && !adjoins && previous != ".extern") {

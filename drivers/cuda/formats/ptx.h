@@ -1,4 +1,4 @@
-// The declarations of a PTX module. Its instructions are for CUDA's compiler to judge.
+// Reads the declarations of a PTX module. Checking its instructions is left to CUDA's compiler.
 
 #ifndef HALYARD_DRIVERS_CUDA_FORMATS_PTX_H_
 #define HALYARD_DRIVERS_CUDA_FORMATS_PTX_H_
@@ -14,7 +14,7 @@ namespace halyard::cuda {
 // The text ends at its first NUL, if it has one.
 absl::StatusOr<ExecutableInfo> ReflectPtx(std::string_view text);
 
-// Such as "8.0", for text that `ReflectPtx` accepts.
+// Returns the version, such as "8.0", of text that `ReflectPtx` accepts.
 std::string PtxVersion(std::string_view text);
 
 }  // namespace halyard::cuda

@@ -1,4 +1,4 @@
-// PTX as a run of tokens.
+// Splits PTX into tokens.
 
 #ifndef HALYARD_DRIVERS_CUDA_FORMATS_PTX_TOKENS_H_
 #define HALYARD_DRIVERS_CUDA_FORMATS_PTX_TOKENS_H_
@@ -14,7 +14,7 @@
 
 namespace halyard::cuda {
 
-// Decimal, octal, hexadecimal or binary, as in C++.
+// Parses a decimal, octal, hexadecimal or binary integer, written as in C++.
 inline std::optional<uint64_t> ParseInteger(std::string_view token) {
   if (token.ends_with('U')) token.remove_suffix(1);
   const char radix = token.size() > 1 && token[0] == '0' ? absl::ascii_tolower(token[1]) : '\0';
@@ -32,10 +32,10 @@ class PtxTokens {
  public:
   explicit PtxTokens(std::string_view text) : text_(text.substr(0, text.find('\0'))) { Take(); }
 
-  // Empty at the end.
+  // Returns the next token, which is empty at the end of the text.
   std::string_view next() const { return next_; }
 
-  // The line of `next()`, from 1.
+  // Returns the line of `next()`, counting from 1.
   size_t line() const { return 1 + std::ranges::count(text_.substr(0, end_), '\n'); }
 
   std::string_view Take() {
@@ -86,7 +86,7 @@ class PtxTokens {
 
   const std::string_view text_;
   std::string_view next_;
-  size_t end_ = 0;  // Of `next_`.
+  size_t end_ = 0;  // The offset of the end of `next_`.
 };
 
 }  // namespace halyard::cuda

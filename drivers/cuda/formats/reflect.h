@@ -1,4 +1,4 @@
-// What NVIDIA's three kinds of executable declare, read without NVIDIA's library.
+// Reads the declarations of NVIDIA's three kinds of executable, without NVIDIA's library.
 
 #ifndef HALYARD_DRIVERS_CUDA_FORMATS_REFLECT_H_
 #define HALYARD_DRIVERS_CUDA_FORMATS_REFLECT_H_
@@ -12,11 +12,11 @@
 
 namespace halyard::cuda {
 
-// For PTX or a cubin.
+// `format` must be `kPtx` or `kCubin`.
 absl::StatusOr<ExecutableInfo> ReflectImage(const driver::Format* format,
                                             std::span<const std::byte> image);
 
-// As `DriverEntry::reflect`. It checks every entry of a fatbin, and describes the first.
+// Implements `DriverEntry::reflect`. It checks every entry of a fatbin, and describes the first.
 absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant);
 
 }  // namespace halyard::cuda

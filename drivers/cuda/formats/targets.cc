@@ -7,13 +7,13 @@
 namespace halyard::cuda {
 namespace {
 
-// Newest first. A GPU that is not listed still takes its own code, and that of those before it.
+// The known architectures, newest first. An unlisted GPU still takes its own and older code.
 constexpr uint32_t kArchitectures[] = {121, 120, 110, 103, 101, 100, 90, 89, 88, 87, 86, 80,
                                        75,  72,  70,  62,  61,  60,  53, 52, 50, 37, 35, 30};
 // Systems on a chip, which share machine code with no other architecture.
 constexpr uint32_t kTegras[] = {110, 101, 88, 87, 72, 62, 53};
 constexpr uint32_t kFirstWithOwnFeatures = 90;  // The suffix "a": for that architecture alone.
-constexpr uint32_t kFirstWithFamily = 100;      // The suffix "f": PTX that is bound as a cubin is.
+constexpr uint32_t kFirstWithFamily = 100;  // The suffix "f": PTX that is as portable as a cubin.
 
 bool IsTegra(uint32_t architecture) { return std::ranges::count(kTegras, architecture) != 0; }
 

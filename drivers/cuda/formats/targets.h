@@ -1,4 +1,4 @@
-// Which code a GPU runs.
+// Lists the targets whose code a GPU can run.
 
 #ifndef HALYARD_DRIVERS_CUDA_FORMATS_TARGETS_H_
 #define HALYARD_DRIVERS_CUDA_FORMATS_TARGETS_H_
@@ -9,7 +9,7 @@
 
 namespace halyard::cuda {
 
-// `DeviceInfo::targets` for an architecture, which is 86 for sm_86.
+// Returns `DeviceInfo::targets` for `architecture`, which is 86 for sm_86.
 std::vector<std::string> TargetsOf(uint32_t architecture);
 
 }  // namespace halyard::cuda
