@@ -33,9 +33,9 @@ class Mapping final : public driver::Buffer {
   const uint64_t counted_bytes_;
 };
 
-// Huge pages are those of allocations, which the caller has counted.
+// `huge` is set for allocations, which the caller has already added to `allocated_bytes`.
 absl::StatusOr<std::unique_ptr<driver::Buffer>> MapPages(uint64_t size_bytes, bool huge) {
-  // Only a range that is aligned to a huge page can be one.
+  // Only a range that is aligned to the huge page size can use huge pages.
   constexpr size_t kHugePageBytes = 2 << 20;
   const size_t mapped_bytes = size_bytes + (huge ? kHugePageBytes : 0);
   void* start = mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE,

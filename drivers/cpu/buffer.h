@@ -11,16 +11,16 @@
 
 namespace halyard::cpu {
 
-// Gives huge pages where the system has them: streaming through weights otherwise misses the TLB.
-// ResourceExhausted if all that the process has from here would exceed `limit_bytes`. The system
-// would grant more than a cgroup allows, and then kill the process that touches it.
+// Allocates memory, in huge pages where the system has them: streaming through weights otherwise
+// misses the TLB. ResourceExhausted if the process's total from this function would exceed
+// `limit_bytes`. Linux would grant more than a cgroup allows, and kill the process on first touch.
 absl::StatusOr<std::unique_ptr<driver::Buffer>> AllocatePages(uint64_t size_bytes,
                                                               uint64_t limit_bytes);
 
-// Gives small pages, which count against nothing until they are touched.
+// Maps small pages, which count against no limit until they are touched.
 absl::StatusOr<std::unique_ptr<driver::Buffer>> ReservePages(uint64_t size_bytes);
 
-// Memory that someone else owns.
+// Wraps memory that someone else owns.
 std::unique_ptr<driver::Buffer> ViewOf(void* data);
 
 }  // namespace halyard::cpu

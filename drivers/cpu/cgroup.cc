@@ -21,7 +21,7 @@ namespace {
 struct Mount {
   std::string top;  // The cgroup that is mounted, named as /proc/self/cgroup would name it.
   std::string folder;
-  std::string controllers;  // Between commas, among other options. Empty for version 2.
+  std::string controllers;  // Comma-separated, among other options. Empty for version 2.
 };
 
 bool Lists(absl::string_view list, char separator, absl::string_view item) {
@@ -49,8 +49,8 @@ std::vector<Mount> ReadMounts(const std::string& root) {
   return mounts;
 }
 
-// A cgroup namespace that keeps the mounts from outside names their tops "/.." for each level, and
-// so hides the way down. This finds the folder, among those that match, that lists the process.
+// Returns the folder that matches `pattern` and lists this process. A search is needed in a cgroup
+// namespace that keeps outside mounts: it names their tops "/.." for each level, hiding the path.
 std::string SearchForProcess(const std::string& folder, const std::string& pattern) {
   constexpr absl::string_view kFile = "/cgroup.procs";
   glob_t matches = {};
@@ -66,7 +66,7 @@ std::string SearchForProcess(const std::string& folder, const std::string& patte
   return found;
 }
 
-// The folder of the cgroup at `path`; empty if the mount does not have it.
+// Returns the folder of the cgroup at `path`, or "" if `mount` does not contain it.
 std::string FolderIn(const Mount& mount, absl::string_view path) {
   path = absl::StripSuffix(path, "/");
   absl::string_view top = absl::StripSuffix(mount.top, "/");
@@ -82,7 +82,7 @@ std::string FolderIn(const Mount& mount, absl::string_view path) {
   return is_below && !Lists(path, '/', "..") ? absl::StrCat(mount.folder, path) : "";
 }
 
-// The cgroup at `path` and its ancestors, in the hierarchy of `controller`, or else of version 2.
+// Returns the cgroup at `path` and its ancestors. An empty `controller` means version 2.
 std::vector<Cgroup> SelfAndAncestors(const std::string& root, std::span<const Mount> mounts,
                                      absl::string_view controller, absl::string_view path) {
   const bool is_unified = controller.empty();

@@ -10,8 +10,8 @@ namespace halyard::cpu {
 
 struct Cgroup {
   std::string folder;
-  bool is_unified;  // Of version 2, whose files have other names.
-  bool is_top;      // Of its mount, which hides any ancestors that it has.
+  bool is_unified;  // True for cgroups version 2, whose files have other names.
+  bool is_top;      // True for the top of a mount, whose ancestors are hidden.
 };
 
 // For each controller, the process's own cgroup and those of its ancestors that are mounted. Not
@@ -21,10 +21,10 @@ struct Cgroups {
   std::vector<Cgroup> memory;
 };
 
-// `root` goes before every path.
+// `root` is prepended to every path.
 Cgroups FindCgroups(const std::string& root);
 
-// The text of a file in /proc or /sys; empty if it cannot be read. It never blocks.
+// Returns the text of a file in /proc or /sys, or "" if it cannot be read. It never blocks.
 std::string ReadSystemFile(const std::string& path);
 
 }  // namespace halyard::cpu

@@ -14,7 +14,7 @@
 namespace halyard::cpu {
 namespace {
 
-// Enough of a fill or a copy to be worth another worker's while.
+// The smallest piece of a fill or a copy that is worth handing to another worker.
 constexpr uint64_t kPieceBytes = 256 << 10;
 
 uint64_t PieceCount(uint64_t size_bytes) { return (size_bytes + kPieceBytes - 1) / kPieceBytes; }
@@ -53,7 +53,7 @@ absl::Status Interpreter::Reserve() {
   return absl::OkStatus();
 }
 
-// Flattened: for a small kernel, the calls on the way to it would cost more than it does.
+// Everything is inlined, since the calls that lead to a small kernel would cost more than it does.
 [[gnu::flatten]] absl::Status Interpreter::Run(const driver::CommandList& list,
                                                const driver::Bindings& bindings) {
   bindings_ = bindings;

@@ -1,4 +1,4 @@
-// Carries out command lists on the worker pool.
+// Runs command lists on the worker pool.
 
 #ifndef DRIVERS_CPU_COMMANDS_H_
 #define DRIVERS_CPU_COMMANDS_H_
@@ -25,10 +25,10 @@ class Interpreter {
   Interpreter(WorkerPool& pool, const Machine& machine)
       : pool_(pool), workers_{machine, pool.size()} {}
 
-  // Sets memory aside for each worker.
+  // Reserves scratch memory for each worker.
   absl::Status Reserve();
 
-  // After an error it is good for nothing more.
+  // After an error, the interpreter must not be used again.
   absl::Status Run(const driver::CommandList& list, const driver::Bindings& bindings);
 
  private:
@@ -44,7 +44,7 @@ class Interpreter {
     uint64_t size_bytes;
   };
 
-  // A command as items of the pool: workgroups, or pieces of a fill or a copy.
+  // A command as a range of the pool's items, which are workgroups or pieces of a fill or a copy.
   struct Task {
     std::variant<Grid, Fill, Copy> action;
     uint64_t begin;
@@ -71,8 +71,8 @@ class Interpreter {
   const std::byte* arguments_ = nullptr;
   std::vector<std::byte> patched_arguments_;
   std::vector<Task> tasks_;
-  bool is_alone_ = false;  // The command at hand is between two barriers, and so needs no task.
-  const driver::Kernel* last_kernel_ = nullptr;  // Of the list at hand.
+  bool is_alone_ = false;  // The current command is alone between barriers, so it needs no task.
+  const driver::Kernel* last_kernel_ = nullptr;  // The last kernel in the current list.
   uint64_t epoch_ = 0;
 };
 

@@ -57,7 +57,7 @@ class DestructorTable {
   using Entries = std::multimap<uintptr_t, Destructor>;
 
   driver::Mutex mutex_;
-  Entries* entries_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A pointer, which `exit` leaves alone.
+  Entries* entries_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A pointer, so `exit` does not destroy it.
 };
 
 constinit DestructorTable static_destructors;
@@ -80,7 +80,7 @@ int RegisterThreadLocal(void (*function)(void*), void* variable, void* library) 
 // A key for thread-specific data that an object has made.
 struct Key {
   std::atomic<void (*)(void*)> destructor = nullptr;
-  std::atomic<bool> is_released = false;  // The object that has the destructor is to be unloaded.
+  std::atomic<bool> is_released = false;  // The destructor's object is about to be unloaded.
 };
 
 constinit std::array<Key, PTHREAD_KEYS_MAX> keys;
@@ -108,8 +108,8 @@ const void* BaseOf(const void* address) {
   return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
 }
 
-// An object calls this after its own destructors. A key that those have left would have each thread
-// that ends call into the unloaded object.
+// Replaces `__cxa_finalize`, which an object calls after its own destructors. It deletes the keys
+// that remain, or each thread that ends would call into the unloaded object.
 void Finalize(void* library) {
   __cxa_finalize(library);
   for (pthread_key_t key = 0; key < keys.size(); ++key) {

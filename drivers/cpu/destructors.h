@@ -11,16 +11,16 @@
 
 namespace halyard::cpu {
 
-// The address of the function that an object must call instead of the one that it imports as
-// `name`, or 0. The substitutes keep the destructors that the object registers.
+// Returns the address of the function that an object must call instead of its import `name`, or 0.
+// The substitutes store the destructors that the object registers.
 uintptr_t FindSubstitute(std::string_view name);
 
-// Has the substitutes keep the destructors of the calling thread's variables too. Those of any
-// other thread still go to the C library, since that thread may end first.
+// Makes the substitutes also store the destructors of the calling thread's thread-local variables.
+// Those of other threads still go to the C library, since such a thread may end first.
 void KeepDestructorsOfThisThread();
 
-// Runs the destructors that were kept for the object at these addresses, and calls `dlclose`.
-// The keys for thread-specific data whose destructors it has are deleted with it.
+// Runs the stored destructors of the object loaded at `base`, and calls `dlclose`. It also deletes
+// the keys for thread-specific data whose destructors lie in the object.
 void DestroyAndUnload(void* handle, uintptr_t base, uint64_t size_bytes);
 
 }  // namespace halyard::cpu

@@ -38,7 +38,7 @@ class Device final : public driver::Device {
 
   void AmendInfo(DeviceInfo& info) const override { info.compute_units = workers_; }
 
-  // One is enough: each of its commands can use every worker.
+  // One queue is enough, since each of its commands can use every worker.
   std::vector<driver::Queue*> queues() override { return {queue_.get()}; }
 
   absl::StatusOr<std::unique_ptr<driver::Buffer>> Allocate(uint64_t size_bytes,
@@ -73,7 +73,7 @@ class Device final : public driver::Device {
 
 // Linux has a model name for x86 processors only.
 std::string ProcessorName(const char* architecture) {
-  // Linux describes as many processors as a read has room for, which is slow.
+  // Use a small buffer: Linux describes as many processors as fit in a read, which is slow.
   std::array<char, 256> buffer;
   std::ifstream file;
   file.rdbuf()->pubsetbuf(buffer.data(), buffer.size());

@@ -17,10 +17,10 @@ bool Holds(uint64_t start, uint64_t size, uint64_t inner_start, uint64_t inner_s
   return inner_start >= start && inner_size <= size && inner_start - start <= size - inner_size;
 }
 
-// A table that the loader finds through the dynamic section, and the section that it has to be.
+// A table that the loader finds through the dynamic section, and the section type it must have.
 struct DynamicTable {
   int64_t address_tag;
-  int64_t size_tag;  // DT_NULL if it has none.
+  int64_t size_tag;  // DT_NULL if no tag gives the size.
   uint32_t section_type;
 };
 

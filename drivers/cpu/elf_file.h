@@ -20,10 +20,10 @@ namespace halyard::cpu {
 
 absl::Status Damaged(std::string_view what);
 
-// Whether a library of that name is part of the C or C++ runtime.
+// Returns true if `library` names a part of the C or C++ runtime.
 bool IsRuntime(std::string_view library);
 
-// The system's loader trusts a file, and crashes on a damaged one. So this checks that segments,
+// The system's loader trusts a file, and crashes on a damaged one. So `Parse` checks that segments,
 // sections, the dynamic table, symbols and relocations lie in the file and agree with each other.
 // Damage to the code itself only shows in the checksum of a compressed bundle.
 class ElfFile {
@@ -35,30 +35,30 @@ class ElfFile {
     bool is_defined() const { return entry.st_shndx != SHN_UNDEF; }
   };
 
-  // `image` outlives the result.
+  // `image` must outlive the result.
   static absl::StatusOr<ElfFile> Parse(std::span<const std::byte> image);
 
   const driver::ElfTables& tables() const { return tables_; }
 
-  // The whole table of dynamic symbols, both those that it defines and those that it imports.
+  // All the dynamic symbols, both defined and imported.
   const std::vector<Symbol>& symbols() const { return symbols_; }
 
   // The entries of the dynamic table before DT_NULL.
   const std::vector<Elf64_Dyn>& dynamic() const { return dynamic_; }
 
-  // The names of the shared libraries that it needs, beyond the C and C++ runtimes.
+  // Returns the shared libraries that the object needs, other than the C and C++ runtimes.
   std::vector<std::string_view> ExtraLibraries() const;
 
-  // The first section of that type, or null. There is one of SHT_DYNSYM and one of SHT_DYNAMIC.
+  // Returns the first section of `type`, or null. SHT_DYNSYM and SHT_DYNAMIC always exist.
   const Elf64_Shdr* FindSection(uint32_t type) const;
 
-  // Where its last segment ends once it is loaded.
+  // The end of the last segment, relative to the load address.
   uint64_t end_address() const { return end_address_; }
 
-  // What the file has for a range of addresses; empty if it does not hold all of it.
+  // Returns the file's bytes for an address range, or an empty span unless it has all of them.
   std::span<const std::byte> Content(uint64_t address, uint64_t size_bytes) const;
 
-  // Whether a range can be written once the object is loaded.
+  // Returns true if the range is writable once the object is loaded.
   bool StaysWritable(uint64_t address, uint64_t size_bytes) const;
 
   bool IsCode(uint64_t address) const { return FindSegment(PT_LOAD, PF_X, address, 1) != nullptr; }
@@ -72,7 +72,7 @@ class ElfFile {
   absl::Status ReadSymbols();
   absl::Status CheckRelocations(uint64_t symbol_count) const;
 
-  // The segment of that type with all the `flags` that holds the range, or null.
+  // Returns the segment of `type` that has all of `flags` and contains the range, or null.
   const Elf64_Phdr* FindSegment(uint32_t type, uint32_t flags, uint64_t address,
                                 uint64_t size_bytes) const;
 

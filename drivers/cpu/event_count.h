@@ -7,8 +7,8 @@
 
 namespace halyard::cpu {
 
-// Lets threads wait for a condition on sequentially consistent atomics. While none of them sleeps,
-// announcing a change costs one load.
+// Lets threads wait for a condition on sequentially consistent atomics. While no thread sleeps,
+// `Notify` costs one load.
 class alignas(64) EventCount {
  public:
   template <typename Condition>
@@ -24,12 +24,12 @@ class alignas(64) EventCount {
     }
   }
 
-  // Follows a change that may have made a condition true.
+  // Call this after any change that may have made a waiter's condition true.
   void Notify() {
     if (!has_sleepers_) return;
     {
       driver::MutexLock lock(mutex_);
-      has_sleepers_ = false;  // Spares further changes the system call while they are waking up.
+      has_sleepers_ = false;  // Later changes skip the system call while the sleepers wake.
     }
     wake_.NotifyAll();
   }

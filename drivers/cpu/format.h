@@ -7,7 +7,7 @@
 
 namespace halyard::cpu {
 
-// It takes any ELF file, and so is tried after the formats of GPUs.
+// This format accepts any ELF file, so it is tried after the GPU formats.
 extern const driver::Format kHostObject;
 
 }  // namespace halyard::cpu

@@ -20,7 +20,7 @@ struct Prologue {
   std::string_view opcode;  // The bytes before the immediate.
   Immediate immediate;
   std::string_view use = {};  // The instruction that takes the size from a register, if any.
-  size_t max_gap_bytes = 0;   // What the compiler may schedule before that instruction.
+  size_t max_gap_bytes = 0;   // Bytes that the compiler may schedule before `use`.
 };
 
 constexpr Prologue kPrologues[] = {
@@ -43,7 +43,7 @@ constexpr Prologue kPrologues[] = {
     {"\x49\xbb", Immediate::kNegatedSize64, "\x49\x01\xe3", 64},
 };
 
-// The size of the frame, given the bytes after the opcode, or 0 if they only look like a prologue.
+// Returns the frame size in `code`, the bytes after the opcode, or 0 if they are no real prologue.
 uint64_t ReadFrameBytes(const Prologue& prologue, std::span<const std::byte> code) {
   driver::ByteReader reader(code);
   int64_t size_bytes = 0;
@@ -67,8 +67,8 @@ uint64_t ReadFrameBytes(const Prologue& prologue, std::span<const std::byte> cod
   return is_used && size_bytes > 0 && size_bytes % 8 == 0 ? size_bytes : 0;
 }
 
-// For an `alloca` of a constant size, clang copies %rsp to a register and lowers that. This gives
-// the size if `code`, which begins with the prefix 0x48 or 0x49, does so, or else 0.
+// For an `alloca` of a constant size, clang copies %rsp to a register and lowers the copy. Returns
+// the size if `code`, which begins with the prefix 0x48 or 0x49, does that, and otherwise 0.
 uint64_t ReadAllocaBytes(std::span<const std::byte> code) {
   driver::ByteReader reader(code);
   // mov %rsp, %copy
@@ -80,7 +80,7 @@ uint64_t ReadAllocaBytes(std::span<const std::byte> code) {
 
   const auto next_prefix = reader.Read<uint8_t>();
   const auto opcode = reader.Read<uint8_t>();
-  if ((next_prefix & ~4) != prefix) return 0;  // The bit tells only where a lea's result goes.
+  if ((next_prefix & ~4) != prefix) return 0;  // Bit 2 only selects a lea's destination.
   const auto size_bytes = [&](Immediate immediate) {
     return ReadFrameBytes({"", immediate}, code.subspan(std::min(reader.position(), code.size())));
   };
@@ -96,7 +96,7 @@ uint64_t ReadAllocaBytes(std::span<const std::byte> code) {
   return size_bytes(Immediate::kNegatedSize32);
 }
 
-// The same for 2 GiB and more: mov $-size, %copy; add %rsp, %copy
+// Like `ReadAllocaBytes`, for 2 GiB and more: mov $-size, %copy; add %rsp, %copy
 uint64_t ReadHugeAllocaBytes(std::span<const std::byte> code) {
   const auto [prefix, move] = driver::ByteReader(code).Read<std::array<uint8_t, 2>>();
   if ((move & ~7) != 0xb8) return 0;
@@ -104,7 +104,7 @@ uint64_t ReadHugeAllocaBytes(std::span<const std::byte> code) {
   return ReadFrameBytes({"", Immediate::kNegatedSize64, {add, sizeof(add)}}, code.subspan(2));
 }
 
-// Gives the size of each frame of more than `min_bytes`, by the address of its prologue.
+// Returns the size of each frame of more than `min_bytes`, keyed by the address of its prologue.
 std::map<uint64_t, uint64_t> FindFrames(const driver::ElfTables& elf, uint64_t min_bytes) {
   std::map<uint64_t, uint64_t> frames;
   for (const Elf64_Shdr& section : elf.sections) {
@@ -129,7 +129,7 @@ std::map<uint64_t, uint64_t> FindFrames(const driver::ElfTables& elf, uint64_t m
   return frames;
 }
 
-// Whether a symbol is a kernel's body, or one of the functions that the body may be inlined in.
+// Returns true if `name` is a kernel's body, or a function that the body may be inlined in.
 bool IsKernel(std::string_view name) {
   constexpr size_t kLongestMangling = sizeof("_ZL999") - 1;
   return name.find("halyard_body_") <= kLongestMangling ||
@@ -137,7 +137,7 @@ bool IsKernel(std::string_view name) {
          name.starts_with(kernel::host_abi::kEntryPrefix);
 }
 
-// Removes from `frames` those that the symbols show to be kernels' own, and gives the largest.
+// Removes the frames that lie in kernels from `frames`, and returns the largest kernel's total.
 uint64_t TakeKernelFrames(const driver::ElfTables& elf, std::map<uint64_t, uint64_t>& frames) {
   uint64_t largest_bytes = 0;
   for (const Elf64_Shdr& table : elf.sections) {

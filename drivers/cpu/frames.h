@@ -10,9 +10,9 @@
 
 namespace halyard::cpu {
 
-// OutOfRange if the largest frame of a kernel, and those of all other functions, which it might
-// call, add up to more than `max_bytes`. Frames of up to a 32nd of that do not count. This knows
-// x86-64 code only, and cannot see recursion or arrays of variable length.
+// Returns OutOfRange if the largest kernel frame, plus the frames of all other functions, which a
+// kernel might call, exceeds `max_bytes`. Frames of up to `max_bytes` / 32 do not count. The check
+// knows only x86-64 code, and cannot see recursion or variable-length arrays.
 absl::Status CheckFrames(const ElfFile& file, uint64_t max_bytes);
 
 }  // namespace halyard::cpu

@@ -38,7 +38,7 @@ absl::Status SystemError(const char* call) {
                std::generic_category().message(errno));
 }
 
-// Has the system's loader open `file`, under a path that outlives the descriptor harmlessly.
+// Loads `file` with `dlopen`, under a path that stays harmless after the descriptor is closed.
 absl::StatusOr<void*> OpenDescriptor(int file) {
   // With "self" in the path, a debugger would open one of its own files and hang on it.
   std::error_code error;
@@ -52,8 +52,8 @@ absl::StatusOr<void*> OpenDescriptor(int file) {
   const absl::Cleanup close_folder = [folder] { close(folder); };
   std::string path = absl::StrCat(descriptors, "/", folder, "/");
 
-  // The loader takes a path that it knows for the object that it has. So the path spells out the
-  // bits of the file's inode number, which no other loaded object has.
+  // The loader reuses a loaded object that has the same path. So the path encodes the bits of the
+  // file's inode number, which no other loaded object has.
   struct stat status = {};
   if (fstat(file, &status) != 0) return SystemError("fstat");
   for (ino_t bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
@@ -63,7 +63,7 @@ absl::StatusOr<void*> OpenDescriptor(int file) {
   return Invalid("cannot load the host object: ", absl::StripPrefix(dlerror(), path + ": "));
 }
 
-// The system's loader takes only files, so each load has one of its own in memory.
+// The system's loader accepts only files, so each load copies `image` to its own in-memory file.
 absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
   const int file = memfd_create("halyard-kernels", MFD_CLOEXEC);
   if (file < 0) return SystemError("memfd_create");
@@ -76,8 +76,8 @@ absl::StatusOr<void*> OpenImage(std::span<const std::byte> image) {
   return OpenDescriptor(file);
 }
 
-// An object with its own copy of the unwinder has that call the process's to catch an exception,
-// and the process's aborts unless it has itself unwound before.
+// An object with its own copy of the unwinder calls the process's unwinder to catch an exception,
+// and that aborts unless it has unwound before. So this unwinds once.
 void PrepareUnwinder() {
   _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_NORMAL_STOP; }, nullptr);
 }
@@ -107,7 +107,7 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(std::span<const s
     library->global_offsets_.push_back(offsets[info.name]);
   }
 
-  // An object with its own copy of libstdc++ has a reserve for exceptions that only this frees.
+  // An object with its own libstdc++ has an emergency exception pool that only `__freeres` frees.
   const auto free_reserve = offsets.find("_ZN9__gnu_cxx9__freeresEv");
   if (free_reserve != offsets.end()) library->free_reserve_offset_ = free_reserve->second;
 
@@ -137,7 +137,7 @@ HostLibrary::~HostLibrary() {
   if (may_set_handlers_) settings.emplace().RemoveHandlersIn(base_, size_bytes_);
   if (free_reserve_offset_ != 0) reinterpret_cast<void (*)()>(base_ + free_reserve_offset_)();
   cpu::DestroyAndUnload(handle_, base_, size_bytes_);
-  // Each object that links a library counts as one that may set handlers.
+  // `may_set_handlers_` is also true for every object that links a library.
   if (may_set_handlers_) cpu::LinkedLibraries::ForgetUnloaded();
 }
 

@@ -12,7 +12,7 @@
 
 namespace halyard::cpu {
 
-// Gives the kernels and the globals, sorted by name, or InvalidArgument.
+// Returns the kernels and the globals, sorted by name, or InvalidArgument.
 absl::StatusOr<ExecutableInfo> ReflectHostObject(std::span<const std::byte> image);
 absl::StatusOr<ExecutableInfo> ReflectHostObject(const ElfFile& file);
 

@@ -14,7 +14,7 @@
 namespace halyard::cpu {
 namespace {
 
-// Whether the symbol is of the malloc family, or a replaceable operator new or delete.
+// Returns true if `name` is of the malloc family, or a replaceable operator new or delete.
 bool IsAllocator(std::string_view name) {
   static constexpr std::string_view kFunctions[] = {
       "aligned_alloc", "calloc",         "free",    "malloc",  "malloc_usable_size",
@@ -29,8 +29,8 @@ bool IsAllocator(std::string_view name) {
   return std::ranges::count(kOperators, name) != 0;
 }
 
-// The address that the object must use instead of the symbol's, or 0. The runtimes free what the
-// object allocates, and the reverse, so its own allocator gives way to theirs.
+// Returns the address that the object must use for `symbol`, or 0 to leave it. The runtimes free
+// what the object allocates, and the reverse, so their allocator replaces the object's own.
 uintptr_t FindReplacement(const ElfFile::Symbol& symbol) {
   if (!symbol.is_defined()) {
     const uintptr_t substitute = FindSubstitute(symbol.name);
@@ -47,8 +47,8 @@ uintptr_t FindReplacement(const ElfFile::Symbol& symbol) {
   return reinterpret_cast<uintptr_t>(function);
 }
 
-// The loader binds a reference to a local symbol without a search, and passes over local symbols
-// when it searches for others. That also ends the process-wide meaning of STB_GNU_UNIQUE.
+// Makes the object's symbols local. The loader binds a reference to a local symbol without a
+// search, and skips local symbols in other searches. That also disables STB_GNU_UNIQUE.
 std::vector<Elf64_Sym> LocalSymbols(const ElfFile& file) {
   std::vector<Elf64_Sym> symbols;
   for (const ElfFile::Symbol& symbol : file.symbols()) {
@@ -64,7 +64,7 @@ std::vector<Elf64_Sym> LocalSymbols(const ElfFile& file) {
   return symbols;
 }
 
-// With a SONAME, the object would stand in for any library of that name that is asked for later.
+// Drops the SONAME, with which the object would satisfy later loads of a library of that name.
 std::vector<Elf64_Dyn> AnonymousDynamicTable(const ElfFile& file) {
   std::vector<Elf64_Dyn> entries;
   for (Elf64_Dyn entry : file.dynamic()) {

@@ -10,9 +10,9 @@
 
 namespace halyard::cpu {
 
-// Gives an image that uses its own definition of every symbol that it has one for, except an
-// allocator. It offers none to others, can be unloaded, and calls the substitutes of destructors.h
-// and process_settings.h. This may call the system's loader.
+// Returns an image that binds to its own definition of every symbol, except an allocator's. The
+// image exports nothing, can be unloaded, and calls the substitutes of destructors.h and
+// process_settings.h. This function may call the system's loader.
 std::vector<std::byte> Isolate(const ElfFile& file);
 
 }  // namespace halyard::cpu

@@ -16,9 +16,9 @@
 namespace halyard::cpu {
 namespace {
 
-using Relocations = std::map<uint64_t, Elf64_Rela>;  // By their addresses.
+using Relocations = std::map<uint64_t, Elf64_Rela>;  // Keyed by address.
 
-// The printable string at an address, if there is one.
+// Returns the printable, read-only string at `address`, if there is one.
 std::optional<std::string> TextAt(const ElfFile& file, uint64_t address) {
   if (file.StaysWritable(address, 1) || file.IsCode(address)) return std::nullopt;
   std::string text;
@@ -31,7 +31,7 @@ std::optional<std::string> TextAt(const ElfFile& file, uint64_t address) {
   return std::nullopt;
 }
 
-// Whether a mangled name is that of a variable in `std` or `__gnu_cxx`, or of its guard.
+// Returns true if `name` is the mangled name of a variable in `std` or `__gnu_cxx`, or its guard.
 bool IsOfCxxLibrary(std::string_view name) {
   if (!name.starts_with("_Z")) return false;
   for (const std::string_view part : {"_Z", "GV", "Z", "N", "K"}) {
@@ -89,7 +89,7 @@ bool LibraryFile::DiffersFrom(const LibraryFile& other) const {
 }
 
 bool LibraryFile::MayLeaveCodeBehind() const {
-  // How the names begin of functions that take code to run later, or that can find those.
+  // The name prefixes of functions that take code to run later, or that can look such functions up.
   static constexpr std::string_view kPrefixes[] = {"pthread_create",
                                                    "thrd_create",
                                                    "_ZNSt6thread15_M_start_thread",

@@ -1,4 +1,4 @@
-// What the file of a library tells about sharing that library between executables.
+// Inspects a library's file, to decide whether executables can share the library.
 
 #ifndef DRIVERS_CPU_LIBRARY_FILE_H_
 #define DRIVERS_CPU_LIBRARY_FILE_H_
@@ -14,16 +14,15 @@
 
 namespace halyard::cpu {
 
-// A variable of which the system's loader keeps one for all libraries, as GCC asks for an inline
-// one.
+// An STB_GNU_UNIQUE variable, such as GCC's inline ones. All libraries share one copy of it.
 struct UniqueVariable {
   bool CanShareWith(const UniqueVariable& other) const { return hash && hash == other.hash; }
 
-  // The hash of its value, unless it can be written or has pointers to anything but text.
+  // The hash of the value. Empty if the variable is writable, or points to anything but strings.
   std::optional<size_t> hash;
 };
 
-// Keeps the file mapped, so it still has the old one once a build has replaced that.
+// Keeps the file mapped, so that the old content remains after a build has replaced the file.
 class LibraryFile {
  public:
   // The file counts as empty if it cannot be read.
@@ -32,17 +31,18 @@ class LibraryFile {
   LibraryFile& operator=(const LibraryFile&) = delete;
   ~LibraryFile();
 
-  // False if either is empty.
+  // Returns true if the contents differ, and false if either file is empty.
   bool DiffersFrom(const LibraryFile& other) const;
 
-  // Whether it can start a thread or register a callback, which would crash if it were unloaded.
+  // Returns true if the library can start a thread or register a callback, which would crash after
+  // the library is unloaded.
   bool MayLeaveCodeBehind() const;
 
-  // Whether the library imports a function that sets the action of a signal.
+  // Returns true if the library imports a function that sets the action of a signal.
   bool SetsSignals() const;
 
-  // The variables that the library both defines and asks the loader for, by their symbols. Those of
-  // the C++ library are left out, since the process is meant to have one of each.
+  // Returns the unique variables that the library both defines and references, keyed by symbol.
+  // Those of the C++ library are left out, since the process is meant to have one of each.
   std::map<std::string, UniqueVariable> UniqueVariables() const;
 
  private:

@@ -72,15 +72,15 @@ std::vector<const char*> NeededNames(const link_map& map) {
   return names;
 }
 
-// The loader passes over a 32-bit library.
+// Returns true for a 64-bit ELF file. The loader skips a 32-bit library.
 bool IsLoadable(const std::string& path) {
   char identity[EI_NIDENT] = {};
   std::ifstream(path, std::ios::binary).read(identity, sizeof(identity));
   return identity[EI_CLASS] == ELFCLASS64;
 }
 
-// The first file of that name in the folders that the loader searches for `user`. It is `loaded` if
-// there is none, or if that is the same folder's build for this processor.
+// Returns the first file called `name` in the folders that the loader searches for `user`. Returns
+// `loaded` if there is none, or if `loaded` is the same folder's build for this processor.
 std::string SearchFolders(void* user, std::string_view name, const std::string& loaded) {
   if (name.find('/') != std::string_view::npos) return std::string(name);
   Dl_serinfo size = {};
@@ -95,14 +95,14 @@ std::string SearchFolders(void* user, std::string_view name, const std::string& 
   return loaded;
 }
 
-// That one object or library needs another.
+// The dependency of an object or a library on another library.
 struct Link {
-  void* handle;  // Of the library that it got.
+  void* handle;  // The library that the loader chose.
   Id id;
-  std::string wanted_path;  // Of the one that it would have got in a process without any.
+  std::string wanted_path;  // The file that it would choose if no library were loaded yet.
 };
 
-// The links of an object and of all its libraries, except those to the runtimes.
+// Returns the direct and indirect dependencies of `object`, except those on the runtimes.
 std::vector<Link> FindLinks(void* object) {
   std::vector<Link> links;
   std::vector<void*> users = {object};
@@ -122,7 +122,7 @@ std::vector<Link> FindLinks(void* object) {
   return links;
 }
 
-// A library may also have given its code to the threads of one that it links.
+// Checks the library's dependencies too, since it may have passed its code to their threads.
 bool IsSafeToUnload(const Link& link) {
   const auto is_unsafe = [](const Link& each) {
     return LibraryFile(each.id.second).MayLeaveCodeBehind();
@@ -139,12 +139,12 @@ struct Helper {
   std::map<Id, std::string> clashes;
 };
 
-// The loader is never called under this lock, since a library's constructor may be loading an
-// object.
+// The process's helpers. The loader is never called under this lock, since a library's constructor
+// may be loading an object.
 class HelperTable {
  public:
-  // Loads that overlap share one list, or the second would take the first one's new helpers for the
-  // application's libraries.
+  // Returns the loaded libraries that are not helpers. Overlapping loads share one list, or the
+  // second would mistake the first one's new helpers for the application's libraries.
   std::shared_ptr<const std::set<Id>> ListLibraries() {
     const driver::MutexLock lock(mutex_);
     if (state_ == nullptr) state_ = new State;
@@ -156,7 +156,7 @@ class HelperTable {
     return list;
   }
 
-  // False if it has the helper already.
+  // Adds the helper that `link` leads to. Returns false if the table already has it.
   bool Add(const Link& link) {
     const driver::MutexLock lock(mutex_);
     const auto [added, is_new] = state_->helpers.try_emplace(link.id, link.id.second);
@@ -172,7 +172,8 @@ class HelperTable {
     return true;
   }
 
-  // `link` is one of an object's `links`, and leads to a helper that the table has.
+  // Checks that an object may use the helper of `link`, which is one of the object's `links`. The
+  // helper must be in the table.
   absl::Status Check(const Link& link, std::span<const Link> links) {
     const driver::MutexLock lock(mutex_);
     const Helper& helper = state_->helpers.at(link.id);
@@ -194,7 +195,7 @@ class HelperTable {
     return absl::OkStatus();
   }
 
-  // In the child of a fork.
+  // Resets the state that other threads held. Called in the child of a fork.
   void DropOtherThreads() ABSL_NO_THREAD_SAFETY_ANALYSIS {
     std::construct_at(&mutex_);
     if (state_ != nullptr) state_->list.reset();
@@ -207,7 +208,7 @@ class HelperTable {
   };
 
   driver::Mutex mutex_;
-  State* state_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A pointer, which `exit` leaves alone.
+  State* state_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A pointer, so `exit` does not destroy it.
 };
 
 constinit HelperTable helper_table;

@@ -17,19 +17,20 @@
 
 namespace halyard::cpu {
 
-// The libraries of one load. It is made before the object is opened, and while forks wait.
+// Tracks the libraries of one load. Construct it before opening the object, under a `LoaderGuard`.
 class LinkedLibraries {
  public:
   using Id = std::pair<uintptr_t, std::string>;  // The base address and the path.
 
   LinkedLibraries();
 
-  // Keeps the object's system libraries loaded for good, and its helpers that are not safe to
-  // unload. FailedPrecondition if the loader gave it another object's helper, or a variable of one,
-  // in place of a different one of its own. Blames the libraries that came with the object.
+  // Pins the system libraries of `object`, and its helpers that are not safe to unload. Tells
+  // `settings` to remove the handlers of the libraries that the object brought in. Returns
+  // FailedPrecondition if the loader gave the object another object's helper, or a variable of one,
+  // in place of a different one of its own.
   absl::Status Adopt(void* object, SettingsGuard& settings) const;
 
-  // Follows the unloading of an object.
+  // Drops the records of helpers that are no longer loaded. Call it after unloading an object.
   static void ForgetUnloaded();
 
  private:

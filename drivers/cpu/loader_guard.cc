@@ -11,7 +11,7 @@ LoaderGuard::LoaderGuard() {
 }
 
 LoaderGuard::~LoaderGuard() {
-  // Setting the same processors would stop the thread from following its cpuset as that grows.
+  // Set the affinity only if it changed, or the thread would stop following its cpuset as it grows.
   decltype(processors_) now = {};
   sched_getaffinity(0, sizeof(now), now);
   if (!CPU_EQUAL_S(sizeof(now), now, processors_))

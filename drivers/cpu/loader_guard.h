@@ -12,12 +12,12 @@
 
 namespace halyard::cpu {
 
-// Surrounds a call of the system's loader. Meanwhile the thread has the default floating-point mode
-// and other threads' forks wait. Afterwards the thread has its mode, signal mask, signal stack,
-// processors and locale back.
+// Surrounds a call of the system's loader. While the guard lives, the thread has the default
+// floating-point mode, and other threads' forks wait. The destructor restores the thread's mode,
+// signal mask, signal stack, affinity and locale.
 //
-// Guards do not exclude each other. If they did, one that is made in a library's constructor, under
-// the loader's lock, would deadlock with one that waits for that lock.
+// Guards do not exclude each other. If they did, a guard in a library's constructor, under the
+// loader's lock, would deadlock with one whose thread waits for that lock.
 class LoaderGuard {
  public:
   LoaderGuard();

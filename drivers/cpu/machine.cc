@@ -16,7 +16,7 @@ class Words {
   explicit Words(const std::string& path)
       : words_(absl::StrSplit(ReadSystemFile(path), absl::ByAnyChar(" \t\n"), absl::SkipEmpty())) {}
 
-  // Nothing for "max", "-1" or anything else that is no count.
+  // Returns nullopt for "max", "-1" or any other word that is not a count.
   std::optional<uint64_t> At(size_t index) const {
     uint64_t number = 0;
     if (index >= words_.size() || !absl::SimpleAtoi(words_[index], &number)) return std::nullopt;
@@ -31,7 +31,7 @@ class Words {
   std::vector<std::string> words_;
 };
 
-// No process could be running under a limit of 0.
+// Lowers `value` to `limit`. A limit of 0 is ignored, since no process could be running under it.
 uint64_t Lower(uint64_t value, std::optional<uint64_t> limit) {
   return limit.value_or(0) != 0 ? std::min(value, *limit) : value;
 }
@@ -46,7 +46,7 @@ std::optional<uint64_t> ProcessorLimit(const Cgroup& cgroup) {
   return *quota / *period + (*quota % *period != 0 ? 1 : 0);
 }
 
-// Gives UINT64_MAX, or in version 1 a number near it, if there is no limit.
+// Returns UINT64_MAX, or in version 1 a number near it, if there is no limit.
 uint64_t MemoryLimit(const Cgroup& cgroup) {
   const auto lower = [&](uint64_t bytes, const char* file) {
     return Lower(bytes, Words(cgroup.folder + file).At(0));
@@ -58,7 +58,7 @@ uint64_t MemoryLimit(const Cgroup& cgroup) {
   return Lower(own_bytes, Words(cgroup.folder + "/memory.stat").After("hierarchical_memory_limit"));
 }
 
-// What the cgroup uses, without the files that it has cached.
+// Returns the memory that `cgroup` uses, not counting cached files.
 uint64_t UsedBytes(const Cgroup& cgroup) {
   const char* file = cgroup.is_unified ? "/memory.current" : "/memory.usage_in_bytes";
   uint64_t used_bytes = Words(cgroup.folder + file).At(0).value_or(0);

@@ -11,18 +11,18 @@
 
 namespace halyard::cpu {
 
-// What the hardware has, within the limits of the process's cgroups and their ancestors. A file
-// that is missing or makes no sense sets no limit.
+// Reports the hardware's resources, within the limits of the process's cgroups and their ancestors.
+// A file that is missing or malformed sets no limit.
 class Machine {
  public:
   // Tests give a `root` to look for /proc and /sys in.
   explicit Machine(std::string root = "");
 
-  // At most `available`. A quota of processor time is rounded up.
+  // Lowers `available` to each quota of processor time, rounded up.
   uint32_t LimitProcessors(uint32_t available) const;
   uint64_t LimitMemory(uint64_t installed_bytes) const;
 
-  // Counts the caches that Linux would drop to make room.
+  // Caches that Linux would drop under memory pressure count as free.
   std::optional<uint64_t> FreeBytes() const;
 
  private:

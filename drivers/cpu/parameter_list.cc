@@ -22,7 +22,7 @@ bool IsAnyOf(std::string_view token, std::initializer_list<std::string_view> wor
 
 bool Has(Tokens tokens, std::string_view token) { return std::ranges::count(tokens, token) != 0; }
 
-// Gives the words, with their scopes, and the punctuation that lie outside template arguments.
+// Splits `text` into qualified names and punctuation, and drops template arguments.
 std::vector<std::string_view> Tokenize(std::string_view text) {
   std::vector<std::string_view> tokens;
   int depth = 0;
@@ -54,7 +54,7 @@ bool IsIntegerWord(std::string_view word) {
 
 bool IsNumberWord(std::string_view word) { return IsFloatWord(word) || IsIntegerWord(word); }
 
-// `pointee` is what comes before the last star.
+// `pointee` holds the tokens before the last star.
 Type PointerType(Tokens pointee) {
   const auto star = std::find(pointee.rbegin(), pointee.rend(), "*");
   if (Has({star.base(), pointee.end()}, "const")) return Type::kConstPointer;

@@ -11,14 +11,14 @@
 
 namespace halyard::cpu {
 
-// Gives the declaration of each parameter.
+// Returns the declaration of each parameter.
 std::vector<std::string_view> SplitParameterList(std::string_view list);
 
-// The name that ends a declaration, or nothing.
+// Returns the name that ends `declaration`, or "" if it has none.
 std::string_view DeclaredName(std::string_view declaration);
 
-// The type of a parameter of this size, for objects that do not record it. It is `kOther` wherever
-// the text leaves a doubt, as it does with a user's name for a type.
+// Infers a parameter's type from `declaration`, for objects that do not record it. Returns `kOther`
+// if the text leaves a doubt, as a user-defined type name does.
 kernel::host_abi::Type DeclaredType(std::string_view declaration, uint32_t size_bytes);
 
 }  // namespace halyard::cpu

@@ -39,8 +39,8 @@ struct sigaction ActionOf(int signal) {
   return action;
 }
 
-// The settings from before the guards. Guards that overlap share one copy, or the second would take
-// what the first one's object has set for the process's own.
+// The settings from before the guards. Overlapping guards share one copy, or the second would
+// mistake what the first one's object has set for the process's own settings.
 class SavedSettings {
  public:
   void Acquire() {
@@ -53,7 +53,7 @@ class SavedSettings {
     ++users_;
   }
 
-  // Calls `set`, which changes the signal's action for an object.
+  // Calls `set`, which changes the action of `signal` for an object, and records the change.
   template <typename Function>
   auto ChangeAction(int signal, const Function& set) {
     const driver::MutexLock lock(mutex_);
@@ -85,7 +85,7 @@ class SavedSettings {
     Restore(ranges);
   }
 
-  // In the child of a fork, where only `own_users` are left.
+  // Called in the child of a fork, where only the forking thread's `own_users` guards remain.
   void DropOtherThreads(int own_users) ABSL_NO_THREAD_SAFETY_ANALYSIS {
     std::construct_at(&mutex_);
     if (users_.exchange(own_users) != own_users) Restore({});
@@ -102,7 +102,8 @@ class SavedSettings {
     std::string of_c = std::setlocale(LC_ALL, nullptr);
   };
 
-  // If a kernel has set a handler, the saved one is to blame too, and the default takes its place.
+  // Removes the handlers that lie in `ranges`. If a kernel has set one, the saved handler lies
+  // there too, and the default takes its place.
   void Restore(Ranges ranges) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     for (int signal = 1; signal < NSIG; ++signal) {
       const std::optional<Change> change = std::exchange(changes_[signal], std::nullopt);
@@ -143,7 +144,7 @@ constinit thread_local int own_guards = 0;
   pthread_atfork(nullptr, nullptr, [] { saved_settings.DropOtherThreads(own_guards); });
 }
 
-// Sets a signal's action by `Set`.
+// Calls `Set` to change the action of `signal`, and records the change if the thread has a guard.
 template <auto Set, typename... Arguments>
 auto SetAction(int signal, Arguments... arguments) {
   const auto set = [&] { return Set(signal, arguments...); };
@@ -184,7 +185,7 @@ uintptr_t FindSettingSubstitute(std::string_view name) {
   const auto address = [](auto* function) { return reinterpret_cast<uintptr_t>(function); };
   if (name == "sigaction") return address(SetOrGetAction);
   if (name == "signal") return address(&SetAction<signal, sighandler_t>);
-  // It is the `signal` of a file that is compiled as strict C.
+  // A file that is compiled as strict C imports `signal` under this name.
   if (name == "__sysv_signal") return address(&SetAction<sysv_signal, sighandler_t>);
   // A program with a private copy of the C++ library has another locale than the object's.
   if (name == kSetGlobalLocale && dlsym(RTLD_DEFAULT, std::string(name).c_str()) != nullptr)

@@ -13,14 +13,15 @@
 
 namespace halyard::cpu {
 
-// Whether the object imports anything through which it could set a handler or the locale.
+// Returns true if `file` imports anything through which it could set a handler or the locale.
 bool MayChangeSettings(const ElfFile& file);
 
-// The address of the function that an object must call instead of the one that it imports as
-// `name`, or 0. The substitutes note what the object sets while its thread has a `SettingsGuard`.
+// Returns the address of the function that an object must call instead of its import `name`, or 0.
+// The substitutes record what the object sets while its thread has a `SettingsGuard`.
 uintptr_t FindSettingSubstitute(std::string_view name);
 
-// Covers the handlers of signals, of `std::terminate` and of `new`, and the locale.
+// On destruction, undoes an object's changes to the locale and to the handlers of signals, of
+// `std::terminate` and of `new`.
 class SettingsGuard {
  public:
   SettingsGuard();
@@ -28,16 +29,16 @@ class SettingsGuard {
   SettingsGuard& operator=(const SettingsGuard&) = delete;
   ~SettingsGuard();
 
-  // Has the handlers at these addresses removed, however they were set.
+  // Makes the destructor remove any handler whose code lies in this range, however it was set.
   void RemoveHandlersIn(uintptr_t base, uint64_t size_bytes) {
     handler_ranges_.emplace_back(base, size_bytes);
   }
 
-  // Has each change to `SIG_IGN` or `SIG_DFL` undone, whichever thread made it: those have no
-  // address that tells a library's change from the application's.
+  // Makes the destructor undo each change to `SIG_IGN` or `SIG_DFL`, whichever thread made it.
+  // These values have no address that would tell a library's change from the application's.
   void RestoreIgnoredSignals() { restores_ignored_signals_ = true; }
 
-  // Has the locale restored if `file` is about to bring in a library, which has no substitutes.
+  // Saves the locale if `file` is about to bring in a library, whose calls have no substitutes.
   void SaveLocaleIfNeeded(const ElfFile& file);
 
  private:

@@ -22,7 +22,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Start(const Machine& machine, Opti
   return queue;
 }
 
-// On one processor, a thread that spins only keeps out the one that it waits for.
+// On one processor nothing spins, since that would only delay the thread that is being waited for.
 Queue::Queue(const Machine& machine, Options options)
     : host_spin_time_(options.processors > 1 ? kHostSpinTime : kNoSpin),
       idle_spin_time_(options.processors > 1 && options.wait != driver::WaitPolicy::kBlock
@@ -74,7 +74,7 @@ void Queue::Serve(Entry* entry) {
       loss_ = std::move(status);
       lost_ = true;
       completed_event_.Notify();
-      // The executables still have thread-local variables on this thread.
+      // Keep the thread alive, since the executables still have thread-local variables on it.
       return submitted_event_.WaitUntil([this] { return stopping_.load(); }, kNoSpin);
     }
     if (pool_.reserve_enabled() && next->next == nullptr) pool_.DisableReserve();

@@ -20,8 +20,8 @@
 
 namespace halyard::cpu {
 
-// Its thread takes submissions from a lock-free list, and is worker 0 of the pool. Kernels never
-// run on a user's thread, which could then not honour a timeout.
+// The queue's thread takes submissions from a lock-free list, and is worker 0 of the pool. Kernels
+// never run on a user's thread, which could then not honour a timeout.
 class Queue final : public driver::Queue {
  public:
   struct Options {
@@ -30,7 +30,7 @@ class Queue final : public driver::Queue {
     driver::WaitPolicy wait;
   };
 
-  // `machine` outlives the result.
+  // `machine` must outlive the result.
   static absl::StatusOr<std::unique_ptr<Queue>> Start(const Machine& machine, Options options);
 
   Queue(const Machine& machine, Options options);
@@ -44,7 +44,7 @@ class Queue final : public driver::Queue {
  private:
   // The list always ends with an entry that is not filled yet, and the thread waits on that.
   struct alignas(64) Entry {
-    std::atomic<Entry*> next = nullptr;  // Set once the rest is.
+    std::atomic<Entry*> next = nullptr;  // Set after the other members.
     uint64_t ticket = 0;
     const driver::CommandList* list = nullptr;
     driver::Bindings bindings;
@@ -57,7 +57,7 @@ class Queue final : public driver::Queue {
   WorkerPool pool_;
   Interpreter interpreter_;
 
-  // The submitter's. Entries that are complete are used again.
+  // Only the submitting thread uses these members. It reuses entries that are complete.
   alignas(64) std::deque<Entry> entries_{1};
   Entry* oldest_ = &entries_.front();
   Entry* unfilled_ = oldest_;

@@ -19,7 +19,7 @@ namespace halyard::cpu {
 
 bool SavedStacks::Save(uint32_t invocation, std::span<const std::byte> stack) {
   if (stack.size() > slot_bytes_ && !Widen(stack.size())) return false;
-  // A sanitized kernel marks the gaps between its locals, where the next one's may lie.
+  // A sanitized kernel poisons the gaps between its locals, where the next fiber's locals may lie.
   if (__asan_unpoison_memory_region != nullptr) {
     __asan_unpoison_memory_region(stack.data(), stack.size());
   }
@@ -35,7 +35,7 @@ std::byte* SavedStacks::Restore(uint32_t invocation, std::byte* top) {
 }
 
 bool SavedStacks::Widen(size_t stack_bytes) {
-  // The margin keeps a recursion with a barrier at each level from widening at each.
+  // The margin keeps a recursion with a barrier at each level from widening the slots every time.
   const size_t slot_bytes = driver::AlignUp(stack_bytes + stack_bytes / 8, 64);
   const size_t size_bytes = slot_bytes * slot_count_;
   std::byte* const slots = size_bytes > mapped_bytes_ ? Map(size_bytes) : slots_;

@@ -15,7 +15,7 @@
 
 namespace halyard::cpu {
 
-// What the workers of a device share.
+// The state that the workers of a device share.
 struct WorkerGroup {
   const Machine& machine;
   const uint32_t size;
@@ -24,26 +24,26 @@ struct WorkerGroup {
   std::mutex large_stacks = {};
 };
 
-// One worker's copies, in a mapping that has a slot for each invocation and grows as they need.
+// One worker's stack copies, in a mapping that has a slot for each invocation and grows on demand.
 class SavedStacks {
  public:
   explicit SavedStacks(WorkerGroup& group)
       : group_(group), large_lock_(group.large_stacks, std::defer_lock) {}
   ~SavedStacks() { Unmap(); }
 
-  // Starts over for a workgroup of this size. Nothing is saved at this point.
+  // Prepares for a workgroup of `invocations`. No stack may be saved at this point.
   void Reset(uint32_t invocations) {
     slot_count_ = invocations;
     slot_bytes_ = 0;
   }
 
-  // False, with the group's fault reported, if there is no memory for the copy.
+  // Copies `stack`. If there is no memory for it, reports the group's fault and returns false.
   bool Save(uint32_t invocation, std::span<const std::byte> stack);
 
-  // Puts a copy back so that it ends at `top`, and gives its start.
+  // Copies the stack of `invocation` back so that it ends at `top`, and returns its start.
   std::byte* Restore(uint32_t invocation, std::byte* top);
 
-  // Gives a large mapping back, once the worker has no more workgroups at hand.
+  // Releases a large mapping. Called when the worker has finished its current workgroups.
   void Trim() {
     if (mapped_bytes_ > kKeptBytes || large_lock_.owns_lock()) Unmap();
     if (large_lock_.owns_lock()) large_lock_.unlock();
@@ -53,7 +53,7 @@ class SavedStacks {
   static constexpr size_t kKeptBytes = 64 << 20;
 
   bool Widen(size_t stack_bytes);
-  // Null, with the fault reported, if there is no room.
+  // If there is not enough memory, reports the group's fault and returns null.
   std::byte* Map(size_t size_bytes);
   void Unmap();
 

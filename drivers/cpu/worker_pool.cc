@@ -18,8 +18,8 @@ extern "C" [[gnu::weak]] void __tsan_init();
 namespace halyard::cpu {
 namespace {
 
-// An array of variable length can step over a guard that is smaller. A guard takes only addresses,
-// and a pool's take a small share of those that the process has and may use.
+// Returns the size of the guard below a worker's stack. It is wide because a variable-length array
+// can step over a small one. Guards take only address space, and a small share of that.
 size_t WideGuardBytes(uint32_t workers, size_t limit_bytes) {
   if (__tsan_init != nullptr) return kMaxLocalsBytes;
   constexpr size_t kMostBytes = size_t{64} << 30;

@@ -24,7 +24,8 @@ inline constexpr auto kWorkerSpinTime = std::chrono::microseconds(200);
 //
 // The thread that submits work needs a processor too, and busy threads that outnumber the
 // processors stall each other for whole time slices. So unless the workers leave a processor free,
-// the last one is in reserve: it takes part only while the host has lent its processor.
+// the last one is a reserve: it works only between `EnableReserve`, which a thread calls as it
+// starts to wait for the device, and `DisableReserve`.
 class WorkerPool {
  public:
   // Called with the worker's number and a range of items.
@@ -33,15 +34,15 @@ class WorkerPool {
   WorkerPool(uint32_t size, uint32_t processors) : size_(size), has_reserve_(size >= processors) {}
   ~WorkerPool();
 
-  // Starts a thread that is fit to run kernels. It must outlive the executables that it runs.
+  // Starts a thread whose stack suits kernels. The thread must outlive the executables it runs.
   absl::StatusOr<driver::Thread> StartWorker(const std::function<void()>& body) const;
 
   absl::Status Start();
 
   uint32_t size() const { return size_; }
 
-  // Returns when items 0 to `count` are done. It never waits for a worker to turn up. Work that
-  // none turns up for costs one atomic operation for each run of items.
+  // Runs `body` on items [0, `count`), and returns when all are done. It never waits for a worker
+  // to wake. If none joins in, each run of items costs one atomic operation.
   template <typename Function>
   void Run(uint64_t count, const Function& body) {
     if (count <= 1 || size_ == 1) return body(0, 0, count);
@@ -67,10 +68,10 @@ class WorkerPool {
  private:
   bool HasItems() const { return next_ < end_; }
 
-  // Long runs first, for locality; short ones last, so that all finish together.
+  // Runs are long at first, for locality, and short at the end, so that workers finish together.
   uint64_t RunLength(uint64_t left) const { return left < 4 * size_ ? 1 : left / (2 * size_); }
 
-  // Claims runs of the items below `end` until none is left, and gives how many it got.
+  // Claims runs of the items below `end` until none is left, and returns how many items it ran.
   template <typename Function>
   uint64_t TakeItems(uint64_t end, const Function& run) {
     uint64_t taken = 0;
@@ -90,13 +91,13 @@ class WorkerPool {
   const uint32_t size_;
   const bool has_reserve_;
 
-  // Items are numbered on from one run to the next, so a stale worker can never claim any. Only a
-  // worker that has claimed some reads `first_` and `body_`.
+  // Item numbers continue from one `Run` to the next, so a stale worker can never claim any. Only a
+  // worker that has claimed items reads `first_` and `body_`.
   alignas(64) std::atomic<uint64_t> next_ = 0;
   std::atomic<uint64_t> end_ = 0;
   uint64_t first_ = 0;
   const Body* body_ = nullptr;
-  alignas(64) std::atomic<uint64_t> helped_ = 0;  // The items that others than worker 0 did.
+  alignas(64) std::atomic<uint64_t> helped_ = 0;  // Counts the items run by workers other than 0.
   alignas(64) std::atomic<bool> reserve_enabled_ = false;
   std::atomic<bool> stopping_ = false;
 

@@ -41,10 +41,10 @@ void WorkgroupRunner::Run(const Grid& grid, uint64_t first, uint64_t last) {
   RunUntilFailure(last - first);
 }
 
-// Not inlined, so that the data which the caller shares with other workers lies above its frame.
+// This is not inlined, so that data that the caller shares with other workers lies above its frame.
 [[gnu::noinline]] void WorkgroupRunner::RunUntilFailure(uint64_t count) {
   stack_top_ = static_cast<std::byte*>(__builtin_frame_address(0));
-  // An invocation cannot be told that its barrier has failed, and may not let an exception through.
+  // A failure uses longjmp, since a barrier cannot return an error and a kernel may be noexcept.
   if (setjmp(on_failure_) == 0) RunWorkgroups(count);
   saved_.Trim();
 }
@@ -99,7 +99,7 @@ void WorkgroupRunner::Round() {
   if (failed_) std::longjmp(on_failure_, 1);
 }
 
-// Flattened, since the processor mispredicts each return that follows a switch of stacks.
+// Everything is inlined, since the processor mispredicts each return after a switch of stacks.
 [[gnu::flatten]] void WorkgroupRunner::SchedulerMain(Transfer from) {
   WorkgroupRunner& self = *static_cast<WorkgroupRunner*>(from.data);
   // The loop's stack takes the slot of invocation 0, which is never a fiber.

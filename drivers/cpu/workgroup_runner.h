@@ -40,7 +40,7 @@ class alignas(64) WorkgroupRunner : private kernel::host_abi::Invocations {
   // `scratch` is page-aligned, and holds the scheduler's stack and the workgroup memory.
   WorkgroupRunner(WorkerGroup& group, std::byte* scratch);
 
-  // Workgroups are numbered with x fastest. A failure is reported to the group's fault.
+  // Runs workgroups [`first`, `last`), numbered with x fastest. Failures go to the group's fault.
   void Run(const Grid& grid, uint64_t first, uint64_t last);
 
  private:
@@ -54,16 +54,16 @@ class alignas(64) WorkgroupRunner : private kernel::host_abi::Invocations {
   void RunUntilFailure(uint64_t count);
   void RunWorkgroups(uint64_t count);
 
-  // The barrier of the looping invocation: brings all the others there.
+  // The barrier for the invocation that runs in the plain loop. It runs all the others up to there.
   static void LoopBarrier(Invocations* loop);
   static void FiberBarrier(Invocations* fiber);
   static void FiberMain(Transfer from);
 
   // Runs each fiber to its next barrier or to its end.
   void Round();
-  // The work of `Round`, on the scheduler's stack.
+  // Does the work of `Round`, on the scheduler's stack.
   static void SchedulerMain(Transfer from);
-  // True if the fiber has come to a barrier.
+  // Runs a fiber. Returns true if it stopped at a barrier, and false if it ended or failed.
   bool Resume(uint32_t invocation);
   bool Save(uint32_t invocation, Context context);
 
@@ -85,7 +85,7 @@ class alignas(64) WorkgroupRunner : private kernel::host_abi::Invocations {
   bool fibers_are_new_ = false;
   bool failed_ = false;
   std::jmp_buf on_failure_ = {};
-  std::array<uint16_t, kMaxInvocations> fibers_ = {};  // The invocations that have not ended.
+  std::array<uint16_t, kMaxInvocations> fibers_ = {};  // The invocations still running.
   SavedStacks saved_;
 };
 

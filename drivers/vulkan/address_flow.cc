@@ -10,7 +10,7 @@ bool IsAccessChain(spv::Op op) {
          op == spv::OpPtrAccessChain || op == spv::OpInBoundsPtrAccessChain;
 }
 
-// Whether it is an atomic that changes its target and has a result.
+// Returns true if `op` is an atomic that changes its target and has a result.
 bool IsAtomicUpdate(spv::Op op) {
   return (op >= spv::OpAtomicExchange && op <= spv::OpAtomicXor) || op == spv::OpAtomicFAddEXT ||
          op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT;
@@ -91,7 +91,7 @@ void AddressFlow::AddResult(Instruction instruction) {
   const spv::Op op = instruction.op();
   const uint32_t id = instruction[2];
   if (IsAccessChain(op) || op == spv::OpCopyObject) {
-    // An index selects a part of the base, and is no address itself.
+    // An index only selects a part of the base, so it carries no address.
     const Node base = NodeOf(instruction[3]);
     if (!IsLocal(id)) return Flow(base, NodeOf(id));
     locals_[id] = base;
@@ -104,7 +104,7 @@ void AddressFlow::AddResult(Instruction instruction) {
     if (op == spv::OpAtomicCompareExchange) Write(instruction[3], NodeOf(instruction[7]));
     return Flow(kMemory, result);
   }
-  // These two give a second result through a pointer.
+  // Modf and Frexp write a second result through a pointer.
   if (op == spv::OpExtInst && instruction.words().size() == 7 && PointeeOf(instruction[6]) != 0 &&
       (instruction[4] == GLSLstd450Modf || instruction[4] == GLSLstd450Frexp)) {
     return Write(instruction[6], NodeOf(instruction[5]));
@@ -135,15 +135,15 @@ AddressFlow::Node AddressFlow::ContentOf(uint32_t pointer) {
   return index.op() == spv::OpConstant ? NodeIn(arguments_, index[3]) : kAllArguments;
 }
 
-// Whether it points into a variable that belongs to one invocation. The rules of logical addressing
-// fix which variable that is, so the pointer shares its node.
+// Returns true if `pointer` points into a variable that belongs to one invocation. Logical
+// addressing fixes which variable that is, so the pointer shares the variable's node.
 bool AddressFlow::IsLocal(uint32_t pointer) const {
   if (PointeeOf(pointer) == 0) return false;
   const uint32_t storage = module_.Definition(module_.Definition(pointer)[1])[2];
   return storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate;
 }
 
-// Gives the type that it points to, or 0 if it is no pointer.
+// Returns the type that `pointer` points to, or 0 if it is not a pointer.
 uint32_t AddressFlow::PointeeOf(uint32_t pointer) const {
   const Instruction definition = module_.Definition(pointer);
   if (!module_.HasTypedResult(definition)) return 0;

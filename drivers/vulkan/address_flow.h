@@ -1,4 +1,4 @@
-// Which of a kernel's buffers its code may write.
+// Finds which of a kernel's buffers its code may write.
 
 #ifndef HALYARD_DRIVERS_VULKAN_ADDRESS_FLOW_H_
 #define HALYARD_DRIVERS_VULKAN_ADDRESS_FLOW_H_
@@ -15,29 +15,29 @@
 
 namespace halyard::vulkan {
 
-// Follows the address of each write back to where it may have come from: through arithmetic,
-// variables, memory and calls. It ignores the order of instructions, and takes a variable or a
-// composite as a whole. Each call is followed on its own, so that a function which serves several
-// pointers does not mix them up.
+// Traces the address of each write back to its possible sources, through arithmetic, variables,
+// memory and calls. The analysis ignores the order of instructions, and treats a variable or a
+// composite as a whole. Each call is traced separately, so that a function that is called with
+// several pointers does not mix them up.
 class AddressFlow {
  public:
-  // `block` is the struct type of the kernel's arguments, or 0. `budget` is how many words of
-  // code may still be visited; with calls, their number can grow exponentially.
+  // `block` is the struct type of the kernel's arguments, or 0. `budget` is the number of code
+  // words that may still be visited; tracing each call separately can take exponentially many.
   AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block, size_t& budget);
 
-  // These give kConst if no write can come from there, and kUnknown if the code was not followed
-  // far enough to tell.
+  // These return kConst if no written address derives from `variable` or from the argument
+  // `member`, and kUnknown if the analysis could not tell.
   Mutability OfVariable(uint32_t variable) const;
   Mutability OfArgument(uint32_t member) const;
 
  private:
-  // A value, or what a variable of the Function or Private class holds.
+  // A node stands for a value, or for the content of a Function or Private variable.
   using Node = uint32_t;
   using Nodes = absl::flat_hash_map<uint32_t, Node>;
 
   // These nodes exist from the start.
   static constexpr Node kWrites = 0;        // The addresses that are written to.
-  static constexpr Node kMemory = 1;        // What buffers and workgroup memory hold.
+  static constexpr Node kMemory = 1;        // The content of buffers and workgroup memory.
   static constexpr Node kAllArguments = 2;  // The block of arguments, loaded in one piece.
 
   // One call of a function.
@@ -64,13 +64,13 @@ class AddressFlow {
 
   const Module& module_;
   const uint32_t block_;
-  std::vector<std::vector<Node>> sources_{kAllArguments + 1};  // By the node that they flow to.
+  std::vector<std::vector<Node>> sources_{kAllArguments + 1};  // Indexed by destination node.
   std::vector<Call> pending_;
-  Nodes locals_;        // By id, in the call at hand.
-  Nodes declarations_;  // By id.
-  Nodes arguments_;     // By member.
+  Nodes locals_;        // Keyed by id, for the current call.
+  Nodes declarations_;  // Keyed by id.
+  Nodes arguments_;     // Keyed by member index.
   bool is_complete_ = true;
-  std::vector<bool> written_;  // By node: whether it flows to `kWrites`.
+  std::vector<bool> written_;  // True for each node that flows to `kWrites`.
 };
 
 }  // namespace halyard::vulkan

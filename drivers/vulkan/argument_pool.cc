@@ -18,7 +18,7 @@ absl::StatusOr<ArgumentBlock> ArgumentPool::Take(uint64_t size_bytes) {
   const uint64_t block_bytes = std::bit_ceil(std::max(size_bytes, kMinBlockBytes));
   SizeClass& blocks = classes_[std::countr_zero(block_bytes)];
   if (blocks.free.empty()) {
-    // Each chunk doubles its class.
+    // Each new chunk doubles the number of blocks in its size class.
     const uint64_t chunk_bytes =
         std::max({kMinChunkBytes, block_bytes, blocks.count * block_bytes});
     HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Buffer> allocated,

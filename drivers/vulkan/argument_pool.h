@@ -15,7 +15,7 @@
 
 namespace halyard::vulkan {
 
-// It may lie across a bus, so the host never reads it.
+// The memory may be across a bus, so the host never reads it.
 struct ArgumentBlock {
   const Buffer* buffer = nullptr;  // Null if there is no block.
   uint64_t address = 0;
@@ -23,14 +23,14 @@ struct ArgumentBlock {
   uint64_t size_bytes = 0;
 };
 
-// Cuts blocks, whose sizes are powers of two, out of a few allocations: a device may allow only
-// 4,096 of those. It grows to the most that was ever in use. Not thread-safe.
+// Suballocates blocks, whose sizes are powers of two, because a device may allow only 4,096
+// allocations. The pool grows to its peak use and never shrinks. Not thread-safe.
 class ArgumentPool {
  public:
   explicit ArgumentPool(const Context& context) : context_(context) {}
 
   absl::StatusOr<ArgumentBlock> Take(uint64_t size_bytes);
-  // Never allocates.
+  // Returns `block` to the pool, without allocating.
   void Give(const ArgumentBlock& block);
 
  private:
@@ -41,7 +41,7 @@ class ArgumentPool {
 
   const Context& context_;
   std::vector<std::unique_ptr<Buffer>> chunks_;
-  std::array<SizeClass, 64> classes_;  // By the logarithm of the size.
+  std::array<SizeClass, 64> classes_;  // Indexed by log2 of the block size.
 };
 
 }  // namespace halyard::vulkan

@@ -16,7 +16,7 @@ namespace {
 
 using Storage = Buffer::Storage;
 
-// Gives the storage memory of one type, or with `import` wraps the host's.
+// Allocates memory of `type` for `storage`, or wraps the host memory at `import` if that is set.
 absl::Status AddMemory(const Context& context, uint64_t size_bytes, const MemoryType& type,
                        std::byte* import, Storage& storage) {
   const Symbols& vk = context.vk();
@@ -70,7 +70,7 @@ absl::Status ImportMemory(const Context& context, VkMemoryRequirements needs,
   needs.memoryTypeBits &= pointer.memoryTypeBits;
   const std::vector<MemoryType> types =
       ChooseTypes(context.physical().memory, needs, Placement::kHost);
-  // More than the pages that were given must not be imported.
+  // The import must not extend past the given pages.
   if (types.empty() || needs.size > pages.size()) {
     return driver::Invalid("the device cannot use these ", pages.size(),
                            " bytes of host memory as a coherent buffer");
@@ -78,12 +78,12 @@ absl::Status ImportMemory(const Context& context, VkMemoryRequirements needs,
   return AddMemory(context, pages.size(), types.front(), pages.data(), storage);
 }
 
-// Allocates memory, or with `import` wraps the host's, and binds a buffer to all of it.
+// Allocates memory, or wraps the host memory at `import`, and binds a buffer to all of it.
 absl::StatusOr<std::shared_ptr<Storage>> CreateStorage(const Context& context, uint64_t size_bytes,
                                                        Placement placement,
                                                        std::byte* import = nullptr) {
   HALYARD_ASSIGN_OR_RETURN(const Context::Pass pass, context.Enter());
-  // The core has checked what it asked for, but not what was added to that.
+  // The core has checked the size that it asked for, but not the padding added since.
   if (const uint64_t limit = context.physical().info.limits.max_allocation_bytes;
       size_bytes > limit) {
     return driver::OutOfRange("with its alignment the buffer takes ", size_bytes,
@@ -123,7 +123,7 @@ absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Allocate(const Context& context,
                                                          uint64_t size_bytes, Placement placement) {
   HALYARD_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage,
                            CreateStorage(context, size_bytes, placement));
-  // Padding every allocation would put those of the largest size past the vendor's limit.
+  // Pad only when needed: always padding would put the largest size over the vendor's limit.
   if (storage->address % kAllocationAlignment != 0) {
     storage.reset();
     HALYARD_ASSIGN_OR_RETURN(storage,
@@ -137,7 +137,7 @@ absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Allocate(const Context& context,
 
 absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Import(const Context& context,
                                                        std::span<std::byte> memory) {
-  // Vulkan imports whole pages. No command touches the bytes that this adds.
+  // Vulkan imports whole pages. No command touches the bytes that rounding adds.
   const uint64_t page = getpagesize();
   const auto start = reinterpret_cast<uintptr_t>(memory.data());
   const uint64_t skipped = start % page;

@@ -18,18 +18,18 @@
 
 namespace halyard::vulkan {
 
-// Part of a VkBuffer, which covers a whole VkDeviceMemory unless it is the user's.
+// A range of a VkBuffer. Unless the user supplied it, the VkBuffer covers a whole VkDeviceMemory.
 class Buffer final : public driver::Buffer {
  public:
   struct Storage {
     std::shared_ptr<const void> counted = {};
     Owned<VkDeviceMemory> memory = {};
     Owned<VkBuffer> buffer = {};
-    VkBuffer foreign = VK_NULL_HANDLE;  // Instead of the three above.
+    VkBuffer foreign = VK_NULL_HANDLE;  // The user's buffer, in place of the three above.
     uint64_t address = 0;
     uint64_t serial = 0;
     std::byte* data = nullptr;
-    bool is_cached = false;  // By the host.
+    bool is_cached = false;  // True if the host caches the memory.
   };
 
   // The result's address is a multiple of `kAllocationAlignment`.
@@ -47,8 +47,8 @@ class Buffer final : public driver::Buffer {
   Buffer(std::shared_ptr<const Storage> storage, uint64_t offset_bytes, std::byte* data)
       : driver::Buffer(storage->address + offset_bytes, data), storage_(std::move(storage)) {}
 
-  // The same memory from `offset_bytes` on, as device memory: mapped only with `unified`, and only
-  // if the host reads it at full speed.
+  // Returns a device-memory view that starts at `offset_bytes`. The view is mapped only if
+  // `unified` is set and the host reads the memory at full speed.
   std::unique_ptr<Buffer> View(uint64_t offset_bytes, bool unified) const;
 
   NativeBuffer Export(uint64_t address, uint64_t size_bytes) const override {
@@ -56,9 +56,9 @@ class Buffer final : public driver::Buffer {
   }
 
   VkBuffer handle() const { return storage_->foreign ? storage_->foreign : storage_->buffer.get(); }
-  // Where a device address lies in `handle()`.
+  // Converts a device address to an offset in `handle()`.
   VkDeviceSize OffsetOf(uint64_t address) const { return address - storage_->address; }
-  // Tells this VkBuffer from an earlier one with the same handle and address.
+  // Distinguishes this VkBuffer from an earlier one with the same handle and address.
   uint64_t serial() const { return storage_->serial; }
 
  private:

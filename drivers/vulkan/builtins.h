@@ -14,7 +14,7 @@
 
 namespace halyard::vulkan {
 
-// The push constants of the fill, which stores one pattern in each invocation.
+// The push constants of the fill kernel, in which each invocation stores one pattern.
 struct FillArguments {
   uint64_t address;
   uint64_t pattern;
@@ -27,7 +27,7 @@ class Builtins {
  public:
   explicit Builtins(const Context& context) : context_(context), clock_(context) {}
 
-  // The first call of each blocks while the vendor compiles.
+  // The first call of each function blocks while the vendor compiles the kernel.
   absl::StatusOr<const Pipeline*> Fill();
   absl::StatusOr<const Pipeline*> WidenTimestamp();
 

@@ -21,7 +21,7 @@ namespace halyard::vulkan {
 
 class Queue;
 
-// What one submission runs, in this order.
+// The command buffers of one submission, in the order in which they run.
 struct CommandBuffers {
   void Add(VkCommandBuffer handle) { handles[count++] = handle; }
 
@@ -29,38 +29,38 @@ struct CommandBuffers {
   uint32_t count = 0;
 };
 
-// Keeps one recording for each queue that has run the list. Given another table, it does the first
-// of these that it can:
+// Keeps one recording for each queue that has run the list. When the binding table changes, it
+// takes the first of these options that applies:
 //
-// - If only the pointers of kernels that read their arguments from memory differ, it writes those:
+// - If only pointers in memory-resident kernel arguments differ, it rewrites those pointers:
 //   at once if the recording is idle, and otherwise with a copy that runs ahead of it.
-// - If the recording is idle, it records it again.
-// - It records the list for this one submission.
+// - If the recording is idle, it records the list again.
+// - Otherwise it makes a separate recording for this one submission.
 class CompiledCommands final : public driver::CompiledCommands {
  public:
   CompiledCommands(const driver::CommandList& list, std::span<const std::unique_ptr<Queue>> queues);
   ~CompiledCommands() override;
 
-  // The ticket of the last submission to use the recording for this queue, or 0.
+  // Returns the ticket of the last submission that used the recording of `queue`, or 0.
   uint64_t last_ticket(size_t queue) const { return instances_[queue].last_ticket; }
 
-  // What to submit, given the queue's pool and its highest complete ticket. Each queue may call
-  // this at the same time as the others.
+  // Returns the command buffers to submit. `pool` and `completed` are the recording pool and the
+  // highest complete ticket of `queue`. Different queues may call this concurrently.
   absl::StatusOr<CommandBuffers> Prepare(size_t queue, RecordingPool& pool, uint64_t completed,
                                          const driver::Submission& submission);
 
-  // Called when what `Prepare` gave was not submitted after all.
+  // Discards the recording of `queue`. Called if the result of `Prepare` was not submitted.
   void Forget(size_t queue) { instances_[queue].is_recorded = false; }
 
  private:
   struct Instance {
     Queue* queue = nullptr;
-    RecordingPool::Entries entry = {};  // At most one.
+    RecordingPool::Entries entry = {};  // Holds at most one entry.
     bool is_recorded = false;
     uint64_t last_ticket = 0;
-    // The table that it holds once all submitted work is done.
+    // The binding table that the recording holds once all submitted work is done.
     std::vector<reference::Binding> ranges = {};
-    std::vector<uint64_t> buffer_serials = {};  // For each of `recorded_slots_`.
+    std::vector<uint64_t> buffer_serials = {};  // One for each of `recorded_slots_`.
   };
 
   bool Fits(const Instance& instance, const driver::Bindings& bindings) const;

@@ -33,7 +33,7 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Open(Library& library, Physica
   context->device_ = handle;
   HALYARD_RETURN_IF_ERROR(library.LoadDeviceSymbols(handle, context->vk_));
 
-  // A lost device is idle too.
+  // The result is ignored, since a lost device is idle too.
   const auto drain = [wait = context->vk_.vkDeviceWaitIdle, handle] { wait(handle); };
   HALYARD_ASSIGN_OR_RETURN(context->gate_, common::ExitGate::Create(drain));
   return context;

@@ -42,22 +42,22 @@ class Context {
   const Symbols& vk() const { return vk_; }
   const PhysicalDevice& physical() const { return physical_; }
 
-  // Every call to the vendor is made while holding this pass. It is DataLoss once the process is
+  // Every call to the vendor must hold a pass. `Enter` returns DataLoss once the process is
   // exiting.
   using Pass = common::ExitGate::Pass;
   absl::StatusOr<Pass> Enter() const;
 
-  // A number that this context gives only once. Handles and addresses do come back.
+  // Returns a number that is unique in this context, unlike handles and addresses, which recur.
   uint64_t NextSerial() const { return next_serial_.fetch_add(1, std::memory_order_relaxed); }
 
-  // Kernels set it under `Workarounds::check_loops`.
+  // A flag that kernels set if their loops were cut short: see `Workarounds::check_loops`.
   const std::atomic<uint32_t>& loops_were_cut() const { return loops_were_cut_; }
 
-  // Stands for one of the device's allocations, of which it may allow as few as 4,096.
-  // ResourceExhausted if all are in use.
+  // Returns a token that counts as one device allocation while it lives. A device may allow as few
+  // as 4,096. ResourceExhausted if all are in use.
   absl::StatusOr<std::shared_ptr<const void>> CountAllocation() const;
 
-  // Calls one of the vkCreate functions, whose name is `call`.
+  // Calls `create`, a vkCreate function whose name is `call`, and owns the result.
   template <typename Info, typename Handle>
   absl::StatusOr<Owned<Handle>> Create(const char* call,
                                        VkResult (*create)(VkDevice, const Info*,
@@ -80,7 +80,7 @@ class Context {
   std::unique_ptr<common::ExitGate> gate_;
 };
 
-// Makes an owned object of a kind, such as QueryPool.
+// Creates an `Owned` object. `Kind` is the type's name without "Vk", such as QueryPool.
 #define HALYARD_VULKAN_CREATE(context, Kind, info)                  \
   (context).Create("vkCreate" #Kind, (context).vk().vkCreate##Kind, \
                    (context).vk().vkDestroy##Kind, info)

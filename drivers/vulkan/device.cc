@@ -90,7 +90,7 @@ absl::StatusOr<std::unique_ptr<driver::Device>> OpenDevice(Library& library,
                                                            const PhysicalDevice& physical,
                                                            bool unified) {
   HALYARD_ASSIGN_OR_RETURN(std::unique_ptr<Context> context, Context::Open(library, physical));
-  // What a discrete card maps is across a bus, whatever its memory types say.
+  // A discrete card's mapped memory is across a bus, whatever its memory types say.
   auto device = std::make_unique<Device>(std::move(context),
                                          unified && physical.info.kind != DeviceKind::kDiscreteGpu);
   HALYARD_RETURN_IF_ERROR(device->CreateQueues());

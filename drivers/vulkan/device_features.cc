@@ -6,7 +6,7 @@
 namespace halyard::vulkan {
 namespace {
 
-// Each is enabled where it is offered.
+// Each of these extensions is enabled if the device offers it.
 constexpr const char* kExtensions[] = {
     VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
     VK_EXT_MEMORY_BUDGET_EXTENSION_NAME,
@@ -52,7 +52,7 @@ Features Features::Query(const Symbols& vk, VkPhysicalDevice device, uint32_t ap
   HALYARD_ENABLE(v12.timelineSemaphore);
   HALYARD_ENABLE(v12.uniformAndStorageBuffer8BitAccess);
   HALYARD_ENABLE(v12.uniformBufferStandardLayout);
-  // The model without this scope would forbid GLSL's plain atomics in every module.
+  // Enabling the memory model without device scope would forbid GLSL's plain atomics everywhere.
   if (offered.v12.vulkanMemoryModelDeviceScope) {
     HALYARD_ENABLE(v12.vulkanMemoryModel);
     HALYARD_ENABLE(v12.vulkanMemoryModelAvailabilityVisibilityChains);

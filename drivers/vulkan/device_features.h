@@ -13,15 +13,15 @@
 
 namespace halyard::vulkan {
 
-// What the driver enables on a device: all that it offers to compute kernels and that slows
-// nothing else down.
+// The features that the driver enables: all that the device offers to compute kernels, except those
+// that slow other work down.
 struct Features {
   static Features Query(const Symbols& vk, VkPhysicalDevice device, uint32_t api_version,
                         std::span<const VkExtensionProperties> extensions);
 
   bool HasExtension(const char* name) const;
 
-  // Links the structures that this device knows. The chain is valid until the object moves.
+  // Links the structures that this device supports. The chain is valid until this object moves.
   VkPhysicalDeviceFeatures2* Chain();
 
   uint32_t api_version = 0;

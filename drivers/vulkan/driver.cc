@@ -28,7 +28,7 @@ class Driver final : public driver::Driver {
  public:
   explicit Driver(std::unique_ptr<Library> library) : library_(std::move(library)) {}
 
-  // Finds the usable devices. If there is none: Unavailable, with the reason for each other one.
+  // Finds the usable devices. If there is none, returns Unavailable with each device's reason.
   absl::Status Start() {
     const Symbols& vk = library_->vk();
     const auto handles = ListAll<VkPhysicalDevice>("vkEnumeratePhysicalDevices", [&](auto... list) {

@@ -23,7 +23,7 @@ constexpr VkPipelineStageFlags kEveryone = kCompute | kTransfer | kIndirect | kH
 
 // vkCmdFillBuffer repeats one word over whole words.
 constexpr uint64_t kWordBytes = 4;
-// The fewest that any device allows along one axis.
+// Every device allows at least this many workgroups along an axis.
 constexpr uint64_t kMaxFillWorkgroups = 65535;
 
 bool NeedsKernel(const driver::FillCommand& fill) {
@@ -84,7 +84,7 @@ ResourceNeeds ResourceNeeds::Of(const driver::CommandList& list) {
   return needs;
 }
 
-// Flattened but for the rarer commands: as calls, a dispatch's steps cost more than their work.
+// All but the rarer commands are inlined: for a dispatch, the calls would cost more than the work.
 [[gnu::flatten]] absl::Status Encoder::Encode(const Target& target, const driver::CommandList& list,
                                               const driver::Bindings& bindings) {
   target_ = target;
@@ -95,7 +95,7 @@ ResourceNeeds ResourceNeeds::Of(const driver::CommandList& list) {
   bound_ = nullptr;
 
   // A barrier names only the stages of the groups on its two sides, which spares a GPU from
-  // flushing other caches. Barriers chain, so a group still sees the writes of all before it.
+  // flushing other caches. Barriers chain, so a group still sees the writes of all earlier groups.
   VkPipelineStageFlags before = 0;
   for (auto first = list.commands.begin(); first != list.commands.end();) {
     VkPipelineStageFlags stages = StagesOf(*first, context_);
@@ -146,8 +146,8 @@ void Encoder::EncodeFullBarrier(const Target& target) {
     offset += size;
   }
 
-  // The ragged ends are copied. A kernel would need 8-bit storage, or else have to change whole
-  // words while another queue or the host writes the rest of them.
+  // The unaligned ends are copied. A kernel would need 8-bit storage, or would have to rewrite
+  // whole words while another queue or the host writes their other bytes.
   const ArgumentBlock& block = target_.arguments;
   const uint64_t pattern = block.buffer->OffsetOf(block.address) + next_pattern_offset_;
   std::array<VkBufferCopy, 2> ends;
@@ -228,7 +228,7 @@ absl::Status Encoder::Add(const driver::DispatchCommand& dispatch) {
 absl::Status Encoder::WidenTimestamp(uint64_t address) {
   HALYARD_ASSIGN_OR_RETURN(const Pipeline* pipeline, builtins_.WidenTimestamp());
   HALYARD_ASSIGN_OR_RETURN(const WidenArguments arguments, builtins_.clock().ArgumentsFor(address));
-  // It also reads what the kernel of the last timestamp has written.
+  // The kernel also reads what its run for the previous timestamp wrote.
   Barrier(kTransfer | kCompute, kCompute);
   Bind(*pipeline);
   vk_.vkCmdPushConstants(target_.commands, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
@@ -255,7 +255,7 @@ void Encoder::Bind(const Pipeline& pipeline) {
       const driver::Range range = bindings_.Resolve(operands[i]);
       const Buffer& buffer = Buffer::From(range.buffer);
       wanted = {buffer.handle(), buffer.OffsetOf(range.address), range.size_bytes};
-      // A uniform block has a fixed size, so nothing that it can read is cut off.
+      // A uniform block has a fixed size, so clamping cuts off nothing that the kernel can read.
       if (pipeline.descriptors[i] == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) {
         wanted.range =
             std::min<uint64_t>(wanted.range, context_.physical().limits.maxUniformBufferRange);

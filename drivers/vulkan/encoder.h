@@ -19,18 +19,18 @@
 
 namespace halyard::vulkan {
 
-// What the commands of a list need besides a command buffer.
+// The resources that a command list needs besides a command buffer.
 struct ResourceNeeds {
   static ResourceNeeds Of(const driver::CommandList& list);
 
-  // The list's arguments, then the patterns of its fills.
+  // Covers the list's arguments, followed by the patterns of its fills.
   uint64_t argument_bytes = 0;
   uint32_t descriptor_sets = 0;
   uint32_t descriptors = 0;
   uint32_t queries = 0;
 };
 
-// A command buffer that is being recorded, with room for a `ResourceNeeds`.
+// A command buffer that is being recorded, and resources that satisfy its `ResourceNeeds`.
 struct Target {
   VkCommandBuffer commands = VK_NULL_HANDLE;
   ArgumentBlock arguments = {};
@@ -38,8 +38,8 @@ struct Target {
   VkQueryPool queries = VK_NULL_HANDLE;
 };
 
-// Every command buffer ends with a barrier for the host and for whatever follows on its queue, so
-// none starts with one. Not thread-safe; it keeps its scratch memory from one list to the next.
+// Every command buffer ends with a barrier for the host and for later work on its queue, so none
+// starts with one. An encoder reuses its scratch memory between lists, and is not thread-safe.
 class Encoder {
  public:
   Encoder(const Context& context, Builtins& builtins)
@@ -49,10 +49,10 @@ class Encoder {
   absl::Status Encode(const Target& target, const driver::CommandList& list,
                       const driver::Bindings& bindings);
 
-  // Copies the start of `target.arguments` to `to`.
+  // Encodes a copy of the first `size_bytes` of `target.arguments` to `to`.
   void EncodeUpdate(const Target& target, const ArgumentBlock& to, uint64_t size_bytes);
 
-  // Orders commands of any kind, and the host.
+  // Encodes a barrier that orders all kinds of commands, and host accesses.
   void EncodeFullBarrier(const Target& target);
 
  private:
@@ -72,7 +72,7 @@ class Encoder {
   const Symbols& vk_;
   Builtins& builtins_;
 
-  // The list at hand, and how far it has come.
+  // The list that is being encoded, and the progress through it.
   Target target_;
   const driver::CommandList* list_ = nullptr;
   driver::Bindings bindings_;

@@ -17,8 +17,8 @@
 namespace halyard::vulkan {
 namespace {
 
-// A kernel that takes its workgroup's size or shared memory from the launch. Vulkan fixes both in
-// the pipeline, so it has one for each shape.
+// A kernel whose workgroup size or shared memory size comes from the launch. Vulkan fixes both in
+// the pipeline, so this class builds one pipeline for each shape.
 class LaunchShapedKernel final : public driver::Kernel {
  public:
   LaunchShapedKernel(const Executable& executable, size_t index, KernelInfo info,
@@ -58,7 +58,7 @@ class LaunchShapedKernel final : public driver::Kernel {
   absl::flat_hash_map<Reserved, std::unique_ptr<vulkan::Kernel>> built_ ABSL_GUARDED_BY(mutex_);
 };
 
-// A pipeline past one of these limits is undefined behaviour, not an error from the vendor.
+// Checks the device's limits, since exceeding one is undefined behaviour and not a vendor's error.
 absl::Status CheckLimits(const VkPhysicalDeviceLimits& limits, const PipelineSource& source,
                          const Workgroup& workgroup) {
   const auto length = std::ranges::find(source.constants, kSharedLengthId, &Constant::id);
@@ -96,8 +96,8 @@ absl::Status CheckLimits(const VkPhysicalDeviceLimits& limits, const PipelineSou
   return absl::OkStatus();
 }
 
-// Makes subgroups as large as `DeviceInfo::subgroup_size` says. Left to themselves, Intel's drivers
-// may run 8 or 16 lanes of the 32 that they report, and SPIR-V 1.6 lets any vendor choose.
+// Requires subgroups of `DeviceInfo::subgroup_size` lanes. Otherwise Intel's drivers may run 8 or
+// 16 of the 32 lanes that they report, and SPIR-V 1.6 lets any vendor choose.
 void FixSubgroups(const PhysicalDevice& device, const Workgroup& workgroup,
                   PipelineSource& source) {
   const uint32_t lanes = device.info.subgroup_size;
@@ -124,7 +124,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Context& cont
   }
   auto executable = std::make_unique<Executable>(context, std::move(program), unified);
   if (global_bytes > 0) {
-    // The host zeroes them, since the queues are the core's to submit to.
+    // The host zeroes the globals, because only the core may submit to the queues.
     HALYARD_ASSIGN_OR_RETURN(executable->globals_,
                              Buffer::Allocate(context, global_bytes, Placement::kShared));
     std::memset(executable->globals_->data(), 0, global_bytes);

@@ -33,9 +33,9 @@ class Kernel final : public driver::Kernel {
 
   const KernelInfo& info() const override { return info_; }
   const Pipeline& pipeline() const { return pipeline_; }
-  // Whether it reads its arguments from memory. Otherwise they are its push constants.
+  // True if the kernel reads its arguments from memory. Otherwise they are its push constants.
   bool by_address() const { return by_address_; }
-  // The descriptor that follows those of its parameters, if the pipeline has one more.
+  // The buffer of globals, which is bound after the parameters' descriptors if the kernel has any.
   const VkDescriptorBufferInfo& globals() const { return globals_; }
 
  private:
@@ -47,7 +47,8 @@ class Kernel final : public driver::Kernel {
 
 class Executable final : public driver::Executable {
  public:
-  // Builds no pipeline. `unified` is whether the host may be given a mapping of device memory.
+  // Reflects and checks `variant`, but builds no pipeline. If `unified` is set, the host may be
+  // given a mapping of device memory.
   static absl::StatusOr<std::unique_ptr<Executable>> Load(const Context& context,
                                                           const driver::Variant& variant,
                                                           bool unified);
@@ -60,7 +61,7 @@ class Executable final : public driver::Executable {
       size_t index, std::span<const Constant> constants) override;
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
 
-  // Compiles a kernel whose constants are all known, the reserved ones too. Thread-safe.
+  // Compiles kernel `index`. `constants` must include the reserved ones. Thread-safe.
   absl::StatusOr<std::unique_ptr<Kernel>> Build(size_t index, KernelInfo info,
                                                 std::span<const Constant> constants) const;
 

@@ -12,8 +12,8 @@
 #include "absl/status/statusor.h"
 #include "drivers/common/fork.h"
 
-// Every function that the driver calls. A device's come straight from its vendor, which saves the
-// loader's indirection.
+// Every function that the driver calls. Device functions are loaded straight from the vendor, which
+// saves the loader's indirection.
 #define HALYARD_VULKAN_SYMBOLS(INSTANCE, OPTIONAL, DEVICE) \
   INSTANCE(vkDestroyInstance)                              \
   INSTANCE(vkCreateDevice)                                 \
@@ -86,15 +86,14 @@ struct Symbols {
 #undef HALYARD_DECLARE
 };
 
-// The status for a result other than VK_SUCCESS from the function `call`.
+// Converts a result other than VK_SUCCESS, from the function named `call`, to a status.
 absl::Status Error(VkResult result, const char* call);
 
 inline absl::Status Check(VkResult result, const char* call) {
   return result == VK_SUCCESS ? absl::OkStatus() : Error(result, call);
 }
 
-// Gives the list behind one of Vulkan's functions that are called once for a count and again for
-// the items.
+// Calls `list`, a Vulkan enumeration function, once for the count and again for the items.
 template <typename T, typename List>
 absl::StatusOr<std::vector<T>> ListAll(const char* call, List list) {
   uint32_t count = 0;
@@ -102,7 +101,7 @@ absl::StatusOr<std::vector<T>> ListAll(const char* call, List list) {
     return Error(result, call);
   }
   std::vector<T> items(count);
-  // Without room for an item, the second call would only count again.
+  // With an empty array, the second call would only count again.
   if (items.empty()) return items;
   if (const VkResult result = list(&count, items.data()); result < VK_SUCCESS) {
     return Error(result, call);
@@ -113,7 +112,7 @@ absl::StatusOr<std::vector<T>> ListAll(const char* call, List list) {
 
 class Library {
  public:
-  // Unavailable, with the reason, if there is no loader or it finds no driver.
+  // Returns Unavailable, with the reason, if there is no loader or the loader finds no driver.
   static absl::StatusOr<std::unique_ptr<Library>> Open();
 
   Library() = default;
@@ -122,18 +121,18 @@ class Library {
   ~Library();
 
   VkInstance instance() const { return instance_; }
-  // Those of devices are null.
+  // The device functions in this table are null.
   const Symbols& vk() const { return vk_; }
 
-  // Fills in the symbols of a device. After an error it has those up to the missing one.
+  // Loads the functions of `device` into `vk`. After an error, those found so far are set.
   absl::Status LoadDeviceSymbols(VkDevice device, Symbols& vk) const;
 
-  // Leaves the instance alive for good, because its vendors can no longer be called.
+  // Leaks the instance, for when its vendors can no longer be called.
   void Abandon() { owns_instance_ = false; }
-  // Leaves the instance alive for good, for every later library of the process to use.
+  // Keeps the instance alive permanently, for every later `Library` in the process to use.
   void Share();
-  // Says that the instance has only software devices. A child may then make one of its own, which
-  // with a GPU would share the parent's connection to the kernel's driver.
+  // Lets a forked child create its own instance. Call it only if all devices are software: with a
+  // GPU, the child would share the parent's connection to the kernel's driver.
   void AllowForkedChildren() { user_.reset(); }
 
  private:

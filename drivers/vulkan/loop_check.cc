@@ -19,7 +19,7 @@ void Emit(std::vector<uint32_t>& out, spv::Op op, Operands operands) {
   out.insert(out.end(), operands);
 }
 
-// Writes a copy of a module, in which a new function takes the place of an entry point's.
+// Writes a copy of a module in which a wrapper replaces an entry point's function.
 class LoopChecker {
  public:
   LoopChecker(std::span<const uint32_t> code, uint32_t kernel)
@@ -70,7 +70,7 @@ class LoopChecker {
     }
   }
 
-  // A module may declare these twice.
+  // Adds the capability and the extension for device addresses. Duplicates of these are legal.
   void EnableAddresses() {
     constexpr char kExtension[32] = "SPV_KHR_physical_storage_buffer";
     constexpr uint32_t kNameWords = sizeof(kExtension) / sizeof(uint32_t);
@@ -80,7 +80,7 @@ class LoopChecker {
     std::memcpy(&out_[out_.size() - kNameWords], kExtension, sizeof(kExtension));
   }
 
-  // A module must not declare a type twice.
+  // Finds or declares a type, since a module must not declare one twice.
   uint32_t Type(spv::Op op, Operands operands) {
     for (const Instruction instruction : in_) {
       if (instruction.op() == op && std::ranges::equal(instruction.words().subspan(2), operands)) {
@@ -114,9 +114,7 @@ class LoopChecker {
     Emit(out_, spv::OpConstantComposite, {pair, address_, low, high});
   }
 
-  //   kernel();
-  //   for (i = 0; i < 2; ++i) {}
-  //   if (i != 2) *flag = 1;
+  // Emits: kernel(); for (i = 0; i < 2; ++i) {} if (i != 2) *flag = 1;
   void AddWrapper(uint32_t wrapper) {
     const uint32_t start = NewId(), header = NewId(), body = NewId(), after = NewId();
     const uint32_t report = NewId(), end = NewId();

@@ -23,8 +23,8 @@ struct Choice {
   VkMemoryPropertyFlags without;
 };
 
-// Best first. Device memory goes last to a discrete card's host-visible window, which may be small,
-// and host memory stays off the card.
+// Returns the choices for `placement`, best first. Device memory uses a discrete card's
+// host-visible window last, since that may be small, and host memory stays off the card.
 std::span<const Choice> ChoicesFor(Placement placement) {
   static constexpr Choice kUnified[] = {{kLocal | kCached, 0}, {kLocal, kVisible}, {kLocal, 0}};
   static constexpr Choice kShared[] = {

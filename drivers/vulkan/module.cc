@@ -30,7 +30,7 @@ absl::Status Validate(std::span<const uint32_t> words, bool scalar_layout) {
   options.SetScalarBlockLayout(scalar_layout);
   options.SetUniformBufferStandardLayout(true);
   options.SetAllowLocalSizeId(true);
-  options.SetFriendlyNames(false);  // They take quadratic time where names repeat.
+  options.SetFriendlyNames(false);  // Friendly names take quadratic time if names repeat.
   if (tools.Validate(words.data(), words.size(), options)) return absl::OkStatus();
   return driver::Invalid("the SPIR-V module is not valid for Vulkan: ", reason);
 }
@@ -46,13 +46,13 @@ bool IsSizeBuiltin(Instruction instruction) {
 
 }  // namespace
 
-// What is needed only while parsing.
+// State that is needed only while parsing.
 struct Module::Index {
-  uint32_t word = kHeaderWords;  // Of the instruction at hand.
-  uint32_t function = 0;         // That it is in, or 0.
+  uint32_t word = kHeaderWords;  // The position of the current instruction.
+  uint32_t function = 0;         // The enclosing function, or 0.
   std::vector<uint32_t> entry_words = {};
   std::vector<uint32_t> declarations = {};
-  absl::flat_hash_map<uint32_t, uint32_t> size_modes = {};  // By function.
+  absl::flat_hash_map<uint32_t, uint32_t> size_modes = {};  // Keyed by function.
   absl::flat_hash_set<uint32_t> size_builtins = {};
   bool has_settable_size_builtin = false;
   bool has_decoration_groups = false;
@@ -179,7 +179,7 @@ void Module::AddNode(const spv_parsed_instruction_t& parsed, Index& index) {
     node.scalar_bytes = kAddressBytes;
   } else {
     for (const uint32_t id : node.uses) {
-      // Only a pointer type is named before it is defined.
+      // Only a pointer type can be used before it is defined.
       const auto part = nodes_.find(id);
       node.settable |= part != nodes_.end() && part->second.settable;
       if (instruction.op() == spv::OpTypeArray && id == instruction[3]) continue;
@@ -189,8 +189,8 @@ void Module::AddNode(const spv_parsed_instruction_t& parsed, Index& index) {
   }
 }
 
-// GLSL's buffer_reference_align survives only as a claim on each access. Its default is 16 whatever
-// the type, so a claim counts only up to the size of the scalar or vector that is accessed.
+// GLSL's buffer_reference_align survives only as an Aligned operand on each access. Its default is
+// 16 for any type, so it counts only up to the size of the scalar or vector that is accessed.
 void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands, bool stores) {
   if (memory_operands.empty() || (memory_operands[0] & spv::MemoryAccessAlignedMask) == 0) return;
   const Instruction chain = Definition(pointer);
@@ -234,8 +234,8 @@ absl::StatusOr<EntryPoint> Module::Resolve(Instruction declared, const Index& in
       roots.insert(roots.end(), {size[3], size[4], size[5]});
     }
   }
-  // The builtin overrides the mode of every entry point. But a linker leaves one from each source,
-  // and then an entry point can only mean the one that it reads.
+  // The WorkgroupSize builtin overrides the mode of every entry point. But a linker keeps one
+  // builtin from each source, and then an entry point can only mean the one that it reads.
   if (index.size_builtins.size() == 1) roots.push_back(*index.size_builtins.begin());
 
   entry.declarations = ReachableDeclarations(std::move(roots));
@@ -274,8 +274,8 @@ uint32_t Module::AddressAlignment(uint32_t pointer_type) const {
   return ScalarBytes(Definition(pointer_type)[3]);
 }
 
-// For the access of an address, glslang 11 claims the alignment of what that points to: too little
-// to be valid, or more than is true. Gives the word of such a claim, or 0.
+// When `access` loads or stores an address, glslang 11 gives it the alignment of the pointee, which
+// is too small to be valid or larger than is true. Returns the index of that operand, or 0.
 size_t Module::AddressClaim(Instruction access) const {
   const bool stores = access.op() == spv::OpStore;
   if (!stores && access.op() != spv::OpLoad) return 0;
@@ -292,7 +292,7 @@ std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) 
     const Instruction instruction = At(word);
     if (IsSizeBuiltin(instruction) && instruction[1] != entry.size_builtin) continue;
     if (instruction.op() == spv::OpMemberDecorate && instruction[1] == edits.constant_block) {
-      // Each member has one offset, and must end up with each of these once.
+      // Each member has one Offset decoration, so adding these beside it adds each exactly once.
       constexpr uint32_t kMarks[] = {spv::DecorationNonWritable, spv::DecorationRestrict};
       if (std::ranges::count(kMarks, instruction[3]) > 0) continue;
       for (const uint32_t mark : kMarks) {

@@ -29,7 +29,7 @@ class Instruction {
   spv::Op op() const { return static_cast<spv::Op>(words_[0] & spv::OpCodeMask); }
   std::span<const uint32_t> words() const { return words_; }
   uint32_t operator[](size_t index) const { return words_[index]; }
-  // The one after it, which must exist.
+  // Returns the following instruction, which must exist.
   Instruction Next() const { return Instruction(words_.data() + words_.size()); }
 
  private:
@@ -39,22 +39,22 @@ class Instruction {
 struct EntryPoint {
   std::string name = {};
   uint32_t function = 0;
-  // The types, constants and variables that belong to it, each after those that it is made of. In a
-  // module with one entry point those are all of them, and otherwise the ones that it uses.
+  // The entry point's types, constants and variables, each after those that it depends on. With one
+  // entry point these are all of the module's, and otherwise only the ones that it uses.
   std::vector<uint32_t> declarations = {};
-  // Its block of push constants, or 0.
+  // The variable that holds the push constants, or 0.
   uint32_t push_constants = 0;
-  // Its workgroup size is the constant vector `size_builtin`, or if that is 0 the operands of the
-  // instruction at word `size_mode`.
+  // The workgroup size is the constant vector `size_builtin`. If that is 0, the size is in the
+  // operands of the instruction at word `size_mode`.
   uint32_t size_builtin = 0;
   uint32_t size_mode = 0;
 };
 
-// What changes in a module on its way to becoming one entry point's pipeline.
+// The changes that are made to a module before one entry point's pipeline is built from it.
 struct Edits {
-  // By variable. All descriptors move to set 0.
+  // The new binding of each variable. All descriptors move to set 0.
   absl::flat_hash_map<uint32_t, uint32_t> bindings = {};
-  // By struct type, for each of its members.
+  // The new member offsets of each struct type.
   absl::flat_hash_map<uint32_t, std::vector<uint32_t>> offsets = {};
   // A struct type to mark as read-only and not aliased, or 0. A GPU then loads it once for a whole
   // subgroup.
@@ -63,7 +63,7 @@ struct Edits {
 
 class Module {
  public:
-  // Copies the image. InvalidArgument unless it is valid SPIR-V for Vulkan with a compute kernel.
+  // Copies `image`. InvalidArgument unless it is valid SPIR-V for Vulkan with a compute kernel.
   static absl::StatusOr<Module> Parse(std::span<const std::byte> image);
 
   std::span<const uint32_t> words() const { return words_; }
@@ -72,41 +72,41 @@ class Module {
   const std::vector<spv::Capability>& capabilities() const { return capabilities_; }
   const std::vector<std::string>& extensions() const { return extensions_; }
   bool needs_vulkan_13() const { return needs_vulkan_13_; }
-  // Validates again, by stricter rules.
+  // Returns true if the module is valid only with scalar block layout. It runs the validator again.
   bool NeedsScalarLayout() const;
 
   Instruction At(uint32_t word) const { return Instruction(&words_[word]); }
   Instruction Definition(uint32_t id) const { return At(nodes_.at(id).word); }
   bool IsDeclaration(uint32_t id) const { return nodes_.at(id).is_declaration; }
-  // The ids that the definition of `id` names.
+  // Returns the ids that the definition of `id` refers to.
   std::span<const uint32_t> UsesOf(uint32_t id) const { return nodes_.at(id).uses; }
-  // Whether its word 1 is a type and its word 2 a result.
+  // Returns true if word 1 of `instruction` is a type and word 2 is a result id.
   bool HasTypedResult(Instruction instruction) const {
     return typed_ops_.contains(instruction.op());
   }
-  // The number by which the host sets a constant, or null.
+  // Returns the specialization id of the constant `id`, or null if it has none.
   const uint32_t* SpecId(uint32_t id) const;
-  // The size of the largest scalar in a type, which is its alignment in C++.
+  // Returns the size of the largest scalar in `type`, which is the type's alignment in C++.
   uint32_t ScalarBytes(uint32_t type) const { return nodes_.at(type).scalar_bytes; }
-  // The alignment that the code relies on in addresses of a pointer type.
+  // Returns the alignment that the code assumes for addresses of `pointer_type`.
   uint32_t AddressAlignment(uint32_t pointer_type) const;
-  // Whether the code stores to what a pointer type points to.
+  // Returns true if the code stores through a pointer of `pointer_type`.
   bool IsStoredThrough(uint32_t pointer_type) const {
     return stored_through_.contains(pointer_type);
   }
-  // Whether a type has an array whose length the host can set.
+  // Returns true if `type` contains an array whose length is a specialization constant.
   bool HasSettableLength(uint32_t type) const { return nodes_.at(type).settable; }
 
   std::vector<uint32_t> Edit(const EntryPoint& entry, const Edits& edits) const;
 
  private:
-  // What has a result id.
+  // Describes an instruction that has a result id.
   struct Node {
     uint32_t word = 0;
     bool is_declaration = false;
     bool settable = false;
     uint32_t scalar_bytes = 1;
-    // The ids that it names. A function has those of its whole body.
+    // The ids that the instruction refers to. For a function, those of its whole body.
     std::vector<uint32_t> uses = {};
   };
   struct Index;

@@ -15,7 +15,7 @@ namespace {
 
 constexpr uint64_t kMostModuleBytes = 256 << 20;
 constexpr uint64_t kMostEntryPoints = 1024;
-constexpr uint64_t kMostNameBytes = 4096;  // With its NUL.
+constexpr uint64_t kMostNameBytes = 4096;  // Includes the NUL.
 constexpr uint64_t kMostTypeDepth = 64;
 constexpr uint64_t kMostTypeParts = 1 << 16;
 
@@ -24,7 +24,8 @@ absl::Status AtMost(uint64_t limit, uint64_t count, const char* what) {
   return driver::Invalid("the SPIR-V module has ", count, " ", what, ", over the limit of ", limit);
 }
 
-// The validator and SPIRV-Cross walk a type recursively, and go through a part once for each use.
+// Bounds the depth and the expanded size of types. The validator and SPIRV-Cross walk a type
+// recursively, and visit a part once for each use.
 class TypeTrees {
  public:
   // `operands` are the type's id and then those of its parts.
@@ -58,7 +59,7 @@ absl::Status CheckModuleLimits(std::span<const std::byte> image) {
   constexpr size_t kWordBytes = sizeof(uint32_t);
   HALYARD_RETURN_IF_ERROR(AtMost(kMostModuleBytes, image.size(), "bytes"));
   driver::ByteReader reader(image);
-  // Its readers make room for every id that the header announces.
+  // The parsers allocate memory for every id that the header announces.
   const uint32_t id_bound = reader.Read<std::array<uint32_t, 5>>()[3];
   HALYARD_RETURN_IF_ERROR(AtMost((1 << 16) + 16 * image.size(), id_bound, "ids"));
 

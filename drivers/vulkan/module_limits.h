@@ -1,4 +1,4 @@
-// What keeps a small SPIR-V module from taking much time or memory.
+// Limits that keep a small SPIR-V module from taking much time or memory.
 
 #ifndef HALYARD_DRIVERS_VULKAN_MODULE_LIMITS_H_
 #define HALYARD_DRIVERS_VULKAN_MODULE_LIMITS_H_
@@ -10,8 +10,8 @@
 
 namespace halyard::vulkan {
 
-// InvalidArgument if the module is over a limit. It comes before validation, and leaves damage to
-// that.
+// Returns InvalidArgument if the module is over a limit. This runs before validation, and leaves
+// other damage for the validator to report.
 absl::Status CheckModuleLimits(std::span<const std::byte> image);
 
 }  // namespace halyard::vulkan

@@ -15,15 +15,15 @@ namespace {
 constinit std::atomic<int> live_instances = 0;
 constinit thread_local uint64_t stacks_at_fork = 0;
 
-// The stacks that this process has inherited, and how many of them have a thread again.
+// The number of stacks that this process has inherited, and how many of them have a thread again.
 constinit driver::Mutex stacks_mutex;
 constinit uint64_t inherited_stacks = 0;
 constinit uint64_t taken_stacks = 0;
 
 void CountStacks() {
-  constexpr uint64_t kSpareStacks = 8;  // glibc also keeps a few of threads that have ended.
+  constexpr uint64_t kSpareStacks = 8;  // glibc also caches a few stacks of ended threads.
   struct stat tasks = {};
-  // That folder has a link for each thread.
+  // /proc/self/task has a link for each thread.
   const bool is_counted = live_instances > 0 && stat("/proc/self/task", &tasks) == 0;
   stacks_at_fork = is_counted ? tasks.st_nlink + kSpareStacks : 0;
 }
@@ -36,7 +36,7 @@ void InheritStacks() {
   inherited_stacks += stacks_at_fork;
   taken_stacks = 0;
   if (stacks_at_fork == 0) return;
-  // `exit` destroys the variables of its thread before it runs any handler.
+  // `exit` destroys the calling thread's thread-local variables before it runs any handler.
   thread_local const ReplaceThreadsAtExit at_exit;
 }
 

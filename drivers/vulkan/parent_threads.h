@@ -9,12 +9,12 @@
 
 namespace halyard::vulkan {
 
-// Only a fork while there is an instance needs the workaround.
+// These count the live instances, since only a fork while one exists needs the workaround.
 void NoteInstanceCreated();
 void NoteInstanceDestroyed();
 
-// In a child, gives each of those stacks to a thread that ends at once, and that is left for Mesa
-// to join. Call it before starting any thread. A child that never does so calls it as it exits.
+// In a forked child, gives each inherited stack to a thread that ends at once and is left for Mesa
+// to join. Call it before starting any thread. A child that starts none calls it at exit.
 void ReplaceParentThreads();
 
 }  // namespace halyard::vulkan

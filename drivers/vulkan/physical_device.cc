@@ -80,8 +80,8 @@ size_t LargestLocalHeap(const VkPhysicalDeviceMemoryProperties& memory) {
   return std::ranges::max_element(heaps, {}, local_bytes) - heaps.begin();
 }
 
-// Whether any whole pages of the host's can back one of the driver's buffers. Rounding an import to
-// more than a page would take in memory that may not be mapped.
+// Returns true if any whole host pages can back one of the driver's buffers. Rounding an import to
+// more than a page would include memory that may not be mapped.
 bool ImportsPages(const Symbols& vk, VkPhysicalDevice device, uint64_t alignment_bytes) {
   const VkPhysicalDeviceExternalBufferInfo buffer = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
@@ -97,7 +97,7 @@ bool ImportsPages(const Symbols& vk, VkPhysicalDevice device, uint64_t alignment
          alignment_bytes <= static_cast<uint64_t>(getpagesize());
 }
 
-// Fills in what comes from the device's properties, once its features are known.
+// Fills in the members of `device` that come from its properties. Its features must be set.
 void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   VkPhysicalDeviceProperties2 properties = {.sType =
                                                 VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};

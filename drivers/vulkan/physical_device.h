@@ -1,4 +1,4 @@
-// What is known of a device before it is opened.
+// The properties of a device that are known before it is opened.
 
 #ifndef HALYARD_DRIVERS_VULKAN_PHYSICAL_DEVICE_H_
 #define HALYARD_DRIVERS_VULKAN_PHYSICAL_DEVICE_H_
@@ -15,10 +15,10 @@
 
 namespace halyard::vulkan {
 
-// Each costs time to open and a watcher thread.
+// Each queue takes time to open and needs a watcher thread.
 inline constexpr uint32_t kMaxQueues = 4;
 
-// Of every buffer that the driver makes.
+// The usage flags of every buffer that the driver creates.
 inline constexpr VkBufferUsageFlags kBufferUsage =
     VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
     VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
@@ -26,8 +26,8 @@ inline constexpr VkBufferUsageFlags kBufferUsage =
 
 inline constexpr auto kHostAllocation = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
 
-// Where a vendor's driver needs other treatment than the specification suggests. The table in
-// physical_device.cc has the reasons.
+// Deviations from the specification that a vendor's driver needs. The table in physical_device.cc
+// has the reasons.
 struct Workarounds {
   // Longer fills and copies are split. A multiple of 4.
   uint64_t max_transfer_bytes = ~uint64_t{3};
@@ -38,22 +38,23 @@ struct Workarounds {
   bool confirm_progress = false;
   // The process makes one instance, and never destroys it.
   bool share_instance = false;
-  // Each kernel with a loop reports whether that was cut short, to an address of the host's.
+  // Each kernel with a loop writes a flag in host memory if its loops were cut short.
   bool check_loops = false;
 };
 
 struct PhysicalDevice {
-  // Unavailable, with the device's name and the reason, if this driver cannot use it.
+  // Returns Unavailable, with the device's name and the reason, if this driver cannot use it.
   static absl::StatusOr<PhysicalDevice> Describe(const Symbols& vk, VkPhysicalDevice handle);
 
-  // Vulkan fixes the priorities when the device is made, so the last two queues are set aside.
+  // Vulkan fixes priorities when the device is created, so the last two queues are set aside for
+  // low and high priority.
   QueuePriority PriorityOf(uint32_t queue) const {
     if (queue + 1 == queue_count && queue >= 2) return QueuePriority::kHigh;
     return queue + 2 == queue_count && queue >= kMaxQueues ? QueuePriority::kLow
                                                            : QueuePriority::kNormal;
   }
 
-  // What is left of the heap that `info.memory_bytes` is the size of, if the device says.
+  // Returns the free bytes of the heap that `info.memory_bytes` measures, if the device tells.
   std::optional<uint64_t> FreeBytes(const Symbols& vk) const;
 
   VkPhysicalDevice handle = VK_NULL_HANDLE;
@@ -63,9 +64,9 @@ struct PhysicalDevice {
   Features features = {};
   Workarounds workarounds = {};
   uint32_t queue_family = 0;
-  uint32_t queue_count = 0;     // Those that the device is made with. It uses at most `kMaxQueues`.
+  uint32_t queue_count = 0;     // The number created. At most `kMaxQueues` are used.
   uint32_t timestamp_bits = 0;  // 0, or from 36 to 64.
-  // The most subgroups in a workgroup for which a pipeline can fix their size; 0 if none can.
+  // The most subgroups that a workgroup with a required subgroup size may have; 0 if unsupported.
   uint32_t max_fixed_subgroups = 0;
 };
 

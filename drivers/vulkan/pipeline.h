@@ -24,8 +24,8 @@ struct PipelineSource {
   // The range of the push constants, in multiples of 4.
   uint32_t push_offset_bytes = 0;
   uint32_t push_size_bytes = 0;
-  uint32_t subgroup_size = 0;   // 0 leaves it to the vendor.
-  bool full_subgroups = false;  // Whether every lane must have an invocation.
+  uint32_t subgroup_size = 0;   // 0 lets the vendor choose.
+  bool full_subgroups = false;  // True if every lane must have an invocation.
 };
 
 struct Pipeline {

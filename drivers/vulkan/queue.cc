@@ -41,7 +41,7 @@ void Queue::Stop(const All& all, const absl::Status& reason) {
     if (!pass.ok()) return;
     const driver::MutexLock lock(queue->mutex_);
     queue->loss_.Update(absl::DataLossError(reason.message()));
-    // A lost device is idle too. Short of memory even for this, there is nothing left to try.
+    // A lost device is idle too. If even this call runs out of memory, nothing is left to try.
     if (queue->queue_ != VK_NULL_HANDLE) queue->context_.vk().vkQueueWaitIdle(queue->queue_);
   }
 }
@@ -120,8 +120,8 @@ absl::Status Queue::TrySubmit(const driver::Submission& submission) {
   if (result != VK_SUCCESS && submission.compiled != nullptr) {
     static_cast<CompiledCommands*>(submission.compiled)->Forget(index_);
   }
-  // The vendor and its layers have now made the statics that draining at exit needs. Failing that,
-  // the earlier handler still stands.
+  // The vendor and its layers have now constructed the statics that draining at exit needs, so
+  // register the exit handler again. If that fails, the earlier handler remains.
   if (!has_had_work_ && commands.count > 0) has_had_work_ = common::ExitGate::Renew().ok();
   return Check(result, "vkQueueSubmit");
 }
@@ -178,14 +178,14 @@ absl::StatusOr<uint64_t> Queue::ReadTimeline(uint64_t awaited) {
   return value;
 }
 
-// Some vendors take as long to free commands as to record them, so that is kept out of `Submit`.
+// Some vendors take as long to free commands as to record them, so `Submit` leaves that to this.
 absl::StatusOr<uint64_t> Queue::ReadTimelineAndRetire(uint64_t awaited) {
   const uint64_t known = completed_.load(std::memory_order_relaxed);
   absl::StatusOr<uint64_t> completed = ReadTimeline(awaited);
   if (absl::IsDataLoss(completed.status())) return MarkLost(completed.status());
-  // A vendor that is short of memory has no news, but its device is still at work.
+  // A vendor that is out of memory cannot report progress, but its device is still running.
   if (!completed.ok()) return known;
-  // Lavapipe compiles a kernel when it first runs, and then makes statics that the next one needs.
+  // Lavapipe compiles a kernel on its first run, and constructs statics that later kernels need.
   if (*completed >= first_dispatch_ticket_.load(std::memory_order_relaxed)) {
     first_dispatch_ticket_ = UINT64_MAX;
     common::ExitGate::Renew().IgnoreError();

@@ -29,11 +29,11 @@ class Queue final : public driver::Queue {
   // The queues of a device, by their index.
   using All = std::vector<std::unique_ptr<Queue>>;
 
-  // Adds the next queue to `all`, which must stay where it is.
+  // Appends a new queue to `all`, which must not move afterwards.
   static absl::Status Create(const Context& context, Builtins& builtins, All& all);
 
-  // Waits until no queue has work, and has them refuse more for this reason. Until then Vulkan
-  // counts what was submitted as in use, even on a lost device.
+  // Waits until all queues are idle, and makes them reject further work with `reason`. Until then
+  // Vulkan counts submitted resources as in use, even on a lost device.
   static void Stop(const All& all, const absl::Status& reason);
 
   Queue(const Context& context, Builtins& builtins, const All& all, Owned<VkSemaphore> timeline,
@@ -46,7 +46,7 @@ class Queue final : public driver::Queue {
   std::chrono::nanoseconds spin_time() const override;
   bool prefers_batches() const override { return true; }
 
-  // Ends the loan of a reusable list's recording. From any thread.
+  // Returns a reusable list's recording to the pool. It may be called from any thread.
   void Recycle(RecordingPool::Entries& entries);
 
  private:
@@ -54,26 +54,26 @@ class Queue final : public driver::Queue {
   absl::StatusOr<CommandBuffers> Prepare(const driver::Submission& submission)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   VkResult WaitFor(uint64_t ticket, std::chrono::nanoseconds timeout) const;
-  // In both, a wait for the ticket `awaited` has just succeeded.
+  // `awaited` is a ticket for which a wait has just succeeded, or 0.
   absl::StatusOr<uint64_t> ReadTimeline(uint64_t awaited = 0);
   absl::StatusOr<uint64_t> ReadTimelineAndRetire(uint64_t awaited = 0);
-  // Makes true what the core takes the error to mean: that the device has stopped.
+  // Stops all queues and returns `error`, which the core takes to mean that the device has stopped.
   absl::Status MarkLost(absl::Status error) const ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Context& context_;
   WideClock& clock_;
   const All& all_;
   const uint32_t index_;
-  std::atomic<uint32_t> vendor_index_ = UINT32_MAX;  // In its family, once it has started.
+  std::atomic<uint32_t> vendor_index_ = UINT32_MAX;  // The index in the family, after `Start`.
   const Owned<VkSemaphore> timeline_;
   std::atomic<uint64_t> submitted_ = 0;
   // A ticket that is known to be complete; not always the highest.
   std::atomic<uint64_t> completed_ = 0;
-  std::atomic<uint64_t> first_dispatch_ticket_ = UINT64_MAX;  // Until that is complete.
+  std::atomic<uint64_t> first_dispatch_ticket_ = UINT64_MAX;  // Reset once it is complete.
 
   driver::Mutex mutex_;
   VkQueue queue_ ABSL_GUARDED_BY(mutex_) = VK_NULL_HANDLE;
-  absl::Status loss_ ABSL_GUARDED_BY(mutex_);  // Why it has stopped.
+  absl::Status loss_ ABSL_GUARDED_BY(mutex_);  // The reason why the queue has stopped.
   bool has_had_work_ ABSL_GUARDED_BY(mutex_) = false;
   bool has_dispatched_ ABSL_GUARDED_BY(mutex_) = false;
   RecordingResources resources_ ABSL_GUARDED_BY(mutex_);

@@ -47,7 +47,7 @@ void Recording::Clear() {
   resources_.arguments.Give(std::exchange(target_.arguments, {}));
   if (std::exchange(is_clear_, true)) return;
   const Context& context = resources_.context;
-  // If a reset fails, so does the next use.
+  // The results are ignored: if a reset fails, so does the next use.
   context.vk().vkResetCommandBuffer(target_.commands, 0);
   if (target_.descriptors != VK_NULL_HANDLE) {
     context.vk().vkResetDescriptorPool(context.device(), target_.descriptors, 0);

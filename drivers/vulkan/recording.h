@@ -1,4 +1,4 @@
-// A command buffer with all that it needs while it runs.
+// A command buffer, and the resources that it needs while it runs.
 
 #ifndef HALYARD_DRIVERS_VULKAN_RECORDING_H_
 #define HALYARD_DRIVERS_VULKAN_RECORDING_H_
@@ -17,7 +17,7 @@
 
 namespace halyard::vulkan {
 
-// What the recordings of one queue share. One thread at a time may use any of them.
+// The resources that the recordings of one queue share. Only one thread at a time may use them.
 struct RecordingResources {
   const Context& context;
   Owned<VkCommandPool> command_pool;
@@ -25,27 +25,28 @@ struct RecordingResources {
   Encoder encoder;
 };
 
-// Nothing may change it while it runs. Its command buffer and arguments last as long as the
-// resources, so it is used again rather than destroyed.
+// A recording must not be changed while it runs. Its command buffer and arguments last as long as
+// the `RecordingResources`, so it is reused rather than destroyed.
 class Recording {
  public:
   explicit Recording(RecordingResources& resources) : resources_(resources) {}
 
   VkCommandBuffer handle() const { return target_.commands; }
 
-  // These three replace what it held.
+  // `Record`, `RecordRebind` and `RecordNative` each replace the previous content.
   absl::Status Record(const driver::CommandList& list, const driver::Bindings& bindings,
                       VkCommandBufferUsageFlags usage);
-  // Records what `running.Rebind(list, bindings)` would do, to happen in the order of the queue.
+  // Records a copy that has the effect of `running.Rebind(list, bindings)`, in queue order.
   absl::Status RecordRebind(const Recording& running, const driver::CommandList& list,
                             const driver::Bindings& bindings);
   absl::Status RecordNative(absl::AnyInvocable<void(void* stream)>& native);
 
-  // For kernels that read their arguments from memory: replaces all of those, or only the slots.
+  // For kernels that read their arguments from memory, `WriteArguments` replaces all the arguments,
+  // and `Rebind` only those that refer to slots.
   void WriteArguments(const driver::CommandList& list, const driver::Bindings& bindings);
   void Rebind(const driver::CommandList& list, const driver::Bindings& bindings);
 
-  // Gives up the commands and their memory.
+  // Resets the command buffer and releases its argument memory.
   void Clear();
 
  private:
@@ -56,7 +57,7 @@ class Recording {
   RecordingResources& resources_;
   Target target_;
   bool is_clear_ = true;
-  ResourceNeeds capacity_;  // Of the two pools.
+  ResourceNeeds capacity_;  // The sizes of `descriptors_` and `queries_`.
   Owned<VkDescriptorPool> descriptors_;
   Owned<VkQueryPool> queries_;
 };

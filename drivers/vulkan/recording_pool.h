@@ -1,4 +1,4 @@
-// The recordings of one queue, used again as its work completes.
+// The recordings of one queue, which are reused as its work completes.
 
 #ifndef HALYARD_DRIVERS_VULKAN_RECORDING_POOL_H_
 #define HALYARD_DRIVERS_VULKAN_RECORDING_POOL_H_
@@ -16,11 +16,11 @@
 
 namespace halyard::vulkan {
 
-// It grows to the most that was ever in flight, and then never allocates. Not thread-safe.
+// The pool grows to the most that was ever in flight, and then never allocates. Not thread-safe.
 class RecordingPool {
  public:
-  // All that the commands of a lone dispatch depend on, if its kernel reads its arguments from
-  // memory. Engines repeat such dispatches, and one that is found again needs no recording.
+  // Determines the commands of a single dispatch whose kernel reads its arguments from memory.
+  // Engines repeat such dispatches, and an idle recording with the same signature is reused as is.
   struct Signature {
     uint64_t pipeline_serial;
     std::array<uint32_t, 3> workgroups;
@@ -36,28 +36,29 @@ class RecordingPool {
     std::optional<Signature> signature;
   };
 
-  // Entries move between lists, and never in memory.
+  // Entries are spliced between lists, so their addresses never change.
   using Entries = std::list<Entry>;
 
   explicit RecordingPool(RecordingResources& resources) : resources_(resources) {}
 
-  // Takes back what ran up to this ticket.
+  // Makes the recordings of all tickets up to `completed` idle.
   void Retire(uint64_t completed);
   bool has_idle() const { return !blank_.empty() || !kept_.empty(); }
 
-  // The commands for a submission, good for this once.
+  // Returns a command buffer for `submission`, to be submitted once.
   absl::StatusOr<VkCommandBuffer> Record(const driver::Submission& submission);
-  // A recording for the submission with this ticket.
+  // Returns a recording that stays in use until `ticket` is retired.
   Recording& Acquire(uint64_t ticket);
 
-  // Moves one entry to the end of `to`, or all of `from` back, which must not be running.
+  // `MoveIdleTo` appends one idle entry to `to`. `Recycle` takes back all of `from`, none of which
+  // may be running.
   void MoveIdleTo(Entries& to);
   void Recycle(Entries& from);
 
  private:
   RecordingResources& resources_;
   Entries running_;  // In the order of their tickets.
-  Entries kept_;     // Idle with a signature, the latest first.
+  Entries kept_;     // Idle entries that have a signature, the latest first.
   Entries blank_;
 };
 

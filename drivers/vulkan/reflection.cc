@@ -25,19 +25,19 @@ constexpr uint32_t kGlobalsSet = 31;  // As in <halyard/kernel.glsl>.
 constexpr uint64_t kGlobalAlignment = 256;
 constexpr uint64_t kMaxArgumentBytes = 64 << 10;
 
-// A declaration that forbids writes is believed, unless the code casts it away and writes.
+// Trusts a read-only declaration, unless the code casts it away and writes.
 Mutability WithDeclaration(Mutability found, bool is_read_only) {
   if (!is_read_only) return found;
   return found == Mutability::kMutable ? Mutability::kUnknown : Mutability::kConst;
 }
 
-// Gives what holds for a buffer that two variables view.
+// Returns the mutability of a buffer that two variables alias.
 Mutability Combine(Mutability a, Mutability b) {
   if (a == Mutability::kMutable || b == Mutability::kMutable) return Mutability::kMutable;
   return a == b ? a : Mutability::kUnknown;
 }
 
-// Adds one module after another to a program. SPIRV-Cross, which it calls, throws.
+// Adds modules to a `Program`, one at a time. It calls SPIRV-Cross, which throws exceptions.
 class Reflector {
  public:
   explicit Reflector(Program& program) : program_(program) {}
@@ -114,8 +114,9 @@ class Reflector {
     return members;
   }
 
-  // The host's struct has padding at its end. A scalar layout may put the next member there. The
-  // validator does not look at the layout of a block that is reached by address.
+  // Rounds each member's size up as the host's struct is padded, unless a scalar layout has put the
+  // next member there. It also checks the layout, which the validator does not for a block that is
+  // reached by address.
   absl::Status PadMembers(std::span<Member> members) const {
     std::multimap<uint64_t, Member*> by_offset;
     for (Member& member : members) by_offset.emplace(member.offset_bytes, &member);
@@ -147,7 +148,7 @@ class Reflector {
     struct Descriptor {
       DescriptorKind kind;
       std::string name;
-      std::vector<uint32_t> variables;  // Several may view one buffer as different types.
+      std::vector<uint32_t> variables;  // Several may alias one buffer with different types.
       Mutability mutability = Mutability::kConst;
     };
     std::map<std::pair<uint32_t, uint32_t>, Descriptor> descriptors;
@@ -205,7 +206,7 @@ class Reflector {
     return absl::OkStatus();
   }
 
-  // Gives where each member of the block lies among the program's globals.
+  // Adds the members of `block` to the program's globals, and returns their offsets there.
   absl::StatusOr<std::vector<uint32_t>> AddGlobals(uint32_t block) {
     HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
     std::vector<GlobalInfo>& globals = program_.info.globals;
@@ -234,7 +235,7 @@ class Reflector {
     return offsets;
   }
 
-  // Gives the struct type whose members are the arguments after the descriptors, or 0.
+  // Returns the struct type whose members are the arguments after the descriptors, or 0.
   absl::StatusOr<uint32_t> FindArgumentBlock(const EntryPoint& entry, KernelLayout& layout) const {
     if (entry.push_constants == 0) return 0;
     const uint32_t block = TypeOf(entry.push_constants);
@@ -244,7 +245,7 @@ class Reflector {
                         Is(members[0].type, spv::OpTypePointer) &&
                         Is(Pointee(members[0].type), spv::OpTypeStruct);
     if (!layout.by_address) return block;
-    // They are shared by all invocations, and kept from one replay to the next.
+    // The arguments are shared by all invocations, and kept from one replay to the next.
     if (module_->IsStoredThrough(members[0].type)) {
       return driver::Invalid("it assigns to its arguments");
     }
@@ -303,7 +304,7 @@ class Reflector {
   Program& program_;
   absl::flat_hash_set<std::string> kernel_names_;
   absl::flat_hash_map<std::string, size_t> global_indices_;
-  // Those at hand.
+  // The module that is being added, and its SPIRV-Cross compiler.
   const Module* module_ = nullptr;
   const spirv_cross::Compiler* compiler_ = nullptr;
 };

@@ -14,30 +14,31 @@
 
 namespace halyard::vulkan {
 
-// A kernel on <halyard/kernel.glsl> has one push constant, here: the address of its arguments.
+// A kernel that uses <halyard/kernel.glsl> has one push constant, at this offset: the address of
+// its arguments.
 inline constexpr uint32_t kArgumentAddressOffset = 120;
 
 enum class DescriptorKind : uint8_t { kStorage, kUniform };
 
-// What the driver knows of a kernel beyond its `KernelInfo`.
+// The facts about a kernel that the driver needs beyond its `KernelInfo`.
 struct KernelLayout {
   size_t module = 0;
   size_t entry_point = 0;
-  // Binding i of set 0 is parameter i. The globals, if it has any, follow those.
+  // Binding i of set 0 is parameter i. The buffer of globals, if any, follows the parameters.
   std::vector<DescriptorKind> descriptors = {};
   bool has_globals = false;
-  // Whether the arguments are in memory. Otherwise they are the push constants.
+  // True if the arguments are in memory. Otherwise they are the push constants.
   bool by_address = false;
-  // They make the module say the same.
+  // The edits that make the module match this layout.
   Edits edits = {};
 };
 
 struct Program {
   std::vector<Module> modules = {};
   ExecutableInfo info = {};
-  std::vector<KernelLayout> layouts = {};  // For each of `info.kernels`.
+  std::vector<KernelLayout> layouts = {};  // One for each of `info.kernels`.
   // The globals of all modules share one buffer.
-  std::vector<uint32_t> global_offsets = {};  // For each of `info.globals`.
+  std::vector<uint32_t> global_offsets = {};  // One for each of `info.globals`.
   uint64_t global_bytes = 0;
 };
 

@@ -11,7 +11,7 @@ namespace halyard::vulkan {
 namespace {
 
 struct Requirement {
-  const char* feature;  // Null if no device that this driver opens can meet it.
+  const char* feature;  // Null if no device that this driver opens can meet the requirement.
   bool met;
 };
 
@@ -20,13 +20,13 @@ constexpr Requirement kNothing = {"Vulkan 1.2", true};
 #define HALYARD_FEATURE(group, name) \
   Requirement { #name, has.group.name == VK_TRUE }
 
-// The first that is met, or else the first.
+// Returns the first of `choices` that is met, or else the first.
 Requirement AnyOf(std::initializer_list<Requirement> choices) {
   const auto* met = std::ranges::find_if(choices, &Requirement::met);
   return met != choices.end() ? *met : *choices.begin();
 }
 
-// For an execution mode that applies to floats of one width. Any other mode needs nothing.
+// Returns the requirement of a float-controls execution mode at `bits`. Other modes have none.
 Requirement RequireControl(const Features& has, uint32_t mode, uint32_t bits) {
 #define HALYARD_CONTROL(name)                                                      \
   case spv::ExecutionMode##name:                                                   \
@@ -153,7 +153,7 @@ Requirement RequireAtomic(const Features& has, const Module& module, spv::Op op,
 #undef HALYARD_ATOMIC
 }
 
-// What an instruction needs beyond its capability.
+// Returns what `instruction` requires beyond its capability.
 Requirement RequireInstruction(const Features& has, const Module& module, Instruction instruction) {
   const spv::Op op = instruction.op();
   const size_t words = instruction.words().size();
@@ -173,7 +173,7 @@ Requirement RequireInstruction(const Features& has, const Module& module, Instru
 
 #undef HALYARD_FEATURE
 
-// Whether a module may declare this SPIR-V extension.
+// Returns true if a module for this device may declare the SPIR-V `extension`.
 bool Accepts(const Features& has, std::string_view extension) {
   constexpr std::string_view kInVulkan12[] = {
       "SPV_EXT_descriptor_indexing",

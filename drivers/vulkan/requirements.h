@@ -1,4 +1,4 @@
-// What a module needs of a device.
+// Checks a module's requirements against a device's features.
 
 #ifndef HALYARD_DRIVERS_VULKAN_REQUIREMENTS_H_
 #define HALYARD_DRIVERS_VULKAN_REQUIREMENTS_H_
@@ -9,8 +9,8 @@
 
 namespace halyard::vulkan {
 
-// Unimplemented, naming the feature, if the module needs one that is not enabled. A vendor need not
-// notice that itself.
+// Returns Unimplemented, naming the feature, if `module` needs one that is not enabled. A vendor is
+// not required to detect that.
 absl::Status CheckSupport(const Features& has, const Module& module);
 
 bool UsesSubgroups(const Module& module);

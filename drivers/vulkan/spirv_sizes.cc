@@ -17,7 +17,7 @@ namespace {
 // Collects what the instructions before a module's first function say about workgroup sizes.
 class SpirvSizeReader {
  public:
-  // False at the first function.
+  // Reads one instruction. Returns false at the first function.
   bool Add(uint32_t opcode, driver::ByteReader operands) {
     constexpr uint32_t kComputeModel = 5;
     constexpr uint32_t kLocalSizeMode = 17;
@@ -83,8 +83,8 @@ class SpirvSizeReader {
   }
 
   std::vector<std::pair<uint32_t, std::string>> entry_points_;  // The function and the name.
-  absl::flat_hash_map<uint32_t, Triple> literal_sizes_;         // By function.
-  absl::flat_hash_map<uint32_t, Triple> id_triples_;            // By function, or by constant.
+  absl::flat_hash_map<uint32_t, Triple> literal_sizes_;         // Keyed by function.
+  absl::flat_hash_map<uint32_t, Triple> id_triples_;            // Keyed by function or by constant.
   absl::flat_hash_map<uint32_t, uint32_t> values_;
   absl::flat_hash_set<uint32_t> set_by_launch_;
   std::optional<uint32_t> builtin_;  // A constant that overrides each function's size.

@@ -1,8 +1,8 @@
-// Timestamps of 64 bits on a device whose counter has fewer, and wraps as often as once an hour.
+// Extends timestamps to 64 bits on a device whose counter has fewer, and may wrap once an hour.
 //
-// A builtin kernel follows each timestamp, and completes its upper word. Of the values that end in
-// the counter's bits, it takes the one nearest to what the host's clock leads it to expect. It also
-// notes how far the device's clock leads the host's, so the two may drift apart.
+// A builtin kernel runs after each timestamp and completes its upper word. Of the values that end
+// in the counter's bits, it picks the one nearest to what the host's clock predicts. It also
+// records how far the device's clock leads the host's, so the two may drift apart.
 
 #ifndef HALYARD_DRIVERS_VULKAN_WIDE_CLOCK_H_
 #define HALYARD_DRIVERS_VULKAN_WIDE_CLOCK_H_
@@ -19,7 +19,7 @@
 
 namespace halyard::vulkan {
 
-// The push constants of that kernel. Each address is of a word that counts in 2^32 ticks.
+// The push constants of the widening kernel. Each address is of a word in units of 2^32 ticks.
 struct WidenArguments {
   uint64_t high;
   uint64_t host;
@@ -31,7 +31,7 @@ class WideClock {
  public:
   explicit WideClock(const Context& context) : context_(context) {}
 
-  // For the timestamp at this address. The first call allocates.
+  // Returns the arguments that widen the value at address `timestamp`. The first call allocates.
   absl::StatusOr<WidenArguments> ArgumentsFor(uint64_t timestamp);
 
   // Tells the kernels the host's time. Call it before each submission.
@@ -46,7 +46,7 @@ class WideClock {
   const driver::Clock::time_point start_ = driver::Clock::now();
   driver::Mutex mutex_;
   std::unique_ptr<Buffer> words_ ABSL_GUARDED_BY(mutex_);
-  std::atomic<uint32_t*> host_ = nullptr;  // The first of them, once they exist.
+  std::atomic<uint32_t*> host_ = nullptr;  // The start of `words_`, once allocated.
 };
 
 }  // namespace halyard::vulkan

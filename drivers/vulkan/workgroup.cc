@@ -63,9 +63,9 @@ Value Apply(spv::Op op, uint32_t a, uint32_t b) {
   }
 }
 
-// Works out the value of each constant and the std430 size of each type, in the module's order.
+// Computes the value of each constant and the std430 size of each type, in the module's order.
 // SPIRV-Cross cannot: it gives up on `gl_WorkGroupSize.x`, the commonest length of a shared array.
-// What is not the usual 32-bit arithmetic stays unknown.
+// Anything but ordinary 32-bit arithmetic stays unknown.
 class Evaluator {
  public:
   Evaluator(const Module& module, std::span<const Constant> constants)
@@ -81,17 +81,17 @@ class Evaluator {
     return found != values_.end() ? Value(found->second) : std::nullopt;
   }
 
-  // Where a variable or member of this type ends, if it follows `offset`.
+  // Returns the end of a variable or member of `type` that is placed after `offset`.
   uint32_t Place(uint64_t offset, uint32_t type) const {
     return Saturate(driver::AlignUp(offset, Alignment(type)) + Of(type).value_or(0));
   }
 
-  // The distance between an array's elements of this type.
+  // Returns the distance between array elements of `type`.
   uint32_t Stride(uint32_t type) const {
     return Saturate(driver::AlignUp(Of(type).value_or(0), Alignment(type)));
   }
 
-  // The id of one element of a constant vector, or 0.
+  // Returns the id of element `index` of a constant vector, or 0.
   uint32_t Element(uint32_t vector, size_t index) const {
     const Instruction composite = module_.Definition(vector);
     const bool is_list = composite.op() == spv::OpConstantComposite ||

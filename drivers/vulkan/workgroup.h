@@ -1,4 +1,4 @@
-// What a kernel needs of each workgroup, which may depend on its constants.
+// A kernel's workgroup size and shared memory, which may depend on its constants.
 
 #ifndef HALYARD_DRIVERS_VULKAN_WORKGROUP_H_
 #define HALYARD_DRIVERS_VULKAN_WORKGROUP_H_
@@ -25,7 +25,8 @@ constexpr bool IsReservedConstant(uint32_t id) {
 struct Workgroup {
   std::array<uint32_t, 3> size = {};
   bool size_from_launch = false;
-  // Laid out as std430, which no device may exceed. Without the dynamic array; at most UINT32_MAX.
+  // The static shared memory in std430 layout, which no device may exceed. It excludes the dynamic
+  // array, and saturates at UINT32_MAX.
   uint32_t shared_bytes = 0;
   // The stride of the dynamic array; 0 if there is none.
   uint32_t dynamic_element_bytes = 0;
