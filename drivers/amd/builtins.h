@@ -19,8 +19,8 @@ struct BuiltinLibrary {
 
 std::span<const BuiltinLibrary> BuiltinLibraries();
 
-// The image for the first of `DeviceInfo::targets` that has one. Otherwise Unavailable, with what
-// is embedded and how to build more.
+// Returns the image for the first of `targets` that has one. Otherwise returns Unavailable, with
+// the embedded targets and how to build more.
 absl::StatusOr<std::span<const std::byte>> FindBuiltins(std::span<const std::string> targets);
 
 }  // namespace halyard::amd

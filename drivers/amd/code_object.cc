@@ -31,13 +31,13 @@ struct KernelDescriptor {
   uint32_t private_bytes;
   uint32_t kernarg_bytes;  // 0 if the assembler was not told.
   uint32_t reserved;
-  uint64_t entry_offset;  // From the descriptor; it may wrap around.
+  uint64_t entry_offset;  // Relative to the descriptor; it may wrap around.
   std::array<std::byte, 34> registers;
   uint16_t kernarg_preload;
   uint32_t padding;
 };
 
-// The GPU goes by the descriptor, and the host by the metadata, so the two must agree.
+// The GPU uses the descriptor and the host uses the metadata, so the two must agree.
 absl::Status ReadDescriptor(const ElfFile& elf, const ElfObject& symbol, KernelAbi& abi) {
   constexpr uint64_t kDescriptorBytes = sizeof(KernelDescriptor);
   constexpr uint16_t kPreloadLengthMask = 0x7f;
@@ -77,9 +77,9 @@ struct LinkedServices {
   bool managed = false;
 };
 
-// LLVM leaves out each of these arguments that it can prove unused. Without optimization or with an
-// indirect call it proves nothing and declares them all, the grid's among them. Then only the
-// routines in the object tell.
+// Returns the runtime service that a kernel needs, or null. LLVM omits each service's argument that
+// it can prove unused. Without optimization or with an indirect call, it declares them all,
+// including `grid_sync`. Then only the routines that are linked into the object tell.
 const char* NeededService(const DeclaredServices& declared, const Metadata& metadata,
                           const LinkedServices& linked) {
   const bool is_proven = !declared.grid_sync;
@@ -94,7 +94,7 @@ const char* NeededService(const DeclaredServices& declared, const Metadata& meta
   return metadata.has_constructors ? "the constructors of its globals" : nullptr;
 }
 
-// Compilers also export descriptors and variables of their own.
+// Returns false for descriptors and for the variables that compilers export for themselves.
 bool IsUsersGlobal(const ElfObject& object) {
   return object.size_bytes != 0 && object.name.find('.') == std::string_view::npos &&
          !object.name.starts_with("__hip_cuid_") && !object.name.starts_with("__oclc_");
@@ -161,11 +161,12 @@ absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
 std::string NameTarget(std::span<const std::byte> image) {
   constexpr uint8_t kAbiOfVersionFour = 2;
   const auto header = driver::ByteReader(image).Read<Elf64_Ehdr>();
-  // Older versions keep their modes in other bits. Named without, they get as far as their refusal.
+  // Older versions keep their modes in other bits. Naming them without modes lets them be selected,
+  // and then rejected with a clear error.
   const bool has_modes = header.e_ident[EI_ABIVERSION] >= kAbiOfVersionFour;
   const uint32_t flags = has_modes ? header.e_flags : header.e_flags & UINT8_MAX;
   if (std::optional<std::string> target = TargetOfFlags(flags)) return *std::move(target);
-  // A processor that is older or newer than the map.
+  // The processor is older or newer than the table, so read its name from the metadata.
   const absl::StatusOr<ElfFile> elf = ReadElfFile(image);
   const absl::StatusOr<Metadata> metadata = elf.ok() ? ReadMetadata(elf->metadata) : elf.status();
   if (!metadata.ok() || metadata->target.empty()) return "amdgcn";

@@ -20,23 +20,23 @@ namespace halyard::amd {
 
 struct CodeObject {
   uint32_t version = 0;
-  ExecutableInfo info = {};          // Its `kernels` and `globals`.
+  ExecutableInfo info = {};          // Only `kernels` and `globals` are set.
   std::vector<KernelAbi> abis = {};  // One for each of `info.kernels`.
 };
 
-// ROCr and HIP trust an object's tables, and HIP is not even told its size, so nothing goes to them
-// that has not passed this. InvalidArgument, with the cause, if it is damaged or of another
-// version.
+// Parses and checks `image`. ROCr and HIP trust an object's tables, and HIP is not even told its
+// size, so every image must pass this first. Returns InvalidArgument, with the cause, if the image
+// is damaged or of another version.
 absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image);
 
 // For a driver that writes packets itself: InvalidArgument if kernel `index` needs printf, the
 // device heap or another service of a language's runtime. The object's other kernels still run.
 absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index);
 
-// As `DriverEntry::reflect`.
+// Implements `DriverEntry::reflect`.
 absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant);
 
-// As `DriverEntry::name_target`: "amdgcn" if the file does not tell.
+// Implements `DriverEntry::name_target`. Returns "amdgcn" if the file does not name its target.
 std::string NameTarget(std::span<const std::byte> image);
 
 }  // namespace halyard::amd

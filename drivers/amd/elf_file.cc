@@ -24,10 +24,10 @@ constexpr uint8_t kHsaAbi = 64;
 constexpr uint32_t kVersionOfAbiZero = 2;
 constexpr uint32_t kOldestVersion = 4;
 constexpr uint32_t kNewestVersion = 6;
-constexpr uint32_t kMostSections = 1024;  // Each kernel is looked for in each.
+constexpr uint32_t kMostSections = 1024;  // Each kernel is looked up in every section.
 constexpr uint32_t kMetadataNote = 32;
 constexpr uint8_t kVersionTwoKernel = 10;                // A symbol's type.
-constexpr uint64_t kMaxLoadedBytes = uint64_t{1} << 36;  // ROCr stages all of it on the host.
+constexpr uint64_t kMaxLoadedBytes = uint64_t{1} << 36;  // ROCr stages it all on the host.
 
 bool Fits(uint64_t start, uint64_t size, uint64_t outer_start, uint64_t outer_size) {
   return start >= outer_start && size <= outer_size && start - outer_start <= outer_size - size;
@@ -51,7 +51,7 @@ class ElfReader {
       if (sections_[index].sh_type == SHT_RELA) HALYARD_RETURN_IF_ERROR(CheckRelocations(index));
       if (IsSymbolTable(sections_[index])) HALYARD_RETURN_IF_ERROR(ReadSymbols(index));
     }
-    // ROCr finds no kernel without the one, and HIP crashes without the other.
+    // ROCr finds no kernel without .symtab, and HIP crashes without .strtab.
     if (!names_.contains(".symtab") || !names_.contains(".strtab")) {
       return driver::Invalid("the AMD code object is stripped; ROCm needs its .symtab and .strtab");
     }
@@ -65,7 +65,7 @@ class ElfReader {
     return Fits(offset, size, 0, image_.size());
   }
 
-  // Null if no loaded segment has all of the range.
+  // Returns the loaded segment that contains the whole range, or null.
   const Elf64_Phdr* SegmentOf(uint64_t address, uint64_t size) const {
     const auto found = std::ranges::find_if(loads_, [&](const Elf64_Phdr& load) {
       return Fits(address, size, load.p_vaddr, load.p_memsz);
@@ -73,13 +73,13 @@ class ElfReader {
     return found == loads_.end() ? nullptr : &*found;
   }
 
-  // Nothing unless the text is whole, in a string table.
+  // Returns nullopt unless `table` is a string table that has a whole string at `offset`.
   std::optional<std::string_view> String(size_t table, size_t offset) const {
     if (table >= sections_.size() || sections_[table].sh_type != SHT_STRTAB) return std::nullopt;
     return tables_.String(table, offset);
   }
 
-  // Nothing if the section ends within an entry.
+  // Returns nullopt if `section` ends within an entry.
   template <typename Entry>
   std::optional<std::vector<Entry>> ReadEntries(const Elf64_Shdr& section) const {
     if (section.sh_size % sizeof(Entry) != 0) return std::nullopt;
@@ -123,7 +123,7 @@ class ElfReader {
     return status.ok() ? status : Damaged(status.message());
   }
 
-  // The loader makes room from address 0 to the end of the last segment.
+  // The loader allocates memory from address 0 to the end of the last segment.
   absl::Status ReadSegments() {
     uint64_t end = 0;
     for (int index = 0; index < header_.e_phnum; ++index) {
@@ -152,11 +152,11 @@ class ElfReader {
           std::popcount(section.sh_addralign) > 1) {
         return Damaged("section ", index, " has an impossible header");
       }
-      // HIP works the file's size out from these.
+      // HIP computes the file's size from the sections' offsets and sizes.
       if (!IsInFile(section.sh_offset, section.sh_type == SHT_NOBITS ? 0 : section.sh_size)) {
         return Damaged("section ", index, " ends past its ", image_.size(), " bytes");
       }
-      // Otherwise the loader searches all of it for each name.
+      // Without a final NUL, the loader searches the whole table for each name.
       if (section.sh_type == SHT_STRTAB && section.sh_size != 0 &&
           image_[section.sh_offset + section.sh_size - 1] != std::byte{0}) {
         return Damaged("section ", index, " ends within a name");
@@ -277,7 +277,7 @@ class ElfReader {
         (table.sh_info != 0 && sections_[table.sh_info].sh_flags & SHF_ALLOC)) {
       return Damaged("section ", index, " is no table of dynamic relocations");
     }
-    if (table.sh_info != 0) return absl::OkStatus();  // Of debug information, which is not loaded.
+    if (table.sh_info != 0) return absl::OkStatus();  // These relocate unloaded debug information.
     const auto relocations = ReadEntries<Elf64_Rela>(table);
     if (!relocations) return Damaged("section ", index, " ends within a relocation");
     const std::span<const std::byte> symbols = tables_.Content(sections_[table.sh_link]);
@@ -307,8 +307,8 @@ class ElfReader {
   const std::vector<Elf64_Shdr>& sections_ = tables_.sections;
   Elf64_Ehdr header_ = {};
   std::vector<Elf64_Phdr> loads_;
-  std::set<std::string_view> names_;              // Of the sections.
-  std::map<uint32_t, std::set<Export>> exports_;  // By the type of their table.
+  std::set<std::string_view> names_;              // The names of the sections.
+  std::map<uint32_t, std::set<Export>> exports_;  // Keyed by the symbol table's type.
   ElfFile file_;
 };
 

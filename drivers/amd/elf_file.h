@@ -18,18 +18,18 @@ struct ElfObject {
   std::string_view name;
   uint64_t address = 0;
   uint64_t size_bytes = 0;
-  std::span<const std::byte> content = {};  // Empty if it starts as zeros.
+  std::span<const std::byte> content = {};  // Empty if the object is zero-initialized.
   bool is_constant = false;
 };
 
-// Its views point into the image.
+// The views in this struct point into the image.
 struct ElfFile {
   struct Range {
     uint64_t address;
     uint64_t size_bytes;
   };
 
-  uint32_t version = 0;  // Of the code object format.
+  uint32_t version = 0;  // The version of the code object format.
   uint32_t flags = 0;
   std::vector<ElfObject> objects = {};
   std::vector<std::string_view> functions = {};
@@ -37,7 +37,7 @@ struct ElfFile {
   std::vector<std::span<const std::byte>> metadata = {};  // A note for each object linked in.
 };
 
-// Checks every offset, index and address that ROCr's loader follows without looking.
+// Checks every offset, index and address that ROCr's loader follows unchecked.
 absl::StatusOr<ElfFile> ReadElfFile(std::span<const std::byte> image);
 
 }  // namespace halyard::amd

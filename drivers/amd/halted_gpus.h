@@ -1,5 +1,5 @@
-// The GPUs that run nothing more for this process. `amdgpu` hears of them, and HIP, which does not,
-// would wait for them for ever. Each is known by its PCI address.
+// Records, by PCI address, the GPUs that run nothing more for this process. The amdgpu driver is
+// told when a GPU halts. HIP is not, and would wait for it forever.
 
 #ifndef HALYARD_DRIVERS_AMD_HALTED_GPUS_H_
 #define HALYARD_DRIVERS_AMD_HALTED_GPUS_H_
@@ -10,7 +10,7 @@ namespace halyard::amd {
 
 void NoteHalted(const std::string& pci_address, const std::string& cause);
 
-// Null unless the GPU has halted. The text lasts for good. It takes no lock.
+// Returns why the GPU has halted, or null. The text is never freed, and the call takes no lock.
 const char* WhyHalted(const std::string& pci_address);
 
 }  // namespace halyard::amd

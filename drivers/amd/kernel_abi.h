@@ -1,4 +1,4 @@
-// What it takes to dispatch an AMD kernel, beyond its `KernelInfo`.
+// The facts that a dispatch of an AMD kernel needs, beyond its `KernelInfo`.
 
 #ifndef HALYARD_DRIVERS_AMD_KERNEL_ABI_H_
 #define HALYARD_DRIVERS_AMD_KERNEL_ABI_H_
@@ -14,8 +14,8 @@
 
 namespace halyard::amd {
 
-// Where in the kernargs a kernel expects what its launcher adds. All lie past the parameters and
-// within `KernelAbi::kernarg_bytes`. Any hidden argument that is not here takes zeros.
+// The kernarg offsets of the hidden arguments, which the launcher writes. All lie past the
+// parameters and within `KernelAbi::kernarg_bytes`. Any hidden argument not listed here is zero.
 struct HiddenArguments {
   std::optional<uint32_t> workgroups = {};            // Three uint32_t.
   std::optional<uint32_t> workgroup_size = {};        // Three uint16_t.
@@ -25,22 +25,22 @@ struct HiddenArguments {
 };
 
 struct KernelAbi {
-  std::string symbol = {};          // Of its descriptor, such as "saxpy.kd".
-  uint32_t kernarg_bytes = 0;       // With the hidden arguments.
+  std::string symbol = {};          // The descriptor's symbol, such as "saxpy.kd".
+  uint32_t kernarg_bytes = 0;       // Includes the hidden arguments.
   uint32_t kernarg_alignment = 16;  // A power of two, and at least 16.
-  uint32_t group_bytes = 0;         // What it declares; a launch adds its own.
+  uint32_t group_bytes = 0;         // Static shared memory; a launch adds its own.
   uint32_t private_bytes = 0;       // For each invocation.
-  bool dynamic_stack = false;       // It needs private memory past `private_bytes`.
-  bool preloads_kernargs = false;   // The packet processor reads some of them for it.
+  bool dynamic_stack = false;       // True if the stack may exceed `private_bytes`.
+  bool preloads_kernargs = false;   // True if the packet processor reads some kernargs.
   uint32_t wave_size = 64;
   uint32_t max_workgroup_invocations = 0;
   HiddenArguments hidden = {};
-  // What it needs of a language's runtime, such as "printf or assert"; null if nothing.
+  // The runtime service that the kernel needs, such as "printf or assert", or null.
   const char* needed_service = nullptr;
 };
 
-// Fills in all but `queue`, for a packet of three dimensions. The kernargs past the parameters must
-// have been zeroed.
+// Writes all hidden arguments but `queue`, for a three-dimensional packet. The kernargs past the
+// parameters must have been zeroed.
 inline void WriteHiddenArguments(const HiddenArguments& hidden,
                                  const std::array<uint32_t, 3>& workgroups,
                                  const driver::WorkgroupShape& shape, std::byte* kernargs) {

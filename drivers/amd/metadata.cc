@@ -28,7 +28,7 @@ constexpr uint32_t kMaxKernargBytes = 1 << 20;
 constexpr uint32_t kMaxKernargAlignment = 4096;
 constexpr uint32_t kMaxInvocations = 1024;
 
-// The kinds of argument. HIP takes any other for a parameter, and reads past the caller's.
+// The known kinds of argument. HIP treats any other as a parameter, and reads past the caller's.
 constexpr std::string_view kOpenClKinds[] = {"dynamic_shared_pointer", "image", "pipe", "queue",
                                              "sampler"};
 constexpr std::string_view kHiddenKinds[] = {"block_count_x",
@@ -66,7 +66,7 @@ std::span<const Node> ItemsOf(const Node& node) {
 }
 auto EntriesOf(const Node& node) { return std::span(node.via.map.ptr, node.via.map.size); }
 
-// Whether it holds only what JSON could. HIP's own reader takes nothing else safely.
+// Returns true if `node` holds only what JSON could. HIP's own reader is safe for nothing else.
 bool IsPlain(const Node& node) {
   if (node.type == NodeType::ARRAY) return std::ranges::all_of(ItemsOf(node), IsPlain);
   if (node.type != NodeType::MAP) return node.type != NodeType::BIN && node.type != NodeType::EXT;
@@ -79,7 +79,7 @@ bool IsPlain(const Node& node) {
 
 absl::StatusOr<msgpack::object_handle> Unpack(std::span<const std::byte> note) {
   constexpr size_t kMaxDepth = 16;
-  // Room for a list is taken before its items are read, and each has at least a byte.
+  // The parser allocates a list before it reads the items, each of which takes at least a byte.
   const size_t most = note.size();
   try {
     msgpack::object_handle root =
@@ -92,7 +92,7 @@ absl::StatusOr<msgpack::object_handle> Unpack(std::span<const std::byte> note) {
   }
 }
 
-// The fields of one map. After the first that is missing or mistyped, `status()` names that.
+// Reads the fields of one map. `status()` names the first that is missing or mistyped.
 class Fields {
  public:
   explicit Fields(const Node& map) : map_(map) {}
@@ -113,7 +113,7 @@ class Fields {
     return text;
   }
 
-  // These three may be left out.
+  // These three accessors accept a missing key.
   std::string_view OptionalText(const char* key) { return Has(key) ? Text(key) : ""; }
 
   bool Flag(const char* key) {
@@ -155,10 +155,10 @@ struct Place {
   friend bool operator==(const Place&, const Place&) = default;
 };
 
-// Takes the hidden arguments, which are by their kind without "hidden_".
+// Reads the hidden arguments from `places`, which is keyed by their kind without "hidden_".
 absl::Status ReadHidden(const std::map<std::string, Place>& places, KernelMetadata& kernel) {
   absl::Status status;
-  // Gives the offset of arguments that follow each other.
+  // Returns the offset of the first of `kinds`, which must follow each other in the kernargs.
   const auto find = [&](std::initializer_list<const char*> kinds, uint32_t size_bytes) {
     const auto is_declared = [&](const char* kind) { return places.contains(kind); };
     std::optional<uint32_t> first;
@@ -253,7 +253,7 @@ absl::Status ReadArguments(std::span<const Node> arguments, KernelMetadata& kern
   return ReadHidden(hidden, kernel);
 }
 
-// Three zeros mean that there is none.
+// A size of three zeros means that no size is required.
 std::optional<std::array<uint32_t, 3>> ReadRequiredSize(Fields& fields, uint32_t most) {
   constexpr char kKey[] = ".reqd_workgroup_size";
   if (!fields.Has(kKey)) return std::nullopt;

@@ -25,7 +25,7 @@ struct DeclaredServices {
 
 struct KernelMetadata {
   KernelInfo info = {};
-  KernelAbi abi = {};  // But for `needed_service`.
+  KernelAbi abi = {};  // `needed_service` is not set yet.
   DeclaredServices services = {};
 };
 
@@ -33,10 +33,10 @@ struct Metadata {
   std::string target = {};
   bool has_printf_formats = false;
   bool has_constructors = false;
-  std::vector<KernelMetadata> kernels = {};  // Without constructors and destructors.
+  std::vector<KernelMetadata> kernels = {};  // Excludes constructors and destructors.
 };
 
-// Joins the notes.
+// Parses `notes`, and merges them into one `Metadata`.
 absl::StatusOr<Metadata> ReadMetadata(std::span<const std::span<const std::byte>> notes);
 
 }  // namespace halyard::amd

@@ -15,7 +15,7 @@ namespace {
 constinit common::VendorUsers rocr_users;
 
 // In a child, ROCr claims to be running, and crashes on memory that was not inherited. Only the
-// kernel's driver tells: it refuses a descriptor in any process but the one that opened it.
+// kernel's driver reveals the fork: it rejects a descriptor that another process opened.
 bool HasInheritedKfd() {
   constexpr auto kGetVersion = _IOR('K', 1, uint64_t);  // AMDKFD_IOC_GET_VERSION
   std::error_code error;

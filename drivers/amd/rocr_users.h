@@ -8,7 +8,7 @@
 
 namespace halyard::amd {
 
-// As `VendorUsers::Join`. It also notices if another library started ROCr before the fork.
+// Like `VendorUsers::Join`, but also detects that another library started ROCr before the fork.
 absl::StatusOr<common::VendorUsers::User> JoinRocrUsers();
 
 }  // namespace halyard::amd

@@ -62,7 +62,7 @@ std::vector<std::string> TargetsOf(std::span<const std::string> isas) {
   for (const std::string& isa : isas) {
     const auto [processor, sramecc, xnack] = ParseTarget(isa);
     std::vector<std::string>& names = processor.ends_with("-generic") ? generic : exact;
-    // Of the two, xnack makes the greater difference to the code.
+    // Of the two modes, xnack makes the greater difference to the code.
     const Target spellings[] = {
         {processor, sramecc, xnack},
         {processor, "", xnack},

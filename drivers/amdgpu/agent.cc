@@ -20,7 +20,7 @@ using Text = std::array<char, 64>;
 // ROCr does not tell which GPUs have barrier-value packets. AMD's own runtimes use them on these.
 constexpr std::string_view kWithBarrierValue[] = {"gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"};
 
-// HIP gives every dispatch on these an acquire of the system's scope, as one that they need.
+// On these GPUs, HIP treats a system-scope acquire as necessary for every dispatch.
 constexpr std::string_view kWithSystemAcquire[] = {"gfx1200", "gfx1201"};
 
 // The callback that makes one of ROCr's iterations fill a vector.
@@ -30,7 +30,7 @@ hsa_status_t Collect(T item, void* items) {
   return HSA_STATUS_SUCCESS;
 }
 
-// Nothing if this ROCr does not know the attribute.
+// Returns nullopt if this ROCr does not know `attribute`.
 template <typename T>
 std::optional<T> TryGetInfo(const Library& hsa, hsa_agent_t agent, int attribute) {
   T value = {};
@@ -41,7 +41,7 @@ std::optional<T> TryGetInfo(const Library& hsa, hsa_agent_t agent, int attribute
   return value;
 }
 
-// Asks about one agent, and keeps the first error.
+// Reads the attributes of one agent, and keeps the first error.
 class AgentQuery {
  public:
   struct Pool {
@@ -72,14 +72,14 @@ class AgentQuery {
       uint32_t length = 0;
       Note(hsa_.isa_get_info_alt(isa, HSA_ISA_INFO_NAME_LENGTH, &length), "hsa_isa_get_info_alt");
       if (!status_.ok()) break;
-      std::vector<char> name(length + 1);  // Some versions count the terminator, and some do not.
+      std::vector<char> name(length + 1);  // Only some versions count the terminator.
       Note(hsa_.isa_get_info_alt(isa, HSA_ISA_INFO_NAME, name.data()), "hsa_isa_get_info_alt");
       names.emplace_back(name.data());
     }
     return names;
   }
 
-  // The agent's first pool in the segment that is not empty and has all of `flags`.
+  // Returns the agent's first pool in `segment` that is not empty and has all of `flags`.
   std::optional<Pool> FindPool(hsa_amd_segment_t segment, uint32_t flags = 0) {
     std::vector<hsa_amd_memory_pool_t> handles;
     Note(hsa_.amd_agent_iterate_memory_pools(agent_, &Collect<hsa_amd_memory_pool_t>, &handles),
@@ -129,7 +129,7 @@ void ReadIdentity(const Library& hsa, AgentQuery& gpu, Agent& agent) {
                                             location >> 8 & 0xff, location >> 3 & 31, location & 7);
   const uint64_t properties =
       TryGetInfo<uint64_t>(hsa, agent.handle, kAgentMemoryProperties).value_or(0);
-  // The header writes the flag as a mask, but ROCr takes it for the number of a bit.
+  // The header defines the flag as a mask, but ROCr uses it as a bit number.
   const bool is_apu = (properties >> kAgentIsApuBit & 1) != 0 ||
                       gpu.Get<hsa_profile_t>(HSA_AGENT_INFO_PROFILE) == HSA_PROFILE_FULL;
   info.kind = is_apu ? DeviceKind::kIntegratedGpu : DeviceKind::kDiscreteGpu;
@@ -142,8 +142,8 @@ void ReadLimits(const Library& hsa, AgentQuery& gpu, Agent& agent) {
   info.subgroup_size = gpu.Get<uint32_t>(HSA_AGENT_INFO_WAVEFRONT_SIZE);
   const auto size = gpu.Get<std::array<uint16_t, 3>>(HSA_AGENT_INFO_WORKGROUP_MAX_DIM);
   const auto group_pool = gpu.FindPool(HSA_AMD_SEGMENT_GROUP);
-  // A packet counts invocations in 32 bits, and gfx12 numbers workgroups along y and z in 16. What
-  // ROCr says of grids is the one or the other, by its version.
+  // A packet counts invocations in 32 bits, and gfx12 numbers workgroups along y and z in 16.
+  // ROCr's own grid limits are not used, since they report one or the other, depending on version.
   info.limits = {
       .max_allocation_bytes = info.memory_bytes,
       .max_workgroups = {INT32_MAX, UINT16_MAX, UINT16_MAX},
@@ -152,7 +152,7 @@ void ReadLimits(const Library& hsa, AgentQuery& gpu, Agent& agent) {
       .max_workgroup_invocations = gpu.Get<uint32_t>(HSA_AGENT_INFO_WORKGROUP_MAX_SIZE),
       .max_shared_memory_bytes = group_pool ? static_cast<uint32_t>(group_pool->size_bytes) : 0};
 
-  // The clock's rate is the board's, so a ROCr that cannot tell it leaves no use for timestamps.
+  // The clock's rate depends on the board, so timestamps are unusable if ROCr cannot report it.
   const uint64_t clock_hertz =
       TryGetInfo<uint64_t>(hsa, agent.handle, kAgentClockHertz).value_or(0);
   if (clock_hertz != 0) info.timestamp_period_ns = 1e9 / static_cast<double>(clock_hertz);
@@ -190,7 +190,7 @@ absl::Status ChoosePools(const Library& hsa, std::vector<hsa_agent_t> cpus, Agen
   return absl::UnavailableError("ROCr shows no host memory that a GPU can use");
 }
 
-// The partitions of an MI300 may all have their board's, which then names none of them.
+// Clears duplicate UUIDs. The partitions of an MI300 may all report their board's UUID.
 void ForgetSharedUuids(std::vector<Agent>& gpus) {
   std::multiset<std::string> uuids;
   for (const Agent& gpu : gpus) uuids.insert(gpu.info.uuid);

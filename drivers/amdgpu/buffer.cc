@@ -27,8 +27,8 @@ absl::Status Allow(const Library& hsa, std::span<const hsa_agent_t> users, const
                    "hsa_amd_agents_allow_access");
 }
 
-// What ROCr has allocated itself, for HIP perhaps, cannot be locked, and needs only the right of
-// access. False for any other memory.
+// If ROCr itself allocated `memory`, perhaps for HIP, gives `agent` access to it and returns true.
+// Such memory cannot be locked. Returns false for any other memory.
 absl::StatusOr<bool> ShareAllocation(const Library& hsa, hsa_agent_t agent,
                                      std::span<std::byte> memory) {
   hsa_amd_pointer_info_t info = {};
@@ -97,16 +97,16 @@ absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportBuffer(const Library& hsa,
                            status.message(), ")");
   }
   HALYARD_RETURN_IF_ERROR(status);
-  // Locks may overlap in any way. Each is released by the GPU's address, since ROCr cannot tell two
-  // apart by the host's if they begin there together.
+  // Locks may overlap in any way. Each is released by its GPU address, since ROCr cannot tell apart
+  // two locks that begin at the same host address.
   return std::make_unique<OwningBuffer>(Owned<void*>(locked, hsa.amd_memory_unlock), memory.data());
 }
 
 absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportDeviceBuffer(const Library& hsa,
                                                                    const Agent& agent,
                                                                    const NativeBuffer& memory) {
-  // The two ends may be of different allocations, where the owner maps addresses itself. Up to 7.0
-  // at least, ROCr does not know such addresses.
+  // If the owner maps addresses itself, the two ends may lie in different allocations. ROCr does
+  // not know such addresses, at least up to 7.0.
   for (const uint64_t address : {memory.address, memory.address + memory.size_bytes - 1}) {
     hsa_amd_pointer_info_t info = {};
     info.size = sizeof(info);

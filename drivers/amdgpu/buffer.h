@@ -17,23 +17,23 @@
 
 namespace halyard::amdgpu {
 
-// Whole pages, which each of `users` reaches at the same address. So does the host, unless the pool
-// is a GPU's.
+// Allocates whole pages, which each of `users` reaches at the same address. So does the host,
+// unless `pool` is a GPU's.
 absl::StatusOr<Owned<void*>> AllocatePages(const Library& hsa, hsa_amd_memory_pool_t pool,
                                            uint64_t size_bytes, std::span<const hsa_agent_t> users);
 
-// The same as a buffer, which has `data()` only if it is `mapped`.
+// Like `AllocatePages`, but returns a buffer, which has `data()` only if `mapped` is set.
 absl::StatusOr<std::unique_ptr<driver::Buffer>> AllocateBuffer(const Library& hsa,
                                                                hsa_amd_memory_pool_t pool,
                                                                uint64_t size_bytes,
                                                                std::span<const hsa_agent_t> users,
                                                                bool mapped);
 
-// As `driver::Device::Import`. The GPU's address may differ from the host's.
+// Implements `driver::Device::Import`. The GPU's address may differ from the host's.
 absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportBuffer(const Library& hsa, const Agent& agent,
                                                              std::span<std::byte> memory);
 
-// As `driver::Device::ImportNative`.
+// Implements `driver::Device::ImportNative`.
 absl::StatusOr<std::unique_ptr<driver::Buffer>> ImportDeviceBuffer(const Library& hsa,
                                                                    const Agent& agent,
                                                                    const NativeBuffer& memory);

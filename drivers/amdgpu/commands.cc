@@ -15,15 +15,15 @@ namespace {
 
 namespace builtin = amd::builtin;
 
-// Below this, the kernel that resolves references would cost more than it saves.
+// For fewer packets, the kernel that resolves references would cost more than it saves.
 constexpr size_t kLeastPacketsOnDevice = 64;
 
-// For a kernel that writes an instance. Its release is the system's, since the packet processor
-// itself reads the kernargs of kernels that have them preloaded.
+// The ordering of a kernel that writes an `Instance`. It releases at system scope, because the
+// packet processor itself reads the kernargs of kernels that preload them.
 constexpr Ordering kUpdateOrdering = {.acquire = HSA_FENCE_SCOPE_SYSTEM,
                                       .release = HSA_FENCE_SCOPE_SYSTEM};
 
-// The counts with which `PatchDispatch` makes a barrier of its packet.
+// Zero workgroup counts, with which `PatchDispatch` turns its packet into a barrier.
 using NoWorkgroups = std::array<uint32_t, kKernargAlignment / sizeof(uint32_t)>;
 
 reference::WorkgroupCountRef CountsAt(uint64_t address) {
@@ -71,7 +71,7 @@ void Commands::MoveToDevice() {
   const uint64_t stride = driver::AlignUp(InstanceBytes(), alignment);
   auto memory = AllocatePages(context_.hsa, agent.device_pool, kQueueCount * stride + alignment,
                               {&agent.handle, 1});
-  // An engine may well have filled the device. The list runs all the same.
+  // An engine may have filled the device. The list then runs with its kernargs in host memory.
   if (!memory.ok()) return;
   device_memory_ = *std::move(memory);
   uint64_t address = driver::AlignUp(AddressOf(device_memory_.get()), alignment);
@@ -142,9 +142,9 @@ uint64_t Commands::UpdateInstance(const Execution& execution, Writer& writer) {
   return instance.address;
 }
 
-// HSA lets the packet processor read a kernel's arguments as soon as it gets to a valid packet,
-// whatever the barrier bit says. So it is stopped at a held one, until a kernel that waits for the
-// work before makes a barrier of that.
+// HSA lets the packet processor read a kernel's arguments as soon as it reaches a valid packet,
+// whatever the barrier bit says. So this stops the processor at a held packet. A kernel that waits
+// for the earlier work then turns that packet into a barrier.
 void Commands::StageGate(PacketRing& ring, Writer& writer) const {
   const Ordering ordering = {.acquire = context_.agent.least_acquire};
   const Packet opener =

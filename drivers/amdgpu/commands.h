@@ -1,4 +1,4 @@
-// A command list that is ready to be executed: a copy of its template, and the fix-ups.
+// A command list that is ready to run. Each execution copies its template and applies the fix-ups.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_COMMANDS_H_
 #define HALYARD_DRIVERS_AMDGPU_COMMANDS_H_
@@ -17,30 +17,30 @@
 
 namespace halyard::amdgpu {
 
-// What a queue provides for one execution.
+// The resources that a queue provides for one execution.
 struct Execution {
   size_t queue_index;
   PacketRing& ring;
-  std::byte* kernargs;  // `Commands::KernargBytes` of them, in the queue's kernarg ring.
+  std::byte* kernargs;  // `Commands::KernargBytes` bytes in the queue's kernarg ring.
   driver::Bindings bindings;
   hsa_signal_t completion;
   uint64_t refusal;  // The address of an `amd::builtin::Refusal`.
 };
 
-// For one thread at a time.
+// Not thread-safe.
 class Commands final : public driver::CompiledCommands {
  public:
   explicit Commands(const Context& context) : context_(context) {}
 
-  // Stands for this list from now on.
+  // Encodes `list`, replacing any earlier one.
   absl::Status Assign(const driver::CommandList& list);
 
-  // If the list is long, gives its kernargs a home in device memory, from where kernels read them
-  // sooner. An execution then takes only its table there, and a kernel resolves the references.
-  // Each queue has its own copy, since it alone keeps its executions apart. Called at most once.
+  // If the list is long, moves its kernargs to device memory, where kernels read them faster. An
+  // execution then uploads only its binding table, and a kernel resolves the references. Each queue
+  // has its own copy, since only executions on one queue are ordered. Called at most once.
   void MoveToDevice();
 
-  // The most that executions on this queue will need from now on. A nonzero multiple of 16.
+  // Returns the most kernarg bytes that later executions on the queue need: 16 or a multiple.
   uint64_t KernargBytes(size_t queue_index) const;
 
   // Writes the kernargs and stages the packets.
@@ -49,11 +49,11 @@ class Commands final : public driver::CompiledCommands {
  private:
   class Writer;
 
-  // The kernargs in device memory, which the fixups follow.
+  // One queue's copy of the kernargs in device memory. The fix-ups are stored after them.
   struct Instance {
     uint64_t address = 0;
     bool is_filled = false;
-    std::vector<reference::Binding> table = {};  // What the last execution left in them.
+    std::vector<reference::Binding> table = {};  // The bindings of the last execution.
   };
 
   uint64_t InstanceBytes() const;

@@ -1,4 +1,4 @@
-// What the parts of one open device share.
+// The state that the parts of one open device share.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_CONTEXT_H_
 #define HALYARD_DRIVERS_AMDGPU_CONTEXT_H_

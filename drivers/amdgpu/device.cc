@@ -67,7 +67,7 @@ class Device final : public driver::Device {
 
   NativeDevice native() const override { return {.device = agent().handle.handle}; }
 
-  // Loading runs on ROCr's own queues, and would wait for ever on a GPU that is halted.
+  // Loading runs on ROCr's own queues, and would hang on a halted GPU.
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
     if (context_.faults->halted()) return context_.faults->cause();
@@ -87,7 +87,7 @@ class Device final : public driver::Device {
   const Agent& agent() const { return context_.agent; }
 
   const Context context_;
-  std::vector<hsa_agent_t> users_;  // Of what it allocates: its own agent, and those of its peers.
+  std::vector<hsa_agent_t> users_;  // The agents that may use allocations: this one and its peers.
   Queues queues_;
 };
 

@@ -26,14 +26,14 @@ class Encoder {
         list_(list),
         result_(result) {}
 
-  // Commands see each other's writes through fences of the GPU's own scope. Only the two ends of
-  // the list need those of the system's, which on some GPUs flush the whole of the second cache.
+  // Commands see each other's writes through agent-scope fences. Only the two ends of the list need
+  // system-scope fences, which on some GPUs flush the whole L2 cache.
   void Run() {
     const size_t count = list_.commands.size();
     bool is_closed = false;
     for (size_t i = 0; i < count; ++i) {
       const driver::Command& command = list_.commands[i];
-      // An indirect dispatch is two packets.
+      // The overlap limit is halved because an indirect dispatch is two packets.
       const bool barrier = command.barrier || i % (PacketRing::kLongestOverlap / 2) == 0;
       is_closed = barrier && i + 1 == count;
       ordering_ = {.barrier = barrier,
@@ -100,8 +100,8 @@ class Encoder {
     packet.header = kHeldHeader;
   }
 
-  // It takes the command's acquire and leaves its release to the dispatch. Its kernargs depend on
-  // where in the ring that will be, so each execution writes its own.
+  // Adds the `PatchDispatch` packet of an indirect dispatch. It takes the command's acquire, and
+  // the dispatch keeps the release. Its kernargs name a ring slot, so each execution writes them.
   void AddPatcher() {
     Ordering ordering = ordering_;
     ordering.release = HSA_FENCE_SCOPE_AGENT;
@@ -109,7 +109,7 @@ class Encoder {
     result_.packets.push_back(DispatchPacket(builtins_.patch_dispatch, kOne, kOne, 0, ordering));
   }
 
-  // `range` is the operand that gives it its size.
+  // Adds a fill or a copy, whose size is that of the operand `range`.
   void AddBlit(uint64_t descriptor, uint32_t start, const reference::BufferRef& range,
                uint32_t address_offset, uint32_t length_offset) {
     WriteReference(range, address_offset, length_offset);
@@ -120,7 +120,7 @@ class Encoder {
                                             compute_units_, start, ordering_));
   }
 
-  // Gives the offset of that many zeros.
+  // Appends `size_bytes` of zeroed kernargs, and returns their offset.
   uint32_t AddKernargs(uint32_t size_bytes, uint32_t alignment = kKernargAlignment) {
     result_.kernarg_alignment = std::max(result_.kernarg_alignment, alignment);
     const uint64_t start = driver::AlignUp(result_.kernargs.size(), alignment);
@@ -149,7 +149,7 @@ class Encoder {
   const hsa_fence_scope_t least_acquire_;
   const driver::CommandList& list_;
   Template& result_;
-  Ordering ordering_;  // For the command at hand.
+  Ordering ordering_;  // The ordering of the current command.
 };
 
 }  // namespace

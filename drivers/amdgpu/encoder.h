@@ -1,4 +1,4 @@
-// A command list as packets and kernargs.
+// Encodes a command list as packets and kernargs.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_ENCODER_H_
 #define HALYARD_DRIVERS_AMDGPU_ENCODER_H_
@@ -17,7 +17,8 @@ namespace halyard::amdgpu {
 
 inline constexpr uint32_t kKernargAlignment = 16;  // The least that HSA allows.
 
-// All of an execution that depends on neither its bindings nor its queue, and lists of the rest.
+// The part of an execution that depends on neither its bindings nor its queue, with lists of the
+// places that each execution must patch.
 struct Template {
   // A fill or a copy whose grid follows from the size of a binding.
   struct SizedBlit {
@@ -33,26 +34,27 @@ struct Template {
     std::optional<uint32_t> hidden_workgroups = {};  // An offset in the kernargs.
   };
 
-  // At least one. The first waits for earlier work and sees the host's writes; the last ends after
-  // all the others and shows their writes to the host. For kernargs they have offsets.
+  // Never empty. The first packet waits for earlier work and sees the host's writes. The last ends
+  // after all the others and makes their writes visible to the host. Each packet's kernarg address
+  // is an offset into `kernargs`.
   std::vector<Packet> packets;
-  std::vector<std::byte> kernargs;  // A multiple of `kKernargAlignment`.
+  std::vector<std::byte> kernargs;  // The size is a multiple of `kKernargAlignment`.
   uint32_t kernarg_alignment = kKernargAlignment;
-  bool preloads_kernargs = false;  // As in `amd::KernelAbi`, for any of its kernels.
+  bool preloads_kernargs = false;  // True if `amd::KernelAbi` says so for any kernel.
   std::vector<amd::builtin::Fixup> fixups;
   std::vector<uint32_t> hidden_queues;  // The offsets of kernargs that take the queue's address.
   std::vector<SizedBlit> sized_blits;
   std::vector<Indirect> indirects;
 };
 
-// Replaces what `result` holds, and reuses its memory.
+// Encodes `list` into `result`, replacing its content and reusing its memory.
 void Encode(const Context& context, const driver::CommandList& list, Template& result);
 
-// For a builtin kernel that shares this many items among its invocations.
+// Returns a dispatch of a builtin kernel that divides `items` among its invocations.
 Packet BuiltinPacket(uint64_t descriptor, uint64_t items, uint32_t compute_units, uint64_t kernargs,
                      const Ordering& ordering);
 
-// What the builtin kernel `Resolve` does, on the host.
+// Applies `fixup` to `kernargs` on the host, as the builtin kernel `Resolve` does on the GPU.
 void Apply(const amd::builtin::Fixup& fixup, const reference::Binding* table, std::byte* kernargs);
 
 }  // namespace halyard::amdgpu

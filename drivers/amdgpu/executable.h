@@ -48,7 +48,7 @@ class Executable final : public driver::Executable {
       size_t index, std::span<const Constant> constants) override;
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
 
-  // The address of the kernel descriptor with this symbol.
+  // Returns the address of the kernel descriptor named `symbol`.
   absl::StatusOr<uint64_t> FindDescriptor(const std::string& symbol) const;
 
  private:

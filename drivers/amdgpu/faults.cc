@@ -12,7 +12,7 @@
 namespace halyard::amdgpu {
 namespace {
 
-// A kernel may run to its end before the news of its fault arrives.
+// A kernel may finish before its fault is reported.
 constexpr auto kFaultDelay = std::chrono::milliseconds(250);
 
 struct FaultReason {
@@ -31,7 +31,7 @@ constexpr FaultReason kFaultReasons[] = {
     {HSA_AMD_MEMORY_FAULT_IMPRECISE, "the address may be inexact"},
 };
 
-// Linked through the entries, so that it needs no destructor and leaves nothing at dlclose.
+// The list is intrusive, so that it needs no destructor and leaks nothing at dlclose.
 struct Watchers {
   driver::Mutex mutex;
   Faults* first ABSL_GUARDED_BY(mutex) = nullptr;
@@ -85,11 +85,11 @@ void Faults::NoteCompleted(uint64_t submissions) {
 }
 
 hsa_status_t Faults::OnSystemEvent(const hsa_amd_event_t* event, void* /*unused*/) {
-  int type = 0;  // It may be newer than the header's enum.
+  int type = 0;  // The value may be newer than the header's enum.
   std::memcpy(&type, &event->event_type, sizeof(type));
   const bool is_fault = type == HSA_AMD_GPU_MEMORY_FAULT_EVENT;
   if (!is_fault && type != kHardwareExceptionEvent) return HSA_STATUS_ERROR;
-  const hsa_agent_t agent = event->memory_fault.agent;  // Both kinds begin with it.
+  const hsa_agent_t agent = event->memory_fault.agent;  // Both kinds of event begin with it.
   const std::string cause =
       is_fault ? DescribeFault(event->memory_fault)
                : "a hang or an ECC error that reset the GPU (HSA_AMD_GPU_HW_EXCEPTION_EVENT)";

@@ -1,4 +1,4 @@
-// What ROCr reports, on its own threads, about a device that has gone wrong.
+// Collects the device errors that ROCr reports on its own threads.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_FAULTS_H_
 #define HALYARD_DRIVERS_AMDGPU_FAULTS_H_
@@ -16,18 +16,18 @@
 
 namespace halyard::amdgpu {
 
-// One for each open device. A queue error harms that device alone. After a memory fault or a
-// hardware exception the GPU is halted: the kernel's driver runs nothing more on it for this
+// Each open device has one `Faults`. A queue error affects only that device. After a memory fault
+// or a hardware exception the GPU is halted: the kernel's driver runs nothing more on it for this
 // process.
 class Faults {
  public:
-  // Leaves that of a halted GPU alive, for its queues, which cannot be destroyed.
+  // The deleter leaks a halted GPU's `Faults`, since its queues use it and cannot be destroyed.
   struct Release {
     void operator()(Faults* faults) const;
   };
   using Handle = std::unique_ptr<Faults, Release>;
 
-  // DataLoss if the GPU is halted.
+  // Starts collecting the errors of `agent`. Returns DataLoss if the GPU is already halted.
   static absl::StatusOr<Handle> Watch(std::shared_ptr<const Library> hsa, hsa_agent_t agent,
                                       const std::string& pci_address);
 
@@ -36,11 +36,11 @@ class Faults {
   bool raised() const { return raised_.load(std::memory_order_acquire); }
   bool halted() const { return halted_.load(std::memory_order_acquire); }
 
-  // The first one, as DataLoss. Needs `raised()` or `halted()`.
+  // Returns the first error, as DataLoss. `raised()` or `halted()` must be true.
   absl::Status cause() const;
 
-  // ROCr does not say whose kernel made a memory fault, and aborts unless someone answers for it.
-  // A device does so only if it was at work, which these tell.
+  // These track whether the device is busy. ROCr does not say whose kernel caused a memory fault,
+  // and aborts unless a handler claims it. A device claims a fault only if it was busy.
   void NoteSubmitted() { in_flight_.fetch_add(1, std::memory_order_relaxed); }
   void NoteCompleted(uint64_t submissions);
 

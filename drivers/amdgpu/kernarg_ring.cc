@@ -11,7 +11,7 @@ namespace halyard::amdgpu {
 
 absl::Status KernargRing::Reserve(uint64_t size_bytes) {
   constexpr uint64_t kLeastBytes = 2 << 20;
-  // Room for two, so that one can be written while the other runs.
+  // The ring holds two submissions, so that one can be written while the other runs.
   if (2 * size_bytes <= capacity_bytes_) return absl::OkStatus();
   const uint64_t capacity_bytes = std::max(kLeastBytes, std::bit_ceil(2 * size_bytes));
   const Agent& agent = context_.agent;
@@ -31,7 +31,7 @@ std::byte* KernargRing::Take(uint64_t size_bytes, uint64_t ticket, uint64_t comp
   const int shift = std::countr_zero(capacity_bytes_ / kSegments);
   const size_t first = offset >> shift;
   const size_t last = (offset + size_bytes - 1) >> shift;
-  // The rest of a segment that has been begun is free.
+  // The rest of a partly used segment is known to be free.
   const bool begun = offset != first << shift;
   for (size_t segment = begun ? first + 1 : first; segment <= last; ++segment) {
     if (last_tickets_[segment] > completed) return nullptr;

@@ -14,28 +14,28 @@
 
 namespace halyard::amdgpu {
 
-// For one thread at a time.
+// Not thread-safe.
 class KernargRing {
  public:
   explicit KernargRing(const Context& context) : context_(context) {}
 
-  // Grows the ring if need be, so that `Take` of this size succeeds once earlier work is complete.
+  // Grows the ring if needed, so that `Take(size_bytes)` succeeds once earlier work is complete.
   absl::Status Reserve(uint64_t size_bytes);
 
-  // Memory that is the ticket's until it is complete, or null while tickets after `completed` are
-  // in the way. The size is a nonzero multiple of 16, and so is the address.
+  // Returns memory that belongs to `ticket` until it is complete, or null if tickets after
+  // `completed` still use the space. `size_bytes` and the address are nonzero multiples of 16.
   std::byte* Take(uint64_t size_bytes, uint64_t ticket, uint64_t completed);
 
  private:
   static constexpr size_t kSegments = 16;
 
   const Context& context_;
-  // The last is the ring. Work may still be reading those that it has outgrown, which together are
-  // smaller.
+  // The last allocation is the ring. Work may still be reading the earlier, outgrown ones, which
+  // together are smaller.
   std::vector<Owned<void*>> memory_;
   uint64_t capacity_bytes_ = 0;
   uint64_t next_offset_ = 0;
-  std::array<uint64_t, kSegments> last_tickets_ = {};  // To have used each part of the ring.
+  std::array<uint64_t, kSegments> last_tickets_ = {};  // The last user of each segment.
 };
 
 }  // namespace halyard::amdgpu

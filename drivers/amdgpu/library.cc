@@ -25,11 +25,11 @@ namespace {
 constexpr const char* kLibraryNames[] = {"libhsa-runtime64.so.1",
                                          "/opt/rocm/lib/libhsa-runtime64.so.1"};
 
-// From this copy of Halyard's one hsa_init to its hsa_shut_down.
+// The state between this copy of Halyard's one hsa_init and its hsa_shut_down.
 struct Session {
   driver::Mutex mutex;
   bool is_open ABSL_GUARDED_BY(mutex) = false;
-  bool started_by_others ABSL_GUARDED_BY(mutex) = false;  // Someone else had started ROCr.
+  bool started_by_others ABSL_GUARDED_BY(mutex) = false;  // ROCr was already running.
   bool has_handler ABSL_GUARDED_BY(mutex) = false;
   int libraries ABSL_GUARDED_BY(mutex) = 0;
 };
@@ -106,7 +106,7 @@ absl::Status Library::SetEventHandler(hsa_amd_system_event_callback_t handler) c
     session.has_handler = true;
     if (!session.started_by_others) return absl::OkStatus();
   }
-  // Now, since it would be too late if dlclose itself were to release the last device.
+  // Pin the code now, since it would be too late if dlclose itself released the last device.
   KeepThisCodeLoaded();
   return absl::OkStatus();
 }
@@ -118,7 +118,7 @@ void Library::KeepThisCodeLoaded() {
 }
 
 absl::Status Library::FindSymbols() {
-  // It must not cover calls of ROCr, which need a lock that ROCr takes for each fork.
+  // The delay must not cover calls of ROCr, which need a lock that ROCr takes for each fork.
   const driver::ForkDelay fork_delay;
   HALYARD_ASSIGN_OR_RETURN(const auto library, common::SharedLibrary::Open(kLibraryNames));
 #define HALYARD_REQUIRED(name) HALYARD_RETURN_IF_ERROR(library.Require("hsa_" #name, name));
@@ -135,7 +135,7 @@ absl::Status Library::Start() {
     session.started_by_others = IsRunning();
     const hsa_status_t result = init();
     if (result != HSA_STATUS_SUCCESS) {
-      // It gives the one for any failure of the kernel's driver.
+      // ROCr returns this code for any failure of the kernel's driver.
       const bool has_no_driver = result == HSA_STATUS_ERROR_OUT_OF_RESOURCES;
       return absl::UnavailableError(
           absl::StrCat(has_no_driver ? "there is no AMD GPU, or no permission for /dev/kfd: " : "",

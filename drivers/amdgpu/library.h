@@ -12,12 +12,12 @@
 
 namespace halyard::amdgpu {
 
-// It keeps ROCr running. Restarting that is slow and upsets profilers, so the last `Library` stops
-// it only if there is an event handler to be rid of. Nor does it where ROCr has other users and
-// Halyard has idle queues, which must not be destroyed under them. The file is never unloaded.
+// A `Library` keeps ROCr running. Restarting ROCr is slow and upsets profilers, so the last
+// `Library` stops it only to remove an event handler. Even then it does not if ROCr has other users
+// and Halyard has idle queues, which must not be destroyed under them. The file is never unloaded.
 class Library : public Symbols {
  public:
-  // Loads and starts it. Unavailable, with the reason, if that fails.
+  // Loads and starts ROCr. Returns Unavailable, with the reason, if that fails.
   static absl::StatusOr<std::shared_ptr<const Library>> Open();
 
   Library() = default;
@@ -27,20 +27,20 @@ class Library : public Symbols {
 
   bool has_import() const { return has_import_; }
 
-  // The status for the result of the function `call`.
+  // Converts `result`, from the function named `call`, to a status.
   absl::Status Check(hsa_status_t result, const char* call) const {
     return result == HSA_STATUS_SUCCESS ? absl::OkStatus() : Error(result, call);
   }
 
-  // ROCr's name for a result, and what it means.
+  // Returns ROCr's name and description of `result`.
   std::string Describe(hsa_status_t result) const;
 
-  // Has ROCr call `handler`, which is the same each time, for as long as it runs. There is no way
-  // to take a handler back, so if others keep ROCr running after the last `Library`, this code
+  // Registers `handler`, which must be the same in every call, for as long as ROCr runs. A handler
+  // cannot be unregistered, so if others keep ROCr running after the last `Library`, Halyard's code
   // stays loaded.
   absl::Status SetEventHandler(hsa_amd_system_event_callback_t handler) const;
 
-  // Makes dlclose leave the shared object that Halyard is linked into.
+  // Keeps dlclose from unloading the shared object that Halyard is linked into.
   static void KeepThisCodeLoaded();
 
  private:

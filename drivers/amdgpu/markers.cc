@@ -8,7 +8,7 @@ absl::Status Markers::Create() {
   markers_.resize(kCount);
   for (Marker& marker : markers_) {
     hsa_signal_t signal = {};
-    // The host never sleeps on these, so they need none of the process's few interrupt events.
+    // The host never sleeps on these signals, so they need none of the few interrupt events.
     HALYARD_RETURN_IF_ERROR(
         hsa_.Check(hsa_.amd_signal_create(0, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal),
                    "hsa_amd_signal_create"));

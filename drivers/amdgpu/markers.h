@@ -1,4 +1,4 @@
-// How a queue waits for another on a GPU without barrier-value packets. A plain barrier waits only
+// Lets a queue wait for another on a GPU without barrier-value packets. A plain barrier waits only
 // for zero, so the other queue gets a marker: a packet that takes a signal of its own to zero.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_MARKERS_H_
@@ -17,7 +17,7 @@
 
 namespace halyard::amdgpu {
 
-// The signals for one queue's markers, which are reused in turn. For one thread at a time.
+// The signals for one queue's markers, which are reused in order. Not thread-safe.
 class Markers {
  public:
   // A submission that waits for a marker.
@@ -30,20 +30,19 @@ class Markers {
 
   absl::Status Create();
 
-  // The ticket that the newest marker follows, or 0.
+  // Returns the ticket that the newest marker follows, or 0.
   uint64_t last_ticket() const { return FromNewest(0).ticket; }
 
-  // Whether the GPU has finished all the markers.
+  // Returns true if the GPU has finished all the markers.
   bool AreComplete() const {
     return markers_.empty() || hsa_.signal_load_scacquire(FromNewest(0).signal.get()) == 0;
   }
 
-  // The signal for a new marker after this ticket. Nothing while packets may still look at them
-  // all.
+  // Returns the signal for a new marker after `ticket`, or nullopt if all signals are still in use.
   std::optional<hsa_signal_t> Add(uint64_t ticket);
 
-  // The signal of the first marker after the ticket, which is at most `last_ticket()`. Once zero,
-  // it stays so until the reader, of the queue with that index, is complete.
+  // Returns the signal of the first marker after `ticket`, which is at most `last_ticket()`. Once
+  // zero, the signal stays zero until `reader`, on queue `queue_index`, is complete.
   hsa_signal_t Read(uint64_t ticket, size_t queue_index, const Reader& reader);
 
  private:
@@ -52,7 +51,7 @@ class Markers {
   struct Marker {
     Owned<hsa_signal_t> signal = {};
     uint64_t ticket = 0;
-    std::array<Reader, kQueueCount> readers = {};  // The last of each queue.
+    std::array<Reader, kQueueCount> readers = {};  // The last reader on each queue.
   };
 
   size_t IndexOf(size_t age) const { return (newest_ + kCount - age) % kCount; }

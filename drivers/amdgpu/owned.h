@@ -9,7 +9,7 @@
 
 namespace halyard::amdgpu {
 
-// It may be released on any thread, but not after the `Library`.
+// A handle may be released on any thread, but must not outlive the `Library`.
 template <typename Handle>
 class Owned {
  public:

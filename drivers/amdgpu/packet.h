@@ -14,12 +14,12 @@
 
 namespace halyard::amdgpu {
 
-// Stands for every type, since all have the header and the completion signal in the same places.
+// Holds any kind of packet, since all have the header and the completion signal in the same places.
 using Packet = hsa_kernel_dispatch_packet_t;
 
 // How a packet is ordered with those around it.
 struct Ordering {
-  bool barrier = true;  // Whether it waits until all before it are complete.
+  bool barrier = true;  // True if the packet waits until all earlier ones are complete.
   hsa_fence_scope_t acquire = HSA_FENCE_SCOPE_NONE;
   hsa_fence_scope_t release = HSA_FENCE_SCOPE_NONE;
 };
@@ -34,7 +34,7 @@ constexpr uint16_t Header(hsa_packet_type_t type, const Ordering& ordering) {
 // The packet processor stops at such a header until someone replaces it.
 inline constexpr uint16_t kHeldHeader = Header(HSA_PACKET_TYPE_INVALID, {.barrier = false});
 
-// The four bytes whose store hands a packet to the GPU.
+// Returns the first four bytes of `packet`. Storing them hands the packet to the GPU.
 constexpr uint32_t FirstWord(const Packet& packet) {
   return packet.header | uint32_t{packet.setup} << 16;
 }
@@ -43,7 +43,7 @@ inline void SetKernargs(Packet& packet, uint64_t address) {
   packet.kernarg_address = reinterpret_cast<void*>(address);
 }
 
-// With no group or private memory.
+// Returns a dispatch packet with no group or private memory.
 inline Packet DispatchPacket(uint64_t descriptor, const std::array<uint32_t, 3>& workgroups,
                              const std::array<uint32_t, 3>& workgroup_size, uint64_t kernargs,
                              const Ordering& ordering) {
@@ -61,7 +61,7 @@ inline Packet DispatchPacket(uint64_t descriptor, const std::array<uint32_t, 3>&
   return packet;
 }
 
-// Holds the queue up until each of at most five signals is zero.
+// Returns a packet that blocks the queue until all `signals`, at most five, are zero.
 inline Packet BarrierPacket(std::span<const hsa_signal_t> signals, const Ordering& ordering) {
   hsa_barrier_and_packet_t packet = {};
   packet.header = Header(HSA_PACKET_TYPE_BARRIER_AND, ordering);
@@ -69,8 +69,8 @@ inline Packet BarrierPacket(std::span<const hsa_signal_t> signals, const Orderin
   return std::bit_cast<Packet>(packet);
 }
 
-// Holds the queue up until the signal is below the value. Needs `Agent::has_barrier_value`, and no
-// other condition is known to work in the firmware.
+// Returns a packet that blocks the queue until `signal` is below `value`. It needs
+// `Agent::has_barrier_value`. No other condition is known to work in the firmware.
 inline Packet BarrierValuePacket(hsa_signal_t signal, hsa_signal_value_t value) {
   hsa_amd_barrier_value_packet_t packet = {};
   packet.header.header = Header(HSA_PACKET_TYPE_VENDOR_SPECIFIC, {});

@@ -38,7 +38,7 @@ void PacketRing::GiveBack() {
   if (queue_ != nullptr) GiveBackQueue(std::exchange(queue_, nullptr));
 }
 
-// ROCr gives such a queue an ordinary signal for its doorbell.
+// ROCr gives an intercepted queue an ordinary signal for its doorbell.
 bool PacketRing::IsIntercepted() const {
   const auto* doorbell = reinterpret_cast<const amd_signal_t*>(queue_->doorbell_signal.handle);
   return doorbell->kind == AMD_SIGNAL_KIND_USER;
@@ -63,11 +63,11 @@ void PacketRing::Flush() {
   if (count != 0 && count < waiting.size() && waiting[count].header == kHeldHeader) --count;
   if (count == 0) return;
 
-  // From the last to the first: a packet may run as soon as those before it are valid, and must by
-  // then find the one that it is to complete.
+  // Publish from last to first. A packet may run as soon as those before it are valid, and the held
+  // packet that it completes must be in the ring by then.
   for (size_t i = count; i-- > 0;) Publish(waiting[i], Slot(next_id_ + i));
-  // Only now, which a sole writer can afford. The GPU fetches up to this index by itself, and on
-  // some hosts a fetch that races with the writing of a slot pairs a new header with an old body.
+  // Advance the write index only now, as a sole writer may. The GPU fetches up to that index by
+  // itself, and on some hosts a fetch that races with a write pairs a new header with an old body.
   hsa.queue_add_write_index_screlease(queue_, count);
   next_id_ += count;
   hsa.signal_store_screlease(queue_->doorbell_signal,

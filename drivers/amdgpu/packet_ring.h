@@ -14,12 +14,11 @@
 
 namespace halyard::amdgpu {
 
-// Packets are staged first, so that there may be more of them than the ring has room for. For one
-// thread at a time.
+// Packets are staged on the host first, so there may be more than fit in the ring. Not thread-safe.
 class PacketRing {
  public:
-  // No more packets than this may follow each other without the barrier bit. A running kernel reads
-  // its own packet, which the read index may have passed, and this bounds by how far.
+  // At most this many packets may follow each other without the barrier bit. A running kernel reads
+  // its own packet, which the read index may have passed, and this limit bounds by how far.
   static constexpr uint32_t kLongestOverlap = 512;
 
   explicit PacketRing(const Context& context) : context_(context) {}
@@ -29,26 +28,26 @@ class PacketRing {
 
   absl::Status Create();
 
-  // Once this returns, nothing of the queue runs. It must not be used again.
+  // Stops the queue. Once this returns, none of its work runs. The ring must not be used again.
   void Stop();
 
-  // Leaves the queue to a later device. All its packets must have finished. It must not be used
-  // again.
+  // Returns the queue to the pool for a later device. All its packets must have finished, and the
+  // ring must not be used again.
   void GiveBack();
 
-  // Whether a profiler stands between the ring and the GPU. It copies packets when the doorbell
-  // rings, and so never sees one that a kernel completes later.
+  // Returns true if a profiler intercepts the queue. A profiler copies packets when the doorbell
+  // rings, so it never sees one that a kernel completes later.
   bool IsIntercepted() const;
 
-  // Appends copies, which may be changed until the next call of `Stage` or `Flush`.
+  // Stages copies of `packets`, which may be changed until the next call of `Stage` or `Flush`.
   std::span<Packet> Stage(std::span<const Packet> packets);
   Packet& Stage(const Packet& packet) { return staged_.emplace_back(packet); }
 
-  // Where in the ring a staged packet will be.
+  // Returns the address in the ring that the packet `staged` will have.
   uint64_t SlotAddress(const Packet& staged) const;
 
-  // Hands the GPU as many staged packets as there is room for, with one doorbell. A packet with
-  // `kHeldHeader` goes together with the one before it.
+  // Hands the GPU as many staged packets as fit, with one doorbell. A packet with `kHeldHeader` is
+  // never separated from the one before it.
   void Flush();
 
   bool has_staged() const { return !staged_.empty(); }
@@ -62,7 +61,7 @@ class PacketRing {
   const Context& context_;
   hsa_queue_t* queue_ = nullptr;
   std::vector<Packet> staged_;
-  size_t flushed_ = 0;    // How many of them are in the ring.
+  size_t flushed_ = 0;    // The number of staged packets that are already in the ring.
   uint64_t next_id_ = 0;  // The write index.
   uint64_t end_id_ = 0;   // The slots of packets before this one are known to be free.
 };

@@ -33,7 +33,7 @@ class Queues::Queue final : public driver::Queue {
 
   Submitter& submitter() { return submitter_; }
 
-  // The group's lock keeps `MarkLost` from stopping a queue that is half made.
+  // The group's lock keeps `MarkLost` from stopping a queue that is only half created.
   absl::Status Start(QueuePriority priority) override {
     driver::MutexLock opening_lock(opening_mutex);
     driver::MutexLock lock(group_.mutex_);
@@ -62,9 +62,9 @@ class Queues::Queue final : public driver::Queue {
     group_.DrainBacklog();
   }
 
-  // The core keeps polling or waiting while work is in flight, and so keeps the rings fed.
+  // The core keeps polling or waiting while work is in flight, which keeps the backlogs draining.
   absl::StatusOr<uint64_t> Poll() override {
-    const uint64_t completed = timeline_.completed();  // First, since its work may be the trouble.
+    const uint64_t completed = timeline_.completed();  // Read first: this work may have failed.
     if (group_.HasError()) {
       driver::MutexLock lock(group_.mutex_);
       return group_.MarkLost();
@@ -84,7 +84,7 @@ class Queues::Queue final : public driver::Queue {
       const driver::Clock::time_point now = driver::Clock::now();
       if (completed >= ticket || now >= deadline) return completed;
       if (group_.has_backlog_.load(std::memory_order_relaxed)) {
-        // Nothing tells when a ring has room again.
+        // No signal tells when a ring has space again, so poll.
         constexpr auto kPollInterval = std::chrono::milliseconds(1);
         std::this_thread::sleep_until(std::min(deadline, now + kPollInterval));
       } else {
@@ -105,7 +105,7 @@ class Queues::Queue final : public driver::Queue {
 
   Queues& group_;
   Timeline timeline_;
-  std::atomic<uint64_t> known_ticket_ = 0;  // The highest that has been seen complete.
+  std::atomic<uint64_t> known_ticket_ = 0;  // The highest ticket that was seen complete.
   Submitter submitter_;
 };
 
@@ -160,7 +160,7 @@ void Queues::DrainBacklog() {
   for (const auto& queue : queues_) {
     if (queue->submitter().has_backlog()) queue->submitter().DrainBacklog();
   }
-  // Afterwards, since one may have left a marker with another.
+  // Check in a second pass, since draining one queue may have staged a marker on another.
   const auto has_backlog = [](const auto& queue) { return queue->submitter().has_backlog(); };
   has_backlog_.store(std::ranges::any_of(queues_, has_backlog), std::memory_order_relaxed);
 }

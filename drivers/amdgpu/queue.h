@@ -16,34 +16,34 @@
 
 namespace halyard::amdgpu {
 
-// They are fed together, since one's backlog may be what another waits for, and lost together.
+// The queues share one lock, since one may wait for another's backlog, and they are lost together.
 class Queues {
  public:
   explicit Queues(const Context& context);
   ~Queues();
 
-  // Makes the first HSA queue, which shows whether a tool intercepts them. The others come with
-  // `driver::Queue::Start`.
+  // Creates the first HSA queue, which shows whether a tool intercepts queues. The others are
+  // created by `driver::Queue::Start`.
   absl::Status Create();
 
   std::vector<driver::Queue*> all() const;
 
-  // As `PacketRing::IsIntercepted`.
+  // See `PacketRing::IsIntercepted`.
   bool AreIntercepted() const;
 
  private:
   class Queue;
 
-  // Whether the device is lost, or should be.
+  // Returns true if ROCr has reported an error, or the GPU has refused an indirect dispatch.
   bool HasError() const;
-  // Stops every queue, the first time, and gives the cause. Needs `HasError()`.
+  // Stops every queue on the first call, and returns the cause. `HasError()` must be true.
   absl::Status MarkLost() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Feeds the backlogs, and notes whether any is left.
+  // Drains each queue's backlog as far as possible, and updates `has_backlog_`.
   void DrainBacklog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Context& context_;
   Owned<void*> refusal_;  // An `amd::builtin::Refusal`, which the GPU writes.
-  driver::Mutex mutex_;   // For every queue's `Submitter`.
+  driver::Mutex mutex_;   // Guards every queue's `Submitter`.
   absl::Status loss_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> has_backlog_ = false;
   std::vector<std::unique_ptr<Queue>> queues_;

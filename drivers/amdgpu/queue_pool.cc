@@ -11,22 +11,22 @@
 namespace halyard::amdgpu {
 namespace {
 
-// A full ring is topped up only every few milliseconds, and this much keeps a GPU busy for longer.
+// A full ring is refilled only every few milliseconds, and this many packets last a GPU longer.
 constexpr uint32_t kRingPackets = 8192;
 
 struct PooledQueue {
   hsa_agent_t agent = {};
   hsa_queue_t* queue = nullptr;
-  Faults* user = nullptr;  // Null while it is idle.
+  Faults* user = nullptr;  // Null while the queue is idle.
   bool has_failed = false;
   QueuePriority priority = QueuePriority::kNormal;
   PooledQueue* next = nullptr;
 };
 
-// Linked through the entries, so that it needs no destructor. No call of ROCr is made under its
-// mutex, since ROCr waits for `OnError` when it destroys a queue.
+// The list is intrusive, so that it needs no destructor. ROCr is never called under its mutex,
+// since ROCr waits for `OnError` when it destroys a queue.
 struct QueuePool {
-  // Gives the link to the first entry that matches, or the null one at the end.
+  // Returns the link to the first entry that matches, or the null link at the end.
   PooledQueue*& Find(auto matches) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
     PooledQueue** link = &first;
     while (*link != nullptr && !matches(**link)) link = &(*link)->next;
@@ -101,8 +101,9 @@ void GiveBackQueue(hsa_queue_t* queue) {
   queue_pool.Find(Is(queue))->user = nullptr;
 }
 
-// hsa_queue_inactivate frees what ROCr uses if it has yet to handle an error of this queue, so it
-// serves only after a memory fault, when hsa_queue_destroy waits for a handler that has given up.
+// hsa_queue_inactivate frees data that ROCr needs if it has yet to handle an error of this queue.
+// So it is used only after a memory fault, when hsa_queue_destroy would wait for a handler that has
+// given up.
 void StopQueue(const Library& hsa, hsa_queue_t* queue) {
   std::unique_ptr<PooledQueue> entry = queue_pool.Remove(Is(queue));
   if (!entry->user->halted()) {
@@ -110,7 +111,8 @@ void StopQueue(const Library& hsa, hsa_queue_t* queue) {
     return;
   }
   hsa.queue_inactivate(queue);
-  // ROCr may yet report an error of it. The `Faults` of a halted GPU are never destroyed either.
+  // Keep the entry, since ROCr may still report an error for the queue. The `Faults` of a halted
+  // GPU are never destroyed either.
   driver::MutexLock lock(queue_pool.mutex);
   entry->next = queue_pool.first;
   queue_pool.first = entry.release();

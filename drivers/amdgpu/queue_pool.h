@@ -14,20 +14,20 @@
 
 namespace halyard::amdgpu {
 
-// Held while a device opens or a queue is made, since from 6.1 on, ROCr keeps a list of each GPU's
+// Held while a device opens or a queue is created. From 6.1 on, ROCr keeps a list of each GPU's
 // queues without a lock.
 constinit inline driver::Mutex opening_mutex;
 
-// Gives an idle queue, whose errors go to `faults` until it is given back or stopped.
+// Returns an idle queue, whose errors go to `faults` until it is given back or stopped.
 absl::StatusOr<hsa_queue_t*> TakeQueue(const Library& hsa, hsa_agent_t agent, Faults& faults);
 
-// The queue has been taken, and is idle. An error leaves the priority as it was.
+// `queue` must come from `TakeQueue` and be idle. An error leaves the priority unchanged.
 absl::Status SetQueuePriority(const Library& hsa, hsa_queue_t* queue, QueuePriority priority);
 
-// The queue must have finished all its packets.
+// Returns `queue` to the pool. It must have finished all its packets.
 void GiveBackQueue(hsa_queue_t* queue);
 
-// Ends a queue that has been taken. Once this returns, nothing of it runs.
+// Stops a queue that came from `TakeQueue`. Once this returns, none of its work runs.
 void StopQueue(const Library& hsa, hsa_queue_t* queue);
 
 bool HasIdleQueues();

@@ -20,8 +20,8 @@ Submitter::Submitter(const Context& context, size_t index, const Timeline& timel
       kernargs_(context),
       ring_(context) {}
 
-// The core has seen all the tickets complete, but a marker may follow the last. A queue that is not
-// known to be idle is stopped with its ring.
+// The core has seen all the tickets complete, but a marker may follow the last. Only a queue that
+// is known to be idle returns to the pool; `~PacketRing` stops any other.
 Submitter::~Submitter() {
   if (ring_.queue() == nullptr || has_backlog() || timeline_.completed() < placed_ticket_) return;
   driver::Spinner spinner(std::chrono::seconds(1));
@@ -34,7 +34,7 @@ absl::Status Submitter::Create() {
   return ring_.Create();
 }
 
-// All that can fail happens here, and not when the job's turn comes.
+// Every step that can fail happens here, so that placing a job from the backlog cannot.
 absl::Status Submitter::Submit(const driver::Submission& submission, const Dependencies& waits) {
   const auto* commands = static_cast<const Commands*>(submission.compiled);
   if (commands == nullptr) {
@@ -65,7 +65,7 @@ void Submitter::DrainBacklog() {
   }
 }
 
-// False if the job has to wait for kernargs or markers.
+// Writes `job` to the rings. Returns false if it has to wait for kernargs or markers.
 bool Submitter::Place(const Job& job) {
   const driver::Submission& submission = job.submission;
   WaitPackets waits;
@@ -92,8 +92,9 @@ bool Submitter::Place(const Job& job) {
   return true;
 }
 
-// False if a marker is lacking. The packets need no fences: the other queue's work ends with a
-// release, and the job's begins with an acquire.
+// Appends the packets that wait for the dependencies of `job`, or returns false if a marker is not
+// available yet. They need no fences: the other queue's work ends with a release, and the job
+// begins with an acquire.
 bool Submitter::MakeWaits(const Job& job, WaitPackets& packets) {
   absl::InlinedVector<hsa_signal_t, kQueueCount> signals;
   for (const auto& [other, ticket] : job.waits) {
@@ -110,12 +111,12 @@ bool Submitter::MakeWaits(const Job& job, WaitPackets& packets) {
   return true;
 }
 
-// Adds one if need be and if it can.
+// Returns true if a marker follows `ticket`, adding one if that is needed and possible.
 bool Submitter::HasMarkerAfter(uint64_t ticket) {
   if (markers_.last_ticket() >= ticket) return true;
   if (placed_ticket_ < ticket) return false;
-  // A marker that comes late makes its reader wait for more than it has to. A queue that has seen
-  // this marks each ticket that may be waited for; one that has not is spared those packets.
+  // A late marker makes its reader wait for more work than it needs. Once that has happened, the
+  // queue marks each ticket that may be waited for. Until then it saves those packets.
   marks_early_ |= placed_ticket_ > ticket;
   return AddMarker();
 }

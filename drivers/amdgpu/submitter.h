@@ -1,5 +1,5 @@
-// Turns one queue's submissions into packets in its ring. Whatever finds no room, there or in the
-// kernarg ring, waits on the host until `DrainBacklog` does, so nothing ever blocks.
+// Turns one queue's submissions into packets in its ring. A submission that does not fit in the
+// packet ring or the kernarg ring waits in a backlog on the host, so nothing ever blocks.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_SUBMITTER_H_
 #define HALYARD_DRIVERS_AMDGPU_SUBMITTER_H_
@@ -20,7 +20,7 @@
 
 namespace halyard::amdgpu {
 
-// A device's feeders put markers into each other's rings, so one lock must cover them all.
+// A device's submitters put markers into each other's rings, so one lock must cover them all.
 class Submitter {
  public:
   struct Dependency {
@@ -33,21 +33,21 @@ class Submitter {
   Submitter(const Context& context, size_t index, const Timeline& timeline, uint64_t refusal);
   ~Submitter();
 
-  // Takes an HSA queue. It may be called again after an error.
+  // Takes an HSA queue from the pool. It may be called again after an error.
   absl::Status Create();
   hsa_queue_t* queue() const { return ring_.queue(); }
 
-  // As `driver::Queue::Submit`, with `waits` in place of the submission's own.
+  // Implements `driver::Queue::Submit`, with `waits` in place of the submission's own.
   absl::Status Submit(const driver::Submission& submission, const Dependencies& waits);
 
-  // As `driver::Queue::MarkLastTicket`.
+  // Implements `driver::Queue::MarkLastTicket`.
   void MarkLastTicket();
 
-  // Passes on what has been waiting, as far as there is room.
+  // Moves as much of the backlog into the rings as fits.
   void DrainBacklog();
   bool has_backlog() const { return ring_.has_staged() || !backlog_.empty(); }
 
-  // As `PacketRing::Stop`.
+  // See `PacketRing::Stop`.
   void Stop() { ring_.Stop(); }
   bool IsIntercepted() const { return ring_.IsIntercepted(); }
 
@@ -69,15 +69,15 @@ class Submitter {
   const size_t index_;
   const Timeline& timeline_;
   const uint64_t refusal_;
-  Commands one_shot_;  // For lists that were not compiled.
+  Commands one_shot_;  // Encodes lists that were not compiled.
   uint64_t one_shot_ticket_ = 0;
   std::vector<Job> backlog_;
-  size_t backlog_start_ = 0;    // Those before it have been placed.
-  uint64_t placed_ticket_ = 0;  // The last whose packets are staged or in the ring.
+  size_t backlog_start_ = 0;    // The jobs before this index have been placed.
+  uint64_t placed_ticket_ = 0;  // The last ticket whose packets are staged or in the ring.
   bool marks_early_ = false;
   Markers markers_;
   KernargRing kernargs_;
-  PacketRing ring_;  // Last, so that the GPU lets go of the rest before it is destroyed.
+  PacketRing ring_;  // Declared last, so that the GPU stops before the other members are destroyed.
 };
 
 }  // namespace halyard::amdgpu

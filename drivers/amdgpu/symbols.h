@@ -58,7 +58,7 @@ struct Symbols {
 #undef HALYARD_DECLARE
 };
 
-// What the headers of ROCm 5.2 have no name for. A ROCr that does not know an attribute refuses it.
+// Constants that the headers of ROCm 5.2 lack. A ROCr that does not know an attribute rejects it.
 inline constexpr int kAgentFreeBytes = 0xA015;         // HSA_AMD_AGENT_INFO_MEMORY_AVAIL
 inline constexpr int kAgentClockHertz = 0xA016;        // HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY
 inline constexpr int kAgentNearestCpu = 0xA113;        // HSA_AMD_AGENT_INFO_NEAREST_CPU

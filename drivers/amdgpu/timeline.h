@@ -1,5 +1,5 @@
-// Which of a queue's submissions are complete. A packet can only subtract one from a signal, so a
-// single signal counts down, and the last packet of each submission names it.
+// Tracks which of a queue's tickets are complete. A packet can only subtract one from a signal, so
+// a single signal counts down, as the completion signal of each submission's last packet.
 
 #ifndef HALYARD_DRIVERS_AMDGPU_TIMELINE_H_
 #define HALYARD_DRIVERS_AMDGPU_TIMELINE_H_
@@ -22,26 +22,26 @@ class Timeline {
 
   hsa_signal_t signal() const { return signal_.get(); }
 
-  // The ticket is complete once the signal is below this.
+  // `ticket` is complete once the signal is below the returned value.
   static hsa_signal_value_t Threshold(uint64_t ticket) {
     return kFirstValue - static_cast<hsa_signal_value_t>(ticket) + 1;
   }
 
   uint64_t completed() const { return kFirstValue - hsa_.signal_load_scacquire(signal_.get()); }
 
-  // Until the ticket is complete or about the deadline. It may return early.
+  // Sleeps until `ticket` is complete or about `deadline`. It may return early.
   void Sleep(uint64_t ticket, driver::Clock::time_point deadline);
 
  private:
-  // It never gets to zero, so it does not matter whether the firmware compares with a sign.
+  // The signal never reaches zero, so the firmware may compare it as signed or unsigned.
   static constexpr hsa_signal_value_t kFirstValue = hsa_signal_value_t{1} << 62;
 
   const Library& hsa_;
   Owned<hsa_signal_t> signal_;
-  uint64_t clock_hertz_ = 0;  // Of ROCr's timeouts.
+  uint64_t clock_hertz_ = 0;  // The tick rate of ROCr's timeouts.
   driver::Mutex mutex_;
   driver::Condition woken_;
-  uint64_t awaited_ ABSL_GUARDED_BY(mutex_) = 0;  // By the thread that sleeps in ROCr, if any.
+  uint64_t awaited_ ABSL_GUARDED_BY(mutex_) = 0;  // The ticket of the thread asleep in ROCr, or 0.
 };
 
 }  // namespace halyard::amdgpu

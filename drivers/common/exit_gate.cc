@@ -16,7 +16,7 @@ namespace {
 
 constinit thread_local int passes_of_thread = 0;
 
-// Linked through the gates, so that it needs no destructor and leaves nothing at dlclose.
+// The list is intrusive, so that it needs no destructor and leaks nothing at dlclose.
 struct OpenGates {
   driver::Mutex mutex;
   ExitGate* first ABSL_GUARDED_BY(mutex) = nullptr;
@@ -57,10 +57,10 @@ ExitGate::~ExitGate() {
 
 ExitGate::Pass ExitGate::Enter() const {
   ++passes_;
-  // A thread that has a pass is being waited for, and may take more.
+  // `Shut` is waiting for any thread that already has a pass, so such a thread may take more.
   if (shut_ || (shutting_ && passes_of_thread == 0)) {
     --passes_;
-    shut_.wait(false);  // The caller will report a loss, which says that the device has stopped.
+    shut_.wait(false);  // The caller will report a loss, so the device must have stopped.
     return nullptr;
   }
   ++passes_of_thread;

@@ -1,8 +1,9 @@
-// Surviving the end of the process. Vendors tear themselves down in exit handlers, which run before
-// the destructors of older statics and while other threads go on. So a handler of ours first lets
-// the work finish, and then shuts a gate through which every call to the vendor has to pass.
+// Keeps calls to a vendor safe while the process exits. Vendors tear themselves down in exit
+// handlers, which run before the destructors of older statics and while other threads go on. So
+// Halyard's own handler first lets the work finish, and then shuts a gate that every call to the
+// vendor must pass.
 //
-// The child of a fork shuts only the gates that it has made itself.
+// The child of a fork shuts only the gates that it has created itself.
 
 #ifndef HALYARD_DRIVERS_COMMON_EXIT_GATE_H_
 #define HALYARD_DRIVERS_COMMON_EXIT_GATE_H_
@@ -22,12 +23,12 @@ class ExitGate {
   };
   using Pass = std::unique_ptr<const ExitGate, Leave>;
 
-  // Call it once the vendor has started, since handlers run last in, first out. At exit, when no
-  // pass is out, `drain` waits for the device.
+  // Call this after the vendor has started, since exit handlers run in reverse order. At exit, once
+  // no thread holds a pass, `drain` is called to wait for the device.
   static absl::StatusOr<std::unique_ptr<ExitGate>> Create(absl::AnyInvocable<void()> drain);
 
-  // Has all gates shut before the handlers that vendors have registered since. Some do that only
-  // when they are first given work.
+  // Registers the exit handler again, so that it runs before those that vendors have registered
+  // since. Some vendors register theirs only when they are first given work.
   static absl::Status Renew();
 
   explicit ExitGate(absl::AnyInvocable<void()> drain);
@@ -35,7 +36,7 @@ class ExitGate {
   ExitGate& operator=(const ExitGate&) = delete;
   ~ExitGate();
 
-  // Null once the device has been drained. A thread may hold several.
+  // Returns a pass, or null once the device has been drained. A thread may hold several.
   Pass Enter() const;
 
  private:

@@ -1,4 +1,4 @@
-// What the drivers' formats share in telling what an image is.
+// Helpers that the drivers' formats share for identifying an image.
 
 #ifndef HALYARD_DRIVERS_COMMON_IDENTIFY_H_
 #define HALYARD_DRIVERS_COMMON_IDENTIFY_H_
@@ -18,7 +18,7 @@
 
 namespace halyard::common {
 
-// The `e_machine` of an ELF file. Nothing for any other bytes.
+// Returns the `e_machine` of an ELF file, or nullopt for any other bytes.
 inline std::optional<uint16_t> ElfMachine(std::span<const std::byte> image) {
   driver::ByteReader reader(image, offsetof(Elf64_Ehdr, e_machine));
   const auto machine = reader.Read<uint16_t>();
@@ -26,7 +26,8 @@ inline std::optional<uint16_t> ElfMachine(std::span<const std::byte> image) {
   return machine;
 }
 
-// The processor's name that starts with `prefix` in `text`, with features such as ":xnack+".
+// Returns the processor name in `text` that starts with `prefix`, including features such as
+// ":xnack+", or `otherwise` if there is none.
 inline std::string FindProcessor(std::string_view text, std::string_view prefix,
                                  const char* otherwise) {
   const size_t start = text.find(prefix);

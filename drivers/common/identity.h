@@ -1,4 +1,4 @@
-// A card's identity as `DeviceInfo` spells it, so that all its drivers agree.
+// Formats a card's identity for `DeviceInfo`, so that all the drivers of one card agree.
 
 #ifndef HALYARD_DRIVERS_COMMON_IDENTITY_H_
 #define HALYARD_DRIVERS_COMMON_IDENTITY_H_

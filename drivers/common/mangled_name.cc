@@ -23,7 +23,7 @@ constexpr size_t kLongestMangledName = 1024;
 struct MangledType {
   uint32_t size_bytes = 0;  // 0 if the name does not tell.
   NumberKind number_kind = NumberKind::kUnknown;
-  Mutability mutability = Mutability::kUnknown;  // Of a pointer's target.
+  Mutability mutability = Mutability::kUnknown;  // For a pointer, that of its target.
   bool is_const = false;
 };
 
@@ -44,7 +44,7 @@ class SignatureReader {
  public:
   explicit SignatureReader(std::string_view name) : rest_(name) {}
 
-  // Gives the parameters' types, or nothing if the name has a part that is not understood.
+  // Returns the parameters' types, or nullopt if the name has a part that is not understood.
   std::optional<std::vector<MangledType>> Read() {
     if (!Take("_Z")) return std::nullopt;
     template_arguments_ = ReadName();
@@ -84,13 +84,13 @@ class SignatureReader {
   }
 
   void SkipIdentifier() {
-    Take("L");  // It has internal linkage.
+    Take("L");  // L marks internal linkage.
     const std::optional<size_t> length = TakeNumber(10);
     ok_ &= length && *length <= rest_.size();
     if (ok_) rest_.remove_prefix(*length);
   }
 
-  // Reads what follows I. An argument that is a value gives its type.
+  // Reads what follows I. For an argument that is a value, the result has its type.
   std::vector<MangledType> ReadTemplateArguments() {
     std::vector<MangledType> arguments;
     while (ok_ && !Take("E")) {
@@ -103,7 +103,7 @@ class SignatureReader {
     return arguments;
   }
 
-  // Reads the name of a function or a class, and gives the template arguments that it ends with.
+  // Reads the name of a function or a class, and returns the template arguments that it ends with.
   std::vector<MangledType> ReadName() {
     const bool is_nested = Take("N");
     std::vector<MangledType> arguments;
@@ -155,7 +155,7 @@ class SignatureReader {
   std::string_view rest_;
   bool ok_ = true;
   std::vector<MangledType> substitutions_;
-  std::vector<MangledType> template_arguments_;  // Of the kernel.
+  std::vector<MangledType> template_arguments_;  // The kernel's own template arguments.
   MangledType last_substitution_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace halyard::common {
 
-// Fills in each `number_kind` and `mutability` that is unknown. It changes nothing unless it
+// Fills in each unknown `number_kind` and `mutability` of `kernel`. It changes nothing unless it
 // understands the whole name, and the name agrees with the parameters in number and sizes.
 void CompleteFromMangledName(KernelInfo& kernel);
 

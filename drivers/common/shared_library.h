@@ -14,10 +14,10 @@
 
 namespace halyard::common {
 
-// It is never unloaded, since a vendor's threads outlive any use of it. So this is a plain value.
+// A copyable handle. The library is never unloaded, since a vendor's threads outlive any use of it.
 class SharedLibrary {
  public:
-  // Takes whichever of `sonames` the process has loaded already, or else the first that loads.
+  // Opens whichever of `sonames` is already loaded, or else the first that loads. Returns
   // Unavailable, with each one's reason, if none does. The names must outlive the result.
   static absl::StatusOr<SharedLibrary> Open(std::span<const char* const> sonames) {
     constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
@@ -34,7 +34,7 @@ class SharedLibrary {
 
   const char* name() const { return name_; }
 
-  // Sets `function`, to null if the library lacks it. Gives whether it was found.
+  // Sets `function` to `symbol`, or to null if the library lacks it. Returns true if it was found.
   template <typename Function>
   bool Find(const char* symbol, Function& function) const {
     function = reinterpret_cast<Function>(dlsym(handle_, symbol));
@@ -46,7 +46,7 @@ class SharedLibrary {
     return Find(symbol, function) ? absl::OkStatus() : Missing(symbol);
   }
 
-  // The error for a symbol that a driver cannot do without.
+  // Returns the error for a missing symbol that a driver requires.
   absl::Status Missing(const char* symbol) const {
     return absl::UnavailableError(absl::StrCat(name_, " has no ", symbol));
   }
