@@ -79,6 +79,17 @@ void UploadAndDownload(Engine& engine) {
   Expect(back == text);
 }
 
+// A driver that prefers batches gathers these dispatches.
+void DispatchEagerlyWithPriority(Engine& engine) {
+  const Queue queue = Try(engine.device.CreateQueue({.priority = QueuePriority::kHigh}));
+  const Buffer sum = Make(engine, queue, {0});
+  for (uint32_t i = 1; i <= 6; ++i) Try(queue.Dispatch(engine.add, {}, {sum, i}));
+  const auto result = std::make_shared<Words>(1);
+  Try(queue.DownloadAsync(BytesOf(*result), sum, {}, result));
+  Try(queue.Finish(kPatience));
+  Expect(result->front() == 21);
+}
+
 void ReadAndWriteFiles(Engine& engine) {
   const std::string text = Text(engine.workload.transfer_bytes);
   const auto size = static_cast<ssize_t>(text.size());
@@ -288,6 +299,7 @@ void GiveMemoryBack(Engine& engine) {
 constexpr Step kSteps[] = {
     {"load", Load},
     {"fill and copy", FillAndCopy},
+    {"dispatch eagerly with priority", DispatchEagerlyWithPriority},
     {"upload and download", UploadAndDownload},
     {"read and write files", ReadAndWriteFiles},
     {"wait across queues", WaitAcrossQueues},

@@ -146,7 +146,10 @@ class Sweep {
     for (const absl::Time deadline = absl::Now() + absl::Seconds(5);;) {
       std::string text;
       for (const auto& [make, destroy] : vendor_.objects) {
-        const uint64_t made = Named(make).successes;
+        uint64_t made = 0;  // Several functions may make one kind of object.
+        for (const auto& [other_make, other_destroy] : vendor_.objects) {
+          if (other_destroy == destroy) made += Named(other_make).successes;
+        }
         const uint64_t destroyed = Named(destroy).calls;
         if (made == destroyed) continue;
         absl::StrAppend(&text, "\n  ", make, " made ", made, ", ", destroy, " took ", destroyed);

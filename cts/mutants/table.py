@@ -171,16 +171,16 @@ MUTANTS = [
         name="stream-copy-ignores-the-offset-of-a-slot",
         run="cts_cuda",
         file="drivers/stream/launch_builder.h",
-        right="reference::Resolve(copy->to.ref, table).address",
-        wrong="reference::Resolve(copy->to.ref, table).address"
-        " - (copy->to.ref.kind() == reference::Kind::kSlot ? copy->to.ref.offset : 0)",
+        right="reference::Resolve(copy.to.ref, table).address",
+        wrong="reference::Resolve(copy.to.ref, table).address"
+        " - (copy.to.ref.kind() == reference::Kind::kSlot ? copy.to.ref.offset : 0)",
         case="SlotTest.OffsetOfASlotAddsToThatOfItsBinding",
     ),
     Mutant(
         name="stream-fills-half-of-a-wide-pattern",
         run="cts_cuda",
         file="drivers/stream/queue.h",
-        right="word == fill->pattern >> 32",
+        right="word == fill.pattern >> 32",
         wrong="true",
         case="TransferTest.FillChangesOnlyItsBytesAtEveryOffsetLengthAndWidth",
     ),

@@ -141,18 +141,21 @@ TEST(OpeningCallsTest, AreAContextAndAStreamBesidesTheDescriptions) {
     queue = Must(device.CreateQueue());
   });
   constexpr uint64_t kCards = 2;
-  EXPECT_EQ(calls, Pushed({
-                       {"cuInit", 1},
-                       {"cuDeviceGetCount", 1},
-                       {"cuDeviceGet", kCards + 1},
-                       {"cuDeviceGetAttribute", 18 * kCards},
-                       {"cuDeviceGetName", kCards},
-                       {"cuDeviceGetUuid", kCards},
-                       {"cuDeviceTotalMem", kCards},
-                       {"cuDevicePrimaryCtxRetain", 1},
-                       {"cuStreamCreate", 1},
-                       {"cuThreadExchangeStreamCaptureMode", 2},
-                   }));
+  EXPECT_EQ(calls, Pushed(
+                       {
+                           {"cuInit", 1},
+                           {"cuDeviceGetCount", 1},
+                           {"cuDeviceGet", kCards + 1},
+                           {"cuDeviceGetAttribute", 18 * kCards},
+                           {"cuDeviceGetName", kCards},
+                           {"cuDeviceGetUuid", kCards},
+                           {"cuDeviceTotalMem", kCards},
+                           {"cuDevicePrimaryCtxRetain", 1},
+                           {"cuMemGetInfo", 1},
+                           {"cuStreamCreate", 1},
+                           {"cuThreadExchangeStreamCaptureMode", 4},
+                       },
+                       /*submissions=*/2));
 }
 
 }  // namespace

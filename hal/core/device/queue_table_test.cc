@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <vector>
 
 #include "hal/testing/fixture.h"
@@ -44,7 +45,9 @@ TEST_F(QueueTableTest, NoLargeTransferLandsBehindTheKernelsOfAnyComputeQueue) {
   std::vector<Queue> compute(10);
   for (Queue& queue : compute) queue = NewQueue();
   const Queue transfers = NewQueue({.role = QueueRole::kTransfer});
-  for (const Queue& queue : compute) world.paused[PlaceOf(queue)] = true;
+  std::set<size_t> places;
+  for (const Queue& queue : compute) places.insert(PlaceOf(queue));
+  for (const size_t place : places) world.paused[place] = true;
   const std::vector<std::byte> bytes(2 << 20);
   const Buffer buffer = device.Allocate(bytes.size()).value();
   for (int i = 0; i < 8; ++i) EXPECT_OK(transfers.Upload(buffer, bytes));

@@ -73,7 +73,7 @@ TEST_F(RegistryTest, AWrongUriIsRefusedWithItsCauseBeforeAnyDriverStarts) {
       {"fake://4294967296", "no ordinal"},
       {"fake://0,", "no ordinal"},
       {"auto://0", "name a driver"},
-      {"fake?colour=red", "memory_limit, peer, trace, wait, flavour"},
+      {"fake?colour=red", "memory_limit, peer, queues, trace, wait, flavour"},
       {"auto?flavour=x", "unknown key"},
       {"fake?wait", "key=value"},
       {"fake?wait=soon", "hybrid, spin or block"},
