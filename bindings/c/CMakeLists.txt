@@ -1,7 +1,7 @@
 # libhalyard.so: the C API, with everything else hidden.
 add_library(halyard_c SHARED
-  src/boundary.cc src/convert.cc src/device.cc src/handles.cc src/info.cc src/memory_plan.cc
-  src/queue.cc src/recorder.cc src/semaphore.cc)
+  src/boundary.cc src/convert.cc src/device.cc src/dispatch.cc src/handles.cc src/info.cc
+  src/memory_plan.cc src/queue.cc src/recorder.cc src/semaphore.cc)
 add_library(halyard::c ALIAS halyard_c)
 halyard_set_options(halyard_c)
 target_include_directories(halyard_c PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

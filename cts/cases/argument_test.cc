@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cts/kernels/records.h"
@@ -16,7 +17,7 @@ class ArgumentTest : public DeviceTest {
 
   // Runs the kernel directly, replayed and as a one-shot, which drivers pass arguments to
   // differently, and expects the same bytes in `result` each time.
-  void ExpectEcho(std::string_view name, const Launch& launch, absl::Span<const Argument> arguments,
+  void ExpectEcho(std::string_view name, const Launch& launch, const ArgumentList& arguments,
                   const Buffer& result, std::span<const std::byte> expected) {
     Must(queue_.Dispatch(Find(name), launch, arguments));
     ExpectBytes(result, expected);
@@ -61,6 +62,29 @@ TEST_F(ArgumentTest, PointerIsTheAddressOfItsSlice) {
     const Buffer slice = Must(MakeWords({0, 0, 0, 0}, memory).Slice(12));
     ExpectEcho("echo_address", {}, {result, slice}, result, AsBytes(Longs{AddressOf(slice)}));
   }
+}
+
+TEST_F(ArgumentTest, EachKindOfListGivesTheSameArguments) {
+  const Buffer result = MakeBytes(Data(8));
+  const Buffer source = MakeWords({0, 0});
+  const Longs expected = {AddressOf(source) + 4};
+  const Ref slice = source.Slice(4);
+  const std::vector<Argument> owned = {result, slice};
+  const std::vector<ArgumentView> views = {result, slice};
+  ExpectEcho("echo_address", {}, owned, result, AsBytes(expected));
+  ExpectEcho("echo_address", {}, {owned.data(), owned.size()}, result, AsBytes(expected));
+  ExpectEcho("echo_address", {}, views, result, AsBytes(expected));
+  ExpectEcho("echo_address", {}, {owned[0], source.Slice(4)}, result, AsBytes(expected));
+}
+
+TEST_F(ArgumentTest, ABufferThatIsMovedIntoTheListIsFreedWithTheWork) {
+  const Buffer result = MakeBytes(Data(8));
+  Must(queue_.Finish());
+  const uint64_t live_bytes = device_.memory().live_bytes;
+  Buffer source = Must(device_.Allocate(4));
+  Must(queue_.Dispatch(Find("echo_address"), {}, {result, std::move(source)}));
+  Must(queue_.Finish());
+  EXPECT_EQ(device_.memory().live_bytes, live_bytes);
 }
 
 TEST_F(ArgumentTest, NullIsTheAddressZero) {

@@ -3,8 +3,6 @@
 #include <bit>
 #include <optional>
 
-#include "bindings/c/src/dispatch.h"
-
 namespace halyard::c {
 namespace {
 
@@ -86,41 +84,6 @@ absl::Status AppendOrder(const halyard_order* given, Order& to) {
   HALYARD_ASSIGN_OR_RETURN(const auto* order, Read("halyard_order", given));
   HALYARD_RETURN_IF_ERROR(AppendPoints("wait", order->wait, order->wait_count, to.wait));
   return AppendPoints("signal", order->signal, order->signal_count, to.signal);
-}
-
-absl::Status DispatchInGeneral(
-    const halyard_launch* launch, const halyard_argument* arguments, size_t count,
-    absl::FunctionRef<absl::Status(const Launch&, absl::Span<const Argument>)> dispatch) {
-  HALYARD_C_NEED(launch);
-  HALYARD_ASSIGN_OR_RETURN(const auto whole,
-                           ReadGrown("halyard_launch", launch, offsetof(halyard_launch, label)));
-  launch = &whole;
-  if (const auto& [x, y, z] = launch->workgroups; x != 0 && (y | z) == 0 && !launch->indirect) {
-    return Invalid("workgroups is {", x, ", 0, 0}; set the unused axes to 1");
-  }
-  Launch converted = ToDirectLaunch(*launch);
-  if (launch->indirect != nullptr) converted.workgroups = Indirect(ToRef(*launch->indirect));
-  HALYARD_RETURN_IF_ERROR(AppendRefs("uses", launch->uses, launch->use_count, converted.uses));
-
-  HALYARD_ASSIGN_OR_RETURN(const auto given, ListOf("arguments", arguments, count));
-  absl::InlinedVector<Argument, 16> list;
-  for (const auto& [ref, value, size_bytes] : given) {
-    if (size_bytes > UINT32_MAX) {
-      return internal::OutOfRange("argument ", list.size(), " has ", size_bytes, " bytes");
-    }
-    if (const NumberKind kind = NumberKindOf(ref); kind != NumberKind::kUnknown) {
-      const absl::StatusOr<Scalar> number = ToScalar("its value", value, size_bytes, kind);
-      HALYARD_RETURN_IF_ERROR(internal::Within(number.status(), "argument ", list.size()));
-      list.emplace_back(*number);
-    } else if (value != nullptr) {
-      list.push_back(Bytes({static_cast<const std::byte*>(value), size_bytes}));
-    } else if (size_bytes == 0) {
-      list.emplace_back(ToRef(ref));
-    } else {
-      return Invalid("the value of argument ", list.size(), " is null");
-    }
-  }
-  return dispatch(converted, list);
 }
 
 }  // namespace halyard::c

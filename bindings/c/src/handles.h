@@ -77,6 +77,7 @@ Value ValueOf(const Handle<Value>* handle) {
 
 HALYARD_C_HANDLE(halyard_bound_plan, halyard::c::Handle<halyard::BoundPlan>);
 HALYARD_C_HANDLE(halyard_command_buffer, halyard::c::Handle<halyard::CommandBuffer>);
+HALYARD_C_HANDLE(halyard_buffer, halyard::c::Handle<halyard::Buffer>);
 HALYARD_C_HANDLE(halyard_plan, halyard::c::Handle<halyard::MemoryPlan>);
 HALYARD_C_HANDLE(halyard_queue, halyard::c::Handle<halyard::Queue>);
 HALYARD_C_HANDLE(halyard_semaphore, halyard::c::Handle<halyard::Semaphore>);
@@ -84,13 +85,5 @@ HALYARD_C_HANDLE(halyard_device, halyard::c::DescribedHandle<halyard::Device, ha
 HALYARD_C_HANDLE(halyard_executable,
                  halyard::c::DescribedHandle<halyard::Executable, halyard_executable_info>);
 HALYARD_C_HANDLE(halyard_kernel, halyard::c::DescribedHandle<halyard::Kernel, halyard_kernel_info>);
-
-struct halyard_buffer : halyard::c::Handle<halyard::Buffer> {
-  using Handle::Handle;
-
-  // For `BorrowedArguments`.
-  const halyard::Argument whole = value;
-  const halyard::Argument read_only = halyard::ReadOnly(value);
-};
 
 #endif  // BINDINGS_C_SRC_HANDLES_H_

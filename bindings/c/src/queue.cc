@@ -97,9 +97,10 @@ halyard_error* halyard_queue_dispatch(const halyard_queue* queue, const halyard_
                                       const halyard_order* order) {
   return Submit(queue, order, [&](const Queue& on, const Order& when) {
     HALYARD_C_NEED(kernel);
-    return WithDispatch(launch, arguments, argument_count, [&](const auto& shape, auto list) {
-      return on.Dispatch(kernel->value, shape, list, when);
-    });
+    return WithDispatch(launch, arguments, argument_count,
+                        [&](const auto& shape, const auto& list) {
+                          return on.Dispatch(kernel->value, shape, list, when);
+                        });
   });
 }
 

@@ -69,10 +69,11 @@ void halyard_recorder_copy(halyard_recorder* recorder, halyard_ref to, halyard_r
                                                 size_t argument_count) {
   Append(recorder, [&](Recorder& value) {
     HALYARD_C_NEED(kernel);
-    return WithDispatch(launch, arguments, argument_count, [&](const auto& shape, auto list) {
-      value.Dispatch(kernel->value, shape, list);
-      return absl::OkStatus();
-    });
+    return WithDispatch(launch, arguments, argument_count,
+                        [&](const auto& shape, const auto& list) {
+                          value.Dispatch(kernel->value, shape, list);
+                          return absl::OkStatus();
+                        });
   });
 }
 

@@ -3,9 +3,11 @@
 #ifndef HAL_CORE_BASE_ACCESS_H_
 #define HAL_CORE_BASE_ACCESS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -17,7 +19,8 @@
 namespace halyard::internal {
 
 struct Access {
-  using Blob = Argument::Blob;
+  using Reference = ArgumentView::Reference;
+  using Bytes = std::span<const std::byte>;
 
   template <typename Handle>
   static const auto& state(const Handle& handle) {
@@ -39,13 +42,16 @@ struct Access {
   }
 
   static const Buffer& buffer(const Ref& ref) { return ref.buffer_; }
+  static Ref ToRef(const Reference& argument) {
+    return argument.ref != nullptr ? *argument.ref : Ref(*argument.buffer);
+  }
   static const absl::Status& status(const Ref& ref) { return ref.status_; }
   static bool read_only(const Ref& ref) { return ref.read_only_; }
   static std::optional<uint32_t> slot(const Ref& ref) {
     return ref.is_slot_ ? std::optional(ref.slot_) : std::nullopt;
   }
 
-  // Returns the value inside an `Argument`, a `Workgroups` or a `WorkgroupSize`.
+  // Returns the value inside a wrapper such as `ArgumentView` or `Workgroups`.
   template <typename Wrapper>
   static const auto& value(const Wrapper& wrapper) {
     return wrapper.value_;

@@ -34,7 +34,7 @@ struct Dispatch {
   static constexpr char kName[] = "Dispatch";
   const Kernel& kernel;
   const Launch& launch;
-  absl::Span<const Argument> arguments;
+  absl::Span<const ArgumentView> arguments;
 };
 struct Timestamp {
   static constexpr char kName[] = "Timestamp";

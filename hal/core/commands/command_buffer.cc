@@ -93,10 +93,10 @@ void Recorder::Copy(const Ref& to, const Ref& from) {
   Append(call::Copy{to, from}, [&](Recording& recording) { return recording.Copy(to, from); });
 }
 
-void Recorder::Dispatch(const Kernel& kernel, const Launch& launch,
-                        absl::Span<const Argument> arguments) {
-  Append(call::Dispatch{kernel, launch, arguments},
-         [&](Recording& recording) { return recording.Dispatch(kernel, launch, arguments); });
+void Recorder::Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments) {
+  const absl::Span<const ArgumentView> views = internal::Access::value(arguments);
+  Append(call::Dispatch{kernel, launch, views},
+         [&](Recording& recording) { return recording.Dispatch(kernel, launch, views); });
 }
 
 void Recorder::Timestamp(const Ref& to) {

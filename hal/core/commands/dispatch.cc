@@ -53,9 +53,10 @@ absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, con
 
 // Returns the `Bytes` argument that stands for every parameter after the descriptors, or null. It
 // may include the tail padding of a C++ struct.
-const Access::Blob* WholeBlock(const KernelInstance& kernel, absl::Span<const Argument> arguments) {
+const Access::Bytes* WholeBlock(const KernelInstance& kernel,
+                                absl::Span<const ArgumentView> arguments) {
   if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
-  const auto* blob = std::get_if<Access::Blob>(&Access::value(arguments.back()));
+  const auto* blob = std::get_if<Access::Bytes>(&Access::value(arguments.back()));
   const uint32_t block_bytes = kernel.info->argument_bytes;
   const bool covers = blob != nullptr && arguments.size() < kernel.parameters.size() &&
                       blob->size() >= block_bytes &&
@@ -64,9 +65,9 @@ const Access::Blob* WholeBlock(const KernelInstance& kernel, absl::Span<const Ar
 }
 
 // Returns the size of a scalar or `Bytes` argument.
-size_t SizeOf(const Argument& argument) {
+size_t SizeOf(const ArgumentView& argument) {
   const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
-  return scalar ? scalar->size_bytes() : std::get<Access::Blob>(Access::value(argument)).size();
+  return scalar ? scalar->size_bytes() : std::get<Access::Bytes>(Access::value(argument)).size();
 }
 
 template <typename T>
@@ -78,7 +79,7 @@ uint32_t EndOf(const std::vector<T>& items) {
 
 // This function is flattened because, as calls, its many small checks cost more than the work.
 [[gnu::flatten]] absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
-                                                  absl::Span<const Argument> arguments) {
+                                                  absl::Span<const ArgumentView> arguments) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
   if (!state) return EmptyHandle("Kernel");
   Retain(state);
@@ -95,13 +96,13 @@ uint32_t EndOf(const std::vector<T>& items) {
 }
 
 absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launch& launch,
-                                       absl::Span<const Argument> arguments) {
+                                       absl::Span<const ArgumentView> arguments) {
   const Limits& limits = device_.info().limits;
+  driver::WorkgroupShape shape;
+  HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, shape));
   // The command is filled in place and never read back: a load that follows a store to a new part
   // of the list stalls the processor.
   static constexpr driver::Command kBlank = {driver::DispatchCommand()};
-  driver::WorkgroupShape shape;
-  HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, shape));
   auto& command = std::get<driver::DispatchCommand>(list_.commands.emplace_back(kBlank).action);
   for (size_t axis = 0; axis < 3; ++axis) command.shape.size[axis] = shape.size[axis];
   command.shape.shared_memory_bytes = shape.shared_memory_bytes;
@@ -149,10 +150,10 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
 }
 
 absl::Status Recording::PackArguments(const KernelInstance& kernel,
-                                      absl::Span<const Argument> arguments,
+                                      absl::Span<const ArgumentView> arguments,
                                       driver::DispatchCommand& command) {
   const std::span<const ParameterInfo> parameters = kernel.parameters;
-  const Access::Blob* whole = WholeBlock(kernel, arguments);
+  const Access::Bytes* whole = WholeBlock(kernel, arguments);
   if (whole == nullptr && arguments.size() != parameters.size()) {
     return Invalid("it takes ", parameters.size(), " arguments, not ", arguments.size());
   }
@@ -180,9 +181,9 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
 
 // Not inlined, so that its loop has the registers to itself.
 [[gnu::noinline, gnu::flatten]] size_t Recording::PackSimpleArguments(
-    const ParameterInfo* parameters, absl::Span<const Argument> arguments, std::byte* block) {
+    const ParameterInfo* parameters, absl::Span<const ArgumentView> arguments, std::byte* block) {
   size_t count = 0;
-  for (const Argument& argument : arguments) {
+  for (const ArgumentView& argument : arguments) {
     if (!PackSimpleArgument(*parameters++, argument, block)) break;
     ++count;
   }
@@ -190,8 +191,8 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
 }
 
 [[gnu::noinline]] absl::Status Recording::PackOtherArguments(
-    std::span<const ParameterInfo> parameters, absl::Span<const Argument> arguments, size_t first,
-    driver::DispatchCommand& command) {
+    std::span<const ParameterInfo> parameters, absl::Span<const ArgumentView> arguments,
+    size_t first, driver::DispatchCommand& command) {
   std::byte* block = list_.arguments.data() + command.arguments.first;
   for (size_t i = first; i < arguments.size(); ++i) {
     if (PackSimpleArgument(parameters[i], arguments[i], block)) continue;
@@ -205,12 +206,12 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
   return absl::OkStatus();
 }
 
-inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter, const Argument& argument,
-                                          std::byte* block) {
+inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter,
+                                          const ArgumentView& argument, std::byte* block) {
   std::byte* place = block + parameter.offset_bytes;
   const auto& value = Access::value(argument);
-  if (const Ref* ref = std::get_if<Ref>(&value)) {
-    const Buffer& buffer = Access::buffer(*ref);
+  if (const auto* reference = std::get_if<Access::Reference>(&value)) {
+    const Buffer& buffer = *reference->buffer;
     const std::shared_ptr<Storage>& storage = Access::state(buffer);
     if (parameter.kind != ParameterKind::kPointer || !storage ||
         storage->device().get() != &device_ || storage->location().address == 0) {
@@ -222,9 +223,10 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter, const 
     if (buffer.size_bytes() == 0 || (!is_const && storage->protection != Protection::kNone)) {
       return false;
     }
-    accesses_.push_back(
-        {storage.get(), buffer.offset_bytes(), buffer.size_bytes(),
-         is_const || Access::read_only(*ref) ? AccessMode::kMayRead : AccessMode::kMayWrite});
+    const bool reads =
+        is_const || (reference->ref != nullptr && Access::read_only(*reference->ref));
+    accesses_.push_back({storage.get(), buffer.offset_bytes(), buffer.size_bytes(),
+                         reads ? AccessMode::kMayRead : AccessMode::kMayWrite});
     Retain(storage);
     std::memcpy(place, &address, sizeof(address));
     return true;
@@ -233,7 +235,7 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter, const 
   if (parameter.kind == ParameterKind::kDescriptor || SizeOf(argument) != parameter.size_bytes) {
     return false;
   }
-  if (const auto* blob = std::get_if<Access::Blob>(&value)) {
+  if (const auto* blob = std::get_if<Access::Bytes>(&value)) {
     std::memcpy(place, blob->data(), blob->size());
     return true;
   }
@@ -248,21 +250,21 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter, const 
 }
 
 [[gnu::noinline]] absl::Status Recording::PackOtherArgument(const ParameterInfo& parameter,
-                                                            const Argument& argument,
+                                                            const ArgumentView& argument,
                                                             uint32_t block_offset) {
-  const Ref* ref = std::get_if<Ref>(&Access::value(argument));
+  const auto* given = std::get_if<Access::Reference>(&Access::value(argument));
   if (const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
       scalar != nullptr && scalar->size_bytes() == parameter.size_bytes &&
       Conflict(scalar->kind(), parameter.number_kind)) {
     return Invalid("it takes ", NameOf(parameter.number_kind), ", not ", NameOf(scalar->kind()));
   }
   if (parameter.kind == ParameterKind::kValue) {
-    if (ref != nullptr) {
+    if (given != nullptr) {
       return Invalid("it takes a value of ", parameter.size_bytes, " bytes, not a buffer");
     }
     return Invalid("it takes ", parameter.size_bytes, " bytes, not ", SizeOf(argument));
   }
-  if (ref == nullptr) {
+  if (given == nullptr) {
     return Invalid("it takes a buffer, not a value of ", SizeOf(argument), " bytes");
   }
 
@@ -275,9 +277,10 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter, const 
     use.max_bytes = device_.info().limits.max_descriptor_bytes;
   }
   BufferOperand operand;
-  HALYARD_RETURN_IF_ERROR(CheckOperand(*ref, use, operand));
+  const Ref ref = Access::ToRef(*given);
+  HALYARD_RETURN_IF_ERROR(CheckOperand(ref, use, operand));
   NoteAccess(
-      *ref, operand,
+      ref, operand,
       parameter.mutability == Mutability::kConst ? AccessMode::kMayRead : AccessMode::kMayWrite);
   if (parameter.kind == ParameterKind::kDescriptor) {
     list_.descriptors.push_back(operand);

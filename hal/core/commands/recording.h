@@ -42,7 +42,7 @@ class Recording {
   absl::Status Fill(const Ref& to, Scalar pattern);
   absl::Status Copy(const Ref& to, const Ref& from);
   absl::Status Dispatch(const Kernel& kernel, const Launch& launch,
-                        absl::Span<const Argument> arguments);
+                        absl::Span<const ArgumentView> arguments);
   absl::Status Timestamp(const Ref& to);
   absl::Status BeginConcurrent();
   absl::Status EndConcurrent();
@@ -103,20 +103,20 @@ class Recording {
   }
 
   absl::Status RecordDispatch(const KernelInstance& kernel, const Launch& launch,
-                              absl::Span<const Argument> arguments);
-  absl::Status PackArguments(const KernelInstance& kernel, absl::Span<const Argument> arguments,
+                              absl::Span<const ArgumentView> arguments);
+  absl::Status PackArguments(const KernelInstance& kernel, absl::Span<const ArgumentView> arguments,
                              driver::DispatchCommand& command);
   // The fast path for one argument: packs a value, or a buffer with a fixed address, that passes
   // every check. Returns false for any other argument, which is left to `PackOtherArgument`.
-  bool PackSimpleArgument(const ParameterInfo& parameter, const Argument& argument,
+  bool PackSimpleArgument(const ParameterInfo& parameter, const ArgumentView& argument,
                           std::byte* block);
   // Packs arguments until one needs the slow path, and returns the number packed.
-  size_t PackSimpleArguments(const ParameterInfo* parameters, absl::Span<const Argument> arguments,
-                             std::byte* block);
+  size_t PackSimpleArguments(const ParameterInfo* parameters,
+                             absl::Span<const ArgumentView> arguments, std::byte* block);
   absl::Status PackOtherArguments(std::span<const ParameterInfo> parameters,
-                                  absl::Span<const Argument> arguments, size_t first,
+                                  absl::Span<const ArgumentView> arguments, size_t first,
                                   driver::DispatchCommand& command);
-  absl::Status PackOtherArgument(const ParameterInfo& parameter, const Argument& argument,
+  absl::Status PackOtherArgument(const ParameterInfo& parameter, const ArgumentView& argument,
                                  uint32_t block_offset);
 
   // Keeps `object` alive. Only recent repeats are detected, so it may be stored twice.

@@ -59,9 +59,10 @@ absl::Status Queue::Copy(const Ref& to, const Ref& from, const Order& order) con
 }
 
 absl::Status Queue::Dispatch(const Kernel& kernel, const Launch& launch,
-                             absl::Span<const Argument> arguments, const Order& order) const {
-  return SubmitCall(*this, call::Dispatch{kernel, launch, arguments}, order,
-                    [&](Work& work) { return work.single.Dispatch(kernel, launch, arguments); });
+                             const ArgumentList& arguments, const Order& order) const {
+  const absl::Span<const ArgumentView> views = Access::value(arguments);
+  return SubmitCall(*this, call::Dispatch{kernel, launch, views}, order,
+                    [&](Work& work) { return work.single.Dispatch(kernel, launch, views); });
 }
 
 absl::Status Queue::Timestamp(const Ref& to, const Order& order) const {

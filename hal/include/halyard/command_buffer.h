@@ -57,8 +57,7 @@ class Recorder {
 
   void Fill(const Ref& to, Scalar pattern);
   void Copy(const Ref& to, const Ref& from);
-  void Dispatch(const Kernel& kernel, const Launch& launch,
-                absl::Span<const Argument> arguments = {});
+  void Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments = {});
   void Timestamp(const Ref& to);
 
   // The commands between these two may run in any order or together, so none may write what

@@ -9,6 +9,7 @@
 
 // IWYU pragma: begin_exports
 #include "halyard/affinity.h"
+#include "halyard/arguments.h"
 #include "halyard/buffer.h"
 #include "halyard/command_buffer.h"
 #include "halyard/device.h"

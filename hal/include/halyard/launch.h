@@ -1,22 +1,18 @@
-// The shape and the arguments of a dispatch.
+// The shape of a dispatch.
 
 #ifndef HALYARD_LAUNCH_H_
 #define HALYARD_LAUNCH_H_
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
-#include <ranges>
-#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "halyard/arguments.h"
 #include "halyard/fwd.h"
 #include "halyard/ref.h"
 #include "halyard/scalar.h"
@@ -80,59 +76,6 @@ struct Launch {
   // Names this one dispatch in traces, errors and race reports.
   std::string label = {};
 };
-
-// One argument of a kernel: a reference, `nullptr`, a scalar, or `Bytes(pod)`. It owns its value.
-class Argument {
- public:
-  template <std::convertible_to<Ref> T>
-  Argument(T&& ref) : value_(std::in_place_type<Ref>, std::forward<T>(ref)) {}
-  template <std::convertible_to<Scalar> T>
-  Argument(T scalar) : value_(std::in_place_type<Scalar>, scalar) {}
-
- private:
-  friend struct internal::Access;
-  friend Argument Bytes(std::span<const std::byte> bytes);
-
-  // Keeps usual sizes off the heap. absl::InlinedVector would copy them a byte at a time.
-  class Blob {
-   public:
-    explicit Blob(std::span<const std::byte> bytes) {
-      if (bytes.size() > sizeof(small_)) {
-        large_.assign(bytes.begin(), bytes.end());
-      } else if (!bytes.empty()) {
-        small_size_ = bytes.size();
-        std::memcpy(small_, bytes.data(), bytes.size());
-      }
-    }
-
-    const std::byte* data() const { return large_.empty() ? small_ : large_.data(); }
-    size_t size() const { return large_.empty() ? small_size_ : large_.size(); }
-
-   private:
-    size_t small_size_ = 0;
-    std::byte small_[64];
-    std::vector<std::byte> large_;
-  };
-
-  explicit Argument(std::in_place_type_t<Blob> type, std::span<const std::byte> bytes)
-      : value_(type, bytes) {}
-
-  std::variant<Ref, Scalar, Blob> value_;
-};
-
-// A by-value argument with a copy of these bytes.
-inline Argument Bytes(std::span<const std::byte> bytes) {
-  return Argument(std::in_place_type<Argument::Blob>, bytes);
-}
-
-// A by-value argument with a copy of a struct or an array. Pointers and views are not taken, since
-// their own bytes are never what is meant.
-template <typename T>
-  requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
-           (!std::ranges::range<T> || std::is_aggregate_v<T>))
-Argument Bytes(const T& pod) {
-  return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))));
-}
 
 }  // namespace halyard
 

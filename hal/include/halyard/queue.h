@@ -59,7 +59,7 @@ class Queue {
 
   // Arguments come in the kernel's own order. They are checked against its `ParameterInfo`.
   absl::Status Dispatch(const Kernel& kernel, const Launch& launch,
-                        absl::Span<const Argument> arguments = {}, const Order& order = {}) const;
+                        const ArgumentList& arguments = {}, const Order& order = {}) const;
 
   // Writes the device's clock as a `uint64_t` to the 8-aligned start of `to`, once the work before
   // it is done. A tick is `DeviceInfo::timestamp_period_ns`. Needs `Capabilities::timestamps`.

@@ -26,6 +26,7 @@ class Ref {
 
  private:
   friend struct internal::Access;
+  friend class ArgumentView;
   friend Ref Slot(uint32_t index, uint64_t offset_bytes, uint64_t size_bytes);
   friend Ref ReadOnly(Ref ref);
 

@@ -149,20 +149,19 @@ void Translator::NoteUse(const Buffer& range, bool writes) {
   }
 }
 
-void Translator::AddArguments(const KernelInfo& kernel, absl::Span<const Argument> arguments,
+void Translator::AddArguments(const KernelInfo& kernel, absl::Span<const ArgumentView> arguments,
                               format::Dispatch& dispatch) {
   const std::vector<ParameterInfo>& parameters = kernel.parameters;
   auto& result = dispatch.arguments;
   for (size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
     const auto& value = Access::value(arguments[i]);
-    if (const auto* ref = std::get_if<Ref>(&value)) {
+    if (const auto* ref = std::get_if<Access::Reference>(&value)) {
       const bool writes = parameters[i].mutability != Mutability::kConst;
-      result.emplace_back(format::Reference{Use(*ref, writes)});
+      result.emplace_back(format::Reference{Use(Access::ToRef(*ref), writes)});
       continue;
     }
-    const auto* blob = std::get_if<Access::Blob>(&value);
-    const format::Data bytes = blob ? keep_alive_.Keep(format::Data(blob->data(), blob->size()))
-                                    : BytesOf(std::get<Scalar>(value));
+    const auto* blob = std::get_if<Access::Bytes>(&value);
+    const format::Data bytes = blob ? keep_alive_.Keep(*blob) : BytesOf(std::get<Scalar>(value));
     if (i + 1 < arguments.size() || i + 1 == parameters.size() ||
         bytes.size() < kernel.argument_bytes) {
       result.push_back(ValueFor(parameters[i], bytes));

@@ -1,0 +1,82 @@
+#include "bindings/c/src/dispatch.h"
+
+#include <cstdint>
+
+#include "absl/container/inlined_vector.h"
+#include "bindings/c/src/convert.h"
+#include "halyard/fields.h"
+
+namespace halyard::c {
+namespace {
+
+// Returns the kind of number that the `ref` of a by-value argument declares.
+NumberKind NumberKindOf(const halyard_ref& ref) {
+  if (ref.kind == HALYARD_VALUE_INTEGER) return NumberKind::kInteger;
+  return ref.kind == HALYARD_VALUE_FLOAT ? NumberKind::kFloat : NumberKind::kUnknown;
+}
+
+bool IsWholeBuffer(const halyard_ref& ref) {
+  return ref.kind == HALYARD_REF_BUFFER && ref.object != nullptr && ref.read_only == 0 &&
+         ref.offset_bytes == 0 && ref.size_bytes == HALYARD_TO_END;
+}
+
+// Converts all of a launch but its references.
+Launch ToDirectLaunch(const halyard_launch& given) {
+  const auto& [x, y, z] = given.workgroup_size;
+  Launch launch = {.workgroups = {given.workgroups[0], given.workgroups[1], given.workgroups[2]},
+                   .workgroup_size = (x | y | z) != 0 ? WorkgroupSize(x, y, z) : WorkgroupSize()};
+  // In C, each member's default is 0 or null.
+#define HALYARD_CONVERT(name) \
+  if (given.name) launch.name = given.name;
+  HALYARD_LAUNCH_FIELDS(HALYARD_CONVERT)
+#undef HALYARD_CONVERT
+  return launch;
+}
+
+}  // namespace
+
+absl::Status WithDispatch(
+    const halyard_launch* launch, const halyard_argument* arguments, size_t count,
+    absl::FunctionRef<absl::Status(const Launch&, const ArgumentList&)> dispatch) {
+  HALYARD_C_NEED(launch);
+  if (launch->struct_size != sizeof(*launch)) {
+    HALYARD_ASSIGN_OR_RETURN(halyard_launch whole,
+                             ReadGrown("halyard_launch", launch, offsetof(halyard_launch, label)));
+    whole.struct_size = sizeof(whole);
+    return WithDispatch(&whole, arguments, count, dispatch);
+  }
+  if (const auto& [x, y, z] = launch->workgroups; x != 0 && (y | z) == 0 && !launch->indirect) {
+    return Invalid("workgroups is {", x, ", 0, 0}; set the unused axes to 1");
+  }
+  Launch converted = ToDirectLaunch(*launch);
+  if (launch->indirect != nullptr) converted.workgroups = Indirect(ToRef(*launch->indirect));
+  if (launch->use_count != 0) {
+    HALYARD_RETURN_IF_ERROR(AppendRefs("uses", launch->uses, launch->use_count, converted.uses));
+  }
+
+  HALYARD_ASSIGN_OR_RETURN(const auto given, ListOf("arguments", arguments, count));
+  absl::InlinedVector<ArgumentView, 16> views;
+  absl::InlinedVector<Ref, 16> refs;
+  for (const auto& [ref, value, size_bytes] : given) {
+    if (size_bytes > UINT32_MAX) {
+      return internal::OutOfRange("argument ", views.size(), " has ", size_bytes, " bytes");
+    }
+    if (const NumberKind kind = NumberKindOf(ref); kind != NumberKind::kUnknown) {
+      const absl::StatusOr<Scalar> number = ToScalar("its value", value, size_bytes, kind);
+      if (!number.ok()) return internal::Within(number.status(), "argument ", views.size());
+      views.emplace_back(*number);
+    } else if (value != nullptr) {
+      views.emplace_back(std::span(static_cast<const std::byte*>(value), size_bytes));
+    } else if (size_bytes != 0) {
+      return Invalid("the value of argument ", views.size(), " is null");
+    } else if (IsWholeBuffer(ref)) {
+      views.emplace_back(static_cast<const halyard_buffer*>(ref.object)->value);
+    } else {
+      refs.reserve(count);  // The views point into `refs`, which therefore must not move.
+      views.emplace_back(refs.emplace_back(ToRef(ref)));
+    }
+  }
+  return dispatch(converted, views);
+}
+
+}  // namespace halyard::c

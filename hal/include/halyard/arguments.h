@@ -1,0 +1,142 @@
+// The arguments of a dispatch.
+
+#ifndef HALYARD_ARGUMENTS_H_
+#define HALYARD_ARGUMENTS_H_
+
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+#include <initializer_list>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "halyard/fwd.h"
+#include "halyard/ref.h"
+#include "halyard/scalar.h"
+
+namespace halyard {
+
+// One argument of a kernel: a reference, `nullptr`, a scalar, or `Bytes(pod)`. It owns its value.
+class Argument {
+ public:
+  template <std::convertible_to<Ref> T>
+  Argument(T&& ref) : value_(std::in_place_type<Ref>, std::forward<T>(ref)) {}
+  template <std::convertible_to<Scalar> T>
+  Argument(T scalar) : value_(std::in_place_type<Scalar>, scalar) {}
+
+ private:
+  friend class ArgumentView;
+  friend Argument Bytes(std::span<const std::byte> bytes);
+
+  // Keeps usual sizes off the heap. absl::InlinedVector would copy them a byte at a time.
+  class Blob {
+   public:
+    explicit Blob(std::span<const std::byte> bytes) {
+      if (bytes.size() > sizeof(small_)) {
+        large_.assign(bytes.begin(), bytes.end());
+      } else if (!bytes.empty()) {
+        small_size_ = bytes.size();
+        std::memcpy(small_, bytes.data(), bytes.size());
+      }
+    }
+
+    std::span<const std::byte> bytes() const {
+      return large_.empty() ? std::span(small_, small_size_) : std::span(large_);
+    }
+
+   private:
+    size_t small_size_ = 0;
+    std::byte small_[64];
+    std::vector<std::byte> large_;
+  };
+
+  explicit Argument(std::in_place_type_t<Blob> type, std::span<const std::byte> bytes)
+      : value_(type, bytes) {}
+
+  std::variant<Ref, Scalar, Blob> value_;
+};
+
+// A by-value argument with a copy of these bytes.
+inline Argument Bytes(std::span<const std::byte> bytes) {
+  return Argument(std::in_place_type<Argument::Blob>, bytes);
+}
+
+// A by-value argument with a copy of a struct or an array. Pointers and views are not taken, since
+// their own bytes are never what is meant.
+template <typename T>
+  requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
+           (!std::ranges::range<T> || std::is_aggregate_v<T>))
+Argument Bytes(const T& pod) {
+  return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))));
+}
+
+// Refers to one argument without owning it, as `std::string_view` refers to a string. That spares a
+// dispatch two atomic operations for each buffer. To keep an argument, use `Argument`.
+class ArgumentView {
+ public:
+  ArgumentView(const Buffer& buffer) : value_(Reference{&buffer, nullptr}) {}
+  ArgumentView(const Ref& ref) : value_(Reference{&ref.buffer_, &ref}) {}
+  ArgumentView(const Argument& argument) {
+    if (const auto* ref = std::get_if<Ref>(&argument.value_)) {
+      value_ = Reference{&ref->buffer_, ref};
+    } else if (const auto* blob = std::get_if<Argument::Blob>(&argument.value_)) {
+      value_ = blob->bytes();
+    } else {
+      value_ = std::get<Scalar>(argument.value_);
+    }
+  }
+  template <std::convertible_to<Scalar> T>
+  ArgumentView(T scalar) : value_(std::in_place_type<Scalar>, scalar) {}
+  // Any other value is moved or converted into `temporary`, which ends with the statement.
+  template <std::convertible_to<Argument> T>
+    requires(!std::convertible_to<T, Scalar> && !std::same_as<std::remove_cvref_t<T>, Argument> &&
+             !std::same_as<T, Buffer&> && !std::same_as<T, Ref&>)
+  ArgumentView(T&& value, std::optional<Argument>&& temporary = std::nullopt)
+      : ArgumentView(temporary.emplace(std::forward<T>(value))) {}
+  // A by-value argument with these bytes.
+  explicit ArgumentView(std::span<const std::byte> bytes) : value_(bytes) {}
+
+ private:
+  friend struct internal::Access;
+
+  struct Reference {
+    const Buffer* buffer;
+    const Ref* ref;  // Null if the argument is a plain buffer.
+  };
+
+  std::variant<Reference, Scalar, std::span<const std::byte>> value_;
+};
+
+// The type of the `arguments` parameter of `Dispatch`. It takes a braced list, or a contiguous
+// container of `Argument` or `ArgumentView`, and is valid for that one call.
+class ArgumentList {
+ public:
+  ArgumentList() = default;
+  ArgumentList(std::initializer_list<ArgumentView> views) : value_(views) {}
+  template <std::convertible_to<absl::Span<const ArgumentView>> Container>
+  ArgumentList(const Container& views) : value_(views) {}
+  template <std::convertible_to<absl::Span<const Argument>> Container>
+  ArgumentList(const Container& arguments)
+      : ArgumentList(std::data(arguments), std::size(arguments)) {}
+  ArgumentList(const Argument* arguments, size_t count)
+      : converted_(arguments, arguments + count), value_(converted_) {}
+  ArgumentList(const ArgumentList&) = delete;
+  ArgumentList& operator=(const ArgumentList&) = delete;
+
+ private:
+  friend struct internal::Access;
+
+  absl::InlinedVector<ArgumentView, 16> converted_;
+  absl::Span<const ArgumentView> value_;
+};
+
+}  // namespace halyard
+
+#endif  // HALYARD_ARGUMENTS_H_
