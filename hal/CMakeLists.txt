@@ -33,6 +33,7 @@ halyard_add_library(halyard_core
     core/executables/declarations.cc
     core/executables/executable.cc
     core/executables/identify.cc
+    core/executables/kernel_options.cc
     core/memory/buffer.cc
     core/memory/ordered_storage.cc
     core/memory/staging.cc

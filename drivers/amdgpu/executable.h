@@ -45,7 +45,7 @@ class Executable final : public driver::Executable {
 
   const ExecutableInfo& info() const override { return object_.info; }
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, std::span<const Constant> constants) override;
+      size_t index, const KernelOptions& options) override;
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
 
   // Returns the address of the kernel descriptor named `symbol`.

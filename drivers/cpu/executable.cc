@@ -18,7 +18,7 @@ class Executable final : public driver::Executable {
   const ExecutableInfo& info() const override { return library_->info(); }
 
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, std::span<const Constant> /*constants*/) override {
+      size_t index, const KernelOptions& /*options*/) override {
     return std::make_unique<Kernel>(info().kernels[index], library_->entry(index));
   }
 

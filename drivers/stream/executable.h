@@ -71,7 +71,7 @@ class Executable final : public driver::Executable {
   const ExecutableInfo& info() const override { return module_.info; }
 
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, std::span<const Constant> /*constants*/) override {
+      size_t index, const KernelOptions& /*options*/) override {
     const KernelInfo& kernel = module_.info.kernels[index];
     const driver::DefaultFloatMode float_mode;
     const typename Vendor::Scope scope(vendor_);

@@ -18,16 +18,17 @@ constexpr const char* kExtensions[] = {
 
 }  // namespace
 
-Features Features::Query(const Symbols& vk, VkPhysicalDevice device, uint32_t api_version,
-                         std::span<const VkExtensionProperties> extensions) {
-  Features offered = {.api_version = api_version};
+DeviceFeatures DeviceFeatures::Query(const Symbols& vk, VkPhysicalDevice device,
+                                     uint32_t api_version,
+                                     std::span<const VkExtensionProperties> extensions) {
+  DeviceFeatures offered = {.api_version = api_version};
   for (const char* name : kExtensions) {
     const auto matches = [&](const VkExtensionProperties& extension) {
       return std::string_view(extension.extensionName) == name;
     };
     if (std::ranges::any_of(extensions, matches)) offered.extensions.push_back(name);
   }
-  Features enabled = offered;
+  DeviceFeatures enabled = offered;
   vk.vkGetPhysicalDeviceFeatures2(device, offered.Chain());
 
 #define HALYARD_ENABLE(feature) enabled.feature = offered.feature
@@ -77,11 +78,11 @@ Features Features::Query(const Symbols& vk, VkPhysicalDevice device, uint32_t ap
   return enabled;
 }
 
-bool Features::HasExtension(const char* name) const {
+bool DeviceFeatures::HasExtension(const char* name) const {
   return std::ranges::count(extensions, std::string_view(name)) > 0;
 }
 
-VkPhysicalDeviceFeatures2* Features::Chain() {
+VkPhysicalDeviceFeatures2* DeviceFeatures::Chain() {
   void* head = nullptr;
   const auto link = [&](auto& features, VkStructureType type) {
     features.sType = type;

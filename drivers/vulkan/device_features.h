@@ -15,9 +15,9 @@ namespace halyard::vulkan {
 
 // The features that the driver enables: all that the device offers to compute kernels, except those
 // that slow other work down.
-struct Features {
-  static Features Query(const Symbols& vk, VkPhysicalDevice device, uint32_t api_version,
-                        std::span<const VkExtensionProperties> extensions);
+struct DeviceFeatures {
+  static DeviceFeatures Query(const Symbols& vk, VkPhysicalDevice device, uint32_t api_version,
+                              std::span<const VkExtensionProperties> extensions);
 
   bool HasExtension(const char* name) const;
 

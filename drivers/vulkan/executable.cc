@@ -133,7 +133,8 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Context& cont
 }
 
 absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
-    size_t index, std::span<const Constant> constants) {
+    size_t index, const KernelOptions& options) {
+  const std::span<const Constant> constants = options.constants;
   const KernelLayout& layout = program_.layouts[index];
   const Module& module = program_.modules[layout.module];
   HALYARD_ASSIGN_OR_RETURN(

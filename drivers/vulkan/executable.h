@@ -58,7 +58,7 @@ class Executable final : public driver::Executable {
 
   const ExecutableInfo& info() const override { return program_.info; }
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, std::span<const Constant> constants) override;
+      size_t index, const KernelOptions& options) override;
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
 
   // Compiles kernel `index`. `constants` must include the reserved ones. Thread-safe.

@@ -111,7 +111,7 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   VkPhysicalDeviceVulkan13Properties v13 = {.maxBufferSize = ~uint64_t{0}};
   VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {};
   VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {};
-  const Features& features = device.features;
+  const DeviceFeatures& features = device.features;
   const bool has_pci = features.HasExtension(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
   const bool has_import = features.HasExtension(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME) &&
                           vk.vkGetMemoryHostPointerPropertiesEXT != nullptr;
@@ -180,7 +180,8 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
         return vk.vkEnumerateDeviceExtensionProperties(handle, nullptr, list...);
       }));
   PhysicalDevice device = {
-      .handle = handle, .features = Features::Query(vk, handle, properties.apiVersion, extensions)};
+      .handle = handle,
+      .features = DeviceFeatures::Query(vk, handle, properties.apiVersion, extensions)};
   if (!device.features.v12.bufferDeviceAddress) return unusable("lacks bufferDeviceAddress");
   if (!device.features.v12.timelineSemaphore) return unusable("lacks timelineSemaphore");
   ReadProperties(vk, device);

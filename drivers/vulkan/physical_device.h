@@ -61,7 +61,7 @@ struct PhysicalDevice {
   DeviceInfo info = {};
   VkPhysicalDeviceLimits limits = {};
   VkPhysicalDeviceMemoryProperties memory = {};
-  Features features = {};
+  DeviceFeatures features = {};
   Workarounds workarounds = {};
   uint32_t queue_family = 0;
   uint32_t queue_count = 0;     // The number created. At most `kMaxQueues` are used.

@@ -27,7 +27,7 @@ Requirement AnyOf(std::initializer_list<Requirement> choices) {
 }
 
 // Returns the requirement of a float-controls execution mode at `bits`. Other modes have none.
-Requirement RequireControl(const Features& has, uint32_t mode, uint32_t bits) {
+Requirement RequireControl(const DeviceFeatures& has, uint32_t mode, uint32_t bits) {
 #define HALYARD_CONTROL(name)                                                      \
   case spv::ExecutionMode##name:                                                   \
     if (bits == 16) return HALYARD_FEATURE(float_controls, shader##name##Float16); \
@@ -45,7 +45,7 @@ Requirement RequireControl(const Features& has, uint32_t mode, uint32_t bits) {
 #undef HALYARD_CONTROL
 }
 
-Requirement RequireCapability(const Features& has, spv::Capability capability) {
+Requirement RequireCapability(const DeviceFeatures& has, spv::Capability capability) {
 #define HALYARD_SUBGROUP(bit) Requirement{#bit, (has.subgroup_operations & (bit)) != 0}
   const auto for_any_width = [&](spv::ExecutionMode mode) {
     return AnyOf({RequireControl(has, mode, 32), RequireControl(has, mode, 16),
@@ -134,7 +134,8 @@ Requirement RequireCapability(const Features& has, spv::Capability capability) {
 
 // One capability covers atomics in buffers and in shared memory, but a device may have only one
 // kind: Intel's add floats only in buffers, and AMD's before RDNA 3 only in shared memory.
-Requirement RequireAtomic(const Features& has, const Module& module, spv::Op op, uint32_t pointer) {
+Requirement RequireAtomic(const DeviceFeatures& has, const Module& module, spv::Op op,
+                          uint32_t pointer) {
 #define HALYARD_ATOMIC(group, name)                       \
   (is_shared ? HALYARD_FEATURE(group, shaderShared##name) \
              : HALYARD_FEATURE(group, shaderBuffer##name))
@@ -154,7 +155,8 @@ Requirement RequireAtomic(const Features& has, const Module& module, spv::Op op,
 }
 
 // Returns what `instruction` requires beyond its capability.
-Requirement RequireInstruction(const Features& has, const Module& module, Instruction instruction) {
+Requirement RequireInstruction(const DeviceFeatures& has, const Module& module,
+                               Instruction instruction) {
   const spv::Op op = instruction.op();
   const size_t words = instruction.words().size();
   if (op == spv::OpAtomicStore) return RequireAtomic(has, module, op, instruction[1]);
@@ -174,7 +176,7 @@ Requirement RequireInstruction(const Features& has, const Module& module, Instru
 #undef HALYARD_FEATURE
 
 // Returns true if a module for this device may declare the SPIR-V `extension`.
-bool Accepts(const Features& has, std::string_view extension) {
+bool Accepts(const DeviceFeatures& has, std::string_view extension) {
   constexpr std::string_view kInVulkan12[] = {
       "SPV_EXT_descriptor_indexing",
       "SPV_EXT_physical_storage_buffer",
@@ -205,7 +207,7 @@ absl::Status Needs(const Pieces&... pieces) {
 
 }  // namespace
 
-absl::Status CheckSupport(const Features& has, const Module& module) {
+absl::Status CheckSupport(const DeviceFeatures& has, const Module& module) {
   constexpr char kLacks[] = ", which this device lacks";
   constexpr char kNotEnabled[] = ", which the vulkan driver does not enable on this device";
   if (module.needs_vulkan_13() && has.api_version < VK_API_VERSION_1_3) {

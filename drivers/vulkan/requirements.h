@@ -11,7 +11,7 @@ namespace halyard::vulkan {
 
 // Returns Unimplemented, naming the feature, if `module` needs one that is not enabled. A vendor is
 // not required to detect that.
-absl::Status CheckSupport(const Features& has, const Module& module);
+absl::Status CheckSupport(const DeviceFeatures& has, const Module& module);
 
 bool UsesSubgroups(const Module& module);
 

@@ -61,7 +61,7 @@ class Executable final : public driver::Executable {
  public:
   const ExecutableInfo& info() const override { return info_; }
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, std::span<const Constant> /*constants*/) override {
+      size_t index, const KernelOptions& /*options*/) override {
     HALYARD_RETURN_IF_ERROR(world->Call(Hook::kCreateKernel));
     return std::make_unique<Kernel>(info_.kernels[index], counter_);
   }

@@ -58,22 +58,6 @@ absl::Status NotFound(const char* what, std::string_view name, const std::vector
                "; it has ", names.empty() ? "none" : absl::StrJoin(names, ", "));
 }
 
-absl::Status CheckConstant(const KernelInfo& kernel, const Constant& constant) {
-  const auto declared = std::ranges::find(kernel.constants, constant.id, &ConstantInfo::id);
-  if (declared == kernel.constants.end()) {
-    return Invalid("the kernel ", Quoted(kernel.name), " has no constant ", constant.id);
-  }
-  if (declared->size_bytes != constant.value.size_bytes()) {
-    return Invalid("constant ", constant.id, " of the kernel ", Quoted(kernel.name), " takes ",
-                   declared->size_bytes, " bytes, not ", constant.value.size_bytes());
-  }
-  if (Conflict(declared->number_kind, constant.value.kind())) {
-    return Invalid("constant ", constant.id, " of the kernel ", Quoted(kernel.name), " takes ",
-                   NameOf(declared->number_kind), ", not ", NameOf(constant.value.kind()));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<ExecutableState::Instance> LoadInstance(
     const std::shared_ptr<PhysicalDevice>& device, const Bundle& bundle) {
   HALYARD_ASSIGN_OR_RETURN(const driver::Variant* variant, ChooseVariant(bundle.variants, *device));
@@ -86,20 +70,6 @@ absl::StatusOr<ExecutableState::Instance> LoadInstance(
                          : std::make_unique<Storage>(device, Memory::kDevice, Location());
   return ExecutableState::Instance{device,          std::move(vendor),  variant->format,
                                    std::move(info), std::move(indices), std::move(all_globals)};
-}
-
-// Finds the kernel `name`, checks the constants in `options` against it, and returns its index.
-absl::StatusOr<size_t> CheckKernel(const ExecutableState::Instance& instance,
-                                   const std::string& name, const KernelOptions& options) {
-  HALYARD_RETURN_IF_ERROR(instance.device->status());
-  const auto found = instance.kernel_indices.find(name);
-  if (found == instance.kernel_indices.end()) {
-    return NotFound("kernel", name, instance.info.kernels);
-  }
-  for (const Constant& constant : options.constants) {
-    HALYARD_RETURN_IF_ERROR(CheckConstant(instance.info.kernels[found->second], constant));
-  }
-  return found->second;
 }
 
 absl::Status CheckDeclared(const KernelInfo& kernel, const Limits& limits) {
@@ -140,44 +110,71 @@ ExecutableState::ExecutableState(Bundle bundle, std::vector<Instance> instances)
 
 ExecutableState::~ExecutableState() = default;
 
-const ExecutableInfo& ExecutableState::info(QueueAffinity affinity) const {
+const ExecutableInfo& ExecutableState::info(QueueAffinity affinity) {
   const absl::StatusOr<size_t> index = Select(affinity, instances_.size());
-  return index.ok() ? instances_[*index].info : EmptyInfo<ExecutableInfo>();
+  if (!index.ok()) return EmptyInfo<ExecutableInfo>();
+  const Instance& instance = instances_[*index];
+  // In the child of a fork, another thread may have held the lock.
+  if (!instance.device->CheckProcess().ok()) return instance.outline;
+  driver::MutexLock lock(mutex_);
+  const auto [entry, is_new] = infos_.try_emplace(*index, instance.outline);
+  std::vector<KernelInfo>& kernels = entry->second.kernels;
+  for (size_t i = 0; is_new && i < kernels.size(); ++i) {
+    absl::StatusOr<KernelInfo> kernel = instance.vendor->DescribeKernel(i);
+    if (kernel.ok()) {
+      kernels[i] = *std::move(kernel);
+    } else {
+      kernels[i].problem = std::string(kernel.status().message());
+    }
+  }
+  return entry->second;
+}
+
+absl::StatusOr<KernelInstance> ExecutableState::CreateKernel(const Instance& instance,
+                                                             const std::string& name,
+                                                             const KernelOptions& options) {
+  const auto found = instance.kernel_indices.find(name);
+  if (found == instance.kernel_indices.end()) {
+    return NotFound("kernel", name, instance.outline.kernels);
+  }
+  const DeviceInfo& device = instance.device->info();
+  HALYARD_ASSIGN_OR_RETURN(const KernelInfo declared,
+                           instance.vendor->DescribeKernel(found->second));
+  HALYARD_ASSIGN_OR_RETURN(const KernelOptions checked, CheckOptions(options, declared, device));
+  HALYARD_ASSIGN_OR_RETURN(auto vendor, instance.vendor->CreateKernel(found->second, checked));
+  HALYARD_RETURN_IF_ERROR(
+      Within(CheckDeclared(vendor->info(), device.limits), "kernel ", Quoted(name)));
+
+  if (!declarations_) declarations_.emplace(bundle_.variants, instances_.front().format);
+  auto completed = std::make_unique<KernelInfo>(vendor->info());
+  declarations_->Complete(*completed);
+  const KernelInfo& info = *completed;
+  const size_t descriptor_count =
+      std::ranges::count(info.parameters, ParameterKind::kDescriptor, &ParameterInfo::kind);
+  return KernelInstance{instance.device.get(),
+                        std::move(vendor),
+                        std::move(completed),
+                        CheckedDefaultSize(*declarations_, info, device.limits),
+                        instance.all_globals.get(),
+                        descriptor_count,
+                        info.parameters};
 }
 
 absl::StatusOr<Kernel> ExecutableState::FindKernel(std::string_view name,
                                                    const KernelOptions& options) {
-  std::pair<std::string, ConstantBits> key(name, ConstantBits());
-  absl::InlinedVector<size_t, 8> indices;
-  for (const Instance& instance : instances_) {
-    HALYARD_ASSIGN_OR_RETURN(indices.emplace_back(), CheckKernel(instance, key.first, options));
-  }
-  for (const Constant& constant : options.constants) {
-    if (!key.second.emplace(constant.id, constant.value.bits()).second) {
-      return Invalid("constant ", constant.id, " is given twice");
-    }
-  }
-
+  for (const Instance& instance : instances_) HALYARD_RETURN_IF_ERROR(instance.device->status());
+  HALYARD_ASSIGN_OR_RETURN(KernelKey key, KernelKey::Of(name, options));
   driver::MutexLock lock(mutex_);
-  if (!declarations_) declarations_.emplace(bundle_.variants, instances_.front().format);
-  KernelState& kernel = kernels_[std::move(key)];
-  // After an error, the instances that were already created are kept for the next attempt.
-  for (size_t i = kernel.instances.size(); i < instances_.size(); ++i) {
-    HALYARD_ASSIGN_OR_RETURN(auto vendor,
-                             instances_[i].vendor->CreateKernel(indices[i], options.constants));
-    const Limits& limits = instances_[i].device->info().limits;
-    HALYARD_RETURN_IF_ERROR(Within(CheckDeclared(vendor->info(), limits), "kernel ", Quoted(name)));
-    auto completed = std::make_unique<KernelInfo>(vendor->info());
-    declarations_->Complete(*completed);
-    const KernelInfo& info = *completed;
-    const size_t descriptor_count =
-        std::ranges::count(info.parameters, ParameterKind::kDescriptor, &ParameterInfo::kind);
-    kernel.instances.push_back({instances_[i].device.get(), std::move(vendor), std::move(completed),
-                                CheckedDefaultSize(*declarations_, info, limits),
-                                instances_[i].all_globals.get(), descriptor_count,
-                                info.parameters});
+  auto known = kernels_.find(key);
+  if (known == kernels_.end()) {
+    absl::InlinedVector<KernelInstance, 1> created;
+    for (const Instance& instance : instances_) {
+      HALYARD_ASSIGN_OR_RETURN(created.emplace_back(), CreateKernel(instance, key.name, options));
+    }
+    known = kernels_.try_emplace(std::move(key)).first;
+    known->second.instances = std::move(created);
   }
-  return Access::Wrap<Kernel>(std::shared_ptr<KernelState>(shared_from_this(), &kernel));
+  return Access::Wrap<Kernel>(std::shared_ptr<KernelState>(shared_from_this(), &known->second));
 }
 
 absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name, QueueAffinity affinity) {
@@ -185,7 +182,7 @@ absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name, QueueA
   const Instance& instance = instances_[selected];
   HALYARD_RETURN_IF_ERROR(instance.device->status());
   HALYARD_RETURN_IF_ERROR(instance.device->Require(&Capabilities::globals, "globals"));
-  const std::vector<GlobalInfo>& known = instance.info.globals;
+  const std::vector<GlobalInfo>& known = instance.outline.globals;
   const auto found = std::ranges::find(known, name, &GlobalInfo::name);
   if (found == known.end()) return NotFound("global", name, known);
   const size_t index = found - known.begin();

@@ -23,6 +23,7 @@
 #include "hal/core/device/physical_device.h"
 #include "hal/core/executables/bundle.h"
 #include "hal/core/executables/declarations.h"
+#include "hal/core/executables/kernel_options.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/thread.h"
 #include "halyard/executable.h"
@@ -53,7 +54,7 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
     std::shared_ptr<PhysicalDevice> device;
     std::unique_ptr<driver::Executable> vendor;
     const driver::Format* format;
-    ExecutableInfo info;
+    ExecutableInfo outline;  // It may have only the names of the kernels.
     absl::flat_hash_map<std::string, size_t> kernel_indices;
     // A placeholder without memory that represents all the globals in a dispatch's accesses. It is
     // null if the executable has no globals.
@@ -66,7 +67,7 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
   ExecutableState(Bundle bundle, std::vector<Instance> instances);
   ~ExecutableState();
 
-  const ExecutableInfo& info(QueueAffinity affinity) const;
+  const ExecutableInfo& info(QueueAffinity affinity);
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options);
   absl::StatusOr<Buffer> FindGlobal(std::string_view name, QueueAffinity affinity);
 
@@ -74,19 +75,22 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
   Attachments attachments;
 
  private:
-  using ConstantBits = std::map<uint32_t, uint64_t>;
-
   struct Global {
     std::unique_ptr<driver::Buffer> vendor;
     std::unique_ptr<Storage> storage;
   };
+
+  absl::StatusOr<KernelInstance> CreateKernel(const Instance& instance, const std::string& name,
+                                              const KernelOptions& options)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Bundle bundle_;
   const std::vector<Instance> instances_;
 
   driver::Mutex mutex_;
   std::optional<Declarations> declarations_ ABSL_GUARDED_BY(mutex_);  // Read by `FindKernel`.
-  std::map<std::pair<std::string, ConstantBits>, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
+  std::map<size_t, ExecutableInfo> infos_ ABSL_GUARDED_BY(mutex_);  // By the index of the instance.
+  std::map<KernelKey, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
   // The key is the index of the instance and the index of the global.
   std::map<std::pair<size_t, size_t>, Global> globals_ ABSL_GUARDED_BY(mutex_);
 };

@@ -50,6 +50,61 @@ struct Capabilities {
   bool device_indirect_dispatch = false;
 };
 
+enum class ElementType : uint8_t {
+  kInt8,
+  kUint8,
+  kInt16,
+  kUint16,
+  kInt32,
+  kUint32,
+  kInt64,
+  kUint64,
+  kFloat8E4M3,
+  kFloat8E5M2,
+  kBFloat16,
+  kFloat16,
+  kFloat32,
+  kFloat64,
+};
+
+// A product that one subgroup computes in the device's matrix units: `result = a * b + c`, where
+// `a` has `m` rows and `k` columns, and `b` has `k` rows and `n` columns.
+struct MatrixShape {
+  uint32_t m = 0;
+  uint32_t n = 0;
+  uint32_t k = 0;
+  ElementType a = ElementType::kFloat16;
+  ElementType b = ElementType::kFloat16;
+  ElementType c = ElementType::kFloat32;
+  ElementType result = ElementType::kFloat32;
+
+  friend bool operator==(const MatrixShape&, const MatrixShape&) = default;
+};
+
+// What a kernel may use on the device.
+struct Features {
+  // Kernels can compute with these types, and keep them in buffers.
+  bool int8 = false;
+  bool int16 = false;
+  bool int64 = false;
+  bool float16 = false;
+  bool float64 = false;
+  // Kernels can keep these types in buffers, and convert them.
+  bool bfloat16 = false;
+  bool float8 = false;
+  bool integer_dot_product = false;  // Of four packed bytes.
+
+  // `KernelOptions::subgroup_size` may be a power of two in this range.
+  uint32_t min_subgroup_size = 1;
+  uint32_t max_subgroup_size = 1;
+  bool subgroup_vote = false;
+  bool subgroup_ballot = false;
+  bool subgroup_shuffle = false;
+  bool subgroup_arithmetic = false;
+
+  std::vector<MatrixShape> matrix_shapes = {};
+};
+
 struct DeviceInfo {
   std::string driver = {};  // The URI scheme.
   uint32_t ordinal = 0;
@@ -67,6 +122,7 @@ struct DeviceInfo {
   double timestamp_period_ns = 1;
   Limits limits = {};
   Capabilities capabilities = {};
+  Features features = {};
 };
 
 }  // namespace halyard

@@ -37,8 +37,20 @@ struct Constant {
   Scalar value = uint32_t{0};
 };
 
+// The length of an array of descriptors that a SPIR-V module declares without one.
+struct ArrayLength {
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  uint32_t length = 1;
+};
+
 struct KernelOptions {
   absl::InlinedVector<Constant, 4> constants = {};
+  // Passes over the constants that the loaded variant lacks, as when an optimizer has removed one.
+  bool ignore_unknown_constants = false;
+  // The number of invocations that each subgroup must have, or 0 for the device's usual number.
+  uint32_t subgroup_size = 0;
+  absl::InlinedVector<ArrayLength, 1> array_lengths = {};
 };
 
 // An executable file, of which each physical device has loaded one variant.
@@ -47,12 +59,13 @@ class Executable {
   Executable() = default;
 
   // The variant that was chosen, or empty if the affinity selects nothing. Valid while a copy of
-  // this handle lives.
+  // this handle lives. The first call reads every kernel, which is slow for thousands of them.
   const ExecutableInfo& info(QueueAffinity affinity = kAnyAffinity) const;
 
-  // The first call for a name and its constants may block while the vendor compiles. NotFound for
-  // an unknown name; InvalidArgument for a constant that the kernel does not declare at that size;
-  // OutOfRange if the kernel exceeds a limit of the device.
+  // The first call for a name and its options may block while the vendor compiles. NotFound for an
+  // unknown name; InvalidArgument for a constant that the kernel does not declare at that size, or
+  // for damaged code; Unimplemented if the device lacks a feature that the kernel needs, or the
+  // subgroup size; OutOfRange if the kernel exceeds a limit of the device.
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options = {}) const;
 
   // The executable's own variable as an ordinary buffer, which keeps the executable alive. Each

@@ -39,6 +39,14 @@ struct ParameterInfo {
   // Of a pointer or a descriptor, where the binary records it. `kMutable` refuses a read-only
   // import and a constant global.
   Mutability mutability = Mutability::kUnknown;
+  // The set and the binding that a descriptor has in the module.
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  // An array of descriptors is one parameter for each element. The length is 0 for any other.
+  uint32_t array_index = 0;
+  uint32_t array_length = 0;
+  // The module leaves the array's length open. It is 1 unless `KernelOptions::array_lengths` says.
+  bool array_is_unsized = false;
 };
 
 // A SPIR-V specialization constant.
@@ -60,6 +68,15 @@ struct KernelInfo {
   // The workgroup memory that it declares, as far as the binary tells.
   uint32_t shared_memory_bytes = 0;
   std::vector<ConstantInfo> constants = {};
+  // Specialization constants decide the workgroup size, the shared memory or a parameter's size.
+  // An `ExecutableInfo` has the sizes for their defaults, and `Kernel::info` those for its own.
+  bool sizes_depend_on_constants = false;
+  // The kernel has shared memory whose size only the vendor's compiler knows, which
+  // `shared_memory_bytes` leaves out.
+  bool has_unknown_shared_memory = false;
+  // Why the kernel cannot be described, such as an image among its parameters. Only its name is
+  // then set, and `FindKernel` fails.
+  std::string problem = {};
 };
 
 struct GlobalInfo {

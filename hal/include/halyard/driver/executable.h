@@ -78,10 +78,15 @@ class Executable {
   // The core reads only `kernels` and `globals`. Globals are listed even without the capability.
   virtual const ExecutableInfo& info() const = 0;
 
-  // Creates the kernel `info().kernels[index]`. The core has checked that each of `constants` is
-  // declared, has the declared size, and is given once.
-  virtual absl::StatusOr<std::unique_ptr<Kernel>> CreateKernel(
-      size_t index, std::span<const Constant> constants) = 0;
+  // Describes `info().kernels[index]`. A driver for which that is slow overrides this function, and
+  // lists only the kernels' names in `info()`.
+  virtual absl::StatusOr<KernelInfo> DescribeKernel(size_t index) { return info().kernels[index]; }
+
+  // Creates the kernel `info().kernels[index]`. The core has checked that each constant is
+  // declared, has the declared size and is given once, that each array length belongs to an unsized
+  // array, and that a subgroup size is within the device's range.
+  virtual absl::StatusOr<std::unique_ptr<Kernel>> CreateKernel(size_t index,
+                                                               const KernelOptions& options) = 0;
 
   // Returns a view of `info().globals[index]`. Called only with `Capabilities::globals`. A
   // `constant` global may be the destination of fills and copies, also through a slot, but never of
