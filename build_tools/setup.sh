@@ -12,8 +12,8 @@ export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 build_packages=(
   ca-certificates ccache cmake g++ glslc ninja-build pkg-config python3 python3-venv
   libabsl-dev libboost-context-dev libcli11-dev libcurl4-openssl-dev libgmock-dev libgtest-dev
-  libhwy-dev liblz4-dev libmd-dev libpcre2-dev librapidcheck-dev libspirv-cross-c-shared-dev
-  libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers nlohmann-json3-dev spirv-cross
+  libhwy-dev liblz4-dev libmd-dev libpcre2-dev librapidcheck-dev
+  libvulkan-dev libvulkan-volk-dev libzstd-dev mesa-vulkan-drivers nlohmann-json3-dev spirv-headers
   spirv-tools zlib1g-dev
   libamdhip64-dev libdrm-dev libhsa-runtime-dev libmsgpack-cxx-dev
 )

@@ -92,7 +92,10 @@ endif()
 if(TARGET halyard_vulkan)
   add_fuzzers(vulkan.cc
     PARSERS spirv
-    SOURCES drivers/vulkan/address_flow.cc drivers/vulkan/module.cc drivers/vulkan/module_limits.cc
-            drivers/vulkan/reflection.cc drivers/vulkan/workgroup.cc
-    LIBRARIES SPIRV-Tools-static spirv-cross-core)
+    SOURCES drivers/vulkan/address_flow.cc drivers/vulkan/blocks.cc drivers/vulkan/constants.cc
+            drivers/vulkan/grammar.cc drivers/vulkan/known_features.cc drivers/vulkan/module.cc
+            drivers/vulkan/module_limits.cc drivers/vulkan/normalize.cc drivers/vulkan/program.cc
+            drivers/vulkan/reflection.cc drivers/vulkan/stand_in.cc drivers/vulkan/type_sizes.cc
+            drivers/vulkan/validation.cc drivers/vulkan/workgroup.cc
+    LIBRARIES SPIRV-Tools-static SPIRV-Headers::SPIRV-Headers)
 endif()

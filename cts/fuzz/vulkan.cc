@@ -1,28 +1,36 @@
-// What Halyard reads from SPIR-V that Khronos's validator has passed, and what it changes in it.
+// What Halyard reads from SPIR-V, before and after validation, and what it changes in it.
 
 #include <cstdint>
 #include <vector>
 
 #include "cts/fuzz/harness.h"
-#include "drivers/vulkan/module.h"
+#include "drivers/vulkan/program.h"
 #include "drivers/vulkan/reflection.h"
-#include "drivers/vulkan/workgroup.h"
+#include "drivers/vulkan/validation.h"
 
 namespace halyard::fuzz {
 namespace {
 
 // The module that a Vulkan driver would get is still valid.
 const Fuzzer kSpirv("spirv", [](Input input) {
-  const absl::StatusOr<vulkan::Program> program = vulkan::Reflect({nullptr, "spirv", {input}});
-  if (!Accepted(program.status())) return;
-  CheckReflection(program->info);
-  const vulkan::Module& module = program->modules.front();
-  for (const vulkan::KernelLayout& layout : program->layouts) {
-    const vulkan::EntryPoint& entry = module.entry_points()[layout.entry_point];
-    const Constant constants[] = {{0, 0U}, {1, ~0U}, {vulkan::kLaunchSizeId, 3U}};
-    Accepted(vulkan::MeasureWorkgroup(module, entry, constants).status());
-    const std::vector<uint32_t> edited = module.Edit(entry, layout.edits);
-    CheckOk(vulkan::Module::Parse(std::as_bytes(std::span(edited))).status());
+  // The globals of a module in a bundle are read without validation.
+  vulkan::Program::Open({nullptr, "spirv", {input, {}}}, /*keeps_printf=*/false).IgnoreError();
+
+  absl::StatusOr<vulkan::Program> program =
+      vulkan::Program::Open({nullptr, "spirv", {input}}, /*keeps_printf=*/true);
+  if (absl::IsUnimplemented(program.status()) || !Accepted(program.status())) return;
+  const absl::StatusOr<ExecutableInfo> info = program->DescribeAll();
+  CheckOk(info.status());
+  CheckReflection(*info);
+  for (size_t i = 0; i < info->kernels.size(); ++i) {
+    if (!info->kernels[i].problem.empty()) continue;
+    const auto [module, entry] = *program->Load(i);
+    const KernelOptions options = {.constants = {{0, 0U}, {1, ~0U}, {vulkan::kLaunchSizeId, 3U}}};
+    const absl::StatusOr<vulkan::Reflection> reflection =
+        vulkan::Reflect(module, entry, program->globals(), options,
+                        vulkan::TypeSizes(module, entry, options.constants));
+    if (!reflection.ok()) continue;
+    CheckOk(vulkan::Validate(vulkan::Module(module.Edit(entry, reflection->edits))));
   }
 });
 

@@ -2,32 +2,42 @@ halyard_add_library(halyard_vulkan
   SOURCES
     address_flow.cc
     argument_pool.cc
+    blocks.cc
     buffer.cc
     builtins.cc
     commands.cc
+    constants.cc
     context.cc
     device.cc
     device_features.cc
     driver.cc
     encoder.cc
     executable.cc
+    grammar.cc
+    known_features.cc
     library.cc
     loop_check.cc
+    matrices.cc
     memory_types.cc
     module.cc
     module_limits.cc
+    normalize.cc
     parent_threads.cc
     physical_device.cc
     pipeline.cc
+    program.cc
     queue.cc
     recording.cc
     recording_pool.cc
     reflection.cc
     requirements.cc
+    stand_in.cc
+    type_sizes.cc
+    validation.cc
     wide_clock.cc
     workgroup.cc
   PUBLIC halyard_driver_contract
-  PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers spirv-cross-core)
+  PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers SPIRV-Headers::SPIRV-Headers)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/widen_timestamp.spvasm)
 target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)
@@ -67,6 +77,7 @@ if(HALYARD_BUILD_PROGRAMS)
       reflection_test.cc
       requirements_test.cc
       testing/fixture.cc
+      validation_test.cc
       wide_clock_test.cc
     LIBRARIES halyard halyard_vulkan_shim SPIRV-Tools-static absl::cleanup absl::strings)
   target_compile_definitions(halyard_vulkan_test PRIVATE

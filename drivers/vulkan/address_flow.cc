@@ -1,6 +1,6 @@
 #include "drivers/vulkan/address_flow.h"
 
-#include <GLSL.std.450.h>
+#include <spirv/unified1/GLSL.std.450.h>
 
 namespace halyard::vulkan {
 namespace {
@@ -18,9 +18,11 @@ bool IsAtomicUpdate(spv::Op op) {
 
 }  // namespace
 
-AddressFlow::AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block,
-                         size_t& budget)
+AddressFlow::AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block)
     : module_(module), block_(block), pending_{{.function = entry.function}} {
+  // Tracing each call separately can take exponential time, so the words to visit are bounded.
+  size_t budget =
+      (1 << 16) + ((1 << 20) + 4 * module.words().size()) / module.entry_points().size();
   while (is_complete_ && !pending_.empty()) {
     const Call call = std::move(pending_.back());
     pending_.pop_back();
@@ -46,13 +48,12 @@ Mutability AddressFlow::Classify(const Nodes& nodes, uint32_t key, bool is_certa
 void AddressFlow::Visit(const Call& call, size_t& budget) {
   locals_ = {};
   size_t parameters = 0;
-  for (Instruction instruction = module_.Definition(call.function).Next();
-       instruction.op() != spv::OpFunctionEnd; instruction = instruction.Next()) {
-    if (budget < instruction.words().size()) {
+  for (const Instruction instruction : module_.BodyOf(call.function)) {
+    if (budget < instruction.size()) {
       is_complete_ = false;
       return;
     }
-    budget -= instruction.words().size();
+    budget -= instruction.size();
     if (instruction.op() != spv::OpFunctionParameter) {
       Add(instruction, call);
     } else if (parameters < call.arguments.size()) {
@@ -62,12 +63,11 @@ void AddressFlow::Visit(const Call& call, size_t& budget) {
 }
 
 void AddressFlow::Add(Instruction instruction, const Call& call) {
-  // OpCooperativeMatrixStoreKHR, which older headers lack.
-  constexpr uint32_t kMatrixStore = 4458;
   switch (static_cast<uint32_t>(instruction.op())) {
     case spv::OpStore:
     case spv::OpCooperativeMatrixStoreNV:
-    case kMatrixStore:
+    case kOpMatrixStore:
+    case kOpMatrixStoreTensor:
       return Write(instruction[1], NodeOf(instruction[2]));
     case spv::OpAtomicStore:
       return Write(instruction[1], NodeOf(instruction[4]));
@@ -77,13 +77,13 @@ void AddressFlow::Add(Instruction instruction, const Call& call) {
       return Flow(NodeOf(instruction[1]), call.result);
     case spv::OpFunctionCall: {
       Call callee = {.function = instruction[3], .result = NodeOf(instruction[2])};
-      for (const uint32_t id : instruction.words().subspan(4)) {
+      for (const uint32_t id : instruction.words(4)) {
         callee.arguments.push_back(NodeOf(id));
       }
       return pending_.push_back(std::move(callee));
     }
     default:
-      if (module_.HasTypedResult(instruction)) AddResult(instruction);
+      if (instruction.result_type() != 0) AddResult(instruction);
   }
 }
 
@@ -100,12 +100,12 @@ void AddressFlow::AddResult(Instruction instruction) {
   const Node result = NodeOf(id);
   if (op == spv::OpLoad || op == spv::OpAtomicLoad) return Flow(ContentOf(instruction[3]), result);
   if (IsAtomicUpdate(op)) {
-    Write(instruction[3], NodeOf(module_.UsesOf(id).back()));
+    Write(instruction[3], NodeOf(instruction.words().back()));
     if (op == spv::OpAtomicCompareExchange) Write(instruction[3], NodeOf(instruction[7]));
     return Flow(kMemory, result);
   }
   // Modf and Frexp write a second result through a pointer.
-  if (op == spv::OpExtInst && instruction.words().size() == 7 && PointeeOf(instruction[6]) != 0 &&
+  if (op == spv::OpExtInst && instruction.size() == 7 && module_.PointeeOf(instruction[6]) != 0 &&
       (instruction[4] == GLSLstd450Modf || instruction[4] == GLSLstd450Frexp)) {
     return Write(instruction[6], NodeOf(instruction[5]));
   }
@@ -113,7 +113,11 @@ void AddressFlow::AddResult(Instruction instruction) {
   if (module_.Definition(instruction[1]).op() == spv::OpTypeBool || op == spv::OpArrayLength) {
     return;
   }
-  for (const uint32_t operand : module_.UsesOf(id)) Flow(NodeOf(operand), result);
+  ForEachId(instruction, [&](uint32_t operand) {
+    if (module_.Definition(operand).op() != spv::OpFunction) return Flow(NodeOf(operand), result);
+    // A matrix operation calls this function, with values that it has loaded or been given.
+    pending_.push_back({operand, std::vector<Node>(instruction.size(), result), result});
+  });
 }
 
 void AddressFlow::Write(uint32_t pointer, Node value) {
@@ -125,11 +129,11 @@ void AddressFlow::Write(uint32_t pointer, Node value) {
 AddressFlow::Node AddressFlow::ContentOf(uint32_t pointer) {
   if (IsLocal(pointer)) return NodeOf(pointer);
   if (block_ == 0) return kMemory;
-  if (PointeeOf(pointer) == block_) return kAllArguments;
+  if (module_.PointeeOf(pointer) == block_) return kAllArguments;
   const Instruction chain = module_.Definition(pointer);
   const bool is_member =
       (chain.op() == spv::OpAccessChain || chain.op() == spv::OpInBoundsAccessChain) &&
-      chain.words().size() > 4 && PointeeOf(chain[3]) == block_;
+      chain.size() > 4 && module_.PointeeOf(chain[3]) == block_;
   if (!is_member) return kMemory;
   const Instruction index = module_.Definition(chain[4]);
   return index.op() == spv::OpConstant ? NodeIn(arguments_, index[3]) : kAllArguments;
@@ -138,17 +142,9 @@ AddressFlow::Node AddressFlow::ContentOf(uint32_t pointer) {
 // Returns true if `pointer` points into a variable that belongs to one invocation. Logical
 // addressing fixes which variable that is, so the pointer shares the variable's node.
 bool AddressFlow::IsLocal(uint32_t pointer) const {
-  if (PointeeOf(pointer) == 0) return false;
-  const uint32_t storage = module_.Definition(module_.Definition(pointer)[1])[2];
+  if (module_.PointeeOf(pointer) == 0) return false;
+  const uint32_t storage = module_.TypeOf(pointer)[2];
   return storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate;
-}
-
-// Returns the type that `pointer` points to, or 0 if it is not a pointer.
-uint32_t AddressFlow::PointeeOf(uint32_t pointer) const {
-  const Instruction definition = module_.Definition(pointer);
-  if (!module_.HasTypedResult(definition)) return 0;
-  const Instruction type = module_.Definition(definition[1]);
-  return type.op() == spv::OpTypePointer ? type[3] : 0;
 }
 
 AddressFlow::Node AddressFlow::NewNode() {

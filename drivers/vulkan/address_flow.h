@@ -21,9 +21,8 @@ namespace halyard::vulkan {
 // several pointers does not mix them up.
 class AddressFlow {
  public:
-  // `block` is the struct type of the kernel's arguments, or 0. `budget` is the number of code
-  // words that may still be visited; tracing each call separately can take exponentially many.
-  AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block, size_t& budget);
+  // `block` is the struct type of the kernel's arguments, or 0.
+  AddressFlow(const Module& module, const EntryPoint& entry, uint32_t block);
 
   // These return kConst if no written address derives from `variable` or from the argument
   // `member`, and kUnknown if the analysis could not tell.
@@ -53,7 +52,6 @@ class AddressFlow {
   void Write(uint32_t pointer, Node value);
   Node ContentOf(uint32_t pointer);
   bool IsLocal(uint32_t pointer) const;
-  uint32_t PointeeOf(uint32_t pointer) const;
 
   Node NewNode();
   Node NodeIn(Nodes& nodes, uint32_t key);

@@ -23,8 +23,8 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Open(Library& library, Physica
       .pNext = device.features.Chain(),
       .queueCreateInfoCount = 1,
       .pQueueCreateInfos = &queues,
-      .enabledExtensionCount = static_cast<uint32_t>(device.features.extensions.size()),
-      .ppEnabledExtensionNames = device.features.extensions.data()};
+      .enabledExtensionCount = static_cast<uint32_t>(device.features.extensions().size()),
+      .ppEnabledExtensionNames = device.features.extensions().data()};
   VkDevice handle = VK_NULL_HANDLE;
   const VkResult result = library.vk().vkCreateDevice(device.handle, &info, nullptr, &handle);
   if (result != VK_SUCCESS) {

@@ -13,7 +13,7 @@
 #include "drivers/vulkan/library.h"
 #include "drivers/vulkan/parent_threads.h"
 #include "drivers/vulkan/physical_device.h"
-#include "drivers/vulkan/reflection.h"
+#include "drivers/vulkan/program.h"
 #include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
@@ -93,8 +93,8 @@ absl::StatusOr<std::unique_ptr<driver::Driver>> CreateDriver() {
 }
 
 absl::StatusOr<ExecutableInfo> ReflectInfo(const driver::Variant& variant) {
-  HALYARD_ASSIGN_OR_RETURN(Program program, Reflect(variant));
-  return std::move(program.info);
+  HALYARD_ASSIGN_OR_RETURN(Program program, Program::Open(variant, /*keeps_printf=*/true));
+  return program.DescribeAll();
 }
 
 }  // namespace

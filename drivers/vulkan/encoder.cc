@@ -256,7 +256,7 @@ void Encoder::Bind(const Pipeline& pipeline) {
       const Buffer& buffer = Buffer::From(range.buffer);
       wanted = {buffer.handle(), buffer.OffsetOf(range.address), range.size_bytes};
       // A uniform block has a fixed size, so clamping cuts off nothing that the kernel can read.
-      if (pipeline.descriptors[i] == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) {
+      if (pipeline.descriptors[i].is_uniform) {
         wanted.range =
             std::min<uint64_t>(wanted.range, context_.physical().limits.maxUniformBufferRange);
       }
@@ -278,9 +278,10 @@ void Encoder::Bind(const Pipeline& pipeline) {
   for (uint32_t i = 0; i < buffers_.size(); ++i) {
     writes_.push_back({.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                        .dstSet = set,
-                       .dstBinding = i,
+                       .dstBinding = pipeline.descriptors[i].binding,
+                       .dstArrayElement = pipeline.descriptors[i].element,
                        .descriptorCount = 1,
-                       .descriptorType = pipeline.descriptors[i],
+                       .descriptorType = TypeOf(pipeline.descriptors[i]),
                        .pBufferInfo = &buffers_[i]});
   }
   vk_.vkUpdateDescriptorSets(context_.device(), writes_.size(), writes_.data(), 0, nullptr);

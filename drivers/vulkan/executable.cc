@@ -11,6 +11,7 @@
 #include "drivers/vulkan/requirements.h"
 #include "drivers/vulkan/workgroup.h"
 #include "halyard/driver/align.h"
+#include "halyard/driver/errors.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
@@ -21,28 +22,28 @@ namespace {
 // the pipeline, so this class builds one pipeline for each shape.
 class LaunchShapedKernel final : public driver::Kernel {
  public:
-  LaunchShapedKernel(const Executable& executable, size_t index, KernelInfo info,
-                     std::span<const Constant> constants, uint32_t element_bytes)
+  LaunchShapedKernel(const Executable& executable, const Program::Entry& entry,
+                     Reflection reflection, KernelOptions options)
       : executable_(executable),
-        index_(index),
-        info_(std::move(info)),
-        constants_(constants.begin(), constants.end()),
-        element_bytes_(element_bytes) {}
+        entry_(entry),
+        reflection_(std::move(reflection)),
+        options_(std::move(options)) {}
 
-  const KernelInfo& info() const override { return info_; }
+  const KernelInfo& info() const override { return reflection_.info; }
 
   absl::StatusOr<const driver::Kernel*> Prepare(const driver::WorkgroupShape& shape) override {
     const uint32_t bytes = std::max(shape.shared_memory_bytes, 1u);
-    const uint32_t length = element_bytes_ == 0 ? 1 : (bytes - 1) / element_bytes_ + 1;
+    const uint32_t element_bytes = reflection_.workgroup.dynamic_element_bytes;
+    const uint32_t length = element_bytes == 0 ? 1 : (bytes - 1) / element_bytes + 1;
     const Reserved reserved = {shape.size[0], shape.size[1], shape.size[2], length};
 
     const driver::MutexLock lock(mutex_);
     if (const auto found = built_.find(reserved); found != built_.end()) return found->second.get();
-    std::vector<Constant> constants = constants_;
+    KernelOptions options = options_;
     for (uint32_t i = 0; i < reserved.size(); ++i) {
-      constants.push_back({kLaunchSizeId + i, reserved[i]});
+      options.constants.push_back({kLaunchSizeId + i, reserved[i]});
     }
-    HALYARD_ASSIGN_OR_RETURN(auto kernel, executable_.Build(index_, info_, constants));
+    HALYARD_ASSIGN_OR_RETURN(auto kernel, executable_.Build(entry_, reflection_, options));
     return (built_[reserved] = std::move(kernel)).get();
   }
 
@@ -50,23 +51,20 @@ class LaunchShapedKernel final : public driver::Kernel {
   using Reserved = std::array<uint32_t, kSharedLengthId - kLaunchSizeId + 1>;
 
   const Executable& executable_;
-  const size_t index_;
-  const KernelInfo info_;
-  const std::vector<Constant> constants_;
-  const uint32_t element_bytes_;
+  const Program::Entry entry_;
+  const Reflection reflection_;
+  const KernelOptions options_;
   driver::Mutex mutex_;
   absl::flat_hash_map<Reserved, std::unique_ptr<vulkan::Kernel>> built_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Checks the device's limits, since exceeding one is undefined behaviour and not a vendor's error.
 absl::Status CheckLimits(const VkPhysicalDeviceLimits& limits, const PipelineSource& source,
-                         const Workgroup& workgroup) {
+                         const Workgroup& workgroup, uint64_t reserved_shared_bytes) {
   const auto length = std::ranges::find(source.constants, kSharedLengthId, &Constant::id);
   const uint64_t dynamic_bytes =
       length == source.constants.end() ? 0 : length->value.bits() * workgroup.dynamic_element_bytes;
-  const auto count = [&](VkDescriptorType type) {
-    return static_cast<uint64_t>(std::ranges::count(source.descriptors, type));
-  };
+  const uint64_t uniforms = std::ranges::count(source.descriptors, true, &Descriptor::is_uniform);
   const auto [x, y, z] = workgroup.size;
   const struct {
     const char* what;
@@ -77,13 +75,13 @@ absl::Status CheckLimits(const VkPhysicalDeviceLimits& limits, const PipelineSou
       {"invocations along y", y, limits.maxComputeWorkGroupSize[1]},
       {"invocations along z", z, limits.maxComputeWorkGroupSize[2]},
       {"invocations in a workgroup", uint64_t{x} * y * z, limits.maxComputeWorkGroupInvocations},
-      {"bytes of shared memory", workgroup.shared_bytes + dynamic_bytes,
+      {"bytes of shared memory", workgroup.shared_bytes + dynamic_bytes + reserved_shared_bytes,
        limits.maxComputeSharedMemorySize},
       {"bytes of push constants", source.push_offset_bytes + source.push_size_bytes,
        limits.maxPushConstantsSize},
-      {"storage buffers", count(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER),
+      {"storage buffers", source.descriptors.size() - uniforms,
        std::min(limits.maxPerStageDescriptorStorageBuffers, limits.maxDescriptorSetStorageBuffers)},
-      {"uniform buffers", count(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER),
+      {"uniform buffers", uniforms,
        std::min(limits.maxPerStageDescriptorUniformBuffers, limits.maxDescriptorSetUniformBuffers)},
       {"buffers of both kinds", source.descriptors.size(), limits.maxPerStageResources},
   };
@@ -96,15 +94,33 @@ absl::Status CheckLimits(const VkPhysicalDeviceLimits& limits, const PipelineSou
   return absl::OkStatus();
 }
 
-// Requires subgroups of `DeviceInfo::subgroup_size` lanes. Otherwise Intel's drivers may run 8 or
-// 16 of the 32 lanes that they report, and SPIR-V 1.6 lets any vendor choose.
-void FixSubgroups(const PhysicalDevice& device, const Workgroup& workgroup,
-                  PipelineSource& source) {
-  const uint32_t lanes = device.info.subgroup_size;
+// Gives the pipeline subgroups of `required` lanes. If that is 0, they have
+// `DeviceInfo::subgroup_size` lanes where Vulkan can ask for that. Otherwise Intel's drivers may
+// run 8 or 16 of the 32 lanes that they report, and SPIR-V 1.6 lets any vendor choose.
+absl::Status FixSubgroups(const PhysicalDevice& device, const Workgroup& workgroup,
+                          uint32_t required, const MatrixNeeds& matrices, PipelineSource& source) {
+  const uint32_t lanes = required != 0 ? required : device.info.subgroup_size;
   const auto [x, y, z] = workgroup.size;
-  if (uint64_t{x} * y * z > uint64_t{lanes} * device.max_fixed_subgroups) return;
-  source.subgroup_size = lanes;
-  source.full_subgroups = x % lanes == 0;
+  if (matrices.full_subgroups && x % lanes != 0) {
+    return absl::UnimplementedError(
+        absl::StrCat("cooperative matrices need a workgroup whose x is a multiple of the subgroup "
+                     "size, but these are ",
+                     x, " and ", lanes, "; see KernelOptions::subgroup_size"));
+  }
+  const uint64_t most_invocations = uint64_t{lanes} * device.max_fixed_subgroups;
+  if (uint64_t{x} * y * z <= most_invocations) {
+    source.subgroup_size = lanes;
+    source.full_subgroups = x % lanes == 0;
+  } else if (const Features& has = device.info.features;
+             required != 0 && has.min_subgroup_size != has.max_subgroup_size) {
+    return absl::OutOfRangeError(absl::StrCat("a workgroup with subgroups of ", lanes,
+                                              " has at most ", most_invocations, " invocations"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status InKernel(const absl::Status& status, const EntryPoint& entry) {
+  return driver::Within(status, "kernel '", driver::Printable(entry.name), "'");
 }
 
 }  // namespace
@@ -112,11 +128,11 @@ void FixSubgroups(const PhysicalDevice& device, const Workgroup& workgroup,
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Context& context,
                                                              const driver::Variant& variant,
                                                              bool unified) {
-  HALYARD_ASSIGN_OR_RETURN(Program program, Reflect(variant));
-  for (const Module& module : program.modules) {
-    HALYARD_RETURN_IF_ERROR(CheckSupport(context.physical().features, module));
-  }
-  const uint64_t global_bytes = program.global_bytes;
+  const DeviceFeatures& features = context.physical().features;
+  const bool has_printf = features.api_version() >= VK_API_VERSION_1_3 ||
+                          features.Has(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
+  HALYARD_ASSIGN_OR_RETURN(Program program, Program::Open(variant, has_printf));
+  const uint64_t global_bytes = program.globals().size_bytes();
   const uint64_t limit = context.physical().limits.maxStorageBufferRange;
   if (global_bytes > limit) {
     return absl::OutOfRangeError(absl::StrCat("the executable's globals take ", global_bytes,
@@ -134,66 +150,73 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Context& cont
 
 absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
     size_t index, const KernelOptions& options) {
-  const std::span<const Constant> constants = options.constants;
-  const KernelLayout& layout = program_.layouts[index];
-  const Module& module = program_.modules[layout.module];
-  HALYARD_ASSIGN_OR_RETURN(
-      const Workgroup workgroup,
-      MeasureWorkgroup(module, module.entry_points()[layout.entry_point], constants));
-
-  KernelInfo info = program_.info.kernels[index];
-  if (!workgroup.size_from_launch) info.workgroup_size = workgroup.size;
-  info.shared_memory_bytes = workgroup.shared_bytes;
-  const VkPhysicalDeviceLimits& limits = context_.physical().limits;
-  for (size_t i = 0; i < layout.descriptors.size(); ++i) {
-    info.parameters[i].buffer_alignment_bytes = static_cast<uint32_t>(
-        layout.descriptors[i] == DescriptorKind::kUniform ? limits.minUniformBufferOffsetAlignment
-                                                          : limits.minStorageBufferOffsetAlignment);
+  HALYARD_ASSIGN_OR_RETURN(const Program::Entry found, program_.Load(index));
+  const auto& [module, entry] = found;
+  const PhysicalDevice& device = context_.physical();
+  HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry));
+  HALYARD_ASSIGN_OR_RETURN(Reflection reflection,
+                           Reflect(module, entry, program_.globals(), options,
+                                   TypeSizes(module, entry, options.constants)));
+  for (size_t i = 0; i + (reflection.has_globals ? 1 : 0) < reflection.descriptors.size(); ++i) {
+    reflection.info.parameters[i].buffer_alignment_bytes = static_cast<uint32_t>(
+        reflection.descriptors[i].is_uniform ? device.limits.minUniformBufferOffsetAlignment
+                                             : device.limits.minStorageBufferOffsetAlignment);
   }
-  if (workgroup.size_from_launch || workgroup.dynamic_element_bytes > 0) {
-    return std::make_unique<LaunchShapedKernel>(*this, index, std::move(info), constants,
-                                                workgroup.dynamic_element_bytes);
+  if (reflection.workgroup.size_from_launch || reflection.workgroup.dynamic_element_bytes > 0) {
+    return std::make_unique<LaunchShapedKernel>(*this, found, std::move(reflection), options);
   }
-  return Build(index, std::move(info), constants);
+  return Build(found, reflection, options);
 }
 
-absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(
-    size_t index, KernelInfo info, std::span<const Constant> constants) const {
-  const KernelLayout& layout = program_.layouts[index];
-  const Module& module = program_.modules[layout.module];
-  const EntryPoint& entry = module.entry_points()[layout.entry_point];
-  std::vector<uint32_t> code = module.Edit(entry, layout.edits);
-  if (context_.physical().workarounds.check_loops) {
+absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& found,
+                                                          const Reflection& reflection,
+                                                          const KernelOptions& options) const {
+  const auto& [module, entry] = found;
+  const PhysicalDevice& device = context_.physical();
+  const TypeSizes sizes(module, entry, options.constants);
+  const Workgroup workgroup = MeasureWorkgroup(module, entry, sizes);
+  if (workgroup.fault != nullptr) {
+    return driver::Invalid("kernel '", driver::Printable(entry.name), "' ", workgroup.fault);
+  }
+  std::vector<uint32_t> code = module.Edit(entry, reflection.edits);
+  if (device.workarounds.check_loops) {
     AddLoopCheck(code, entry.function, reinterpret_cast<uintptr_t>(&context_.loops_were_cut()));
   }
 
-  PipelineSource source = {.code = code, .entry_point = entry.name.c_str(), .constants = constants};
-  for (const DescriptorKind kind : layout.descriptors) {
-    source.descriptors.push_back(kind == DescriptorKind::kUniform
-                                     ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                     : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
-  }
-  VkDescriptorBufferInfo globals = {};
-  if (layout.has_globals) {
-    source.descriptors.push_back(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
-    globals = {globals_->handle(), globals_->OffsetOf(globals_->address()), program_.global_bytes};
-  }
-  if (layout.by_address) {
+  PipelineSource source = {.code = code,
+                           .entry_point = entry.name.c_str(),
+                           .constants = options.constants,
+                           .descriptors = reflection.descriptors};
+  if (reflection.by_address) {
     source.push_offset_bytes = kArgumentAddressOffset;
     source.push_size_bytes = sizeof(VkDeviceAddress);
   } else {
-    source.push_size_bytes = static_cast<uint32_t>(driver::AlignUp(info.argument_bytes, 4));
+    source.push_size_bytes =
+        static_cast<uint32_t>(driver::AlignUp(reflection.info.argument_bytes, 4));
   }
-
-  HALYARD_ASSIGN_OR_RETURN(const Workgroup workgroup, MeasureWorkgroup(module, entry, constants));
-  HALYARD_RETURN_IF_ERROR(CheckLimits(context_.physical().limits, source, workgroup));
-  if (UsesSubgroups(module)) FixSubgroups(context_.physical(), workgroup, source);
+  const auto [x, y, z] = workgroup.size;
+  const absl::StatusOr<MatrixNeeds> matrices =
+      device.matrices.Check(module, entry, sizes.constants(), uint64_t{x} * y * z);
+  HALYARD_RETURN_IF_ERROR(InKernel(matrices.status(), entry));
+  HALYARD_RETURN_IF_ERROR(
+      CheckLimits(device.limits, source, workgroup, matrices->reserved_shared_bytes));
+  if (options.subgroup_size != 0 || matrices->full_subgroups || UsesSubgroups(module)) {
+    HALYARD_RETURN_IF_ERROR(
+        InKernel(FixSubgroups(device, workgroup, options.subgroup_size, *matrices, source), entry));
+  }
   HALYARD_ASSIGN_OR_RETURN(Pipeline pipeline, Pipeline::Create(context_, source));
-  return std::make_unique<Kernel>(std::move(info), std::move(pipeline), layout.by_address, globals);
+
+  VkDescriptorBufferInfo globals = {};
+  if (reflection.has_globals) {
+    globals = {globals_->handle(), globals_->OffsetOf(globals_->address()),
+               program_.globals().size_bytes()};
+  }
+  return std::make_unique<Kernel>(reflection.info, std::move(pipeline), reflection.by_address,
+                                  globals);
 }
 
 absl::StatusOr<std::unique_ptr<driver::Buffer>> Executable::FindGlobal(size_t index) {
-  return globals_->View(program_.global_offsets[index], unified_);
+  return globals_->View(program_.globals().offset_bytes(index), unified_);
 }
 
 }  // namespace halyard::vulkan

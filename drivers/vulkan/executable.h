@@ -13,6 +13,7 @@
 #include "drivers/vulkan/buffer.h"
 #include "drivers/vulkan/context.h"
 #include "drivers/vulkan/pipeline.h"
+#include "drivers/vulkan/program.h"
 #include "drivers/vulkan/reflection.h"
 #include "halyard/driver/executable.h"
 
@@ -47,8 +48,8 @@ class Kernel final : public driver::Kernel {
 
 class Executable final : public driver::Executable {
  public:
-  // Reflects and checks `variant`, but builds no pipeline. If `unified` is set, the host may be
-  // given a mapping of device memory.
+  // Validates only a module that stands alone, and builds no pipeline. If `unified` is set, the
+  // host may be given a mapping of device memory.
   static absl::StatusOr<std::unique_ptr<Executable>> Load(const Context& context,
                                                           const driver::Variant& variant,
                                                           bool unified);
@@ -56,18 +57,23 @@ class Executable final : public driver::Executable {
   Executable(const Context& context, Program program, bool unified)
       : context_(context), program_(std::move(program)), unified_(unified) {}
 
-  const ExecutableInfo& info() const override { return program_.info; }
+  const ExecutableInfo& info() const override { return program_.outline(); }
+  absl::StatusOr<KernelInfo> DescribeKernel(size_t index) override {
+    return program_.Describe(index);
+  }
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
       size_t index, const KernelOptions& options) override;
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
 
-  // Compiles kernel `index`. `constants` must include the reserved ones. Thread-safe.
-  absl::StatusOr<std::unique_ptr<Kernel>> Build(size_t index, KernelInfo info,
-                                                std::span<const Constant> constants) const;
+  // Compiles a kernel that `CreateKernel` has reflected. The constants of `options` include the
+  // reserved ones. Thread-safe.
+  absl::StatusOr<std::unique_ptr<Kernel>> Build(const Program::Entry& entry,
+                                                const Reflection& reflection,
+                                                const KernelOptions& options) const;
 
  private:
   const Context& context_;
-  const Program program_;
+  Program program_;
   const bool unified_;
   std::unique_ptr<Buffer> globals_;
 };

@@ -1,7 +1,9 @@
 // Stock SPIR-V and the GLSL header, run through the public API.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <random>
 #include <set>
 #include <spirv-tools/libspirv.hpp>
 #include <string>
@@ -53,6 +55,115 @@ TEST_F(ExecutableTest, UnusedBindingTakesAnArgumentAndAliasesShareOne) {
   const Buffer both = Make({0, 1, 2, 3});
   Run(kernel, {}, {Make({9}), both});
   EXPECT_THAT(Read(both), ElementsAre(3, 1, 2, 3));
+}
+
+TEST_F(ExecutableTest, AnArrayOfDescriptorsTakesABufferForEachElement) {
+  constexpr char kSource[] = R"(
+      #extension GL_EXT_nonuniform_qualifier : require
+      layout(constant_id = 0) const uint kCount = 1;
+      layout(binding = 0) $0 From { uint word; } from[$1];
+      layout(binding = 1) buffer To { uint to; };
+      layout(push_constant) uniform Push { uint last; };
+      void main() { to = $2; })";
+  const std::vector<Buffer> from = {Make({1, 0, 0, 0}), Make({20, 0, 0, 0}), Make({300, 0, 0, 0})};
+  const auto run = [&](const Image& module, const KernelOptions& options) {
+    const Buffer to = Make({0});
+    Run(Load(module, options), {}, {from[0], from[1], from[2], to, 2u});
+    return Read(to).at(0);
+  };
+  for (const char* kind : {"buffer", "uniform"}) {
+    SCOPED_TRACE(kind);
+    const auto compile = [&](const char* length, const char* sum) {
+      return Compile(absl::Substitute(kSource, kind, length, sum));
+    };
+    EXPECT_EQ(run(compile("3", "from[0].word + from[2].word"), {}), 301);
+    EXPECT_EQ(run(compile("kCount + 1", "from[1].word + from[last].word"), {{{0, 2u}}}), 320);
+    const absl::Status unsized =
+        FindError(compile("", "from[last].word"), {.array_lengths = {{0, 0, 3}}});
+    if (unsized.ok()) {
+      EXPECT_EQ(run(compile("", "from[last].word"), {.array_lengths = {{0, 0, 3}}}), 300);
+    } else {
+      EXPECT_THAT(unsized, IsError(kUnimplemented, "runtimeDescriptorArray"));
+    }
+    EXPECT_THAT(FindError(compile("3", "from[0].word"), {.array_lengths = {{0, 0, 3}}}),
+                IsError(kInvalidArgument, "no unsized array"));
+    EXPECT_THAT(FindError(compile("kCount", "from[0].word"), {{{0, 1u << 30}}}),
+                IsError(kOutOfRange, "descriptors"));
+  }
+}
+
+TEST_F(ExecutableTest, AnImageFailsOnlyItsOwnKernel) {
+  Image other = Compile("void main() {}");
+  std::ranges::copy(std::as_bytes(std::span("next")),
+                    std::ranges::search(other, std::as_bytes(std::span("main"))).begin());
+  const Executable program = Must(device_.LoadExecutable(Link({other, Compile(R"(
+      layout(binding = 2, r32f) uniform image2D picture;
+      void main() { imageStore(picture, ivec2(0), vec4(0)); })")})));
+  EXPECT_THAT(program.FindKernel("main").status(),
+              IsError(kUnimplemented, "binding 2 is an image"));
+  Run(Must(program.FindKernel("next")), {}, {});
+}
+
+TEST_F(ExecutableTest, DefaultsThatCannotRunRefuseOnlyTheKernelThatKeepsThem) {
+  const Image module = Compile(R"(
+      layout(constant_id = 0) const uint kTile = 32;
+      layout(constant_id = 1) const uint kMany = 2;
+      layout(binding = 0) buffer To { uint to; };
+      layout(push_constant) uniform Push { uint many[kMany]; };
+      shared uint tile[kTile / 64];
+      void main() { tile[0] = many[kMany - 1]; to = tile[0]; })");
+  EXPECT_THAT(FindError(module), IsError(kInvalidArgument, "array of length 0"));
+  const Kernel kernel = Load(module, {{{0, 64u}, {1, 4u}}});
+  EXPECT_EQ(kernel.info().argument_bytes, 16);
+  const Buffer to = Make({0});
+  Run(kernel, {}, {to, Bytes(std::array<uint32_t, 4>{1, 2, 3, 4})});
+  EXPECT_THAT(Read(to), ElementsAre(4));
+}
+
+// The vendor's compiler gives the expected lengths.
+TEST_F(ExecutableTest, SharedMemoryFollowsEveryOperationOnConstants) {
+  constexpr const char* kLengths[] = {"a % b",
+                                      "-a / b",
+                                      "uint(a) % 7u",
+                                      "~a",
+                                      "a ^ b",
+                                      "a >> 2",
+                                      "uint(a) >> 27",
+                                      "a << (b & 7)",
+                                      "a <= b ? 5 : 9",
+                                      "uint(a) >= uint(b) ? 5 : 9",
+                                      "!flag ? a : b",
+                                      "flag == (a > b) ? 3 : 4",
+                                      "flag != (a < b) || a == b ? 3 : 4",
+                                      "int(int64_t(a) * wide >> 33)",
+                                      "int(int8_t(a * 77))",
+                                      "int(uint16_t(a * b) / uint16_t(3))",
+                                      "(ivec2(a, b) * ivec2(3, 5)).y",
+                                      "ivec3(a, b, 1).zxy.y"};
+  std::mt19937 random(GTEST_FLAG_GET(random_seed));
+  for (const char* length : kLengths) {
+    const Image module = Compile(absl::Substitute(R"(
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(constant_id = 0) const int a = 1;
+        layout(constant_id = 1) const int b = 1;
+        layout(constant_id = 2) const bool flag = false;
+        layout(constant_id = 3) const int64_t wide = 1;
+        layout(binding = 0) buffer To { uint to; };
+        const uint kLength = (uint($0) & 1023u) + 1u;
+        shared uint tile[kLength];
+        void main() { tile[0] = kLength; to = tile[0] + int8_t(to) + int16_t(to); })",
+                                                  length));
+    for (int round = 0; round < 2; ++round) {
+      const int a = static_cast<int>(random() % 2000) - 1000;
+      const int b = static_cast<int>(random() % 100) * 2 - 99;
+      const Kernel kernel =
+          Load(module, {{{0, a}, {1, b}, {2, round * 2}, {3, int64_t{a} * b * 1'000'003}}});
+      const Buffer to = Make({0});
+      Run(kernel, {}, {to});
+      EXPECT_EQ(kernel.info().shared_memory_bytes, 4 * Read(to).at(0))
+          << length << " with a = " << a << " and b = " << b;
+    }
+  }
 }
 
 TEST_F(ExecutableTest, UniformBufferMayBeLargerThanItsLimit) {

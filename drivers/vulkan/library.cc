@@ -131,6 +131,10 @@ absl::StatusOr<std::unique_ptr<Library>> Library::Open() {
     NoteInstanceCreated();
   }
   Symbols& vk = library->vk_;
+  vk.list_matrices = reinterpret_cast<ListMatrices>(
+      find(library->instance_, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+  vk.list_flexible_matrices = reinterpret_cast<ListMatrices>(find(
+      library->instance_, "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV"));
 #define HALYARD_LOAD(name) \
   HALYARD_RETURN_IF_ERROR(Require(find(library->instance_, #name), #name, vk.name));
 #define HALYARD_TRY(name) vk.name = reinterpret_cast<PFN_##name>(find(library->instance_, #name));

@@ -80,7 +80,13 @@
 
 namespace halyard::vulkan {
 
+// The type of the functions that list cooperative matrices, which old headers lack.
+using ListMatrices = VkResult(VKAPI_PTR*)(VkPhysicalDevice device, uint32_t* count, void* items);
+
 struct Symbols {
+  // These two are null if no device has them.
+  ListMatrices list_matrices = nullptr;
+  ListMatrices list_flexible_matrices = nullptr;
 #define HALYARD_DECLARE(name) PFN_##name name = nullptr;
   HALYARD_VULKAN_SYMBOLS(HALYARD_DECLARE, HALYARD_DECLARE, HALYARD_DECLARE)
 #undef HALYARD_DECLARE

@@ -2,32 +2,24 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <utility>
 
-#include "drivers/vulkan/module.h"
+#include "drivers/vulkan/grammar.h"
 
 namespace halyard::vulkan {
 namespace {
 
 using Operands = std::initializer_list<uint32_t>;
 
-void Emit(std::vector<uint32_t>& out, spv::Op op, Operands operands) {
-  out.push_back(static_cast<uint32_t>(operands.size() + 1) << spv::WordCountShift | op);
-  out.insert(out.end(), operands);
-}
-
 // Writes a copy of a module in which a wrapper replaces an entry point's function.
 class LoopChecker {
  public:
   LoopChecker(std::span<const uint32_t> code, uint32_t kernel)
-      : out_(code.begin(), code.begin() + kHeaderWords), kernel_(kernel) {
-    for (size_t word = kHeaderWords; word < code.size(); word += in_.back().words().size()) {
-      in_.emplace_back(&code[word]);
-    }
-  }
+      : in_(InstructionsOf(code)),
+        out_(code.begin(), code.begin() + kHeaderWords),
+        kernel_(kernel) {}
 
   bool HasLoop() const { return std::ranges::count(in_, spv::OpLoopMerge, &Instruction::op) != 0; }
 
@@ -46,10 +38,7 @@ class LoopChecker {
   }
 
  private:
-  uint32_t NewId() {
-    constexpr size_t kIdBound = 3;
-    return out_[kIdBound]++;
-  }
+  uint32_t NewId() { return out_[kIdBoundWord]++; }
 
   void Copy(std::span<const Instruction> instructions, uint32_t wrapper) {
     for (const Instruction instruction : instructions) {
@@ -72,25 +61,19 @@ class LoopChecker {
 
   // Adds the capability and the extension for device addresses. Duplicates of these are legal.
   void EnableAddresses() {
-    constexpr char kExtension[32] = "SPV_KHR_physical_storage_buffer";
-    constexpr uint32_t kNameWords = sizeof(kExtension) / sizeof(uint32_t);
     Emit(out_, spv::OpCapability, {spv::CapabilityPhysicalStorageBufferAddresses});
-    out_.push_back((1 + kNameWords) << spv::WordCountShift | spv::OpExtension);
-    out_.resize(out_.size() + kNameWords);
-    std::memcpy(&out_[out_.size() - kNameWords], kExtension, sizeof(kExtension));
+    EmitExtension(out_, "SPV_KHR_physical_storage_buffer");
   }
 
   // Finds or declares a type, since a module must not declare one twice.
   uint32_t Type(spv::Op op, Operands operands) {
     for (const Instruction instruction : in_) {
-      if (instruction.op() == op && std::ranges::equal(instruction.words().subspan(2), operands)) {
+      if (instruction.op() == op && std::ranges::equal(instruction.words(2), operands)) {
         return instruction[1];
       }
     }
     const uint32_t id = NewId();
-    out_.push_back(static_cast<uint32_t>(operands.size() + 2) << spv::WordCountShift | op);
-    out_.push_back(id);
-    out_.insert(out_.end(), operands);
+    Emit(out_, op, {id}, operands);
     return id;
   }
 

@@ -2,42 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
-#include <memory>
-#include <spirv-tools/libspirv.hpp>
 #include <utility>
-
-#include "drivers/vulkan/module_limits.h"
-#include "halyard/driver/byte_reader.h"
-#include "halyard/driver/errors.h"
-#include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
 namespace {
 
-constexpr uint32_t kVersion16 = 0x10600;
 constexpr uint32_t kAddressBytes = 8;
-
-absl::Status Validate(std::span<const uint32_t> words, bool scalar_layout) {
-  spvtools::SpirvTools tools(words[1] >= kVersion16 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_2);
-  std::string reason;
-  tools.SetMessageConsumer(
-      [&](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
-        // Further lines hold disassembly.
-        if (level <= SPV_MSG_ERROR) reason.assign(message, std::strcspn(message, "\n"));
-      });
-  spvtools::ValidatorOptions options;
-  options.SetScalarBlockLayout(scalar_layout);
-  options.SetUniformBufferStandardLayout(true);
-  options.SetAllowLocalSizeId(true);
-  options.SetFriendlyNames(false);  // Friendly names take quadratic time if names repeat.
-  if (tools.Validate(words.data(), words.size(), options)) return absl::OkStatus();
-  return driver::Invalid("the SPIR-V module is not valid for Vulkan: ", reason);
-}
-
-std::string Text(Instruction instruction, size_t word) {
-  return reinterpret_cast<const char*>(&instruction.words()[word]);
-}
 
 bool IsSizeBuiltin(Instruction instruction) {
   return instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationBuiltIn &&
@@ -46,162 +16,120 @@ bool IsSizeBuiltin(Instruction instruction) {
 
 }  // namespace
 
-// State that is needed only while parsing.
+// State that is needed only while indexing.
 struct Module::Index {
-  uint32_t word = kHeaderWords;  // The position of the current instruction.
-  uint32_t function = 0;         // The enclosing function, or 0.
-  std::vector<uint32_t> entry_words = {};
+  uint32_t position = 0;  // Of the current instruction.
+  bool in_function = false;
+  std::vector<Instruction> entries = {};
   std::vector<uint32_t> declarations = {};
-  absl::flat_hash_map<uint32_t, uint32_t> size_modes = {};  // Keyed by function.
+  absl::flat_hash_map<uint32_t, Instruction> size_modes = {};  // Keyed by function.
   absl::flat_hash_set<uint32_t> size_builtins = {};
   bool has_settable_size_builtin = false;
-  bool has_decoration_groups = false;
 };
 
-absl::StatusOr<Module> Module::Parse(std::span<const std::byte> image) {
-  if (image.size() % sizeof(uint32_t) != 0 || image.size() < kHeaderWords * sizeof(uint32_t)) {
-    return driver::Invalid("the SPIR-V module is cut off at ", image.size(), " bytes");
-  }
-  if (driver::ByteReader(image).Read<uint32_t>() != spv::MagicNumber) {
-    return driver::Invalid("the module is not SPIR-V in the host's byte order");
-  }
-  HALYARD_RETURN_IF_ERROR(CheckModuleLimits(image));
-  Module module;
-  module.words_.resize(image.size() / sizeof(uint32_t));
-  std::memcpy(module.words_.data(), image.data(), image.size());
-  HALYARD_RETURN_IF_ERROR(Validate(module.words_, /*scalar_layout=*/true));
-  module.needs_vulkan_13_ = module.words_[1] >= kVersion16;
-
+Module::Module(std::vector<uint32_t> words)
+    : words_(std::move(words)), instructions_(InstructionsOf(words_)) {
   Index index;
-  std::pair<Module&, Index&> state(module, index);
-  const auto add = [](void* data, const spv_parsed_instruction_t* parsed) {
-    auto& [target, progress] = *static_cast<decltype(state)*>(data);
-    target.Add(*parsed, progress);
-    return SPV_SUCCESS;
-  };
-  const spvtools::Context context(SPV_ENV_VULKAN_1_3);
-  if (spvBinaryParse(context.CContext(), &state, module.words_.data(), module.words_.size(),
-                     nullptr, add, nullptr) != SPV_SUCCESS) {
-    return driver::Invalid("the SPIR-V module cannot be parsed");
+  nodes_.reserve(instructions_.size());
+  for (; index.position < instructions_.size(); ++index.position) {
+    Add(instructions_[index.position], index);
   }
-  if (index.has_decoration_groups) {
-    return driver::Invalid(
-        "the SPIR-V module has decoration groups; spirv-opt --flatten-decorations "
-        "removes them");
+  for (const Instruction entry : index.entries) {
+    if (entry[1] == spv::ExecutionModelGLCompute) entry_points_.push_back(Resolve(entry, index));
   }
-
-  for (const uint32_t word : index.entry_words) {
-    if (module.At(word)[1] != spv::ExecutionModelGLCompute) continue;
-    HALYARD_ASSIGN_OR_RETURN(module.entry_points_.emplace_back(),
-                             module.Resolve(module.At(word), index));
-  }
-  if (module.entry_points_.empty()) {
-    return driver::Invalid("the SPIR-V module has no compute entry point");
-  }
-  return module;
 }
 
-void Module::Add(const spv_parsed_instruction_t& parsed, Index& index) {
-  const Instruction instruction = At(index.word);
+void Module::Add(Instruction instruction, Index& index) {
   switch (instruction.op()) {
     case spv::OpCapability:
-      capabilities_.push_back(static_cast<spv::Capability>(instruction[1]));
-      break;
+      return capabilities_.push_back(instruction[1]);
     case spv::OpExtension:
-      extensions_.push_back(Text(instruction, 1));
-      break;
+      return extensions_.push_back(instruction.Text(1));
     case spv::OpEntryPoint:
-      index.entry_words.push_back(index.word);
-      break;
+      return index.entries.push_back(instruction);
     case spv::OpExecutionMode:
     case spv::OpExecutionModeId:
-      if (instruction[2] == spv::ExecutionModeLocalSizeId) needs_vulkan_13_ = true;
       if (instruction[2] == spv::ExecutionModeLocalSize ||
           instruction[2] == spv::ExecutionModeLocalSizeId) {
-        index.size_modes[instruction[1]] = index.word;
+        index.size_modes[instruction[1]] = instruction;
       }
       break;
+    case spv::OpName:
+      names_[{instruction[1], kNoMember}] = instruction.Text(2);
+      break;
+    case spv::OpMemberName:
+      names_[{instruction[1], instruction[2]}] = instruction.Text(3);
+      break;
     case spv::OpDecorate:
-      if (instruction[2] == spv::DecorationSpecId) spec_ids_[instruction[1]] = instruction[3];
+      decorations_[{instruction[1], kNoMember, instruction[2]}] = instruction[3];
       if (IsSizeBuiltin(instruction)) index.size_builtins.insert(instruction[1]);
       break;
-    case spv::OpDecorationGroup:
-      index.has_decoration_groups = true;
+    case spv::OpMemberDecorate:
+      decorations_[{instruction[1], instruction[2], instruction[3]}] = instruction[4];
       break;
     case spv::OpSpecConstantComposite:
       index.has_settable_size_builtin |= index.size_builtins.contains(instruction[2]);
       break;
     case spv::OpFunction:
-      index.function = instruction[2];
+    case spv::OpFunctionEnd:
+      index.in_function = instruction.op() == spv::OpFunction;
       break;
     case spv::OpLoad:
-      NoteAccess(instruction[3], instruction.words().subspan(4), /*stores=*/false);
-      break;
     case spv::OpStore:
-      NoteAccess(instruction[1], instruction.words().subspan(3), /*stores=*/true);
+      AddAccess(instruction);
       break;
     default:
       break;
   }
-  AddNode(parsed, index);
-  if (instruction.op() == spv::OpFunctionEnd) index.function = 0;
-  index.word += parsed.num_words;
+  const uint32_t id = instruction.result();
+  if (id == 0 || nodes_.contains(id)) return;
+  Node node = {.definition = instruction, .position = index.position};
+  if (!index.in_function) {
+    AddDeclaration(node);
+    index.declarations.push_back(id);
+  }
+  nodes_[id] = node;
 }
 
-void Module::AddNode(const spv_parsed_instruction_t& parsed, Index& index) {
-  const Instruction instruction = At(index.word);
-  if (parsed.result_id != 0) {
-    nodes_[parsed.result_id] = {.word = index.word, .is_declaration = index.function == 0};
-  }
-  if (parsed.type_id != 0) typed_ops_.insert(instruction.op());
-  const uint32_t owner = index.function != 0 ? index.function : parsed.result_id;
-  if (owner == 0) return;
-  Node& node = nodes_.at(owner);
-  const size_t earlier_uses = node.uses.size();
-  for (const spv_parsed_operand_t& operand : std::span(parsed.operands, parsed.num_operands)) {
-    if (operand.type == SPV_OPERAND_TYPE_ID || operand.type == SPV_OPERAND_TYPE_TYPE_ID ||
-        operand.type == SPV_OPERAND_TYPE_SCOPE_ID ||
-        operand.type == SPV_OPERAND_TYPE_MEMORY_SEMANTICS_ID) {
-      node.uses.push_back(instruction[operand.offset]);
-    }
-  }
-  if (parsed.result_id != 0 && parsed.result_id != owner) {
-    const auto uses = std::span(node.uses).subspan(earlier_uses);
-    nodes_.at(parsed.result_id).uses.assign(uses.begin(), uses.end());
-  }
-  if (!node.is_declaration) return;
-
-  index.declarations.push_back(owner);
-  node.settable = spec_ids_.contains(owner);
-  if (instruction.op() == spv::OpTypeInt || instruction.op() == spv::OpTypeFloat) {
-    node.scalar_bytes = instruction[2] / 8;
-  } else if (instruction.op() == spv::OpTypePointer) {
+void Module::AddDeclaration(Node& node) const {
+  const Instruction instruction = node.definition;
+  const spv::Op op = instruction.op();
+  node.is_declaration = true;
+  node.is_settable = SpecId(instruction.result()).has_value();
+  if (op == spv::OpTypeInt || op == spv::OpTypeFloat) {
+    node.scalar_bytes = std::bit_floor(std::clamp(instruction[2] / 8, 1u, kAddressBytes));
+  } else if (op == spv::OpTypePointer) {
     node.scalar_bytes = kAddressBytes;
   } else {
-    for (const uint32_t id : node.uses) {
+    ForEachId(instruction, [&](uint32_t id) {
+      node.is_settable |= IsSettable(id);
+      if (op == spv::OpTypeArray && id == instruction[3]) return;
       // Only a pointer type can be used before it is defined.
-      const auto part = nodes_.find(id);
-      node.settable |= part != nodes_.end() && part->second.settable;
-      if (instruction.op() == spv::OpTypeArray && id == instruction[3]) continue;
-      node.scalar_bytes = std::max(
-          node.scalar_bytes, part != nodes_.end() ? part->second.scalar_bytes : kAddressBytes);
-    }
+      node.scalar_bytes =
+          std::max(node.scalar_bytes, nodes_.contains(id) ? ScalarBytes(id) : kAddressBytes);
+    });
   }
 }
 
 // GLSL's buffer_reference_align survives only as an Aligned operand on each access. Its default is
 // 16 for any type, so it counts only up to the size of the scalar or vector that is accessed.
-void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands, bool stores) {
-  if (memory_operands.empty() || (memory_operands[0] & spv::MemoryAccessAlignedMask) == 0) return;
+void Module::AddAccess(Instruction access) {
+  const bool stores = access.op() == spv::OpStore;
+  const uint32_t pointer = access[stores ? 1 : 3];
+  const std::span<const uint32_t> operands = access.words(stores ? 3 : 4);
+  if (operands.size() < 2 || (operands[0] & spv::MemoryAccessAlignedMask) == 0) return;
+  const uint32_t type = PointeeOf(pointer);
+  const Instruction accessed = Definition(type);
+  // When an address is loaded or stored, glslang 11 gives the access the alignment of the pointee,
+  // which is too small to be valid or larger than is true.
+  uint32_t& stated = words_[&operands[1] - words_.data()];
+  if (accessed.op() == spv::OpTypePointer) stated = kAddressBytes;
+
   const Instruction chain = Definition(pointer);
   if (chain.op() != spv::OpAccessChain) return;
-  const uint32_t type = Definition(chain[1])[3];
-  const Instruction accessed = Definition(type);
   const uint32_t lanes = accessed.op() == spv::OpTypeVector ? accessed[3] : 1;
-  const uint32_t claimed = accessed.op() == spv::OpTypePointer
-                               ? kAddressBytes
-                               : std::min(memory_operands[1], lanes * ScalarBytes(type));
-  const uint32_t base_type = Definition(chain[3])[1];
+  const uint32_t claimed = std::min(stated, lanes * ScalarBytes(type));
+  const uint32_t base_type = Definition(chain[3]).result_type();
   if (stores) stored_through_.insert(base_type);
   uint32_t& alignment = address_alignments_[base_type];
   alignment = std::max({alignment, std::bit_floor(claimed), 1u});
@@ -210,26 +138,29 @@ void Module::NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_opera
 std::vector<uint32_t> Module::ReachableDeclarations(std::vector<uint32_t> pending) const {
   absl::flat_hash_set<uint32_t> seen;
   std::vector<uint32_t> declarations;
+  const auto add = [&](uint32_t id) {
+    if (IsDeclaration(id) || Definition(id).op() == spv::OpFunction) pending.push_back(id);
+  };
   while (!pending.empty()) {
     const uint32_t id = pending.back();
     pending.pop_back();
     if (!seen.insert(id).second) continue;
-    const Node& node = nodes_.at(id);
-    if (node.is_declaration) declarations.push_back(id);
-    pending.insert(pending.end(), node.uses.begin(), node.uses.end());
+    if (IsDeclaration(id)) declarations.push_back(id);
+    ForEachId(Definition(id), add);
+    for (const Instruction instruction : BodyOf(id)) ForEachId(instruction, add);
   }
-  std::ranges::sort(declarations, {}, [&](uint32_t id) { return nodes_.at(id).word; });
+  std::ranges::sort(declarations, {}, [&](uint32_t id) { return NodeOf(id).position; });
   return declarations;
 }
 
-absl::StatusOr<EntryPoint> Module::Resolve(Instruction declared, const Index& index) const {
-  EntryPoint entry = {.name = Text(declared, 3), .function = declared[2]};
-  const auto interface = declared.words().subspan(4 + entry.name.size() / sizeof(uint32_t));
+EntryPoint Module::Resolve(Instruction declared, const Index& index) const {
+  EntryPoint entry = {.name = std::string(declared.Text(3)), .function = declared[2]};
+  const auto interface = declared.words(4 + entry.name.size() / sizeof(uint32_t));
   std::vector<uint32_t> roots(interface.begin(), interface.end());
   roots.push_back(entry.function);
   if (const auto mode = index.size_modes.find(entry.function); mode != index.size_modes.end()) {
-    entry.size_mode = mode->second;
-    const Instruction size = At(entry.size_mode);
+    const Instruction size = mode->second;
+    if (!index.has_settable_size_builtin) entry.size_mode = size;
     if (size[2] == spv::ExecutionModeLocalSizeId) {
       roots.insert(roots.end(), {size[3], size[4], size[5]});
     }
@@ -250,22 +181,41 @@ absl::StatusOr<EntryPoint> Module::Resolve(Instruction declared, const Index& in
     }
   };
   find_blocks();
-  if (index.entry_words.size() == 1) {
+  if (index.entries.size() == 1) {
     entry.declarations = index.declarations;
     find_blocks();
-  }
-  if (entry.size_builtin == 0 && (entry.size_mode == 0 || index.has_settable_size_builtin)) {
-    return driver::Invalid("the SPIR-V module does not tell which workgroup size belongs to '",
-                           driver::Printable(entry.name), "'; load it as a module of its own");
   }
   return entry;
 }
 
-bool Module::NeedsScalarLayout() const { return !Validate(words_, /*scalar_layout=*/false).ok(); }
+const Module::Node& Module::NodeOf(uint32_t id) const {
+  static constexpr Node kUndefined;
+  const auto found = nodes_.find(id);
+  return found != nodes_.end() ? found->second : kUndefined;
+}
 
-const uint32_t* Module::SpecId(uint32_t id) const {
-  const auto found = spec_ids_.find(id);
-  return found != spec_ids_.end() ? &found->second : nullptr;
+uint32_t Module::PointeeOf(uint32_t id) const {
+  const Instruction type = TypeOf(id);
+  return type.op() == spv::OpTypePointer ? type[3] : 0;
+}
+
+std::span<const Instruction> Module::BodyOf(uint32_t function) const {
+  if (Definition(function).op() != spv::OpFunction) return {};
+  const auto first = instructions_.begin() + NodeOf(function).position + 1;
+  return {first, std::find_if(first, instructions_.end(), [](Instruction instruction) {
+            return instruction.op() == spv::OpFunctionEnd || instruction.op() == spv::OpFunction;
+          })};
+}
+
+std::string_view Module::NameOf(uint32_t id, uint32_t member) const {
+  const auto found = names_.find(std::pair(id, member));
+  return found != names_.end() ? found->second : std::string_view();
+}
+
+std::optional<uint32_t> Module::Decoration(uint32_t id, spv::Decoration decoration,
+                                           uint32_t member) const {
+  const auto found = decorations_.find(std::tuple(id, member, uint32_t{decoration}));
+  return found != decorations_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 uint32_t Module::AddressAlignment(uint32_t pointer_type) const {
@@ -274,37 +224,21 @@ uint32_t Module::AddressAlignment(uint32_t pointer_type) const {
   return ScalarBytes(Definition(pointer_type)[3]);
 }
 
-// When `access` loads or stores an address, glslang 11 gives it the alignment of the pointee, which
-// is too small to be valid or larger than is true. Returns the index of that operand, or 0.
-size_t Module::AddressClaim(Instruction access) const {
-  const bool stores = access.op() == spv::OpStore;
-  if (!stores && access.op() != spv::OpLoad) return 0;
-  const size_t mask = stores ? 3 : 4;
-  if (mask >= access.words().size() || (access[mask] & spv::MemoryAccessAlignedMask) == 0) return 0;
-  const uint32_t type = stores ? Definition(access[2])[1] : access[1];
-  return Definition(type).op() == spv::OpTypePointer ? mask + 1 : 0;
-}
-
 std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) const {
   std::vector<uint32_t> edited(words_.begin(), words_.begin() + kHeaderWords);
   edited.reserve(words_.size());
-  for (uint32_t word = kHeaderWords; word < words_.size(); word += At(word).words().size()) {
-    const Instruction instruction = At(word);
+  for (const Instruction instruction : instructions_) {
     if (IsSizeBuiltin(instruction) && instruction[1] != entry.size_builtin) continue;
     if (instruction.op() == spv::OpMemberDecorate && instruction[1] == edits.constant_block) {
       // Each member has one Offset decoration, so adding these beside it adds each exactly once.
-      constexpr uint32_t kMarks[] = {spv::DecorationNonWritable, spv::DecorationRestrict};
-      if (std::ranges::count(kMarks, instruction[3]) > 0) continue;
-      for (const uint32_t mark : kMarks) {
+      constexpr uint32_t kAdded[] = {spv::DecorationNonWritable, spv::DecorationRestrict};
+      if (std::ranges::count(kAdded, instruction[3]) > 0) continue;
+      for (const uint32_t added : kAdded) {
         if (instruction[3] != spv::DecorationOffset) break;
-        edited.insert(edited.end(), {4u << spv::WordCountShift | spv::OpMemberDecorate,
-                                     instruction[1], instruction[2], mark});
+        Emit(edited, spv::OpMemberDecorate, {instruction[1], instruction[2], added});
       }
     }
     edited.insert(edited.end(), instruction.words().begin(), instruction.words().end());
-    if (const size_t claim = AddressClaim(instruction); claim != 0) {
-      edited[edited.size() - instruction.words().size() + claim] = kAddressBytes;
-    }
     // Each of these decorations ends with its value.
     if (instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationDescriptorSet) {
       edited.back() = 0;
@@ -314,7 +248,9 @@ std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) 
     } else if (instruction.op() == spv::OpMemberDecorate &&
                instruction[3] == spv::DecorationOffset) {
       const auto offsets = edits.offsets.find(instruction[1]);
-      if (offsets != edits.offsets.end()) edited.back() = offsets->second[instruction[2]];
+      if (offsets != edits.offsets.end() && instruction[2] < offsets->second.size()) {
+        edited.back() = offsets->second[instruction[2]];
+      }
     }
   }
   return edited;

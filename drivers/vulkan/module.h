@@ -1,40 +1,24 @@
-// A SPIR-V module that has passed validation, indexed by what each entry point uses.
+// A SPIR-V module, indexed by what each entry point uses. It needs no validator, and every function
+// is safe on a damaged module. validation.h says whether the module may go to a vendor.
 
 #ifndef HALYARD_DRIVERS_VULKAN_MODULE_H_
 #define HALYARD_DRIVERS_VULKAN_MODULE_H_
 
-#include <spirv-tools/libspirv.h>
-
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <spirv.hpp>
 #include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
+#include "drivers/vulkan/grammar.h"
 
 namespace halyard::vulkan {
-
-inline constexpr uint32_t kHeaderWords = 5;
-
-// The words of one instruction, the first included.
-class Instruction {
- public:
-  explicit Instruction(const uint32_t* first) : words_(first, *first >> spv::WordCountShift) {}
-
-  spv::Op op() const { return static_cast<spv::Op>(words_[0] & spv::OpCodeMask); }
-  std::span<const uint32_t> words() const { return words_; }
-  uint32_t operator[](size_t index) const { return words_[index]; }
-  // Returns the following instruction, which must exist.
-  Instruction Next() const { return Instruction(words_.data() + words_.size()); }
-
- private:
-  std::span<const uint32_t> words_;
-};
 
 struct EntryPoint {
   std::string name = {};
@@ -45,9 +29,9 @@ struct EntryPoint {
   // The variable that holds the push constants, or 0.
   uint32_t push_constants = 0;
   // The workgroup size is the constant vector `size_builtin`. If that is 0, the size is in the
-  // operands of the instruction at word `size_mode`.
+  // operands of `size_mode`, which is an `OpNop` if the module does not tell the size.
   uint32_t size_builtin = 0;
-  uint32_t size_mode = 0;
+  Instruction size_mode = {};
 };
 
 // The changes that are made to a module before one entry point's pipeline is built from it.
@@ -63,71 +47,82 @@ struct Edits {
 
 class Module {
  public:
-  // Copies `image`. InvalidArgument unless it is valid SPIR-V for Vulkan with a compute kernel.
-  static absl::StatusOr<Module> Parse(std::span<const std::byte> image);
+  static constexpr uint32_t kNoMember = ~uint32_t{0};
+
+  // Takes the result of `Normalize`.
+  explicit Module(std::vector<uint32_t> words);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
 
   std::span<const uint32_t> words() const { return words_; }
+  const std::vector<Instruction>& instructions() const { return instructions_; }
+  // Returns the compute entry points.
   const std::vector<EntryPoint>& entry_points() const { return entry_points_; }
+  const std::vector<uint32_t>& capabilities() const { return capabilities_; }
+  const std::vector<std::string_view>& extensions() const { return extensions_; }
 
-  const std::vector<spv::Capability>& capabilities() const { return capabilities_; }
-  const std::vector<std::string>& extensions() const { return extensions_; }
-  bool needs_vulkan_13() const { return needs_vulkan_13_; }
-  // Returns true if the module is valid only with scalar block layout. It runs the validator again.
-  bool NeedsScalarLayout() const;
+  // Returns an `OpNop` if nothing defines `id`.
+  Instruction Definition(uint32_t id) const { return NodeOf(id).definition; }
+  // Returns the definition of the type of the value `id`.
+  Instruction TypeOf(uint32_t id) const { return Definition(Definition(id).result_type()); }
+  // Returns the type that the value `id` points to, or 0 if it is not a pointer.
+  uint32_t PointeeOf(uint32_t id) const;
+  bool IsDeclaration(uint32_t id) const { return NodeOf(id).is_declaration; }
+  // Returns the instructions of `function`, from its parameters to its last block.
+  std::span<const Instruction> BodyOf(uint32_t function) const;
 
-  Instruction At(uint32_t word) const { return Instruction(&words_[word]); }
-  Instruction Definition(uint32_t id) const { return At(nodes_.at(id).word); }
-  bool IsDeclaration(uint32_t id) const { return nodes_.at(id).is_declaration; }
-  // Returns the ids that the definition of `id` refers to.
-  std::span<const uint32_t> UsesOf(uint32_t id) const { return nodes_.at(id).uses; }
-  // Returns true if word 1 of `instruction` is a type and word 2 is a result id.
-  bool HasTypedResult(Instruction instruction) const {
-    return typed_ops_.contains(instruction.op());
+  // Returns the name of `id` or of its `member`, which may be empty.
+  std::string_view NameOf(uint32_t id, uint32_t member = kNoMember) const;
+  // Returns the first operand of a decoration, or 0 if it has none. Returns nothing if `id` or its
+  // `member` lacks the decoration.
+  std::optional<uint32_t> Decoration(uint32_t id, spv::Decoration decoration,
+                                     uint32_t member = kNoMember) const;
+  std::optional<uint32_t> SpecId(uint32_t id) const {
+    return Decoration(id, spv::DecorationSpecId);
   }
-  // Returns the specialization id of the constant `id`, or null if it has none.
-  const uint32_t* SpecId(uint32_t id) const;
+
   // Returns the size of the largest scalar in `type`, which is the type's alignment in C++.
-  uint32_t ScalarBytes(uint32_t type) const { return nodes_.at(type).scalar_bytes; }
+  uint32_t ScalarBytes(uint32_t type) const { return NodeOf(type).scalar_bytes; }
   // Returns the alignment that the code assumes for addresses of `pointer_type`.
   uint32_t AddressAlignment(uint32_t pointer_type) const;
   // Returns true if the code stores through a pointer of `pointer_type`.
   bool IsStoredThrough(uint32_t pointer_type) const {
     return stored_through_.contains(pointer_type);
   }
-  // Returns true if `type` contains an array whose length is a specialization constant.
-  bool HasSettableLength(uint32_t type) const { return nodes_.at(type).settable; }
+  // Returns true if a specialization constant can change the constant or the type `id`.
+  bool IsSettable(uint32_t id) const { return NodeOf(id).is_settable; }
 
   std::vector<uint32_t> Edit(const EntryPoint& entry, const Edits& edits) const;
 
  private:
   // Describes an instruction that has a result id.
   struct Node {
-    uint32_t word = 0;
-    bool is_declaration = false;
-    bool settable = false;
+    Instruction definition = {};
+    uint32_t position = 0;  // In `instructions_`.
     uint32_t scalar_bytes = 1;
-    // The ids that the instruction refers to. For a function, those of its whole body.
-    std::vector<uint32_t> uses = {};
+    bool is_declaration = false;
+    bool is_settable = false;
   };
   struct Index;
 
-  void Add(const spv_parsed_instruction_t& parsed, Index& index);
-  void AddNode(const spv_parsed_instruction_t& parsed, Index& index);
-  void NoteAccess(uint32_t pointer, std::span<const uint32_t> memory_operands, bool stores);
-  size_t AddressClaim(Instruction access) const;
+  const Node& NodeOf(uint32_t id) const;
+  void Add(Instruction instruction, Index& index);
+  void AddDeclaration(Node& node) const;
+  void AddAccess(Instruction access);
   std::vector<uint32_t> ReachableDeclarations(std::vector<uint32_t> pending) const;
-  absl::StatusOr<EntryPoint> Resolve(Instruction declared, const Index& index) const;
+  EntryPoint Resolve(Instruction declared, const Index& index) const;
 
   std::vector<uint32_t> words_;
+  std::vector<Instruction> instructions_;
   std::vector<EntryPoint> entry_points_;
-  std::vector<spv::Capability> capabilities_;
-  std::vector<std::string> extensions_;
-  bool needs_vulkan_13_ = false;
+  std::vector<uint32_t> capabilities_;
+  std::vector<std::string_view> extensions_;
   absl::flat_hash_map<uint32_t, Node> nodes_;
-  absl::flat_hash_map<uint32_t, uint32_t> spec_ids_;
+  // These two are keyed by id and member.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, std::string_view> names_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> decorations_;
   absl::flat_hash_map<uint32_t, uint32_t> address_alignments_;
   absl::flat_hash_set<uint32_t> stored_through_;
-  absl::flat_hash_set<spv::Op> typed_ops_;
 };
 
 }  // namespace halyard::vulkan

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <spirv.hpp>
 
 #include "absl/container/flat_hash_map.h"
+#include "drivers/vulkan/grammar.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
@@ -24,8 +24,8 @@ absl::Status AtMost(uint64_t limit, uint64_t count, const char* what) {
   return driver::Invalid("the SPIR-V module has ", count, " ", what, ", over the limit of ", limit);
 }
 
-// Bounds the depth and the expanded size of types. The validator and SPIRV-Cross walk a type
-// recursively, and visit a part once for each use.
+// Bounds the depth and the expanded size of types. The validator walks a type
+// recursively, and visits a part once for each use.
 class TypeTrees {
  public:
   // `operands` are the type's id and then those of its parts.

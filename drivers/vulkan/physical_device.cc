@@ -97,6 +97,25 @@ bool ImportsPages(const Symbols& vk, VkPhysicalDevice device, uint64_t alignment
          alignment_bytes <= static_cast<uint64_t>(getpagesize());
 }
 
+Features KernelFeatures(const DeviceFeatures& features, uint32_t subgroup_size) {
+  const bool stores_8_bits = features.Has("storageBuffer8BitAccess");
+  const bool stores_16_bits = features.Has("storageBuffer16BitAccess");
+  return {.int8 = features.Has("shaderInt8") && stores_8_bits,
+          .int16 = features.Has("shaderInt16") && stores_16_bits,
+          .int64 = features.Has("shaderInt64"),
+          .float16 = features.Has("shaderFloat16") && stores_16_bits,
+          .float64 = features.Has("shaderFloat64"),
+          .bfloat16 = features.Has("shaderBFloat16Type") && stores_16_bits,
+          .float8 = features.Has("shaderFloat8") && stores_8_bits,
+          .integer_dot_product = features.Has("shaderIntegerDotProduct"),
+          .min_subgroup_size = subgroup_size,
+          .max_subgroup_size = subgroup_size,
+          .subgroup_vote = features.Has("VK_SUBGROUP_FEATURE_VOTE_BIT"),
+          .subgroup_ballot = features.Has("VK_SUBGROUP_FEATURE_BALLOT_BIT"),
+          .subgroup_shuffle = features.Has("VK_SUBGROUP_FEATURE_SHUFFLE_BIT"),
+          .subgroup_arithmetic = features.Has("VK_SUBGROUP_FEATURE_ARITHMETIC_BIT")};
+}
+
 // Fills in the members of `device` that come from its properties. Its features must be set.
 void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   VkPhysicalDeviceProperties2 properties = {.sType =
@@ -112,12 +131,12 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {};
   VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {};
   const DeviceFeatures& features = device.features;
-  const bool has_pci = features.HasExtension(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
-  const bool has_import = features.HasExtension(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME) &&
+  const bool has_pci = features.Has(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
+  const bool has_import = features.Has(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME) &&
                           vk.vkGetMemoryHostPointerPropertiesEXT != nullptr;
   link(v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
   link(v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
-  if (features.api_version >= VK_API_VERSION_1_3) {
+  if (features.api_version() >= VK_API_VERSION_1_3) {
     link(v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES);
   }
   if (has_pci) link(pci, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT);
@@ -153,9 +172,12 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
       .device_import = true,
       .native_stream = true,
       .device_indirect_dispatch = true};
-  if (features.v13.subgroupSizeControl && features.v13.computeFullSubgroups &&
+  info.features = KernelFeatures(features, info.subgroup_size);
+  if (features.Has("subgroupSizeControl") && features.Has("computeFullSubgroups") &&
       (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) {
     device.max_fixed_subgroups = v13.maxComputeWorkgroupSubgroups;
+    info.features.min_subgroup_size = v13.minSubgroupSize;
+    info.features.max_subgroup_size = v13.maxSubgroupSize;
   }
   device.workarounds = WorkaroundsFor(properties.properties, v12.driverID, info.kind);
 }
@@ -182,9 +204,11 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
   PhysicalDevice device = {
       .handle = handle,
       .features = DeviceFeatures::Query(vk, handle, properties.apiVersion, extensions)};
-  if (!device.features.v12.bufferDeviceAddress) return unusable("lacks bufferDeviceAddress");
-  if (!device.features.v12.timelineSemaphore) return unusable("lacks timelineSemaphore");
+  if (!device.features.Has("bufferDeviceAddress")) return unusable("lacks bufferDeviceAddress");
+  if (!device.features.Has("timelineSemaphore")) return unusable("lacks timelineSemaphore");
   ReadProperties(vk, device);
+  HALYARD_ASSIGN_OR_RETURN(device.matrices, MatrixSupport::Query(vk, handle, device.features));
+  device.info.features.matrix_shapes = device.matrices.Shapes();
 
   uint32_t count = 0;
   vk.vkGetPhysicalDeviceQueueFamilyProperties(handle, &count, nullptr);
@@ -200,7 +224,7 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
 }
 
 std::optional<uint64_t> PhysicalDevice::FreeBytes(const Symbols& vk) const {
-  if (!features.HasExtension(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) return std::nullopt;
+  if (!features.Has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) return std::nullopt;
   VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {};
   budget.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT;
   VkPhysicalDeviceMemoryProperties2 properties = {

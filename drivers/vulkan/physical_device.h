@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "drivers/vulkan/device_features.h"
 #include "drivers/vulkan/library.h"
+#include "drivers/vulkan/matrices.h"
 #include "halyard/device_info.h"
 
 namespace halyard::vulkan {
@@ -62,6 +63,7 @@ struct PhysicalDevice {
   VkPhysicalDeviceLimits limits = {};
   VkPhysicalDeviceMemoryProperties memory = {};
   DeviceFeatures features = {};
+  MatrixSupport matrices = {};
   Workarounds workarounds = {};
   uint32_t queue_family = 0;
   uint32_t queue_count = 0;     // The number created. At most `kMaxQueues` are used.

@@ -10,11 +10,13 @@ absl::Status CreateLayouts(const Context& context, const PipelineSource& source,
                            Pipeline& pipeline) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   bindings.reserve(source.descriptors.size());
-  for (const VkDescriptorType type : source.descriptors) {
-    bindings.push_back({.binding = static_cast<uint32_t>(bindings.size()),
-                        .descriptorType = type,
-                        .descriptorCount = 1,
-                        .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT});
+  for (const Descriptor& descriptor : source.descriptors) {
+    if (descriptor.element == 0) {
+      bindings.push_back({.binding = descriptor.binding,
+                          .descriptorType = TypeOf(descriptor),
+                          .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT});
+    }
+    ++bindings.back().descriptorCount;
   }
   if (!bindings.empty()) {
     const VkDescriptorSetLayoutCreateInfo set = {

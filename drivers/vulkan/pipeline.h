@@ -11,16 +11,22 @@
 
 #include "absl/status/statusor.h"
 #include "drivers/vulkan/context.h"
+#include "drivers/vulkan/reflection.h"
 #include "halyard/executable.h"
 
 namespace halyard::vulkan {
+
+inline VkDescriptorType TypeOf(const Descriptor& descriptor) {
+  return descriptor.is_uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                               : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+}
 
 struct PipelineSource {
   std::span<const uint32_t> code = {};
   const char* entry_point = nullptr;
   std::span<const Constant> constants = {};
-  // The bindings of set 0, which is the only one.
-  std::vector<VkDescriptorType> descriptors = {};
+  // The descriptors in the order of their bindings and elements.
+  std::vector<Descriptor> descriptors = {};
   // The range of the push constants, in multiples of 4.
   uint32_t push_offset_bytes = 0;
   uint32_t push_size_bytes = 0;
@@ -35,7 +41,7 @@ struct Pipeline {
   Owned<VkDescriptorSetLayout> set_layout = {};
   Owned<VkPipelineLayout> layout = {};
   Owned<VkPipeline> handle = {};
-  std::vector<VkDescriptorType> descriptors = {};
+  std::vector<Descriptor> descriptors = {};
   uint32_t push_size_bytes = 0;
   uint64_t serial = 0;
 };

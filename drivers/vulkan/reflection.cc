@@ -1,29 +1,21 @@
 #include "drivers/vulkan/reflection.h"
 
 #include <algorithm>
-#include <exception>
-#include <limits>
 #include <map>
-#include <spirv_cross.hpp>
+#include <optional>
 #include <string>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
 #include "drivers/vulkan/address_flow.h"
-#include "drivers/vulkan/workgroup.h"
-#include "halyard/driver/align.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::vulkan {
 namespace {
 
-using driver::Printable;
-
-constexpr uint32_t kGlobalsSet = 31;  // As in <halyard/kernel.glsl>.
-constexpr uint64_t kGlobalAlignment = 256;
 constexpr uint64_t kMaxArgumentBytes = 64 << 10;
+constexpr uint64_t kMaxDescriptors = 1 << 16;
 
 // Trusts a read-only declaration, unless the code casts it away and writes.
 Mutability WithDeclaration(Mutability found, bool is_read_only) {
@@ -37,224 +29,175 @@ Mutability Combine(Mutability a, Mutability b) {
   return a == b ? a : Mutability::kUnknown;
 }
 
-// Adds modules to a `Program`, one at a time. It calls SPIRV-Cross, which throws exceptions.
 class Reflector {
  public:
-  explicit Reflector(Program& program) : program_(program) {}
+  Reflector(const Module& module, const EntryPoint& entry, const Globals& globals,
+            const KernelOptions& options, const TypeSizes& sizes)
+      : module_(module), entry_(entry), globals_(globals), options_(options), sizes_(sizes) {}
 
-  absl::Status AddModule(Module parsed) {
-    module_ = &program_.modules.emplace_back(std::move(parsed));
-    const spirv_cross::Compiler compiler(module_->words().data(), module_->words().size());
-    compiler_ = &compiler;
-    size_t flow_budget_words = (size_t{1} << 20) + 4 * module_->words().size();
-    for (size_t i = 0; i < module_->entry_points().size(); ++i) {
-      const EntryPoint& entry = module_->entry_points()[i];
-      if (!kernel_names_.insert(entry.name).second) {
-        return driver::Invalid("two SPIR-V entry points are named '", Printable(entry.name), "'");
-      }
-      HALYARD_ASSIGN_OR_RETURN(const Workgroup workgroup, MeasureWorkgroup(*module_, entry, {}));
-      KernelInfo kernel = {.name = entry.name, .shared_memory_bytes = workgroup.shared_bytes};
-      if (!workgroup.size_from_launch) kernel.workgroup_size = workgroup.size;
-      KernelLayout layout = {.module = program_.modules.size() - 1, .entry_point = i};
-      absl::Status status = AddParameters(entry, flow_budget_words, kernel, layout);
-      if (status.ok()) status = AddConstants(entry, kernel);
-      HALYARD_RETURN_IF_ERROR(driver::Within(status, "kernel '", Printable(entry.name), "'"));
-      program_.info.kernels.push_back(std::move(kernel));
-      program_.layouts.push_back(std::move(layout));
+  absl::StatusOr<Reflection> Run() && {
+    if (entry_.size_builtin == 0 && entry_.size_mode.op() == spv::OpNop) {
+      return driver::Invalid(
+          "the SPIR-V module does not tell which workgroup size belongs to it; "
+          "load it as a module of its own");
     }
-    return absl::OkStatus();
+    const Workgroup& workgroup = result_.workgroup = MeasureWorkgroup(module_, entry_, sizes_);
+    KernelInfo& kernel = result_.info;
+    kernel.name = entry_.name;
+    kernel.shared_memory_bytes = workgroup.shared_bytes;
+    kernel.has_unknown_shared_memory = workgroup.has_unknown_shared_memory;
+    kernel.sizes_depend_on_constants = workgroup.is_settable;
+    if (!workgroup.size_from_launch && std::ranges::count(workgroup.size, 0u) == 0) {
+      kernel.workgroup_size = workgroup.size;
+    }
+
+    HALYARD_ASSIGN_OR_RETURN(const uint32_t block, FindArgumentBlock());
+    const AddressFlow flow(module_, entry_, block);
+    for (const uint32_t id : entry_.declarations) {
+      if (Is(id, spv::OpVariable)) HALYARD_RETURN_IF_ERROR(AddVariable(id, flow));
+    }
+    HALYARD_RETURN_IF_ERROR(AddDescriptors());
+    if (block != 0) HALYARD_RETURN_IF_ERROR(AddArguments(block, flow));
+    HALYARD_RETURN_IF_ERROR(AddConstants());
+    // The header's reserved constants are the launch's, and not the user's.
+    if (kernel.constants.empty()) kernel.sizes_depend_on_constants = false;
+    return std::move(result_);
   }
 
  private:
-  // One member of a block.
-  struct Member {
-    std::string name;
-    uint32_t type;
-    uint64_t offset_bytes;
-    uint64_t size_bytes;
+  // All the variables at one set and binding, which may alias it with different types.
+  struct Binding {
+    bool is_uniform = false;
+    ParameterInfo parameter = {};
+    std::vector<uint32_t> variables = {};
   };
 
-  uint32_t Pointee(uint32_t pointer_type) const { return module_->Definition(pointer_type)[3]; }
-  uint32_t TypeOf(uint32_t variable) const { return Pointee(module_->Definition(variable)[1]); }
-  bool Is(uint32_t id, spv::Op op) const { return module_->Definition(id).op() == op; }
+  bool Is(uint32_t id, spv::Op op) const { return module_.Definition(id).op() == op; }
+  bool Has(uint32_t id, spv::Decoration decoration, uint32_t member = Module::kNoMember) const {
+    return module_.Decoration(id, decoration, member).has_value();
+  }
+  uint32_t Pointee(uint32_t pointer_type) const { return module_.Definition(pointer_type)[3]; }
 
   bool IsReadOnlyBlock(uint32_t type) const {
     if (!Is(type, spv::OpTypeStruct)) return false;
-    const size_t members = module_->Definition(type).words().size() - 2;
-    for (uint32_t i = 0; i < members; ++i) {
-      if (!compiler_->has_member_decoration(type, i, spv::DecorationNonWritable)) return false;
+    for (uint32_t i = 0; i + 2 < module_.Definition(type).size(); ++i) {
+      if (!Has(type, spv::DecorationNonWritable, i)) return false;
     }
     return true;
   }
 
   NumberKind NumberKindOf(uint32_t type) const {
-    if (Is(type, spv::OpTypeFloat)) return NumberKind::kFloat;
-    if (Is(type, spv::OpTypeBool)) return NumberKind::kInteger;
-    if (!Is(type, spv::OpTypeInt)) return NumberKind::kUnknown;
-    // An unsigned 16-bit integer may carry the bits of a half.
-    const Instruction integer = module_->Definition(type);
-    return integer[2] == 16 && integer[3] == 0 ? NumberKind::kUnknown : NumberKind::kInteger;
+    const Instruction number = module_.Definition(type);
+    if (number.op() == spv::OpTypeBool) return NumberKind::kInteger;
+    // The host has no type for a float of 8 bits, or for a half, whose bits an unsigned 16-bit
+    // integer may carry.
+    if (number.op() == spv::OpTypeFloat && number[2] > 8) return NumberKind::kFloat;
+    if (number.op() != spv::OpTypeInt) return NumberKind::kUnknown;
+    return number[2] == 16 && number[3] == 0 ? NumberKind::kUnknown : NumberKind::kInteger;
   }
 
-  absl::StatusOr<std::vector<Member>> MembersOf(uint32_t block) const {
-    const spirv_cross::SPIRType& type = compiler_->get_type(block);
-    const std::span<const uint32_t> types = module_->Definition(block).words().subspan(2);
-    std::vector<Member> members;
-    for (uint32_t i = 0; i < types.size(); ++i) {
-      const Member& member = members.emplace_back(
-          Member{.name = compiler_->get_member_name(block, i),
-                 .type = types[i],
-                 .offset_bytes = compiler_->type_struct_member_offset(type, i),
-                 .size_bytes = compiler_->get_declared_struct_member_size(type, i)});
-      if (member.size_bytes == 0 || module_->HasSettableLength(member.type)) {
-        return driver::Invalid("'", Printable(member.name), "' must have a fixed size");
-      }
+  absl::Status AddVariable(uint32_t id, const AddressFlow& flow) {
+    const uint32_t storage = module_.Definition(id)[3];
+    if (storage != spv::StorageClassStorageBuffer && storage != spv::StorageClassUniform &&
+        storage != spv::StorageClassUniformConstant) {
+      return absl::OkStatus();
     }
-    HALYARD_RETURN_IF_ERROR(PadMembers(members));
-    return members;
-  }
-
-  // Rounds each member's size up as the host's struct is padded, unless a scalar layout has put the
-  // next member there. It also checks the layout, which the validator does not for a block that is
-  // reached by address.
-  absl::Status PadMembers(std::span<Member> members) const {
-    std::multimap<uint64_t, Member*> by_offset;
-    for (Member& member : members) by_offset.emplace(member.offset_bytes, &member);
-    for (auto next = by_offset.begin(); next != by_offset.end();) {
-      Member& member = *(next++)->second;
-      const uint64_t available_bytes =
-          next != by_offset.end() ? next->first - member.offset_bytes : UINT64_MAX;
-      const uint32_t scalar_bytes = module_->ScalarBytes(member.type);
-      if (available_bytes < scalar_bytes || !driver::IsAligned(member.offset_bytes, scalar_bytes)) {
-        return driver::Invalid("'", Printable(member.name),
-                               "' is misaligned or overlaps another member");
-      }
-      member.size_bytes =
-          std::min(driver::AlignUp(member.size_bytes, scalar_bytes), available_bytes);
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status AddParameters(const EntryPoint& entry, size_t& flow_budget_words, KernelInfo& kernel,
-                             KernelLayout& layout) {
-    HALYARD_ASSIGN_OR_RETURN(const uint32_t block, FindArgumentBlock(entry, layout));
-    const AddressFlow flow(*module_, entry, block, flow_budget_words);
-    HALYARD_RETURN_IF_ERROR(AddDescriptors(entry, flow, kernel, layout));
-    return block != 0 ? AddArguments(block, flow, kernel) : absl::OkStatus();
-  }
-
-  absl::Status AddDescriptors(const EntryPoint& entry, const AddressFlow& flow, KernelInfo& kernel,
-                              KernelLayout& layout) {
-    struct Descriptor {
-      DescriptorKind kind;
-      std::string name;
-      std::vector<uint32_t> variables;  // Several may alias one buffer with different types.
-      Mutability mutability = Mutability::kConst;
+    const uint32_t set = module_.Decoration(id, spv::DecorationDescriptorSet).value_or(0);
+    const uint32_t number = module_.Decoration(id, spv::DecorationBinding).value_or(0);
+    const auto refuse = [&](const char* what) {
+      return absl::UnimplementedError(
+          absl::StrCat("set ", set, ", binding ", number, " is ", what));
     };
-    std::map<std::pair<uint32_t, uint32_t>, Descriptor> descriptors;
-    std::vector<uint32_t> globals;
-    for (const uint32_t id : entry.declarations) {
-      if (!Is(id, spv::OpVariable)) continue;
-      const spv::StorageClass storage = compiler_->get_storage_class(id);
-      if (storage != spv::StorageClassStorageBuffer && storage != spv::StorageClassUniform &&
-          storage != spv::StorageClassUniformConstant) {
-        continue;
-      }
-      const uint32_t set = compiler_->get_decoration(id, spv::DecorationDescriptorSet);
-      const uint32_t binding = compiler_->get_decoration(id, spv::DecorationBinding);
-      const auto refuse = [&](const char* what) {
-        return driver::Invalid("set ", set, ", binding ", binding, " is ", what);
-      };
-      const uint32_t block = TypeOf(id);
-      if (storage == spv::StorageClassUniformConstant) {
-        return refuse("an image, a sampler or the like; only buffers can be passed");
-      }
-      if (!Is(block, spv::OpTypeStruct)) {
-        return refuse("an array of descriptors; pass an array of addresses instead");
-      }
-      const bool is_storage = storage == spv::StorageClassStorageBuffer ||
-                              compiler_->has_decoration(block, spv::DecorationBufferBlock);
-      if (set == kGlobalsSet) {
-        if (!is_storage) return refuse("a uniform buffer, but that set is reserved for globals");
-        HALYARD_ASSIGN_OR_RETURN(layout.edits.offsets[block], AddGlobals(block));
-        globals.push_back(id);
-        continue;
-      }
-      const DescriptorKind kind = is_storage ? DescriptorKind::kStorage : DescriptorKind::kUniform;
-      const std::string& name = compiler_->get_name(compiler_->get_name(id).empty() ? block : id);
-      Descriptor& descriptor =
-          descriptors.try_emplace({set, binding}, Descriptor{kind, name, {}}).first->second;
-      if (descriptor.kind != kind) return refuse("both a storage and a uniform buffer");
-      descriptor.variables.push_back(id);
-      const bool is_read_only = !is_storage || IsReadOnlyBlock(block) ||
-                                compiler_->has_decoration(id, spv::DecorationNonWritable);
-      descriptor.mutability =
-          Combine(descriptor.mutability, WithDeclaration(flow.OfVariable(id), is_read_only));
+    const Instruction type = module_.Definition(module_.PointeeOf(id));
+    const bool is_array = type.op() == spv::OpTypeArray || type.op() == spv::OpTypeRuntimeArray;
+    const uint32_t block = type[is_array ? 2 : 1];
+    if (storage == spv::StorageClassUniformConstant || !Is(block, spv::OpTypeStruct)) {
+      return refuse("an image, a sampler or an acceleration structure; only buffers can be passed");
+    }
+    const bool is_uniform =
+        storage == spv::StorageClassUniform && !Has(block, spv::DecorationBufferBlock);
+    if (set == kGlobalsSet) {
+      if (is_uniform || is_array)
+        return refuse("not one storage buffer, but that set is reserved for globals");
+      result_.edits.offsets[block] = globals_.OffsetsOf(module_, block);
+      global_variables_.push_back(id);
+      return absl::OkStatus();
     }
 
-    for (const auto& [place, descriptor] : descriptors) {
-      for (const uint32_t id : descriptor.variables) {
-        layout.edits.bindings[id] = layout.descriptors.size();
-      }
-      layout.descriptors.push_back(descriptor.kind);
-      kernel.parameters.push_back({.name = descriptor.name,
-                                   .kind = ParameterKind::kDescriptor,
-                                   .mutability = descriptor.mutability});
-    }
-    for (const uint32_t id : globals) layout.edits.bindings[id] = layout.descriptors.size();
-    layout.has_globals = !globals.empty() && program_.global_bytes > 0;
+    const Binding first = {
+        is_uniform,
+        {.name = std::string(module_.NameOf(module_.NameOf(id).empty() ? block : id)),
+         .kind = ParameterKind::kDescriptor,
+         .mutability = Mutability::kConst,
+         .set = set,
+         .binding = number}};
+    Binding& binding = bindings_.try_emplace({set, number}, first).first->second;
+    if (binding.is_uniform != is_uniform) return refuse("both a storage and a uniform buffer");
+    binding.variables.push_back(id);
+    ParameterInfo& parameter = binding.parameter;
+    const bool is_read_only =
+        is_uniform || IsReadOnlyBlock(block) || Has(id, spv::DecorationNonWritable);
+    parameter.mutability =
+        Combine(parameter.mutability, WithDeclaration(flow.OfVariable(id), is_read_only));
+    if (is_array)
+      parameter.array_length = std::max(parameter.array_length, LengthOf(type, parameter));
     return absl::OkStatus();
   }
 
-  // Adds the members of `block` to the program's globals, and returns their offsets there.
-  absl::StatusOr<std::vector<uint32_t>> AddGlobals(uint32_t block) {
-    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
-    std::vector<GlobalInfo>& globals = program_.info.globals;
-    std::vector<uint32_t> offsets;
-    for (const Member& member : members) {
-      if (member.name.empty()) {
-        return driver::Invalid(
-            "its globals have lost their names; compile it without -O, or with -g");
-      }
-      const auto [known, is_new] = global_indices_.try_emplace(member.name, globals.size());
-      if (is_new) {
-        globals.push_back({.name = member.name, .size_bytes = member.size_bytes});
-        program_.global_offsets.push_back(static_cast<uint32_t>(program_.global_bytes));
-        program_.global_bytes += driver::AlignUp(member.size_bytes, kGlobalAlignment);
-        if (program_.global_bytes > std::numeric_limits<uint32_t>::max()) {
-          return driver::Invalid("global '", Printable(member.name),
-                                 "' takes the globals past 4 GiB");
-        }
-      } else if (globals[known->second].size_bytes != member.size_bytes) {
-        return driver::Invalid("global '", Printable(member.name), "' has ", member.size_bytes,
-                               " bytes here and ", globals[known->second].size_bytes,
-                               " in another kernel");
-      }
-      offsets.push_back(program_.global_offsets[known->second]);
+  // Returns the length of an array of descriptors, and notes what decides it.
+  uint32_t LengthOf(Instruction array, ParameterInfo& parameter) {
+    if (array.op() == spv::OpTypeArray) {
+      result_.info.sizes_depend_on_constants |= module_.IsSettable(array[3]);
+      return sizes_.LengthOf(array[1]).value_or(0);
     }
-    return offsets;
+    parameter.array_is_unsized = true;
+    for (const auto& [set, binding, length] : options_.array_lengths) {
+      if (set == parameter.set && binding == parameter.binding) return length;
+    }
+    return 1;
+  }
+
+  absl::Status AddDescriptors() {
+    uint32_t number = 0;
+    for (auto& [place, binding] : bindings_) {
+      const uint32_t count = std::max(binding.parameter.array_length, 1u);
+      if (result_.descriptors.size() + count > kMaxDescriptors) {
+        return absl::OutOfRangeError(absl::StrCat("it has over ", kMaxDescriptors, " descriptors"));
+      }
+      for (const uint32_t id : binding.variables) result_.edits.bindings[id] = number;
+      for (uint32_t i = 0; i < count; ++i) {
+        result_.descriptors.push_back({binding.is_uniform, number, i});
+        result_.info.parameters.emplace_back(binding.parameter).array_index = i;
+      }
+      ++number;
+    }
+    for (const uint32_t id : global_variables_) result_.edits.bindings[id] = number;
+    result_.has_globals = !global_variables_.empty() && globals_.size_bytes() > 0;
+    if (result_.has_globals) result_.descriptors.push_back({.binding = number});
+    return absl::OkStatus();
   }
 
   // Returns the struct type whose members are the arguments after the descriptors, or 0.
-  absl::StatusOr<uint32_t> FindArgumentBlock(const EntryPoint& entry, KernelLayout& layout) const {
-    if (entry.push_constants == 0) return 0;
-    const uint32_t block = TypeOf(entry.push_constants);
+  absl::StatusOr<uint32_t> FindArgumentBlock() {
+    if (entry_.push_constants == 0) return 0;
+    const uint32_t block = module_.PointeeOf(entry_.push_constants);
     if (!Is(block, spv::OpTypeStruct)) return driver::Invalid("its push constants are not a block");
-    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
-    layout.by_address = members.size() == 1 && members[0].offset_bytes == kArgumentAddressOffset &&
-                        Is(members[0].type, spv::OpTypePointer) &&
-                        Is(Pointee(members[0].type), spv::OpTypeStruct);
-    if (!layout.by_address) return block;
+    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(module_, sizes_, block));
+    result_.by_address = members.size() == 1 && members[0].offset_bytes == kArgumentAddressOffset &&
+                         Is(members[0].type, spv::OpTypePointer) &&
+                         Is(Pointee(members[0].type), spv::OpTypeStruct);
+    if (!result_.by_address) return block;
     // The arguments are shared by all invocations, and kept from one replay to the next.
-    if (module_->IsStoredThrough(members[0].type)) {
+    if (module_.IsStoredThrough(members[0].type)) {
       return driver::Invalid("it assigns to its arguments");
     }
-    layout.edits.constant_block = Pointee(members[0].type);
-    return layout.edits.constant_block;
+    return result_.edits.constant_block = Pointee(members[0].type);
   }
 
-  absl::Status AddArguments(uint32_t block, const AddressFlow& flow, KernelInfo& kernel) const {
-    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(block));
+  absl::Status AddArguments(uint32_t block, const AddressFlow& flow) {
+    KernelInfo& kernel = result_.info;
+    kernel.sizes_depend_on_constants |= module_.IsSettable(block);
+    HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(module_, sizes_, block));
     for (uint32_t i = 0; i < members.size(); ++i) {
       const Member& member = members[i];
       const uint64_t end = member.offset_bytes + member.size_bytes;
@@ -269,7 +212,7 @@ class Reflector {
                         .number_kind = NumberKindOf(member.type)});
       if (Is(member.type, spv::OpTypePointer)) {
         parameter.kind = ParameterKind::kPointer;
-        parameter.buffer_alignment_bytes = module_->AddressAlignment(member.type);
+        parameter.buffer_alignment_bytes = module_.AddressAlignment(member.type);
         parameter.mutability =
             WithDeclaration(flow.OfArgument(i), IsReadOnlyBlock(Pointee(member.type)));
       }
@@ -278,14 +221,14 @@ class Reflector {
     return absl::OkStatus();
   }
 
-  absl::Status AddConstants(const EntryPoint& entry, KernelInfo& kernel) const {
+  absl::Status AddConstants() {
     // One id may set several constants, such as a named one and the workgroup size.
     std::map<uint32_t, ConstantInfo> constants;
-    for (const uint32_t id : entry.declarations) {
-      const uint32_t* spec_id = module_->SpecId(id);
-      if (spec_id == nullptr) continue;
-      const uint32_t type = module_->Definition(id)[1];
-      const uint32_t size_bytes = Is(type, spv::OpTypeBool) ? 4 : module_->ScalarBytes(type);
+    for (const uint32_t id : entry_.declarations) {
+      const std::optional<uint32_t> spec_id = module_.SpecId(id);
+      if (!spec_id) continue;
+      const uint32_t type = module_.Definition(id)[1];
+      const uint32_t size_bytes = Is(type, spv::OpTypeBool) ? 4 : module_.ScalarBytes(type);
       const ConstantInfo declared = {
           .id = *spec_id, .size_bytes = size_bytes, .number_kind = NumberKindOf(type)};
       ConstantInfo& constant = constants.try_emplace(*spec_id, declared).first->second;
@@ -293,36 +236,32 @@ class Reflector {
         return driver::Invalid("constant ", *spec_id, " is declared with two sizes");
       }
       if (constant.number_kind != declared.number_kind) constant.number_kind = NumberKind::kUnknown;
-      if (constant.name.empty()) constant.name = compiler_->get_name(id);
+      if (constant.name.empty()) constant.name = module_.NameOf(id);
     }
     for (auto& [id, constant] : constants) {
-      if (!IsReservedConstant(id)) kernel.constants.push_back(std::move(constant));
+      if (!IsReservedConstant(id)) result_.info.constants.push_back(std::move(constant));
     }
     return absl::OkStatus();
   }
 
-  Program& program_;
-  absl::flat_hash_set<std::string> kernel_names_;
-  absl::flat_hash_map<std::string, size_t> global_indices_;
-  // The module that is being added, and its SPIRV-Cross compiler.
-  const Module* module_ = nullptr;
-  const spirv_cross::Compiler* compiler_ = nullptr;
+  const Module& module_;
+  const EntryPoint& entry_;
+  const Globals& globals_;
+  const KernelOptions& options_;
+  const TypeSizes& sizes_;
+  std::map<std::pair<uint32_t, uint32_t>, Binding> bindings_;
+  std::vector<uint32_t> global_variables_;
+  Reflection result_;
 };
 
 }  // namespace
 
-absl::StatusOr<Program> Reflect(const driver::Variant& variant) {
-  Program program;
-  Reflector reflector(program);
-  try {
-    for (const std::span<const std::byte> image : variant.images) {
-      HALYARD_ASSIGN_OR_RETURN(Module module, Module::Parse(image));
-      HALYARD_RETURN_IF_ERROR(reflector.AddModule(std::move(module)));
-    }
-  } catch (const std::exception& error) {
-    return driver::Invalid("the SPIR-V module cannot be reflected: ", error.what());
-  }
-  return program;
+absl::StatusOr<Reflection> Reflect(const Module& module, const EntryPoint& entry,
+                                   const Globals& globals, const KernelOptions& options,
+                                   const TypeSizes& sizes) {
+  absl::StatusOr<Reflection> result = Reflector(module, entry, globals, options, sizes).Run();
+  if (result.ok()) return result;
+  return driver::Within(result.status(), "kernel '", driver::Printable(entry.name), "'");
 }
 
 }  // namespace halyard::vulkan

@@ -1,15 +1,17 @@
-// The kernels and globals of an executable's SPIR-V modules.
+// The parameters and constants of one entry point of a valid module.
 
 #ifndef HALYARD_DRIVERS_VULKAN_REFLECTION_H_
 #define HALYARD_DRIVERS_VULKAN_REFLECTION_H_
 
-#include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "drivers/vulkan/blocks.h"
 #include "drivers/vulkan/module.h"
-#include "halyard/driver/executable.h"
+#include "drivers/vulkan/type_sizes.h"
+#include "drivers/vulkan/workgroup.h"
+#include "halyard/executable.h"
 #include "halyard/reflection.h"
 
 namespace halyard::vulkan {
@@ -18,14 +20,20 @@ namespace halyard::vulkan {
 // its arguments.
 inline constexpr uint32_t kArgumentAddressOffset = 120;
 
-enum class DescriptorKind : uint8_t { kStorage, kUniform };
+// One buffer of set 0, which is the only set of an edited module.
+struct Descriptor {
+  bool is_uniform = false;
+  uint32_t binding = 0;
+  uint32_t element = 0;
 
-// The facts about a kernel that the driver needs beyond its `KernelInfo`.
-struct KernelLayout {
-  size_t module = 0;
-  size_t entry_point = 0;
-  // Binding i of set 0 is parameter i. The buffer of globals, if any, follows the parameters.
-  std::vector<DescriptorKind> descriptors = {};
+  friend bool operator==(const Descriptor&, const Descriptor&) = default;
+};
+
+struct Reflection {
+  KernelInfo info = {};
+  Workgroup workgroup = {};
+  // Descriptor i is parameter i. The buffer of globals, if any, follows the parameters.
+  std::vector<Descriptor> descriptors = {};
   bool has_globals = false;
   // True if the arguments are in memory. Otherwise they are the push constants.
   bool by_address = false;
@@ -33,17 +41,11 @@ struct KernelLayout {
   Edits edits = {};
 };
 
-struct Program {
-  std::vector<Module> modules = {};
-  ExecutableInfo info = {};
-  std::vector<KernelLayout> layouts = {};  // One for each of `info.kernels`.
-  // The globals of all modules share one buffer.
-  std::vector<uint32_t> global_offsets = {};  // One for each of `info.globals`.
-  uint64_t global_bytes = 0;
-};
-
-// InvalidArgument if a module is damaged, or declares what Halyard cannot pass to a kernel.
-absl::StatusOr<Program> Reflect(const driver::Variant& variant);
+// Returns Unimplemented if the kernel takes what Halyard cannot pass, and InvalidArgument if it
+// breaks a rule of <halyard/kernel.glsl>. `sizes` are for the constants in `options`.
+absl::StatusOr<Reflection> Reflect(const Module& module, const EntryPoint& entry,
+                                   const Globals& globals, const KernelOptions& options,
+                                   const TypeSizes& sizes);
 
 }  // namespace halyard::vulkan
 

@@ -1,6 +1,7 @@
 // What is read from SPIR-V without a device, and what is refused.
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <random>
 
@@ -34,13 +35,20 @@ TEST(ReflectionTest, ReadsParametersConstantsSharedMemoryAndGlobals) {
   const KernelInfo& kernel = info.kernels.at(0);
   constexpr NumberKind kNoNumber = NumberKind::kUnknown;
   constexpr NumberKind kInteger = NumberKind::kInteger;
+  const auto parameter = [](const char* name, ParameterKind kind, uint32_t offset, uint32_t size,
+                            uint32_t alignment, NumberKind number, Mutability mutability,
+                            uint32_t binding = 0) {
+    return FieldsAre(name, kind, offset, size, alignment, number, mutability, 0, binding, 0, 0,
+                     false);
+  };
   EXPECT_THAT(
       kernel.parameters,
-      ElementsAre(FieldsAre("uniforms", kDescriptor, 0, 0, 1, kNoNumber, Mutability::kConst),
-                  FieldsAre("count", kValue, 0, 4, 1, kInteger, Mutability::kUnknown),
-                  FieldsAre("to", kPointer, 8, 8, 8, kNoNumber, Mutability::kMutable),
-                  FieldsAre("pair", kValue, 16, 24, 1, kNoNumber, Mutability::kUnknown)));
+      ElementsAre(parameter("uniforms", kDescriptor, 0, 0, 1, kNoNumber, Mutability::kConst, 2),
+                  parameter("count", kValue, 0, 4, 1, kInteger, Mutability::kUnknown),
+                  parameter("to", kPointer, 8, 8, 8, kNoNumber, Mutability::kMutable),
+                  parameter("pair", kValue, 16, 24, 1, kNoNumber, Mutability::kUnknown)));
   EXPECT_EQ(kernel.argument_bytes, 40);
+  EXPECT_TRUE(kernel.sizes_depend_on_constants);
   EXPECT_THAT(kernel.workgroup_size, testing::Optional(ElementsAre(8, 1, 1)));
   EXPECT_EQ(kernel.shared_memory_bytes, 8 * 3 * 4);
   EXPECT_THAT(kernel.constants,
@@ -78,15 +86,32 @@ TEST(ReflectionTest, SharedMemoryCountsThePaddingOfStd430) {
             48);
 }
 
-TEST(ReflectionTest, RefusesDescriptorsThatAreNotOneBuffer) {
-  EXPECT_THAT(InspectError(Compile(R"(
-                  layout(set = 1, binding = 2, r32f) uniform image2D picture;
-                  void main() { imageStore(picture, ivec2(0), vec4(0)); })")),
-              IsError(kInvalidArgument, "set 1, binding 2 is an image"));
-  EXPECT_THAT(InspectError(Compile(R"(
-                  layout(binding = 0) buffer Many { uint word; } many[2];
-                  void main() { many[1].word = 1; })")),
-              IsError(kInvalidArgument, "array of descriptors"));
+TEST(ReflectionTest, AKernelThatTakesAnImageIsListedWithThatProblem) {
+  const ExecutableInfo info = Must(InspectExecutable(Compile(R"(
+      layout(set = 1, binding = 2, r32f) uniform image2D picture;
+      void main() { imageStore(picture, ivec2(0), vec4(0)); })")))
+                                  .at(0);
+  EXPECT_EQ(info.kernels.at(0).name, "main");
+  EXPECT_THAT(info.kernels.at(0).problem, testing::HasSubstr("set 1, binding 2 is an image"));
+}
+
+TEST(ReflectionTest, DescriptorsKeepTheirSetsAndBindingsWithoutNames) {
+  const KernelInfo kernel = Must(InspectExecutable(Compile(R"(
+      layout(set = 3, binding = 2) buffer To { uint to; };
+      layout(binding = 1) buffer Unused { uint unused; };
+      layout(binding = 5) buffer From { uint word; } from[2];
+      void main() { to = from[1].word; })",
+                                                           "-O")))
+                                .at(0)
+                                .kernels.at(0);
+  std::vector<std::array<uint32_t, 4>> places;
+  places.reserve(kernel.parameters.size());
+  for (const ParameterInfo& each : kernel.parameters) {
+    places.push_back({each.set, each.binding, each.array_index, each.array_length});
+  }
+  EXPECT_THAT(places, ElementsAre(ElementsAre(0, 5, 0, 2), ElementsAre(0, 5, 1, 2),
+                                  ElementsAre(3, 2, 0, 0)));
+  EXPECT_FALSE(kernel.sizes_depend_on_constants);
 }
 
 TEST(ReflectionTest, RefusesGlobalsThatCannotBeFoundOrSized) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "drivers/vulkan/testing/fixture.h"
 
@@ -14,7 +15,16 @@ using ::testing::ElementsAre;
 class RequirementsTest : public VulkanTest {
  protected:
   absl::Status LoadError(const Image& module) const {
-    return device_.LoadExecutable(module).status();
+    return Must(device_.LoadExecutable(module)).FindKernel("main").status();
+  }
+
+  static void PoseAsPlainVulkan12() {
+    PoseAsVersion(VK_API_VERSION_1_2);
+    HALYARD_INTERCEPT(vkEnumerateDeviceExtensionProperties,
+                      [](auto, auto, auto, uint32_t* count, auto) {
+                        *count = 0;
+                        return VK_SUCCESS;
+                      });
   }
 
   // Loads a kernel that makes an atomic call on `in_buffer` or `in_shared`.
@@ -31,7 +41,7 @@ class RequirementsTest : public VulkanTest {
 };
 
 TEST_F(RequirementsTest, PlainVulkan12DeviceRunsTheHeaderAndRefusesWhatItLacks) {
-  PoseAsVersion(VK_API_VERSION_1_2);
+  PoseAsPlainVulkan12();
   Pose<VkPhysicalDeviceFeatures2>([](auto& all) { all.features = {}; });
   Pose<VkPhysicalDeviceVulkan12Features>([](auto& v12) {
     v12 = {.sType = v12.sType,
@@ -51,7 +61,7 @@ TEST_F(RequirementsTest, PlainVulkan12DeviceRunsTheHeaderAndRefusesWhatItLacks) 
         #extension GL_EXT_shader_explicit_arithmetic_types : require
         layout(binding = 0, scalar) buffer To {)" +
                                members + "}; void main() { ++to; }";
-    return device_.LoadExecutable(Compile(source, flags)).status();
+    return LoadError(Compile(source, flags));
   };
   EXPECT_THAT(load("int64_t to;"), IsError(kUnimplemented, "shaderInt64"));
   EXPECT_THAT(load("double to;"), IsError(kUnimplemented, "shaderFloat64"));
@@ -113,13 +123,13 @@ TEST_F(RequirementsTest, FloatControlsAreCheckedForEachWidth) {
   EXPECT_THAT(load(32), IsError(kUnimplemented, "shaderRoundingModeRTEFloat32"));
 }
 
-TEST_F(RequirementsTest, ZeroedSharedMemoryIsRefusedOnVulkan12) {
+TEST_F(RequirementsTest, ZeroedSharedMemoryIsRefusedOnPlainVulkan12) {
   const Image module = Compile(R"(
       #extension GL_EXT_null_initializer : require
       shared uint total = {};
       void main() { ++total; })");
-  EXPECT_EQ(Must(OpenDevice("vulkan")).LoadExecutable(module).status(), absl::OkStatus());
-  PoseAsVersion(VK_API_VERSION_1_2);
+  Must(Must(Must(OpenDevice("vulkan")).LoadExecutable(module)).FindKernel("main"));
+  PoseAsPlainVulkan12();
   Open();
   EXPECT_THAT(LoadError(module), IsError(kUnimplemented, "shaderZeroInitializeWorkgroupMemory"));
 }
@@ -186,6 +196,23 @@ TEST_F(RequirementsTest, KernelsThatUseSubgroupsGetTheReportedSizeWhereVulkanCan
   fixed_size = lanes;
   LoadAdd();
   EXPECT_EQ(fixed_size, 0) << "the vendor chooses for a kernel that cannot tell";
+  Load(Compile("void main() {}"), {.subgroup_size = lanes});
+  EXPECT_EQ(fixed_size, lanes);
+}
+
+TEST_F(RequirementsTest, ARequiredSubgroupSizeIsRefusedInAWorkgroupOfTooManySubgroups) {
+  Pose<VkPhysicalDeviceVulkan13Properties>([](auto& v13) {
+    v13.minSubgroupSize = v13.maxSubgroupSize / 2;
+    v13.maxComputeWorkgroupSubgroups = 4;
+  });
+  Open();
+  const uint32_t lanes = device_.info().features.min_subgroup_size;
+  EXPECT_EQ(lanes, device_.info().subgroup_size / 2);
+  const Executable program =
+      Must(device_.LoadExecutable(Compile("layout(local_size_x_id = 0) in; void main() {}")));
+  EXPECT_THAT(
+      program.FindKernel("main", {.constants = {{0, 5 * lanes}}, .subgroup_size = lanes}).status(),
+      IsError(kOutOfRange, absl::StrCat("at most ", 4 * lanes, " invocations")));
 }
 
 }  // namespace

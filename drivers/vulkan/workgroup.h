@@ -5,11 +5,9 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 
-#include "absl/status/statusor.h"
 #include "drivers/vulkan/module.h"
-#include "halyard/executable.h"
+#include "drivers/vulkan/type_sizes.h"
 
 namespace halyard::vulkan {
 
@@ -28,13 +26,15 @@ struct Workgroup {
   // The static shared memory in std430 layout, which no device may exceed. It excludes the dynamic
   // array, and saturates at UINT32_MAX.
   uint32_t shared_bytes = 0;
+  bool has_unknown_shared_memory = false;
   // The stride of the dynamic array; 0 if there is none.
   uint32_t dynamic_element_bytes = 0;
+  bool is_settable = false;  // Specialization constants can change the size or the shared memory.
+  // Why no pipeline can be built with these constants, or null.
+  const char* fault = nullptr;
 };
 
-// InvalidArgument if the constants leave the workgroup or an array empty.
-absl::StatusOr<Workgroup> MeasureWorkgroup(const Module& module, const EntryPoint& entry,
-                                           std::span<const Constant> constants);
+Workgroup MeasureWorkgroup(const Module& module, const EntryPoint& entry, const TypeSizes& sizes);
 
 }  // namespace halyard::vulkan
 

@@ -24,7 +24,7 @@ LIBRARY_LICENCES = {
     "common-licenses/Apache-2.0": "TERMS AND CONDITIONS",
 }
 if "vulkan" in DRIVERS:
-    LIBRARY_LICENCES |= {"spirv-tools": "Khronos", "libspirv-cross*": "Apache"}
+    LIBRARY_LICENCES |= {"spirv-tools": "Khronos"}
 
 
 def hello_line(driver):
