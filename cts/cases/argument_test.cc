@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "cts/kernels/records.h"
@@ -77,14 +76,11 @@ TEST_F(ArgumentTest, EachKindOfListGivesTheSameArguments) {
   ExpectEcho("echo_address", {}, {owned[0], source.Slice(4)}, result, AsBytes(expected));
 }
 
-TEST_F(ArgumentTest, ABufferThatIsMovedIntoTheListIsFreedWithTheWork) {
+TEST_F(ArgumentTest, ABracedListKeepsAHandleThatALaterElementReplaces) {
   const Buffer result = MakeBytes(Data(8));
-  Must(queue_.Finish());
-  const uint64_t live_bytes = device_.memory().live_bytes;
-  Buffer source = Must(device_.Allocate(4));
-  Must(queue_.Dispatch(Find("echo_address"), {}, {result, std::move(source)}));
-  Must(queue_.Finish());
-  EXPECT_EQ(device_.memory().live_bytes, live_bytes);
+  Buffer current = result;
+  Must(queue_.Dispatch(Find("echo_address"), {}, {current, current = MakeWords({0, 0})}));
+  ExpectBytes(result, AsBytes(Longs{AddressOf(current)}));
 }
 
 TEST_F(ArgumentTest, NullIsTheAddressZero) {

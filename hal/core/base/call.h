@@ -34,7 +34,7 @@ struct Dispatch {
   static constexpr char kName[] = "Dispatch";
   const Kernel& kernel;
   const Launch& launch;
-  absl::Span<const ArgumentView> arguments;
+  const ArgumentList& arguments;
 };
 struct Timestamp {
   static constexpr char kName[] = "Timestamp";

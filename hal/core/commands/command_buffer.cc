@@ -94,9 +94,8 @@ void Recorder::Copy(const Ref& to, const Ref& from) {
 }
 
 void Recorder::Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments) {
-  const absl::Span<const ArgumentView> views = internal::Access::value(arguments);
-  Append(call::Dispatch{kernel, launch, views},
-         [&](Recording& recording) { return recording.Dispatch(kernel, launch, views); });
+  Append(call::Dispatch{kernel, launch, arguments},
+         [&](Recording& recording) { return recording.Dispatch(kernel, launch, arguments); });
 }
 
 void Recorder::Timestamp(const Ref& to) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -51,17 +52,18 @@ absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, con
   return absl::OkStatus();
 }
 
-// Returns the `Bytes` argument that stands for every parameter after the descriptors, or null. It
+// Returns the `Bytes` argument that stands for every parameter after the descriptors, if any. It
 // may include the tail padding of a C++ struct.
-const Access::Bytes* WholeBlock(const KernelInstance& kernel,
-                                absl::Span<const ArgumentView> arguments) {
-  if (arguments.size() != kernel.descriptor_count + 1) return nullptr;
-  const auto* blob = std::get_if<Access::Bytes>(&Access::value(arguments.back()));
+std::optional<Access::Bytes> WholeBlock(const KernelInstance& kernel,
+                                        const ArgumentList& arguments) {
+  if (arguments.size() != kernel.descriptor_count + 1) return std::nullopt;
+  const ArgumentView last = arguments[kernel.descriptor_count];
+  const auto* blob = std::get_if<Access::Bytes>(&Access::value(last));
   const uint32_t block_bytes = kernel.info->argument_bytes;
   const bool covers = blob != nullptr && arguments.size() < kernel.parameters.size() &&
                       blob->size() >= block_bytes &&
                       blob->size() <= driver::AlignUp(block_bytes, driver::kArgumentAlignment);
-  return covers ? blob : nullptr;
+  return covers ? std::optional(*blob) : std::nullopt;
 }
 
 // Returns the size of a scalar or `Bytes` argument.
@@ -79,7 +81,7 @@ uint32_t EndOf(const std::vector<T>& items) {
 
 // This function is flattened because, as calls, its many small checks cost more than the work.
 [[gnu::flatten]] absl::Status Recording::Dispatch(const Kernel& kernel, const Launch& launch,
-                                                  absl::Span<const ArgumentView> arguments) {
+                                                  const ArgumentList& arguments) {
   const std::shared_ptr<const KernelState>& state = Access::state(kernel);
   if (!state) return EmptyHandle("Kernel");
   Retain(state);
@@ -96,7 +98,7 @@ uint32_t EndOf(const std::vector<T>& items) {
 }
 
 absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launch& launch,
-                                       absl::Span<const ArgumentView> arguments) {
+                                       const ArgumentList& arguments) {
   const Limits& limits = device_.info().limits;
   driver::WorkgroupShape shape;
   HALYARD_RETURN_IF_ERROR(ReadShape(launch, kernel, limits, shape));
@@ -149,12 +151,11 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
   return absl::OkStatus();
 }
 
-absl::Status Recording::PackArguments(const KernelInstance& kernel,
-                                      absl::Span<const ArgumentView> arguments,
+absl::Status Recording::PackArguments(const KernelInstance& kernel, const ArgumentList& arguments,
                                       driver::DispatchCommand& command) {
   const std::span<const ParameterInfo> parameters = kernel.parameters;
-  const Access::Bytes* whole = WholeBlock(kernel, arguments);
-  if (whole == nullptr && arguments.size() != parameters.size()) {
+  const std::optional<Access::Bytes> whole = WholeBlock(kernel, arguments);
+  if (!whole && arguments.size() != parameters.size()) {
     return Invalid("it takes ", parameters.size(), " arguments, not ", arguments.size());
   }
 
@@ -170,31 +171,27 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel,
   list_.arguments.resize(end);
 
   std::byte* block = list_.arguments.data() + first;
-  if (whole != nullptr) {
-    std::memcpy(block, whole->data(), block_bytes);
-    arguments.remove_suffix(1);
-  }
-  const size_t usual = PackSimpleArguments(parameters.data(), arguments, block);
-  if (usual == arguments.size()) return absl::OkStatus();
-  return PackOtherArguments(parameters, arguments, usual, command);
+  if (whole) std::memcpy(block, whole->data(), block_bytes);
+  const std::span<const ParameterInfo> packed =
+      parameters.first(arguments.size() - (whole ? 1 : 0));
+  const size_t simple = PackSimpleArguments(packed, arguments, block);
+  if (simple == packed.size()) return absl::OkStatus();
+  return PackOtherArguments(packed, arguments, simple, command);
 }
 
 // Not inlined, so that its loop has the registers to itself.
 [[gnu::noinline, gnu::flatten]] size_t Recording::PackSimpleArguments(
-    const ParameterInfo* parameters, absl::Span<const ArgumentView> arguments, std::byte* block) {
-  size_t count = 0;
-  for (const ArgumentView& argument : arguments) {
-    if (!PackSimpleArgument(*parameters++, argument, block)) break;
-    ++count;
-  }
-  return count;
+    std::span<const ParameterInfo> parameters, ArgumentList arguments, std::byte* block) {
+  size_t i = 0;
+  while (i < parameters.size() && PackSimpleArgument(parameters[i], arguments[i], block)) ++i;
+  return i;
 }
 
 [[gnu::noinline]] absl::Status Recording::PackOtherArguments(
-    std::span<const ParameterInfo> parameters, absl::Span<const ArgumentView> arguments,
-    size_t first, driver::DispatchCommand& command) {
+    std::span<const ParameterInfo> parameters, const ArgumentList& arguments, size_t first,
+    driver::DispatchCommand& command) {
   std::byte* block = list_.arguments.data() + command.arguments.first;
-  for (size_t i = first; i < arguments.size(); ++i) {
+  for (size_t i = first; i < parameters.size(); ++i) {
     if (PackSimpleArgument(parameters[i], arguments[i], block)) continue;
     const absl::Status status =
         PackOtherArgument(parameters[i], arguments[i], command.arguments.first);

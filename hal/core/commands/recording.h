@@ -41,8 +41,7 @@ class Recording {
 
   absl::Status Fill(const Ref& to, Scalar pattern);
   absl::Status Copy(const Ref& to, const Ref& from);
-  absl::Status Dispatch(const Kernel& kernel, const Launch& launch,
-                        absl::Span<const ArgumentView> arguments);
+  absl::Status Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments);
   absl::Status Timestamp(const Ref& to);
   absl::Status BeginConcurrent();
   absl::Status EndConcurrent();
@@ -103,18 +102,18 @@ class Recording {
   }
 
   absl::Status RecordDispatch(const KernelInstance& kernel, const Launch& launch,
-                              absl::Span<const ArgumentView> arguments);
-  absl::Status PackArguments(const KernelInstance& kernel, absl::Span<const ArgumentView> arguments,
+                              const ArgumentList& arguments);
+  absl::Status PackArguments(const KernelInstance& kernel, const ArgumentList& arguments,
                              driver::DispatchCommand& command);
   // The fast path for one argument: packs a value, or a buffer with a fixed address, that passes
   // every check. Returns false for any other argument, which is left to `PackOtherArgument`.
   bool PackSimpleArgument(const ParameterInfo& parameter, const ArgumentView& argument,
                           std::byte* block);
   // Packs arguments until one needs the slow path, and returns the number packed.
-  size_t PackSimpleArguments(const ParameterInfo* parameters,
-                             absl::Span<const ArgumentView> arguments, std::byte* block);
+  size_t PackSimpleArguments(std::span<const ParameterInfo> parameters, ArgumentList arguments,
+                             std::byte* block);
   absl::Status PackOtherArguments(std::span<const ParameterInfo> parameters,
-                                  absl::Span<const ArgumentView> arguments, size_t first,
+                                  const ArgumentList& arguments, size_t first,
                                   driver::DispatchCommand& command);
   absl::Status PackOtherArgument(const ParameterInfo& parameter, const ArgumentView& argument,
                                  uint32_t block_offset);

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
-#include <optional>
+#include <iterator>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -15,7 +15,6 @@
 #include <variant>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "halyard/fwd.h"
 #include "halyard/ref.h"
@@ -77,8 +76,9 @@ Argument Bytes(const T& pod) {
   return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))));
 }
 
-// Refers to one argument without owning it, as `std::string_view` refers to a string. That spares a
-// dispatch two atomic operations for each buffer. To keep an argument, use `Argument`.
+// Refers to one argument without owning it, as `std::string_view` refers to a string. What it
+// refers to must stay unchanged until `Dispatch` returns. That saves two atomic operations for each
+// buffer.
 class ArgumentView {
  public:
   ArgumentView(const Buffer& buffer) : value_(Reference{&buffer, nullptr}) {}
@@ -94,14 +94,12 @@ class ArgumentView {
   }
   template <std::convertible_to<Scalar> T>
   ArgumentView(T scalar) : value_(std::in_place_type<Scalar>, scalar) {}
-  // Any other value is moved or converted into `temporary`, which ends with the statement.
-  template <std::convertible_to<Argument> T>
-    requires(!std::convertible_to<T, Scalar> && !std::same_as<std::remove_cvref_t<T>, Argument> &&
-             !std::same_as<T, Buffer&> && !std::same_as<T, Ref&>)
-  ArgumentView(T&& value, std::optional<Argument>&& temporary = std::nullopt)
-      : ArgumentView(temporary.emplace(std::forward<T>(value))) {}
   // A by-value argument with these bytes.
   explicit ArgumentView(std::span<const std::byte> bytes) : value_(bytes) {}
+  // A temporary would be gone before the view is used.
+  ArgumentView(const Buffer&&) = delete;
+  ArgumentView(const Ref&&) = delete;
+  ArgumentView(const Argument&&) = delete;
 
  private:
   friend struct internal::Access;
@@ -114,27 +112,27 @@ class ArgumentView {
   std::variant<Reference, Scalar, std::span<const std::byte>> value_;
 };
 
-// The type of the `arguments` parameter of `Dispatch`. It takes a braced list, or a contiguous
-// container of `Argument` or `ArgumentView`, and is valid for that one call.
+// The type of the `arguments` parameter of `Dispatch`. It refers to a braced list of `Argument`, or
+// to a contiguous container of `Argument` or `ArgumentView`.
 class ArgumentList {
  public:
   ArgumentList() = default;
-  ArgumentList(std::initializer_list<ArgumentView> views) : value_(views) {}
-  template <std::convertible_to<absl::Span<const ArgumentView>> Container>
-  ArgumentList(const Container& views) : value_(views) {}
+  ArgumentList(const Argument* arguments, size_t count) : owned_(arguments), size_(count) {}
+  ArgumentList(const std::initializer_list<Argument>& arguments)
+      : ArgumentList(arguments.begin(), arguments.size()) {}
   template <std::convertible_to<absl::Span<const Argument>> Container>
   ArgumentList(const Container& arguments)
       : ArgumentList(std::data(arguments), std::size(arguments)) {}
-  ArgumentList(const Argument* arguments, size_t count)
-      : converted_(arguments, arguments + count), value_(converted_) {}
-  ArgumentList(const ArgumentList&) = delete;
-  ArgumentList& operator=(const ArgumentList&) = delete;
+  template <std::convertible_to<absl::Span<const ArgumentView>> Container>
+  ArgumentList(const Container& views) : views_(std::data(views)), size_(std::size(views)) {}
+
+  size_t size() const { return size_; }
+  ArgumentView operator[](size_t i) const { return views_ != nullptr ? views_[i] : owned_[i]; }
 
  private:
-  friend struct internal::Access;
-
-  absl::InlinedVector<ArgumentView, 16> converted_;
-  absl::Span<const ArgumentView> value_;
+  const Argument* owned_ = nullptr;
+  const ArgumentView* views_ = nullptr;
+  size_t size_ = 0;
 };
 
 }  // namespace halyard

@@ -149,12 +149,12 @@ void Translator::NoteUse(const Buffer& range, bool writes) {
   }
 }
 
-void Translator::AddArguments(const KernelInfo& kernel, absl::Span<const ArgumentView> arguments,
+void Translator::AddArguments(const KernelInfo& kernel, const ArgumentList& arguments,
                               format::Dispatch& dispatch) {
   const std::vector<ParameterInfo>& parameters = kernel.parameters;
   auto& result = dispatch.arguments;
   for (size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
-    const auto& value = Access::value(arguments[i]);
+    const auto value = Access::value(arguments[i]);
     if (const auto* ref = std::get_if<Access::Reference>(&value)) {
       const bool writes = parameters[i].mutability != Mutability::kConst;
       result.emplace_back(format::Reference{Use(Access::ToRef(*ref), writes)});

@@ -61,7 +61,7 @@ class Translator {
  private:
   format::Ref RefOf(const Ref& ref);
   void NoteUse(const Buffer& range, bool writes);
-  void AddArguments(const KernelInfo& kernel, absl::Span<const ArgumentView> arguments,
+  void AddArguments(const KernelInfo& kernel, const ArgumentList& arguments,
                     format::Dispatch& dispatch);
   format::Argument ValueFor(const ParameterInfo& parameter, format::Data bytes);
 
