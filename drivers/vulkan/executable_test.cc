@@ -11,6 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
+#include "drivers/vulkan/module.h"
+#include "drivers/vulkan/normalize.h"
 #include "drivers/vulkan/testing/fixture.h"
 
 namespace halyard::vulkan {
@@ -447,6 +449,23 @@ TEST_F(ExecutableTest, AddressesAreAccessedAtTheirOwnAlignmentWhateverTheCompile
   EXPECT_THAT(claims,
               ElementsAre("Aligned 16", "Aligned 8", "Aligned 8", "Aligned 8", "Aligned 8"));
   EXPECT_EQ(kernel.info().parameters[2].buffer_alignment_bytes, 8);
+}
+
+TEST_F(ExecutableTest, NoAccessClaimsLessThanTheAlignmentOfItsScalars) {
+  const Image image = CompileOnHeader(R"(
+      layout(buffer_reference, buffer_reference_align = 4) buffer Count { uint count; };
+      HALYARD_ARGUMENTS { Count both[2]; };
+      void main() { Count copy[2] = args.both; ++copy[1].count; })");
+  const Module module(Must(Normalize(image, /*keeps_printf=*/false)));
+  int claims = 0;
+  for (const Instruction access : module.instructions()) {
+    const bool stores = access.op() == spv::OpStore;
+    if ((!stores && access.op() != spv::OpLoad) || access.size() != (stores ? 5 : 6)) continue;
+    const uint32_t type = module.PointeeOf(access[stores ? 1 : 3]);
+    EXPECT_GE(access.words().back(), module.Definition(type).op() == spv::OpTypeInt ? 4 : 8);
+    ++claims;
+  }
+  EXPECT_GE(claims, 3);
 }
 
 TEST_F(ExecutableTest, VectorPointerRefusesAMisalignedBuffer) {

@@ -121,9 +121,10 @@ void Module::AddAccess(Instruction access) {
   const uint32_t type = PointeeOf(pointer);
   const Instruction accessed = Definition(type);
   // When an address is loaded or stored, glslang 11 gives the access the alignment of the pointee,
-  // which is too small to be valid or larger than is true.
+  // which is too small to be valid or larger than is true. For `++` it may give 0.
   uint32_t& stated = words_[&operands[1] - words_.data()];
-  if (accessed.op() == spv::OpTypePointer) stated = kAddressBytes;
+  stated =
+      accessed.op() == spv::OpTypePointer ? kAddressBytes : std::max(stated, ScalarBytes(type));
 
   const Instruction chain = Definition(pointer);
   if (chain.op() != spv::OpAccessChain) return;

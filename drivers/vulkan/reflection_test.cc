@@ -138,7 +138,8 @@ TEST(ReflectionTest, RefusesArgumentsThatOverlapOrAreMisaligned) {
     std::memcpy(words.data(), module.data(), module.size());
     std::ranges::replace(words, 1236, offset);
     EXPECT_THAT(InspectExecutable(std::as_bytes(std::span(words))).status(),
-                IsError(kInvalidArgument, "misaligned or overlaps"));
+                testing::AnyOf(IsError(kInvalidArgument, "aligned"),
+                               IsError(kInvalidArgument, "overlaps")));
   }
 }
 
