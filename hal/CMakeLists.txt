@@ -46,6 +46,7 @@ halyard_add_library(halyard_core
     core/queue/through_host.cc
     core/queue/transfer.cc
     core/scheduling/batch.cc
+    core/scheduling/batch_timer.cc
     core/scheduling/deadlock.cc
     core/scheduling/diagnosis.cc
     core/scheduling/ending.cc

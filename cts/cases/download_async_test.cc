@@ -29,6 +29,18 @@ TEST_F(DownloadAsyncTest, ReturnsWhileItIsHeldAndHasTheBytesOfItsTurnAtItsSignal
   }
 }
 
+TEST_F(DownloadAsyncTest, CountsAsAWriterOfTheBufferThatHasItsDestination) {
+  const Buffer to = MakeWords({0}, Memory::kHost);
+  const Buffer from = MakeWords({5});
+  const Semaphore gate;
+  Must(queue_.Finish());
+  Must(queue_.DownloadAsync({to.data(), to.size_bytes()}, from, {.wait = {gate.At(1)}}));
+  EXPECT_TRUE(absl::IsFailedPrecondition(to.WaitForWrites()));
+  Must(gate.Signal(1));
+  Must(to.WaitForWrites());
+  EXPECT_EQ(*reinterpret_cast<const uint32_t*>(to.data()), 5);
+}
+
 TEST_F(DownloadAsyncTest, KeepsItsOwnerUntilItHasEndedHoweverItEnds) {
   const Buffer word = MakeWords({5});
   for (const bool fails : {false, true}) {

@@ -78,7 +78,8 @@ TEST_F(LabelTest, DispatchIsNamedInRaceReports) {
   recorder = device_.Record();
   recorder.BeginConcurrent();
   for (const char* label : {"left", "right"}) {
-    recorder.Dispatch(Find("count"), {.label = label}, {word});}
+    recorder.Dispatch(Find("count"), {.label = label}, {word});
+  }
   recorder.EndConcurrent();
   ExpectError(recorder.Finish(), kFailedPrecondition, {"\"left\"", "\"right\""});
 }

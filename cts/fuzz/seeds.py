@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy
 from bundle import MAGIC, compress, pack
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 # A mutation of a larger file seldom meets a byte that matters.
 MOST_BYTES = 24_000
 

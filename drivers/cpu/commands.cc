@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "drivers/cpu/buffer.h"
 #include "drivers/cpu/executable.h"
+#include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::cpu {
@@ -36,9 +37,12 @@ void FillBytes(std::byte* to, uint64_t size_bytes, uint64_t pattern) {
   std::memcpy(to, line.data(), size_bytes);
 }
 
-[[gnu::cold, gnu::noinline]] void ReportCounts(Fault& fault, std::array<uint32_t, 3> counts) {
-  fault.Report(absl::StrCat("the indirect workgroup counts ", absl::StrJoin(counts, "x"),
-                            " are over the limit of ", absl::StrJoin(kMaxWorkgroups, "x")));
+[[gnu::cold, gnu::noinline]] void ReportCounts(Fault& fault, std::array<uint32_t, 3> counts,
+                                               std::string_view label) {
+  fault.Report(
+      absl::StrCat("the indirect workgroup counts ", absl::StrJoin(counts, "x"),
+                   label.empty() ? "" : absl::StrCat(" of the dispatch ", driver::Quoted(label)),
+                   " are over the limit of ", absl::StrJoin(kMaxWorkgroups, "x")));
 }
 
 }  // namespace
@@ -56,6 +60,7 @@ absl::Status Interpreter::Reserve() {
 // Everything is inlined, since the calls that lead to a small kernel would cost more than it does.
 [[gnu::flatten]] absl::Status Interpreter::Run(const driver::CommandList& list,
                                                const driver::Bindings& bindings) {
+  list_ = &list;
   bindings_ = bindings;
   last_kernel_ = nullptr;
   arguments_ = list.arguments.data();
@@ -95,7 +100,7 @@ void Interpreter::Add(const driver::DispatchCommand& command) {
   if (std::ranges::equal(counts, kMaxWorkgroups, std::less_equal())) {
     return AddGrid(command, counts);
   }
-  ReportCounts(workers_.fault, counts);
+  ReportCounts(workers_.fault, counts, list_->LabelOf(command));
 }
 
 void Interpreter::AddGrid(const driver::DispatchCommand& command,

@@ -67,6 +67,7 @@ class Interpreter {
   std::unique_ptr<driver::Buffer> scratch_;
   std::vector<std::unique_ptr<WorkgroupRunner>> runners_;
 
+  const driver::CommandList* list_ = nullptr;
   driver::Bindings bindings_;
   const std::byte* arguments_ = nullptr;
   std::vector<std::byte> patched_arguments_;

@@ -1,4 +1,5 @@
-// A plugin with a format of its own and no devices. Its build gives it a scheme, and may give it a flaw.
+// A plugin with a format of its own and no devices. Its build gives it a scheme, and may give it a
+// flaw.
 
 #include "halyard/driver/plugin.h"
 
@@ -28,7 +29,9 @@ halyard::driver::DriverEntry Entry() {
   return {.name = SCHEME,
           .create = []() -> absl::StatusOr<std::unique_ptr<halyard::driver::Driver>> {
             return absl::UnavailableError("the plugin " SCHEME " was asked");
-          }, .formats = kFormats, .reflect = Reflect};
+          },
+          .formats = kFormats,
+          .reflect = Reflect};
 }
 
 }  // namespace

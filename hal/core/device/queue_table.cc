@@ -5,7 +5,6 @@
 
 #include "hal/core/base/errors.h"
 #include "halyard/driver/process.h"
-#include "halyard/status_macros.h"
 
 namespace halyard::internal {
 
@@ -30,9 +29,17 @@ absl::StatusOr<QueueTable::Lease> QueueTable::Take(const QueueOptions& options) 
   }
   if (!entry->is_started) {
     const driver::DefaultFloatMode float_mode;
-    HALYARD_RETURN_IF_ERROR(entry->vendor->Start(options.priority));
+    const absl::Status status = entry->vendor->Start(options.priority);
     entry->priority = options.priority;
-    entry->is_started = true;
+    entry->is_started = status.ok();
+    // If the vendor has no queue left, sharing one is better than failing.
+    if (absl::IsResourceExhausted(status) && !options.exclusive) {
+      const auto started = std::ranges::find_if(entries_, [](const Entry& each) {
+        return each.is_started && (each.users == 0 || !each.is_exclusive);
+      });
+      if (started != entries_.end()) entry = &*started;
+    }
+    if (!entry->is_started) return status;
   }
   if (entry->users++ == 0) {
     entry->role = options.role;
@@ -65,10 +72,10 @@ QueueTable::Entry* QueueTable::Choose(const QueueOptions& options) {
   }
   if (options.exclusive) return shared != nullptr || unused_count > 1 ? unused : nullptr;
   if (unused == nullptr || shared == nullptr) return unused != nullptr ? unused : shared;
-  if (shared->role != options.role || !has_priority(*shared)) return unused;
+  if (shared->role != options.role) return unused;
+  if (options.role == QueueRole::kTransfer) return has_priority(*shared) ? shared : unused;
   // Compute queues spread out, but leave one hardware queue for transfers or an exclusive queue.
-  const bool spreads = options.role == QueueRole::kCompute && unused_count > 1;
-  return spreads && has_priority(*unused) ? unused : shared;
+  return unused_count > 1 && (has_priority(*unused) || !has_priority(*shared)) ? unused : shared;
 }
 
 }  // namespace halyard::internal

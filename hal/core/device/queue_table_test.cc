@@ -41,6 +41,18 @@ TEST_F(QueueTableTest, AFailedStartRefusesOnlyThatQueue) {
   EXPECT_EQ(PlaceOf(NewQueue()), 0);
 }
 
+TEST_F(QueueTableTest, AQueueSharesAHardwareQueueIfTheVendorHasNoMore) {
+  const Queue first = NewQueue();
+  world.FailCall(Hook::kStart, 1, absl::ResourceExhaustedError("FAKE_NO_QUEUE"));
+  EXPECT_EQ(PlaceOf(NewQueue({.role = QueueRole::kTransfer})), 0);
+}
+
+TEST_F(QueueTableTest, NoComputeQueueOfAnyPriorityTakesTheLastFreeHardwareQueue) {
+  const Queue compute[] = {NewQueue(), NewQueue(), NewQueue(),
+                           NewQueue({.priority = QueuePriority::kHigh})};
+  EXPECT_EQ(PlaceOf(NewQueue({.exclusive = true})), 3);
+}
+
 TEST_F(QueueTableTest, NoLargeTransferLandsBehindTheKernelsOfAnyComputeQueue) {
   std::vector<Queue> compute(10);
   for (Queue& queue : compute) queue = NewQueue();

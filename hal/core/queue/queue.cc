@@ -60,9 +60,8 @@ absl::Status Queue::Copy(const Ref& to, const Ref& from, const Order& order) con
 
 absl::Status Queue::Dispatch(const Kernel& kernel, const Launch& launch,
                              const ArgumentList& arguments, const Order& order) const {
-  const absl::Span<const ArgumentView> views = Access::value(arguments);
-  return SubmitCall(*this, call::Dispatch{kernel, launch, views}, order,
-                    [&](Work& work) { return work.single.Dispatch(kernel, launch, views); });
+  return SubmitCall(*this, call::Dispatch{kernel, launch, arguments}, order,
+                    [&](Work& work) { return work.single.Dispatch(kernel, launch, arguments); });
 }
 
 absl::Status Queue::Timestamp(const Ref& to, const Order& order) const {
@@ -127,7 +126,7 @@ absl::StatusOr<Buffer> Queue::Allocate(uint64_t size_bytes, const Order& order,
         storage->label = options.label;
         result = Access::View(storage, 0, size_bytes);
         work.allocating = storage;
-        work.allocated = storage->RegionAt(0, size_bytes);
+        work.also_written = storage->RegionAt(0, size_bytes);
         return device->status().ok() ? AllocateIfUnheld(*state_, order, *storage)
                                      : absl::OkStatus();
       }));

@@ -48,6 +48,12 @@ class Transfer {
 
   const Buffer& buffer() const { return buffer_; }
 
+  // Has `Buffer::WaitForWrites` wait for the transfer, if a buffer has the memory at `to`.
+  void SetDestination(const std::byte* to) {
+    const auto address = reinterpret_cast<uint64_t>(to);
+    host_destination_ = {nullptr, address, address, buffer_.size_bytes()};
+  }
+
   // Moves the bytes, inside a host step. `host` is a pointer or a `PieceFunction`.
   template <typename Host>
   absl::Status Run(Host host) const {
@@ -94,6 +100,7 @@ class Transfer {
     const auto describe = [&](Work& work) {
       work.host_step = std::move(step);
       work.pool = pool;
+      work.also_written = host_destination_;
       const bool writes = direction_ == Direction::kToBuffer;
       return work.single.Declare(buffer_, {.copies = true},
                                  writes ? AccessMode::kWrite : AccessMode::kRead);
@@ -104,6 +111,7 @@ class Transfer {
   const char* const name_;
   const Direction direction_;
   const Buffer buffer_;
+  Region host_destination_;
 };
 
 std::optional<Buffer> TakeStaging(DeviceState& device, const Request& request,
@@ -219,9 +227,10 @@ absl::Status Queue::Download(std::span<std::byte> to, const Ref& from, const Ord
 absl::Status Queue::DownloadAsync(std::span<std::byte> to, const Ref& from, const Order& order,
                                   std::shared_ptr<const void> owner) const {
   return InterceptSubmit(*this, call::DownloadAsync{to, from}, order, [&](const Request& request) {
-    HALYARD_ASSIGN_OR_RETURN(const Transfer transfer,
+    HALYARD_ASSIGN_OR_RETURN(Transfer transfer,
                              Transfer::Create("DownloadAsync", request.queue, from,
                                               Transfer::Direction::kFromBuffer, to.size()));
+    transfer.SetDestination(to.data());
     return transfer.Submit(
         request, [transfer, to, owner = std::move(owner)] { return transfer.Run(to.data()); });
   });

@@ -1,5 +1,6 @@
 // Merged submissions, and how many threads wait in the vendor.
 
+#include <latch>
 #include <thread>
 #include <vector>
 
@@ -96,6 +97,55 @@ TEST_F(BatchTest, ABatchThatTheVendorRefusesFailsItsQueueAlone) {
     EXPECT_OK(b.Finish(kPatience));
     EXPECT_EQ(Word(word), is_waited_for ? 2 : 102);
   }
+}
+
+TEST_F(BatchTest, WorkBehindARefusedBatchNeverRuns) {
+  Open("fake?queues=1");
+  word = NewWord();
+  KeepBusy();
+  EXPECT_OK(Add());
+  world.FailCall(Hook::kSubmit, 1, absl::ResourceExhaustedError("FAKE_NO_ROOM"));
+  EXPECT_OK(b.Fill(NewWord(), 1));
+  const Buffer copy = NewWord();
+  a.Copy(copy, word).IgnoreError();
+  world.paused[0] = false;
+  EXPECT_TRUE(IsError(copy.WaitForWrites(), absl::StatusCode::kResourceExhausted, "FAKE_NO_ROOM"));
+  EXPECT_EQ(Word(copy), 0);
+}
+
+TEST_F(BatchTest, ABatchStartsWhileTheWatcherIsInAUsersCallback) {
+  std::latch entered(1);
+  std::latch leave(1);
+  uint32_t memory = 0;
+  world.paused[0] = true;
+  const auto release = [&] {
+    entered.count_down();
+    leave.wait();
+  };
+  EXPECT_OK(a.Fill(
+      device.Import(std::as_writable_bytes(std::span(&memory, 1)), {.release = release}), 1));
+  world.paused[0] = false;
+  entered.wait();
+  world.submissions[0] = 0;
+  KeepBusy();
+  EXPECT_OK(Add());
+  world.paused[0] = false;
+  EXPECT_TRUE(Eventually([&] { return world.submissions[0] == 3; }));
+  leave.count_down();
+  EXPECT_OK(a.Finish());
+}
+
+TEST_F(BatchTest, LaterWorkDoesNotJoinABatchThatAParkedThreadWaitsFor) {
+  KeepBusy();
+  std::vector<std::jthread> followers(4);  // They take every place in the vendor's wait.
+  for (std::jthread& thread : followers) thread = std::jthread([this] { EXPECT_OK(a.Finish()); });
+  absl::SleepFor(5 * kMoment);
+  EXPECT_OK(Add());
+  EXPECT_TRUE(absl::IsDeadlineExceeded(a.Finish(kMoment)));
+  EXPECT_OK(Add());
+  world.paused[0] = false;
+  EXPECT_OK(a.Finish());
+  EXPECT_EQ(world.longest_list[0], 1);
 }
 
 TEST_F(BatchTest, ALossEndsTheWorkOfAnOpenBatch) {

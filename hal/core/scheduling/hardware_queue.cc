@@ -7,7 +7,9 @@
 
 namespace halyard::internal {
 
-absl::Status HardwareQueue::Submit(Operation& operation, uint64_t completed) {
+absl::Status HardwareQueue::Submit(Operation& operation, uint64_t completed,
+                                   bool is_batch_awaited) {
+  HALYARD_RETURN_IF_ERROR(operation.queue->batch_error);
   Work& work = operation.work;
   driver::Submission submission = work.Describe();
   submission.waits = operation.dependencies;
@@ -22,7 +24,7 @@ absl::Status HardwareQueue::Submit(Operation& operation, uint64_t completed) {
 
   // The `Finish` of the queue that submitted last must not have to wait for another queue's work.
   const bool is_other_queue = last_queue != operation.queue;
-  if (batches.is_open() && (is_other_queue || !can_merge)) {
+  if (batches.is_open() && (is_other_queue || !can_merge || is_batch_awaited)) {
     absl::Status status = SubmitBatch();
     if (!status.ok() && (!is_other_queue || absl::IsDataLoss(status))) return status;
   }
@@ -56,7 +58,7 @@ absl::Status HardwareQueue::SubmitBatch() {
        operation = operation->next) {
     if (operation->ticket <= last_ticket) continue;
     operation->ticket = last_ticket;
-    operation->status = status;
+    operation->status = operation->queue->batch_error = status;
   }
   return status;
 }
@@ -66,8 +68,8 @@ void HardwareQueue::AddInFlight(Operation& operation, bool is_in_batch) {
   issued_ticket = operation.ticket;
   const bool opens_batch = is_in_batch && !std::exchange(has_open_batch, true);
   if (opens_batch) batch_start = driver::Clock::now();
-  if ((opens_batch && !watcher_times_batch) ||
-      (watcher_asleep && issued_ticket > completed_ticket)) {
+  if (opens_batch && std::exchange(timer_asleep, false)) timer_wake.NotifyOne();
+  if (watcher_asleep && issued_ticket > completed_ticket) {
     watcher_asleep = false;
     watcher_wake.NotifyOne();
   }

@@ -18,11 +18,11 @@ namespace halyard::internal {
 class Scheduler;
 
 // A submission is assumed to keep the device busy for this long. A batch also stays open for this
-// long before the watcher checks whether the device needs it.
+// long before the timer checks whether the device needs it.
 inline constexpr std::chrono::microseconds kBatchTime(30);
 
-// The watcher thread shares ownership of this object, which may therefore outlive `scheduler` and
-// `vendor`. Both are alive for as long as any operation is in flight.
+// The watcher and timer threads share ownership of this object, which may therefore outlive
+// `scheduler` and `vendor`. Both are alive for as long as any operation is in flight.
 struct HardwareQueue {
   HardwareQueue(Scheduler& scheduler, driver::Queue& vendor, driver::Clock::duration spin_time)
       : scheduler(scheduler),
@@ -32,8 +32,9 @@ struct HardwareQueue {
 
   // Gives `operation` to the vendor or to the open batch, and sets its ticket. An operation with
   // nothing to run or wait for shares the last ticket. `completed` is a ticket known to be
-  // complete.
-  absl::Status Submit(Operation& operation, uint64_t completed)
+  // complete. If `is_batch_awaited`, a parked thread waits for the open batch, which then takes no
+  // more.
+  absl::Status Submit(Operation& operation, uint64_t completed, bool is_batch_awaited)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(submit_mutex) ABSL_LOCKS_EXCLUDED(scheduling_mutex);
   // Gives the open batch to the vendor. An error is also that of each operation in the batch.
   absl::Status SubmitBatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(submit_mutex)
@@ -47,6 +48,11 @@ struct HardwareQueue {
     if (ticket <= urgent_ticket) return;
     urgent_ticket = ticket;
     watcher_wake.NotifyOne();
+  }
+
+  // Returns the newest ticket that the vendor has.
+  uint64_t submitted_ticket() const HALYARD_SCHEDULING {
+    return issued_ticket - (has_open_batch ? 1 : 0);
   }
 
   // Wakes `waiter` within a few milliseconds, so that it can poll for a change that raises no
@@ -84,9 +90,10 @@ struct HardwareQueue {
   Timeline ticks;
   bool tick_is_awaited HALYARD_SCHEDULED = false;
   driver::Condition watcher_wake;
-  bool has_watcher HALYARD_SCHEDULED = false;          // Clearing it ends the watcher.
-  bool watcher_asleep HALYARD_SCHEDULED = false;       // The watcher sleeps until it is woken.
-  bool watcher_times_batch HALYARD_SCHEDULED = false;  // The watcher wakes within `kBatchTime`.
+  bool has_watcher HALYARD_SCHEDULED = false;  // Clearing it ends both threads.
+  bool watcher_asleep HALYARD_SCHEDULED = false;
+  driver::Condition timer_wake;
+  bool timer_asleep HALYARD_SCHEDULED = false;  // The batch timer sleeps until it is woken.
 
  private:
   // Whether the device has enough work ahead that a small submission may wait for others.
@@ -96,8 +103,12 @@ struct HardwareQueue {
 };
 
 // The body of the queue's watcher thread, which retires the work that no other thread waits for,
-// submits the batches that no other thread does, and raises `ticks`.
+// and raises `ticks`.
 void Watch(HardwareQueue& hardware);
+
+// The body of the timer thread of a queue that uses batches. It submits the open batch once that is
+// `kBatchTime` old and the device has reached the last submission before it.
+void TimeBatches(HardwareQueue& hardware);
 
 }  // namespace halyard::internal
 

@@ -289,13 +289,16 @@ void Scheduler::Issue(SchedulerLock& guard, Operation& operation) {
   const bool queue_is_busy = !queue.progress.Reached(operation.sequence - 1);
   const uint64_t retry_at = completed_.value() + 1;
   const uint64_t completed = hardware.completed_ticket;
+  const bool is_batch_awaited =
+      hardware.has_open_batch && hardware.urgent_ticket >= hardware.issued_ticket;
   bool is_in_batch = false;
 
   scheduling_mutex.Unlock();
   absl::StatusOr<bool> issued = operation.work.Prepare(queue_is_busy);
   if (issued.value_or(false)) {
     driver::MutexLock lock(hardware.submit_mutex);
-    if (absl::Status status = hardware.Submit(operation, completed); !status.ok()) issued = status;
+    const absl::Status status = hardware.Submit(operation, completed, is_batch_awaited);
+    if (!status.ok()) issued = status;
     is_in_batch = hardware.batches.is_open();
     scheduling_mutex.Lock();
   } else {

@@ -86,6 +86,9 @@ struct LogicalQueue : std::enable_shared_from_this<LogicalQueue> {
   Attachments attachments;
   // Keeps submissions in order while their observers admit them. Taken before the scheduler's lock.
   std::mutex admission_mutex;
+  // The error of a refused batch, which stops later work before it reaches `failure`. The
+  // `submit_mutex` of `hardware` guards it.
+  absl::Status batch_error;
 
   std::shared_ptr<LogicalQueue> self HALYARD_SCHEDULED;  // Set while the queue has unfinished work.
   IntrusiveQueue<Operation> held HALYARD_SCHEDULED;      // Submitted, and not issued yet.

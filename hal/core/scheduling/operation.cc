@@ -36,7 +36,7 @@ bool Work::MayWrite(const Region& region) const {
   const auto writes = [&](const MemoryAccess& access) {
     return bindings.WrittenBy(access).Overlaps(region);
   };
-  return allocated.Overlaps(region) || std::ranges::any_of(recording().accesses(), writes);
+  return also_written.Overlaps(region) || std::ranges::any_of(recording().accesses(), writes);
 }
 
 void Work::Release() {
@@ -56,7 +56,7 @@ void Work::Release() {
     late_failure = absl::OkStatus();
   }
   allocating.reset();
-  allocated = {};
+  also_written = {};
   freeing.reset();
   freed_block.reset();
 }

@@ -65,7 +65,7 @@ struct Work {
   absl::AnyInvocable<void(void* stream)> native;
   absl::Status late_failure;  // The error of `native`, reported once the work has ended.
   std::shared_ptr<Storage> allocating;
-  Region allocated;  // The region of `allocating`, which is itself reset at issue.
+  Region also_written;  // The region of `allocating`, or the host memory of a download.
   std::shared_ptr<Storage> freeing;
   std::shared_ptr<Storage> freed_block;
   Observers observers;

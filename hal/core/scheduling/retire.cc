@@ -31,7 +31,7 @@ void Scheduler::Await(SchedulerLock& guard, HardwareQueue& hardware, uint64_t ti
                       driver::Clock::duration spin, driver::Clock::duration sleep) {
   if (hardware.has_open_batch && ticket >= hardware.issued_ticket) SubmitBatch(guard, hardware);
   // The ticket of a batch that the vendor has refused may never come.
-  ticket = std::min(ticket, hardware.issued_ticket - (hardware.has_open_batch ? 1 : 0));
+  ticket = std::min(ticket, hardware.submitted_ticket());
   if (hardware.completed_ticket < ticket && lost_.ok()) {
     ++hardware.awaiting_threads;
     const absl::StatusOr<uint64_t> completed =

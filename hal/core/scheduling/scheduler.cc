@@ -90,14 +90,18 @@ absl::Status Scheduler::StartWatcher(const std::shared_ptr<HardwareQueue>& hardw
   };
   driver::MutexLock lock(watchers_mutex_);
   if (!starts_watchers_ || exchange_has_watcher(true)) return absl::OkStatus();
-  absl::StatusOr<driver::Thread> watcher =
-      driver::Thread::Start("halyard-watch", [hardware] { Watch(*hardware); });
-  if (!watcher.ok()) {
-    exchange_has_watcher(false);
-    return watcher.status();
-  }
-  watchers_.push_back(*std::move(watcher));
-  return absl::OkStatus();
+  const auto start = [&](const char* name, void (*body)(HardwareQueue&))
+                         ABSL_EXCLUSIVE_LOCKS_REQUIRED(watchers_mutex_) -> absl::Status {
+    HALYARD_ASSIGN_OR_RETURN(driver::Thread thread,
+                             driver::Thread::Start(name, [hardware, body] { body(*hardware); }));
+    watchers_.push_back(std::move(thread));
+    return absl::OkStatus();
+  };
+  absl::Status status =
+      hardware->uses_batches ? start("halyard-batch", TimeBatches) : absl::OkStatus();
+  if (status.ok()) status = start("halyard-watch", Watch);
+  if (!status.ok()) exchange_has_watcher(false);
+  return status;
 }
 
 Scheduler::Draft Scheduler::NewOperation() {
@@ -218,6 +222,7 @@ void Scheduler::StopThreads() {
     for (const auto& hardware : hardware_) {
       hardware->has_watcher = false;
       hardware->watcher_wake.NotifyOne();
+      hardware->timer_wake.NotifyAll();
     }
   }
   for (const auto& pool : workers_) std::ranges::move(pool->Stop(), std::back_inserter(threads));

@@ -1,6 +1,3 @@
-#include <sys/prctl.h>
-
-#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -21,36 +18,11 @@ void Tick(SchedulerLock& guard, HardwareQueue& hardware) HALYARD_SCHEDULING {
   hardware.ticks.Raise(guard, hardware.ticks.value() + 1);
 }
 
-// Takes one step towards submitting the open batch, which is due once it is `kBatchTime` old and
-// the device has reached the last submission before it.
-void WatchBatch(SchedulerLock& guard, HardwareQueue& hardware) HALYARD_SCHEDULING {
-  const driver::Clock::time_point due = hardware.batch_start + kBatchTime;
-  if (driver::Clock::now() < due) {
-    hardware.watcher_times_batch = true;
-    hardware.watcher_wake.Wait(scheduling_mutex, due);
-    hardware.watcher_times_batch = false;
-    return;
-  }
-  guard.Keep(hardware.scheduler.shared_from_this());
-  const uint64_t oldest = hardware.in_flight.front()->ticket;
-  if (hardware.completed_ticket + 2 >= hardware.issued_ticket) {
-    hardware.scheduler.SubmitBatch(guard, hardware);
-    if (oldest > hardware.urgent_ticket) return;
-    return hardware.scheduler.Await(guard, hardware, oldest, {}, {});
-  }
-  const uint64_t last_but_one = hardware.issued_ticket - 2;
-  const uint64_t ticket =
-      oldest <= hardware.urgent_ticket ? std::min(oldest, last_but_one) : last_but_one;
-  hardware.scheduler.Await(guard, hardware, ticket, {}, kTick);
-}
-
 }  // namespace
 
 void Watch(HardwareQueue& hardware) {
   const CallbackScope scope;
-  if (hardware.uses_batches)
-    prctl(PR_SET_TIMERSLACK, 1);  // Linux's default would add 50 µs to a batch.
-  uint64_t seen_ticket = 0;       // The newest ticket at the last tick.
+  uint64_t seen_ticket = 0;  // The newest ticket at the last tick.
   int quiet_ticks = 0;
   bool rested = true;
   for (;;) {
@@ -58,17 +30,12 @@ void Watch(HardwareQueue& hardware) {
     if (!hardware.has_watcher) return;
 
     const Operation* oldest = hardware.in_flight.front();
-    if (oldest != nullptr && hardware.has_open_batch) {
-      WatchBatch(guard, hardware);
-      Tick(guard, hardware);
-      continue;
-    }
     const bool urgent = oldest != nullptr && oldest->ticket <= hardware.urgent_ticket;
     if (urgent || (oldest != nullptr && rested && hardware.awaiting_threads == 0)) {
       // A user's thread will probably wait for work that is younger than a tick, so the watcher
       // only polls for that.
       const bool sleeps = urgent || oldest->ticket <= seen_ticket;
-      const uint64_t ticket = urgent ? oldest->ticket : hardware.issued_ticket;
+      const uint64_t ticket = urgent ? oldest->ticket : hardware.submitted_ticket();
       seen_ticket = hardware.issued_ticket;
       rested = false;
       guard.Keep(hardware.scheduler.shared_from_this());

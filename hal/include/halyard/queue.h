@@ -82,8 +82,9 @@ class Queue {
   absl::Status Download(std::span<std::byte> to, const Ref& from, const Order& order = {}) const;
 
   // As `Download`, but returns at once. `to` must stay valid, and is not to be read or written,
-  // until the operation has ended: until its signals, or a later operation's, are reached or have
-  // failed. `owner` is kept for just as long.
+  // until the operation has ended: until one of its signals or of a later operation's is reached,
+  // or `Finish` has returned other than by its timeout. A failed semaphore does not show that,
+  // since other work may have failed it. `owner` is kept until the operation has ended.
   absl::Status DownloadAsync(std::span<std::byte> to, const Ref& from, const Order& order = {},
                              std::shared_ptr<const void> owner = nullptr) const;
 

@@ -103,7 +103,7 @@ absl::Status QueueChecker::Describe(const call::Operation& call, const Work& wor
   }
   if (work.allocating) {
     state_.RegionOf(*work.allocating).exposed = false;
-    add(*work.allocating, 0, work.allocated.size_bytes, Mode::kAllocate);
+    add(*work.allocating, 0, work.also_written.size_bytes, Mode::kAllocate);
   } else if (work.freeing) {
     add(*work.freeing, 0, work.freeing->ordered()->size_bytes(), Mode::kFree);
   }

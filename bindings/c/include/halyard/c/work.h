@@ -177,7 +177,8 @@ halyard_error* halyard_queue_upload(const halyard_queue* queue, halyard_ref to, 
                                     size_t size_bytes, const halyard_order* order);
 halyard_error* halyard_queue_download(const halyard_queue* queue, void* to, size_t size_bytes,
                                       halyard_ref from, const halyard_order* order);
-// Unlike all else that a call is given, `to` must last until the operation has ended.
+// Unlike all else that a call is given, `to` must last until the operation has ended: until a
+// signal of it is reached or, after a failure, until halyard_queue_finish has returned.
 halyard_error* halyard_queue_download_async(const halyard_queue* queue, void* to, size_t size_bytes,
                                             halyard_ref from, const halyard_order* order);
 halyard_error* halyard_queue_read(const halyard_queue* queue, halyard_ref to, int file_descriptor,
