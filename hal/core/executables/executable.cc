@@ -72,6 +72,13 @@ absl::StatusOr<ExecutableState::Instance> LoadInstance(
                                    std::move(info), std::move(indices), std::move(all_globals)};
 }
 
+absl::StatusOr<size_t> IndexOfKernel(const ExecutableState::Instance& instance,
+                                     const std::string& name) {
+  const auto found = instance.kernel_indices.find(name);
+  if (found != instance.kernel_indices.end()) return found->second;
+  return NotFound("kernel", name, instance.outline.kernels);
+}
+
 absl::Status CheckDeclared(const KernelInfo& kernel, const Limits& limits) {
   if (kernel.shared_memory_bytes > limits.max_shared_memory_bytes) {
     return OutOfRange("it declares ", kernel.shared_memory_bytes,
@@ -130,18 +137,24 @@ const ExecutableInfo& ExecutableState::info(QueueAffinity affinity) {
   return entry->second;
 }
 
+absl::StatusOr<KernelInfo> ExecutableState::DescribeKernel(std::string_view name,
+                                                           QueueAffinity affinity) {
+  HALYARD_ASSIGN_OR_RETURN(const size_t selected, Select(affinity, instances_.size()));
+  const Instance& instance = instances_[selected];
+  HALYARD_RETURN_IF_ERROR(instance.device->CheckProcess());
+  HALYARD_ASSIGN_OR_RETURN(const size_t index, IndexOfKernel(instance, std::string(name)));
+  driver::MutexLock lock(mutex_);
+  return instance.vendor->DescribeKernel(index);
+}
+
 absl::StatusOr<KernelInstance> ExecutableState::CreateKernel(const Instance& instance,
                                                              const std::string& name,
                                                              const KernelOptions& options) {
-  const auto found = instance.kernel_indices.find(name);
-  if (found == instance.kernel_indices.end()) {
-    return NotFound("kernel", name, instance.outline.kernels);
-  }
+  HALYARD_ASSIGN_OR_RETURN(const size_t index, IndexOfKernel(instance, name));
   const DeviceInfo& device = instance.device->info();
-  HALYARD_ASSIGN_OR_RETURN(const KernelInfo declared,
-                           instance.vendor->DescribeKernel(found->second));
+  HALYARD_ASSIGN_OR_RETURN(const KernelInfo declared, instance.vendor->DescribeKernel(index));
   HALYARD_ASSIGN_OR_RETURN(const KernelOptions checked, CheckOptions(options, declared, device));
-  HALYARD_ASSIGN_OR_RETURN(auto vendor, instance.vendor->CreateKernel(found->second, checked));
+  HALYARD_ASSIGN_OR_RETURN(auto vendor, instance.vendor->CreateKernel(index, checked));
   HALYARD_RETURN_IF_ERROR(
       Within(CheckDeclared(vendor->info(), device.limits), "kernel ", Quoted(name)));
 
@@ -209,6 +222,12 @@ const KernelInfo& Kernel::info(QueueAffinity affinity) const {
 
 const ExecutableInfo& Executable::info(QueueAffinity affinity) const {
   return state_ ? state_->info(affinity) : internal::EmptyInfo<ExecutableInfo>();
+}
+
+absl::StatusOr<KernelInfo> Executable::DescribeKernel(std::string_view name,
+                                                      QueueAffinity affinity) const {
+  if (!state_) return internal::EmptyHandle("Executable");
+  return state_->DescribeKernel(name, affinity);
 }
 
 absl::StatusOr<Kernel> Executable::FindKernel(std::string_view name,

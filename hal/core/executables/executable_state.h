@@ -68,6 +68,7 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
   ~ExecutableState();
 
   const ExecutableInfo& info(QueueAffinity affinity);
+  absl::StatusOr<KernelInfo> DescribeKernel(std::string_view name, QueueAffinity affinity);
   absl::StatusOr<Kernel> FindKernel(std::string_view name, const KernelOptions& options);
   absl::StatusOr<Buffer> FindGlobal(std::string_view name, QueueAffinity affinity);
 

@@ -62,6 +62,11 @@ class Executable {
   // this handle lives. The first call reads every kernel, which is slow for thousands of them.
   const ExecutableInfo& info(QueueAffinity affinity = kAnyAffinity) const;
 
+  // What one kernel of that variant declares, as `info` lists it. It compiles nothing, and reads no
+  // other kernel. NotFound for an unknown name; for a kernel with a `problem`, that as the error.
+  absl::StatusOr<KernelInfo> DescribeKernel(std::string_view name,
+                                            QueueAffinity affinity = kAnyAffinity) const;
+
   // The first call for a name and its options may block while the vendor compiles. NotFound for an
   // unknown name; InvalidArgument for a constant that the kernel does not declare at that size, or
   // for damaged code; Unimplemented if the device lacks a feature that the kernel needs, or the
