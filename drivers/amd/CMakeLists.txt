@@ -11,8 +11,8 @@ add_custom_command(OUTPUT embedded.cc
   DEPENDS embed.cmake ${files} VERBATIM)
 
 halyard_add_library(halyard_amd_common
-  SOURCES builtins.cc code_object.cc elf_file.cc embedded.cc halted_gpus.cc metadata.cc
-    rocr_users.cc targets.cc
+  SOURCES builtins.cc code_object.cc elf_file.cc embedded.cc features.cc halted_gpus.cc
+    metadata.cc rocr_users.cc targets.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_driver_common halyard_formats halyard_msgpack PkgConfig::halyard_zstd)
 set_target_properties(halyard_amd_common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -153,6 +153,14 @@ absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index) {
                          "hip driver");
 }
 
+absl::Status CheckWaveSize(const KernelAbi& abi, const KernelOptions& options) {
+  if (options.subgroup_size == 0 || options.subgroup_size == abi.wave_size) return absl::OkStatus();
+  return absl::UnimplementedError(absl::StrCat(
+      "the code object fixes the wavefront size of ", abi.symbol, " at ", abi.wave_size,
+      "; for subgroups of ", options.subgroup_size, ", compile it with ",
+      options.subgroup_size == 64 ? "-mwavefrontsize64" : "-mno-wavefrontsize64"));
+}
+
 absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
   HALYARD_ASSIGN_OR_RETURN(CodeObject object, ReadCodeObject(variant.images.front()));
   return std::move(object.info);

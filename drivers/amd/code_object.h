@@ -33,6 +33,10 @@ absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image);
 // device heap or another service of a language's runtime. The object's other kernels still run.
 absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index);
 
+// Returns Unimplemented if `options` ask for another wave size than the one that `abi` has, which
+// the compiler has fixed.
+absl::Status CheckWaveSize(const KernelAbi& abi, const KernelOptions& options);
+
 // Implements `DriverEntry::reflect`.
 absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant);
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "drivers/amd/features.h"
 #include "drivers/amd/targets.h"
 #include "drivers/common/identity.h"
 #include "halyard/status_macros.h"
@@ -134,6 +135,7 @@ void ReadIdentity(const Library& hsa, AgentQuery& gpu, Agent& agent) {
                       gpu.Get<hsa_profile_t>(HSA_AGENT_INFO_PROFILE) == HSA_PROFILE_FULL;
   info.kind = is_apu ? DeviceKind::kIntegratedGpu : DeviceKind::kDiscreteGpu;
   info.targets = amd::TargetsOf(gpu.IsaNames());
+  info.features = amd::FeaturesOf(info.targets);
 }
 
 void ReadLimits(const Library& hsa, AgentQuery& gpu, Agent& agent) {

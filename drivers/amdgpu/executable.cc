@@ -28,9 +28,10 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Library& hsa,
 }
 
 absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
-    size_t index, const KernelOptions& /*options*/) {
+    size_t index, const KernelOptions& options) {
   HALYARD_RETURN_IF_ERROR(amd::CheckNeedsNoRuntime(object_, index));
   const amd::KernelAbi& abi = object_.abis[index];
+  HALYARD_RETURN_IF_ERROR(amd::CheckWaveSize(abi, options));
   HALYARD_ASSIGN_OR_RETURN(const uint64_t descriptor, FindDescriptor(abi.symbol));
   return std::make_unique<Kernel>(object_.info.kernels[index], abi, descriptor);
 }

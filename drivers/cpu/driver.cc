@@ -122,6 +122,7 @@ class Driver final : public driver::Driver {
                          .host_import = true,
                          .device_import = true,
                          .device_indirect_dispatch = true},
+        .features = {.int8 = true, .int16 = true, .int64 = true, .float16 = true, .float64 = true},
     }};
   }
 

@@ -4,6 +4,7 @@ halyard_add_library(halyard_cuda
     context.cc
     driver.cc
     executable.cc
+    features.cc
     formats/cubin.cc
     formats/fatbin.cc
     formats/ptx.cc

@@ -2,6 +2,7 @@
 
 #include "drivers/common/identity.h"
 #include "drivers/cuda/context.h"
+#include "drivers/cuda/features.h"
 #include "drivers/cuda/formats/reflect.h"
 #include "drivers/cuda/formats/targets.h"
 #include "drivers/stream/driver.h"
@@ -21,8 +22,10 @@ absl::Status Context::Describe(const Library& cu, CUdevice device, DeviceInfo& i
   info.pci_address = common::PciAddressText(get(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
                                             get(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
                                             get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID), 0);
-  info.targets = TargetsOf(10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                           get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  const uint32_t architecture = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  info.targets = TargetsOf(architecture);
+  info.features = FeaturesOf(architecture);
   // An import may span several registrations, which are contiguous only at the host's addresses.
   info.capabilities.host_import &=
       get(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) != 0 &&

@@ -14,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "drivers/amd/code_object.h"
 #include "drivers/common/exit_gate.h"
 #include "drivers/hip/api.h"
 #include "drivers/stream/context.h"
@@ -113,7 +114,7 @@ class Context : public stream::ContextBase<Context, Api> {
   static hipKernelNodeParams NodeParameters(const Launch& launch);
 
  private:
-  absl::StatusOr<ExecutableInfo> Validate(std::span<const std::byte> image) const;
+  absl::StatusOr<amd::CodeObject> Validate(std::span<const std::byte> image) const;
 
   const int device_;
   const std::vector<std::string> targets_;

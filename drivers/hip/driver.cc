@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "drivers/amd/code_object.h"
+#include "drivers/amd/features.h"
 #include "drivers/amd/targets.h"
 #include "drivers/common/identity.h"
 #include "drivers/hip/context.h"
@@ -58,6 +59,7 @@ absl::StatusOr<std::vector<std::string>> ReadTargets(const Library& hip, int dev
 absl::Status Context::Describe(const Library& hip, int device, DeviceInfo& info) {
   HALYARD_RETURN_IF_ERROR(ReadIdentity(hip, device, info));
   HALYARD_ASSIGN_OR_RETURN(info.targets, ReadTargets(hip, device));
+  info.features = amd::FeaturesOf(info.targets);
 
   // A packet counts invocations in 32 bits, and HIP does not check that for every axis.
   info.limits.max_grid_size.fill(UINT32_MAX);

@@ -19,7 +19,12 @@ namespace halyard::hip {
 absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Variant& variant) const {
   const std::span<const std::byte> given = variant.images.front();
   stream::LoadedModule<Context> module;
-  HALYARD_ASSIGN_OR_RETURN(module.info, Validate(given));
+  HALYARD_ASSIGN_OR_RETURN(amd::CodeObject object, Validate(given));
+  module.info = std::move(object.info);
+  module.check_options = [abis = std::move(object.abis)](size_t index,
+                                                         const KernelOptions& options) {
+    return amd::CheckWaveSize(abis[index], options);
+  };
   // HIP reads the image in place, as aligned structures, for as long as the module is loaded.
   module.image = std::make_unique_for_overwrite<std::byte[]>(given.size());
   std::copy_n(given.data(), given.size(), module.image.get());
@@ -37,7 +42,7 @@ absl::StatusOr<Context::Owned<hipModule_t>> Context::LoadBuiltins() const {
 }
 
 // Checks `image` first, since HIP takes no length and some versions abort on code they cannot run.
-absl::StatusOr<ExecutableInfo> Context::Validate(std::span<const std::byte> image) const {
+absl::StatusOr<amd::CodeObject> Context::Validate(std::span<const std::byte> image) const {
   absl::StatusOr<amd::CodeObject> object = amd::ReadCodeObject(image);
   if (!object.ok()) {
     return absl::InvalidArgumentError(
@@ -56,7 +61,7 @@ absl::StatusOr<ExecutableInfo> Context::Validate(std::span<const std::byte> imag
         absl::StrCat("the code object is for ", target, ", but the GPU takes ",
                      absl::StrJoin(targets_, ", "), " (", kNoCodeError, ")"));
   }
-  return std::move(object->info);
+  return object;
 }
 
 }  // namespace halyard::hip

@@ -71,7 +71,8 @@ class Executable final : public driver::Executable {
   const ExecutableInfo& info() const override { return module_.info; }
 
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, const KernelOptions& /*options*/) override {
+      size_t index, const KernelOptions& options) override {
+    if (module_.check_options) HALYARD_RETURN_IF_ERROR(module_.check_options(index, options));
     const KernelInfo& kernel = module_.info.kernels[index];
     const driver::DefaultFloatMode float_mode;
     const typename Vendor::Scope scope(vendor_);

@@ -10,6 +10,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <span>
@@ -86,6 +87,8 @@ struct LoadedModule {
   std::unique_ptr<std::byte[]> image;  // Set if the vendor keeps reading the image.
   Owned<Vendor, typename Vendor::Module> handle;
   ExecutableInfo info;
+  // Set if the code of kernel `index` may rule out options that the device has.
+  std::function<absl::Status(size_t index, const KernelOptions& options)> check_options = {};
 };
 
 // The launch limits of a function on this device.

@@ -308,11 +308,13 @@ DeviceInfo UsualDevice() {
           .kind = DeviceKind::kDiscreteGpu,
           .targets = {"spirv"},
           .memory_bytes = uint64_t{4} << 30,
+          .subgroup_size = 16,  // The core derives the range of sizes from it.
           .limits = {.max_allocation_bytes = 1 << 30,
                      .max_workgroups = {1000, 1000, 1000},
                      .max_workgroup_size = {64, 64, 64},
                      .max_workgroup_invocations = 64},
-          .capabilities = {.globals = true, .timestamps = true, .host_import = true}};
+          .capabilities = {.globals = true, .timestamps = true, .host_import = true},
+          .features = {.int64 = true}};
 }
 
 World::World() { world = this; }

@@ -37,6 +37,8 @@ class Driver final : public driver::Driver {
                    .max_shared_memory_bytes = kMaxSharedMemoryBytes},
         // For the rest, such as `globals`, the core answers Unimplemented or stands in.
         .capabilities = {.timestamps = true, .host_import = true},
+        // These only inform programs. Host kernels have the types of their compiler.
+        .features = {.int8 = true, .int16 = true, .int64 = true, .float16 = true, .float64 = true},
     }};
   }
 

@@ -19,7 +19,7 @@ class Executable final : public driver::Executable {
   const halyard::ExecutableInfo& info() const override { return code_->info(); }
 
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, const KernelOptions& /*options*/) override {
+      size_t index, const halyard::KernelOptions& /*options*/) override {
     return std::make_unique<Kernel>(info().kernels[index], code_->entry(index));
   }
 

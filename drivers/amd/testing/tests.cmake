@@ -34,7 +34,8 @@ add_custom_command(OUTPUT ${stock}
           ${CMAKE_CURRENT_LIST_DIR}/stock.hip -o ${stock}
   DEPENDS ${CMAKE_CURRENT_LIST_DIR}/stock.hip VERBATIM)
 halyard_add_test(halyard_amd_test
-  SOURCES code_object_test.cc targets_test.cc ${stock} LIBRARIES halyard_amd_common LABELS sanitize)
+  SOURCES code_object_test.cc features_test.cc targets_test.cc ${stock}
+  LIBRARIES halyard_amd_common LABELS sanitize)
 target_compile_definitions(halyard_amd_test PRIVATE HALYARD_STOCK_OBJECT="${stock}"
   "HALYARD_EMBEDS_ALL_PREBUILT=$<STREQUAL:${HALYARD_AMDGPU_DEVICE_BINARY_TARGETS},prebuilt>")
 

@@ -48,6 +48,7 @@ halyard_add_stream_test(halyard_cuda_test
   commands_test.cc
   driver_test.cc
   executable_test.cc
+  features_test.cc
   formats/cubin_test.cc
   formats/fatbin_test.cc
   formats/ptx_test.cc

@@ -97,6 +97,12 @@ absl::StatusOr<StartedDriver> Start(const driver::DriverEntry& entry) {
     info.ordinal = ordinal++;
     info.uri = absl::StrCat(entry.name, "://", info.ordinal);
     info.limits.max_allocation_bytes &= ~(kAllocationAlignment - 1);
+    // A driver with one subgroup size need not give a range.
+    Features& features = info.features;
+    if (info.subgroup_size < features.min_subgroup_size ||
+        info.subgroup_size > features.max_subgroup_size) {
+      features.min_subgroup_size = features.max_subgroup_size = info.subgroup_size;
+    }
   }
   return started;
 }

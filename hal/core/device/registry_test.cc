@@ -65,6 +65,15 @@ TEST_F(RegistryTest, ListingOpensNothingAndGivesEachReason) {
   EXPECT_EQ(world.live_objects, 0);
 }
 
+TEST_F(RegistryTest, ADriverThatGivesNoRangeOfSubgroupSizesHasItsOneSize) {
+  world.devices[1].features = {.min_subgroup_size = 8, .max_subgroup_size = 32};
+  const std::vector<DeviceInfo> devices = ListDevices()[0].devices;
+  EXPECT_EQ(devices[0].features.min_subgroup_size, 16);
+  EXPECT_EQ(devices[0].features.max_subgroup_size, 16);
+  EXPECT_EQ(devices[1].features.min_subgroup_size, 8);
+  EXPECT_EQ(devices[1].features.max_subgroup_size, 32);
+}
+
 TEST_F(RegistryTest, AWrongUriIsRefusedWithItsCauseBeforeAnyDriverStarts) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "auto, fake, spare"},
