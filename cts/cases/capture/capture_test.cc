@@ -39,6 +39,22 @@ TEST_F(CaptureTest, ARefusedCallIsNotReplayed) {
   ExpectVerified(4);
 }
 
+TEST_F(CaptureTest, AReplayFindsAKernelWithTheOptionsOfTheRun) {
+  const uint32_t size = device_.info().subgroup_size;
+  const Kernel mix = Must(Program().FindKernel(
+      "mix", {.constants = {{77, 1}}, .ignore_unknown_constants = true, .subgroup_size = size}));
+  const Buffer word = MakeWords({2});
+  Must(queue_.Dispatch(mix, {}, {word, word, 1}));
+  ExpectWords(word, {7});
+  ExpectVerified(4);
+
+  const Device host = Must(OpenDevice("cpu://0,0"));
+  if (size > host.info().features.max_subgroup_size && device_.physical_device_count() <= 2) {
+    ExpectError(Replay(host), kUnimplemented,
+                {"\"mix\" was captured with subgroups of " + std::to_string(size), "cpu://0"});
+  }
+}
+
 TEST_F(CaptureTest, AFileIsReadInItsTurnAndNeverTouchedByTheReplay) {
   const int file = memfd_create("weights", MFD_CLOEXEC);
   const absl::Cleanup closer = [file] { close(file); };

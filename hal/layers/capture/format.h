@@ -182,6 +182,12 @@ struct Constant {
   Data value;
   HALYARD_FIELDS(id, value)
 };
+struct ArrayLength {
+  uint32_t set = 0;
+  uint32_t binding = 0;
+  uint32_t length = 1;
+  HALYARD_FIELDS(set, binding, length)
+};
 
 // Entries. A `card` is the index of a physical device.
 
@@ -240,7 +246,12 @@ struct FindKernel {
   Id executable = 0;
   std::string name;
   std::vector<Constant> constants;
-  HALYARD_FIELDS(kernel, executable, name, constants)
+  // Since version 2: the rest of `KernelOptions`.
+  bool ignore_unknown_constants = false;
+  uint32_t subgroup_size = 0;
+  std::vector<ArrayLength> array_lengths = {};
+  HALYARD_FIELDS(kernel, executable, name, constants, ignore_unknown_constants, subgroup_size,
+                 array_lengths)
 };
 struct FindGlobal {
   Id buffer = 0;

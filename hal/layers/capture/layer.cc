@@ -185,12 +185,22 @@ class CaptureLayer final : public Layer {
     if (objects_.Of<LoggedKernel>(find.result) != nullptr) return absl::OkStatus();
     auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
     ScopedId id(objects_.log());
-    format::FindKernel entry = {id.value(), executable.id.value(), std::string(find.name), {}};
+    // The structured binding fails to compile once `KernelOptions` has a member that is not logged.
+    const auto& [constants, ignore_unknown_constants, subgroup_size, array_lengths] = find.options;
+    format::FindKernel entry = {.kernel = id.value(),
+                                .executable = executable.id.value(),
+                                .name = std::string(find.name),
+                                .constants = {},
+                                .ignore_unknown_constants = ignore_unknown_constants,
+                                .subgroup_size = subgroup_size};
     Uses none;
     KeepAlive keep_alive;
     Translator translator(objects_, kAnyAffinity, none, keep_alive);
-    for (const Constant& constant : find.options.constants) {
+    for (const Constant& constant : constants) {
       entry.constants.push_back({constant.id, translator.BytesOf(constant.value)});
+    }
+    for (const auto& [set, binding, length] : array_lengths) {
+      entry.array_lengths.push_back({set, binding, length});
     }
     log_.Add(entry);
     objects_.Add<LoggedKernel>(Access::state(find.result)->attachments, std::move(id), executable);

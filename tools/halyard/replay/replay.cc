@@ -152,12 +152,22 @@ class Replayer {
 
   absl::Status Do(const format::FindKernel& find) {
     HALYARD_ASSIGN_OR_RETURN(const auto* executable, objects_.Find<Executable>(find.executable));
-    KernelOptions options;
+    KernelOptions options = {.ignore_unknown_constants = find.ignore_unknown_constants,
+                             .subgroup_size = find.subgroup_size};
     for (const format::Constant& constant : find.constants) {
       HALYARD_ASSIGN_OR_RETURN(const Scalar value, ScalarOf(constant.value));
       options.constants.push_back({constant.id, value});
     }
-    return objects_.PutResult(find.kernel, executable->FindKernel(find.name, options));
+    for (const auto& [set, binding, length] : find.array_lengths) {
+      options.array_lengths.push_back({set, binding, length});
+    }
+    absl::StatusOr<Kernel> kernel = executable->FindKernel(find.name, options);
+    if (find.subgroup_size != 0) {
+      kernel = About(absl::StrFormat("the kernel \"%s\" was captured with subgroups of %d",
+                                     find.name, find.subgroup_size),
+                     std::move(kernel));
+    }
+    return objects_.PutResult(find.kernel, std::move(kernel));
   }
 
   absl::Status Do(const format::FindGlobal& find) {
