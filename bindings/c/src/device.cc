@@ -21,6 +21,31 @@ absl::StatusOr<ImportOptions> ToImportOptions(const halyard_import_options* give
   return result;
 }
 
+absl::StatusOr<KernelOptions> ToKernelOptions(const halyard_kernel_options* given) {
+  HALYARD_ASSIGN_OR_RETURN(const auto options,
+                           ReadGrown("halyard_kernel_options", given,
+                                     offsetof(halyard_kernel_options, ignore_unknown_constants)));
+  if (options.ignore_unknown_constants > 1) {
+    return Invalid("ignore_unknown_constants is ", options.ignore_unknown_constants,
+                   ", not 0 or 1");
+  }
+  KernelOptions result = {.ignore_unknown_constants = options.ignore_unknown_constants != 0,
+                          .subgroup_size = options.subgroup_size};
+  HALYARD_ASSIGN_OR_RETURN(const auto constants,
+                           ListOf("constants", options.constants, options.constant_count));
+  for (const halyard_constant& constant : constants) {
+    HALYARD_ASSIGN_OR_RETURN(const Scalar value,
+                             ToScalar("a constant's value", constant.value, constant.size_bytes));
+    result.constants.push_back({constant.id, value});
+  }
+  HALYARD_ASSIGN_OR_RETURN(const auto arrays, ListOf("array_lengths", options.array_lengths,
+                                                     options.array_length_count));
+  for (const auto& [set, binding, length] : arrays) {
+    result.array_lengths.push_back({set, binding, length});
+  }
+  return result;
+}
+
 absl::Status CheckAffinity(const halyard_device* device, halyard_affinity affinity) {
   if (halyard_device_get_info(device, affinity) != nullptr) return absl::OkStatus();
   return Invalid("the affinity 0x", absl::Hex(affinity), " names no physical device");
@@ -210,15 +235,7 @@ halyard_error* halyard_executable_find_kernel(const halyard_executable* executab
                                               halyard_kernel** kernel) {
   return Guard([&] {
     HALYARD_C_NEED(executable, name, kernel);
-    HALYARD_ASSIGN_OR_RETURN(options, Read("halyard_kernel_options", options));
-    HALYARD_ASSIGN_OR_RETURN(const auto constants,
-                             ListOf("constants", options->constants, options->constant_count));
-    halyard::KernelOptions converted;
-    for (const halyard_constant& constant : constants) {
-      HALYARD_ASSIGN_OR_RETURN(const halyard::Scalar value,
-                               ToScalar("a constant's value", constant.value, constant.size_bytes));
-      converted.constants.push_back({constant.id, value});
-    }
+    HALYARD_ASSIGN_OR_RETURN(const auto converted, ToKernelOptions(options));
     return Give(executable->value.FindKernel(name, converted), kernel);
   });
 }

@@ -3,6 +3,7 @@
 #ifndef BINDINGS_C_SRC_HANDLES_H_
 #define BINDINGS_C_SRC_HANDLES_H_
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <utility>
@@ -44,6 +45,24 @@ struct DescribedHandle : Handle<Value> {
   std::vector<const Info*> infos;
 };
 
+// A C struct with the arena that holds what it points to.
+template <typename Struct>
+struct Owned : Struct {
+  Arena arena;
+};
+
+// An executable's descriptions are made on demand, since that reads all its kernels. They are
+// published without a lock, which a fork could leave held.
+struct ExecutableHandle : Handle<Executable> {
+  using Handle::Handle;
+  ~ExecutableHandle() {
+    for (const auto& info : infos) delete info.load();
+  }
+
+  // One for each bit of an affinity.
+  mutable std::array<std::atomic<const Owned<halyard_executable_info>*>, 64> infos = {};
+};
+
 // Passes a result on as a new handle.
 template <typename CHandle, typename Value>
 absl::Status Give(absl::StatusOr<Value> result, CHandle** to) {
@@ -82,8 +101,7 @@ HALYARD_C_HANDLE(halyard_plan, halyard::c::Handle<halyard::MemoryPlan>);
 HALYARD_C_HANDLE(halyard_queue, halyard::c::Handle<halyard::Queue>);
 HALYARD_C_HANDLE(halyard_semaphore, halyard::c::Handle<halyard::Semaphore>);
 HALYARD_C_HANDLE(halyard_device, halyard::c::DescribedHandle<halyard::Device, halyard_device_info>);
-HALYARD_C_HANDLE(halyard_executable,
-                 halyard::c::DescribedHandle<halyard::Executable, halyard_executable_info>);
+HALYARD_C_HANDLE(halyard_executable, halyard::c::ExecutableHandle);
 HALYARD_C_HANDLE(halyard_kernel, halyard::c::DescribedHandle<halyard::Kernel, halyard_kernel_info>);
 
 #endif  // BINDINGS_C_SRC_HANDLES_H_

@@ -17,6 +17,10 @@ static_assert(static_cast<int>(DeviceKind::kCpu) == HALYARD_DEVICE_KIND_CPU);
 static_assert(static_cast<int>(ParameterKind::kDescriptor) == HALYARD_PARAMETER_DESCRIPTOR);
 static_assert(static_cast<int>(NumberKind::kFloat) == HALYARD_NUMBER_FLOAT);
 static_assert(static_cast<int>(Mutability::kMutable) == HALYARD_MUTABILITY_MUTABLE);
+#define HALYARD_SAME_NUMBER(enumerator, name, constant) \
+  static_assert(static_cast<int>(ElementType::enumerator) == HALYARD_ELEMENT_##constant);
+HALYARD_ELEMENT_TYPES(HALYARD_SAME_NUMBER)
+#undef HALYARD_SAME_NUMBER
 
 class Describer {
  public:
@@ -32,6 +36,16 @@ class Describer {
 
   const char* operator()(const std::string& text) { return text.c_str(); }
 
+  const halyard_matrix_shape* operator()(const MatrixShape& shape) {
+    return Keep<halyard_matrix_shape>({.m = shape.m,
+                                       .n = shape.n,
+                                       .k = shape.k,
+                                       .a = static_cast<uint32_t>(shape.a),
+                                       .b = static_cast<uint32_t>(shape.b),
+                                       .c = static_cast<uint32_t>(shape.c),
+                                       .result = static_cast<uint64_t>(shape.result)});
+  }
+
   const halyard_device_info* operator()(const DeviceInfo& device) {
     halyard_device_info info = {.driver = device.driver.c_str(),
                                 .uri = device.uri.c_str(),
@@ -45,7 +59,15 @@ class Describer {
                                 .memory_bytes = device.memory_bytes,
                                 .compute_units = device.compute_units,
                                 .subgroup_size = device.subgroup_size,
-                                .timestamp_period_ns = device.timestamp_period_ns};
+                                .timestamp_period_ns = device.timestamp_period_ns,
+                                .min_subgroup_size = device.features.min_subgroup_size,
+                                .max_subgroup_size = device.features.max_subgroup_size,
+                                .matrix_shapes = List(device.features.matrix_shapes),
+                                .matrix_shape_count = device.features.matrix_shapes.size()};
+#define HALYARD_SET_BIT(name, bit) \
+  if (device.features.name) info.features |= HALYARD_FEATURE_##bit;
+    HALYARD_FEATURE_FLAGS(HALYARD_SET_BIT)
+#undef HALYARD_SET_BIT
 #define HALYARD_SET_BIT(name, bit) \
   if (device.capabilities.name) info.capabilities |= HALYARD_CAPABILITY_##bit;
     HALYARD_CAPABILITY_FIELDS(HALYARD_SET_BIT)
@@ -72,7 +94,12 @@ class Describer {
          .size_bytes = parameter.size_bytes,
          .buffer_alignment_bytes = parameter.buffer_alignment_bytes,
          .number_kind = static_cast<uint32_t>(parameter.number_kind),
-         .mutability = static_cast<uint32_t>(parameter.mutability)});
+         .mutability = static_cast<uint32_t>(parameter.mutability),
+         .set = parameter.set,
+         .binding = parameter.binding,
+         .array_index = parameter.array_index,
+         .array_length = parameter.array_length,
+         .array_is_unsized = parameter.array_is_unsized});
   }
 
   const halyard_constant_info* operator()(const ConstantInfo& constant) {
@@ -90,7 +117,10 @@ class Describer {
                                 .constants = List(kernel.constants),
                                 .constant_count = kernel.constants.size(),
                                 .argument_bytes = kernel.argument_bytes,
-                                .shared_memory_bytes = kernel.shared_memory_bytes};
+                                .shared_memory_bytes = kernel.shared_memory_bytes,
+                                .sizes_depend_on_constants = kernel.sizes_depend_on_constants,
+                                .has_unknown_shared_memory = kernel.has_unknown_shared_memory,
+                                .problem = kernel.problem.c_str()};
     if (kernel.workgroup_size) std::ranges::copy(*kernel.workgroup_size, info.workgroup_size);
     return Keep(info);
   }
@@ -128,14 +158,9 @@ class Describer {
   Arena& arena_;
 };
 
-template <typename List>
-struct OwnedList : List {
-  Arena arena;
-};
-
 template <typename List, typename Item>
 const List* NewList(std::vector<Item> items) {
-  auto list = std::make_unique<OwnedList<List>>();
+  auto list = std::make_unique<Owned<List>>();
   const std::vector<Item>& kept = *list->arena.Keep(std::move(items));
   static_cast<List&>(*list) = {sizeof(List), Describer(list->arena).List(kept), kept.size()};
   return list.release();
@@ -145,6 +170,18 @@ template <typename CHandle>
 auto InfoOf(const CHandle* handle, halyard_affinity affinity) {
   const size_t index = std::countr_zero(ToAffinity(affinity));
   return handle != nullptr && index < handle->infos.size() ? handle->infos[index] : nullptr;
+}
+
+const halyard_executable_info* DescribeOnce(const ExecutableHandle& handle,
+                                            halyard_affinity affinity) {
+  const size_t index = std::countr_zero(ToAffinity(affinity));
+  const Owned<halyard_executable_info>* known = handle.infos[index];
+  if (known != nullptr) return known;
+  const ExecutableInfo& info = handle.value.info(AffinityOf(index));
+  if (&info == &handle.value.info(0)) return nullptr;  // The affinity selects nothing.
+  auto made = std::make_unique<Owned<halyard_executable_info>>();
+  static_cast<halyard_executable_info&>(*made) = *Describer(made->arena)(info);
+  return handle.infos[index].compare_exchange_strong(known, made.get()) ? made.release() : known;
 }
 
 }  // namespace
@@ -159,7 +196,6 @@ DescribedHandle<Value, Info>::DescribedHandle(Value value) : Handle<Value>(std::
 }
 
 template struct DescribedHandle<Device, halyard_device_info>;
-template struct DescribedHandle<Executable, halyard_executable_info>;
 template struct DescribedHandle<Kernel, halyard_kernel_info>;
 
 }  // namespace halyard::c
@@ -175,7 +211,7 @@ halyard_error* halyard_list_devices(const halyard_driver_list** list) {
 }
 
 void halyard_driver_list_release(const halyard_driver_list* list) {
-  delete static_cast<const OwnedList<halyard_driver_list>*>(list);
+  delete static_cast<const Owned<halyard_driver_list>*>(list);
 }
 
 halyard_error* halyard_inspect_executable(const void* bytes, size_t size_bytes,
@@ -190,7 +226,26 @@ halyard_error* halyard_inspect_executable(const void* bytes, size_t size_bytes,
 }
 
 void halyard_variant_list_release(const halyard_variant_list* list) {
-  delete static_cast<const OwnedList<halyard_variant_list>*>(list);
+  delete static_cast<const Owned<halyard_variant_list>*>(list);
+}
+
+halyard_error* halyard_executable_describe_kernel(const halyard_executable* executable,
+                                                  const char* name, halyard_affinity affinity,
+                                                  const halyard_kernel_description** description) {
+  return Guard([&] {
+    HALYARD_C_NEED(executable, name, description);
+    HALYARD_ASSIGN_OR_RETURN(auto kernel,
+                             executable->value.DescribeKernel(name, ToAffinity(affinity)));
+    auto made = std::make_unique<Owned<halyard_kernel_description>>();
+    made->struct_size = sizeof(halyard_kernel_description);
+    made->kernel = Describer(made->arena)(*made->arena.Keep(std::move(kernel)));
+    *description = made.release();
+    return absl::OkStatus();
+  });
+}
+
+void halyard_kernel_description_release(const halyard_kernel_description* description) {
+  delete static_cast<const Owned<halyard_kernel_description>*>(description);
 }
 
 const halyard_device_info* halyard_device_get_info(const halyard_device* device,
@@ -200,7 +255,8 @@ const halyard_device_info* halyard_device_get_info(const halyard_device* device,
 
 const halyard_executable_info* halyard_executable_get_info(const halyard_executable* executable,
                                                            halyard_affinity affinity) {
-  return InfoOf(executable, affinity);
+  if (executable == nullptr) return nullptr;
+  return OrZero([&] { return DescribeOnce(*executable, affinity); });
 }
 
 const halyard_kernel_info* halyard_kernel_get_info(const halyard_kernel* kernel,

@@ -1,6 +1,6 @@
 halyard_add_test(halyard_c_test
   SOURCES device_test.cc misuse_test.cc work_test.cc
-  LIBRARIES halyard_c cts_portable_kernels
+  LIBRARIES halyard_c cts_portable_kernels cts_spirv_kernels
   LABELS sanitize)
 target_include_directories(halyard_c_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(halyard_c_test PRIVATE -Wno-missing-field-initializers)

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cstddef>
 #include <span>
+#include <thread>
 
 #include "bindings/c/tests/fixture.h"
+#include "cts_spirv_kernels.h"
 
 namespace halyard::c {
 namespace {
@@ -46,6 +49,77 @@ TEST_F(CApiTest, ReflectionGivesKernelsParametersAndGlobals) {
   EXPECT_GT(list->variant_count, 1);
   EXPECT_STREQ(list->variants[0]->target, loaded->target);
   EXPECT_EQ(list->variants[0]->kernel_count, loaded->kernel_count);
+}
+
+TEST_F(CApiTest, ReflectionOfSpirvGivesSetsAndBindings) {
+  const auto* list = Make(halyard_variant_list_release, halyard_inspect_executable,
+                          cts_spirv_kernels().data(), cts_spirv_kernels().size());
+  const halyard_executable_info* spirv = list->variants[0];
+  if (spirv->reflected == 0) GTEST_SKIP() << "this build has no vulkan driver";
+  const auto* kernel = Named(spirv->kernels, spirv->kernel_count, "descriptors");
+  EXPECT_EQ(kernel->parameters[1]->binding, 3);
+  EXPECT_EQ(kernel->parameters[2]->set, 1);
+  EXPECT_EQ(kernel->sizes_depend_on_constants, 0);
+  EXPECT_EQ(Named(spirv->kernels, spirv->kernel_count, "specialized")->sizes_depend_on_constants,
+            1);
+}
+
+TEST_F(CApiTest, FeaturesAreBitsWithARangeOfSubgroupSizes) {
+  const halyard_device_info* info = halyard_device_get_info(device_, 0);
+  EXPECT_EQ(info->features, HALYARD_FEATURE_INT8 | HALYARD_FEATURE_INT16 | HALYARD_FEATURE_INT64 |
+                                HALYARD_FEATURE_FLOAT16 | HALYARD_FEATURE_FLOAT64);
+  EXPECT_EQ(info->min_subgroup_size, 1);
+  EXPECT_EQ(info->max_subgroup_size, 1);
+  EXPECT_EQ(info->matrix_shape_count, 0);
+}
+
+TEST_F(CApiTest, ExecutableIsDescribedOnceThoughThreadsRaceToAsk) {
+  const halyard_executable_info* others = nullptr;
+  std::thread other([&] { others = halyard_executable_get_info(program_, 0b10); });
+  const halyard_executable_info* mine = halyard_executable_get_info(program_, 0b10);
+  other.join();
+  ASSERT_NE(mine, nullptr);
+  EXPECT_EQ(mine, others);
+  EXPECT_EQ(mine->struct_size, sizeof(*mine));
+  EXPECT_EQ(halyard_executable_get_info(program_, 0b100), nullptr);
+}
+
+TEST_F(CApiTest, DescriptionOfOneKernelOutlivesItsExecutable) {
+  halyard_executable* program = nullptr;
+  EXPECT_OK(halyard_device_load_executable(device_, cts_portable_kernels().data(),
+                                           cts_portable_kernels().size(), nullptr, &program));
+  const auto* mix = Make(halyard_kernel_description_release, halyard_executable_describe_kernel,
+                         program, "mix", 0);
+  EXPECT_TRUE(Is(halyard_executable_describe_kernel(program, "mixer", 0, &mix), HALYARD_NOT_FOUND,
+                 "mixer"));
+  halyard_executable_release(program);
+  EXPECT_STREQ(mix->kernel->name, "mix");
+  EXPECT_STREQ(mix->kernel->problem, "");
+  ASSERT_EQ(mix->kernel->parameter_count, 3);
+  EXPECT_STREQ(mix->kernel->parameters[2]->name, "add");
+}
+
+TEST_F(CApiTest, EachKernelOptionReachesTheLibraryUnlessTheStructIsTooOldToHaveIt) {
+  const auto find = [&](const halyard_kernel_options& options) {
+    halyard_kernel* kernel = nullptr;
+    halyard_error* error = halyard_executable_find_kernel(program_, "mix", &options, &kernel);
+    halyard_kernel_release(kernel);
+    return error;
+  };
+  constexpr size_t kSize = sizeof(halyard_kernel_options);
+  const uint32_t value = 1;
+  const halyard_constant constant = {5, &value, sizeof(value)};
+  const halyard_array_length array = {2, 3, 4};
+  EXPECT_OK(find({kSize, &constant, 1, /*ignore_unknown_constants=*/1, /*subgroup_size=*/1}));
+  EXPECT_TRUE(Is(find({.struct_size = kSize, .ignore_unknown_constants = 2}),
+                 HALYARD_INVALID_ARGUMENT, "not 0 or 1"));
+  EXPECT_TRUE(Is(find({.struct_size = kSize, .subgroup_size = 32}), HALYARD_UNIMPLEMENTED, "32"));
+  EXPECT_TRUE(Is(find({.struct_size = kSize, .array_lengths = &array, .array_length_count = 1}),
+                 HALYARD_INVALID_ARGUMENT, "set 2, binding 3"));
+  EXPECT_TRUE(Is(find({.struct_size = kSize, .array_length_count = 1}), HALYARD_INVALID_ARGUMENT,
+                 "array_lengths is null"));
+  EXPECT_OK(find({.struct_size = offsetof(halyard_kernel_options, ignore_unknown_constants),
+                  .subgroup_size = 32}));
 }
 
 TEST_F(CApiTest, BufferDescribesItselfAndIsCountedUntilItsLastRelease) {

@@ -353,14 +353,18 @@ class Executable:
     """Device code, loaded on each physical device."""
 
     def info(self, affinity: SupportsIndex | None = None) -> halyard._info.ExecutableInfo:
-        """The variant that was chosen."""
+        """The variant that was chosen. This reads all its kernels."""
 
-    def find_kernel(self, name: str, *, types: Sequence[ScalarType | None] | None = None, constants: halyard._types.Constants | None = None) -> Kernel:
+    def describe_kernel(self, name: str, affinity: SupportsIndex | None = None) -> halyard._info.KernelInfo:
+        """What one kernel declares. This compiles nothing."""
+
+    def find_kernel(self, name: str, *, types: Sequence[ScalarType | None] | None = None, constants: halyard._types.Constants | None = None, ignore_unknown_constants: bool = False, subgroup_size: SupportsIndex | None = None, array_lengths: Mapping[tuple[int, int], int] | None = None) -> Kernel:
         """
         Finds an entry point, which the vendor may have to compile.
 
         `types` has one entry for each parameter, None for buffers and structs, and lets
         dispatches pass plain numbers. `constants` specializes SPIR-V, by id or by name.
+        `array_lengths` maps the set and binding of an unsized descriptor array to its length.
         """
 
     def find_global(self, name: str, affinity: SupportsIndex | None = None) -> Buffer:

@@ -3,12 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from halyard._errors import Error
 
 if TYPE_CHECKING:
     from halyard._core import PlanValue
+
+ElementType: TypeAlias = Literal[
+    "int8",
+    "uint8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+    "int64",
+    "uint64",
+    "float8_e4m3",
+    "float8_e5m2",
+    "bfloat16",
+    "float16",
+    "float32",
+    "float64",
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +54,40 @@ class Capabilities:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class MatrixShape:
+    """One subgroup's `result = a * b + c`, where `a` is `m` by `k`, and `b` is `k` by `n`."""
+
+    m: int
+    n: int
+    k: int
+    a: ElementType
+    b: ElementType
+    c: ElementType
+    result: ElementType
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Features:
+    """What a kernel may use on the device."""
+
+    int8: bool
+    int16: bool
+    int64: bool
+    float16: bool
+    float64: bool
+    bfloat16: bool
+    float8: bool
+    integer_dot_product: bool
+    subgroup_vote: bool
+    subgroup_ballot: bool
+    subgroup_shuffle: bool
+    subgroup_arithmetic: bool
+    min_subgroup_size: int
+    max_subgroup_size: int
+    matrix_shapes: tuple[MatrixShape, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class DeviceInfo:
     """One physical device. `targets` names the code that it runs, best first."""
 
@@ -54,6 +105,7 @@ class DeviceInfo:
     timestamp_period_ns: float
     limits: Limits
     capabilities: Capabilities
+    features: Features
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -89,6 +141,11 @@ class ParameterInfo:
     buffer_alignment_bytes: int
     number_kind: Literal["integer", "float"] | None = None
     mutability: Literal["const", "mutable"] | None = None
+    set: int = 0
+    binding: int = 0
+    array_index: int = 0
+    array_length: int = 0
+    array_is_unsized: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,6 +168,9 @@ class KernelInfo:
     workgroup_size: tuple[int, int, int] | None
     shared_memory_bytes: int
     constants: tuple[ConstantInfo, ...]
+    sizes_depend_on_constants: bool = False
+    has_unknown_shared_memory: bool = False
+    problem: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "bindings/python/src/convert.h"
@@ -15,6 +16,7 @@ namespace {
 using Source = Hint<"halyard._types.Source">;
 using TypeList = Hint<"collections.abc.Sequence[ScalarType | None]">;
 using ConstantMap = Hint<"halyard._types.Constants">;
+using LengthMap = Hint<"collections.abc.Mapping[tuple[int, int], int]">;
 
 struct PyExecutable {
   Held<Executable> executable;
@@ -41,26 +43,43 @@ Hint<"list[halyard._info.ExecutableInfo]"> InspectSource(const Source& source) {
   return nb::object(variants);
 }
 
-uint32_t ConstantId(const KernelInfo& kernel, nb::handle key) {
-  if (!PyUnicode_Check(key.ptr())) return ToUint32(key, "a constant's id");
-  for (const ConstantInfo& constant : kernel.constants) {
-    if (!constant.name.empty() && key.equal(ToText(constant.name))) return constant.id;
-  }
-  RaiseInvalid("the kernel", QuoteLabel(kernel.name), " has no constant named ", Repr(key));
+KernelInfo DescribeKernel(const Executable& executable, const std::string& name,
+                          QueueAffinity affinity = kAnyAffinity) {
+  return Check(WithoutGil([&] { return executable.DescribeKernel(name, affinity); }));
 }
 
-KernelOptions ToKernelOptions(const ExecutableInfo& executable, const std::string& name,
-                              nb::handle constants) {
-  KernelOptions options;
-  const auto kernel = std::ranges::find(executable.kernels, name, &KernelInfo::name);
-  if (kernel == executable.kernels.end()) return options;
+// Adds `constants` to `options`. It reads the kernel's declaration only to look up a name.
+void AddConstants(const Executable& executable, const std::string& name, nb::handle constants,
+                  KernelOptions& options) {
+  std::optional<KernelInfo> kernel;
   for (const auto [key, value] : ToDict(constants, "constants")) {
     const std::optional<Scalar> scalar =
         PyBool_Check(value.ptr()) ? Scalar(uint32_t{nb::cast<bool>(value)}) : AsScalar(value);
     if (!scalar) RaiseNotScalar("a constant", "a typed number or a bool", value);
-    options.constants.push_back({ConstantId(*kernel, key), *scalar});
+    if (!PyUnicode_Check(key.ptr())) {
+      options.constants.push_back({ToUint32(key, "a constant's id"), *scalar});
+      continue;
+    }
+    if (!kernel) kernel = DescribeKernel(executable, name);
+    const auto has_that_name = [wanted = key](const ConstantInfo& constant) {
+      return !constant.name.empty() && wanted.equal(ToText(constant.name));
+    };
+    const auto found = std::ranges::find_if(kernel->constants, has_that_name);
+    if (found != kernel->constants.end()) {
+      options.constants.push_back({found->id, *scalar});
+    } else if (!options.ignore_unknown_constants) {
+      RaiseInvalid("the kernel", QuoteLabel(name), " has no constant named ", Repr(key));
+    }
   }
-  return options;
+}
+
+void AddArrayLengths(nb::handle lengths, KernelOptions& options) {
+  for (const auto [key, length] : ToDict(lengths, "array_lengths")) {
+    const nb::tuple place = ToItems(key, "a key of array_lengths");
+    if (place.size() != 2) RaiseInvalid("the key ", Repr(key), " is not a set and a binding");
+    options.array_lengths.push_back({ToUint32(place[0], "a set"), ToUint32(place[1], "a binding"),
+                                     ToUint32(length, "an array's length")});
+  }
 }
 
 std::vector<const ScalarType*> ToTypes(const KernelInfo& kernel, nb::handle sequence) {
@@ -88,9 +107,13 @@ std::vector<const ScalarType*> ToTypes(const KernelInfo& kernel, nb::handle sequ
 }
 
 PyKernel FindKernel(const PyExecutable& self, const std::string& name, const TypeList& types,
-                    const ConstantMap& constants) {
+                    const ConstantMap& constants, bool ignore_unknown_constants,
+                    const Integer& subgroup_size, const LengthMap& array_lengths) {
   const Executable& executable = self.executable.get();
-  const KernelOptions options = ToKernelOptions(executable.info(), name, constants);
+  KernelOptions options = {.ignore_unknown_constants = ignore_unknown_constants};
+  if (!subgroup_size.is_none()) options.subgroup_size = ToUint32(subgroup_size, "subgroup_size");
+  AddConstants(executable, name, constants, options);
+  AddArrayLengths(array_lengths, options);
   Held kernel(Check(WithoutGil([&] { return executable.FindKernel(name, options); })));
   std::vector<const ScalarType*> declared = ToTypes(kernel.get().info(), types);
   return {std::move(kernel), self.siblings, std::move(declared)};
@@ -123,20 +146,29 @@ void DefineExecutables(nb::module_& module, nb::class_<PyDevice>& device) {
       .def(
           "info",
           [](const PyExecutable& self, const Integer& affinity) {
-            return Describe(self.executable.get().info(ToSelection(self.siblings, affinity)));
+            const Executable& executable = self.executable.get();
+            const QueueAffinity where = ToSelection(self.siblings, affinity);
+            return Describe(*WithoutGil([&] { return &executable.info(where); }));
           },
-          "affinity"_a = nb::none(), "The variant that was chosen.")
+          "affinity"_a = nb::none(), "The variant that was chosen. This reads all its kernels.")
+      .def(
+          "describe_kernel",
+          [](const PyExecutable& self, const std::string& name, const Integer& affinity) {
+            return Describe(
+                DescribeKernel(self.executable.get(), name, ToSelection(self.siblings, affinity)));
+          },
+          "name"_a, "affinity"_a = nb::none(), "What one kernel declares. This compiles nothing.")
       .def("find_kernel", FindKernel, "name"_a, nb::kw_only(), "types"_a = nb::none(),
-           "constants"_a = nb::none(),
+           "constants"_a = nb::none(), "ignore_unknown_constants"_a = false,
+           "subgroup_size"_a = nb::none(), "array_lengths"_a = nb::none(),
            "Finds an entry point, which the vendor may have to compile.\n\n"
            "`types` has one entry for each parameter, None for buffers and structs, and lets\n"
-           "dispatches pass plain numbers. `constants` specializes SPIR-V, by id or by name.")
+           "dispatches pass plain numbers. `constants` specializes SPIR-V, by id or by name.\n"
+           "`array_lengths` maps the set and binding of an unsized descriptor array to its length.")
       .def("find_global", FindGlobal, "name"_a, "affinity"_a = nb::none(),
            "The executable's own variable, as a buffer that keeps the executable alive.")
       .def("__repr__", [](const PyExecutable& self) {
-        const ExecutableInfo& info = self.executable.get().info();
-        return absl::StrCat("<halyard.Executable of ", info.kernels.size(), " kernels for",
-                            QuoteLabel(info.target), ">");
+        return absl::StrCat("<halyard.Executable on ", self.siblings->front().uri, ">");
       });
 
   device.def("load_executable", LoadSource, "source"_a,

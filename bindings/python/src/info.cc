@@ -48,6 +48,26 @@ nb::object Describe(Mutability mutability) {
   return nb::str(mutability == Mutability::kConst ? "const" : "mutable");
 }
 
+nb::object Describe(ElementType type) {
+#define HALYARD_NAME(enumerator, name, constant) #name,
+  constexpr const char* kNames[] = {HALYARD_ELEMENT_TYPES(HALYARD_NAME)};
+#undef HALYARD_NAME
+  return nb::str(kNames[static_cast<int>(type)]);
+}
+
+nb::object Describe(const MatrixShape& shape) {
+  const std::initializer_list<Field> fields = {
+      {"m", shape.m},
+      {"n", shape.n},
+      {"k", shape.k},
+      {"a", Describe(shape.a)},
+      {"b", Describe(shape.b)},
+      {"c", Describe(shape.c)},
+      {"result", Describe(shape.result)},
+  };
+  return Construct("MatrixShape", fields);
+}
+
 nb::object Describe(const ParameterInfo& info) {
   constexpr const char* kKinds[] = {"pointer", "value", "descriptor"};
   const std::initializer_list<Field> fields = {
@@ -58,6 +78,11 @@ nb::object Describe(const ParameterInfo& info) {
       {"buffer_alignment_bytes", info.buffer_alignment_bytes},
       {"number_kind", Describe(info.number_kind)},
       {"mutability", Describe(info.mutability)},
+      {"set", info.set},
+      {"binding", info.binding},
+      {"array_index", info.array_index},
+      {"array_length", info.array_length},
+      {"array_is_unsized", info.array_is_unsized},
   };
   return Construct("ParameterInfo", fields);
 }
@@ -103,6 +128,15 @@ nb::object Describe(const Capabilities& capabilities) {
 #undef HALYARD_FIELD
 }
 
+nb::object Describe(const Features& features) {
+#define HALYARD_FIELD(name, bit) {#name, features.name},
+  return Construct("Features", {{"min_subgroup_size", features.min_subgroup_size},
+                                {"max_subgroup_size", features.max_subgroup_size},
+                                {"matrix_shapes", DescribeEach(features.matrix_shapes)},
+                                HALYARD_FEATURE_FLAGS(HALYARD_FIELD)});
+#undef HALYARD_FIELD
+}
+
 }  // namespace
 
 Hint<"halyard._info.DeviceInfo"> Describe(const DeviceInfo& info) {
@@ -121,6 +155,7 @@ Hint<"halyard._info.DeviceInfo"> Describe(const DeviceInfo& info) {
       {"timestamp_period_ns", info.timestamp_period_ns},
       {"limits", Describe(info.limits)},
       {"capabilities", Describe(info.capabilities)},
+      {"features", Describe(info.features)},
   };
   return Construct("DeviceInfo", fields);
 }
@@ -155,6 +190,9 @@ Hint<"halyard._info.KernelInfo"> Describe(const KernelInfo& info) {
       {"workgroup_size", info.workgroup_size ? DescribeEach(*info.workgroup_size) : nb::none()},
       {"shared_memory_bytes", info.shared_memory_bytes},
       {"constants", DescribeEach(info.constants)},
+      {"sizes_depend_on_constants", info.sizes_depend_on_constants},
+      {"has_unknown_shared_memory", info.has_unknown_shared_memory},
+      {"problem", info.problem},
   };
   return Construct("KernelInfo", fields);
 }

@@ -281,3 +281,56 @@ def test_constants_specialize_spirv_by_id_or_name(device, queue, get):
     assert get(out) == [5, 1, 3]
     with pytest.raises(ValueError, match="no constant named 'kOther'"):
         program.find_kernel("specialized", constants={"kOther": u32(5)})
+    table = {"kOther": u32(5), 99: u32(6), "kNumber": u32(8)}
+    kernel = program.find_kernel("specialized", constants=table, ignore_unknown_constants=True)
+    queue.dispatch(kernel, 1, [out])
+    assert get(out) == [8, 0, 2]
+
+
+def test_one_kernel_is_described_as_the_executable_lists_it(
+    program: halyard.Executable,
+) -> None:
+    assert program.describe_kernel("mix") in program.info().kernels
+    assert program.describe_kernel("mix").name == "mix"
+    with pytest.raises(LookupError, match="mixer"):
+        program.describe_kernel("mixer")
+
+
+def test_features_give_the_subgroup_sizes_that_find_kernel_takes(
+    device: halyard.Device, program: halyard.Executable
+) -> None:
+    info = device.info()
+    assert info.features.int64
+    assert info.features.min_subgroup_size <= info.subgroup_size <= info.features.max_subgroup_size
+    assert program.find_kernel("mix", subgroup_size=info.subgroup_size).info().name == "mix"
+    with pytest.raises(NotImplementedError, match="no subgroups of"):
+        program.find_kernel("mix", subgroup_size=2 * info.features.max_subgroup_size)
+
+
+def test_matrix_shapes_name_their_types(device: halyard.Device) -> None:
+    columns = {"cuda": 8, "hip": 16, "amdgpu": 16}.get(device.info().driver)
+    if columns is None:
+        pytest.skip("only the simulated cards have known shapes")
+    shape = halyard.MatrixShape(
+        m=16, n=columns, k=16, a="bfloat16", b="bfloat16", c="float32", result="float32"
+    )
+    assert shape in device.info().features.matrix_shapes
+
+
+def test_array_lengths_go_by_set_and_binding(program: halyard.Executable) -> None:
+    with pytest.raises(ValueError, match="no unsized array of descriptors at set 2, binding 3"):
+        program.find_kernel("mix", array_lengths={(2, 3): 4})
+    with pytest.raises(ValueError, match="not a set and a binding"):
+        program.find_kernel("mix", array_lengths={(2,): 4})
+    with pytest.raises(TypeError, match="a key of array_lengths"):
+        program.find_kernel("mix", array_lengths={2: 4})
+
+
+def test_spirv_is_described_with_its_sets_and_bindings(device: halyard.Device) -> None:
+    if device.info().driver != "vulkan":
+        pytest.skip("only SPIR-V has descriptors")
+    program = device.load_executable(os.environ["HALYARD_SPIRV_KERNELS"])
+    kernel = program.describe_kernel("descriptors")
+    assert [(p.set, p.binding) for p in kernel.parameters[:3]] == [(0, 1), (0, 3), (1, 0)]
+    assert not kernel.sizes_depend_on_constants
+    assert program.describe_kernel("specialized").sizes_depend_on_constants

@@ -56,6 +56,7 @@ def test_reprs_say_what_an_object_is(device, program):
         (halyard.Semaphore(label="done").at(3), "<halyard.Semaphore 'done'>.at(3)"),
         (halyard.read_only(halyard.slot(1, 0, 4)), "halyard.read_only(halyard.slot(1, 0, 4))"),
         (halyard.Indirect(halyard.slot(2)), "halyard.Indirect(halyard.slot(2))"),
+        (program, "<halyard.Executable on cpu://0>"),
         (program.find_kernel("mix"), "<halyard.Kernel 'mix'>"),
         (device.record().finish(), "<halyard.CommandBuffer with 0 slots>"),
         (halyard.f16(0.1), "halyard.f16(0.0999755859375)"),

@@ -99,10 +99,20 @@ typedef struct halyard_constant {
   size_t size_bytes;
 } halyard_constant;
 
+typedef struct halyard_array_length {
+  uint32_t set;
+  uint32_t binding;
+  uint32_t length;
+} halyard_array_length;
+
 typedef struct halyard_kernel_options {
   size_t struct_size;
   const halyard_constant* constants;
   size_t constant_count;
+  uint32_t ignore_unknown_constants;  // 0 or 1.
+  uint32_t subgroup_size;
+  const halyard_array_length* array_lengths;
+  size_t array_length_count;
 } halyard_kernel_options;
 
 typedef struct halyard_load_options {

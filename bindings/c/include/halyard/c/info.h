@@ -26,6 +26,49 @@ enum {
   HALYARD_CAPABILITY_DEVICE_INDIRECT_DISPATCH = 32
 };
 
+enum {
+  HALYARD_FEATURE_INT8 = 1,
+  HALYARD_FEATURE_INT16 = 2,
+  HALYARD_FEATURE_INT64 = 4,
+  HALYARD_FEATURE_FLOAT16 = 8,
+  HALYARD_FEATURE_FLOAT64 = 16,
+  HALYARD_FEATURE_BFLOAT16 = 32,
+  HALYARD_FEATURE_FLOAT8 = 64,
+  HALYARD_FEATURE_INTEGER_DOT_PRODUCT = 128,
+  HALYARD_FEATURE_SUBGROUP_VOTE = 256,
+  HALYARD_FEATURE_SUBGROUP_BALLOT = 512,
+  HALYARD_FEATURE_SUBGROUP_SHUFFLE = 1024,
+  HALYARD_FEATURE_SUBGROUP_ARITHMETIC = 2048
+};
+
+enum {
+  HALYARD_ELEMENT_INT8 = 0,
+  HALYARD_ELEMENT_UINT8 = 1,
+  HALYARD_ELEMENT_INT16 = 2,
+  HALYARD_ELEMENT_UINT16 = 3,
+  HALYARD_ELEMENT_INT32 = 4,
+  HALYARD_ELEMENT_UINT32 = 5,
+  HALYARD_ELEMENT_INT64 = 6,
+  HALYARD_ELEMENT_UINT64 = 7,
+  HALYARD_ELEMENT_FLOAT8_E4M3 = 8,
+  HALYARD_ELEMENT_FLOAT8_E5M2 = 9,
+  HALYARD_ELEMENT_BFLOAT16 = 10,
+  HALYARD_ELEMENT_FLOAT16 = 11,
+  HALYARD_ELEMENT_FLOAT32 = 12,
+  HALYARD_ELEMENT_FLOAT64 = 13
+};
+
+typedef struct halyard_matrix_shape {
+  size_t struct_size;
+  uint32_t m;
+  uint32_t n;
+  uint32_t k;
+  uint32_t a;  // This and the next three are HALYARD_ELEMENT_*.
+  uint32_t b;
+  uint32_t c;
+  uint64_t result;
+} halyard_matrix_shape;
+
 typedef struct halyard_device_info {
   size_t struct_size;
   const char* driver;
@@ -49,6 +92,11 @@ typedef struct halyard_device_info {
   uint64_t max_grid_size[3];
   uint32_t max_workgroup_invocations;
   uint32_t max_shared_memory_bytes;
+  uint64_t features;  // HALYARD_FEATURE_*
+  uint32_t min_subgroup_size;
+  uint32_t max_subgroup_size;
+  const halyard_matrix_shape* const* matrix_shapes;
+  size_t matrix_shape_count;
 } halyard_device_info;
 
 typedef struct halyard_driver_info {
@@ -91,6 +139,11 @@ typedef struct halyard_parameter_info {
   uint32_t buffer_alignment_bytes;
   uint32_t number_kind;  // HALYARD_NUMBER_*
   uint32_t mutability;   // HALYARD_MUTABILITY_*
+  uint32_t set;
+  uint32_t binding;
+  uint32_t array_index;
+  uint32_t array_length;
+  uint64_t array_is_unsized;  // 0 or 1.
 } halyard_parameter_info;
 
 typedef struct halyard_constant_info {
@@ -111,6 +164,9 @@ typedef struct halyard_kernel_info {
   uint64_t argument_bytes;
   uint32_t workgroup_size[3];  // All 0 if it declares none.
   uint32_t shared_memory_bytes;
+  uint32_t sizes_depend_on_constants;  // 0 or 1.
+  uint32_t has_unknown_shared_memory;  // 0 or 1.
+  const char* problem;                 // Empty if the kernel could be described.
 } halyard_kernel_info;
 
 typedef struct halyard_global_info {
@@ -141,7 +197,19 @@ halyard_error* halyard_inspect_executable(const void* bytes, size_t size_bytes,
                                           const halyard_variant_list** list);
 void halyard_variant_list_release(const halyard_variant_list* list);
 
-// Each gives null for a null handle, or an affinity that selects nothing.
+typedef struct halyard_kernel_description {
+  size_t struct_size;
+  const halyard_kernel_info* kernel;
+} halyard_kernel_description;
+
+// Reads one kernel's declaration, and compiles nothing. The result may outlive the executable.
+halyard_error* halyard_executable_describe_kernel(const halyard_executable* executable,
+                                                  const char* name, halyard_affinity affinity,
+                                                  const halyard_kernel_description** description);
+void halyard_kernel_description_release(const halyard_kernel_description* description);
+
+// Each gives null for a null handle, or an affinity that selects nothing. The first call for an
+// executable reads all its kernels, and also gives null if there is no memory for that.
 const halyard_device_info* halyard_device_get_info(const halyard_device* device,
                                                    halyard_affinity affinity);
 const halyard_executable_info* halyard_executable_get_info(const halyard_executable* executable,
