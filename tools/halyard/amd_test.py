@@ -60,6 +60,15 @@ class StockHipTest(CommandTest):
         cause = r"takes gfx90a:sramecc.:xnack-, .*; it has gfx1100, gfx90a:xnack\+"
         self.refuse(cause, *run("scale", *SCALE, file="k.hipfb"))
 
+    def test_a_kernel_has_only_the_wave_size_of_its_code_object(self) -> None:
+        compile_hip("k.co", "gfx90a", "--no-gpu-bundle-output")
+        words = run("scale", "--subgroup-size", "64", *SCALE, file="k.co")
+        self.succeed(*words)
+        # The simulator loads no RDNA code, so this object only claims to have waves of 32.
+        whole = Path("k.co").read_bytes()
+        Path("k.co").write_bytes(whole.replace(b".wavefront_size\x40", b".wavefront_size\x20"))
+        self.refuse("fixes the wavefront size of scale.kd at 32; .* -mwavefrontsize64", *words)
+
     def test_a_damaged_object_is_refused(self):
         compile_hip("k.co", "gfx90a", "--no-gpu-bundle-output")
         whole = Path("k.co").read_bytes()

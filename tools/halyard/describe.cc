@@ -1,6 +1,9 @@
 #include "tools/halyard/describe.h"
 
+#include <array>
+#include <map>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -76,6 +79,13 @@ std::string_view NameOf(Mutability mutability) {
   return {};
 }
 
+std::string_view NameOf(ElementType type) {
+#define HALYARD_NAME(enumerator, name, constant) #name,
+  constexpr std::string_view kNames[] = {HALYARD_ELEMENT_TYPES(HALYARD_NAME)};
+#undef HALYARD_NAME
+  return kNames[static_cast<size_t>(type)];
+}
+
 Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 template <typename Range>
@@ -85,15 +95,36 @@ Json ToJsonArray(const Range& items);
 #define HALYARD_CAPABILITY(name, bit) HALYARD_MEMBER(name)
 Json ToJson(const Capabilities& fields) { return {HALYARD_CAPABILITY_FIELDS(HALYARD_CAPABILITY)}; }
 Json ToJson(const Limits& fields) { return {HALYARD_LIMIT_FIELDS(HALYARD_MEMBER)}; }
+Json FlagsOf(const Features& fields) { return {HALYARD_FEATURE_FLAGS(HALYARD_CAPABILITY)}; }
 #undef HALYARD_CAPABILITY
 #undef HALYARD_MEMBER
+
+Json ToJson(const Features& features) {
+  Json json = FlagsOf(features);
+  json["min_subgroup_size"] = features.min_subgroup_size;
+  json["max_subgroup_size"] = features.max_subgroup_size;
+  json["matrix_shapes"] = ToJsonArray(features.matrix_shapes);
+  return json;
+}
 
 // Each `ToJson` below takes its struct apart with a structured binding, so that it fails to compile
 // when the struct gains a member that it does not show.
 
+Json ToJson(const MatrixShape& shape) {
+  const auto& [m, n, k, a, b, c, result] = shape;
+  return {{"m", m},
+          {"n", n},
+          {"k", k},
+          {"a", NameOf(a)},
+          {"b", NameOf(b)},
+          {"c", NameOf(c)},
+          {"result", NameOf(result)}};
+}
+
 Json ToJson(const DeviceInfo& device) {
   const auto& [driver, ordinal, uri, name, uuid, pci_address, kind, targets, memory_bytes,
-               compute_units, subgroup_size, timestamp_period_ns, limits, capabilities] = device;
+               compute_units, subgroup_size, timestamp_period_ns, limits, capabilities, features] =
+      device;
   return {{"uri", uri},
           {"driver", driver},
           {"ordinal", ordinal},
@@ -107,7 +138,8 @@ Json ToJson(const DeviceInfo& device) {
           {"subgroup_size", subgroup_size},
           {"timestamp_period_ns", timestamp_period_ns},
           {"limits", ToJson(limits)},
-          {"capabilities", ToJson(capabilities)}};
+          {"capabilities", ToJson(capabilities)},
+          {"features", ToJson(features)}};
 }
 
 Json ToJson(const DriverInfo& driver) {
@@ -119,15 +151,20 @@ Json ToJson(const DriverInfo& driver) {
 }
 
 Json ToJson(const ParameterInfo& parameter) {
-  const auto& [name, kind, offset_bytes, size_bytes, alignment_bytes, number_kind, mutability] =
-      parameter;
+  const auto& [name, kind, offset_bytes, size_bytes, alignment_bytes, number_kind, mutability, set,
+               binding, array_index, array_length, array_is_unsized] = parameter;
   return {{"name", name},
           {"kind", NameOf(kind)},
           {"offset_bytes", offset_bytes},
           {"size_bytes", size_bytes},
           {"buffer_alignment_bytes", alignment_bytes},
           {"number_kind", OrNull(NameOf(number_kind))},
-          {"mutability", OrNull(NameOf(mutability))}};
+          {"mutability", OrNull(NameOf(mutability))},
+          {"set", set},
+          {"binding", binding},
+          {"array_index", array_index},
+          {"array_length", array_length},
+          {"array_is_unsized", array_is_unsized}};
 }
 
 Json ToJson(const ConstantInfo& constant) {
@@ -139,14 +176,17 @@ Json ToJson(const ConstantInfo& constant) {
 }
 
 Json ToJson(const KernelInfo& kernel) {
-  const auto& [name, parameters, argument_bytes, workgroup_size, shared_memory_bytes, constants] =
-      kernel;
+  const auto& [name, parameters, argument_bytes, workgroup_size, shared_memory_bytes, constants,
+               sizes_depend_on_constants, has_unknown_shared_memory, problem] = kernel;
   return {{"name", name},
           {"parameters", ToJsonArray(parameters)},
           {"argument_bytes", argument_bytes},
           {"workgroup_size", workgroup_size ? Json(*workgroup_size) : Json()},
           {"shared_memory_bytes", shared_memory_bytes},
-          {"constants", ToJsonArray(constants)}};
+          {"constants", ToJsonArray(constants)},
+          {"sizes_depend_on_constants", sizes_depend_on_constants},
+          {"has_unknown_shared_memory", has_unknown_shared_memory},
+          {"problem", OrNull(problem)}};
 }
 
 Json ToJson(const GlobalInfo& global) {
@@ -170,6 +210,29 @@ Json ToJsonArray(const Range& items) {
   return array;
 }
 
+// Lists the members of `flags` that are true.
+std::string ListPresent(const Json& flags) {
+  std::vector<std::string> present;
+  for (const auto& [name, has] : flags.items()) {
+    if (has.get<bool>()) present.push_back(name);
+  }
+  return present.empty() ? "none" : absl::StrJoin(present, ", ");
+}
+
+// Adds a line for each combination of types, with the sizes that it comes in.
+void AddMatrixShapes(std::span<const MatrixShape> shapes, Lines& lines) {
+  std::map<std::array<ElementType, 4>, std::vector<std::string>> sizes_by_types;
+  for (const auto& [m, n, k, a, b, c, result] : shapes) {
+    sizes_by_types[{a, b, c, result}].push_back(absl::StrFormat("%dx%dx%d", m, n, k));
+  }
+  std::string_view heading = "matrices";
+  for (const auto& [types, sizes] : sizes_by_types) {
+    const auto [a, b, c, result] = types;
+    lines.Add("  %-14s %s * %s + %s -> %s: %s", std::exchange(heading, ""), NameOf(a), NameOf(b),
+              NameOf(c), NameOf(result), absl::StrJoin(sizes, ", "));
+  }
+}
+
 void AddDevice(const DeviceInfo& device, Lines& lines) {
   lines.Add("%s  %s", device.uri, device.name);
   lines.Add("  kind           %s", NameOf(device.kind));
@@ -178,12 +241,16 @@ void AddDevice(const DeviceInfo& device, Lines& lines) {
   lines.Add("  targets        %s", absl::StrJoin(device.targets, ", "));
   lines.Add("  memory         %.1f GiB", static_cast<double>(device.memory_bytes) / (1 << 30));
   if (device.compute_units != 0) lines.Add("  compute units  %d", device.compute_units);
-  std::vector<std::string> present;
-  const Json capabilities = ToJson(device.capabilities);
-  for (const auto& [name, has] : capabilities.items()) {
-    if (has.get<bool>()) present.push_back(name);
+  const Features& features = device.features;
+  if (features.min_subgroup_size == features.max_subgroup_size) {
+    lines.Add("  subgroup size  %d", device.subgroup_size);
+  } else {
+    lines.Add("  subgroup size  %d, or from %d to %d", device.subgroup_size,
+              features.min_subgroup_size, features.max_subgroup_size);
   }
-  lines.Add("  capabilities   %s", present.empty() ? "none" : absl::StrJoin(present, ", "));
+  lines.Add("  features       %s", ListPresent(FlagsOf(features)));
+  AddMatrixShapes(features.matrix_shapes, lines);
+  lines.Add("  capabilities   %s", ListPresent(ToJson(device.capabilities)));
 }
 
 std::string DescribeValue(uint32_t size_bytes, NumberKind kind) {
@@ -199,18 +266,37 @@ std::string DescribeType(const ParameterInfo& parameter) {
   return absl::StrFormat("%s %s", NameOf(parameter.mutability), NameOf(parameter.kind));
 }
 
+// Returns where a descriptor is bound, or nothing for another kind of parameter.
+std::string DescribePlace(const ParameterInfo& parameter) {
+  if (parameter.kind != ParameterKind::kDescriptor) return "";
+  std::string place = absl::StrFormat(", set %d, binding %d", parameter.set, parameter.binding);
+  if (parameter.array_is_unsized) {
+    absl::StrAppendFormat(&place, ", element %d of an unsized array", parameter.array_index);
+  } else if (parameter.array_length != 0) {
+    absl::StrAppendFormat(&place, ", element %d of %d", parameter.array_index,
+                          parameter.array_length);
+  }
+  return place;
+}
+
 void AddKernel(const KernelInfo& kernel, Lines& lines) {
   lines.Add("  kernel %s", kernel.name);
+  if (!kernel.problem.empty()) lines.Add("    problem: %s", kernel.problem);
+  if (kernel.sizes_depend_on_constants) {
+    lines.Add("    sizes depend on constants; these are for the defaults");
+  }
   if (kernel.workgroup_size) {
     lines.Add("    workgroup size %s", absl::StrJoin(*kernel.workgroup_size, ","));
   }
-  if (kernel.shared_memory_bytes != 0) {
-    lines.Add("    shared memory %d bytes", kernel.shared_memory_bytes);
+  if (kernel.shared_memory_bytes != 0 || kernel.has_unknown_shared_memory) {
+    lines.Add("    shared memory %d bytes%s", kernel.shared_memory_bytes,
+              kernel.has_unknown_shared_memory ? ", and more of unknown size" : "");
   }
   const auto labelled = [](const std::string& name) { return name.empty() ? "" : " " + name; };
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     const ParameterInfo& parameter = kernel.parameters[i];
-    lines.Add("    parameter %d%s: %s", i, labelled(parameter.name), DescribeType(parameter));
+    lines.Add("    parameter %d%s: %s%s", i, labelled(parameter.name), DescribeType(parameter),
+              DescribePlace(parameter));
   }
   for (const ConstantInfo& constant : kernel.constants) {
     lines.Add("    constant %d%s: %s", constant.id, labelled(constant.name),

@@ -37,7 +37,7 @@ TEST(DescribeTest, KindsOfNumbersAndMutabilityAreShownWhereTheyAreKnown) {
   EXPECT_EQ(VariantsAsText(variants), R"(spirv, 0 bytes
   kernel k
     parameter 0: const pointer
-    parameter 1: mutable descriptor
+    parameter 1: mutable descriptor, set 0, binding 0
     parameter 2: pointer
     parameter 3: 2-byte float
     parameter 4: 12-byte value
@@ -78,6 +78,61 @@ TEST(DescribeTest, EachCapabilityIsShownUnderItsOwnNameInTextAndJson) {
       EXPECT_EQ(shown["capabilities"].at(other.first), other.first == name) << other.first;
     }
   }
+}
+
+TEST(DescribeTest, FeaturesAreShownWithMatrixShapesGroupedByTheirTypes) {
+  using enum ElementType;
+  const DeviceInfo device = {
+      .subgroup_size = 32,
+      .features = {
+          .int8 = true,
+          .min_subgroup_size = 32,
+          .max_subgroup_size = 64,
+          .subgroup_ballot = true,
+          .matrix_shapes = {{16, 8, 4}, {8, 4, 32, kUint8, kInt8, kInt32, kInt64}, {16, 8, 16}}}};
+  const DriverInfo drivers[] = {{.devices = {device}}};
+  EXPECT_THAT(DevicesAsText(drivers), ::testing::HasSubstr(R"(
+  subgroup size  32, or from 32 to 64
+  features       int8, subgroup_ballot
+  matrices       uint8 * int8 + int32 -> int64: 8x4x32
+                 float16 * float16 + float32 -> float32: 16x8x4, 16x8x16
+)"));
+  const Json shown = Json::parse(DevicesAsJson(drivers))["drivers"][0]["devices"][0]["features"];
+  EXPECT_EQ(shown["int8"], true);
+  EXPECT_EQ(shown["int16"], false);
+  EXPECT_EQ(shown["max_subgroup_size"], 64);
+  EXPECT_EQ(shown["matrix_shapes"][1], Json::parse(R"(
+    {"m": 8, "n": 4, "k": 32, "a": "uint8", "b": "int8", "c": "int32", "result": "int64"})"));
+}
+
+TEST(DescribeTest, BindingsArraysUncertainSizesAndProblemsAreShown) {
+  constexpr auto kDescriptor = ParameterKind::kDescriptor;
+  const KernelInfo kernel = {
+      .name = "k",
+      .parameters = {{.kind = kDescriptor, .binding = 2, .array_index = 1, .array_length = 3},
+                     {.kind = kDescriptor, .set = 1, .array_length = 1, .array_is_unsized = true}},
+      .sizes_depend_on_constants = true,
+      .has_unknown_shared_memory = true};
+  const ExecutableInfo variants[] = {
+      {.target = "spirv",
+       .reflected = true,
+       .kernels = {kernel, {.name = "blur", .problem = "an image"}}}};
+  EXPECT_EQ(VariantsAsText(variants), R"(spirv, 0 bytes
+  kernel k
+    sizes depend on constants; these are for the defaults
+    shared memory 0 bytes, and more of unknown size
+    parameter 0: descriptor, set 0, binding 2, element 1 of 3
+    parameter 1: descriptor, set 1, binding 0, element 0 of an unsized array
+  kernel blur
+    problem: an image
+)");
+  const Json kernels = Json::parse(VariantsAsJson(variants))["variants"][0]["kernels"];
+  EXPECT_EQ(kernels[0]["parameters"][0]["binding"], 2);
+  EXPECT_EQ(kernels[0]["parameters"][0]["array_length"], 3);
+  EXPECT_EQ(kernels[0]["parameters"][1]["array_is_unsized"], true);
+  EXPECT_EQ(kernels[0]["sizes_depend_on_constants"], true);
+  EXPECT_EQ(kernels[0]["problem"], nullptr);
+  EXPECT_EQ(kernels[1]["problem"], "an image");
 }
 
 TEST(DescribeTest, AVariantThatWasNotReadSaysSo) {

@@ -24,6 +24,7 @@ class DevicesTest(CommandTest):
         self.assertEqual(device["uri"], f"{DEVICE}://0")
         self.assertGreaterEqual(device["limits"]["max_workgroups"][0], 65535)
         self.assertIs(device["capabilities"]["globals"], True)
+        self.assertIs(device["features"]["int64"], True)
         self.assertIn(f"{device['uri']}  {device['name']}\n", self.succeed("devices").decode())
 
 
@@ -65,6 +66,31 @@ class RunTest(CommandTest):
         flags = ["--workgroup-size", "5,6", "--shared-memory", "24"]
         self.succeed(*run("report_grid", *flags, "--", "out:b.npy:6xu32", workgroups="2,3,4"))
         assert_array_equal(np.load("b.npy"), [2, 3, 4, 5, 6, 1])
+
+    def test_bytes_pass_an_array_by_value(self) -> None:
+        np.save("count.npy", np.array([2], ">u4"))
+        self.succeed(*run("add_words", "--", "null", "out:b.npy:3xu32", "bytes:count.npy"))
+        assert_array_equal(np.load("b.npy"), [7, 7, 0])
+        np.save("count.npy", u32(2, 2))
+        self.refuse("4 bytes", *run("add_words", "--", "null", "null", "bytes:count.npy"))
+        self.refuse("absent.npy: ", *run("add_words", "--", "null", "null", "bytes:absent.npy"))
+
+    def test_kernel_options_reach_the_library(self) -> None:
+        good = ["--", "null", "out:b.npy:u32", "u32:1"]
+        unknown = ["--constant", "9=u32:1", "--constant", "kOther=f32:1"]
+        self.succeed(*run("add_words", *unknown, "--ignore-unknown-constants", *good))
+        assert_array_equal(np.load("b.npy"), 7)
+        cases = [
+            ("no constant 9", unknown[:2], 1),
+            ('no constant named "kOther"; it has none', unknown[2:], 1),
+            ("no subgroups of 1024", ["--subgroup-size", "1024"], 1),
+            ("no unsized array .* set 1, binding 2", ["--array-length", "1,2=3"], 1),
+            ("--constant 0=64: expected .* 0=u32:64", ["--constant", "0=64"], 2),
+            ("over the limit", ["--subgroup-size", "4294967296"], 2),
+        ]
+        for cause, flags, status in cases:
+            with self.subTest(flags):
+                self.refuse(cause, *run("add_words", *flags, *good), status=status)
 
     def test_what_the_library_refuses_writes_nothing(self):
         Path("b.npy").write_text("an earlier result")
@@ -115,7 +141,8 @@ class StockCompilerTest(CommandTest):
         assert_array_equal(np.load("y.npy"), 2.5 * x + 1, strict=True)
         self.assertRegex(
             self.succeed("inspect", "stock.spv").decode(),
-            r"(?s)size 4,1,1\n.* descriptor\n.* descriptor\n.*2 scale: .*constant 3 kOffset",
+            r"(?s)size 4,1,1\n.* descriptor, set 0, binding 0\n.* descriptor, set 0, binding 1\n"
+            r".*2 scale: .*constant 3 kOffset",
         )
 
     @unittest.skipUnless(DEVICE == "cpu", "shared objects are for the CPU")
@@ -125,3 +152,39 @@ class StockCompilerTest(CommandTest):
         subprocess.run([compiler, *flags, TESTDATA / "kernels.cc", "-o", "k.so"], check=True)
         self.succeed(*run("add_words", "--", "null", "out:b.npy:2xu32", "u32:2", file="k.so"))
         assert_array_equal(np.load("b.npy"), [7, 7])
+
+
+@unittest.skipUnless(DEVICE == "vulkan", "SPIR-V is for Vulkan")
+class DescriptorArrayTest(CommandTest):
+    INPUTS = ("in:0.npy", "in:1.npy", "in:2.npy")
+
+    def setUp(self) -> None:
+        super().setUp()
+        glslc = [os.environ["HALYARD_GLSLC"], TESTDATA / "arrays.comp"]
+        subprocess.run([*glslc, "-o", "one.spv"], check=True)
+        subprocess.run([*glslc, "-DSECOND", "-o", "two.spv"], check=True)
+        for i in range(3):
+            np.save(f"{i}.npy", u32(10 * (i + 1)))
+
+    def test_constants_go_by_id_or_name_and_one_array_takes_the_spare_arguments(self) -> None:
+        flags = ["--constant", "0=u32:64", "--constant", "kDoubled=bool:true"]
+        np.save("pushed.npy", u32(3, 1))
+        for values in ["u32:3", "u32:1"], ["bytes:pushed.npy"]:
+            arguments = ["--", "out:y.npy:4xu32", *self.INPUTS, *values]
+            self.succeed(*run("main", *flags, *arguments, file="one.spv"))
+            assert_array_equal(np.load("y.npy"), [22, 42, 62, 64])
+
+    def test_of_two_arrays_one_needs_a_length_and_a_replay_has_both(self) -> None:
+        arguments = ["--", "out:y.npy:3xu32", *self.INPUTS, *self.INPUTS[1:], "u32:2", "u32:0"]
+        self.refuse("2 unsized arrays; .* --array-length", *run("main", *arguments, file="two.spv"))
+        words = run("main", "--array-length", "0,2=3", *arguments, file="two.spv")
+        self.succeed(*words, env={**os.environ, "HALYARD_CAPTURE": "run.hcap"})
+        assert_array_equal(np.load("y.npy"), [30, 50, 1])
+        replayed = self.succeed("replay", "run.hcap", "--device", DEVICE, "--verify")
+        self.assertIn(b"12 bytes of results match", replayed)
+
+    def test_inspect_shows_the_array_and_that_a_constant_decides_a_size(self) -> None:
+        self.assertRegex(
+            self.succeed("inspect", "one.spv").decode(),
+            r"(?s)sizes depend on constants.*set 0, binding 2, element 0 of an unsized array\n",
+        )

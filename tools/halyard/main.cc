@@ -87,6 +87,7 @@ Action DefineRun(CLI::App& command) {
   in:A.npy             a buffer with the array in A.npy
   out:B.npy:4x8xf32    a zeroed buffer of that shape and type, saved as B.npy
   inout:A.npy:B.npy    a buffer with A.npy, saved as B.npy with the same shape and type
+  bytes:A.npy          the array itself, as a struct or as all the push constants
   null                 a null pointer
   f32:2.5              a scalar: f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool
 
@@ -97,7 +98,9 @@ Examples:
       --workgroup-size 256 --set-global bias=bias.npy \
       -- in:x.npy inout:y.npy:result.npy f32:2 u32:1024
   halyard run count.so --device cpu --kernel count --workgroups 8,8 \
-      --get-global total=total.npy:u32 -- out:counts.npy:8x8xu32)");
+      --get-global total=total.npy:u32 -- out:counts.npy:8x8xu32
+  halyard run scale.spv --device vulkan --kernel main --workgroups 1 \
+      --constant 0=u32:64 -- out:y.npy:64xf32 bytes:pushed.npy)");
 
   const auto options = std::make_shared<RunOptions>();
   const auto add_global = [options](GlobalTransfer global) {
@@ -115,6 +118,19 @@ Examples:
             ParseExtent, [options](Extent size) { options->launch.workgroup_size = size; });
   AddParsed(command, "--shared-memory", "BYTES", "Workgroup memory on top of the kernel's own",
             ParseCount, [options](uint64_t bytes) { options->launch.shared_memory_bytes = bytes; });
+  AddParsed(command, "--constant", "ID=u32:64", "Set a constant by id or name; may be repeated",
+            ParseConstant,
+            [options](RunConstant constant) { options->constants.push_back(std::move(constant)); })
+      ->take_all();
+  command.add_flag("--ignore-unknown-constants", options->kernel_options.ignore_unknown_constants,
+                   "Pass over the constants that the kernel lacks");
+  AddParsed(command, "--subgroup-size", "N", "Require subgroups of this size", ParseSmallCount,
+            [options](uint32_t size) { options->kernel_options.subgroup_size = size; });
+  AddParsed(
+      command, "--array-length", "SET,BINDING=N",
+      "Size an unsized array of descriptors; may be repeated", ParseArrayLength,
+      [options](ArrayLength array) { options->kernel_options.array_lengths.push_back(array); })
+      ->take_all();
   AddParsed(command, "--set-global", "NAME=A.npy", "Set a global before the run; may be repeated",
             ParseSetGlobal, add_global)
       ->take_all();

@@ -16,6 +16,8 @@ struct RunOptions {
   std::string executable_path = {};
   std::string device = {};
   std::string kernel = {};
+  std::vector<RunConstant> constants = {};
+  KernelOptions kernel_options = {};  // All but the constants.
   Launch launch = {};
   std::vector<GlobalTransfer> globals = {};
   std::vector<RunArgument> arguments = {};

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "halyard/status_macros.h"
@@ -66,6 +67,14 @@ absl::StatusOr<uint64_t> ParseCount(std::string_view text) {
   return count;
 }
 
+absl::StatusOr<uint32_t> ParseSmallCount(std::string_view text) {
+  HALYARD_ASSIGN_OR_RETURN(const uint64_t count, ParseCount(text));
+  if (count > UINT32_MAX) {
+    return absl::OutOfRangeError(absl::StrFormat("%d is over the limit of %d", count, UINT32_MAX));
+  }
+  return static_cast<uint32_t>(count);
+}
+
 absl::StatusOr<Extent> ParseExtent(std::string_view text) {
   HALYARD_ASSIGN_OR_RETURN(std::vector<uint64_t> counts, ParseCounts(text, ','));
   if (counts.size() > 3) return Expected("at most three counts");
@@ -89,13 +98,40 @@ absl::StatusOr<RunArgument> ParseArgument(std::string_view text) {
   HALYARD_ASSIGN_OR_RETURN(
       const auto parts,
       Cut(text, text.find(':'),
-          "in:A.npy, out:B.npy:1024xf32, inout:A.npy:B.npy, null or a scalar such as f32:2.5"));
+          "in:A.npy, out:B.npy:1024xf32, inout:A.npy:B.npy, bytes:A.npy, null or a scalar "
+          "such as f32:2.5"));
   const auto& [kind, rest] = parts;
   if (kind == "in") return RunArgument(Transfer{.input_path = rest});
   if (kind == "out") return ParseOutput(rest);
   if (kind == "inout") return ParseInOut(rest);
+  if (kind == "bytes") return RunArgument(ByValue{rest});
   HALYARD_ASSIGN_OR_RETURN(const ScalarType type, FindScalarType(kind));
   return type.parse(rest);
+}
+
+absl::StatusOr<RunConstant> ParseConstant(std::string_view text) {
+  constexpr std::string_view kForm = "an id or a name, and a scalar, as in 0=u32:64";
+  HALYARD_ASSIGN_OR_RETURN(const auto parts, Cut(text, text.find('='), kForm));
+  const auto& [key, scalar] = parts;
+  HALYARD_ASSIGN_OR_RETURN(const auto typed, Cut(scalar, scalar.find(':'), kForm));
+  HALYARD_ASSIGN_OR_RETURN(const ScalarType type, FindScalarType(typed.first));
+  HALYARD_ASSIGN_OR_RETURN(Scalar value, type.parse(typed.second));
+  // A boolean specialization constant has four bytes.
+  if (type.name == "bool") value = static_cast<uint32_t>(value.bits());
+  if (!absl::ascii_isdigit(key.front())) return RunConstant{key, value};
+  HALYARD_ASSIGN_OR_RETURN(const uint32_t id, ParseSmallCount(key));
+  return RunConstant{id, value};
+}
+
+absl::StatusOr<ArrayLength> ParseArrayLength(std::string_view text) {
+  constexpr std::string_view kForm = "a set, a binding and a length, as in 0,1=4";
+  HALYARD_ASSIGN_OR_RETURN(const auto parts, Cut(text, text.find('='), kForm));
+  HALYARD_ASSIGN_OR_RETURN(const auto place, Cut(parts.first, parts.first.find(','), kForm));
+  ArrayLength array;
+  HALYARD_ASSIGN_OR_RETURN(array.set, ParseSmallCount(place.first));
+  HALYARD_ASSIGN_OR_RETURN(array.binding, ParseSmallCount(place.second));
+  HALYARD_ASSIGN_OR_RETURN(array.length, ParseSmallCount(parts.second));
+  return array;
 }
 
 absl::StatusOr<GlobalTransfer> ParseSetGlobal(std::string_view text) {

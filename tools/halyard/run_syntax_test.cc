@@ -57,8 +57,9 @@ TEST(RunSyntaxTest, PathsThatDivideInSeveralWaysAreRefused) {
 }
 
 TEST(RunSyntaxTest, AnArgumentWithAMissingPartIsRefused) {
-  for (const char* text : {"", "a.npy", "2.5", "in:", ":a", "out:b.npy", "out::4xf32", "out:b.npy:",
-                           "inout:a.npy", "inout:a.npy:", "inout::b.npy", "f32:", "null:"}) {
+  for (const char* text :
+       {"", "a.npy", "2.5", "in:", ":a", "out:b.npy", "out::4xf32", "out:b.npy:", "inout:a.npy",
+        "inout:a.npy:", "inout::b.npy", "f32:", "null:", "bytes:"}) {
     EXPECT_FALSE(ParseArgument(text).ok()) << text;
   }
 }
@@ -66,6 +67,27 @@ TEST(RunSyntaxTest, AnArgumentWithAMissingPartIsRefused) {
 TEST(RunSyntaxTest, NullAndScalarsNameNoFile) {
   EXPECT_TRUE(std::holds_alternative<std::nullptr_t>(ParseArgument("null").value()));
   EXPECT_EQ(std::get<Scalar>(ParseArgument("f32:2.5").value()).bits(), 0x40200000);
+}
+
+TEST(RunSyntaxTest, AConstantHasAnIdOrANameAndItsBoolHasFourBytes) {
+  const RunConstant number = ParseConstant("7=u16:64").value();
+  EXPECT_EQ(std::get<uint32_t>(number.id_or_name), 7);
+  EXPECT_EQ(number.value.size_bytes(), 2);
+  const RunConstant flag = ParseConstant("kFlag=bool:true").value();
+  EXPECT_EQ(std::get<std::string>(flag.id_or_name), "kFlag");
+  EXPECT_EQ(flag.value.size_bytes(), 4);
+  EXPECT_EQ(flag.value.bits(), 1);
+  for (const char* text : {"", "0", "0=", "=u32:1", "0=64", "0=u32:", "0=in:a.npy", "0=u8:256",
+                           "1x=u32:1", "4294967296=u32:1"}) {
+    EXPECT_FALSE(ParseConstant(text).ok()) << text;
+  }
+}
+
+TEST(RunSyntaxTest, AnArrayLengthHasASetABindingAndACount) {
+  EXPECT_THAT(ParseArrayLength("1,2=3").value(), FieldsAre(1, 2, 3));
+  for (const char* text : {"", "1=3", "1,=3", "1,2", "1,2,3=4", "1,2=-1", "1,2=4294967296"}) {
+    EXPECT_FALSE(ParseArrayLength(text).ok()) << text;
+  }
 }
 
 TEST(RunSyntaxTest, AGlobalsNameEndsAtTheFirstEqualsSign) {
