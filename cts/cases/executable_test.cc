@@ -117,6 +117,27 @@ TEST_F(ExecutableTest, ConstantThatTheKernelDoesNotDeclareIsRefused) {
               kInvalidArgument, {"77"});
 }
 
+TEST_F(ExecutableTest, UnknownConstantIsIgnoredOnlyForTheCallThatSaysSo) {
+  KernelOptions options = {.constants = {{77, 1}}, .ignore_unknown_constants = true};
+  const Buffer word = MakeWords({2});
+  Must(queue_.Dispatch(Must(Program().FindKernel("mix", options)), {}, {word, word, 1}));
+  ExpectWords(word, {7});
+  options.ignore_unknown_constants = false;
+  ExpectError(Program().FindKernel("mix", options), kInvalidArgument, {"77"});
+}
+
+TEST_F(ExecutableTest, OneKernelIsDescribedAsTheExecutableListsIt) {
+  const KernelInfo described = Must(Program().DescribeKernel("echo_scalars"));
+  const auto listed =
+      std::ranges::find(Program().info().kernels, "echo_scalars", &KernelInfo::name);
+  EXPECT_EQ(described.name, "echo_scalars");
+  EXPECT_EQ(described.parameters.size(), 8U);
+  EXPECT_EQ(described.argument_bytes, listed->argument_bytes);
+  ExpectError(Program().DescribeKernel("mixer"), kNotFound, {"mixer"});
+  ExpectError(Program().DescribeKernel("mix", AffinityOf(63)), kInvalidArgument);
+  ExpectError(Executable().DescribeKernel("mix"), kInvalidArgument, {"Executable"});
+}
+
 TEST_F(ExecutableTest, KernelKeepsItsExecutableAlive) {
   const Kernel mix = LoadKernel(device_, "mix");
   // Loads that come and go would take over whatever was released too early.
