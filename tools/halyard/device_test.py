@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from command_fixture import BUNDLE, DEVICE, TESTDATA, CommandTest, run
+from command_fixture import BUNDLE, DEVICE, TESTDATA, TOOL, CommandTest, run
 from numpy.testing import assert_array_equal
 
 
@@ -139,6 +139,12 @@ class StockCompilerTest(CommandTest):
         arguments = ["--", "in:x.npy", "out:y.npy:8xf32", "f32:2.5"]
         self.succeed(*run("main", *arguments, file="stock.spv", workgroups="2"))
         assert_array_equal(np.load("y.npy"), 2.5 * x + 1, strict=True)
+        for constant in "3=f32:4", "kOffset=f32:4":
+            words = ["--constant", constant, *arguments]
+            self.succeed(*run("main", *words, file="stock.spv", workgroups="2"))
+            assert_array_equal(np.load("y.npy"), 2.5 * x + 4, strict=True)
+        misspelt = run("main", "--constant", "kOfset=f32:4", *arguments, file="stock.spv")
+        self.refuse(r'no constant named "kOfset"; it has 3 \(kOffset\)', *misspelt)
         self.assertRegex(
             self.succeed("inspect", "stock.spv").decode(),
             r"(?s)size 4,1,1\n.* descriptor, set 0, binding 0\n.* descriptor, set 0, binding 1\n"
@@ -166,7 +172,14 @@ class DescriptorArrayTest(CommandTest):
         for i in range(3):
             np.save(f"{i}.npy", u32(10 * (i + 1)))
 
+    def require_unsized_arrays(self) -> None:
+        words = run("main", "--", "out:y.npy:u32", "in:0.npy", "u32:0", "u32:0", file="one.spv")
+        result = subprocess.run([TOOL, *words], capture_output=True, timeout=60, check=False)
+        if b"needs runtimeDescriptorArray, which this device lacks" in result.stderr:
+            self.skipTest("the device lacks runtimeDescriptorArray")
+
     def test_constants_go_by_id_or_name_and_one_array_takes_the_spare_arguments(self) -> None:
+        self.require_unsized_arrays()
         flags = ["--constant", "0=u32:64", "--constant", "kDoubled=bool:true"]
         np.save("pushed.npy", u32(3, 1))
         for values in ["u32:3", "u32:1"], ["bytes:pushed.npy"]:
@@ -175,6 +188,7 @@ class DescriptorArrayTest(CommandTest):
             assert_array_equal(np.load("y.npy"), [22, 42, 62, 64])
 
     def test_of_two_arrays_one_needs_a_length_and_a_replay_has_both(self) -> None:
+        self.require_unsized_arrays()
         arguments = ["--", "out:y.npy:3xu32", *self.INPUTS, *self.INPUTS[1:], "u32:2", "u32:0"]
         self.refuse("2 unsized arrays; .* --array-length", *run("main", *arguments, file="two.spv"))
         words = run("main", "--array-length", "0,2=3", *arguments, file="two.spv")
