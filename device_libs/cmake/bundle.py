@@ -9,6 +9,15 @@ from pathlib import Path
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 SPIRV_HEADER_BYTES = 20
 OP_ENTRY_POINT = 15
+OP_TYPE_ARRAY = 28
+OP_TYPE_POINTER = 32
+OP_TYPE_FORWARD_POINTER = 39
+OP_LOAD = 61
+OP_STORE = 62
+OP_ACCESS_CHAIN = 65
+PHYSICAL_STORAGE_BUFFER = 5349
+MEMORY_ACCESS_ALIGNED = 2
+ADDRESS_BYTES = 8
 EMBEDDED_LINE_BYTES = 24
 
 
@@ -28,6 +37,41 @@ def rename_entry_point(module: bytes, name: str) -> bytes:
     operands = module[start + 4 : name_start] + text + module[name_end:end]
     head = struct.pack("<HH", OP_ENTRY_POINT, 1 + len(operands) // 4)
     return module[:start] + head + operands + module[end:]
+
+
+def align_address_accesses(module: bytes) -> bytes:
+    """Makes each load and store of an address claim the alignment of an address.
+
+    glslang gives it that of what the address points to, which is not valid if it is less than 8.
+    Version 11 does so for every address, and version 16 still does for an array of them.
+    """
+    words = memoryview(bytearray(module)).cast("I")
+    address_types: set[int] = set()  # With the arrays of them.
+    address_pointer_types: set[int] = set()
+    address_pointers: set[int] = set()
+    start = SPIRV_HEADER_BYTES // 4
+    while start < len(words):
+        word_count, opcode = divmod(words[start], 1 << 16)
+        operands = words[start + 1 : start + word_count]
+        start += max(word_count, 1)
+        if opcode == OP_TYPE_POINTER:
+            if operands[1] == PHYSICAL_STORAGE_BUFFER:
+                address_types.add(operands[0])
+            if operands[2] in address_types:
+                address_pointer_types.add(operands[0])
+        elif opcode == OP_TYPE_FORWARD_POINTER or (
+            opcode == OP_TYPE_ARRAY and operands[1] in address_types
+        ):
+            address_types.add(operands[0])
+        elif opcode == OP_ACCESS_CHAIN and operands[0] in address_pointer_types:
+            address_pointers.add(operands[1])
+        elif opcode in (OP_LOAD, OP_STORE):
+            pointer, access = (
+                (operands[2], operands[3:]) if opcode == OP_LOAD else (operands[0], operands[2:])
+            )
+            if pointer in address_pointers and access and access[0] & MEMORY_ACCESS_ALIGNED:
+                access[1] = max(access[1], ADDRESS_BYTES)
+    return words.tobytes()
 
 
 def pack(entries: dict[str, bytes]) -> bytes:
@@ -77,7 +121,7 @@ def main() -> None:
         processor, path = options.host
         entries[f"host-{processor}-unknown-linux-gnu-"] = Path(path).read_bytes()
     for kernel, path in options.spirv:
-        module = rename_entry_point(Path(path).read_bytes(), kernel)
+        module = align_address_accesses(rename_entry_point(Path(path).read_bytes(), kernel))
         entries[f"hip-spirv-unknown-vulkan1.2--{kernel}"] = module
     for target, path in options.ptx:
         entries[f"hip-nvptx64-nvidia-cuda--{target}"] = Path(path).read_bytes()

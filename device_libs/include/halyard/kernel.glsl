@@ -41,9 +41,13 @@
     Type at[];                                                                                \
   }
 
-HALYARD_POINTER(FloatPtr, float, 4);
-HALYARD_POINTER(IntPtr, int, 4);
-HALYARD_POINTER(UintPtr, uint, 4);
+// These three need only a multiple of 4: the stride of `at` lowers each access to that. They say 8
+// because glslang 11 also claims this alignment when it loads the address itself, where less than 8
+// is not valid SPIR-V.
+HALYARD_POINTER(FloatPtr, float, 8);
+HALYARD_POINTER(IntPtr, int, 8);
+HALYARD_POINTER(UintPtr, uint, 8);
+
 HALYARD_POINTER(Vec2Ptr, vec2, 8);
 HALYARD_POINTER(Ivec2Ptr, ivec2, 8);
 HALYARD_POINTER(Uvec2Ptr, uvec2, 8);
