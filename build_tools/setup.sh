@@ -142,16 +142,14 @@ install_test_tools() {
     "libomp-$llvm-dev" "llvm-$llvm"
   install_requirements "$root/build_tools/requirements-test.txt"
   install_from_conda rocm-6.3.3 keep_only_hip rocr-runtime=6.3.3 hip-runtime-amd=6.3.3
+  install_from_conda shaderc-2026.3 true shaderc=2026.3 glslang=16.6.0 spirv-tools=2026.4
+  install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
 }
 
 install_package_tools() {
   install_packages dpkg-dev file
   install_requirements "$root/build_tools/requirements-packages.txt"
   install_from_conda abseil-20260526 true libabseil=20260526
-}
-
-install_second_lavapipe() {
-  install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
 }
 
 # configure PRESET

@@ -1,7 +1,5 @@
 # The suite's runs on the vulkan driver.
 
-include(${PROJECT_SOURCE_DIR}/third_party/lavapipe.cmake)
-
 set(validated ${Python3_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/validated.py)
 set(on_lavapipe LAUNCHER ${HALYARD_ON_LAVAPIPE} ${validated})
 halyard_add_cts_run(cts_vulkan vulkan://0,0 DRIVER_ONLY ${on_lavapipe})

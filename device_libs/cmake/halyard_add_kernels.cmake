@@ -3,6 +3,7 @@
 #   [HOST_SOURCES <file>...]     C++ that the CPU runs instead of SOURCES
 #   [HOST_LIBRARIES <library>...]
 #   [GLSL_SOURCES <file>...]     one Vulkan kernel in each, named as the file without its extension
+#   [GLSL_OPTIONS <option>...]   for glslc, such as --target-env=vulkan1.3
 #   [AMDGPU_TARGETS [<name>...]] instead of HALYARD_AMDGPU_TARGETS
 #   [DEFINITIONS <NAME[=VALUE]>...])
 #
@@ -16,7 +17,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/halyard_ptx.cmake)
 
 function(halyard_add_kernels name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" ""
-    "SOURCES;HOST_SOURCES;HOST_LIBRARIES;GLSL_SOURCES;AMDGPU_TARGETS;DEFINITIONS")
+    "SOURCES;HOST_SOURCES;HOST_LIBRARIES;GLSL_SOURCES;GLSL_OPTIONS;AMDGPU_TARGETS;DEFINITIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "halyard_add_kernels(${name}): unknown argument ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -59,16 +60,17 @@ function(halyard_add_kernels name)
                                 inputs options)
   endif()
 
+  # Without -O, which would strip the names of arguments and globals; Vulkan drivers optimize.
+  set(glsl_options -fshader-stage=compute --target-env=vulkan1.2 ${defines}
+    -I${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include -I${CMAKE_CURRENT_SOURCE_DIR}
+    ${arg_GLSL_OPTIONS})
   foreach(source IN LISTS arg_GLSL_SOURCES)
     find_program(HALYARD_GLSLC glslc REQUIRED)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source STEM kernel)
     set(module ${work}/${kernel}.spv)
-    # Without -O, which would strip the names of arguments and globals; Vulkan drivers optimize.
     add_custom_command(OUTPUT ${module}
-      COMMAND ${HALYARD_GLSLC} -fshader-stage=compute --target-env=vulkan1.2 ${defines}
-              -I ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include -I ${CMAKE_CURRENT_SOURCE_DIR}
-              -MD -MF ${module}.d -o ${module} ${source}
+      COMMAND ${HALYARD_GLSLC} ${glsl_options} -MD -MF ${module}.d -o ${module} ${source}
       DEPENDS ${source} DEPFILE ${module}.d VERBATIM)
     list(APPEND inputs ${module})
     list(APPEND options --spirv ${kernel} ${module})
@@ -91,5 +93,6 @@ std::span<const std::byte> ${name}();
   add_library(${name} STATIC ${work}/${name}.cc)
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_include_directories(${name} SYSTEM PUBLIC ${work}/include)
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON HALYARD_BUNDLE ${bundle})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON HALYARD_BUNDLE ${bundle}
+    HALYARD_GLSL_SOURCES "${arg_GLSL_SOURCES}" HALYARD_GLSL_OPTIONS "${glsl_options}")
 endfunction()
