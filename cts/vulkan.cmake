@@ -11,6 +11,13 @@ endforeach()
 halyard_add_cts_run(cts_vulkan_discrete vulkan://?unified=0 ${on_lavapipe}
   SUITES Across Buffer File Global Import Indirect Memory Model Multi Staging Timestamp Transfer)
 
+if(HALYARD_ON_NEW_LAVAPIPE AND HALYARD_CURRENT_GLSLC)
+  # This lavapipe has all that the matrix cases need, so one that skips has been refused wrongly.
+  halyard_add_cts_run(cts_vulkan_matrices vulkan
+    SUITES Matrix LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ${validated})
+  set_tests_properties(cts_vulkan_matrices PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
+endif()
+
 if(HALYARD_ON_NEW_LAVAPIPE)
   # These run without the newer layer. It takes more of the heap than the first allows, and its own
   # exit handler hangs in the child of a fork.
