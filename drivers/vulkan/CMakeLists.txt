@@ -87,4 +87,8 @@ if(HALYARD_BUILD_PROGRAMS)
     HALYARD_SPIRV_LINK="${HALYARD_SPIRV_LINK}")
   target_compile_options(halyard_vulkan_test PRIVATE -O0 -Wno-missing-field-initializers)
   set_target_properties(halyard_vulkan_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+  if(HALYARD_SHADERC_DIR)
+    include(testing/current_tools.cmake)
+  endif()
 endif()

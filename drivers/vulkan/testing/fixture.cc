@@ -14,9 +14,7 @@
 #define HALYARD_REAL(name) Real<PFN_##name>(#name)
 
 namespace halyard::vulkan {
-namespace {
 
-// Gives what `command INPUT... -o OUTPUT` writes.
 Image RunTool(std::string command, const std::vector<std::string_view>& inputs) {
   const std::filesystem::path folder = absl::StrCat(testing::TempDir(), "/halyard-", getpid());
   std::filesystem::create_directory(folder);
@@ -35,6 +33,8 @@ Image RunTool(std::string command, const std::vector<std::string_view>& inputs) 
       .read(reinterpret_cast<char*>(image.data()), std::ssize(image));
   return image;
 }
+
+namespace {
 
 VkBool32 Report(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
                 const VkDebugUtilsMessengerCallbackDataEXT* data, void*) {

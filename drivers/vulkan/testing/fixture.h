@@ -42,6 +42,8 @@ T Must(absl::StatusOr<T> result) {
 // Matches a status with this code whose message has `text` in it.
 testing::Matcher<absl::Status> IsError(absl::StatusCode code, const std::string& text);
 
+// Gives what `command INPUT... -o OUTPUT` writes.
+Image RunTool(std::string command, const std::vector<std::string_view>& inputs);
 // Runs glslc on the source, which follows "#version 460".
 Image Compile(std::string_view glsl, std::string_view flags = "");
 // The same, with <halyard/kernel.glsl> included.
