@@ -8,7 +8,7 @@ import unittest
 import zlib
 from pathlib import Path
 
-from bundle import MAGIC, align_address_accesses
+from bundle import MAGIC, correct_alignments
 from layout import ROOT
 
 BUILD = Path(os.environ["HALYARD_BUILD"])
@@ -72,7 +72,7 @@ class SpirvTest(unittest.TestCase):
             for source in (Path(folder, name) for name in sources.split(";")):
                 with self.subTest(source=source):
                     module = output_of(TOOLS / "glslc", *options.split(";"), source, "-o", "-")
-                    self.assert_valid(align_address_accesses(module))
+                    self.assert_valid(correct_alignments(module))
 
     def test_the_drivers_builtin_kernels_are_valid(self):
         sources = list(ROOT.glob("device_libs/vulkan/*.spvasm"))
@@ -113,9 +113,21 @@ class SpirvTest(unittest.TestCase):
             }"""
         for glslc in COMPILERS:
             with self.subTest(glslc=glslc):
-                module = align_address_accesses(compile_on_header(glslc, source))
+                module = correct_alignments(compile_on_header(glslc, source))
                 self.assert_valid(module)
                 self.assertEqual([min(claim, 8) for claim in alignments(module)], [8] * 4 + [4] * 2)
+
+    def test_the_bundler_gives_the_store_of_an_increment_the_declared_alignment(self):
+        source = """
+            layout(buffer_reference, buffer_reference_align = 4) buffer Counter { uint count; };
+            HALYARD_POINTER(Loose, uvec4, 4);
+            HALYARD_ARGUMENTS { Counter counter; Loose loose; };
+            void main() { args.counter.count++; --args.loose.at[1]; }"""
+        for glslc in COMPILERS:
+            with self.subTest(glslc=glslc):
+                module = correct_alignments(compile_on_header(glslc, source))
+                self.assert_valid(module)
+                self.assertEqual(alignments(module), [8, 4, 4, 8, 4, 4])
 
 
 if __name__ == "__main__":

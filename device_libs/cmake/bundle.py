@@ -39,16 +39,17 @@ def rename_entry_point(module: bytes, name: str) -> bytes:
     return module[:start] + head + operands + module[end:]
 
 
-def align_address_accesses(module: bytes) -> bytes:
-    """Makes each load and store of an address claim the alignment of an address.
+def correct_alignments(module: bytes) -> bytes:
+    """Corrects two kinds of alignment that glslang claims wrongly, and that validators refuse.
 
-    glslang gives it that of what the address points to, which is not valid if it is less than 8.
-    Version 11 does so for every address, and version 16 still does for an array of them.
+    An access of an address gets the alignment of what the address points to, which may be under 8.
+    The store of a `++` or a `--` ignores the declared alignment, and may even get 0.
     """
     words = memoryview(bytearray(module)).cast("I")
     address_types: set[int] = set()  # With the arrays of them.
     address_pointer_types: set[int] = set()
     address_pointers: set[int] = set()
+    claims: dict[int, int] = {}  # Of the first access through each pointer.
     start = SPIRV_HEADER_BYTES // 4
     while start < len(words):
         word_count, opcode = divmod(words[start], 1 << 16)
@@ -69,8 +70,9 @@ def align_address_accesses(module: bytes) -> bytes:
             pointer, access = (
                 (operands[2], operands[3:]) if opcode == OP_LOAD else (operands[0], operands[2:])
             )
-            if pointer in address_pointers and access and access[0] & MEMORY_ACCESS_ALIGNED:
-                access[1] = max(access[1], ADDRESS_BYTES)
+            if access and access[0] & MEMORY_ACCESS_ALIGNED:
+                least = ADDRESS_BYTES if pointer in address_pointers else 0
+                access[1] = claims.setdefault(pointer, max(access[1], least))
     return words.tobytes()
 
 
@@ -121,7 +123,7 @@ def main() -> None:
         processor, path = options.host
         entries[f"host-{processor}-unknown-linux-gnu-"] = Path(path).read_bytes()
     for kernel, path in options.spirv:
-        module = align_address_accesses(rename_entry_point(Path(path).read_bytes(), kernel))
+        module = correct_alignments(rename_entry_point(Path(path).read_bytes(), kernel))
         entries[f"hip-spirv-unknown-vulkan1.2--{kernel}"] = module
     for target, path in options.ptx:
         entries[f"hip-nvptx64-nvidia-cuda--{target}"] = Path(path).read_bytes()
