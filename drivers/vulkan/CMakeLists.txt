@@ -8,12 +8,14 @@ halyard_add_library(halyard_vulkan
     commands.cc
     constants.cc
     context.cc
+    copy_engines.cc
     device.cc
     device_features.cc
     driver.cc
     encoder.cc
     executable.cc
     grammar.cc
+    jobs.cc
     known_features.cc
     library.cc
     loop_check.cc
@@ -35,6 +37,7 @@ halyard_add_library(halyard_vulkan
     type_sizes.cc
     validation.cc
     wide_clock.cc
+    work.cc
     workgroup.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers SPIRV-Headers::SPIRV-Headers)
@@ -66,9 +69,11 @@ if(HALYARD_BUILD_PROGRAMS)
       address_flow_test.cc
       buffer_test.cc
       commands_test.cc
+      copy_engines_test.cc
       driver_test.cc
       encoder_test.cc
       executable_test.cc
+      jobs_test.cc
       loop_check_test.cc
       module_limits_test.cc
       native_test.cc

@@ -98,10 +98,17 @@ absl::StatusOr<std::shared_ptr<Storage>> CreateStorage(const Context& context, u
   const VkExternalMemoryBufferCreateInfo external = {
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
       .handleTypes = kHostAllocation};
-  const VkBufferCreateInfo buffer = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                     .pNext = import != nullptr ? &external : nullptr,
-                                     .size = size_bytes,
-                                     .usage = kBufferUsage};
+  VkBufferCreateInfo buffer = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                               .pNext = import != nullptr ? &external : nullptr,
+                               .size = size_bytes,
+                               .usage = kBufferUsage};
+  // Many queues use parts of one buffer at once, so its ownership cannot pass between families.
+  const uint32_t families[] = {context.physical().queue_family, context.physical().copy_family};
+  if (context.physical().copy_queue_count > 0) {
+    buffer.sharingMode = VK_SHARING_MODE_CONCURRENT;
+    buffer.queueFamilyIndexCount = std::size(families);
+    buffer.pQueueFamilyIndices = families;
+  }
   HALYARD_ASSIGN_OR_RETURN(storage->buffer, HALYARD_VULKAN_CREATE(context, Buffer, buffer));
   VkMemoryRequirements needs;
   vk.vkGetBufferMemoryRequirements(device, storage->buffer.get(), &needs);

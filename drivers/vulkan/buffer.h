@@ -56,6 +56,8 @@ class Buffer final : public driver::Buffer {
   }
 
   VkBuffer handle() const { return storage_->foreign ? storage_->foreign : storage_->buffer.get(); }
+  // True if the user made the VkBuffer, which may then belong to the compute family alone.
+  bool is_foreign() const { return storage_->foreign != VK_NULL_HANDLE; }
   // Converts a device address to an offset in `handle()`.
   VkDeviceSize OffsetOf(uint64_t address) const { return address - storage_->address; }
   // Distinguishes this VkBuffer from an earlier one with the same handle and address.

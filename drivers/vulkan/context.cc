@@ -11,18 +11,24 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Open(Library& library, Physica
   auto context = std::make_unique<Context>(library, std::move(physical));
   PhysicalDevice& device = context->physical_;
   std::vector<float> priorities;
+  priorities.reserve(device.queue_count);
   for (uint32_t i = 0; i < device.queue_count; ++i) {
     priorities.push_back(0.5f * static_cast<float>(device.PriorityOf(i)));
   }
-  const VkDeviceQueueCreateInfo queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                          .queueFamilyIndex = device.queue_family,
-                                          .queueCount = device.queue_count,
-                                          .pQueuePriorities = priorities.data()};
+  const std::vector<float> copy_priorities(device.copy_queue_count, 0.5f);
+  const VkDeviceQueueCreateInfo queues[] = {{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                             .queueFamilyIndex = device.queue_family,
+                                             .queueCount = device.queue_count,
+                                             .pQueuePriorities = priorities.data()},
+                                            {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                             .queueFamilyIndex = device.copy_family,
+                                             .queueCount = device.copy_queue_count,
+                                             .pQueuePriorities = copy_priorities.data()}};
   const VkDeviceCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
       .pNext = device.features.Chain(),
-      .queueCreateInfoCount = 1,
-      .pQueueCreateInfos = &queues,
+      .queueCreateInfoCount = device.copy_queue_count > 0 ? 2U : 1U,
+      .pQueueCreateInfos = queues,
       .enabledExtensionCount = static_cast<uint32_t>(device.features.extensions().size()),
       .ppEnabledExtensionNames = device.features.extensions().data()};
   VkDevice handle = VK_NULL_HANDLE;

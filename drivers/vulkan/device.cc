@@ -9,6 +9,7 @@
 #include "drivers/vulkan/builtins.h"
 #include "drivers/vulkan/commands.h"
 #include "drivers/vulkan/context.h"
+#include "drivers/vulkan/copy_engines.h"
 #include "drivers/vulkan/executable.h"
 #include "drivers/vulkan/queue.h"
 #include "halyard/status_macros.h"
@@ -19,14 +20,17 @@ namespace {
 class Device final : public driver::Device {
  public:
   Device(std::unique_ptr<Context> context, bool unified)
-      : context_(std::move(context)), unified_(unified), builtins_(*context_) {}
+      : context_(std::move(context)),
+        unified_(unified),
+        builtins_(*context_),
+        copy_engines_(*context_) {}
 
   // A vendor's thread may still be busy with a submission whose semaphore it has signalled.
   ~Device() override { Queue::Stop(queues_, absl::CancelledError("the device is closed")); }
 
   absl::Status CreateQueues() {
     for (uint32_t i = 0; i < std::min(context_->physical().queue_count, kMaxQueues); ++i) {
-      HALYARD_RETURN_IF_ERROR(Queue::Create(*context_, builtins_, queues_));
+      HALYARD_RETURN_IF_ERROR(Queue::Create(*context_, builtins_, copy_engines_, queues_));
     }
     return absl::OkStatus();
   }
@@ -72,15 +76,20 @@ class Device final : public driver::Device {
     return Executable::Load(*context_, variant, unified_);
   }
 
+  bool estimates_work() const override {
+    return context_->physical().workarounds.max_job_work != 0;
+  }
+
   absl::StatusOr<std::unique_ptr<driver::CompiledCommands>> Compile(
       const driver::CommandList& list) override {
-    return std::make_unique<CompiledCommands>(list, queues_);
+    return std::make_unique<CompiledCommands>(*context_, list, queues_);
   }
 
  private:
   const std::unique_ptr<Context> context_;
   const bool unified_;
   Builtins builtins_;
+  CopyEngines copy_engines_;
   Queue::All queues_;
 };
 

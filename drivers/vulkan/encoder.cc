@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "drivers/vulkan/buffer.h"
+#include "drivers/vulkan/work.h"
 #include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
 
@@ -65,7 +66,27 @@ VkAccessFlags ReadsOf(VkPipelineStageFlags stages) {
   return access;
 }
 
+uint64_t MaxTransferBytes(const Workarounds& workarounds) {
+  if (workarounds.max_job_work == 0) return workarounds.max_transfer_bytes;
+  return std::min(workarounds.max_transfer_bytes, workarounds.max_job_work);
+}
+
 }  // namespace
+
+bool SuitsCopyFamily(const driver::CommandList& list, const driver::Bindings& bindings) {
+  const auto is_own = [&](const auto& operand) {
+    const driver::Range range = bindings.Resolve(operand);
+    return range.size_bytes == 0 || !Buffer::From(range.buffer).is_foreign();
+  };
+  return std::ranges::all_of(list.commands, [&](const driver::Command& command) {
+    return driver::Visit(
+        command,
+        [&](const driver::FillCommand& fill) { return !NeedsKernel(fill) && is_own(fill.to); },
+        [&](const driver::CopyCommand& copy) { return is_own(copy.from) && is_own(copy.to); },
+        [](const driver::DispatchCommand&) { return false; },
+        [](const driver::TimestampCommand&) { return false; });
+  });
+}
 
 ResourceNeeds ResourceNeeds::Of(const driver::CommandList& list) {
   ResourceNeeds needs = {.argument_bytes = list.arguments.size()};
@@ -84,10 +105,20 @@ ResourceNeeds ResourceNeeds::Of(const driver::CommandList& list) {
   return needs;
 }
 
+Encoder::Encoder(const Context& context, Builtins& builtins, Family family)
+    : context_(context),
+      vk_(context.vk()),
+      builtins_(builtins),
+      all_stages_(family == Family::kCopy ? kTransfer | kHost : kEveryone),
+      max_job_work_(context.physical().workarounds.max_job_work),
+      max_transfer_bytes_(MaxTransferBytes(context.physical().workarounds)) {}
+
 // All but the rarer commands are inlined: for a dispatch, the calls would cost more than the work.
 [[gnu::flatten]] absl::Status Encoder::Encode(const Target& target, const driver::CommandList& list,
                                               const driver::Bindings& bindings) {
   target_ = target;
+  commands_ = target.jobs->last();
+  job_work_ = 0;
   list_ = &list;
   bindings_ = bindings;
   next_pattern_offset_ = list.arguments.size();
@@ -108,22 +139,37 @@ ResourceNeeds ResourceNeeds::Of(const driver::CommandList& list) {
     }
     before = stages;
   }
-  Barrier(before, kEveryone);
+  Barrier(before, all_stages_);
   return absl::OkStatus();
 }
 
 void Encoder::EncodeUpdate(const Target& target, const ArgumentBlock& to, uint64_t size_bytes) {
-  target_ = target;
+  commands_ = target.jobs->last();
   const ArgumentBlock& from = target.arguments;
   const VkBufferCopy region = {from.buffer->OffsetOf(from.address), to.buffer->OffsetOf(to.address),
                                size_bytes};
-  vk_.vkCmdCopyBuffer(target.commands, from.buffer->handle(), to.buffer->handle(), 1, &region);
+  vk_.vkCmdCopyBuffer(commands_, from.buffer->handle(), to.buffer->handle(), 1, &region);
   Barrier(kTransfer, kEveryone);
 }
 
 void Encoder::EncodeFullBarrier(const Target& target) {
-  target_ = target;
+  commands_ = target.jobs->last();
   Barrier(kAnything, kAnything | kEveryone);
+}
+
+absl::Status Encoder::MakeRoom(uint64_t work) {
+  if (max_job_work_ == 0) return absl::OkStatus();
+  if (job_work_ > 0 && job_work_ + work > max_job_work_) HALYARD_RETURN_IF_ERROR(CutJob());
+  job_work_ += kCommandWork + work;
+  return absl::OkStatus();
+}
+
+[[gnu::noinline]] absl::Status Encoder::CutJob() {
+  HALYARD_RETURN_IF_ERROR(target_.jobs->Cut());
+  commands_ = target_.jobs->last();
+  job_work_ = 0;
+  bound_ = nullptr;
+  return absl::OkStatus();
 }
 
 [[gnu::noinline]] absl::Status Encoder::Add(const driver::FillCommand& fill) {
@@ -139,9 +185,10 @@ void Encoder::EncodeFullBarrier(const Target& target) {
   const Workarounds& workarounds = context_.physical().workarounds;
   for (uint64_t offset = words_start; offset < words_end;) {
     const uint64_t head = driver::AlignUp(offset, workarounds.fill_alignment_bytes) - offset;
-    const uint64_t step = head != 0 ? head : workarounds.max_transfer_bytes;
+    const uint64_t step = head != 0 ? head : max_transfer_bytes_;
     const uint64_t size = std::min(step, words_end - offset);
-    vk_.vkCmdFillBuffer(target_.commands, buffer.handle(), offset, size,
+    HALYARD_RETURN_IF_ERROR(MakeRoom(size));
+    vk_.vkCmdFillBuffer(commands_, buffer.handle(), offset, size,
                         static_cast<uint32_t>(fill.pattern));
     offset += size;
   }
@@ -155,26 +202,27 @@ void Encoder::EncodeFullBarrier(const Target& target) {
   if (start < words_start) ends[count++] = {pattern, start, words_start - start};
   if (words_end < end) ends[count++] = {pattern, words_end, end - words_end};
   if (count > 0) {
+    HALYARD_RETURN_IF_ERROR(MakeRoom(0));
     std::memcpy(block.data + next_pattern_offset_, &fill.pattern, sizeof(fill.pattern));
     next_pattern_offset_ += sizeof(fill.pattern);
-    vk_.vkCmdCopyBuffer(target_.commands, block.buffer->handle(), buffer.handle(), count,
-                        ends.data());
+    vk_.vkCmdCopyBuffer(commands_, block.buffer->handle(), buffer.handle(), count, ends.data());
   }
   return absl::OkStatus();
 }
 
 absl::Status Encoder::FillWithKernel(const driver::Range& to, uint64_t pattern) {
   HALYARD_ASSIGN_OR_RETURN(const Pipeline* pipeline, builtins_.Fill());
-  Bind(*pipeline);
   constexpr uint64_t kStep = kMaxFillWorkgroups * kFillWorkgroupSize * sizeof(pattern);
   for (uint64_t offset = 0; offset < to.size_bytes; offset += kStep) {
     const FillArguments arguments = {
         .address = to.address + offset,
         .pattern = pattern,
         .count = static_cast<uint32_t>(std::min(kStep, to.size_bytes - offset) / sizeof(pattern))};
-    vk_.vkCmdPushConstants(target_.commands, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+    HALYARD_RETURN_IF_ERROR(MakeRoom(arguments.count * sizeof(pattern)));
+    Bind(*pipeline);
+    vk_.vkCmdPushConstants(commands_, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                            sizeof(arguments), &arguments);
-    vk_.vkCmdDispatch(target_.commands, (arguments.count - 1) / kFillWorkgroupSize + 1, 1, 1);
+    vk_.vkCmdDispatch(commands_, (arguments.count - 1) / kFillWorkgroupSize + 1, 1, 1);
   }
   return absl::OkStatus();
 }
@@ -182,20 +230,21 @@ absl::Status Encoder::FillWithKernel(const driver::Range& to, uint64_t pattern) 
 [[gnu::noinline]] absl::Status Encoder::Add(const driver::CopyCommand& copy) {
   const driver::Range from = bindings_.Resolve(copy.from);
   const driver::Range to = bindings_.Resolve(copy.to);
-  const uint64_t step = context_.physical().workarounds.max_transfer_bytes;
   for (uint64_t offset = 0; offset < from.size_bytes;) {
     const Buffer& source = Buffer::From(from.buffer);
     const Buffer& destination = Buffer::From(to.buffer);
     const VkBufferCopy region = {source.OffsetOf(from.address) + offset,
                                  destination.OffsetOf(to.address) + offset,
-                                 std::min(step, from.size_bytes - offset)};
-    vk_.vkCmdCopyBuffer(target_.commands, source.handle(), destination.handle(), 1, &region);
+                                 std::min(max_transfer_bytes_, from.size_bytes - offset)};
+    HALYARD_RETURN_IF_ERROR(MakeRoom(region.size));
+    vk_.vkCmdCopyBuffer(commands_, source.handle(), destination.handle(), 1, &region);
     offset += region.size;
   }
   return absl::OkStatus();
 }
 
 absl::Status Encoder::Add(const driver::DispatchCommand& dispatch) {
+  if (max_job_work_ != 0) HALYARD_RETURN_IF_ERROR(MakeRoom(WorkOf(dispatch, *list_, bindings_)));
   const Kernel& kernel = Kernel::From(dispatch.kernel);
   Bind(kernel.pipeline());
   if (!kernel.pipeline().descriptors.empty()) {
@@ -203,23 +252,23 @@ absl::Status Encoder::Add(const driver::DispatchCommand& dispatch) {
   }
   Push(kernel, dispatch);
   if (const Counts* counts = std::get_if<Counts>(&dispatch.workgroups)) {
-    vk_.vkCmdDispatch(target_.commands, (*counts)[0], (*counts)[1], (*counts)[2]);
+    vk_.vkCmdDispatch(commands_, (*counts)[0], (*counts)[1], (*counts)[2]);
   } else {
     const driver::Range range = bindings_.Resolve(std::get<1>(dispatch.workgroups));
     const Buffer& buffer = Buffer::From(range.buffer);
-    vk_.vkCmdDispatchIndirect(target_.commands, buffer.handle(), buffer.OffsetOf(range.address));
+    vk_.vkCmdDispatchIndirect(commands_, buffer.handle(), buffer.OffsetOf(range.address));
   }
   return absl::OkStatus();
 }
 
 [[gnu::noinline]] absl::Status Encoder::Add(const driver::TimestampCommand& timestamp) {
+  HALYARD_RETURN_IF_ERROR(MakeRoom(0));
   const driver::Range to = bindings_.Resolve(timestamp.to);
   const Buffer& buffer = Buffer::From(to.buffer);
   const uint32_t query = next_query_++;
-  vk_.vkCmdResetQueryPool(target_.commands, target_.queries, query, 1);
-  vk_.vkCmdWriteTimestamp(target_.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, target_.queries,
-                          query);
-  vk_.vkCmdCopyQueryPoolResults(target_.commands, target_.queries, query, 1, buffer.handle(),
+  vk_.vkCmdResetQueryPool(commands_, target_.queries, query, 1);
+  vk_.vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, target_.queries, query);
+  vk_.vkCmdCopyQueryPoolResults(commands_, target_.queries, query, 1, buffer.handle(),
                                 buffer.OffsetOf(to.address), sizeof(uint64_t),
                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
   return HasNarrowTimestamps(context_) ? WidenTimestamp(to.address) : absl::OkStatus();
@@ -231,9 +280,9 @@ absl::Status Encoder::WidenTimestamp(uint64_t address) {
   // The kernel also reads what its run for the previous timestamp wrote.
   Barrier(kTransfer | kCompute, kCompute);
   Bind(*pipeline);
-  vk_.vkCmdPushConstants(target_.commands, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+  vk_.vkCmdPushConstants(commands_, pipeline->layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                          sizeof(arguments), &arguments);
-  vk_.vkCmdDispatch(target_.commands, 1, 1, 1);
+  vk_.vkCmdDispatch(commands_, 1, 1, 1);
   return absl::OkStatus();
 }
 
@@ -241,7 +290,7 @@ void Encoder::Bind(const Pipeline& pipeline) {
   if (bound_ == &pipeline) return;
   bound_ = &pipeline;
   buffers_.assign(pipeline.descriptors.size(), {});
-  vk_.vkCmdBindPipeline(target_.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
+  vk_.vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
 }
 
 [[gnu::noinline]] absl::Status Encoder::BindDescriptors(const Kernel& kernel,
@@ -285,8 +334,8 @@ void Encoder::Bind(const Pipeline& pipeline) {
                        .pBufferInfo = &buffers_[i]});
   }
   vk_.vkUpdateDescriptorSets(context_.device(), writes_.size(), writes_.data(), 0, nullptr);
-  vk_.vkCmdBindDescriptorSets(target_.commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                              pipeline.layout.get(), 0, 1, &set, 0, nullptr);
+  vk_.vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0,
+                              1, &set, 0, nullptr);
   return absl::OkStatus();
 }
 
@@ -294,7 +343,7 @@ void Encoder::Push(const Kernel& kernel, const driver::DispatchCommand& dispatch
   const Pipeline& pipeline = kernel.pipeline();
   if (kernel.by_address()) {
     const VkDeviceAddress address = target_.arguments.address + dispatch.arguments.first;
-    vk_.vkCmdPushConstants(target_.commands, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
+    vk_.vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
                            kArgumentAddressOffset, sizeof(address), &address);
   } else if (pipeline.push_size_bytes > 0) {
     const std::span<const std::byte> arguments = dispatch.arguments.Of(list_->arguments);
@@ -302,7 +351,7 @@ void Encoder::Push(const Kernel& kernel, const driver::DispatchCommand& dispatch
     push_constants_.resize(pipeline.push_size_bytes);
     driver::ApplyPatches(dispatch.patches.Of(list_->patches), bindings_, push_constants_.data(),
                          dispatch.arguments.first);
-    vk_.vkCmdPushConstants(target_.commands, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+    vk_.vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                            pipeline.push_size_bytes, push_constants_.data());
   }
 }
@@ -311,7 +360,7 @@ void Encoder::Barrier(VkPipelineStageFlags before, VkPipelineStageFlags after) {
   const VkMemoryBarrier memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                   .srcAccessMask = WritesOf(before),
                                   .dstAccessMask = ReadsOf(after) | WritesOf(after)};
-  vk_.vkCmdPipelineBarrier(target_.commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  vk_.vkCmdPipelineBarrier(commands_, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
 }  // namespace halyard::vulkan

@@ -15,6 +15,7 @@
 #include "drivers/vulkan/builtins.h"
 #include "drivers/vulkan/context.h"
 #include "drivers/vulkan/executable.h"
+#include "drivers/vulkan/jobs.h"
 #include "halyard/driver/commands.h"
 
 namespace halyard::vulkan {
@@ -30,20 +31,24 @@ struct ResourceNeeds {
   uint32_t queries = 0;
 };
 
-// A command buffer that is being recorded, and resources that satisfy its `ResourceNeeds`.
+// Returns true if the transfer-only family can run `list`: it has only copies and fills that need
+// no kernel, on the driver's own buffers. That family can neither reset nor copy out a timestamp.
+bool SuitsCopyFamily(const driver::CommandList& list, const driver::Bindings& bindings);
+
+// The jobs that are being recorded, and resources that satisfy their list's `ResourceNeeds`.
 struct Target {
-  VkCommandBuffer commands = VK_NULL_HANDLE;
+  Jobs* jobs = nullptr;
   ArgumentBlock arguments = {};
   VkDescriptorPool descriptors = VK_NULL_HANDLE;
   VkQueryPool queries = VK_NULL_HANDLE;
 };
 
-// Every command buffer ends with a barrier for the host and for later work on its queue, so none
-// starts with one. An encoder reuses its scratch memory between lists, and is not thread-safe.
+// Every list ends with a barrier for the host and for later work on its queue, so none starts with
+// one. A cut between jobs needs no barrier of its own, since barriers order all that a queue is
+// given. An encoder reuses its scratch memory between lists, and is not thread-safe.
 class Encoder {
  public:
-  Encoder(const Context& context, Builtins& builtins)
-      : context_(context), vk_(context.vk()), builtins_(builtins) {}
+  Encoder(const Context& context, Builtins& builtins, Family family);
 
   // The caller writes the list's arguments to the start of `target.arguments`.
   absl::Status Encode(const Target& target, const driver::CommandList& list,
@@ -61,6 +66,10 @@ class Encoder {
   absl::Status Add(const driver::DispatchCommand& dispatch);
   absl::Status Add(const driver::TimestampCommand& timestamp);
 
+  // Counts a command with this much work, after starting a new job if the last has no room for it.
+  absl::Status MakeRoom(uint64_t work);
+  absl::Status CutJob();
+
   absl::Status FillWithKernel(const driver::Range& to, uint64_t pattern);
   absl::Status WidenTimestamp(uint64_t address);
   void Bind(const Pipeline& pipeline);
@@ -71,9 +80,14 @@ class Encoder {
   const Context& context_;
   const Symbols& vk_;
   Builtins& builtins_;
+  const VkPipelineStageFlags all_stages_;  // Those that the family has, and the host.
+  const uint64_t max_job_work_;
+  const uint64_t max_transfer_bytes_;
 
   // The list that is being encoded, and the progress through it.
   Target target_;
+  VkCommandBuffer commands_ = VK_NULL_HANDLE;  // The last of the target's jobs.
+  uint64_t job_work_ = 0;
   const driver::CommandList* list_ = nullptr;
   driver::Bindings bindings_;
   uint64_t next_pattern_offset_ = 0;

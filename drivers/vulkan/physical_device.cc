@@ -19,6 +19,7 @@ namespace {
 
 Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDriverId driver,
                            DeviceKind kind) {
+  constexpr uint32_t kAmd = 0x1002;
   constexpr uint32_t kNvidia = 0x10de;
   Workarounds workarounds;
   // Lavapipe, seen in Mesa 22.3: a transfer's length passes through a signed 32-bit integer.
@@ -36,6 +37,11 @@ Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDrive
   // work that it killed. A wait asks the kernel about resets, but reading the counter does not.
   if (driver == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA || driver == VK_DRIVER_ID_MESA_RADV) {
     workarounds.confirm_progress = true;
+  }
+  // AMD, all drivers: the kernel resets the GPU when a job takes 2 seconds. These are about a
+  // quarter of a second on a slow APU or card, which does a unit of work in 1 ns or 0.25 ns.
+  if (properties.vendorID == kAmd) {
+    workarounds.max_job_work = uint64_t{1} << (kind == DeviceKind::kDiscreteGpu ? 30 : 28);
   }
   // Software devices, all versions: a polling thread takes a core, and a lock, from the work.
   if (kind == DeviceKind::kSoftwareGpu) workarounds.never_spin = true;
@@ -69,6 +75,12 @@ std::optional<uint32_t> ChooseFamily(std::span<const VkQueueFamilyProperties> fa
     if (!best || rank(i) > rank(*best)) best = i;
   }
   return best;
+}
+
+// Video and optical-flow families also take transfers, but are not the copy engines.
+bool IsCopyFamily(const VkQueueFamilyProperties& family) {
+  constexpr VkQueueFlags kHarmless = VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT;
+  return (family.queueFlags & ~kHarmless) == VK_QUEUE_TRANSFER_BIT;
 }
 
 // Every device has a local heap.
@@ -220,6 +232,11 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
   device.queue_count = std::min(families[*family].queueCount, kMaxQueues + 2);
   device.timestamp_bits = families[*family].timestampValidBits;
   device.info.capabilities.timestamps = device.timestamp_bits > 0;
+  // Its `minImageTransferGranularity` does not concern buffers, which it copies to the byte.
+  if (const auto copy = std::ranges::find_if(families, IsCopyFamily); copy != families.end()) {
+    device.copy_family = static_cast<uint32_t>(copy - families.begin());
+    device.copy_queue_count = std::min(copy->queueCount, kMaxQueues);
+  }
   return device;
 }
 

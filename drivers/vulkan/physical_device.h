@@ -27,6 +27,9 @@ inline constexpr VkBufferUsageFlags kBufferUsage =
 
 inline constexpr auto kHostAllocation = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
 
+// The kinds of queue family that the driver uses.
+enum class Family : uint8_t { kCompute, kCopy };
+
 // Deviations from the specification that a vendor's driver needs. The table in physical_device.cc
 // has the reasons.
 struct Workarounds {
@@ -34,6 +37,9 @@ struct Workarounds {
   uint64_t max_transfer_bytes = ~uint64_t{3};
   // A fill that starts between two multiples of this is split at the second. A multiple of 4.
   uint64_t fill_alignment_bytes = 4;
+  // A list is cut into jobs of at most this much work (see work.h), or not at all if it is 0. A
+  // multiple of 1 MiB.
+  uint64_t max_job_work = 0;
   bool never_spin = false;
   // Work counts as complete only once a wait for it has succeeded.
   bool confirm_progress = false;
@@ -65,9 +71,13 @@ struct PhysicalDevice {
   DeviceFeatures features = {};
   MatrixSupport matrices = {};
   Workarounds workarounds = {};
+  // The compute family, which takes every command. All timestamps are written there.
   uint32_t queue_family = 0;
   uint32_t queue_count = 0;     // The number created. At most `kMaxQueues` are used.
   uint32_t timestamp_bits = 0;  // 0, or from 36 to 64.
+  // The transfer-only family, and the number of queues created in it: 0 if there is none.
+  uint32_t copy_family = 0;
+  uint32_t copy_queue_count = 0;
   // The most subgroups that a workgroup with a required subgroup size may have; 0 if unsupported.
   uint32_t max_fixed_subgroups = 0;
 };

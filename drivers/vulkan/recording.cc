@@ -13,7 +13,7 @@ absl::Status Recording::Record(const driver::CommandList& list, const driver::Bi
   HALYARD_RETURN_IF_ERROR(Begin(ResourceNeeds::Of(list), usage));
   WriteArguments(list, bindings);
   HALYARD_RETURN_IF_ERROR(resources_.encoder.Encode(target_, list, bindings));
-  return End();
+  return jobs_.End();
 }
 
 absl::Status Recording::RecordRebind(const Recording& running, const driver::CommandList& list,
@@ -22,15 +22,15 @@ absl::Status Recording::RecordRebind(const Recording& running, const driver::Com
                                 VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
   WriteArguments(list, bindings);
   resources_.encoder.EncodeUpdate(target_, running.target_.arguments, list.arguments.size());
-  return End();
+  return jobs_.End();
 }
 
 absl::Status Recording::RecordNative(absl::AnyInvocable<void(void* stream)>& native) {
   HALYARD_RETURN_IF_ERROR(Begin({}, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
   resources_.encoder.EncodeFullBarrier(target_);
-  native(target_.commands);
+  native(jobs_.last());
   resources_.encoder.EncodeFullBarrier(target_);
-  return End();
+  return jobs_.End();
 }
 
 void Recording::WriteArguments(const driver::CommandList& list, const driver::Bindings& bindings) {
@@ -45,35 +45,21 @@ void Recording::Rebind(const driver::CommandList& list, const driver::Bindings& 
 
 void Recording::Clear() {
   resources_.arguments.Give(std::exchange(target_.arguments, {}));
-  if (std::exchange(is_clear_, true)) return;
-  const Context& context = resources_.context;
-  // The results are ignored: if a reset fails, so does the next use.
-  context.vk().vkResetCommandBuffer(target_.commands, 0);
+  if (jobs().empty()) return;
+  jobs_.Clear();
   if (target_.descriptors != VK_NULL_HANDLE) {
+    const Context& context = resources_.context;
     context.vk().vkResetDescriptorPool(context.device(), target_.descriptors, 0);
   }
 }
 
 absl::Status Recording::Begin(const ResourceNeeds& needs, VkCommandBufferUsageFlags usage) {
   Clear();
-  const Context& context = resources_.context;
-  if (target_.commands == VK_NULL_HANDLE) {
-    const VkCommandBufferAllocateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = resources_.command_pool.get(),
-        .commandBufferCount = 1};
-    HALYARD_RETURN_IF_ERROR(
-        Check(context.vk().vkAllocateCommandBuffers(context.device(), &info, &target_.commands),
-              "vkAllocateCommandBuffers"));
-  }
   HALYARD_RETURN_IF_ERROR(GrowPools(needs));
   if (needs.argument_bytes > 0) {
     HALYARD_ASSIGN_OR_RETURN(target_.arguments, resources_.arguments.Take(needs.argument_bytes));
   }
-  is_clear_ = false;
-  const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                         .flags = usage};
-  return Check(context.vk().vkBeginCommandBuffer(target_.commands, &info), "vkBeginCommandBuffer");
+  return jobs_.Begin(usage);
 }
 
 absl::Status Recording::GrowPools(const ResourceNeeds& needs) {
@@ -102,10 +88,6 @@ absl::Status Recording::GrowPools(const ResourceNeeds& needs) {
     capacity_.queries = info.queryCount;
   }
   return absl::OkStatus();
-}
-
-absl::Status Recording::End() {
-  return Check(resources_.context.vk().vkEndCommandBuffer(target_.commands), "vkEndCommandBuffer");
 }
 
 }  // namespace halyard::vulkan

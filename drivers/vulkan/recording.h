@@ -1,4 +1,4 @@
-// A command buffer, and the resources that it needs while it runs.
+// The command buffers of a list, and the resources that they need while they run.
 
 #ifndef HALYARD_DRIVERS_VULKAN_RECORDING_H_
 #define HALYARD_DRIVERS_VULKAN_RECORDING_H_
@@ -6,6 +6,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <cstdint>
+#include <span>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
@@ -13,11 +14,13 @@
 #include "drivers/vulkan/builtins.h"
 #include "drivers/vulkan/context.h"
 #include "drivers/vulkan/encoder.h"
+#include "drivers/vulkan/jobs.h"
 #include "halyard/driver/commands.h"
 
 namespace halyard::vulkan {
 
-// The resources that the recordings of one queue share. Only one thread at a time may use them.
+// The resources that the recordings of one queue and family share. Only one thread at a time may
+// use them.
 struct RecordingResources {
   const Context& context;
   Owned<VkCommandPool> command_pool;
@@ -25,13 +28,17 @@ struct RecordingResources {
   Encoder encoder;
 };
 
-// A recording must not be changed while it runs. Its command buffer and arguments last as long as
+// A recording must not be changed while it runs. Its command buffers and arguments last as long as
 // the `RecordingResources`, so it is reused rather than destroyed.
 class Recording {
  public:
-  explicit Recording(RecordingResources& resources) : resources_(resources) {}
+  explicit Recording(RecordingResources& resources)
+      : resources_(resources), jobs_(resources.context, resources.command_pool.get()) {}
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
 
-  VkCommandBuffer handle() const { return target_.commands; }
+  // Only `Record` may make more than one.
+  std::span<const VkCommandBuffer> jobs() const { return jobs_.handles(); }
 
   // `Record`, `RecordRebind` and `RecordNative` each replace the previous content.
   absl::Status Record(const driver::CommandList& list, const driver::Bindings& bindings,
@@ -46,17 +53,16 @@ class Recording {
   void WriteArguments(const driver::CommandList& list, const driver::Bindings& bindings);
   void Rebind(const driver::CommandList& list, const driver::Bindings& bindings);
 
-  // Resets the command buffer and releases its argument memory.
+  // Resets the command buffers and releases the argument memory.
   void Clear();
 
  private:
   absl::Status Begin(const ResourceNeeds& needs, VkCommandBufferUsageFlags usage);
   absl::Status GrowPools(const ResourceNeeds& needs);
-  absl::Status End();
 
   RecordingResources& resources_;
-  Target target_;
-  bool is_clear_ = true;
+  Jobs jobs_;
+  Target target_ = {.jobs = &jobs_};
   ResourceNeeds capacity_;  // The sizes of `descriptors_` and `queries_`.
   Owned<VkDescriptorPool> descriptors_;
   Owned<VkQueryPool> queries_;

@@ -33,7 +33,7 @@ void RecordingPool::Retire(uint64_t completed) {
   }
 }
 
-absl::StatusOr<VkCommandBuffer> RecordingPool::Record(const driver::Submission& submission) {
+absl::StatusOr<const Recording*> RecordingPool::Record(const driver::Submission& submission) {
   const std::optional<Signature> signature = SignatureOf(*submission.list);
   auto kept = kept_.begin();
   for (int i = 0; signature && i < kMaxSearched && kept != kept_.end(); ++i, ++kept) {
@@ -41,7 +41,7 @@ absl::StatusOr<VkCommandBuffer> RecordingPool::Record(const driver::Submission& 
     running_.splice(running_.end(), kept_, kept);
     kept->ticket = submission.ticket;
     kept->recording.WriteArguments(*submission.list, submission.bindings);
-    return kept->recording.handle();
+    return &kept->recording;
   }
 
   Recording& recording = Acquire(submission.ticket);
@@ -49,7 +49,7 @@ absl::StatusOr<VkCommandBuffer> RecordingPool::Record(const driver::Submission& 
       recording.Record(*submission.list, submission.bindings,
                        signature ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
   running_.back().signature = signature;
-  return recording.handle();
+  return &recording;
 }
 
 Recording& RecordingPool::Acquire(uint64_t ticket) {

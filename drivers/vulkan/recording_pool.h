@@ -1,4 +1,4 @@
-// The recordings of one queue, which are reused as its work completes.
+// The recordings of one queue and family, which are reused as its work completes.
 
 #ifndef HALYARD_DRIVERS_VULKAN_RECORDING_POOL_H_
 #define HALYARD_DRIVERS_VULKAN_RECORDING_POOL_H_
@@ -45,8 +45,8 @@ class RecordingPool {
   void Retire(uint64_t completed);
   bool has_idle() const { return !blank_.empty() || !kept_.empty(); }
 
-  // Returns a command buffer for `submission`, to be submitted once.
-  absl::StatusOr<VkCommandBuffer> Record(const driver::Submission& submission);
+  // Returns a recording of `submission`, to be submitted once.
+  absl::StatusOr<const Recording*> Record(const driver::Submission& submission);
   // Returns a recording that stays in use until `ticket` is retired.
   Recording& Acquire(uint64_t ticket);
 

@@ -72,6 +72,15 @@ size_t SizeOf(const ArgumentView& argument) {
   return scalar ? scalar->size_bytes() : std::get<Access::Bytes>(Access::value(argument)).size();
 }
 
+// Returns the total size of those `accesses` that name no slot.
+[[gnu::noinline]] uint32_t DirectKib(std::span<const MemoryAccess> accesses) {
+  uint64_t bytes = 0;
+  for (const MemoryAccess& access : accesses) {
+    if (access.storage != nullptr) bytes += access.size_bytes;
+  }
+  return static_cast<uint32_t>(std::min<uint64_t>(bytes >> 10, UINT32_MAX));
+}
+
 template <typename T>
 uint32_t EndOf(const std::vector<T>& items) {
   return static_cast<uint32_t>(items.size());
@@ -138,6 +147,9 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
     list_.commands.pop_back();
     accesses_.resize(first_access);
     return absl::OkStatus();
+  }
+  if (device_.estimates_work()) [[unlikely]] {
+    command.direct_buffers_kib = DirectKib(std::span(accesses_).subspan(first_access));
   }
   if (kernel.all_globals != nullptr) {
     accesses_.push_back({kernel.all_globals, 0, 1, AccessMode::kGlobals});

@@ -46,6 +46,7 @@ class PhysicalDevice {
         queues_(device_->queues(), max_queues),
         info_(std::move(info)),
         membership_(membership),
+        estimates_work_(device_->estimates_work()),
         device_pool_(*device_, Memory::kDevice, budget_bytes, info_.limits.max_allocation_bytes),
         host_pool_(*device_, Memory::kHost, std::numeric_limits<uint64_t>::max(),
                    info_.limits.max_allocation_bytes) {}
@@ -53,6 +54,7 @@ class PhysicalDevice {
   driver::Device& vendor() const { return *device_; }
   QueueTable& queues() { return queues_; }
   const DeviceInfo& info() const { return info_; }
+  bool estimates_work() const { return estimates_work_; }
   Pool& pool(Memory memory) { return memory == Memory::kHost ? host_pool_ : device_pool_; }
 
   uint64_t group() const { return membership_.group; }
@@ -118,6 +120,7 @@ class PhysicalDevice {
   QueueTable queues_;
   const DeviceInfo info_;
   const Membership membership_;
+  const bool estimates_work_;
   const ProcessStamp stamp_;
   Pool device_pool_;
   Pool host_pool_;

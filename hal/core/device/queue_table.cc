@@ -41,10 +41,12 @@ absl::StatusOr<QueueTable::Lease> QueueTable::Take(const QueueOptions& options) 
     }
     if (!entry->is_started) return status;
   }
-  if (entry->users++ == 0) {
+  const bool is_first_user = entry->users++ == 0;
+  if (is_first_user) {
     entry->role = options.role;
     entry->is_exclusive = options.exclusive;
   }
+  if (is_first_user || options.role == QueueRole::kCompute) entry->vendor->SetRole(options.role);
   return Lease(entry);
 }
 

@@ -93,6 +93,9 @@ struct DispatchCommand {
   IndexRange patches = {};
   IndexRange descriptors = {};
   uint32_t label = 0;  // For `CommandList::LabelOf`.
+  // The total size of the buffers that it names directly, not through slots. Set only if
+  // `Device::estimates_work`.
+  uint32_t direct_buffers_kib = 0;
 };
 
 // Writes the device's clock once the commands before the last barrier are done.

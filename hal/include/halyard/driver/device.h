@@ -67,6 +67,9 @@ class Device {
   // Returns the vendor's name for the error "no code for this device", or null if it has none.
   virtual const char* no_code_error() const { return nullptr; }
 
+  // Returns true if the driver reads `DispatchCommand::direct_buffers_kib`. Called once.
+  virtual bool estimates_work() const { return false; }
+
   // Prepares `list` for replay. The list is not empty, and outlives the result. A null result means
   // that the driver runs lists as they are.
   virtual absl::StatusOr<std::unique_ptr<CompiledCommands>> Compile(const CommandList& /*list*/) {

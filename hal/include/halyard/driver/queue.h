@@ -50,6 +50,10 @@ class Queue {
   // queues start one at a time, but work may be running on the others.
   virtual absl::Status Start(QueuePriority /*priority*/) { return absl::OkStatus(); }
 
+  // Says what the queue serves from now on: `kTransfer` while all of its API queues have that role.
+  // It is a hint, for a vendor with copy engines. Called after `Start`, perhaps during `Submit`.
+  virtual void SetRole(QueueRole /*role*/) {}
+
   // Starts the work without waiting for it, and must not allocate once warm. Called from one thread
   // at a time. An error means that nothing has been started.
   virtual absl::Status Submit(const Submission& submission) = 0;
