@@ -152,6 +152,44 @@ install_package_tools() {
   install_from_conda abseil-20260526 true libabseil=20260526
 }
 
+# unpack_backports FOLDER PACKAGE...
+#
+# Unpacks these packages of the distribution's backports, from the mirror that the machine uses,
+# without installing them. apt verifies them, and keeps its state in FOLDER.
+unpack_backports() {
+  local folder=$1 suite mirror package
+  shift
+  suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  refresh_package_lists
+  # shellcheck disable=SC2016  # apt expands the name.
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $suite" | sed -n 1p)
+  mkdir --parents "$folder"/{lists/partial,parts}
+  echo "deb $mirror $suite-backports main" >"$folder/sources.list"
+  local apt=(apt-get --quiet --quiet -o "APT::Sandbox::User=$(id --user --name)"
+    -o "Dir::Cache=$folder" -o Dir::State::status=/dev/null -o "Dir::State::Lists=$folder/lists"
+    -o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/parts")
+  (cd "$folder" && "${apt[@]}" update && "${apt[@]}" download "$@") >&2 || return
+  for package in "$folder"/*.deb; do
+    dpkg-deb --extract "$package" "$folder/root" || return
+  done
+}
+
+# Puts a current RADV, and the shim that stands for its card, where third_party/ looks for them.
+install_radv() {
+  local folder=$cache/radv work
+  [[ ! -d $folder ]] || return 0
+  say "unpacking RADV from the distribution's backports into $folder"
+  work=$(mktemp --directory "$folder.XXXXXX")
+  if unpack_backports "$work" mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1; then
+    # The folder goes on the library path, where the other drivers would replace the system's.
+    find "$work/root" \( -name 'libVkLayer_*' -o -name 'libvulkan_*' ! -name '*_radeon.so' \) -delete
+    mv --no-target-directory "$work/root" "$folder"
+  else
+    say "the tests on RADV are left out, since the backports did not serve it"
+  fi
+  rm -rf "$work"
+}
+
 # configure PRESET
 configure() {
   HALYARD_CLANG_SUFFIX=-$llvm cmake -S "$root" --preset "$1" --log-level=WARNING \

@@ -28,3 +28,8 @@ if(HALYARD_ON_NEW_LAVAPIPE)
   halyard_add_cts_run(cts_vulkan_new_lavapipe_bare vulkan://0,0?unified=0
     LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} GTEST_FILTER=${unlayered} LABELS vendors)
 endif()
+
+# Debian 12's layer does not follow timeline semaphores, and so sees races between any two queues.
+if(HALYARD_SIM_RADV AND HALYARD_ON_NEW_LAVAPIPE)
+  include(${CMAKE_CURRENT_LIST_DIR}/radv.cmake)
+endif()

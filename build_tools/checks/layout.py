@@ -92,6 +92,7 @@ EXCEPTIONS = {
         f"{VENDOR}|drivers/common/shared_library.h|drivers/hip/abi.h|hal/core/executables/bundle.h"
     ),
     "tools/bench/(kernels|rows)/": "samples/llm/kernels/",
+    "tools/kernel_stats/layer.cc": VULKAN,
     "tools/halyard/replay/": "hal/layers/capture/format.h",
 }
 

@@ -78,7 +78,7 @@ endfunction()
 #
 #   SUITES       runs only these, named without "Test"
 #   EXCEPT       leaves out the cases that match, as in --gtest_filter
-#   LABELS       `sanitize` adds it to the asan stage; `vendors` or `long` moves it out of the gate
+#   LABELS       `sanitize` adds it to the asan stage; a later stage's name moves it out of the gate
 #   DRIVER_ONLY  leaves out the suites that do not depend on the driver, which cts_cpu runs
 #   THOROUGH     also adds <name>_thorough, with that flag and the label `long`
 function(halyard_add_cts_run name uri)

@@ -1,4 +1,4 @@
-if(NOT TARGET halyard_cuda_headers AND NOT HALYARD_SIM_AMD)
+if(NOT TARGET halyard_cuda_headers AND NOT HALYARD_SIM_AMD AND NOT HALYARD_BUILD_SIM_RADV)
   return()
 endif()
 
@@ -20,4 +20,7 @@ if(HALYARD_SIM_AMD)
 endif()
 if(TARGET halyard_cuda_headers)
   halyard_add_simulator(cuda)
+endif()
+if(HALYARD_BUILD_SIM_RADV)
+  halyard_add_simulator(radv)
 endif()

@@ -21,6 +21,7 @@ struct Simulator {
   const char* name;
   const char* description;
   std::vector<Flag> flags;  // Besides those of `CommonSettings`.
+  bool has_common_flags = true;
 
   // Has programs that start from now on run on the simulator, whose libraries are in `folder`.
   // Throws `BadSetting`, or `std::runtime_error` for what is missing.

@@ -71,7 +71,7 @@ int Main(int argc, char** argv) {
   const Simulator* chosen = nullptr;
   for (const Simulator& simulator : Simulators()) {
     CLI::App& subcommand = *app.add_subcommand(simulator.name, simulator.description);
-    AddFlags(subcommand, kCommonFlags);
+    if (simulator.has_common_flags) AddFlags(subcommand, kCommonFlags);
     AddFlags(subcommand, simulator.flags);
     subcommand.callback([&] { chosen = &simulator; });
   }
