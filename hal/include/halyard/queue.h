@@ -63,6 +63,7 @@ class Queue {
 
   // Writes the device's clock as a `uint64_t` to the 8-aligned start of `to`, once the work before
   // it is done. A tick is `DeviceInfo::timestamp_period_ns`. Needs `Capabilities::timestamps`.
+  // The value wraps only at 2^64: where a device's counter is narrower, the driver widens it.
   absl::Status Timestamp(const Ref& to, const Order& order = {}) const;
 
   // Runs `commands` with `bindings[i]` as slot i. A binding is a buffer or null, never a slot.
