@@ -25,8 +25,8 @@ endfunction()
 # These suites reach their end although all that they read back is wrong.
 set(suites
   Across Argument AsyncCopy Buffer Call Cancellation Close CommandBuffer DeviceImport Dispatch
-  DownloadAsync Executable File Global Import Indirect InferredBarriers Memory Multi Native Order
-  QueueAllocation QueueOptions Slot Spirv Thread Timestamp Trace Transfer)
+  DownloadAsync Executable File Global Import Indirect InferredBarriers Matrix Memory Multi Native
+  Order QueueAllocation QueueOptions Slot Spirv Thread Timestamp Trace Transfer)
 list(TRANSFORM suites APPEND Test.*)
 list(JOIN suites : filter)
 

@@ -177,12 +177,15 @@ TEST_F(CpuTest, IndirectCountsOverTheLimitLoseTheDeviceAndNothingMoreRuns) {
   std::ranges::fill(words, UINT32_MAX);
   const absl::StatusOr<Buffer> last = buffer.Slice(3 * sizeof(uint32_t));
   Recorder recorder = device.Record();
-  recorder.Dispatch(Find("divide"), {.workgroups = Indirect(buffer)}, {last, 1.0F, 1.0F});
+  recorder.Dispatch(Find("divide"), {.workgroups = Indirect(buffer), .label = "huge"},
+                    {last, 1.0F, 1.0F});
   recorder.Fill(last, 0);
   ASSERT_TRUE(queue.Execute(recorder.Finish().value()).ok());
   const absl::Status status = queue.Finish(kPatience);
   EXPECT_TRUE(absl::IsDataLoss(status)) << status;
-  EXPECT_THAT(status.ToString(), HasSubstr("4294967295x4294967295x4294967295 are over the limit"));
+  EXPECT_THAT(
+      status.ToString(),
+      HasSubstr("4294967295x4294967295x4294967295 of the dispatch \"huge\" are over the limit"));
   EXPECT_EQ(words[3], UINT32_MAX);
 }
 

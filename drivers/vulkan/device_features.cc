@@ -143,7 +143,7 @@ void DeviceFeatures::EnableCore(const DeviceFeatures& offered) {
     enabled = is_offered;
     if (is_offered) names_.insert(name);
   };
-#define HALYARD_ENABLE(group, name) enable(#name, group.name, offered.group.name)
+#define HALYARD_ENABLE(group, name) enable(#name, this->group.name, offered.group.name)
   HALYARD_ENABLE(v10_.features, shaderFloat64);
   HALYARD_ENABLE(v10_.features, shaderInt16);
   HALYARD_ENABLE(v10_.features, shaderInt64);

@@ -67,7 +67,7 @@ class Executable final : public driver::Executable {
 
   // Compiles a kernel that `CreateKernel` has reflected. The constants of `options` include the
   // reserved ones. Thread-safe.
-  absl::StatusOr<std::unique_ptr<Kernel>> Build(const Program::Entry& entry,
+  absl::StatusOr<std::unique_ptr<Kernel>> Build(const Program::Entry& found,
                                                 const Reflection& reflection,
                                                 const KernelOptions& options) const;
 
