@@ -32,6 +32,7 @@ halyard_add_library(halyard_core
     core/executables/bundle.cc
     core/executables/declarations.cc
     core/executables/executable.cc
+    core/executables/expand.cc
     core/executables/identify.cc
     core/executables/kernel_options.cc
     core/memory/buffer.cc
@@ -87,6 +88,7 @@ halyard_add_test(halyard_core_test
     core/device/uri_test.cc
     core/executables/bundle_test.cc
     core/executables/declarations_test.cc
+    core/executables/expand_test.cc
     core/queue/queue_test.cc
     core/scheduling/batch_test.cc
     core/scheduling/caller_test.cc
@@ -94,6 +96,7 @@ halyard_add_test(halyard_core_test
     core/scheduling/waiter_test.cc
     testing/fake_driver.cc
   LIBRARIES cts_fault_workload halyard_core halyard_layers halyard_formats halyard_driver_contract
+            PkgConfig::halyard_md PkgConfig::halyard_zstd
   LABELS sanitize)
 
 function(halyard_add_test_plugin file scheme flaw)

@@ -47,7 +47,8 @@ endfunction()
 
 add_fuzzers(core.cc
   PARSERS bundle uri
-  SOURCES hal/core/device/uri.cc hal/core/executables/bundle.cc hal/core/executables/identify.cc
+  SOURCES hal/core/device/uri.cc hal/core/executables/bundle.cc hal/core/executables/expand.cc
+          hal/core/executables/identify.cc
           drivers/amd/format.cc drivers/cpu/format.cc drivers/cuda/format.cc drivers/formats.cc
           drivers/vulkan/format.cc drivers/vulkan/spirv_sizes.cc
   LIBRARIES PkgConfig::halyard_md PkgConfig::halyard_zstd ZLIB::ZLIB)

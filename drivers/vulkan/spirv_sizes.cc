@@ -17,7 +17,7 @@ namespace {
 // Collects what the instructions before a module's first function say about workgroup sizes.
 class SpirvSizeReader {
  public:
-  // Reads one instruction. Returns false at the first function.
+  // Reads one instruction. Returns false once no later one can matter.
   bool Add(uint32_t opcode, driver::ByteReader operands) {
     constexpr uint32_t kComputeModel = 5;
     constexpr uint32_t kLocalSizeMode = 17;
@@ -40,12 +40,15 @@ class SpirvSizeReader {
         break;
       case 43:  // OpConstant
       case 50:  // OpSpecConstant
+        // Modes and decorations come before constants, so it is known by now if any is needed.
+        if (!builtin_ && id_triples_.empty()) return false;
         if (!set_by_launch_.contains(second)) values_[second] = operands.Read<uint32_t>();
         break;
       case 44:  // OpConstantComposite
       case 51:  // OpSpecConstantComposite
+        if (second != builtin_) break;
         id_triples_[second] = operands.Read<Triple>();
-        break;
+        return false;
       case 71: {  // OpDecorate
         const auto literal = operands.Read<uint32_t>();
         if (second == kBuiltInDecoration && literal == kWorkgroupSizeBuiltIn) builtin_ = first;
@@ -95,13 +98,15 @@ class SpirvSizeReader {
 std::vector<KernelInfo> ReadSpirvSizes(std::span<const std::span<const std::byte>> modules) {
   constexpr size_t kHeaderBytes = 20;
   std::vector<KernelInfo> kernels;
-  for (const std::span<const std::byte> module : modules) {
-    std::vector<uint32_t> words = driver::ReadTable<uint32_t>(module);
-    if (!words.empty() && words.front() != kSpirvMagic) {
-      for (uint32_t& word : words) word = __builtin_bswap32(word);
+  for (std::span<const std::byte> module : modules) {
+    std::vector<uint32_t> swapped;
+    if (driver::ByteReader(module).Read<uint32_t>() != kSpirvMagic) {
+      swapped = driver::ReadTable<uint32_t>(module);
+      for (uint32_t& word : swapped) word = __builtin_bswap32(word);
+      module = std::as_bytes(std::span(swapped));
     }
     SpirvSizeReader sizes;
-    for (driver::ByteReader reader(std::as_bytes(std::span(words)), kHeaderBytes);;) {
+    for (driver::ByteReader reader(module, kHeaderBytes);;) {
       const auto [opcode, word_count] = reader.Read<std::array<uint16_t, 2>>();
       const auto operands = reader.Take((uint64_t{word_count} - 1) * sizeof(uint32_t));
       if (!reader.ok() || !sizes.Add(opcode, driver::ByteReader(operands))) break;

@@ -36,50 +36,67 @@ void MergeField(Field& own, Field theirs, const driver::Format* their_format) {
   if (takes_precedence && theirs != Field::kUnknown) own = theirs;
 }
 
+// Returns true if `parameter` may be a number of unknown kind, or a buffer of unknown mutability.
+bool LacksType(const ParameterInfo& parameter) {
+  if (parameter.kind != ParameterKind::kValue) return parameter.mutability == Mutability::kUnknown;
+  return parameter.number_kind == NumberKind::kUnknown && parameter.size_bytes <= sizeof(uint64_t);
+}
+
 }  // namespace
 
 Declarations::Declarations(std::span<const driver::Variant> variants,
                            const driver::Format* loaded) {
-  std::vector<const driver::Format*> formats_read = {loaded, nullptr};
+  std::vector<const driver::Format*> formats_seen = {loaded, nullptr};
   for (const driver::Variant& variant : variants) {
-    if (std::ranges::count(formats_read, variant.format) != 0) continue;
-    formats_read.push_back(variant.format);
-    for (KernelInfo& kernel : ReadKernels(variant)) {
-      std::vector<Declaration>& declarations = by_name_[kernel.name];
-      declarations.push_back({variant.format, std::move(kernel)});
+    if (std::ranges::count(formats_seen, variant.format) != 0) continue;
+    formats_seen.push_back(variant.format);
+    others_.insert(variant.format->has_source_types ? others_.begin() : others_.end(), {&variant});
+  }
+}
+
+void Declarations::Complete(KernelInfo& kernel) {
+  for (OtherVariant& other : others_) {
+    const driver::Format* format = other.variant->format;
+    if (!format->has_source_types && std::ranges::none_of(kernel.parameters, LacksType)) return;
+    for (const KernelInfo& twin : other.Find(kernel.name)) {
+      if (!TakeTheSameArguments(kernel, twin)) continue;
+      for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+        ParameterInfo& own = kernel.parameters[i];
+        const ParameterInfo& theirs = twin.parameters[i];
+        MergeField(own.number_kind, theirs.number_kind, format);
+        if (own.kind == ParameterKind::kValue) continue;
+        MergeField(own.mutability, theirs.mutability, format);
+      }
     }
   }
 }
 
-void Declarations::Complete(KernelInfo& kernel) const {
-  for (const auto& [format, other] : Of(kernel)) {
-    if (!TakeTheSameArguments(kernel, other)) continue;
-    for (size_t i = 0; i < kernel.parameters.size(); ++i) {
-      ParameterInfo& own = kernel.parameters[i];
-      const ParameterInfo& theirs = other.parameters[i];
-      MergeField(own.number_kind, theirs.number_kind, format);
-      if (own.kind != ParameterKind::kValue) MergeField(own.mutability, theirs.mutability, format);
-    }
-  }
-}
-
-absl::StatusOr<Counts> Declarations::DefaultSize(const KernelInfo& kernel) const {
+absl::StatusOr<Counts> Declarations::DefaultSize(const KernelInfo& kernel) {
   if (kernel.workgroup_size) return *kernel.workgroup_size;
   std::optional<Counts> size;
-  for (const Declaration& other : Of(kernel)) {
-    const std::optional<Counts>& theirs = other.kernel.workgroup_size;
-    if (size && theirs && size != theirs) {
-      return Invalid("workgroup_size must be given, since the bundle's other variants declare ",
-                     Dimensions(*size), " and ", Dimensions(*theirs));
+  for (OtherVariant& other : others_) {
+    for (const KernelInfo& twin : other.Find(kernel.name)) {
+      const std::optional<Counts>& theirs = twin.workgroup_size;
+      if (size && theirs && size != theirs) {
+        return Invalid("workgroup_size must be given, since the bundle's other variants declare ",
+                       Dimensions(*size), " and ", Dimensions(*theirs));
+      }
+      if (theirs) size = theirs;
     }
-    if (theirs) size = theirs;
   }
   return size.value_or(Counts{1, 1, 1});
 }
 
-std::span<const Declarations::Declaration> Declarations::Of(const KernelInfo& kernel) const {
-  const auto found = by_name_.find(kernel.name);
-  return found != by_name_.end() ? found->second : std::span<const Declaration>();
+std::span<const KernelInfo> Declarations::OtherVariant::Find(const std::string& name) {
+  if (!by_name) {
+    by_name.emplace();
+    for (KernelInfo& kernel : ReadKernels(*variant)) {
+      std::vector<KernelInfo>& kernels = (*by_name)[kernel.name];
+      kernels.push_back(std::move(kernel));
+    }
+  }
+  const auto found = by_name->find(name);
+  return found != by_name->end() ? found->second : std::span<const KernelInfo>();
 }
 
 }  // namespace halyard::internal

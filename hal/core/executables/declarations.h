@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,28 +28,30 @@ constexpr const char* NameOf(NumberKind kind) {
   return kind == NumberKind::kFloat ? "a float" : "an integer";
 }
 
+// Reading a variant takes time for each of its kernels, so a variant is read only once a kernel
+// lacks something that it might declare. An unreadable variant is skipped, since it will not run.
 class Declarations {
  public:
-  // Reads one variant of each format except `loaded`. An unreadable variant is skipped, since it
-  // will not run.
+  // Consults one variant of each format except `loaded`. `variants` must outlive the object.
   Declarations(std::span<const driver::Variant> variants, const driver::Format* loaded);
 
   // Gives the parameters of a loaded kernel the types that the other variants record.
-  void Complete(KernelInfo& kernel) const;
+  void Complete(KernelInfo& kernel);
 
   // Returns the workgroup size for a launch that gives none, or InvalidArgument if the loaded
   // kernel declares none and the other variants disagree.
-  absl::StatusOr<std::array<uint32_t, 3>> DefaultSize(const KernelInfo& kernel) const;
+  absl::StatusOr<std::array<uint32_t, 3>> DefaultSize(const KernelInfo& kernel);
 
  private:
-  struct Declaration {
-    const driver::Format* format;
-    KernelInfo kernel;
+  struct OtherVariant {
+    // Returns the kernels that are called `name`. The first call reads the variant.
+    std::span<const KernelInfo> Find(const std::string& name);
+
+    const driver::Variant* variant;
+    std::optional<absl::flat_hash_map<std::string, std::vector<KernelInfo>>> by_name = {};
   };
 
-  std::span<const Declaration> Of(const KernelInfo& kernel) const;
-
-  absl::flat_hash_map<std::string, std::vector<Declaration>> by_name_;
+  std::vector<OtherVariant> others_;  // Those that have the source's types come first.
 };
 
 }  // namespace halyard::internal

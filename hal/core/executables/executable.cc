@@ -90,8 +90,8 @@ absl::Status CheckDeclared(const KernelInfo& kernel, const Limits& limits) {
   return ReadWorkgroupSize(ExtentOf(*kernel.workgroup_size), limits, size);
 }
 
-absl::StatusOr<Counts> CheckedDefaultSize(const Declarations& declarations,
-                                          const KernelInfo& kernel, const Limits& limits) {
+absl::StatusOr<Counts> CheckedDefaultSize(Declarations& declarations, const KernelInfo& kernel,
+                                          const Limits& limits) {
   HALYARD_ASSIGN_OR_RETURN(Counts size, declarations.DefaultSize(kernel));
   HALYARD_RETURN_IF_ERROR(Within(ReadWorkgroupSize(ExtentOf(size), limits, size),
                                  "the size that another variant of the bundle declares"));

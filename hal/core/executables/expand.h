@@ -1,0 +1,25 @@
+// Decompresses an offload bundle, and checks that it is whole.
+
+#ifndef HAL_CORE_EXECUTABLES_EXPAND_H_
+#define HAL_CORE_EXECUTABLES_EXPAND_H_
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+
+namespace halyard::internal {
+
+struct OwnedBytes {
+  std::unique_ptr<std::byte[]> data;
+  size_t size = 0;
+};
+
+// Returns the content of a compressed bundle, or a copy of any other file. InvalidArgument if the
+// content does not match its checksum.
+absl::StatusOr<OwnedBytes> Expand(std::span<const std::byte> file);
+
+}  // namespace halyard::internal
+
+#endif  // HAL_CORE_EXECUTABLES_EXPAND_H_
