@@ -80,7 +80,8 @@ if(TARGET halyard_cuda)
   add_fuzzers(cuda.cc
     PARSERS cubin fatbin ptx
     SOURCES drivers/cuda/formats/cubin.cc drivers/cuda/formats/fatbin.cc
-            drivers/cuda/formats/ptx.cc drivers/cuda/formats/reflect.cc
+            drivers/cuda/formats/ptx.cc drivers/cuda/formats/ptx_parts.cc
+            drivers/cuda/formats/reflect.cc
     LIBRARIES PkgConfig::halyard_lz4)
 endif()
 

@@ -8,9 +8,11 @@ halyard_add_library(halyard_cuda
     formats/cubin.cc
     formats/fatbin.cc
     formats/ptx.cc
+    formats/ptx_parts.cc
     formats/reflect.cc
     formats/targets.cc
     host_import.cc
+    ptx_loader.cc
     scope.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_cuda_headers halyard_driver_common halyard_formats PkgConfig::halyard_lz4

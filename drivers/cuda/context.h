@@ -90,6 +90,8 @@ class Context : public stream::ContextBase<Context, Api> {
 
   absl::StatusOr<stream::LoadedModule<Context>> Load(const driver::Variant& variant) const;
   absl::StatusOr<Owned<Module>> LoadBuiltins() const;
+  // Hands `image` to CUDA unchecked. An error has the compiler's log.
+  absl::StatusOr<Owned<Module>> LoadModule(const char* image) const;
   absl::Status AllowSharedMemory(Function function, uint32_t dynamic_bytes) const;
 
   stream::GraphRules graph_rules() const { return {.max_commands = SIZE_MAX}; }
@@ -102,8 +104,7 @@ class Context : public stream::ContextBase<Context, Api> {
   void DrainAtExit() const;
   absl::StatusOr<stream::LoadedModule<Context>> LoadFatbin(std::span<const std::byte> file) const;
   absl::StatusOr<stream::LoadedModule<Context>> LoadImage(const driver::Format* format,
-                                                          const std::string& image) const;
-  absl::StatusOr<Owned<Module>> LoadModule(const char* image) const;
+                                                          std::string image) const;
 
   const CUdevice device_;
   const std::vector<std::string> targets_;

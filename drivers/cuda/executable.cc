@@ -1,6 +1,7 @@
 // Loads modules for `Context`.
 
 #include <array>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "drivers/cuda/formats/fatbin.h"
 #include "drivers/cuda/formats/ptx.h"
 #include "drivers/cuda/formats/reflect.h"
+#include "drivers/cuda/ptx_loader.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/status_macros.h"
 
@@ -27,6 +29,14 @@ absl::Status Explain(const absl::Status& status, const Parts&... parts) {
   return {status.code(), absl::StrCat(status.message(), parts...)};
 }
 
+// Unless the process has chosen eager loading, CUDA loads each kernel when it is looked up.
+absl::StatusOr<stream::LoadedModule<Context>> LoadCubin(const Context& context,
+                                                        const std::string& image,
+                                                        ExecutableInfo info) {
+  HALYARD_ASSIGN_OR_RETURN(auto handle, context.LoadModule(image.c_str()));
+  return stream::LoadedModule<Context>{nullptr, std::move(handle), std::move(info)};
+}
+
 }  // namespace
 
 absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Variant& variant) const {
@@ -40,15 +50,23 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
     std::span<const std::byte> file) const {
   HALYARD_ASSIGN_OR_RETURN(const std::vector<FatbinEntry> entries, ReadFatbin(file));
   absl::Status refusal;
+  std::optional<stream::LoadedModule<Context>> partial;  // The first that lacks some kernels.
   for (const std::string& target : targets_) {
     for (const FatbinEntry& entry : entries) {
       if (entry.target != target) continue;
-      HALYARD_ASSIGN_OR_RETURN(const std::string image, Unpack(entry));
-      auto module = LoadImage(entry.format, image);
-      if (!absl::IsInvalidArgument(module.status())) return module;
-      refusal.Update(module.status());  // A later entry may suit an older driver.
+      HALYARD_ASSIGN_OR_RETURN(std::string image, Unpack(entry));
+      auto module = LoadImage(entry.format, std::move(image));
+      // A later entry may suit an older driver.
+      if (absl::IsInvalidArgument(module.status())) {
+        refusal.Update(module.status());
+      } else if (!module.ok() || module->refusals.empty()) {
+        return module;
+      } else if (!partial) {
+        partial = *std::move(module);
+      }
     }
   }
+  if (partial) return *std::move(partial);
   if (!refusal.ok()) return refusal;
   const auto name = [](std::string* out, const FatbinEntry& entry) { *out += entry.target; };
   return absl::InvalidArgumentError(
@@ -57,17 +75,15 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::LoadFatbin(
 }
 
 absl::StatusOr<stream::LoadedModule<Context>> Context::LoadImage(const driver::Format* format,
-                                                                 const std::string& image) const {
+                                                                 std::string image) const {
   // CUDA takes no length, so only this check keeps it from reading past a damaged image.
   HALYARD_ASSIGN_OR_RETURN(ExecutableInfo info,
                            ReflectImage(format, std::as_bytes(std::span(image))));
-  absl::StatusOr<Owned<Module>> module = LoadModule(image.c_str());
-  if (module.ok()) {
-    return stream::LoadedModule<Context>{nullptr, *std::move(module), std::move(info)};
-  }
-  if (!absl::IsInvalidArgument(module.status())) return module.status();
   const std::string version =
       format == &kPtx ? "the PTX is of version " + PtxVersion(image) + ", and " : "";
+  auto module = format == &kPtx ? LoadPtx(*this, std::move(image), std::move(info))
+                                : LoadCubin(*this, image, std::move(info));
+  if (!absl::IsInvalidArgument(module.status())) return module;
   return Explain(module.status(), " (", version, "the driver is for CUDA ", api_.VersionText(),
                  ")");
 }

@@ -5,14 +5,17 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "drivers/stream/buffer.h"
 #include "drivers/stream/vendor.h"
+#include "halyard/driver/errors.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
@@ -76,8 +79,11 @@ class Executable final : public driver::Executable {
     const KernelInfo& kernel = module_.info.kernels[index];
     const driver::DefaultFloatMode float_mode;
     const typename Vendor::Scope scope(vendor_);
+    const absl::StatusOr<Module> module = ModuleOf(kernel.name);
+    HALYARD_RETURN_IF_ERROR(
+        driver::Within(module.status(), "kernel ", driver::Quoted(kernel.name)));
     HALYARD_ASSIGN_OR_RETURN(const auto function,
-                             vendor_.FindFunction(module_.handle.get(), kernel.name.c_str()));
+                             vendor_.FindFunction(*module, kernel.name.c_str()));
     HALYARD_ASSIGN_OR_RETURN(const FunctionLimits limits, vendor_.Limits(function));
     return std::make_unique<Kernel<Vendor>>(vendor_, function, kernel, limits,
                                             device_shared_bytes_);
@@ -94,8 +100,23 @@ class Executable final : public driver::Executable {
   }
 
  private:
+  using Module = typename Vendor::Module;
+
+  // Returns the module that has the kernel `name`, and compiles it if need be.
+  absl::StatusOr<Module> ModuleOf(const std::string& name) {
+    const auto refusal = module_.refusals.find(name);
+    if (refusal != module_.refusals.end()) return refusal->second;
+    if (!module_.load_alone) return module_.handle.get();
+    Owned<Vendor, Module>& own = own_modules_[name];
+    if (!own) {
+      HALYARD_ASSIGN_OR_RETURN(own, module_.load_alone(name));
+    }
+    return own ? own.get() : module_.handle.get();
+  }
+
   const Vendor& vendor_;
   const LoadedModule<Vendor> module_;
+  std::map<std::string, Owned<Vendor, Module>> own_modules_;  // By the name of their kernel.
   const uint32_t device_shared_bytes_;
 };
 

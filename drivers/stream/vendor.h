@@ -12,8 +12,11 @@
 #include <cstdint>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "absl/functional/function_ref.h"
@@ -82,6 +85,9 @@ struct GraphRules {
   size_t max_commands = 0;
 };
 
+// The error of each kernel that the device cannot run, by the kernel's name.
+using Refusals = std::map<std::string, absl::Status>;
+
 template <typename Vendor>
 struct LoadedModule {
   std::unique_ptr<std::byte[]> image;  // Set if the vendor keeps reading the image.
@@ -89,6 +95,11 @@ struct LoadedModule {
   ExecutableInfo info;
   // Set if the code of kernel `index` may rule out options that the device has.
   std::function<absl::Status(size_t index, const KernelOptions& options)> check_options = {};
+  Refusals refusals = {};
+  // Set if `handle` lacks kernels that are compiled on demand. Returns a new module that has the
+  // named kernel, or null if `handle` has it.
+  std::function<absl::StatusOr<Owned<Vendor, typename Vendor::Module>>(std::string_view)>
+      load_alone = {};
 };
 
 // The launch limits of a function on this device.

@@ -22,6 +22,10 @@ namespace {
 constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 40;
 constexpr uint64_t kMaxDeclarations = 1 << 20;  // Kernels, parameters and variables together.
 
+std::string ParametersTooLarge() {
+  return absl::StrCat("its parameters are over the limit of ", kMaxArgumentBytes, " bytes");
+}
+
 // Returns the size of the type `token`, or 0 if it is not a type of plain data.
 uint64_t TypeBytes(std::string_view token) {
   static constexpr std::pair<std::string_view, uint64_t> kTypes[] = {
@@ -242,6 +246,7 @@ class PtxReader {
     }
     Expect("{");
     ReadBody(kernel);
+    if (!kernel.problem.empty()) kernel = {.name = kernel.name, .problem = kernel.problem};
     common::CompleteFromMangledName(kernel);
     info_.kernels.push_back(std::move(kernel));
   }
@@ -252,10 +257,8 @@ class PtxReader {
       Expect(".param");
       const Variable parameter = ReadDeclarator(ReadType());
       const uint64_t offset = parameter.Place(end);
-      if (parameter.type.empty()) Fail("a parameter is not plain data");
-      if (end > kMaxArgumentBytes) {
-        Fail(absl::StrCat("the parameters are over the limit of ", kMaxArgumentBytes, " bytes"));
-      }
+      if (parameter.type.empty()) kernel.problem = "a parameter is not plain data";
+      if (end > kMaxArgumentBytes) kernel.problem = ParametersTooLarge();
       // Not every compiler marks pointers, so any 64-bit integer may be one.
       const bool may_point = parameter.is_scalar && parameter.size_bytes == sizeof(uint64_t) &&
                              parameter.type != ".f64";
@@ -316,6 +319,11 @@ class PtxReader {
 }  // namespace
 
 absl::StatusOr<ExecutableInfo> ReflectPtx(std::string_view text) { return PtxReader(text).Read(); }
+
+absl::Status RefusalOfPtx(const KernelInfo& kernel) {
+  return kernel.problem == ParametersTooLarge() ? absl::OutOfRangeError(kernel.problem)
+                                                : absl::UnimplementedError(kernel.problem);
+}
 
 std::string PtxVersion(std::string_view text) {
   PtxTokens tokens(text);

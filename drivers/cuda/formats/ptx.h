@@ -14,6 +14,9 @@ namespace halyard::cuda {
 // The text ends at its first NUL, if it has one.
 absl::StatusOr<ExecutableInfo> ReflectPtx(std::string_view text);
 
+// Returns the error for a kernel to which `ReflectPtx` has given a `problem`.
+absl::Status RefusalOfPtx(const KernelInfo& kernel);
+
 // Returns the version, such as "8.0", of text that `ReflectPtx` accepts.
 std::string PtxVersion(std::string_view text);
 

@@ -1,9 +1,11 @@
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_replace.h"
 #include "drivers/common/testing/traits.h"
 #include "drivers/cuda/testing/describe.h"
 #include "drivers/cuda/testing/images.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
 namespace halyard::cts {
@@ -110,9 +112,20 @@ TEST(PtxTest, DamagedDeclarationsAreRefusedWithTheirLine) {
   expect(".entry k(.param .u32 a) { ret;", "cut off");
   expect(".entry k(.param .u32) {}", "expected a name");
   expect(".entry k(.param .align 3 .b8 a[4]) {}", "3 is no alignment");
-  expect(".entry k(.param .b8 a[40000]) {}", "32764");
-  expect(".entry k(.param .texref a) {}", "not plain data");
   expect(".global .u64 a[4294967296][4294967296];", "too large");
+}
+
+TEST(PtxTest, ParametersThatCannotBePassedAreTheirKernelsProblemAlone) {
+  const std::vector<KernelInfo> kernels = Must(InspectExecutable(Ptx(R"(
+      .entry large(.param .b8 a[40000]) {}
+      .entry textured(.param .texref a) {}
+      .entry plain(.param .u32 a) {})")))
+                                              .front()
+                                              .kernels;
+  EXPECT_THAT(kernels.at(0).problem, testing::HasSubstr("32764"));
+  EXPECT_THAT(kernels.at(1).problem, testing::HasSubstr("not plain data"));
+  EXPECT_EQ(kernels.at(2).problem, "");
+  EXPECT_EQ(kernels.at(2).argument_bytes, 4);
 }
 
 TEST(PtxTest, ModuleForA32BitHostIsRefused) {

@@ -51,11 +51,13 @@ halyard_add_stream_test(halyard_cuda_test
   features_test.cc
   formats/cubin_test.cc
   formats/fatbin_test.cc
+  formats/ptx_parts_test.cc
   formats/ptx_test.cc
   formats/targets_test.cc
   host_import_test.cc
   library_test.cc
   loss_test.cc
+  ptx_loader_test.cc
   scope_test.cc
   testing/fixture.cc
   testing/images.cc

@@ -49,6 +49,7 @@ struct ModuleScope {
     return {Symbol::Kind::kShared, shared.size() - 1};
   }
 
+  uint32_t target = 0;  // 80 for `.target sm_80`.
   Symbols symbols;
   std::vector<Declaration> shared;
 };

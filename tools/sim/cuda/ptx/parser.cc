@@ -49,6 +49,7 @@ class ModuleParser {
     const std::string_view name = lexer_.TakeName();
     if (!name.starts_with("sm_")) lexer_.Fail("Unsupported .target '", name, "'");
     std::from_chars(name.begin() + 3, name.end(), program_.target);
+    module_.target = program_.target;
     const bool runs = program_.target <= machine_.target &&
                       (!name.ends_with('a') || program_.target == machine_.target) &&
                       (!name.ends_with('f') || program_.target / 10 == machine_.target / 10);

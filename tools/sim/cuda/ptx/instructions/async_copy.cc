@@ -21,9 +21,6 @@ uint32_t BytesToRead(Limit limit, uint32_t size, uint64_t operand) {
 
 template <uint32_t MinSize, Limit SourceLimit>
 const Instruction* StartCopy(Thread& thread, const Instruction& in) {
-  if (const uint32_t target = thread.workgroup->launch().program->target; target < 80) {
-    throw Error(CUDA_ERROR_ILLEGAL_INSTRUCTION, "cp.async in PTX for sm_", target);
-  }
   const auto size = static_cast<uint32_t>(thread[in.slots[2]]);
   const uint32_t read = BytesToRead(SourceLimit, size, thread[in.slots[3]]);
   if (size < MinSize || 16 % size != 0 || read > size) {

@@ -1,6 +1,7 @@
 #include <cstdint>
 #include <string>
 
+#include "gmock/gmock.h"
 #include "tools/sim/cuda/error.h"
 #include "tools/sim/cuda/testing/fixture.h"
 
@@ -88,9 +89,9 @@ TEST_F(CpAsyncTest, FaultsOnANarrowCopyPastTheL1Cache) {
   EXPECT_EQ(Run("cp.async.cg.shared.global [s], [%in], 8;"), CUDA_ERROR_ILLEGAL_INSTRUCTION);
 }
 
-TEST_F(CpAsyncTest, FaultsInPtxForAnOlderTarget) {
-  EXPECT_EQ(Run("cp.async.ca.shared.global [s], [%in], 4;", "sm_75"),
-            CUDA_ERROR_ILLEGAL_INSTRUCTION);
+TEST_F(CpAsyncTest, DoesNotLoadInPtxForAnOlderTarget) {
+  EXPECT_THAT([&] { Run("cp.async.ca.shared.global [s], [%in], 4;", "sm_75"); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("requires .target sm_80")));
 }
 
 }  // namespace
