@@ -139,6 +139,11 @@ absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
     }
     HALYARD_RETURN_IF_ERROR(ReadDescriptor(elf, *symbol->second, kernel.abi));
     kernel.abi.needed_service = NeededService(kernel.services, metadata, linked);
+    if (!kernel.refusal.ok()) {
+      object.refusals.emplace(kernel.info.name, kernel.refusal);
+      kernel.info = {.name = kernel.info.name, .problem = std::string(kernel.refusal.message())};
+      kernel.abi = {};
+    }
     object.info.kernels.push_back(std::move(kernel.info));
     object.abis.push_back(std::move(kernel.abi));
   }
@@ -148,9 +153,10 @@ absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
 absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index) {
   const char* service = object.abis[index].needed_service;
   if (service == nullptr) return absl::OkStatus();
-  return driver::Invalid("the kernel ", Quoted(object.info.kernels[index].name), " needs ", service,
-                         ", which only a language's runtime provides; build it without, or use the "
-                         "hip driver");
+  return driver::Error(absl::StatusCode::kUnimplemented, "the kernel ",
+                       Quoted(object.info.kernels[index].name), " needs ", service,
+                       ", which only a language's runtime provides; build it without, or use the "
+                       "hip driver");
 }
 
 absl::Status CheckWaveSize(const KernelAbi& abi, const KernelOptions& options) {

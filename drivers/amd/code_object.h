@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct CodeObject {
   uint32_t version = 0;
   ExecutableInfo info = {};          // Only `kernels` and `globals` are set.
   std::vector<KernelAbi> abis = {};  // One for each of `info.kernels`.
+  // The error of each kernel that has a `problem`, by the kernel's name.
+  std::map<std::string, absl::Status> refusals = {};
 };
 
 // Parses and checks `image`. ROCr and HIP trust an object's tables, and HIP is not even told its
@@ -29,7 +32,7 @@ struct CodeObject {
 // is damaged or of another version.
 absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image);
 
-// For a driver that writes packets itself: InvalidArgument if kernel `index` needs printf, the
+// For a driver that writes packets itself: Unimplemented if kernel `index` needs printf, the
 // device heap or another service of a language's runtime. The object's other kernels still run.
 absl::Status CheckNeedsNoRuntime(const CodeObject& object, size_t index);
 

@@ -148,10 +148,23 @@ TEST_F(DamageTest, DamagedMetadataIsRefusedWithItsField) {
   ExpectRefused(Replacing(".wavefront_size\x40", ".wavefront_size\x41"), ".wavefront_size");
   ExpectRefused(Replacing(".wavefront_size\x40", ".wavefront_size\xc3"), ".wavefront_size");
   ExpectRefused(Replacing(".size\x20", ".size\x7f"), "overlaps another");
-  ExpectRefused(Replacing("by_value", "by_valve"), "cannot be a \"by_valve\"");
-  ExpectRefused(Replacing("hidden_grid_dims", "hidden_grid_dime"), "\"hidden_grid_dime\"");
   ExpectRefused(Replacing("block_count_y", "block_count_x"), "misplaces hidden_block_count_y");
   ExpectRefused(Replacing("\xa5tiles", "\xa5mixed"), "two kernels named \"mixed\"");
+}
+
+TEST_F(DamageTest, ArgumentOfAnUnknownKindIsItsKernelsProblemAlone) {
+  for (const auto& [known, unknown] :
+       {std::pair("by_value", "by_valve"), std::pair("hidden_grid_dims", "hidden_grid_dime")}) {
+    const std::string file = Replacing(known, unknown);
+    const CodeObject object = ReadCodeObject(BytesOf(file)).value();
+    ASSERT_EQ(object.refusals.size(), 1U);
+    const auto& [name, refusal] = *object.refusals.begin();
+    EXPECT_EQ(refusal.code(), absl::StatusCode::kUnimplemented);
+    EXPECT_THAT(refusal.ToString(), ::testing::HasSubstr(unknown));
+    for (const KernelInfo& kernel : object.info.kernels) {
+      EXPECT_EQ(kernel.problem.empty(), kernel.name != name);
+    }
+  }
 }
 
 TEST_F(DamageTest, MetadataCannotAskForEndlessMemoryOrStack) {

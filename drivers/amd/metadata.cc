@@ -235,6 +235,12 @@ absl::Status ReadArguments(std::span<const Node> arguments, KernelMetadata& kern
 
     const bool is_pointer = kind == "global_buffer" && place.size_bytes == sizeof(uint64_t);
     const bool is_object = IsOneOf(kind, kOpenClKinds);
+    if (!is_object && kind != "global_buffer" && kind != "by_value") {
+      kernel.refusal.Update(driver::Error(absl::StatusCode::kUnimplemented, "the argument at ",
+                                          place.offset_bytes, " is of the unknown kind ",
+                                          Quoted(kind)));
+      continue;
+    }
     if (!hidden.empty() || !(is_pointer || is_object || kind == "by_value")) {
       return Damaged("the argument at ", place.offset_bytes, " cannot be a ", Quoted(kind));
     }
@@ -279,11 +285,16 @@ absl::Status ReadKernel(Fields& fields, KernelMetadata& kernel) {
   };
   KernelAbi& abi = kernel.abi;
   abi.symbol = fields.Text(".symbol");
-  abi.kernarg_bytes =
-      checked(".kernarg_segment_size", [](uint32_t bytes) { return bytes <= kMaxKernargBytes; });
-  const uint32_t alignment = checked(".kernarg_segment_align", [](uint32_t bytes) {
-    return std::has_single_bit(bytes) && bytes <= kMaxKernargAlignment;
-  });
+  abi.kernarg_bytes = fields.Number(".kernarg_segment_size");
+  const uint32_t alignment =
+      checked(".kernarg_segment_align", [](uint32_t bytes) { return std::has_single_bit(bytes); });
+  if (abi.kernarg_bytes > kMaxKernargBytes) {
+    kernel.refusal = driver::OutOfRange("its arguments take ", abi.kernarg_bytes,
+                                        " bytes, over the limit of ", kMaxKernargBytes);
+  } else if (alignment > kMaxKernargAlignment) {
+    kernel.refusal = driver::OutOfRange("its arguments are aligned to ", alignment,
+                                        " bytes, over the limit of ", kMaxKernargAlignment);
+  }
   abi.kernarg_alignment = std::max(abi.kernarg_alignment, alignment);
   abi.group_bytes = fields.Number(".group_segment_fixed_size");
   abi.private_bytes = fields.Number(".private_segment_fixed_size");
@@ -318,7 +329,11 @@ absl::Status ReadNote(const Node& root, Metadata& metadata) {
     HALYARD_RETURN_IF_ERROR(
         driver::Within(ReadKernel(fields, kernel), "the kernel ", Quoted(kernel.info.name)));
     metadata.has_constructors |= kind == "init";
-    if (kind != "init" && kind != "fini") metadata.kernels.push_back(std::move(kernel));
+    if (kind != "init" && kind != "fini") {
+      metadata.kernels.push_back(std::move(kernel));
+    } else if (!kernel.refusal.ok()) {  // HIP would launch it unasked.
+      return Damaged("in its constructor or destructor, ", kernel.refusal.message());
+    }
   }
   return top.status();
 }

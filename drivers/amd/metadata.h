@@ -27,6 +27,7 @@ struct KernelMetadata {
   KernelInfo info = {};
   KernelAbi abi = {};  // `needed_service` is not set yet.
   DeclaredServices services = {};
+  absl::Status refusal = {};  // Why no driver can launch the kernel, though it is not damaged.
 };
 
 struct Metadata {

@@ -29,6 +29,10 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Library& hsa,
 
 absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
     size_t index, const KernelOptions& options) {
+  const std::string& name = object_.info.kernels[index].name;
+  if (const auto refusal = object_.refusals.find(name); refusal != object_.refusals.end()) {
+    return driver::Within(refusal->second, "kernel ", driver::Quoted(name));
+  }
   HALYARD_RETURN_IF_ERROR(amd::CheckNeedsNoRuntime(object_, index));
   const amd::KernelAbi& abi = object_.abis[index];
   HALYARD_RETURN_IF_ERROR(amd::CheckWaveSize(abi, options));

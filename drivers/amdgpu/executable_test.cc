@@ -134,9 +134,8 @@ TEST_F(BadInputTest, DamagedMetadataIsRefused) {
 
 TEST_F(BadInputTest, KernelThatNeedsPrintfOrTheHeapIsRefusedButItsNeighboursRun) {
   const Executable program = Must(device_.LoadExecutable(StockFile("services")));
-  ExpectRefused([&] { return program.FindKernel("prints"); }, kInvalidArgument,
-                {"prints", "printf"});
-  ExpectRefused([&] { return program.FindKernel("allocates"); }, kInvalidArgument,
+  ExpectRefused([&] { return program.FindKernel("prints"); }, kUnimplemented, {"prints", "printf"});
+  ExpectRefused([&] { return program.FindKernel("allocates"); }, kUnimplemented,
                 {"allocates", "heap"});
   const Buffer to = MakeWords({0});
   Must(queue_.Dispatch(Must(program.FindKernel("plain")), {.workgroup_size = {3}}, {to}));

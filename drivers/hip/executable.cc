@@ -25,6 +25,7 @@ absl::StatusOr<stream::LoadedModule<Context>> Context::Load(const driver::Varian
                                                          const KernelOptions& options) {
     return amd::CheckWaveSize(abis[index], options);
   };
+  module.refusals = std::move(object.refusals);
   // HIP reads the image in place, as aligned structures, for as long as the module is loaded.
   module.image = std::make_unique_for_overwrite<std::byte[]>(given.size());
   std::copy_n(given.data(), given.size(), module.image.get());

@@ -1,15 +1,20 @@
 # The tests of the reader, and of how the builtin kernels are built.
 
-# Builds the executable for the test program's share of drivers/common/constant_test.cc.
-function(halyard_add_amd_constants test clang)
-  set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/constants.hip)
-  set(file ${CMAKE_CURRENT_BINARY_DIR}/constants.co)
-  add_custom_command(OUTPUT ${file}
-    COMMAND ${clang} -x hip --offload-arch=gfx90a --offload-device-only --no-gpu-bundle-output
-            -mcode-object-version=4 -nogpuinc -nogpulib -O2 ${source} -o ${file}
-    DEPENDS ${source} VERBATIM)
-  target_sources(${test} PRIVATE ${file})
-  target_compile_definitions(${test} PRIVATE HALYARD_CONSTANTS_FILE="${file}")
+# Gives a driver's test program refusal_test.cc, and builds the executables for that and for its
+# share of drivers/common/constant_test.cc.
+function(halyard_add_amd_tests test clang)
+  foreach(name constants demanding)
+    set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name}.hip)
+    set(file ${CMAKE_CURRENT_BINARY_DIR}/${name}.co)
+    add_custom_command(OUTPUT ${file}
+      COMMAND ${clang} -x hip --offload-arch=gfx90a --offload-device-only --no-gpu-bundle-output
+              -mcode-object-version=4 -nogpuinc -nogpulib -O2 ${source} -o ${file}
+      DEPENDS ${source} VERBATIM)
+    string(TOUPPER ${name} macro)
+    target_sources(${test} PRIVATE ${file})
+    target_compile_definitions(${test} PRIVATE HALYARD_${macro}_FILE="${file}")
+  endforeach()
+  target_sources(${test} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../refusal_test.cc)
 endfunction()
 
 set(device_library ${PROJECT_SOURCE_DIR}/device_libs/amdgpu)

@@ -76,7 +76,7 @@ function(halyard_add_stock_object name source target version)
   target_sources(halyard_amdgpu_test PRIVATE ${folder}/${name}.co)
 endfunction()
 
-halyard_add_amd_constants(halyard_amdgpu_test ${clang})
+halyard_add_amd_tests(halyard_amdgpu_test ${clang})
 
 set(stock ${CMAKE_CURRENT_LIST_DIR}/stock.hip)
 foreach(version 4 5 6)

@@ -19,7 +19,7 @@ halyard_add_stream_test(halyard_hip_test
   testing/spy.cc)
 target_link_libraries(halyard_hip_test PRIVATE halyard_hip_headers halyard_sim_amd_control)
 target_link_options(halyard_hip_test PRIVATE LINKER:--wrap=dlopen LINKER:--wrap=dlsym)
-halyard_add_amd_constants(halyard_hip_test ${clang})
+halyard_add_amd_tests(halyard_hip_test ${clang})
 if(TARGET halyard_amdgpu)
   target_sources(halyard_hip_test PRIVATE beside_amdgpu_test.cc)
 endif()
@@ -36,8 +36,8 @@ halyard_add_cts_run(cts_hip_gfx942 hip://1,0?wait=block
 if(HALYARD_SIM_AMD_OLD)
   set(old ${HALYARD_SIM_AMD_OLD} --gpus 2 --)
   halyard_add_cts_run(halyard_hip_5_test hip://0 PROGRAM halyard_hip_test LAUNCHER ${old}
-    SUITES Caller Card Child CodeObject Constant Interop NativeCapture PeerAccess RawGraph Registry
-           Runtime Stream
+    SUITES Caller Card Child CodeObject Constant Interop NativeCapture PeerAccess RawGraph Refusal
+           Registry Runtime Stream
     LABELS vendors)
   halyard_add_cts_run(cts_hip_5 hip://0,1 LAUNCHER ${old}
     SUITES Argument CommandBuffer Dispatch Global Import Indirect Model Multi Order Slot Transfer
