@@ -48,7 +48,7 @@ const Fuzzer kBundle("bundle", [](Input input) {
     Check(variant.images.size() == 1 || variant.format->has_image_per_kernel);
     for (const Input image : variant.images) {
       Check(!image.empty());
-      driver::ByteReader file(input, image.data() - bundle->bytes.get());
+      driver::ByteReader file(input, image.data() - bundle->bytes.data.get());
       Check(is_compressed || driver::AsText(file.Take(image.size())) == driver::AsText(image));
     }
   }

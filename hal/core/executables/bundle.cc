@@ -7,7 +7,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "hal/core/base/errors.h"
-#include "hal/core/executables/expand.h"
 #include "hal/core/executables/identify.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/status_macros.h"
@@ -71,7 +70,7 @@ absl::StatusOr<Bundle> ReadBundle(std::span<const std::byte> file) {
   HALYARD_ASSIGN_OR_RETURN(OwnedBytes owned, Expand(file));
   const std::span<const std::byte> bytes(owned.data.get(), owned.size);
 
-  Bundle bundle{std::move(owned.data), {}};
+  Bundle bundle{std::move(owned), {}};
   const std::vector<const driver::Format*> formats = ListFormats();
   if (driver::AsText(bytes).starts_with(kPlainMagic)) {
     HALYARD_ASSIGN_OR_RETURN(bundle.variants, ReadEntries(formats, bytes));

@@ -5,11 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "hal/core/executables/expand.h"
 #include "halyard/driver/executable.h"
 
 namespace halyard::internal {
@@ -18,7 +18,7 @@ inline constexpr uint64_t kMaxExecutableBytes = uint64_t{2} << 30;
 inline constexpr uint64_t kMaxBundleEntries = 1 << 16;
 
 struct Bundle {
-  std::unique_ptr<std::byte[]> bytes;     // The memory that the variants point into.
+  OwnedBytes bytes;                       // The memory that the variants point into.
   std::vector<driver::Variant> variants;  // At least one, each for a different target.
 };
 

@@ -39,17 +39,20 @@ absl::Status DamagedBundle(const char* problem) {
   return Invalid("the compressed bundle is damaged: ", problem);
 }
 
+// The memory stays uninitialized, so a false size in a file's header commits no pages.
 absl::StatusOr<OwnedBytes> AllocateBytes(uint64_t size_bytes) {
-  // The memory stays uninitialized, so a false size in a file's header commits no pages.
-  OwnedBytes bytes{std::unique_ptr<std::byte[]>(new (std::nothrow) std::byte[size_bytes]),
-                   size_bytes};
-  if (!bytes.data) return NoMemoryFor(size_bytes);
-  // Faulting in small pages takes as long as Zstandard takes to fill them. The advice may fail.
-  constexpr size_t kHugePageBytes = 2 << 20;
-  void* start = bytes.data.get();
-  if (size_t rest = size_bytes; std::align(kHugePageBytes, kHugePageBytes, start, rest)) {
-    madvise(start, rest / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+  constexpr size_t kLeastToMap = 4 << 20;
+  OwnedBytes bytes = {nullptr, size_bytes};
+  if (size_bytes < kLeastToMap) {
+    bytes.data.reset(new (std::nothrow) std::byte[size_bytes]);
+  } else if (void* pages = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+             pages != MAP_FAILED) {
+    // Faulting in small pages would add half to Zstandard's time. The advice may be refused.
+    madvise(pages, size_bytes, MADV_HUGEPAGE);
+    bytes.data = {static_cast<std::byte*>(pages), FreeBytes{size_bytes}};
   }
+  if (!bytes.data) return NoMemoryFor(size_bytes);
   return bytes;
 }
 
@@ -204,6 +207,14 @@ absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
 }
 
 }  // namespace
+
+void FreeBytes::operator()(std::byte* bytes) const {
+  if (mapped_bytes != 0) {
+    munmap(bytes, mapped_bytes);
+  } else {
+    delete[] bytes;
+  }
+}
 
 absl::StatusOr<OwnedBytes> Expand(std::span<const std::byte> file) {
   if (driver::AsText(file).starts_with(kCompressedMagic)) return Decompress(file);

@@ -11,8 +11,14 @@
 
 namespace halyard::internal {
 
+struct FreeBytes {
+  void operator()(std::byte* bytes) const;
+
+  size_t mapped_bytes = 0;  // 0 for memory from `new[]`.
+};
+
 struct OwnedBytes {
-  std::unique_ptr<std::byte[]> data;
+  std::unique_ptr<std::byte[], FreeBytes> data;
   size_t size = 0;
 };
 
