@@ -102,7 +102,7 @@ absl::StatusOr<stream::LoadedModule<Context>> LoadPtx(const Context& context, st
                                            ? compiler->CompileWhole()
                                            : compiler->Compile(together);
   if (absl::IsInvalidArgument(handle.status())) {
-    const absl::Status error = handle.status();
+    absl::Status error = handle.status();
     handle = CompileAccepted(*compiler, error, std::move(together), module.refusals);
     const size_t damaged = std::ranges::count_if(module.refusals, [](const auto& refusal) {
       return absl::IsInvalidArgument(refusal.second);

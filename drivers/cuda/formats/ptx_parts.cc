@@ -68,7 +68,7 @@ PtxParts::PtxParts(std::string_view text)
     } else {
       continue;
     }
-    const std::string_view piece(first.data(), last_.data() + last_.size());
+    const std::string_view piece(first.begin(), last_.end());
     pieces_.push_back({piece, symbol, static_cast<size_t>(std::ranges::count(piece, '\n'))});
   }
   SpreadTies();
@@ -91,13 +91,13 @@ std::string PtxParts::Select(std::span<const std::string_view> kernels, Globals 
   const std::vector<bool> is_kept = Reach(symbols_.size(), std::move(roots),
                                           [this](size_t i) -> auto& { return symbols_[i].uses; });
   std::string module;
-  const char* rest = text_.data();
+  std::string_view::iterator rest = text_.begin();
   for (const Piece& piece : pieces_) {
     if (is_kept[piece.symbol]) continue;
-    module.append(rest, piece.text.data()).append(piece.line_ends, '\n');
-    rest = piece.text.data() + piece.text.size();
+    module.append(rest, piece.text.begin()).append(piece.line_ends, '\n');
+    rest = piece.text.end();
   }
-  return module.append(rest, text_.data() + text_.size());
+  return module.append(rest, text_.end());
 }
 
 // The caller has checked that there is a next token.
