@@ -6,14 +6,15 @@ halyard_add_kernels(bench_matmul_kernels SOURCES kernels/matmul.cc)
 halyard_add_kernels(bench_sum_kernels HOST_SOURCES kernels/sum.cc)
 
 halyard_add_library(halyard_bench_measure
-  SOURCES measure.cc process.cc workload.cc
+  SOURCES kernel_library.cc measure.cc process.cc workload.cc
   PUBLIC halyard_tools_common
-  PRIVATE absl::cleanup)
+  PRIVATE absl::cleanup PkgConfig::halyard_md PkgConfig::halyard_zstd ZLIB::ZLIB)
 
 halyard_add_library(halyard_bench_baselines
   SOURCES baselines/baselines.cc baselines/openmp.cc
   PUBLIC halyard_bench_measure
-  PRIVATE bench_kernels halyard_driver_contract OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  PRIVATE bench_kernels halyard_driver_contract OpenMP::OpenMP_CXX PkgConfig::halyard_zstd
+          ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # As halyard_add_kernels() compiles the kernel.
 target_compile_options(halyard_bench_baselines PRIVATE -O3)
 # The vendors' structures are meant to be zero but for the fields that are named.
@@ -29,7 +30,8 @@ if(HALYARD_DRIVER_VULKAN)
       DEPENDS ${source} DEPFILE ${words}.d VERBATIM)
     target_sources(halyard_bench_baselines PRIVATE ${words})
   endforeach()
-  target_sources(halyard_bench_baselines PRIVATE baselines/vulkan.cc baselines/vulkan_context.cc)
+  target_sources(halyard_bench_baselines PRIVATE
+    baselines/vulkan.cc baselines/vulkan_context.cc baselines/vulkan_loader.cc)
   target_compile_definitions(halyard_bench_baselines PRIVATE HALYARD_BENCH_VULKAN)
   target_include_directories(halyard_bench_baselines SYSTEM PRIVATE
     ${HALYARD_VOLK_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
@@ -55,8 +57,8 @@ halyard_add_library(halyard_bench_shapes
 set_target_properties(halyard_bench_shapes PROPERTIES UNITY_BUILD ON)
 
 set(rows
-  rows/async_copy.cc rows/file_read.cc rows/memory_read.cc rows/overhead.cc rows/plan.cc
-  rows/scaling.cc rows/scheduling.cc)
+  rows/async_copy.cc rows/file_read.cc rows/load.cc rows/memory_read.cc rows/overhead.cc
+  rows/plan.cc rows/scaling.cc rows/scheduling.cc)
 halyard_add_program(halyard-bench
   SOURCES c_runner.cc halyard_runner.cc main.cc ${rows}
   LIBRARIES

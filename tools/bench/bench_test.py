@@ -61,6 +61,14 @@ class BenchTest(unittest.TestCase):
         expected = stock + names if DEVICE == "vulkan" else names
         self.assertEqual([row["name"] for row in rows], expected)
 
+    def test_the_rows_that_load_bundles_run_both_sides(self):
+        names = ["load_small"] if SIMULATED else ["load_small", "load_clang"]
+        rows = self.rows("--rows", ",".join([*names, "pipeline_cache"]))
+        expected = [*names, "pipeline_cache"] if DEVICE == "vulkan" else names
+        self.assertEqual([row["name"] for row in rows], expected)
+        for row in rows:
+            self.assertGreater(min(row["halyard"], row["baseline"]), 0)
+
     def test_each_ratio_is_halyards_cost_over_the_baselines(self):
         if DEVICE == "cpu":
             expected, rows = DEVICE_ROWS | PLAN_ROWS, self.rows()

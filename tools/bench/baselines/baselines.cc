@@ -1,10 +1,15 @@
 #include "tools/bench/baselines/baselines.h"
 
+#include <zlib.h>
+#include <zstd.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "bench_kernels.h"
 #include "hal/core/executables/bundle.h"
 #include "halyard/status_macros.h"
+#include "tools/bench/kernel_library.h"
 
 namespace halyard::bench {
 
@@ -21,7 +26,7 @@ const Baseline* FindBaseline(std::string_view driver) {
       {"hip", "raw HIP", OpenHip},
 #endif
 #ifdef HALYARD_BENCH_VULKAN
-      {"vulkan", "raw Vulkan", OpenVulkan},
+      {"vulkan", "raw Vulkan", OpenVulkan, OpenVulkanLoader},
 #endif
   };
   for (const Baseline& baseline : kBaselines) {
@@ -39,6 +44,22 @@ absl::StatusOr<std::string> FindKernelCode(const Hardware& hardware) {
     return std::string(reinterpret_cast<const char*>(image.data()), image.size());
   }
   return absl::NotFoundError("the benchmark's kernels were not built for this device");
+}
+
+absl::StatusOr<std::unique_ptr<char[]>> DecompressByHand(std::string_view bundle) {
+  constexpr size_t kMethodOffset = 6;
+  constexpr size_t kSizeOffset = 12;
+  size_t size = 0;
+  std::memcpy(&size, &bundle[kSizeOffset], sizeof(uint32_t));
+  auto plain = std::make_unique_for_overwrite<char[]>(size);
+  const std::string_view body = bundle.substr(kBundleHeaderBytes);
+  const bool succeeded =
+      bundle[kMethodOffset] == 0
+          ? uncompress(reinterpret_cast<Bytef*>(plain.get()), &size,
+                       reinterpret_cast<const Bytef*>(body.data()), body.size()) == Z_OK
+          : ZSTD_decompress(plain.get(), size, body.data(), body.size()) == size;
+  if (!succeeded) return absl::InternalError("the bundle could not be decompressed");
+  return plain;
 }
 
 }  // namespace halyard::bench

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/bench/loader.h"
 #include "tools/bench/runner.h"
 
 namespace halyard::bench {
@@ -28,6 +29,10 @@ struct Baseline {
   std::string_view name;
   // Does no more than open the device and a queue, as the row `open` times it.
   absl::StatusOr<std::unique_ptr<Runner>> (*open)(const Hardware& hardware);
+  // Null unless the driver runs SPIR-V. If `cache` is not null, pipelines are built through a
+  // `VkPipelineCache` with those bytes. An empty `cache` is filled when a kernel has run.
+  absl::StatusOr<std::unique_ptr<Loader>> (*open_loader)(const Hardware& hardware,
+                                                         std::string* cache) = nullptr;
 };
 
 // Null if the driver has none.
@@ -41,6 +46,11 @@ absl::StatusOr<std::unique_ptr<Runner>> OpenCuda(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenHip(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenOpenMp(const Hardware& hardware);
 absl::StatusOr<std::unique_ptr<Runner>> OpenVulkan(const Hardware& hardware);
+absl::StatusOr<std::unique_ptr<Loader>> OpenVulkanLoader(const Hardware& hardware,
+                                                         std::string* cache);
+
+// Decompresses a bundle from `BundleLibrary` with one call, and computes no hash of its own.
+absl::StatusOr<std::unique_ptr<char[]>> DecompressByHand(std::string_view bundle);
 
 // `SumPart` for each of `sums`, in one parallel loop.
 void SumPartsOnOpenMp(uint32_t threads, const uint64_t* words, std::span<uint64_t> sums);

@@ -43,6 +43,13 @@ absl::StatusOr<Costs> BatchIdle(const Setting& setting);
 absl::StatusOr<Costs> FileRead(const Setting& setting);
 absl::StatusOr<Costs> FileReadHost(const Setting& setting);
 
+// load.cc
+absl::StatusOr<Costs> LoadSmall(const Setting& setting);
+absl::StatusOr<Costs> LoadZlib(const Setting& setting);
+absl::StatusOr<Costs> LoadZstd(const Setting& setting);
+absl::StatusOr<Costs> LoadClang(const Setting& setting);
+absl::StatusOr<Costs> PipelineCache(const Setting& setting);
+
 // memory_read.cc
 absl::StatusOr<Costs> MemoryRead(const Setting& setting);
 
@@ -95,6 +102,11 @@ inline constexpr Row kRows[] = {
     {"alloc_free", kNanoseconds, AllocFree},
     {"file_read", kMilliseconds, FileRead},
     {"file_read_host", kMilliseconds, FileReadHost},
+    {"load_small", kMilliseconds, LoadSmall, /*only_if_named=*/true},
+    {"load_zlib", kMilliseconds, LoadZlib, /*only_if_named=*/true},
+    {"load_zstd", kMilliseconds, LoadZstd, /*only_if_named=*/true},
+    {"load_clang", kMilliseconds, LoadClang, /*only_if_named=*/true},
+    {"pipeline_cache", kMilliseconds, PipelineCache, /*only_if_named=*/true},
     {"memory_read", kMilliseconds, MemoryRead, /*only_if_named=*/true},
     {"async_copy", kMicroseconds, AsyncCopy},
     {"c_round_trip", kMicroseconds, CRoundTrip},
