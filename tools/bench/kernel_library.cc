@@ -172,8 +172,6 @@ void AppendNumbers(std::string& file, Numbers... numbers) {
   (file.append(reinterpret_cast<const char*>(&numbers), sizeof(numbers)), ...);
 }
 
-// The images are gathered in one string. Thousands of freed ones would leave a hole in the heap,
-// and a load into that would be spared the page faults of a program's first.
 std::string PackPlain(uint32_t count, std::string_view other_code) {
   std::string images;
   std::vector<std::pair<std::string, uint64_t>> sizes;

@@ -61,6 +61,8 @@ void KeepFreedPages() {
   mallopt(M_MMAP_MAX, 0);
 }
 
+void ReturnFreedPages() { malloc_trim(0); }
+
 absl::Status WaitUntilOtherThreadsSleep() {
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(10);
   while (IsAnotherThreadRunning()) {

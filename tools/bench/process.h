@@ -41,6 +41,9 @@ class Cores {
 // and gives those of a large one back, so that only one side would pay for page faults.
 void KeepFreedPages();
 
+// Gives the heap's free pages back, so that the next allocation pays for them as a first one does.
+void ReturnFreedPages();
+
 // Blocks until no other thread of this process is running, as idle workers spin for a while.
 absl::Status WaitUntilOtherThreadsSleep();
 

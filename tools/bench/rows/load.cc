@@ -1,10 +1,13 @@
 // The rows that load a bundle of many SPIR-V modules and find one kernel.
 
+#include <functional>
 #include <iostream>
 #include <memory>
 #include <random>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "tools/bench/kernel_library.h"
@@ -46,6 +49,14 @@ class HalyardLoader final : public Loader {
   Kernel kernel_;
 };
 
+// Times `work` as if it were the program's first, with no pages left over from another load.
+Sampler TimedFromCold(std::function<absl::Status()> work) {
+  return [timed = Timed(std::move(work))] {
+    ReturnFreedPages();
+    return timed();
+  };
+}
+
 absl::Status RunAndCheck(Loader& loader, uint32_t kernel, uint32_t seed) {
   HALYARD_ASSIGN_OR_RETURN(const uint32_t result, loader.Run());
   const uint32_t expected = LibraryKernelResult(kernel, seed);
@@ -59,7 +70,7 @@ absl::StatusOr<Costs> TimeSpirvLoads(const Setting& setting, uint32_t count, Pac
   uint32_t seed = std::random_device()();
   const auto side = [&](std::string_view name, Loader& loader) {
     const Sampler load =
-        Timed([&] { return loader.Load(bundle, LibraryKernelName(kernel), ++seed); });
+        TimedFromCold([&] { return loader.Load(bundle, LibraryKernelName(kernel), ++seed); });
     const auto sample = [&loader, load] {
       loader.Release();
       return load();
@@ -93,9 +104,9 @@ absl::StatusOr<Costs> TimeOtherLoads(const Setting& setting, uint32_t count, Pac
     HALYARD_RETURN_IF_ERROR(DecompressByHand(bundle).status());
     return load(code);
   };
-  return setting.Time(
-      {{"Halyard", Timed([&] { return load(bundle); })}, {"by hand", Timed(by_hand)}},
-      Placement::kAnywhere);
+  return setting.Time({{"Halyard", TimedFromCold([&] { return load(bundle); })},
+                       {"by hand", TimedFromCold(by_hand)}},
+                      Placement::kAnywhere);
 }
 
 absl::StatusOr<Costs> TimeLoads(const Setting& setting, uint32_t count, Packing packing) {
