@@ -81,7 +81,7 @@ TEST(CardTest, StreamsAreMadeWhenNeededAndOneThatFailsLeavesNothing) {
     const Device device = Must(OpenDevice("hip"));
     const Queue queues[] = {Must(device.CreateQueue()), Must(device.CreateQueue()),
                             Must(device.CreateQueue())};
-    ExpectError(device.CreateQueue({.role = QueueRole::kTransfer}), kResourceExhausted,
+    ExpectError(device.CreateQueue({.exclusive = true}), kResourceExhausted,
                 {"hipStreamCreateWithPriority", "hipErrorOutOfMemory"});
   });
   EXPECT_EQ(calls["hipModuleLoadData"], 1);

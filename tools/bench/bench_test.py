@@ -17,6 +17,7 @@ SIMULATED = DEVICE in SIMULATED_BASELINES
 DEVICE_ROWS = {
     "round_trip": "us",
     "record_submit": "ns",
+    "record_views": "ns",
     "sequence": "ns",
     "eager": "ns",
     "replay": "us",

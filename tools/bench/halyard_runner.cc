@@ -87,8 +87,14 @@ class HalyardRunner final : public Runner {
     Recorder recorder = device_.Record(options);
     for (uint32_t index = 0; index < kSteps; ++index) {
       const Step step = StepAt(index);
-      recorder.Dispatch(add_, launch_,
-                        {table[step.a], table[step.b], table[step.sum], Bytes(step.terms)});
+      if (form_ == KernelForm::kViews) {
+        const ArgumentView views[] = {table[step.a], table[step.b], table[step.sum],
+                                      ArgumentView(std::as_bytes(std::span(&step.terms, 1)))};
+        recorder.Dispatch(add_, launch_, views);
+      } else {
+        recorder.Dispatch(add_, launch_,
+                          {table[step.a], table[step.b], table[step.sum], Bytes(step.terms)});
+      }
     }
     return recorder.Finish();
   }

@@ -15,6 +15,7 @@ namespace halyard::bench {
 
 enum class KernelForm : uint8_t {
   kPortable,  // Written with Halyard's kernel headers.
+  kViews,     // The same, recorded with an array of `ArgumentView` in place of a braced list.
   kStock,     // The Vulkan baseline's own SPIR-V, whose arguments are push constants.
 };
 

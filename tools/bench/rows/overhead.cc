@@ -116,6 +116,12 @@ absl::StatusOr<Costs> RecordSubmit(const Setting& setting) {
   return BesideVendor(setting, SampleRecording, Placement::kApart);
 }
 
+absl::StatusOr<Costs> RecordViews(const Setting& setting) {
+  Setting with_views = setting;
+  with_views.kernel_form = KernelForm::kViews;
+  return RecordSubmit(with_views);
+}
+
 absl::StatusOr<Costs> Sequence(const Setting& setting) {
   return BesideVendor(setting, SampleWhole<&Runner::RecordAndSubmit>, Placement::kWithDevice);
 }

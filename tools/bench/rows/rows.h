@@ -16,6 +16,7 @@ inline constexpr char kOpenOnly[] = "open-only";
 // overhead.cc
 absl::StatusOr<Costs> RoundTrip(const Setting& setting);
 absl::StatusOr<Costs> RecordSubmit(const Setting& setting);
+absl::StatusOr<Costs> RecordViews(const Setting& setting);
 absl::StatusOr<Costs> Sequence(const Setting& setting);
 absl::StatusOr<Costs> Eager(const Setting& setting);
 absl::StatusOr<Costs> Replay(const Setting& setting);
@@ -87,6 +88,7 @@ inline constexpr Unit kMebibytes = {"MiB", 1 << 20};
 inline constexpr Row kRows[] = {
     {"round_trip", kMicroseconds, RoundTrip},
     {"record_submit", kNanoseconds, RecordSubmit},
+    {"record_views", kNanoseconds, RecordViews},
     {"sequence", kNanoseconds, Sequence},
     {"eager", kNanoseconds, Eager},
     {"replay", kMicroseconds, Replay},
