@@ -29,7 +29,7 @@ const Fuzzer kPtx("ptx", [](Input input) {
 
   if (info->kernels.empty()) return;
   const std::string_view kernel = info->kernels.back().name;
-  const std::string_view whole = text.c_str();
+  const std::string_view whole = std::string_view(text).substr(0, text.find('\0'));
   const std::string part =
       cuda::PtxParts(whole).Select({&kernel, 1}, cuda::PtxParts::Globals::kAll);
   Check(part.size() <= whole.size());

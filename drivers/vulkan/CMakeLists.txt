@@ -23,6 +23,7 @@ halyard_add_library(halyard_vulkan
     memory_types.cc
     module.cc
     module_limits.cc
+    newer_rules.cc
     normalize.cc
     parent_threads.cc
     physical_device.cc

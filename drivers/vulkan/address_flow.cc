@@ -23,6 +23,12 @@ AddressFlow::AddressFlow(const Module& module, const EntryPoint& entry, uint32_t
   // Tracing each call separately can take exponential time, so the words to visit are bounded.
   size_t budget =
       (1 << 16) + ((1 << 20) + 4 * module.words().size()) / module.entry_points().size();
+  for (const uint32_t id : entry.declarations) {
+    const Instruction variable = module.Definition(id);
+    if (variable.op() != spv::OpVariable || variable.size() <= 4) continue;
+    const Node initializer = NodeOf(variable[4]);
+    Flow(initializer, NodeOf(id));
+  }
   while (is_complete_ && !pending_.empty()) {
     const Call call = std::move(pending_.back());
     pending_.pop_back();
@@ -129,13 +135,18 @@ void AddressFlow::Write(uint32_t pointer, Node value) {
 AddressFlow::Node AddressFlow::ContentOf(uint32_t pointer) {
   if (IsLocal(pointer)) return NodeOf(pointer);
   if (block_ == 0) return kMemory;
-  if (module_.PointeeOf(pointer) == block_) return kAllArguments;
-  const Instruction chain = module_.Definition(pointer);
-  const bool is_member =
-      (chain.op() == spv::OpAccessChain || chain.op() == spv::OpInBoundsAccessChain) &&
-      chain.size() > 4 && module_.PointeeOf(chain[3]) == block_;
-  if (!is_member) return kMemory;
-  const Instruction index = module_.Definition(chain[4]);
+  // The walk goes back to the pointer to the whole block, if there is one, and keeps the index that
+  // selects its member.
+  constexpr int kMaxSteps = 256;
+  uint32_t member = 0;
+  for (int step = 0; module_.PointeeOf(pointer) != block_; ++step) {
+    const Instruction chain = module_.Definition(pointer);
+    if (step == kMaxSteps) return kAllArguments;
+    if (!IsAccessChain(chain.op()) && chain.op() != spv::OpCopyObject) return kMemory;
+    if (chain.size() > 4) member = chain.op() <= spv::OpInBoundsAccessChain ? chain[4] : 0;
+    pointer = chain[3];
+  }
+  const Instruction index = module_.Definition(member);
   return index.op() == spv::OpConstant ? NodeIn(arguments_, index[3]) : kAllArguments;
 }
 

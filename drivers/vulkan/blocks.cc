@@ -21,7 +21,9 @@ constexpr uint64_t kGlobalAlignment = 256;
 // reached by address.
 absl::Status PadMembers(const Module& module, std::span<Member> members) {
   std::multimap<uint64_t, Member*> by_offset;
-  for (Member& member : members) by_offset.emplace(member.offset_bytes, &member);
+  for (Member& member : members) {
+    if (member.size_bytes != 0) by_offset.emplace(member.offset_bytes, &member);
+  }
   for (auto next = by_offset.begin(); next != by_offset.end();) {
     Member& member = *(next++)->second;
     const uint64_t available_bytes =
@@ -54,7 +56,9 @@ absl::StatusOr<std::vector<Member>> MembersOf(const Module& module, const TypeSi
                .type = types[i],
                .offset_bytes = module.Decoration(block, spv::DecorationOffset, i).value_or(0),
                .size_bytes = sizes.OfMember(block, i)});
-    if (member.size_bytes == 0 && !module.IsSettable(member.type)) return NoFixedSize(member);
+    const bool may_be_empty =
+        module.IsSettable(member.type) || module.Definition(member.type).op() == spv::OpTypeStruct;
+    if (member.size_bytes == 0 && !may_be_empty) return NoFixedSize(member);
   }
   HALYARD_RETURN_IF_ERROR(PadMembers(module, members));
   return members;

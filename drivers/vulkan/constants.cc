@@ -187,6 +187,7 @@ const Constants::Value* Constants::Calculate(uint32_t type, spv::Op op,
                                              std::span<const uint32_t> operands) {
   std::array<const Value*, 3> values = {};
   for (size_t i = 0; i < std::min(operands.size(), values.size()); ++i) values[i] = Of(operands[i]);
+  has_vendor_value_ |= op == kOpMatrixLength || op == spv::OpCooperativeMatrixLengthNV;
   Value result;
   if (op == spv::OpCompositeExtract && !operands.empty()) {
     for (const uint32_t index : operands.subspan(1)) values[0] = Part(values[0], index);

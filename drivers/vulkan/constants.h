@@ -28,6 +28,9 @@ class Constants {
     return Extended(Part(Of(vector), index));
   }
 
+  // Whether any constant has a value that only the vendor knows.
+  bool has_vendor_value() const { return has_vendor_value_; }
+
  private:
   // An unknown value is a null pointer.
   struct Value {
@@ -53,6 +56,7 @@ class Constants {
   const Value* Apply(uint32_t type, spv::Op op, std::span<const Value* const> operands);
 
   const Module& module_;
+  bool has_vendor_value_ = false;
   std::deque<Value> arena_;
   absl::flat_hash_map<uint32_t, const Value*> values_;  // A type has its zero here.
 };

@@ -149,6 +149,7 @@ void DeviceFeatures::EnableCore(const DeviceFeatures& offered) {
   HALYARD_ENABLE(v10_.features, shaderInt64);
   HALYARD_ENABLE(v10_.features, shaderStorageBufferArrayDynamicIndexing);
   HALYARD_ENABLE(v10_.features, shaderUniformBufferArrayDynamicIndexing);
+  HALYARD_ENABLE(v11_, shaderDrawParameters);
   HALYARD_ENABLE(v11_, storageBuffer16BitAccess);
   HALYARD_ENABLE(v11_, storagePushConstant16);
   HALYARD_ENABLE(v11_, uniformAndStorageBuffer16BitAccess);
@@ -178,7 +179,9 @@ void DeviceFeatures::EnableCore(const DeviceFeatures& offered) {
   }
   HALYARD_ENABLE(v13_, computeFullSubgroups);
   HALYARD_ENABLE(v13_, maintenance4);
+  HALYARD_ENABLE(v13_, shaderDemoteToHelperInvocation);
   HALYARD_ENABLE(v13_, shaderIntegerDotProduct);
+  HALYARD_ENABLE(v13_, shaderTerminateInvocation);
   HALYARD_ENABLE(v13_, shaderZeroInitializeWorkgroupMemory);
   HALYARD_ENABLE(v13_, subgroupSizeControl);
 #undef HALYARD_ENABLE

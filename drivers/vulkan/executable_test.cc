@@ -236,6 +236,12 @@ TEST_F(ExecutableTest, ConstantsThatNoDeviceCouldRunNeverReachTheVendor) {
   EXPECT_THAT(FindError(module, {{{0, 0u}}}), IsError(kInvalidArgument, "workgroup size of 0"));
   EXPECT_THAT(FindError(module, {{{0, 1u << 20}}}), IsError(kOutOfRange, "1048576 invocations"));
   EXPECT_THAT(FindError(module, {{{1, 0u}}}), IsError(kInvalidArgument, "array of length 0"));
+  EXPECT_THAT(FindError(Compile(R"(
+                  layout(constant_id = 0) const uint kParts = 1;
+                  shared uint tile[64 / kParts];
+                  void main() { tile[0] = 1; })"),
+                        {{{0, 0u}}}),
+              IsError(kInvalidArgument, "length is undefined"));
   EXPECT_THAT(FindError(module, {{{1, 1u << 30}}}), IsError(kOutOfRange, "shared memory"));
   EXPECT_EQ(pipelines_, 0);
 }

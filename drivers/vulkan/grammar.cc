@@ -33,13 +33,13 @@ constexpr NewerInstruction kNewerInstructions[] = {
     {4195, {kBitcastExtract}, 'i', "in"},  // OpBitcastExtractEXT
     {kOpFma, {kFma}, 'i', "==="},
     {kOpTypeMatrix, {kMatrix}, 't', "tcccc"},
-    {4457, {kMatrix}, 'x', "pc?nm"},  // OpCooperativeMatrixLoadKHR
-    {kOpMatrixStore, {kMatrix}, '-', "pxc?nm"},
+    {kOpMatrixLoad, {kMatrix}, 'x', "pcn?m"},
+    {kOpMatrixStore, {kMatrix}, '-', "pxcn?m"},
     {kOpMatrixMulAdd, {kMatrix}, 'x', "xxx?l"},
-    {4460, {kMatrix}, 'n', "t"},  // OpCooperativeMatrixLengthKHR
+    {kOpMatrixLength, {kMatrix}, 'n', "t"},
     {kOpConstantReplicate, {kReplicate}, 'i', "i"},
     {kOpSpecConstantReplicate, {kReplicate}, 'i', "i"},
-    {4463, {kReplicate}, 'i', "i"},                     // OpCompositeConstructReplicateEXT
+    {kOpConstructReplicate, {kReplicate}, 'i', "i"},
     {5110, {kQuadControl}, 'i', "="},                   // OpGroupNonUniformQuadAllKHR
     {5111, {kQuadControl}, 'i', "="},                   // OpGroupNonUniformQuadAnyKHR
     {5293, {kConversions, kConversionsExt}, 'x', "x"},  // OpCooperativeMatrixConvertNV

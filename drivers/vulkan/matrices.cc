@@ -19,6 +19,8 @@ constexpr uint32_t kMatrix2Properties = 1000593002;
 // The bits of the operand of `OpCooperativeMatrixMulAddKHR`.
 enum : uint8_t { kSignedA = 1, kSignedB = 2, kSignedC = 4, kSignedResult = 8, kSaturating = 16 };
 
+enum : uint8_t { kUseA, kUseB, kUseAccumulator };
+
 constexpr uint32_t kPlain = ~uint32_t{0};  // No encoding.
 
 struct Component {
@@ -96,10 +98,21 @@ struct MatrixSupport::Matrix {
     return absl::StrCat(rows, "x", columns, " ", ComponentOf(component, is_signed).name);
   }
 
+  // Whether this can be the result of `instruction`, which works on each element of `operand`.
+  bool HasShapeOf(const Matrix& operand, const Module& module, Instruction instruction) const {
+    constexpr auto kTranspose = static_cast<spv::Decoration>(5440);
+    if (scope != operand.scope) return false;
+    if (module.Decoration(instruction[2], kTranspose))
+      return rows == operand.columns && columns == operand.rows;
+    return rows == operand.rows && columns == operand.columns &&
+           (use == operand.use || instruction.op() <= spv::OpFConvert);
+  }
+
   Instruction component = {};
   uint64_t scope = 0;
   uint64_t rows = 0;
   uint64_t columns = 0;
+  uint64_t use = 0;
 };
 
 absl::StatusOr<MatrixSupport> MatrixSupport::Query(const Symbols& vk, VkPhysicalDevice device,
@@ -166,7 +179,9 @@ absl::StatusOr<MatrixNeeds> MatrixSupport::Check(const Module& module, const Ent
     if (type.op() != kOpTypeMatrix && type.op() != spv::OpTypeCooperativeMatrixNV) continue;
     const auto value = [&](size_t word) { return constants.Scalar(type[word]).value_or(0); };
     const Matrix& matrix =
-        matrices[id] = {module.Definition(type[2]), value(3), value(4), value(5)};
+        matrices[id] = {module.Definition(type[2]), value(3), value(4), value(5), value(6)};
+    if (matrix.use > kUseAccumulator)
+      return driver::Invalid("it has a matrix of the unknown use ", matrix.use);
     const auto is_operand = [&](const Product& p) {
       return Fits(p, matrix, p.m, p.k, p.a, invocations) ||
              Fits(p, matrix, p.k, p.n, p.b, invocations) ||
@@ -185,6 +200,20 @@ absl::StatusOr<MatrixNeeds> MatrixSupport::Check(const Module& module, const Ent
     if (of_workgroup) needs.reserved_shared_bytes = reserved_shared_bytes_;
   }
 
+  for (const Instruction instruction : module.instructions()) {
+    const auto result = matrices.find(instruction.result_type());
+    if (result == matrices.end() || instruction.op() < spv::OpConvertFToU ||
+        instruction.op() > spv::OpFDiv)
+      continue;
+    for (const uint32_t id : instruction.words(3)) {
+      const auto operand = matrices.find(module.Definition(id).result_type());
+      if (operand == matrices.end() ||
+          result->second.HasShapeOf(operand->second, module, instruction))
+        continue;
+      return driver::Invalid("it combines the elements of matrices whose shapes do not match");
+    }
+  }
+
   for (const Instruction product : module.instructions()) {
     if (product.op() != kOpMatrixMulAdd || !matrices.contains(product[1])) continue;
     const auto operand = [&](size_t word) {
@@ -195,6 +224,10 @@ absl::StatusOr<MatrixNeeds> MatrixSupport::Check(const Module& module, const Ent
     if (a.columns != b.rows || a.rows != c.rows || b.columns != c.columns ||
         c.rows != result.rows || c.columns != result.columns) {
       return driver::Invalid("it multiplies matrices whose sizes do not match");
+    }
+    if (a.use != kUseA || b.use != kUseB || c.use != kUseAccumulator ||
+        result.use != kUseAccumulator) {
+      return driver::Invalid("it multiplies matrices that are declared for other uses");
     }
     const uint32_t flags = product[6];
     const auto is_listed = [&](const Product& p) {

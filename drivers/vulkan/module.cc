@@ -123,8 +123,8 @@ void Module::AddAccess(Instruction access) {
   // When an address is loaded or stored, glslang 11 gives the access the alignment of the pointee,
   // which is too small to be valid or larger than is true. For `++` it may give 0.
   uint32_t& stated = words_[&operands[1] - words_.data()];
-  stated =
-      accessed.op() == spv::OpTypePointer ? kAddressBytes : std::max(stated, ScalarBytes(type));
+  stated = accessed.op() == spv::OpTypePointer ? kAddressBytes
+                                               : std::max(stated & (0 - stated), ScalarBytes(type));
 
   const Instruction chain = Definition(pointer);
   if (chain.op() != spv::OpAccessChain) return;

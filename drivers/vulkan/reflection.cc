@@ -200,6 +200,7 @@ class Reflector {
     HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(module_, sizes_, block));
     for (uint32_t i = 0; i < members.size(); ++i) {
       const Member& member = members[i];
+      if (member.size_bytes == 0 && !module_.IsSettable(member.type)) continue;  // An empty struct.
       const uint64_t end = member.offset_bytes + member.size_bytes;
       if (end > kMaxArgumentBytes) {
         return driver::Invalid("its arguments take ", end, " bytes; the limit is ",

@@ -121,9 +121,9 @@ absl::Status CheckSupport(const DeviceFeatures& has, const Module& module) {
   for (const uint32_t capability : module.capabilities()) {
     const KnownCapability* known = FindCapability(capability);
     if (known == nullptr) {
-      return absl::UnimplementedError(absl::StrCat(
-          "the SPIR-V module needs capability ", capability,
-          ", which is for images or graphics, and which the vulkan driver does not enable"));
+      return absl::UnimplementedError(absl::StrCat("the SPIR-V module needs the capability ",
+                                                   NameOfCapability(capability),
+                                                   ", which the vulkan driver does not enable"));
     }
     HALYARD_RETURN_IF_ERROR(Require(has, known->needs));
   }

@@ -11,13 +11,16 @@
 
 namespace halyard::vulkan {
 
-// Returns a copy of `module` in the SPIR-V of 2022. Each newer type becomes an old one of the same
-// size. Each instruction that is newer, or computes with a newer type, becomes copies of its
-// operands and an undefined result. The validator can then check all the rest, and that those
-// operands are defined where they are used.
+// Whether `module` has an extension that an old validator knows only by an earlier name.
+bool HasRenamedExtension(const Module& module);
+
+// Returns a copy of `module` in the SPIR-V of 2022. A newer float becomes an integer, and a matrix
+// a vector. Each instruction that has no old form becomes copies of its operands and an undefined
+// result. The validator can then check all the rest, and that those operands are defined where they
+// are used.
 //
-// Returns InvalidArgument if such an instruction has the wrong number or kinds of operands. What
-// is neither old nor known to the driver stays, for the validator to refuse.
+// Returns InvalidArgument if an instruction breaks one of the `NewerRules`. What is neither old nor
+// known to the driver stays, for the validator to refuse.
 absl::StatusOr<std::vector<uint32_t>> MakeStandIn(const Module& module);
 
 }  // namespace halyard::vulkan

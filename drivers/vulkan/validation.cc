@@ -41,10 +41,21 @@ absl::Status RunValidator(std::span<const uint32_t> words, const Layouts& layout
 
 }  // namespace
 
+std::string NameOfCapability(uint32_t capability) {
+  std::vector<uint32_t> words = {spv::MagicNumber, kVersion16, 0, 1, 0};
+  Emit(words, spv::OpCapability, {capability});
+  std::string text;
+  if (!spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Disassemble(words, &text))
+    return std::to_string(capability);
+  const size_t start = text.find(' ') + 1;
+  return text.substr(start, text.find('\n') - start);
+}
+
 absl::Status Validate(const Module& module, const Layouts& layouts) {
   absl::Status status = RunValidator(module.words(), layouts);
-  if (status.ok() || ValidatorCanParse(module.words())) return status;
+  if (status.ok()) return status;
   HALYARD_RETURN_IF_ERROR(CheckExtensionsAreKnown(module.extensions()));
+  if (ValidatorCanParse(module.words()) && !HasRenamedExtension(module)) return status;
   HALYARD_ASSIGN_OR_RETURN(const std::vector<uint32_t> stand_in, MakeStandIn(module));
   return RunValidator(stand_in, layouts);
 }

@@ -3,6 +3,9 @@
 #ifndef HALYARD_DRIVERS_VULKAN_VALIDATION_H_
 #define HALYARD_DRIVERS_VULKAN_VALIDATION_H_
 
+#include <cstdint>
+#include <string>
+
 #include "absl/status/status.h"
 #include "drivers/vulkan/module.h"
 
@@ -13,6 +16,9 @@ struct Layouts {
   bool scalar_buffers = true;
   bool scalar_shared_memory = true;
 };
+
+// Returns the validator's name for `capability`, or else its number.
+std::string NameOfCapability(uint32_t capability);
 
 // Returns InvalidArgument if `module` is not valid for Vulkan. A module that is newer than the
 // linked validator is checked through a stand-in. Returns Unimplemented, with the extension's name,

@@ -4,7 +4,9 @@
 #include <random>
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "drivers/vulkan/normalize.h"
 #include "drivers/vulkan/program.h"
 #include "drivers/vulkan/testing/fixture.h"
 
@@ -120,6 +122,8 @@ TEST_F(ValidationTest, WhatTheDriverDoesNotKnowIsUnimplementedByName) {
   EXPECT_THAT(find(Plain({{";CAPABILITIES", "OpCapability RayQueryKHR"},
                           {";EXTENSIONS", R"(OpExtension "SPV_KHR_ray_query")"}})),
               IsError(kUnimplemented, "SPV_KHR_ray_query"));
+  EXPECT_THAT(find(Plain({{";CAPABILITIES", "OpCapability Geometry"}})),
+              IsError(kUnimplemented, "capability Geometry,"));
   Image later = Plain({});
   later[5] = std::byte{7};
   EXPECT_THAT(find(later), IsError(kUnimplemented, "SPIR-V 1.7"));
@@ -145,6 +149,14 @@ TEST(StandInTest, DamageInAModuleWithMatricesIsRefused) {
       {"%sum %loaded %loaded", "%sum %loaded %seven"},
       {"%sum %loaded %loaded", "%sum %loaded %sum"},  // It is not defined yet.
       {"!0x0005116a %first %sum %zero %eight", "!0x0003116a %first %sum"},
+      {"!0x00050080 %Matrix %sum", "!0x00050089 %Matrix %sum"},  // Only vectors have a remainder.
+      {"!0x00050080 %Matrix %sum", "!0x00050081 %Matrix %sum"},  // These are no floats.
+      {"!0x00050080 %Matrix %sum", "!0x0005008f %Matrix %sum"},  // A matrix is no scalar.
+      {"OpReturn", "%cut = OpUConvert %uint %sum OpReturn"},
+      {"OpReturn", "%part = OpVectorExtractDynamic %uint %sum %zero OpReturn"},
+      {"OpReturn", "%two_parts = OpCompositeConstruct %Matrix %zero %zero OpReturn"},
+      {"%loaded %first %zero", "%loaded %to %zero"},  // A block has no elements to load.
+      {"%main = OpFunction", "%Shared = OpTypePointer Workgroup %Matrix %main = OpFunction"},
       {"%Matrix %uint %three", "%Matrix %void %three"},
       {"%three %eight %eight", "%three %to %eight"},
   };
@@ -152,6 +164,61 @@ TEST(StandInTest, DamageInAModuleWithMatricesIsRefused) {
     EXPECT_THAT(Damage(WithMatrix({damage})), IsError(kInvalidArgument, "not valid"))
         << damage.second;
   }
+}
+
+TEST(StandInTest, AnIdPastTheBoundIsNotTakenForOneOfTheStandIns) {
+  const uint32_t bound = Must(Normalize(WithMatrix(), /*keeps_printf=*/false))[kIdBoundWord];
+  for (uint32_t id = bound; id < bound + 8; ++id) {
+    const std::string store = absl::StrCat("OpStore %first !", id, " OpReturn");
+    EXPECT_THAT(Damage(WithMatrix({{"OpReturn", store}})), IsError(kInvalidArgument, "not valid"));
+  }
+}
+
+TEST(StandInTest, AnyElementOfAMatrixInAnArrayCanBeExtracted) {
+  Must(Damage(
+      WithMatrix({{"%main = OpFunction", "%Pair = OpTypeArray %Matrix %two %main = OpFunction"},
+                  {"OpReturn", R"(%pair = OpCompositeConstruct %Pair %sum %sum
+                                          %fifth = OpCompositeExtract %uint %pair 1 5
+                                          OpReturn)"}})));
+}
+
+TEST(StandInTest, AnExtensionIsTakenUnderItsNewName) {
+  EXPECT_EQ(KernelOf(Plain({{";CAPABILITIES", "OpCapability ComputeDerivativeGroupLinearNV"},
+                            {";EXTENSIONS", R"(OpExtension "SPV_KHR_compute_shader_derivatives")"},
+                            {";DEBUG", "OpExecutionMode %main DerivativeGroupLinearNV"}}))
+                .problem,
+            "");
+}
+
+TEST(StandInTest, AnAddressIsTracedThroughCopiesAndInitializers) {
+  const KernelInfo copied =
+      KernelOf(Plain({{";CAPABILITIES", "OpCapability PhysicalStorageBufferAddresses"},
+                      {"Logical", "PhysicalStorageBuffer64"},
+                      {"\"main\" %to", "\"main\" %to %push"},
+                      {";DECORATIONS",
+                       "OpDecorate %Push Block OpMemberDecorate %Push 0 Offset 0 OpMemberDecorate "
+                       "%Push 1 Offset 8"},
+                      {";TYPES", R"(%Address = OpTypePointer PhysicalStorageBuffer %uint
+                     %Empty = OpTypeStruct
+                     %Push = OpTypeStruct %Address %Empty
+                     %PushPtr = OpTypePointer PushConstant %Push
+                     %MemberPtr = OpTypePointer PushConstant %Address
+                     %push = OpVariable %PushPtr PushConstant)"},
+                      {";CODE", R"(%member = OpAccessChain %MemberPtr %push %zero
+                    %copy = OpCopyObject %MemberPtr %member
+                    %address = OpLoad %Address %copy
+                    OpStore %address %seven Aligned 4)"}}));
+  ASSERT_EQ(copied.parameters.size(), 2) << "an empty struct is no parameter";
+  EXPECT_EQ(copied.parameters[1].mutability, Mutability::kMutable);
+
+  const KernelInfo initialized = KernelOf(
+      Plain({{";CAPABILITIES", "OpCapability VariablePointers"},
+             {"\"main\" %to", "\"main\" %to %alias"},
+             {";TYPES",
+              "%AliasPtr = OpTypePointer Private %ToPtr %alias = OpVariable %AliasPtr Private %to"},
+             {"%first = OpAccessChain %UintPtr %to",
+              "%base = OpLoad %ToPtr %alias %first = OpAccessChain %UintPtr %base"}}));
+  EXPECT_EQ(initialized.parameters.at(0).mutability, Mutability::kMutable);
 }
 
 TEST(StandInTest, MutatedModulesAreReadOrRefused) {

@@ -13,6 +13,10 @@ void MeasureSharedMemory(const Module& module, const EntryPoint& entry, const Ty
     if (declaration.op() == spv::OpTypeArray && sizes.LengthOf(id) == 0u) {
       workgroup.fault = "has an array of length 0 with these constants";
     }
+    if (declaration.op() == spv::OpTypeArray && !sizes.LengthOf(id) &&
+        !sizes.constants().has_vendor_value()) {
+      workgroup.fault = "has an array whose length is undefined with these constants";
+    }
     if (declaration.op() != spv::OpVariable || declaration[3] != spv::StorageClassWorkgroup) {
       continue;
     }

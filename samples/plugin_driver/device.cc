@@ -32,7 +32,7 @@ class Allocation final : public View {
 
 class Device final : public driver::Device {
  public:
-  absl::Status Start() { return queue_.Start(); }
+  absl::Status Start() { return queue_.StartThread(); }
 
   std::vector<driver::Queue*> queues() override { return {&queue_}; }
 

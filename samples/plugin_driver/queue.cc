@@ -13,7 +13,7 @@ Queue::~Queue() {
   on_submit_.NotifyOne();
 }
 
-absl::Status Queue::Start() {
+absl::Status Queue::StartThread() {
   HALYARD_RETURN_IF_ERROR(interpreter_.Reserve());
   HALYARD_ASSIGN_OR_RETURN(thread_, driver::Thread::Start("serial", [this] { Serve(); }));
   return absl::OkStatus();

@@ -21,7 +21,7 @@ class Queue final : public halyard::driver::Queue {
  public:
   ~Queue() override;
 
-  absl::Status Start();
+  absl::Status StartThread();
 
   absl::Status Submit(const halyard::driver::Submission& submission) override;
   absl::StatusOr<uint64_t> Poll() override { return completed_.load(); }

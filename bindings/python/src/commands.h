@@ -45,9 +45,7 @@ template <>
 struct LaunchKeyword<std::string> {
   using Type = std::string;
   static constexpr const char* kDefault = "";
-  static const std::string& Convert(const std::string& value, const char* /*name*/) {
-    return value;
-  }
+  static std::string Convert(const std::string& value, const char* /*name*/) { return value; }
 };
 
 // With `HALYARD_LAUNCH_FIELDS`, these declare, pass on and name a parameter for each such member.

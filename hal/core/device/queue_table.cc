@@ -29,7 +29,7 @@ absl::StatusOr<QueueTable::Lease> QueueTable::Take(const QueueOptions& options) 
   }
   if (!entry->is_started) {
     const driver::DefaultFloatMode float_mode;
-    const absl::Status status = entry->vendor->Start(options.priority);
+    absl::Status status = entry->vendor->Start(options.priority);
     entry->priority = options.priority;
     entry->is_started = status.ok();
     // If the vendor has no queue left, sharing one is better than failing.

@@ -66,7 +66,7 @@ absl::Status TimedOut(std::span<const TimelinePoint> points,
 // whenever a submission ends, so any further ones park, and the watcher wakes each in its turn.
 int MaxFollowingThreads() {
   static constinit std::atomic<int> limit = 0;
-  if (limit == 0) limit = std::clamp<int>(driver::AvailableProcessors() / 4, 1, 4);
+  if (limit == 0) limit = std::clamp(static_cast<int>(driver::AvailableProcessors() / 4), 1, 4);
   return limit;
 }
 

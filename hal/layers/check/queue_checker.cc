@@ -133,7 +133,7 @@ absl::Status QueueChecker::CheckAccesses(const Entry& entry) {
   QueueClocks& clocks = state_.clocks;
   VectorClock start = clocks[queue_id_].clock;
   Epoch successor = start.epoch();
-  const auto join = [&](const VectorClock& signal) {
+  const auto join = [&](const VectorClock& signal) ABSL_NO_THREAD_SAFETY_ANALYSIS {
     if (start.Includes(signal, clocks)) return;
     const bool signal_has_all = signal.epoch().time != 0 && clocks.HappensBefore(successor, signal);
     successor = signal_has_all ? signal.epoch() : entry.footprint.epoch;

@@ -167,7 +167,7 @@ class Replayer {
                                      find.name, find.subgroup_size),
                      std::move(kernel));
     }
-    return objects_.PutResult(find.kernel, std::move(kernel));
+    return objects_.PutResult(find.kernel, kernel);
   }
 
   absl::Status Do(const format::FindGlobal& find) {
