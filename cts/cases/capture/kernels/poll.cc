@@ -5,17 +5,25 @@
 #include <chrono>
 #include <thread>
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): ThreadSanitizer defines it.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(const void* address);
+
+// Kernels are not instrumented, so this tells ThreadSanitizer of the order that the flag gives.
+static void AwaitFlag(const uint32_t* flag) {
+  while (__atomic_load_n(flag, __ATOMIC_ACQUIRE) == 0) {
+  }
+  if (__tsan_acquire != nullptr) __tsan_acquire(flag);
+}
+
 // Waits for the second word to be set, and gives the first.
 HALYARD_KERNEL(await_flag, uint32_t* to, const uint32_t* words) {
-  while (__atomic_load_n(&words[1], __ATOMIC_ACQUIRE) == 0) {
-  }
+  AwaitFlag(&words[1]);
   *to = words[0];
 }
 
 // Likewise, but it is free to write the words.
 HALYARD_KERNEL(await_writable_flag, uint32_t* to, uint32_t* words) {
-  while (__atomic_load_n(&words[1], __ATOMIC_ACQUIRE) == 0) {
-  }
+  AwaitFlag(&words[1]);
   *to = 7;
 }
 
