@@ -98,7 +98,7 @@ class ReaderTest(unittest.TestCase):
 
     def refusals(self):
         """What each refused kernel is said to need."""
-        pattern = r'INVALID_ARGUMENT: the kernel "{}" needs (.*), which .*'
+        pattern = r'UNIMPLEMENTED: the kernel "{}" needs (.*), which .*'
         return {
             name: re.fullmatch(pattern.format(name), message)[1]
             for name, message in describe(self.object)["refusals"].items()

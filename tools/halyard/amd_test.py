@@ -71,9 +71,12 @@ class StockHipTest(CommandTest):
 
     def test_a_damaged_object_is_refused(self):
         compile_hip("k.co", "gfx90a", "--no-gpu-bundle-output")
-        whole = Path("k.co").read_bytes()
-        cases = {"tables end past": whole[:-1], "by_valve": whole.replace(b"by_value", b"by_valve")}
-        for cause, damaged in cases.items():
-            Path("k.co").write_bytes(damaged)
-            self.refuse(cause, "inspect", "k.co")
-            self.refuse(cause, *run("scale", *SCALE, file="k.co"))
+        Path("k.co").write_bytes(Path("k.co").read_bytes()[:-1])
+        self.refuse("tables end past", "inspect", "k.co")
+        self.refuse("tables end past", *run("scale", *SCALE, file="k.co"))
+
+    def test_an_unknown_kind_of_argument_is_the_problem_of_its_kernel(self):
+        compile_hip("k.co", "gfx90a", "--no-gpu-bundle-output")
+        Path("k.co").write_bytes(Path("k.co").read_bytes().replace(b"by_value", b"by_valve"))
+        self.assertIn(b"by_valve", self.succeed("inspect", "k.co"))
+        self.refuse("by_valve", *run("scale", *SCALE, file="k.co"))
