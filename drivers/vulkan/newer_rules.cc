@@ -148,9 +148,10 @@ bool NewerRules::IsOpaque(Instruction instruction) const {
 bool NewerRules::Check(Instruction instruction) const {
   const spv::Op op = instruction.op();
   if (const NewerInstruction* newer = FindDeclared(op)) return CheckNewer(instruction, *newer);
-  if (op == spv::OpTypePointer && holds_matrix_.contains(instruction[3])) {
-    return instruction[2] == spv::StorageClassFunction ||
-           instruction[2] == spv::StorageClassPrivate;
+  if (const Instruction pointer = module_.Definition(instruction.result_type());
+      pointer.op() == spv::OpTypePointer && holds_matrix_.contains(pointer[3]) &&
+      pointer[2] != spv::StorageClassFunction && pointer[2] != spv::StorageClassPrivate) {
+    return false;
   }
   if (op == spv::OpSpecConstantOp && IsOpaque(instruction)) return Is(instruction[4], 'a');
   const Involved involved = InvolvedIn(instruction);

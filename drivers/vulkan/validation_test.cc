@@ -156,7 +156,9 @@ TEST(StandInTest, DamageInAModuleWithMatricesIsRefused) {
       {"OpReturn", "%part = OpVectorExtractDynamic %uint %sum %zero OpReturn"},
       {"OpReturn", "%two_parts = OpCompositeConstruct %Matrix %zero %zero OpReturn"},
       {"%loaded %first %zero", "%loaded %to %zero"},  // A block has no elements to load.
-      {"%main = OpFunction", "%Shared = OpTypePointer Workgroup %Matrix %main = OpFunction"},
+      {"%main = OpFunction",
+       "%Shared = OpTypePointer Workgroup %Matrix "
+       "%shared = OpVariable %Shared Workgroup %main = OpFunction"},
       {"%Matrix %uint %three", "%Matrix %void %three"},
       {"%three %eight %eight", "%three %to %eight"},
   };
