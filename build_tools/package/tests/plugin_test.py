@@ -25,7 +25,9 @@ class PluginTest(ScratchTest):
         lacks = {
             "no globals",
             "no import of device memory",
+            "no matrix shapes",
             "no native stream",
+            "no subgroup_shuffle",
             "no two cards that tell their free memory",
             "SPIR-V is not among the targets",
         }

@@ -67,7 +67,7 @@ class SubprojectTest(ScratchTest):
         bare = self.scratch / "bare"
         self.succeed(CMAKE, "--build", bare)
         self.assertEqual(self.succeed(bare / "hello", "cpu"), hello_line("cpu"))
-        self.assertIn('"check"', self.attempt(bare / "hello", "cpu?check=1").stderr)
+        self.assertIn("HALYARD_LAYER_CHECK off", self.attempt(bare / "hello", "cpu?check=1").stderr)
         self.assertNotRegex((bare / "CMakeCache.txt").read_text(), r"(?im)^\w*(msgpack|nlohmann)")
 
     def test_each_driver_can_be_the_only_one_that_is_off(self):
@@ -75,7 +75,6 @@ class SubprojectTest(ScratchTest):
             with self.subTest(off):
                 on = set(GPU_DRIVERS) - {off}
                 rules = (self.add_subdirectory("some", on) / "build.ninja").read_text()
-                self.assertEqual(
-                    set(re.findall(r"-dhalyard_has_(\w+)", rules.lower())), on | {"cpu"}
-                )
+                built = set(re.findall(r"-dhalyard_has_(\w+)", rules.lower()))
+                self.assertEqual(built, on | {"cpu", "capture", "check", "trace"})
                 self.assertNotIn(f"drivers/{off}/", rules)
