@@ -119,10 +119,6 @@ absl::Status FixSubgroups(const PhysicalDevice& device, const Workgroup& workgro
   return absl::OkStatus();
 }
 
-absl::Status InKernel(const absl::Status& status, const EntryPoint& entry) {
-  return driver::Within(status, "kernel '", driver::Printable(entry.name), "'");
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Context& context,
@@ -153,7 +149,7 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
   HALYARD_ASSIGN_OR_RETURN(const Program::Entry found, program_.Load(index));
   const auto& [module, entry] = found;
   const PhysicalDevice& device = context_.physical();
-  HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry));
+  HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry.name));
   HALYARD_ASSIGN_OR_RETURN(Reflection reflection,
                            Reflect(module, entry, program_.globals(), options,
                                    TypeSizes(module, entry, options.constants)));
@@ -197,12 +193,12 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& 
   const auto [x, y, z] = workgroup.size;
   const absl::StatusOr<MatrixNeeds> matrices =
       device.matrices.Check(module, entry, sizes.constants(), uint64_t{x} * y * z);
-  HALYARD_RETURN_IF_ERROR(InKernel(matrices.status(), entry));
+  HALYARD_RETURN_IF_ERROR(InKernel(matrices.status(), entry.name));
   HALYARD_RETURN_IF_ERROR(
       CheckLimits(device.limits, source, workgroup, matrices->reserved_shared_bytes));
   if (options.subgroup_size != 0 || matrices->full_subgroups || UsesSubgroups(module)) {
-    HALYARD_RETURN_IF_ERROR(
-        InKernel(FixSubgroups(device, workgroup, options.subgroup_size, *matrices, source), entry));
+    HALYARD_RETURN_IF_ERROR(InKernel(
+        FixSubgroups(device, workgroup, options.subgroup_size, *matrices, source), entry.name));
   }
   HALYARD_ASSIGN_OR_RETURN(Pipeline pipeline, Pipeline::Create(context_, source));
 

@@ -102,8 +102,9 @@ struct MatrixSupport::Matrix {
   bool HasShapeOf(const Matrix& operand, const Module& module, Instruction instruction) const {
     constexpr auto kTranspose = static_cast<spv::Decoration>(5440);
     if (scope != operand.scope) return false;
-    if (module.Decoration(instruction[2], kTranspose))
+    if (module.Decoration(instruction[2], kTranspose)) {
       return rows == operand.columns && columns == operand.rows;
+    }
     return rows == operand.rows && columns == operand.columns &&
            (use == operand.use || instruction.op() <= spv::OpFConvert);
   }
@@ -180,8 +181,9 @@ absl::StatusOr<MatrixNeeds> MatrixSupport::Check(const Module& module, const Ent
     const auto value = [&](size_t word) { return constants.Scalar(type[word]).value_or(0); };
     const Matrix& matrix =
         matrices[id] = {module.Definition(type[2]), value(3), value(4), value(5), value(6)};
-    if (matrix.use > kUseAccumulator)
+    if (matrix.use > kUseAccumulator) {
       return driver::Invalid("it has a matrix of the unknown use ", matrix.use);
+    }
     const auto is_operand = [&](const Product& p) {
       return Fits(p, matrix, p.m, p.k, p.a, invocations) ||
              Fits(p, matrix, p.k, p.n, p.b, invocations) ||
@@ -203,13 +205,15 @@ absl::StatusOr<MatrixNeeds> MatrixSupport::Check(const Module& module, const Ent
   for (const Instruction instruction : module.instructions()) {
     const auto result = matrices.find(instruction.result_type());
     if (result == matrices.end() || instruction.op() < spv::OpConvertFToU ||
-        instruction.op() > spv::OpFDiv)
+        instruction.op() > spv::OpFDiv) {
       continue;
+    }
     for (const uint32_t id : instruction.words(3)) {
       const auto operand = matrices.find(module.Definition(id).result_type());
       if (operand == matrices.end() ||
-          result->second.HasShapeOf(operand->second, module, instruction))
+          result->second.HasShapeOf(operand->second, module, instruction)) {
         continue;
+      }
       return driver::Invalid("it combines the elements of matrices whose shapes do not match");
     }
   }

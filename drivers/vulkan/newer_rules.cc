@@ -134,8 +134,9 @@ bool NewerRules::IsOpaque(Instruction instruction) const {
   const spv::Op op = instruction.op();
   if (FindDeclared(op) != nullptr) return true;
   if (op == spv::OpSpecConstantOp &&
-      FindDeclared(static_cast<spv::Op>(instruction[3] & spv::OpCodeMask)) != nullptr)
+      FindDeclared(static_cast<spv::Op>(instruction[3] & spv::OpCodeMask)) != nullptr) {
     return true;
+  }
   if (op == spv::OpBitcast) return InvolvedIn(instruction).encoded;
   if (!IsConversion(op) && op != spv::OpDot && op != spv::OpMatrixTimesScalar &&
       op != spv::OpSpecConstantOp) {
@@ -164,10 +165,12 @@ bool NewerRules::Check(Instruction instruction) const {
            !(involved.matrix || involved.tensor);
   }
   if (involved.tensor) return false;
-  if (IsConversion(op) && (involved.matrix || involved.encoded))
+  if (IsConversion(op) && (involved.matrix || involved.encoded)) {
     return CheckConversion(instruction);
-  if (involved.matrix)
+  }
+  if (involved.matrix) {
     return CheckOnMatrices(instruction) && (!involved.encoded || op == spv::OpBitcast);
+  }
   if (!involved.encoded) return true;
   if (op == spv::OpBitcast) {
     const auto bits = [this](uint32_t id) {

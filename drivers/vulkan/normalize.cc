@@ -31,8 +31,9 @@ absl::StatusOr<std::vector<uint32_t>> ReadWords(std::span<const std::byte> image
   std::memcpy(words.data(), image.data(), image.size());
   for (size_t word = kHeaderWords; word < words.size();) {
     const size_t size = words[word] >> spv::WordCountShift;
-    if (size == 0)
+    if (size == 0) {
       return driver::Invalid("the SPIR-V module has an empty instruction at word ", word);
+    }
     if (size > words.size() - word) return cut_off();
     word += size;
   }

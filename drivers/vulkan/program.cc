@@ -35,8 +35,9 @@ Preamble ReadPreamble(std::span<const std::byte> image) {
     const uint32_t op = word_at(at) & spv::OpCodeMask;
     count = word_at(at) >> spv::WordCountShift;
     if (count == 0 || count > size - at ||
-        (op >= spv::OpTypeVoid && op <= spv::OpTypeForwardPointer))
+        (op >= spv::OpTypeVoid && op <= spv::OpTypeForwardPointer)) {
       break;
+    }
     if (count < 4) continue;
     if (op == spv::OpEntryPoint && word_at(at + 1) == spv::ExecutionModelGLCompute) {
       const std::string_view rest =
@@ -81,8 +82,9 @@ absl::Status Program::AddImage(std::span<const std::byte> bytes, bool is_alone) 
     const absl::Status status = LoadImage(image).status();
     HALYARD_RETURN_IF_ERROR(preamble.kernels.empty() ? status : OnlyDamage(status));
   }
-  if (preamble.kernels.empty())
+  if (preamble.kernels.empty()) {
     return driver::Invalid("the SPIR-V module has no compute entry point");
+  }
   for (size_t i = 0; i < preamble.kernels.size(); ++i) {
     outline_.kernels.push_back({.name = std::string(preamble.kernels[i])});
     places_.push_back({images_.size() - 1, i});
@@ -110,8 +112,7 @@ absl::StatusOr<const Module*> Program::LoadImage(Image& image) const {
 absl::StatusOr<Program::Entry> Program::Load(size_t index) {
   const auto [image, entry_point] = places_[index];
   const absl::StatusOr<const Module*> module = LoadImage(images_[image]);
-  HALYARD_RETURN_IF_ERROR(driver::Within(module.status(), "kernel '",
-                                         driver::Printable(outline_.kernels[index].name), "'"));
+  HALYARD_RETURN_IF_ERROR(InKernel(module.status(), outline_.kernels[index].name));
   return Entry{**module, (*module)->entry_points()[entry_point]};
 }
 

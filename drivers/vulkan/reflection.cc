@@ -117,8 +117,9 @@ class Reflector {
     const bool is_uniform =
         storage == spv::StorageClassUniform && !Has(block, spv::DecorationBufferBlock);
     if (set == kGlobalsSet) {
-      if (is_uniform || is_array)
+      if (is_uniform || is_array) {
         return refuse("not one storage buffer, but that set is reserved for globals");
+      }
       result_.edits.offsets[block] = globals_.OffsetsOf(module_, block);
       global_variables_.push_back(id);
       return absl::OkStatus();
@@ -139,8 +140,9 @@ class Reflector {
         is_uniform || IsReadOnlyBlock(block) || Has(id, spv::DecorationNonWritable);
     parameter.mutability =
         Combine(parameter.mutability, WithDeclaration(flow.OfVariable(id), is_read_only));
-    if (is_array)
+    if (is_array) {
       parameter.array_length = std::max(parameter.array_length, LengthOf(type, parameter));
+    }
     return absl::OkStatus();
   }
 
@@ -257,12 +259,16 @@ class Reflector {
 
 }  // namespace
 
+absl::Status InKernel(const absl::Status& status, std::string_view name) {
+  return driver::Within(status, "kernel '", driver::Printable(name), "'");
+}
+
 absl::StatusOr<Reflection> Reflect(const Module& module, const EntryPoint& entry,
                                    const Globals& globals, const KernelOptions& options,
                                    const TypeSizes& sizes) {
   absl::StatusOr<Reflection> result = Reflector(module, entry, globals, options, sizes).Run();
   if (result.ok()) return result;
-  return driver::Within(result.status(), "kernel '", driver::Printable(entry.name), "'");
+  return InKernel(result.status(), entry.name);
 }
 
 }  // namespace halyard::vulkan

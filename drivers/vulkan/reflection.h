@@ -4,6 +4,7 @@
 #define HALYARD_DRIVERS_VULKAN_REFLECTION_H_
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -40,6 +41,9 @@ struct Reflection {
   // The edits that make the module match this layout.
   Edits edits = {};
 };
+
+// Prefixes an error with the name of the kernel that it concerns.
+absl::Status InKernel(const absl::Status& status, std::string_view name);
 
 // Returns Unimplemented if the kernel takes what Halyard cannot pass, and InvalidArgument if it
 // breaks a rule of <halyard/kernel.glsl>. `sizes` are for the constants in `options`.

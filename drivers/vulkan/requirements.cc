@@ -26,8 +26,9 @@ absl::Status Require(const DeviceFeatures& has, std::string_view choices,
   }
   if (first.empty()) return absl::OkStatus();
   std::string text = "the SPIR-V module needs " + std::string(first);
-  if (const char* extension = DeviceFeatures::ExtensionOf(first))
+  if (const char* extension = DeviceFeatures::ExtensionOf(first)) {
     absl::StrAppend(&text, " of ", extension);
+  }
   if (!subject.empty()) text.append(" for ").append(subject);
   return absl::UnimplementedError(text + ", which this device lacks");
 }
@@ -37,8 +38,9 @@ absl::Status Require(const DeviceFeatures& has, std::string_view choices,
 std::string AtomicFeature(const Module& module, spv::Op op, uint32_t pointer) {
   const char* place = module.TypeOf(pointer)[2] == spv::StorageClassWorkgroup ? "Shared" : "Buffer";
   const Instruction type = module.Definition(module.PointeeOf(pointer));
-  if (type.op() == spv::OpTypeInt && type[2] == 64)
+  if (type.op() == spv::OpTypeInt && type[2] == 64) {
     return absl::StrCat("shader", place, "Int64Atomics");
+  }
   if (type.op() != spv::OpTypeFloat) return "";
   const char* operation = op == spv::OpAtomicFAddEXT ? "Add" : "s";
   if (op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT) operation = "MinMax";

@@ -51,8 +51,9 @@ class StandInWriter {
       Emit(out_, spv::OpCapability, {capability});
     }
     for (const Instruction instruction : module_.instructions()) {
-      if (instruction.op() == spv::OpExtension && !std::exchange(has_extensions_, true))
+      if (instruction.op() == spv::OpExtension && !std::exchange(has_extensions_, true)) {
         AddExtensions();
+      }
       if (instruction.result() >= bound_ || !rules_.Check(instruction) || !Add(instruction)) {
         return driver::Invalid(
             "the SPIR-V module is not valid for Vulkan: an instruction with opcode ",

@@ -45,8 +45,9 @@ std::string NameOfCapability(uint32_t capability) {
   std::vector<uint32_t> words = {spv::MagicNumber, kVersion16, 0, 1, 0};
   Emit(words, spv::OpCapability, {capability});
   std::string text;
-  if (!spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Disassemble(words, &text))
+  if (!spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Disassemble(words, &text)) {
     return std::to_string(capability);
+  }
   const size_t start = text.find(' ') + 1;
   return text.substr(start, text.find('\n') - start);
 }

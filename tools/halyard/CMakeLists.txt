@@ -37,7 +37,6 @@ halyard_add_python_test(tool device_test DEVICE cpu ENVIRONMENT ${environment} L
 if(HALYARD_DRIVER_VULKAN)
   halyard_add_python_test(tool device_test DEVICE vulkan ENVIRONMENT ${environment})
   # Debian's lavapipe has no unsized arrays of descriptors.
-  include(${PROJECT_SOURCE_DIR}/third_party/lavapipe.cmake)
   if(HALYARD_ON_NEW_LAVAPIPE)
     halyard_add_python_test(tool_new_lavapipe device_test.DescriptorArrayTest DEVICE vulkan
       LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ENVIRONMENT ${environment} LABELS vendors)

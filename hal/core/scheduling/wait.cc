@@ -161,8 +161,9 @@ class Wait {
 // Whether submitted work is to reach any of the points.
 bool NeedsWork(std::span<const TimelinePoint> points) HALYARD_SCHEDULING {
   for (const TimelinePoint& point : points) {
-    if (!point.timeline->Reached(point.value) && !point.timeline->IsMissing(point.value))
+    if (!point.timeline->Reached(point.value) && !point.timeline->IsMissing(point.value)) {
       return true;
+    }
   }
   return false;
 }

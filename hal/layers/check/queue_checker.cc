@@ -166,8 +166,9 @@ absl::Status QueueChecker::Accept(const Entry& entry, std::vector<QueueChecker*>
 
 void QueueChecker::Defer(const Entry& entry) {
   const Footprint& footprint = deferred_.emplace_back(entry).footprint;
-  if (footprint.accesses.empty() || footprint.accesses.front().action.mode != Mode::kAllocate)
+  if (footprint.accesses.empty() || footprint.accesses.front().action.mode != Mode::kAllocate) {
     return;
+  }
   const RegionAccess& access = footprint.accesses.front();
   access.region->stage = Region::Stage::kUnallocated;
   access.region->stage_owner = DescribeEvent(EventOf(footprint, access.action), state_.clocks);
