@@ -85,6 +85,7 @@ install_build_tools() {
   install_packages "${build_packages[@]}"
   choose_llvm
   install_packages "clang-$llvm" "lld-$llvm"
+  ((llvm != 22)) || install_packages llvm-22-dev
   if ! "$venv/bin/python" -m pip --version &>/dev/null; then
     /usr/bin/python3 -m venv --clear "$venv"
   fi

@@ -36,7 +36,9 @@
 #define HALYARD_KERNEL_H_
 
 // IWYU pragma: begin_exports
-#if defined(__NVPTX__)
+#if defined(HALYARD_VULKAN)
+#include "halyard/kernel/vulkan.h"
+#elif defined(__NVPTX__)
 #include "halyard/kernel/ptx.h"
 #elif defined(__AMDGCN__)
 #include "halyard/kernel/amdgpu.h"

@@ -1,0 +1,39 @@
+// <halyard/kernel.h> for Vulkan: freestanding C++ that clang compiles to LLVM's IR, and
+// halyard-spirv from there to SPIR-V.
+
+#ifndef HALYARD_KERNEL_VULKAN_H_
+#define HALYARD_KERNEL_VULKAN_H_
+
+#include "halyard/kernel/gpu.h"  // IWYU pragma: export
+#include "halyard/kernel/vulkan_builtins.h"
+
+namespace halyard::kernel {
+
+#define HALYARD_INTERNAL_AXES(name) \
+  {halyard_vulkan_##name(0), halyard_vulkan_##name(1), halyard_vulkan_##name(2)}
+inline Uint3 LocalId() { return HALYARD_INTERNAL_AXES(local_id); }
+inline Uint3 WorkgroupId() { return HALYARD_INTERNAL_AXES(workgroup_id); }
+inline Uint3 WorkgroupSize() { return HALYARD_INTERNAL_AXES(workgroup_size); }
+inline Uint3 WorkgroupCount() { return HALYARD_INTERNAL_AXES(workgroup_count); }
+#undef HALYARD_INTERNAL_AXES
+
+inline void Barrier() { halyard_vulkan_barrier(); }
+
+// The pointee's type may carry the shared address space, which no value can.
+auto AtomicAdd(auto* address, auto value) {
+  return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+}
+
+inline float Exp(float x) { return halyard_vulkan_exp2(x * internal::kLog2E); }
+inline float Sqrt(float x) { return halyard_vulkan_sqrt(x); }
+inline float Sin(float x) { return halyard_vulkan_sin(internal::ReduceAngle(x)); }
+inline float Cos(float x) { return halyard_vulkan_cos(internal::ReduceAngle(x)); }
+
+}  // namespace halyard::kernel
+
+#define HALYARD_KERNEL(name, ...)                                                        \
+  extern "C" constexpr ::halyard::kernel::internal::vulkan::Signature<void(__VA_ARGS__)> \
+      halyard_signature_##name = {};                                                     \
+  extern "C" __attribute__((nvptx_kernel, visibility("protected"))) void name(__VA_ARGS__)
+
+#endif  // HALYARD_KERNEL_VULKAN_H_
