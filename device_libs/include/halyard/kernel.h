@@ -44,8 +44,11 @@
 #include "halyard/kernel/amdgpu.h"
 #else
 #include "halyard/kernel/host.h"
-#include "halyard/kernel/host_math.h"
 #endif
+
+#include "halyard/kernel/atomics.h"
+#include "halyard/kernel/math.h"
+#include "halyard/kernel/numbers.h"
 // IWYU pragma: end_exports
 
 // Other compilers take the registers that they need, whatever the workgroup's size.

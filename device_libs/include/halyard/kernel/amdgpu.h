@@ -29,23 +29,6 @@ inline void Barrier() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-// The pointee's type may carry the shared address space, which no value can.
-auto AtomicAdd(auto* address, auto value) {
-  return __scoped_atomic_fetch_add(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-}
-
-inline float Sqrt(float x) { return __builtin_sqrtf(x); }
-inline float Exp(float x) { return __builtin_exp2f(x * internal::kLog2E); }
-
-// The instructions take turns.
-inline float Sin(float x) {
-  return __builtin_amdgcn_sinf(internal::ReduceAngle(x) * internal::kTurnsPerRadian);
-}
-
-inline float Cos(float x) {
-  return __builtin_amdgcn_cosf(internal::ReduceAngle(x) * internal::kTurnsPerRadian);
-}
-
 }  // namespace halyard::kernel
 
 #define HALYARD_KERNEL(...) HALYARD_BOUNDED_KERNEL(1024, __VA_ARGS__)

@@ -171,11 +171,6 @@ inline void Barrier() {
   internal::current = self;
 }
 
-template <typename T>
-T AtomicAdd(T* address, std::type_identity_t<T> value) {
-  return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
-}
-
 }  // namespace halyard::kernel
 
 #pragma GCC visibility pop

@@ -19,16 +19,6 @@ inline Uint3 WorkgroupCount() { return HALYARD_INTERNAL_REGISTERS(nctaid); }
 
 inline void Barrier() { __syncthreads(); }
 
-// The pointee's type may carry the shared address space, which no value can.
-auto AtomicAdd(auto* address, auto value) {
-  return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
-}
-
-inline float Exp(float x) { return __nvvm_ex2_approx_f(x * internal::kLog2E); }
-inline float Sqrt(float x) { return __nvvm_sqrt_rn_f(x); }
-inline float Sin(float x) { return __nvvm_sin_approx_f(internal::ReduceAngle(x)); }
-inline float Cos(float x) { return __nvvm_cos_approx_f(internal::ReduceAngle(x)); }
-
 }  // namespace halyard::kernel
 
 #define HALYARD_KERNEL(name, ...) \

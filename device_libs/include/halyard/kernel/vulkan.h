@@ -19,16 +19,6 @@ inline Uint3 WorkgroupCount() { return HALYARD_INTERNAL_AXES(workgroup_count); }
 
 inline void Barrier() { halyard_vulkan_barrier(); }
 
-// The pointee's type may carry the shared address space, which no value can.
-auto AtomicAdd(auto* address, auto value) {
-  return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
-}
-
-inline float Exp(float x) { return halyard_vulkan_exp2(x * internal::kLog2E); }
-inline float Sqrt(float x) { return halyard_vulkan_sqrt(x); }
-inline float Sin(float x) { return halyard_vulkan_sin(internal::ReduceAngle(x)); }
-inline float Cos(float x) { return halyard_vulkan_cos(internal::ReduceAngle(x)); }
-
 }  // namespace halyard::kernel
 
 #define HALYARD_KERNEL(name, ...)                                                        \
