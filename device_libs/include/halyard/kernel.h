@@ -49,6 +49,8 @@
 #include "halyard/kernel/atomics.h"
 #include "halyard/kernel/math.h"
 #include "halyard/kernel/numbers.h"
+#include "halyard/kernel/subgroup.h"
+#include "halyard/kernel/wide.h"
 // IWYU pragma: end_exports
 
 // Other compilers take the registers that they need, whatever the workgroup's size.

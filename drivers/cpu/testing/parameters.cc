@@ -12,7 +12,7 @@ using Real = float;
 using Frozen = const float;
 using Floats = float*;
 using Lanes = float __attribute__((vector_size(8)));
-using Half = halyard::kernel::internal::Half;
+using Half = halyard::kernel::internal::NativeHalf;
 
 struct Wrapped {
   constexpr explicit Wrapped(double value) : value(value) {}

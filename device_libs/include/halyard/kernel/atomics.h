@@ -1,19 +1,133 @@
 // The atomic operations of <halyard/kernel.h>.
+//
+// Each takes an integer of 32 or 64 bits or a `float`, in a buffer, a global or workgroup memory,
+// and returns the value that was there before. It is atomic across the device, and orders no other
+// access to memory.
 
 #ifndef HALYARD_KERNEL_ATOMICS_H_
 #define HALYARD_KERNEL_ATOMICS_H_
 
-namespace halyard::kernel {
+#include <cstdint>
 
-// The pointee's type may carry the shared address space, which no value can.
-auto AtomicAdd(auto* address, auto value) {
+#include "halyard/kernel/bits.h"
+
 #ifdef __AMDGCN__
-  return __scoped_atomic_fetch_add(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+#define HALYARD_INTERNAL_ATOMIC(name, ...) \
+  __scoped_atomic_##name(__VA_ARGS__, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)
 #else
-  return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+#define HALYARD_INTERNAL_ATOMIC(name, ...) __atomic_##name(__VA_ARGS__, __ATOMIC_RELAXED)
 #endif
+
+namespace halyard::kernel {
+namespace internal {
+
+template <typename T>
+concept AtomicInteger = (sizeof(T) == 4 || sizeof(T) == 8) && requires(Value<T> x) { x % 2; };
+
+template <typename T>
+concept AtomicFloat = __is_same(Value<T>, float);
+
+template <typename T>
+concept AtomicNumber = AtomicInteger<T> || AtomicFloat<T>;
+
+template <typename Integer, AtomicFloat T>
+HALYARD_INTERNAL_INLINE Integer* AddressOfBits(T* address) {
+  const volatile float* plain = address;
+  return reinterpret_cast<Integer*>(const_cast<float*>(plain));
+}
+
+}  // namespace internal
+
+// Stores `desired` if the old value has the bits of `expected`. It never fails spuriously.
+template <internal::AtomicNumber T>
+HALYARD_INTERNAL_INLINE internal::Value<T> AtomicCompareExchange(T* address,
+                                                                 internal::Value<T> expected,
+                                                                 internal::Value<T> desired) {
+  if constexpr (internal::AtomicFloat<T>) {
+    return internal::FloatOf(AtomicCompareExchange(internal::AddressOfBits<uint32_t>(address),
+                                                   internal::BitsOf(expected),
+                                                   internal::BitsOf(desired)));
+  } else {
+    HALYARD_INTERNAL_ATOMIC(compare_exchange_n, address, &expected, desired, /*weak=*/false,
+                            __ATOMIC_RELAXED);
+    return expected;
+  }
+}
+
+template <internal::AtomicNumber T>
+HALYARD_INTERNAL_INLINE internal::Value<T> AtomicExchange(T* address, internal::Value<T> value) {
+  if constexpr (internal::AtomicFloat<T>) {
+    return internal::FloatOf(
+        AtomicExchange(internal::AddressOfBits<uint32_t>(address), internal::BitsOf(value)));
+  } else {
+    return HALYARD_INTERNAL_ATOMIC(exchange_n, address, value);
+  }
+}
+
+// An integer wraps. A sum of floats depends on the order of arrival, and may lose subnormals.
+template <typename T>
+HALYARD_INTERNAL_INLINE internal::Value<T> AtomicAdd(T* address, internal::Value<T> value) {
+#if !defined(__NVPTX__) && !defined(__AMDGCN__)
+  // CPUs have no such instruction, and in Vulkan it is optional.
+  if constexpr (internal::AtomicFloat<T>) {
+    uint32_t* bits = internal::AddressOfBits<uint32_t>(address);
+    uint32_t old = HALYARD_INTERNAL_ATOMIC(load_n, bits);
+    uint32_t expected;
+    do {
+      expected = old;
+      old = AtomicCompareExchange(bits, old, internal::BitsOf(internal::FloatOf(old) + value));
+    } while (old != expected);
+    return internal::FloatOf(old);
+  } else
+#endif
+  {
+    return HALYARD_INTERNAL_ATOMIC(fetch_add, address, value);
+  }
+}
+
+namespace internal {
+
+template <bool Greatest, typename T>
+HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
+  if constexpr (AtomicFloat<T>) {
+    // Positive floats are ordered as signed integers, and negative ones against unsigned integers.
+    const uint32_t bits = BitsOf(Select(value == value, value, Greatest ? -kInfinity : kInfinity));
+    if (bits >= kSignBit)
+      return FloatOf(AtomicExtreme<!Greatest>(AddressOfBits<uint32_t>(address), bits));
+    return FloatOf(
+        AtomicExtreme<Greatest>(AddressOfBits<int32_t>(address), static_cast<int32_t>(bits)));
+  } else {
+#ifdef HALYARD_INTERNAL_GPU
+    if constexpr (Greatest) return HALYARD_INTERNAL_ATOMIC(fetch_max, address, value);
+    return HALYARD_INTERNAL_ATOMIC(fetch_min, address, value);
+#else
+    Value<T> old = HALYARD_INTERNAL_ATOMIC(load_n, address);
+    while (Greatest ? old < value : value < old) {
+      if (HALYARD_INTERNAL_ATOMIC(compare_exchange_n, address, &old, value, /*weak=*/true,
+                                  __ATOMIC_RELAXED))
+        break;
+    }
+    return old;
+#endif
+  }
+}
+
+}  // namespace internal
+
+// Among floats, -0 is less than +0. A `value` that is NaN changes nothing. The old value must not
+// be NaN.
+template <internal::AtomicNumber T>
+HALYARD_INTERNAL_INLINE internal::Value<T> AtomicMin(T* address, internal::Value<T> value) {
+  return internal::AtomicExtreme</*Greatest=*/false>(address, value);
+}
+
+template <internal::AtomicNumber T>
+HALYARD_INTERNAL_INLINE internal::Value<T> AtomicMax(T* address, internal::Value<T> value) {
+  return internal::AtomicExtreme</*Greatest=*/true>(address, value);
 }
 
 }  // namespace halyard::kernel
+
+#undef HALYARD_INTERNAL_ATOMIC
 
 #endif  // HALYARD_KERNEL_ATOMICS_H_
