@@ -215,6 +215,7 @@ class Decoder {
 
   void Vop3p() {
     const Opcode& opcode = Find(Encoding::kVop3p, Get(16, 7));
+    if (opcode.operands == Operands::kMatrices) return Matrices();
     const bool mixed =
         opcode.operands == Operands::kMixed || opcode.operands == Operands::kMixedHigh;
     const bool packed =
@@ -237,6 +238,20 @@ class Decoder {
     }
     if (mixed && IsNarrow(opcode.result)) WriteHalf(opcode.operands == Operands::kMixedHigh);
     if (opcode.operands == Operands::kPackedMove) out_.high_sources[0] = out_.sources[1];
+  }
+
+  // Bits say which operands are in accumulation registers. On gfx908, C and D always are.
+  void Matrices() {
+    const bool sums_accumulate = Flag(15) || target_ == Target::kGfx908;
+    const std::array accumulates = {Flag(59), Flag(60), sums_accumulate};
+    for (unsigned i = 0; i < 3; ++i) {
+      const uint16_t code = out_.sources[i].code;
+      if (code < kV0 && (i < 2 || code < kZero)) Unknown("this operand of ", out_.opcode->name);
+      out_.sources[i] = {.code = code};
+      if (code >= kV0 && accumulates[i]) out_.sources[i].code += kA0 - kV0;
+    }
+    if (sums_accumulate) out_.destination.code += kA0 - kV0;
+    out_.clamp = false;
   }
 
   // One half of a packed source.

@@ -48,6 +48,7 @@ std::vector<uint64_t> Guesses(const Opcode& opcode) {
     case Encoding::kVop3:
       return {vop3(n), 0xd000'0000 | n << 16 | Join(0, 256), 0xd000'0000 | n << 16};
     case Encoding::kVop3p:
+      if (opcode.operands == Operands::kMatrices) return {vop3(896 + n) | Join(0, 256 << 18)};
       return {vop3(896 + n) | kHighHalves, 0xd380'0000 | n << 16 | Join(0, 256) | kHighHalves};
     case Encoding::kDs:
       return {0xd800'0000 | n << 17};

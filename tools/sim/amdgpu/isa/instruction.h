@@ -81,6 +81,7 @@ enum class Operands : uint8_t {
   kPackedMove,
   kMixed,  // Each source is a float or either half of its register.
   kMixedHigh,
+  kMatrices,
 };
 
 inline constexpr unsigned kMaxSources = 4;
@@ -113,6 +114,17 @@ struct Access {
   uint64_t (*combine)(uint64_t old, uint64_t first, uint64_t second) = nullptr;
 
   unsigned dwords() const { return (bytes + 3) / 4; }
+};
+
+// What a matrix instruction computes: `blocks` products, each of a `side` by `depth` matrix and a
+// `depth` by `side` one.
+struct MatrixShape {
+  enum class Factor : uint8_t { kI8, kF16, kBf16, kXf32, kF32, kF64 };
+
+  Factor factor = Factor::kF32;
+  unsigned side = 0;
+  unsigned depth = 0;
+  unsigned blocks = 0;
 };
 
 using Execute = void (*)(Wave&, const Instruction&);
@@ -150,6 +162,7 @@ struct Opcode {
   Compute saturate = nullptr;  // In place of `compute`, for integers with `clamp`.
 
   Access access;
+  MatrixShape matrix;
 };
 
 // In the order of SDWA's selectors.

@@ -50,7 +50,9 @@ constexpr Rule kRules[] = {
     {"ReadOnlyMemoryIsNotWritten", kWrite, "is not writable"},
     {"DataIsNotExecuted", kExecute, "is not executable"},
     {"AtomicsAreAligned", kViolation, "an atomic is misaligned"},
-    {"UnknownOpcodeIsNamed", kIllegalInstruction, "does not know VOP3P opcode 66"},
+    {"UnknownOpcodeIsNamed", kIllegalInstruction, "does not know VOP3 opcode 452"},
+    {"MatrixProductNeedsEveryLane", kViolation, "needs all 64 lanes, but EXEC is 0xffffffff"},
+    {"MatrixProductWaitsForItsOperands", kViolation, "a3 is used before the s_waitcnt vmcnt"},
     {"OnlyADebugTrapReturns", kTrap, "trap 2"},
 };
 

@@ -113,8 +113,9 @@ TEST_P(StockTest, FlatAddressesReachAllThreeApertures) {
 }
 
 TEST_P(StockTest, ValuesMoveBetweenLanes) {
-  std::vector<int> out(10 * 64);
+  std::vector<int> out(13 * 64);
   machine_.Run("Shuffles", {}, machine_.Map(out));
+  constexpr std::array kReversed = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
   for (int lane = 0; lane < 64; ++lane) {
     std::vector<int> moved;
     for (size_t i = lane; i < out.size(); i += 64) moved.push_back(out[i]);
@@ -123,7 +124,8 @@ TEST_P(StockTest, ValuesMoveBetweenLanes) {
                 ElementsAre(lane ^ 3, column < 13 ? lane + 3 : 99, column >= 2 ? lane - 2 : 0,
                             lane % 32 < 16 && column >= 4 ? lane - 1 : 99, lane > 0 ? lane - 1 : 99,
                             lane - column + 15 - column, lane ^ 16, (lane + 59) % 64, 41,
-                            lane * (lane + 1) / 2));
+                            lane * (lane + 1) / 2, (lane & 32) + (lane + 3) % 32,
+                            (lane & 32) + (lane + 31) % 32, (lane & 48) + kReversed[column]));
   }
 }
 
@@ -168,6 +170,34 @@ INSTANTIATE_TEST_SUITE_P(Targets, StockTest,
                          testing::Values(kGfx90a, kGfx942, kGfx950,
                                          Build{Target::kGfx908, "gfx9-generic"},
                                          Build{Target::kGfx90a, "gfx90a-unoptimized"}));
+
+TEST(Gfx950Test, OddRowsOfOneRegisterAreSwappedWithEvenRowsOfAnother) {
+  Machine machine = kGfx950.Load("stock");
+  std::vector<std::array<int, 4>> out(64);
+  machine.Run("SwapsRows", {}, machine.Map(out));
+  EXPECT_THAT(out[3], ElementsAre(3, 19, 3, 35));
+  EXPECT_THAT(out[19], ElementsAre(103, 119, 19, 51));
+  EXPECT_THAT(out[35], ElementsAre(35, 51, 103, 135));
+  EXPECT_THAT(out[51], ElementsAre(135, 151, 119, 151));
+}
+
+template <typename Element>
+void ExpectColumnsOfSixteen() {
+  constexpr size_t kRows = 8 / sizeof(Element);
+  std::vector<Element> data(64 * kRows);
+  for (size_t i = 0; i < data.size(); ++i) data[i] = i % 251;
+  Machine machine = kGfx950.Load("stock");
+  machine.Run("LoadsTransposed", {}, machine.Map(data), sizeof(Element) == 1);
+  for (size_t i = 0; i < data.size(); ++i) {
+    const size_t lane = i / kRows;
+    ASSERT_EQ(data[i], (lane / 16 * 16 * kRows + i % kRows * 16 + lane % 16) % 251) << i;
+  }
+}
+
+TEST(Gfx950Test, TransposingLoadGivesEachLaneAColumn) {
+  ExpectColumnsOfSixteen<uint16_t>();
+  ExpectColumnsOfSixteen<uint8_t>();
+}
 
 }  // namespace
 }  // namespace halyard::sim::amdgpu::isa

@@ -30,15 +30,25 @@ constexpr auto kPackTowardsZero = [](F32 a, F32 b) {
   return Pack(HalfTowardsZero(a), HalfTowardsZero(b));
 };
 
-U16 BrainFloat(F32 a) {
-  const U32 bits = ToBits(a);
-  return (std::isnan(a) ? bits | 1U << 22 : bits + 0x7fff + Field(bits, 16, 1)) >> 16;
-}
-constexpr auto kPackBrainFloats = [](F32 a, F32 b) { return Pack(BrainFloat(a), BrainFloat(b)); };
+constexpr auto kWidenBrainFloat = [](U16 a) { return FromBrainFloat(a); };
+constexpr auto kPackBrainFloats = [](F32 a, F32 b) {
+  return Pack(ToBrainFloat(a), ToBrainFloat(b));
+};
 constexpr auto kPackHalves = [](F16 a, F16 b) { return Pack(ToBits(a), ToBits(b)); };
 
 template <typename T>
 constexpr auto kPackSaturated = [](I64 a, I64 b) { return Pack(Saturate<T>(a), Saturate<T>(b)); };
+
+template <typename T>
+U32 PackBytes(I64 low, I64 high) {
+  return static_cast<uint8_t>(Saturate<T>(high)) << 8 | static_cast<uint8_t>(Saturate<T>(low));
+}
+constexpr auto kSaturateHalves = [](I32 a) {
+  return PackBytes<uint8_t>(static_cast<I16>(a), a >> 16);
+};
+template <typename T>
+constexpr auto kShiftAndPack =
+    [](I32 a, I32 b, U32 by) { return PackBytes<T>(kShiftRight(a, by), kShiftRight(b, by)); };
 
 }  // namespace
 
@@ -66,8 +76,14 @@ void AddConversions(Table& table) {
   vop1.Add<F16(I16)>(58, "v_cvt_f16_i16", kSame);
   vop1.Add<U16(F16)>(59, "v_cvt_u16_f16", kToInteger<U16>);
   vop1.Add<I16(F16)>(60, "v_cvt_i16_f16", kToInteger<I16>);
+  vop1.Add<U32(I32)>(79, "v_sat_pk_u8_i16", kSaturateHalves);
+  vop1.Add<F32(U16)>(91, "v_cvt_f32_bf16", kWidenBrainFloat).Since(Target::kGfx950);
 
   const VectorSection vop3(table, Encoding::kVop3);
+  vop3.Add<U16(I32, I32, U32)>(613, "v_ashr_pk_i8_i32", kShiftAndPack<int8_t>)
+      .Since(Target::kGfx950);
+  vop3.Add<U16(I32, I32, U32)>(614, "v_ashr_pk_u8_i32", kShiftAndPack<uint8_t>)
+      .Since(Target::kGfx950);
   vop3.Add<U32(F32, F32)>(615, "v_cvt_pk_f16_f32", kPackHalves).Since(Target::kGfx950);
   vop3.Add<U32(F32, F32)>(616, "v_cvt_pk_bf16_f32", kPackBrainFloats).Since(Target::kGfx950);
   vop3.Add<U32(F32, F32)>(662, "v_cvt_pkrtz_f16_f32", kPackTowardsZero);

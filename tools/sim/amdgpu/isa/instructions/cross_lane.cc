@@ -83,6 +83,25 @@ void Swap(Wave& wave, const Instruction& instruction) {
   for (const unsigned lane : LanesOf(wave.exec())) std::swap(a[lane], b[lane]);
 }
 
+// Swaps the destination's odd groups of `kGroup` lanes with the source's even ones. The manual does
+// not say what an inactive lane gives its partner.
+template <unsigned kGroup>
+void SwapGroups(Wave& wave, const Instruction& instruction) {
+  Lanes& odd = wave.Vector(instruction.destination.code);
+  Lanes& even = wave.Vector(instruction.sources[0].code);
+  for (unsigned low = 0; low < kLanes; ++low) {
+    if ((low & kGroup) != 0) continue;
+    const unsigned high = low + kGroup;
+    if (Bit(wave.exec(), low) && Bit(wave.exec(), high)) {
+      std::swap(even[low], odd[high]);
+    } else if (Bit(wave.exec(), low)) {
+      even[low] = kPoison;
+    } else if (Bit(wave.exec(), high)) {
+      odd[high] = kPoison;
+    }
+  }
+}
+
 // These three go through the LDS hardware without using its memory, so they need its wait.
 void Deliver(Wave& wave, const DsFields& fields, const Lanes& result) {
   Lanes& to = wave.LoadVector(fields.destination, wave.IssueToLds());
@@ -93,16 +112,25 @@ U32 IfActive(const Wave& wave, const Lanes& lanes, unsigned lane) {
   return Bit(wave.exec(), lane) ? lanes[lane] : 0;
 }
 
+// The lane that `lane` reads. No swizzle crosses from one half of the wave to the other.
+unsigned SwizzleSource(U32 pattern, unsigned lane) {
+  const U32 mask = Field(pattern, 0, 5);
+  const U32 kept = lane & (32 | mask);
+  const U32 operand = Field(pattern, 5, 5);
+  if (pattern >= 0xe000)
+    return kept | kReverseBits(lane % 32) >> (27 + std::popcount(mask));  // FFT.
+  if (pattern >= 0xc000) {                                                // A rotation.
+    return kept | ((Bit(pattern, 10) ? lane - operand : lane + operand) % 32 & ~mask);
+  }
+  return Bit(pattern, 15) ? WithinQuad(lane, pattern) : (kept | operand) ^ Field(pattern, 10, 5);
+}
+
 void Swizzle(Wave& wave, const Instruction& instruction) {
   const DsFields fields(wave, instruction);
-  const U32 pattern = fields.offset;
-  if (pattern >= 0xc000) Illegal("the interpreter does not know swizzle ", Hex{pattern});
   const Lanes& data = wave.Vector(fields.address);
   Lanes result;
   for (unsigned lane = 0; lane < kLanes; ++lane) {
-    const unsigned masked =
-        ((lane & (32 | Field(pattern, 0, 5))) | Field(pattern, 5, 5)) ^ Field(pattern, 10, 5);
-    result[lane] = IfActive(wave, data, Bit(pattern, 15) ? WithinQuad(lane, pattern) : masked);
+    result[lane] = IfActive(wave, data, SwizzleSource(fields.offset, lane));
   }
   Deliver(wave, fields, result);
 }
@@ -141,6 +169,8 @@ void AddCrossLane(Table& table) {
   vop1.Add(0, "v_nop", Nothing);
   vop1.Add(2, "v_readfirstlane_b32", ReadFirstLane);
   vop1.Add(81, "v_swap_b32", Swap);
+  vop1.Add(89, "v_permlane16_swap_b32", SwapGroups<16>).Since(Target::kGfx950);
+  vop1.Add(90, "v_permlane32_swap_b32", SwapGroups<32>).Since(Target::kGfx950);
 
   const Section vop3(table, Encoding::kVop3);
   vop3.Add(649, "v_readlane_b32", ReadOneLane);

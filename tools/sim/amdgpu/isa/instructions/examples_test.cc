@@ -9,8 +9,10 @@
 namespace halyard::sim::amdgpu::isa {
 namespace {
 
-TEST(ExamplesTest, RarerInstructionsGiveTheResultsOfTheirDefinitions) {
-  Machine machine = kGfx90a.Load("examples");
+class ExamplesTest : public testing::TestWithParam<Build> {};
+
+TEST_P(ExamplesTest, RarerInstructionsGiveTheResultsOfTheirDefinitions) {
+  Machine machine = GetParam().Load("examples");
   uint32_t count = 0;
   std::memcpy(&count, machine.Symbol("example_count"), sizeof(count));
   ASSERT_GT(count, 0U);
@@ -20,6 +22,8 @@ TEST(ExamplesTest, RarerInstructionsGiveTheResultsOfTheirDefinitions) {
     EXPECT_EQ(result, expected) << Text("the line of examples.s that expects ", Hex{expected});
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Targets, ExamplesTest, testing::Values(kGfx90a, kGfx950));
 
 }  // namespace
 }  // namespace halyard::sim::amdgpu::isa

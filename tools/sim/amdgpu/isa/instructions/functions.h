@@ -84,6 +84,11 @@ inline constexpr auto kMax = []<typename T>(T a, T b) {
 };
 inline constexpr auto kMin3 = [](auto a, auto b, auto c) { return kMin(kMin(a, b), c); };
 inline constexpr auto kMax3 = [](auto a, auto b, auto c) { return kMax(kMax(a, b), c); };
+// Unlike `kMin3` and `kMax3`, these give a NaN if any operand is one.
+template <auto kChoose>
+inline constexpr auto kOrNan = []<typename T>(T a, T b, T c) -> T {
+  return std::isnan(+a) || std::isunordered(+b, +c) ? T(a + b + c) : kChoose(a, b, c);
+};
 inline constexpr auto kMedian = []<typename T>(T a, T b, T c) {
   if constexpr (IsReal(TypeOf<T>())) {
     if (std::isnan(+a) || std::isnan(+b) || std::isnan(+c)) return kMin3(a, b, c);
@@ -101,6 +106,16 @@ template <typename T>
 T Saturate(I64 value) {
   return std::clamp<I64>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
 }
+
+// A bf16 is the upper half of an f32. These take it from the low bits, and round to nearest even.
+inline F32 FromBrainFloat(U32 bits) { return FromBits<F32>(bits << 16); }
+inline U16 ToBrainFloat(F32 a) {
+  const U32 bits = ToBits(a);
+  return (std::isnan(a) ? bits | 1U << 22 : bits + 0x7fff + Field(bits, 16, 1)) >> 16;
+}
+
+// An f16 that is subnormal becomes a zero of its sign.
+inline U32 FlushHalf(U32 bits) { return (bits & 0x7c00) == 0 ? bits & 0x8000 : bits & 0xffff; }
 
 inline U32 Pack(U32 low, U32 high) { return high << 16 | (low & 0xffff); }
 

@@ -125,6 +125,9 @@ void AddLds(Table& table) {
   const Access halves = Atomic<U32>(kAddHalves);
   ds.Add(23, "ds_pk_add_f16", halves).Since(Target::kGfx942);
   ds.Add(183, "ds_pk_add_rtn_f16", halves).Since(Target::kGfx942).access.returns = true;
+  const Access brain_floats = Atomic<U32>(kAddBrainFloats);
+  ds.Add(24, "ds_pk_add_bf16", brain_floats).Since(Target::kGfx942);
+  ds.Add(184, "ds_pk_add_rtn_bf16", brain_floats).Since(Target::kGfx942).access.returns = true;
 }
 
 }  // namespace halyard::sim::amdgpu::isa

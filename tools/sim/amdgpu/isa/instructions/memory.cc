@@ -75,7 +75,7 @@ void AddIntegerAtomics(const MemorySection& section, unsigned first, const std::
   section.Add(first + 12, "atomic_dec" + suffix, Atomic<T>(kDecrement));
 }
 
-void AddAtomics(const MemorySection& section, Target floats_since) {
+void AddAtomics(const MemorySection& section, Target floats_since, Target brain_floats_since) {
   AddIntegerAtomics<U32>(section, 64, "");
   AddIntegerAtomics<U64>(section, 96, "_x2");
   section.Add(77, "atomic_add_f32", Atomic<F32>(kAdd)).Since(floats_since);
@@ -83,6 +83,7 @@ void AddAtomics(const MemorySection& section, Target floats_since) {
   section.Add(79, "atomic_add_f64", Atomic<F64>(kAdd)).Since(Target::kGfx90a);
   section.Add(80, "atomic_min_f64", Atomic<F64>(kMin)).Since(Target::kGfx90a);
   section.Add(81, "atomic_max_f64", Atomic<F64>(kMax)).Since(Target::kGfx90a);
+  section.Add(82, "atomic_pk_add_bf16", Atomic<U32>(kAddBrainFloats)).Since(brain_floats_since);
 }
 
 // The host's caches stand for the GPU's, so the host's fence stands for their upkeep.
@@ -127,9 +128,9 @@ void AddMemory(Table& table) {
   const MemorySection buffer(table, Encoding::kMubuf, "buffer_", ExecuteBuffer);
   for (const MemorySection& section : {flat, global, scratch, buffer}) AddLoadsAndStores(section);
   AddLoadsToLds(global);
-  AddAtomics(flat, Target::kGfx942);
-  AddAtomics(global, Target::kGfx908);
-  AddAtomics(buffer, Target::kGfx908);
+  AddAtomics(flat, Target::kGfx942, Target::kGfx942);
+  AddAtomics(global, Target::kGfx908, Target::kGfx942);
+  AddAtomics(buffer, Target::kGfx908, Target::kGfx950);
   AddScalarMemory(table);
 
   const Section mubuf(table, Encoding::kMubuf);

@@ -21,6 +21,24 @@ constexpr auto kDotOfHalves = [](U32 a, U32 b, F32 sum) {
          sum;
 };
 
+// On gfx90a, the dot products of halves have no subnormals, whatever the mode.
+constexpr auto kFlushedDotOfHalves = [](U32 a, U32 b, F32 sum) {
+  const auto flush = [](U32 pair) { return Pack(FlushHalf(pair), FlushHalf(pair >> 16)); };
+  return Flush(static_cast<F32>(kDotOfHalves(flush(a), flush(b), Flush(sum))));
+};
+
+constexpr auto kDotOfBrainFloats = [](U32 a, U32 b, F32 sum) {
+  return F64{FromBrainFloat(a)} * FromBrainFloat(b) +
+         F64{FromBrainFloat(a >> 16)} * FromBrainFloat(b >> 16) + sum;
+};
+
+void AddDotOfHalves(const VectorSection& section, unsigned number, const char* name) {
+  using Dot = F32(U32, U32, F32);
+  section.Add<Dot>(number, name, kDotOfHalves).Until(Target::kGfx908);
+  section.Add<Dot>(number, name, kFlushedDotOfHalves).Since(Target::kGfx90a).Until(Target::kGfx90a);
+  section.Add<Dot>(number, name, kDotOfHalves).Since(Target::kGfx942);
+}
+
 void AddPairs(const VectorSection& pairs) {
   pairs.AddClamped<Ternary<I16>>(0, "v_pk_mad_i16", kMultiplyAdd);
   pairs.Add<Binary<U16>>(1, "v_pk_mul_lo_u16", kMultiplyLow);
@@ -41,6 +59,8 @@ void AddPairs(const VectorSection& pairs) {
   pairs.Add<Binary<F16>>(16, "v_pk_mul_f16", kMultiply);
   pairs.Add<Binary<F16>>(17, "v_pk_min_f16", kMin);
   pairs.Add<Binary<F16>>(18, "v_pk_max_f16", kMax);
+  pairs.Add<Ternary<F16>>(27, "v_pk_minimum3_f16", kOrNan<kMin3>).Since(Target::kGfx950);
+  pairs.Add<Ternary<F16>>(28, "v_pk_maximum3_f16", kOrNan<kMax3>).Since(Target::kGfx950);
   pairs.Add<Ternary<F32>>(48, "v_pk_fma_f32", kFma).Since(Target::kGfx90a);
   pairs.Add<Binary<F32>>(49, "v_pk_mul_f32", kMultiply).Since(Target::kGfx90a);
   pairs.Add<Binary<F32>>(50, "v_pk_add_f32", kAdd).Since(Target::kGfx90a);
@@ -58,7 +78,8 @@ void AddPacked(Table& table) {
   vop3p.Add<Ternary<F32>>(32, "v_fma_mix_f32", kFma).With(Operands::kMixed);
   vop3p.Add<F16(F32, F32, F32)>(33, "v_fma_mixlo_f16", kFma).With(Operands::kMixed);
   vop3p.Add<F16(F32, F32, F32)>(34, "v_fma_mixhi_f16", kFma).With(Operands::kMixedHigh);
-  vop3p.Add<F32(U32, U32, F32)>(35, "v_dot2_f32_f16", kDotOfHalves);
+  vop3p.Add<F32(U32, U32, F32)>(26, "v_dot2_f32_bf16", kDotOfBrainFloats).Since(Target::kGfx950);
+  AddDotOfHalves(vop3p, 35, "v_dot2_f32_f16");
   vop3p.AddClamped<Ternary<I32>>(38, "v_dot2_i32_i16", kDot<I32, 16>);
   vop3p.AddClamped<Ternary<U32>>(39, "v_dot2_u32_u16", kDot<U32, 16>);
   vop3p.AddClamped<Ternary<I32>>(40, "v_dot4_i32_i8", kDot<I32, 8>);
@@ -67,7 +88,9 @@ void AddPacked(Table& table) {
   vop3p.AddClamped<Ternary<U32>>(43, "v_dot8_u32_u4", kDot<U32, 4>);
 
   const VectorSection accumulating(table, Encoding::kVop2, Operands::kAccumulate);
-  accumulating.Add<F32(U32, U32, F32)>(55, "v_dot2c_f32_f16", kDotOfHalves);
+  accumulating.Add<F32(U32, U32, F32)>(22, "v_dot2c_f32_bf16", kDotOfBrainFloats)
+      .Since(Target::kGfx950);
+  AddDotOfHalves(accumulating, 55, "v_dot2c_f32_f16");
   accumulating.AddClamped<Ternary<I32>>(56, "v_dot2c_i32_i16", kDot<I32, 16>);
   accumulating.AddClamped<Ternary<I32>>(57, "v_dot4c_i32_i8", kDot<I32, 8>);
   accumulating.AddClamped<Ternary<I32>>(58, "v_dot8c_i32_i4", kDot<I32, 4>);

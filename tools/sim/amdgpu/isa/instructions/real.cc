@@ -106,6 +106,8 @@ void AddFloats(const VectorSection& vop1, const VectorSection& vop2, const Vecto
   vop3.Add<F32(F32, F32, F32, bool)>(482, "v_div_fmas_f32", kDivisionFma);
   vop3.Add<F32(F32, I32)>(648, "v_ldexp_f32", kScale);
   vop3.Add<Binary<F32>>(673, "v_mul_legacy_f32", kZeroWins).Since(Target::kGfx90a);
+  vop3.Add<Ternary<F32>>(680, "v_minimum3_f32", kOrNan<kMin3>).Since(Target::kGfx950);
+  vop3.Add<Ternary<F32>>(681, "v_maximum3_f32", kOrNan<kMax3>).Since(Target::kGfx950);
 }
 
 void AddDoubles(const VectorSection& vop1, const VectorSection& vop2, const VectorSection& vop3) {

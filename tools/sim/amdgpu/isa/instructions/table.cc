@@ -14,7 +14,7 @@ const Table& Table::Get() {
   static const Table* const kTable = [] {
     auto* table = new Table;
     for (const auto add : {AddComparisons, AddControl, AddConversions, AddCrossLane, AddIntegers,
-                           AddLds, AddMemory, AddPacked, AddReals, AddScalars}) {
+                           AddLds, AddMatrices, AddMemory, AddPacked, AddReals, AddScalars}) {
       add(*table);
     }
     return table;

@@ -72,6 +72,7 @@ void AddConversions(Table& table);
 void AddCrossLane(Table& table);
 void AddIntegers(Table& table);
 void AddLds(Table& table);
+void AddMatrices(Table& table);
 void AddMemory(Table& table);
 void AddPacked(Table& table);
 void AddReals(Table& table);

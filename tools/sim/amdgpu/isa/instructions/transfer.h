@@ -90,6 +90,10 @@ inline constexpr auto kAddHalves = [](U32 a, U32 b) {
   const auto add = [](U32 x, U32 y) { return ToBits(F16(FromBits<F16>(x) + FromBits<F16>(y))); };
   return Pack(add(a, b), add(a >> 16, b >> 16));
 };
+inline constexpr auto kAddBrainFloats = [](U32 a, U32 b) {
+  const auto add = [](U32 x, U32 y) { return ToBrainFloat(FromBrainFloat(x) + FromBrainFloat(y)); };
+  return Pack(add(a, b), add(a >> 16, b >> 16));
+};
 
 }  // namespace halyard::sim::amdgpu::isa
 

@@ -9,7 +9,8 @@ if(NOT clang)
   return()
 endif()
 set(built ${CMAKE_CURRENT_BINARY_DIR})
-set(sources ../instructions/examples_test.cc ../rules_test.cc ../stock_test.cc)
+set(sources
+  ../instructions/examples_test.cc ../instructions/matrix_test.cc ../rules_test.cc ../stock_test.cc)
 
 function(sim_isa_compile output source)
   add_custom_command(OUTPUT ${output}
@@ -18,13 +19,17 @@ function(sim_isa_compile output source)
   set(sources ${sources} ${built}/${output} PARENT_SCOPE)
 endfunction()
 
+set(assemble ${clang} --target=amdgcn-amd-amdhsa -nostdlib)
 foreach(target gfx90a gfx942 gfx950)
-  set(assemble ${clang} --target=amdgcn-amd-amdhsa -mcpu=${target} -nostdlib)
-  sim_isa_compile(right-${target}.co rules.s ${assemble} -Wa,-defsym,RIGHT=1)
-  sim_isa_compile(wrong-${target}.co rules.s ${assemble} -Wa,-defsym,RIGHT=0)
+  sim_isa_compile(right-${target}.co rules.s ${assemble} -mcpu=${target} -Wa,-defsym,RIGHT=1)
+  sim_isa_compile(wrong-${target}.co rules.s ${assemble} -mcpu=${target} -Wa,-defsym,RIGHT=0)
 endforeach()
-sim_isa_compile(examples-gfx90a.co examples.s
-  ${clang} --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nostdlib)
+foreach(target gfx90a gfx950)
+  sim_isa_compile(examples-${target}.co examples.s ${assemble} -mcpu=${target})
+endforeach()
+foreach(target gfx908 gfx90a gfx942 gfx950)
+  sim_isa_compile(matrix-${target}.co matrix.s ${assemble} -mcpu=${target})
+endforeach()
 
 set(hip ${clang} -x hip -c -std=c++20 -ffp-contract=off -nogpuinc -nogpulib
   -I ${PROJECT_SOURCE_DIR})

@@ -92,6 +92,7 @@ Examples:
   vector 0x41400000, 0x40003c00, 0x44004200, 0, 1.0, v_dot2c_f32_f16 v0, v1, v2
   vector 0xff5678, 0x8000, 0x7f, 0, 0x345678, v_add_u32 v0, v1, v2 dst_sel:BYTE_2 src0_sel:BYTE_1
   vector 0xffff8000, 0x80, 0, 0, 0, v_mov_b32_sdwa v0, v1 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT
+  vector 0xff00, 0x0100ffff, 0, 0, -1, v_sat_pk_u8_i16 v0, v1
   vector 5, 5, 0, 0, 9, v_swap_b32 v0, v1
 
   vector -2, -1.5, 0, 0, 0, v_cvt_flr_i32_f32 v0, v1
@@ -103,7 +104,6 @@ Examples:
   vector 0.75, -1.25, 0, 0, 0, v_fract_f32 v0, v1
   vector 0x3f7fffff, -1.0e-20, 0, 0, 0, v_fract_f32 v0, v1
   vector 3.0, 1.0, 4.0, 0, 0, v_subrev_f32 v0, v1, v2
-  vector 11.0, 2.0, 4.0, 0, 0, v_madak_f32 v0, v1, v2, 0x40400000
   vector 0, 0, 0x7f800000, 0, 1.0, v_mul_legacy_f32 v0, v1, v2
   vector 0x80000000, 0, 0x80000000, 0, 0, v_min_f32 v0, v1, v2
   vector 0x3400, 0x4400, 0, 0, 0, v_rcp_f16 v0, v1
@@ -125,6 +125,23 @@ Examples:
   local 0x11bb3344, 0x11223344, 0xaabbccdd, 0, ds_write_b8_d16_hi v3, v1 offset:2
   vector 0xffbb0009, 0, 0, 0, 0x90009, ds_read_i8_d16_hi v0, v3 offset:2
   vector 0x93344, 0, 0, 0, 0x90009, ds_read_u16_d16 v0, v3
+
+.if .amdgcn.gfx_generation_minor == 0  // gfx90a
+  vector 11.0, 2.0, 4.0, 0, 0, v_madak_f32 v0, v1, v2, 0x40400000
+  vector 0, 0x200, 0x7800, 0, 0, v_dot2_f32_f16 v0, v1, v2, v3
+.else  // gfx950
+  vector 1.0, 0x200, 0x7800, 0, 0, v_dot2_f32_f16 v0, v1, v2, v3
+  vector 12.0, 0x40003f80, 0x40804040, 1.0, 0, v_dot2_f32_bf16 v0, v1, v2, v3
+  vector 12.0, 0x40003f80, 0x40804040, 0, 1.0, v_dot2c_f32_bf16 v0, v1, v2
+  vector -3.0, 0x1234c040, 0, 0, 0, v_cvt_f32_bf16 v0, v1
+  vector 0x9807f, 0x800, -0x900, 4, 0x90009, v_ashr_pk_i8_i32 v0, v1, v2, v3
+  vector 0x90080, 0x800, -0x900, 4, 0x90009, v_ashr_pk_u8_i32 v0, v1, v2, v3
+  vector -2.0, 1.0, 4.0, -2.0, 0, v_minimum3_f32 v0, v1, v2, v3
+  vector 0x7fc00000, 1.0, 0x7fc00000, 2.0, 0, v_maximum3_f32 v0, v1, v2, v3
+  vector 0x7e004400, 0x3c004400, 0x7e003c00, 0, 0, v_pk_maximum3_f16 v0, v1, v2, v3
+  vector 0xbc008000, 0x3c000000, 0xbc008000, 0, 0, v_pk_minimum3_f16 v0, v1, v2, v3
+  local 0x43804040, 0x43803f80, 0x3f804000, 0, ds_pk_add_bf16 v3, v1
+.endif
   s_endpgm
 
 .rodata

@@ -247,7 +247,20 @@ kernel AtomicsAreAligned
   finish
 
 kernel UnknownOpcodeIsNamed
-  wrong v_mfma_f32_4x4x1f32 a[0:3], v0, v0, a[0:3]
+  wrong v_cubeid_f32 v1, v0, v0, v0
+  load_input
+  finish
+
+kernel MatrixProductNeedsEveryLane
+  wrong s_mov_b32 exec_hi, 0
+  v_mfma_f32_4x4x1f32 a[0:3], v0, v0, a[0:3]
+  load_input
+  finish
+
+kernel MatrixProductWaitsForItsOperands
+  global_load_dword a3, v0, s[6:7]
+  right s_waitcnt vmcnt(0)
+  v_mfma_f32_4x4x1f32 a[4:7], v0, v0, a[0:3]
   load_input
   finish
 

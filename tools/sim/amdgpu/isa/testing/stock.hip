@@ -158,7 +158,34 @@ KERNEL Shuffles(int (*out)[64]) {
   sum += __builtin_amdgcn_update_dpp(0, sum, 0x142, 0xa, 0xf, false);
   sum += __builtin_amdgcn_update_dpp(0, sum, 0x143, 0xc, 0xf, false);
   out[9][lane] = sum;
+  out[10][lane] = __builtin_amdgcn_ds_swizzle(lane, 0xc060);
+  out[11][lane] = __builtin_amdgcn_ds_swizzle(lane, 0xc420);
+  out[12][lane] = __builtin_amdgcn_ds_swizzle(lane, 0xe010);
 }
+
+#ifdef __gfx950__
+// Each lane gives its number and that plus 100.
+KERNEL SwapsRows(int (*out)[4]) {
+  const auto rows = __builtin_amdgcn_permlane16_swap(Thread(), Thread() + 100, false, false);
+  const auto halves = __builtin_amdgcn_permlane32_swap(Thread(), Thread() + 100, false, false);
+  out[Thread()][0] = rows[0];
+  out[Thread()][1] = rows[1];
+  out[Thread()][2] = halves[0];
+  out[Thread()][3] = halves[1];
+}
+
+// Each lane puts its eight bytes in LDS, and then has them loaded as halves or as bytes.
+KERNEL LoadsTransposed(uint64_t* data, bool as_bytes) {
+  using Halves = __attribute__((address_space(3))) isa::Vector<int16_t, 4>;
+  using Words = __attribute__((address_space(3))) isa::Vector<int, 2>;
+  __shared__ uint64_t staged[64];
+  uint64_t* own = &staged[63 - Thread()];
+  *own = data[Thread()];
+  SyncThreads();
+  data[Thread()] = as_bytes ? __builtin_bit_cast(uint64_t, __builtin_amdgcn_ds_read_tr8_b64_v2i32((Words*)own))
+      : __builtin_bit_cast(uint64_t, __builtin_amdgcn_ds_read_tr16_b64_v4i16((Halves*)own));
+}
+#endif
 
 KERNEL CopyThroughBuffers(void* out, uint32_t out_bytes, void* in, uint32_t in_bytes) {
   constexpr int kDwordFormat = 0x27000;
