@@ -58,7 +58,7 @@ TEST(LibraryTest, OldDriverIsRefusedWithBothVersions) {
 }
 
 TEST(LibraryTest, OldestAndNewestDriversHaveEverything) {
-  for (const char* version : {"12.0", "13.0"}) {
+  for (const char* version : {"12.0", "13.4"}) {
     InFreshProcess({{"HALYARD_SIM_DRIVER_VERSION", version}}, [] {
       const Device device = Must(OpenDevice("cuda"));
       EXPECT_TRUE(device.info().capabilities.host_import);

@@ -23,7 +23,7 @@ void Prepare(const std::filesystem::path& folder) {
     .flags =
         {
             {"--target", "T", kTargetVariable, "The cards' architecture (sm_80)"},
-            {"--driver-version", "V", kDriverVersionVariable, "The driver's CUDA version (13.0)"},
+            {"--driver-version", "V", kDriverVersionVariable, "The driver's CUDA version (13.4)"},
             {"--hide", "A,B", kHideVariable, "Entry points that cuGetProcAddress does not find"},
             {"--init-error", "N", kInitErrorVariable, "The CUresult of cuInit (0)"},
             {"--allow-live-exit", nullptr, kLiveExitVariable,

@@ -33,6 +33,7 @@ constexpr Release kReleases[] = {
     {"11.8", 11080, 78}, {"12.0", 12000, 80}, {"12.1", 12010, 81}, {"12.2", 12020, 82},
     {"12.3", 12030, 83}, {"12.4", 12040, 84}, {"12.5", 12050, 85}, {"12.6", 12060, 85},
     {"12.7", 12070, 86}, {"12.8", 12080, 87}, {"12.9", 12090, 88}, {"13.0", 13000, 90},
+    {"13.1", 13010, 91}, {"13.2", 13020, 92}, {"13.3", 13030, 93}, {"13.4", 13040, 94},
 };
 
 template <typename Row, size_t Size>
@@ -62,7 +63,7 @@ std::optional<int> FindGpu(std::string_view entry, int gpus) {
 
 Settings ReadSettings() {
   const Target& target = Choice(kTargetVariable, "sm_80", kTargets);
-  const Release& release = Choice(kDriverVersionVariable, "13.0", kReleases);
+  const Release& release = Choice(kDriverVersionVariable, "13.4", kReleases);
   const std::vector<std::string> hidden = Split(Variable(kHideVariable, ""));
   Settings settings = {};
   settings.target = target.number;

@@ -5,6 +5,8 @@
 #include <ranges>
 
 #include "tools/sim/cuda/ptx/instructions/control.h"
+#include "tools/sim/cuda/ptx/instructions/matrix.h"
+#include "tools/sim/cuda/ptx/instructions/targets.h"
 #include "tools/sim/cuda/ptx/workgroup.h"
 
 namespace halyard::sim::cuda::ptx {
@@ -220,17 +222,56 @@ const Form& Assembler::Decode(const Statement& statement, Instruction& instructi
   std::ranges::transform(statement.operands, shapes.begin(),
                          [this](const Operand& operand) { return ShapeOf(operand); });
   const Form* form = FindForm(statement.words, shapes, instruction);
-  if (form == nullptr) {
-    // It may be good PTX, which the log alone would let a test mistake for bad input.
-    const std::string message =
-        Text("unknown instruction '", Spelling(statement), "' with ", shapes.size(), " operands");
-    Report("PTX line ", lexer_.line(), ": ", message);
-    lexer_.Fail(message);
-  }
+  if (form == nullptr) Unknown(statement);
   return *form;
 }
 
+// The statement may be good PTX, which the log alone would let a test mistake for bad input.
+void Assembler::Unknown(const Statement& statement) const {
+  const std::string message = Text("unknown instruction '", Spelling(statement), "' with ",
+                                   statement.operands.size(), " operands");
+  Report("PTX line ", lexer_.line(), ": ", message);
+  lexer_.Fail(message);
+}
+
+void Assembler::EmitMatrix(const Statement& statement) {
+  Instruction instruction;
+  std::optional<MatrixForm> form = FindMatrixForm(statement.words, instruction);
+  if (!form) Unknown(statement);
+  std::string_view letters = form->operands;
+  if (letters.ends_with('a') && statement.operands.size() < letters.size()) {
+    letters.remove_suffix(1);
+    instruction.slots[kStrideSlot] = Constant(PackedStride(form->fragments[0]));
+  }
+  if (!std::ranges::equal(letters, statement.operands, Fits, {}, &Operand::shape)) {
+    Unknown(statement);
+  }
+  instruction.slots[kFragmentsSlot] = function_.fragments.size();
+  auto fragment = form->fragments.begin();
+  for (size_t i = 0; i < letters.size(); ++i) {
+    const std::vector<Term>& terms = statement.operands[i].terms;
+    if (letters[i] == 'm') {
+      instruction.slots[kAddressSlot] = Address(terms[0], instruction);
+    } else if (letters[i] == 'a') {
+      instruction.slots[kStrideSlot] = Value(terms[0], Type::kU32);
+    } else {
+      if (terms.size() != fragment->slots.size()) lexer_.Fail("a vector has the wrong length");
+      const Type type = BitsOf(fragment->type) < 32 ? Type::kB32 : fragment->type;
+      std::ranges::transform(terms, fragment->slots.begin(), [&](const Term& term) {
+        return letters[i] == 'v' ? Destination(term) : Value(term, type);
+      });
+      function_.fragments.push_back(std::move(*fragment++));
+    }
+  }
+  Append(instruction, statement.guard);
+}
+
 void Assembler::Emit(const Statement& statement) {
+  const uint32_t oldest = OldestTarget(statement.words, statement.operands.size());
+  if (module_.target < oldest) {
+    lexer_.Fail("Feature '", Spelling(statement), "' requires .target sm_", oldest, " or higher");
+  }
+  if (statement.words[0] == "mma" || statement.words[0] == "wmma") return EmitMatrix(statement);
   Instruction instruction;
   const Form& form = Decode(statement, instruction);
   const Type type =

@@ -84,6 +84,8 @@ class Assembler {
   Shape ShapeOf(const Operand& operand);
   // Finds the statement's form, and applies its modifiers to `instruction`.
   const Form& Decode(const Statement& statement, Instruction& instruction);
+  [[noreturn]] void Unknown(const Statement& statement) const;
+  void EmitMatrix(const Statement& statement);
   uint32_t NewSlot(uint64_t initial_value = kPoison);
   uint32_t Constant(uint64_t value);
 

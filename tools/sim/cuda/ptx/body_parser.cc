@@ -69,9 +69,6 @@ class BodyParser {
     if (!statement.guard && lexer_.Accept(":")) return assembler_.DeclareLabel(statement.words[0]);
     while (lexer_.AtDirective()) statement.words.push_back(lexer_.Take().substr(1));
     if (statement.words[0] == "call") return ParseCall(statement.guard);
-    if (statement.words[0] == "cp" && module_.target < 80) {
-      lexer_.Fail("Feature 'cp.async' requires .target sm_80 or higher");
-    }
     if (lexer_.Peek() != ";") {
       do {
         statement.operands.push_back(ParseOperand());

@@ -24,6 +24,8 @@ Format FormatOf(Type type) {
       return {10, 5};
     case Type::kBf16:
       return {7, 8};
+    case Type::kTf32:
+      return {10, 8};
     case Type::kF32:
       return {23, 8};
     default:
@@ -74,6 +76,9 @@ double Widen(uint64_t bits, Type type, bool flush) {
       return WidenHalf(bits);
     case Type::kBf16:
       return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
+    case Type::kTf32:
+      return std::bit_cast<float>(
+          static_cast<uint32_t>(bits >> kTf32UnusedBits << kTf32UnusedBits));
     case Type::kF32:
       return std::bit_cast<float>(static_cast<uint32_t>(bits));
     default:

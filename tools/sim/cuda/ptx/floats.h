@@ -1,4 +1,4 @@
-// The four floating-point formats, and rounding into them.
+// The floating-point formats, and rounding into them.
 
 #ifndef HALYARD_TOOLS_SIM_CUDA_PTX_FLOATS_H_
 #define HALYARD_TOOLS_SIM_CUDA_PTX_FLOATS_H_
@@ -10,6 +10,9 @@
 namespace halyard::sim::cuda::ptx {
 
 enum class Rounding : uint8_t { kNearest, kZero, kDown, kUp };
+
+// A tf32 is stored as an f32, whose lowest bits are ignored. `Narrow` gives the others, at bit 0.
+inline constexpr int kTf32UnusedBits = 13;
 
 // The exact value of `bits`. With `flush`, a subnormal gives a zero of its sign.
 double Widen(uint64_t bits, Type type, bool flush = false);

@@ -45,6 +45,7 @@ bool ParseLiteral(std::string_view text, Literal& literal) {
 
 uint64_t Literal::As(Type wanted) const {
   if (!IsFloat(type) || !IsFloat(wanted) || wanted == type) return bits;
+  if (wanted == Type::kTf32) return As(Type::kF32);
   return Narrow(Widen(bits, type), wanted);
 }
 

@@ -74,6 +74,22 @@ TEST_P(NvccTest, HalvesAndBfloatsComputeInPairs) {
   EXPECT_THAT(Download<float>(out, 6), testing::ElementsAre(5.25, 10.5, -0.75, 7.5, 2, 3));
 }
 
+TEST_P(NvccTest, WmmaMultipliesInEachShapeTypeAndOrder) {
+  constexpr uint32_t kVariants = 6;
+  std::vector<int> in;
+  for (const uint64_t word : samples::RandomWords(3 * 1024, 26)) {
+    in.push_back(static_cast<int>(samples::Stir(1, word) % 11) - 5);
+  }
+  const CUdeviceptr out = Allocate(kVariants * 4096);
+  Ok(Launch(Find(module_, "Products"), {{kVariants}, {32}, 32 << 10}, out, Upload(in)));
+  const std::vector<int> results = Download<int>(out, kVariants * 1024);
+  for (size_t n = 0; n < results.size(); ++n) {
+    int sum = in[2048 + n % 1024];
+    for (size_t k = 0; k < 32; ++k) sum += in[n % 1024 / 32 * 32 + k] * in[1024 + 32 * k + n % 32];
+    ASSERT_EQ(results[n], 2 * sum) << "variant " << n / 1024 << ", element " << n % 1024;
+  }
+}
+
 TEST_P(NvccTest, PrintfWritesToStandardOutput) {
   testing::internal::CaptureStdout();
   Ok(Launch(Find(module_, "Print"), {}));

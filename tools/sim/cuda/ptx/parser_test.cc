@@ -37,14 +37,39 @@ TEST_F(ParserTest, LogNamesTheMistake) {
   ExpectRefused(KernelWith("ld.v2.u32 {%r0, %r1, %r2}, [%in];"), "wrong length");
   ExpectRefused(KernelWith("call f;", ".extern .func f();"), "Unresolved extern function 'f'");
   ExpectRefused(KernelWith(".shared .b8 s[49153]; mov.u32 %r0, s;"), "too much shared data");
-  ExpectRefused(KernelWith("", ".entry big(.param .b8 p[4353]) {}"), "too much parameter space");
+  ExpectRefused(".version 8.0 .target sm_80 .address_size 64 .entry big(.param .b8 p[4353]) {}",
+                "too much parameter space");
   ExpectRefused("not PTX at all", "Missing .version");
 }
 
 TEST_F(ParserTest, TextForANewerDriverOrCardIsRefused) {
-  ExpectRefused(".version 9.1\n.target sm_80", "current version is '9.0'",
+  ExpectRefused(".version 9.5\n.target sm_80", "current version is '9.4'",
                 CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
   ExpectRefused(".version 8.0\n.target sm_90", "sm_90 cannot be compiled for sm_80");
+}
+
+TEST_F(ParserTest, InstructionThatTheTargetLacksIsRefused) {
+  ExpectRefused(KernelWith("dp4a.u32.u32 %r0, 1, 2, 3;", "", "sm_60"), "requires .target sm_61");
+  ExpectRefused(KernelWith("tanh.approx.f32 %f0, 1.0;", "", "sm_70"), "requires .target sm_75");
+  ExpectRefused(KernelWith("redux.sync.add.u32 %r0, 1, -1;", "", "sm_75"),
+                "requires .target sm_80");
+  ExpectRefused(KernelWith("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32;", "", "sm_75"),
+                "requires .target sm_80");
+  ExpectRefused(KernelWith("add.bf16 %h0, %h1, %h2;"), "Feature 'add.bf16' requires .target sm_90");
+  ExpectRefused(KernelWith("max.f32 %f0, %f1, %f2, %f3;"), "requires .target sm_100");
+}
+
+TEST_F(ParserTest, MatrixInstructionNeedsAShapeThatExistsAndWholeFragments) {
+  const auto product = [](const char* modifiers, const char* b = "{%r0}") {
+    return KernelWith(Text("mma.sync.", modifiers, " {%r0, %r1}, {%r0}, ", b, ", {0, 0};"));
+  };
+  Load(product("aligned.m8n8k16.row.col.s32.s8.u8.s32"));
+  ExpectRefused(product("aligned.m8n8k16.row.col.s32.s8.u8.s32", "{%r0, %r1}"), "wrong length");
+  for (const char* modifiers :
+       {"m8n8k16.row.col.s32.s8.u8.s32", "aligned.m8n8k16.row.row.s32.s8.u8.s32",
+        "aligned.m8n8k16.row.col.f32.s8.u8.f32", "aligned.m8n8k8.row.col.s32.s8.u8.s32"}) {
+    ExpectRefused(product(modifiers), "unknown instruction");
+  }
 }
 
 TEST_F(ParserTest, TextThatIsCutAnywhereInAKernelIsRefusedAndLeaksNothing) {

@@ -48,6 +48,7 @@ struct Instruction {
   bool to_integral = false;
   bool flush = false;
   bool saturate = false;
+  bool finite = false;  // A result too large for its type becomes the largest value.
   bool relu = false;
   bool ordered = false;  // Another agent may access the same memory at the same time.
 };
@@ -88,6 +89,17 @@ struct Signature {
   std::vector<Extent> parameters;
 };
 
+// The registers in which the threads of a warp hold one matrix. B is described by its transpose,
+// so the columns of both factors run along K.
+struct Fragment {
+  Type type = Type::kNone;  // Of an element.
+  uint32_t rows = 0;
+  uint32_t columns = 0;
+  bool is_accumulator = false;
+  bool column_major = false;  // In memory, for `wmma`.
+  std::vector<uint32_t> slots;
+};
+
 struct Function {
   std::string name;
   bool is_kernel = false;
@@ -96,6 +108,7 @@ struct Function {
   std::vector<uint64_t> initial_registers = {kPoison, 0};
   uint32_t frame_bytes = 0;
   std::vector<Signature> calls;
+  std::vector<Fragment> fragments;  // The operands of `mma` and `wmma`, which outgrow `slots`.
   std::set<uint32_t> named_functions;
   std::set<uint32_t> named_shared_variables;
 

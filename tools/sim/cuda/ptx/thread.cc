@@ -17,14 +17,15 @@ std::byte* Within(std::span<std::byte> memory, const char* name, uint64_t addres
   return memory.data() + offset;
 }
 
-Space SpaceOf(uint64_t generic_address) {
-  for (const Space space : {Space::kShared, Space::kLocal, Space::kParam}) {
-    if (generic_address >> 32 == WindowOf(space) >> 32) return space;
+}  // namespace
+
+Space Resolve(Space space, uint64_t address) {
+  if (space != Space::kGeneric) return space;
+  for (const Space windowed : {Space::kShared, Space::kLocal, Space::kParam}) {
+    if (address >> 32 == WindowOf(windowed) >> 32) return windowed;
   }
   return Space::kGlobal;
 }
-
-}  // namespace
 
 void Thread::PushFrame(const Function& function, const Instruction* call) {
   if (frames.size() == kMaxCallDepth) {
@@ -50,7 +51,7 @@ std::byte* Thread::Access(Space space, uint64_t address, uint32_t size, const In
   if ((address & (size - 1)) != 0) {
     throw Error(CUDA_ERROR_MISALIGNED_ADDRESS, "access of ", size, " bytes at ", Hex{address});
   }
-  switch (space == Space::kGeneric ? SpaceOf(address) : space) {
+  switch (Resolve(space, address)) {
     case Space::kShared:
       return Within(workgroup->shared(), "shared", address, size);
     case Space::kLocal:

@@ -25,6 +25,10 @@ struct Lanes {
 // Gives one thread its result, once all have arrived.
 using Collective = void (*)(Thread& thread, const Instruction& instruction, const Lanes& lanes);
 
+// Executes an instruction for all the threads of a warp, which are in the order of their lanes.
+using WholeWarp = std::array<Thread*, kWarpSize>;
+using WarpHandler = void (*)(const WholeWarp& warp, const Instruction& instruction);
+
 struct Frame {
   const Function* function;
   const Instruction* call;  // In the caller; null for the kernel.
@@ -37,6 +41,9 @@ struct PendingCopy {
   uint32_t size;
   uint64_t group;
 };
+
+// The state space that an access in `space` reaches, which for a generic one depends on `address`.
+Space Resolve(Space space, uint64_t address);
 
 struct Thread {
   uint64_t& operator[](uint32_t slot) const { return registers[slot]; }

@@ -30,7 +30,9 @@ enum class Type : uint8_t {
   kBf16,
   kF16x2,
   kBf16x2,
+  kTf32,
   kF32,
+  kF32x2,
   kF64,
 };
 
@@ -59,7 +61,9 @@ inline constexpr auto kTypes = std::to_array<TypeInfo>({
     {"bf16", 16},
     {"f16x2", 32},
     {"bf16x2", 32},
+    {"tf32", 32},
     {"f32", 32},
+    {"f32x2", 64},
     {"f64", 64},
     // clang-format on
 });
@@ -68,13 +72,15 @@ constexpr uint32_t BitsOf(Type type) { return kTypes[static_cast<size_t>(type)].
 constexpr uint32_t BytesOf(Type type) { return BitsOf(type) / 8; }
 constexpr bool IsSigned(Type type) { return type >= Type::kS8 && type <= Type::kS64; }
 constexpr bool IsFloat(Type type) { return type >= Type::kF16; }
-constexpr bool IsPair(Type type) { return type == Type::kF16x2 || type == Type::kBf16x2; }
 
 // What a pair holds two of; any other type is its own element.
 constexpr Type ElementOf(Type type) {
   if (type == Type::kF16x2) return Type::kF16;
+  if (type == Type::kF32x2) return Type::kF32;
   return type == Type::kBf16x2 ? Type::kBf16 : type;
 }
+
+constexpr bool IsPair(Type type) { return ElementOf(type) != type; }
 
 constexpr std::optional<Type> FindType(std::string_view name) {
   for (size_t i = 1; i < kTypes.size(); ++i) {

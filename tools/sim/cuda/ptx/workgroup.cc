@@ -10,6 +10,11 @@ namespace {
 
 std::string Describe(Dim3 id) { return Text("(", id.x, ", ", id.y, ", ", id.z, ")"); }
 
+[[noreturn]] void IncompleteWarp(const Instruction& site, const char* cause) {
+  throw Error(CUDA_ERROR_ILLEGAL_INSTRUCTION, "all 32 threads of the warp must execute line ",
+              site.line, ", but ", cause);
+}
+
 }  // namespace
 
 Workgroup::Workgroup(const Launch& launch, GlobalMemory& memory)
@@ -97,6 +102,7 @@ const Instruction* Workgroup::Exit(Thread& thread) {
     for (Barrier& barrier : barriers_) ReleaseIfComplete(barrier);
   }
   Warp& warp = warps_[thread.index / kWarpSize];
+  if (warp.gathered_count != 0) IncompleteWarp(*warp.site, "this thread exits");
   warp.live &= ~(1U << thread.lane());
   for (uint32_t rest = warp.waiting; rest != 0; rest &= (rest - 1) & warp.waiting) {
     ReleaseIfComplete(warp, std::countr_zero(rest));
@@ -147,6 +153,22 @@ const Instruction* Workgroup::JoinWarp(Thread& thread, const Instruction& instru
   warp.waiters[lane] = {&thread, mask, collective};
   warp.lanes.offers[lane] = offer;
   ReleaseIfComplete(warp, lane);
+  return nullptr;
+}
+
+const Instruction* Workgroup::JoinWholeWarp(Thread& thread, const Instruction& instruction,
+                                            WarpHandler handler) {
+  Warp& warp = warps_[thread.index / kWarpSize];
+  if (warp.live != ~0U) IncompleteWarp(instruction, "some have exited or do not exist");
+  if (warp.gathered_count != 0 && warp.site != &instruction) {
+    IncompleteWarp(*warp.site, "this thread is at another instruction");
+  }
+  warp.site = &instruction;
+  warp.gathered[thread.lane()] = &thread;
+  if (++warp.gathered_count < kWarpSize) return nullptr;
+  warp.gathered_count = 0;
+  handler(warp.gathered, instruction);
+  for (Thread* member : warp.gathered) Yield(*member, &instruction + 1);
   return nullptr;
 }
 

@@ -68,6 +68,9 @@ class Workgroup {
   const Instruction* Arrive(Thread& thread, const Instruction& instruction, const Arrival& arrival);
   const Instruction* JoinWarp(Thread& thread, const Instruction& instruction, uint32_t mask,
                               uint64_t offer, Collective collective);
+  // For an `.aligned` instruction, which all 32 threads of the warp must reach.
+  const Instruction* JoinWholeWarp(Thread& thread, const Instruction& instruction,
+                                   WarpHandler handler);
 
  private:
   struct Barrier {
@@ -90,6 +93,10 @@ class Workgroup {
     uint32_t waiting = 0;
     std::array<Waiter, kWarpSize> waiters;
     Lanes lanes;
+    // The threads that wait in `JoinWholeWarp`, and the instruction that they are at.
+    WholeWarp gathered;
+    uint32_t gathered_count = 0;
+    const Instruction* site = nullptr;
   };
 
   Thread& NextThread();

@@ -4,7 +4,7 @@ set(built ${CMAKE_CURRENT_BINARY_DIR})
 set(cases
   ../api/context_test.cc ../api/launch_test.cc ../api/memory_test.cc ../api/peer_test.cc
   ../api/stream_test.cc ../ptx/instructions/async_copy_test.cc
-  ../ptx/instructions/instructions_test.cc ../ptx/parser_test.cc)
+  ../ptx/instructions/instructions_test.cc ../ptx/instructions/matrix_test.cc ../ptx/parser_test.cc)
 set(libraries halyard_sim_cuda)
 
 halyard_add_kernels(sim_portable_kernels SOURCES portable.cc AMDGPU_TARGETS)
@@ -36,8 +36,12 @@ halyard_add_test(sim_cuda_test SOURCES fixture.cc ${cases} LIBRARIES ${libraries
 target_compile_definitions(sim_cuda_test PRIVATE SIM_BUILT_FOLDER="${built}")
 target_compile_options(sim_cuda_test PRIVATE -O0)
 set_target_properties(sim_cuda_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_tests_properties(sim_cuda_test PROPERTIES
-  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:halyard_sim_cuda>;HALYARD_SIM_GPUS=2;CUDA_VISIBLE_DEVICES=0,1")
+set(environment
+  LD_LIBRARY_PATH=$<TARGET_FILE_DIR:halyard_sim_cuda> HALYARD_SIM_GPUS=2 CUDA_VISIBLE_DEVICES=0,1)
+set_tests_properties(sim_cuda_test PROPERTIES ENVIRONMENT "${environment};GTEST_FILTER=-Sm120*")
+add_test(NAME sim_cuda_sm_120_test COMMAND sim_cuda_test --gtest_brief=1 --gtest_filter=Sm120*)
+set_tests_properties(sim_cuda_sm_120_test PROPERTIES
+  ENVIRONMENT "${environment};HALYARD_SIM_TARGET=sm_120" LABELS sanitize)
 
 # Python cannot open a library that was built with a sanitizer.
 if(NOT HALYARD_SANITIZE)

@@ -4,6 +4,8 @@
 #include <sstream>
 
 #include "tools/sim/cuda/error.h"
+#include "tools/sim/cuda/settings.h"
+#include "tools/sim/settings.h"
 
 namespace halyard::sim::cuda {
 
@@ -19,8 +21,11 @@ std::string ReadBuilt(const std::string& name) {
   return contents.str();
 }
 
-std::string KernelWith(std::string_view body, std::string_view declarations) {
-  return Text(".version 8.0\n.target sm_80\n.address_size 64\n", declarations, R"(
+std::string KernelWith(std::string_view body, std::string_view declarations,
+                       std::string_view target) {
+  const std::string card = Variable(kTargetVariable, "sm_80");
+  return Text(".version 9.4\n.target ", target.empty() ? card : target, "\n.address_size 64\n",
+              declarations, R"(
       .visible .entry k(.param .u64 out, .param .u64 in) {
         .reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %r<4>, %t; .reg .b64 %d<4>, %out, %in, %own;
         .reg .f32 %f<4>; .reg .f64 %fd<4>;

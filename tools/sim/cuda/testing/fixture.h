@@ -25,8 +25,9 @@ std::string ReadBuilt(const std::string& name);
 
 // A module whose kernel `k(out, in)` runs `body`. It has its two arguments in %out and %in, %tid.x
 // in %t and out + 8 * %t in %own, and the registers %p, %h, %r, %d, %f and %fd with numbers 0 to 3.
-// At the end it stores %d0 at %own, unless `out` is null.
-std::string KernelWith(std::string_view body, std::string_view declarations = "");
+// At the end it stores %d0 at %own, unless `out` is null. The target is the card's, if not given.
+std::string KernelWith(std::string_view body, std::string_view declarations = "",
+                       std::string_view target = "");
 
 struct Shape {
   ptx::Dim3 grid = {};

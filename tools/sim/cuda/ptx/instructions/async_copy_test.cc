@@ -15,12 +15,12 @@ class CpAsyncTest : public SimTest {
  protected:
   // Runs `body` with %in at the bytes 1 to 16, 32 bytes of 0x11 in `s`, and %p1 true and %p2 false.
   CUresult Run(const std::string& body, const char* target = "sm_80") {
-    std::string text = KernelWith(R"(
+    const std::string text = KernelWith(R"(
         .shared .align 16 .b8 s[32]; mov.u64 %d1, 0x1111111111111111;
         st.shared.v2.u64 [s], {%d1, %d1}; st.shared.v2.u64 [s+16], {%d1, %d1};
         setp.eq.u32 %p1, 0, 0; setp.ne.u32 %p2, 0, 0;)" +
-                                  body);
-    text.replace(text.find("sm_80"), 5, target);
+                                            body,
+                                        "", target);
     Ok(Launch(Find(Load(text)), {}, result_, Upload<uint64_t>({kFirst, kSecond})));
     return cuCtxSynchronize();
   }

@@ -1,5 +1,7 @@
 // Atomic updates of memory.
 
+#include <cmath>
+
 #include "tools/sim/cuda/ptx/instructions/form.h"
 #include "tools/sim/cuda/ptx/instructions/word.h"
 
@@ -25,16 +27,23 @@ uint64_t Decrement(Update u) { return u.old == 0 || u.old > u.b ? u.b : u.old - 
 uint64_t Minimum(Update u) { return ValueOf(u.old, u.type) < ValueOf(u.b, u.type) ? u.old : u.b; }
 uint64_t Maximum(Update u) { return ValueOf(u.old, u.type) > ValueOf(u.b, u.type) ? u.old : u.b; }
 
+double Sum(double a, double b) { return a + b; }
+double Least(double a, double b) {
+  return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b;
+}
+double Greatest(double a, double b) { return -Least(-a, -b); }
+
 // Single precision flushes subnormals.
-uint64_t AddFloat(Update u) {
+template <double (*Combine)(double, double)>
+uint64_t Real(Update u) {
   const Type type = ElementOf(u.type);
   const bool flush = type == Type::kF32;
-  const auto add = [&](int shift) {
-    const double sum = Widen(u.old >> shift, type, flush) + Widen(u.b >> shift, type, flush);
-    const uint64_t bits = Narrow(sum, type);
+  const auto element = [&](int shift) {
+    const double old = Widen(u.old >> shift, type, flush);
+    const uint64_t bits = Narrow(Combine(old, Widen(u.b >> shift, type, flush)), type);
     return (flush ? Flush(bits, type) : bits) << shift;
   };
-  return IsPair(u.type) ? add(0) | add(16) : add(0);
+  return IsPair(u.type) ? element(0) | element(16) : element(0);
 }
 
 // Gives the old value.
@@ -83,22 +92,26 @@ constexpr Form kForms[] = {
     {"atom.exch", kB32 | kB64, "dma", kAtom<Exchange>, kUsual},
     {"atom.cas", kBits, "dmaa", kAtom<Swap>, kUsual},
     {"atom.add", kLongIntegers, "dma", kAtom<Add>, kUsual},
-    {"atom.add", kF32 | kF64, "vmw", kAtom<AddFloat>, kUsual | kVector},
-    {"atom.add.noftz", kHalves | kPairs, "vmw", kAtom<AddFloat>, kUsual | kVector},
+    {"atom.add", kF32 | kF64, "vmw", kAtom<Real<Sum>>, kUsual | kVector},
+    {"atom.add.noftz", kHalves | kPairs, "vmw", kAtom<Real<Sum>>, kUsual | kVector},
     {"atom.inc", kU32, "dma", kAtom<Increment>, kUsual},
     {"atom.dec", kU32, "dma", kAtom<Decrement>, kUsual},
     {"atom.min", kLongIntegers, "dma", kAtom<Minimum>, kUsual},
     {"atom.max", kLongIntegers, "dma", kAtom<Maximum>, kUsual},
+    {"atom.min.noftz", kHalves | kPairs, "vmw", kAtom<Real<Least>>, kUsual | kVector},
+    {"atom.max.noftz", kHalves | kPairs, "vmw", kAtom<Real<Greatest>>, kUsual | kVector},
     {"red.and", kB32 | kB64, "ma", kRed<And>, kUsual},
     {"red.or", kB32 | kB64, "ma", kRed<Or>, kUsual},
     {"red.xor", kB32 | kB64, "ma", kRed<Xor>, kUsual},
     {"red.add", kLongIntegers, "ma", kRed<Add>, kUsual},
-    {"red.add", kF32 | kF64, "mw", kRed<AddFloat>, kUsual | kVector},
-    {"red.add.noftz", kHalves | kPairs, "mw", kRed<AddFloat>, kUsual | kVector},
+    {"red.add", kF32 | kF64, "mw", kRed<Real<Sum>>, kUsual | kVector},
+    {"red.add.noftz", kHalves | kPairs, "mw", kRed<Real<Sum>>, kUsual | kVector},
     {"red.inc", kU32, "ma", kRed<Increment>, kUsual},
     {"red.dec", kU32, "ma", kRed<Decrement>, kUsual},
     {"red.min", kLongIntegers, "ma", kRed<Minimum>, kUsual},
     {"red.max", kLongIntegers, "ma", kRed<Maximum>, kUsual},
+    {"red.min.noftz", kHalves | kPairs, "mw", kRed<Real<Least>>, kUsual | kVector},
+    {"red.max.noftz", kHalves | kPairs, "mw", kRed<Real<Greatest>>, kUsual | kVector},
 };
 
 }  // namespace

@@ -52,10 +52,15 @@ uint64_t ShiftRight(const Instruction& in, uint64_t a, uint32_t amount) {
 enum class Toward { kLeft, kRight };
 enum class Excess { kClamp, kWrap };
 
+template <Excess Rule>
+uint32_t Limit(uint32_t amount) {
+  return Rule == Excess::kClamp ? std::min(amount, 32U) : amount % 32;
+}
+
 template <Toward Side, Excess Rule>
 uint64_t Funnel(uint32_t low, uint32_t high, uint32_t amount) {
   const uint64_t both = uint64_t{high} << 32 | low;
-  amount = Rule == Excess::kClamp ? std::min(amount, 32U) : amount % 32;
+  amount = Limit<Rule>(amount);
   return Side == Toward::kLeft ? both << amount >> 32 : both >> amount;
 }
 
@@ -104,6 +109,23 @@ uint64_t Permute(uint32_t low, uint32_t high, uint32_t selectors) {
   return result;
 }
 
+// A mode of `prmt` is a table of four sets of selectors, of which the low bits of `choice` pick
+// one.
+template <uint64_t Selectors>
+uint64_t PermuteBy(uint32_t low, uint32_t high, uint32_t choice) {
+  return Permute(low, high, Selectors >> (choice % 4 * 16));
+}
+
+template <Excess Rule>
+uint64_t Mask(uint32_t position, uint32_t length) {
+  return LowBits(Limit<Rule>(length)) << Limit<Rule>(position);
+}
+
+template <Excess Rule>
+uint64_t ExtendLowBits(const Instruction& in, uint64_t a, uint32_t length) {
+  return ExtractField(in, a, 0, Limit<Rule>(length));
+}
+
 constexpr Form kForms[] = {
     {"mov", kWords | kPred, "da", Compute<Move>},
     {"mov", kBits, "dw", Pack},
@@ -128,6 +150,16 @@ constexpr Form kForms[] = {
     {"bfe", kLongIntegers, "daaa", Compute<ExtractField>},
     {"bfi", kB32 | kB64, "daaaa", Compute<InsertField>},
     {"prmt", kB32, "daaa", Compute<Permute>},
+    {"prmt.f4e", kB32, "daaa", Compute<PermuteBy<0x6543'5432'4321'3210>>},
+    {"prmt.b4e", kB32, "daaa", Compute<PermuteBy<0x0123'7012'6701'5670>>},
+    {"prmt.rc8", kB32, "daaa", Compute<PermuteBy<0x3333'2222'1111'0000>>},
+    {"prmt.ecl", kB32, "daaa", Compute<PermuteBy<0x3333'3222'3211'3210>>},
+    {"prmt.ecr", kB32, "daaa", Compute<PermuteBy<0x3210'2210'1110'0000>>},
+    {"prmt.rc16", kB32, "daaa", Compute<PermuteBy<0x3232'1010'3232'1010>>},
+    {"bmsk.clamp", kB32, "daa", Compute<Mask<Excess::kClamp>>},
+    {"bmsk.wrap", kB32, "daa", Compute<Mask<Excess::kWrap>>},
+    {"szext.clamp", kInt32, "daa", Compute<ExtendLowBits<Excess::kClamp>>},
+    {"szext.wrap", kInt32, "daa", Compute<ExtendLowBits<Excess::kWrap>>},
 };
 
 }  // namespace

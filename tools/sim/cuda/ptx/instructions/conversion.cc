@@ -50,8 +50,18 @@ uint64_t FloatFromFloat(const Instruction& in, uint64_t a) {
   double value = Source(in, a);
   if (in.saturate) value = value > 0 ? std::min(value, 1.0) : 0;
   if (in.relu && value <= 0) value = 0;
-  const uint64_t bits = Narrow(value, ElementOf(in.type), in.rounding);
+  const Type type = ElementOf(in.type);
+  uint64_t bits = Narrow(value, type, in.rounding);
+  if (type == Type::kTf32) bits <<= kTf32UnusedBits;
+  if (in.finite && std::isinf(Widen(bits, type))) {
+    bits -= type == Type::kTf32 ? 1 << kTf32UnusedBits : 1;
+  }
   return in.flush && in.type == Type::kF32 ? Flush(bits, in.type) : bits;
+}
+
+// Setting the last bit of a finite f32 turns a tie into a value that rounds away from zero.
+uint64_t Tf32AwayFromTies(const Instruction& in, uint64_t a) {
+  return FloatFromFloat(in, std::isfinite(Widen(a, Type::kF32)) ? a | 1 : a);
 }
 
 uint64_t PairFromFloats(const Instruction& in, uint64_t upper, uint64_t lower) {
@@ -77,9 +87,11 @@ constexpr Form kForms[] = {
     {"cvt", kWhole, "da", Compute<IntegerFromInteger>, kSaturate, kWhole},
     {"cvt", kWhole, "da", Compute<IntegerFromFloat>, kRoundToIntegral | kClamps, kReal},
     {"cvt", kReal, "da", Compute<FloatFromInteger>, kRound | kClamps, kWhole},
-    {"cvt", kReal, "da", Compute<FloatFromFloat>, kRound | kClamps | kRelu, kReal},
+    {"cvt", kReal, "da", Compute<FloatFromFloat>, kRound | kClamps | kRelu | kFinite, kReal},
     {"cvt", kReal, "da", Compute<FloatFromFloat>, kRoundToIntegral | kClamps, kReal},
-    {"cvt", kPairs, "daa", Compute<PairFromFloats>, kRound | kRelu, kF32},
+    {"cvt", kPairs, "daa", Compute<PairFromFloats>, kRound | kRelu | kFinite, kF32},
+    {"cvt", kTf32, "da", Compute<FloatFromFloat>, kRound | kRelu | kFinite, kF32},
+    {"cvt.rna", kTf32, "da", Compute<Tf32AwayFromTies>, kFinite, kF32},
     {"cvta", kAddresses, "da", Compute<ToGeneric>, kSpace},
     {"cvta.to", kAddresses, "da", Compute<FromGeneric>, kSpace},
     {"isspacep", kUntyped, "da", Compute<IsInSpace>, kSpace},

@@ -42,6 +42,9 @@ constexpr auto kMaximumOrNan = [](auto a, auto b) {
   return std::isunordered(a, b) ? a + b : kMaximum(a, b);
 };
 
+template <auto Operation>
+constexpr auto kOfThree = [](auto a, auto b, auto c) { return Operation(Operation(a, b), c); };
+
 // Evaluates `Operation` in the host's rounding mode of that name. The volatile accesses keep the
 // compiler from moving it out of the mode.
 template <auto Operation, typename T, typename... Rest>
@@ -93,7 +96,9 @@ uint64_t Evaluate(const Instruction& in, Bits... bits) {
     return std::isnan(result) ? 0x7fff'ffff : std::bit_cast<uint32_t>(result);
   }
   const uint64_t low = Element<Operation>(in, bits...);
-  return IsPair(in.type) ? low | Element<Operation>(in, (bits >> 16)...) << 16 : low;
+  if (!IsPair(in.type)) return low;
+  const uint32_t width = BitsOf(in.type) / 2;
+  return low | Element<Operation>(in, (bits >> width)...) << width;
 }
 
 template <auto Operation>
@@ -123,15 +128,16 @@ uint64_t IsOfClass(const Instruction& in, uint64_t a) {
   return ((found == Classes) || ...);
 }
 
+constexpr TypeSet kF32x2 = SetOf(Type::kF32x2);
 constexpr TypeSet kLongFloats = kF32 | kF64;
 constexpr TypeSet kShortFloats = kF32 | kHalves | kPairs;
 constexpr uint32_t kUsual = kRound | kFlush | kSaturate;
 
 constexpr Form kForms[] = {
-    {"add", kFloats, "daa", Real<kAdd>, kUsual},
-    {"sub", kFloats, "daa", Real<kSubtract>, kUsual},
-    {"mul", kFloats, "daa", Real<kMultiply>, kUsual},
-    {"fma", kLongFloats, "daaa", Real<kFuse>, kUsual},
+    {"add", kFloats | kF32x2, "daa", Real<kAdd>, kUsual},
+    {"sub", kFloats | kF32x2, "daa", Real<kSubtract>, kUsual},
+    {"mul", kFloats | kF32x2, "daa", Real<kMultiply>, kUsual},
+    {"fma", kLongFloats | kF32x2, "daaa", Real<kFuse>, kUsual},
     {"fma", kHalves | kPairs, "daaa", Real<kFuse>, kUsual | kRelu},
     {"mad", kLongFloats, "daaa", Real<kFuse>, kUsual},
     {"div", kLongFloats, "daa", Real<kDivide>, kRound | kApproximate | kFlush},
@@ -141,6 +147,10 @@ constexpr Form kForms[] = {
     {"max", kFloats, "daa", Real<kMaximum>, kFlush},
     {"min.NaN", kShortFloats, "daa", Real<kMinimumOrNan>, kFlush},
     {"max.NaN", kShortFloats, "daa", Real<kMaximumOrNan>, kFlush},
+    {"min", kF32, "daaa", Real<kOfThree<kMinimum>>, kFlush},
+    {"max", kF32, "daaa", Real<kOfThree<kMaximum>>, kFlush},
+    {"min.NaN", kF32, "daaa", Real<kOfThree<kMinimumOrNan>>, kFlush},
+    {"max.NaN", kF32, "daaa", Real<kOfThree<kMaximumOrNan>>, kFlush},
     {"rcp", kLongFloats, "da", Real<kReciprocal>, kRound | kApproximate | kFlush},
     {"sqrt", kLongFloats, "da", Real<kRoot>, kRound | kApproximate | kFlush},
     {"rsqrt.approx", kLongFloats, "da", Real<kReciprocalRoot>, kFlush},

@@ -28,6 +28,7 @@ inline constexpr TypeSet kB32 = SetOf(Type::kB32);
 inline constexpr TypeSet kB64 = SetOf(Type::kB64);
 inline constexpr TypeSet kU32 = SetOf(Type::kU32);
 inline constexpr TypeSet kS32 = SetOf(Type::kS32);
+inline constexpr TypeSet kTf32 = SetOf(Type::kTf32);
 inline constexpr TypeSet kF32 = SetOf(Type::kF32);
 inline constexpr TypeSet kF64 = SetOf(Type::kF64);
 inline constexpr TypeSet kBits = kB16 | kB32 | kB64;
@@ -58,6 +59,7 @@ enum Option : uint32_t {
   kScope = 1 << 10,
   kCache = 1 << 11,
   kUniform = 1 << 12,
+  kFinite = 1 << 13,
 };
 
 struct Form {
@@ -85,6 +87,7 @@ std::span<const Form> AsyncCopyForms();
 std::span<const Form> AtomicForms();
 std::span<const Form> ControlForms();
 std::span<const Form> WarpForms();
+std::span<const Form> MatrixMoveForms();
 
 template <typename... Values>
 uint64_t Invoke(uint64_t (*function)(Values...), Thread& thread, const Instruction& in) {

@@ -35,6 +35,11 @@ class InstructionTest : public SimTest {
     return names("%p0") ? "selp.u64 %d0, 1, 0, %p0;" : "";
   }
 
+  // The text that leaves in %r0 what `update` makes of a word of memory that starts as `first`.
+  static std::string After(const char* first, const char* update) {
+    return Text("st.global.u32 [%out], ", first, "; ", update, "; ld.global.u32 %r0, [%out]");
+  }
+
   // What each of `threads` has in %r0 after `text`.
   void CheckLanes(const std::string& text, uint32_t threads, uint32_t (*expected)(uint32_t)) {
     const std::vector<uint64_t> results = Evaluate(text + "; cvt.u64.u32 %d0, %r0;", threads);
@@ -63,6 +68,8 @@ TEST_F(InstructionTest, IntegersWrapSaturateAndCarry) {
       {"min.s16 %h0, -1, 2", 0xffff},
       {"sad.s32 %r0, -3, 4, 10", 17},
       {"dp4a.s32.u32 %r0, 0xff010203, 0xff010101, 1000", 751},
+      {"dp2a.lo.s32.u32 %r0, 0xffff0002, 0x0101ff03, 1000", 751},
+      {"dp2a.hi.u32.s32 %r0, 0xffff0002, 0xff030101, 70000", 4471},
       {"add.cc.u32 %r1, -1, 1; addc.u32 %r0, 5, 6", 12},
       {"sub.cc.u32 %r1, 0, 1; subc.u32 %r0, 9, 2", 6},
       {"mad.lo.cc.u32 %r1, -1, 1, 1; madc.hi.u32 %r0, -1, 4, 0", 4},
@@ -88,6 +95,16 @@ TEST_F(InstructionTest, ShiftsClampAndFieldsExtend) {
       {"popc.b32 %r0, -1", 32},
       {"cnot.b16 %h0, 0", 1},
       {"prmt.b32 %r0, 0x83020100, 0x07060504, 0xb741", 0xff07'0401},
+      {"prmt.b32.f4e %r0, 0x33221100, 0x77665544, 1", 0x4433'2211},
+      {"prmt.b32.b4e %r0, 0x33221100, 0x77665544, 1", 0x6677'0011},
+      {"prmt.b32.rc8 %r0, 0x33221100, 0x77665544, 2", 0x2222'2222},
+      {"prmt.b32.ecl %r0, 0x33221100, 0x77665544, 2", 0x3322'2222},
+      {"prmt.b32.ecr %r0, 0x33221100, 0x77665544, 2", 0x2222'1100},
+      {"prmt.b32.rc16 %r0, 0x33221100, 0x77665544, 1", 0x3322'3322},
+      {"bmsk.wrap.b32 %r0, 33, 2", 6},
+      {"bmsk.clamp.b32 %r0, 28, 99", 0xf000'0000},
+      {"szext.wrap.s32 %r0, 0x1a5, 40", 0xffff'ffa5},
+      {"szext.clamp.u32 %r0, 0x800001a5, 40", 0x8000'01a5},
       {"lop3.b32 %r0, 0xf0, 0xcc, 0xaa, 0x1a", 0x1a},
       {"mov.b64 {%r1, %r2}, 0x100000002; mov.b64 %d0, {%r2, %r1}", 0x2'0000'0001},
   });
@@ -116,6 +133,8 @@ TEST_F(InstructionTest, FloatsRoundFlushAndSaturateAsAsked) {
       {"copysign.f32 %f0, -1.0, 2.0", 0xc000'0000},
       {"ex2.approx.f32 %f0, 3.0", 0x4100'0000},
       {"rsqrt.approx.f32 %f0, 4.0", 0x3f00'0000},
+      {"lg2.approx.f32 %f0, 0.125", 0xc040'0000},
+      {"tanh.approx.f32 %f0, -20.0", 0xbf80'0000},
       {"testp.subnormal.f32 %p0, 0f00000001", 1},
       {"testp.finite.f64 %p0, 0d7FF0000000000000", 0},
   });
@@ -153,6 +172,11 @@ TEST_F(InstructionTest, ConversionsRoundAndClamp) {
       {"cvt.rn.bf16.f32 %h0, 0f3F818000", 0x3f82},
       {"cvt.rn.f16x2.f32 %r0, 1.0, -2.0", 0x3c00'c000},
       {"mov.b16 %h1, 1; cvt.f32.f16 %f0, %h1", 0x3380'0000},
+      {"cvt.rna.tf32.f32 %r0, 0fBF801000", 0xbf80'2000},
+      {"cvt.rna.tf32.f32 %r0, 0f3F800FFE", 0x3f80'0000},
+      {"cvt.rna.tf32.f32 %r0, 0f7F800000", 0x7f80'0000},
+      {"cvt.rna.satfinite.tf32.f32 %r0, 0f7F7FFFFF", 0x7f7f'e000},
+      {"cvt.rn.satfinite.f16x2.f32 %r0, 1e9, -1e9", 0x7bff'fbff},
       {"cvt.s32.s8 %r0, 0x80", 0xffff'ff80},
       {"cvt.sat.u8.s32 %r0, 300", 255},
   });
@@ -173,21 +197,16 @@ TEST_F(InstructionTest, ComparisonsKnowSignsAndNans) {
 }
 
 TEST_F(InstructionTest, AtomicsGiveTheOldValueAndStoreTheNew) {
-  const auto after = [](const char* first, const char* update) {
-    return Text("st.global.u32 [%out], ", first, "; ", update, "; ld.global.u32 %r0, [%out]");
-  };
   Check({
       {"st.global.u32 [%out], 7; atom.global.exch.b32 %r0, [%out], 9", 7},
-      {after("7", "atom.cas.b32 %r1, [%out], 7, 9"), 9},
-      {after("7", "atom.cas.b32 %r1, [%out], 8, 9"), 7},
-      {after("7", "atom.inc.u32 %r1, [%out], 7"), 0},
-      {after("0", "atom.dec.u32 %r1, [%out], 7"), 7},
-      {after("7", "red.min.s32 [%out], -1"), 0xffff'ffff},
-      {after("7", "red.min.u32 [%out], -1"), 7},
-      {after("0x3c004000", "mov.b16 %h1, 0x3c00; red.add.noftz.v2.f16 [%out], {%h1, %h1}"),
-       0x4000'4200},
-      {after("0x3f800000", "red.add.f32 [%out], 2.0"), 0x4040'0000},
-      {after("0x3c004000", "mov.b32 %r1, 0x3c003c00; red.add.noftz.f16x2 [%out], %r1"),
+      {After("7", "atom.cas.b32 %r1, [%out], 7, 9"), 9},
+      {After("7", "atom.cas.b32 %r1, [%out], 8, 9"), 7},
+      {After("7", "atom.inc.u32 %r1, [%out], 7"), 0},
+      {After("0", "atom.dec.u32 %r1, [%out], 7"), 7},
+      {After("7", "red.min.s32 [%out], -1"), 0xffff'ffff},
+      {After("7", "red.min.u32 [%out], -1"), 7},
+      {After("0x3f800000", "red.add.f32 [%out], 2.0"), 0x4040'0000},
+      {After("0x3c004000", "mov.b32 %r1, 0x3c003c00; red.add.noftz.f16x2 [%out], %r1"),
        0x4000'4200},
   });
 }
@@ -231,6 +250,11 @@ TEST_F(InstructionTest, MatrixLoadGivesEachLaneTwoNeighbours) {
              [](uint32_t t) { return (t % 4 * 16 + t / 4) * 0x1'0001 + 0x8'0000; });
 }
 
+TEST_F(InstructionTest, MatrixIsTransposedInRegisters) {
+  CheckLanes("mad.lo.u32 %r1, %t, 0x20002, 0x10000; movmatrix.sync.aligned.m8n8.trans.b16 %r0, %r1",
+             32, [](uint32_t t) { return (t % 4 * 16 + t / 4) * 0x1'0001 + 0x8'0000; });
+}
+
 TEST_F(InstructionTest, BarrierCountsVotesAndIgnoresThreadsThatExited) {
   const std::vector<uint64_t> counts = Evaluate(R"(
       setp.ge.u32 %p1, %t, 64; @%p1 exit;
@@ -251,6 +275,52 @@ TEST_F(InstructionTest, GlobalTimerAdvances) {
   Check({{R"(mov.u64 %d1, %globaltimer; add.u64 %d1, %d1, 1000;
              again: mov.u64 %d2, %globaltimer; setp.ge.u64 %p0, %d2, %d1; @!%p0 bra again)",
           1}});
+}
+
+// CTest runs the suites with this prefix on a card of that architecture.
+class Sm120InstructionTest : public InstructionTest {};
+
+TEST_F(Sm120InstructionTest, NewerArithmeticGivesTheResultsOfItsDefinition) {
+  Check({
+      {"min.relu.s32 %r0, -3, 4", 0},
+      {"max.relu.s32 %r0, -3, 4", 4},
+      {"max.f32 %f0, 1.0, 0f7FC00000, 2.0", 0x4000'0000},
+      {"min.NaN.f32 %f0, 1.0, 2.0, 0f7FC00000", 0x7fff'ffff},
+      {"cvt.rn.tf32.f32 %r0, 0f3F801000", 0x3f80'0000},
+      {"mov.b16 %h1, 0x4380; mov.b16 %h2, 0x3f80; add.bf16 %h0, %h1, %h2", 0x4380},
+      {"mov.b64 %d1, 0x40000000c0400000; fma.rn.f32x2 %d0, %d1, %d1, %d1", 0x40c0'0000'40c0'0000},
+      {"mov.b64 %d1, 0x40000000c0400000; mul.f32x2 %d0, %d1, %d1", 0x4080'0000'4110'0000},
+  });
+}
+
+TEST_F(Sm120InstructionTest, AtomicsTakeVectors) {
+  Check({
+      {After("0x3c004000", "mov.b16 %h1, 0x3c00; red.add.noftz.v2.f16 [%out], {%h1, %h1}"),
+       0x4000'4200},
+      {After("0x3c004400", "mov.b16 %h1, 0x4000; red.max.noftz.v2.f16 [%out], {%h1, %h1}"),
+       0x4000'4400},
+      {After("0x3f804080", "mov.b16 %h1, 0x4000; red.min.noftz.v2.bf16 [%out], {%h1, %h1}"),
+       0x3f80'4000},
+  });
+}
+
+TEST_F(Sm120InstructionTest, OneThreadOfEachWarpIsElected) {
+  CheckLanes("elect.sync _|%p1, -1; selp.u32 %r1, 1, 0, %p1; redux.sync.add.u32 %r0, %r1, -1", 64,
+             [](uint32_t /*t*/) { return 1U; });
+}
+
+TEST_F(Sm120InstructionTest, MatrixStoreTakesTwoNeighboursFromEachLane) {
+  const auto store = [](const char* modifier) {
+    return Text(R"(
+        .shared .align 16 .u32 s[64]; mov.u32 %r1, s; and.b32 %r2, %t, 15; mad.lo.u32 %r2, %r2, 16, %r1;
+        mad.lo.u32 %r3, %t, 0x20002, 0x10000; mov.u32 %r0, 0;
+        stmatrix.sync.aligned.m8n8.x2)",
+                modifier, R"(.shared.b16 [%r2], {%r0, %r3};
+        bar.sync 0; mad.lo.u32 %r2, %t, 4, %r1; ld.shared.u32 %r0, [%r2+128])");
+  };
+  CheckLanes(store(""), 32, [](uint32_t t) { return (2 * t + 1) << 16 | 2 * t; });
+  CheckLanes(store(".trans"), 32,
+             [](uint32_t t) { return (t % 4 * 16 + t / 4) * 0x1'0001 + 0x8'0000; });
 }
 
 }  // namespace

@@ -59,6 +59,11 @@ uint64_t Maximum(const Instruction& in, uint64_t a, uint64_t b) {
   return ValueOf(a, in.type) < ValueOf(b, in.type) ? b : a;
 }
 
+template <auto Choose>
+uint64_t AtLeastZero(const Instruction& in, uint64_t a, uint64_t b) {
+  return Maximum(in, Choose(in, a, b), 0);
+}
+
 uint64_t AddDistance(const Instruction& in, uint64_t a, uint64_t b, uint64_t c) {
   return Maximum(in, a, b) - Minimum(in, a, b) + c;
 }
@@ -70,6 +75,15 @@ uint64_t DotBytes(const Instruction& in, uint32_t a, uint32_t b, uint32_t sum) {
     sum += Extend(a >> shift, a_byte) * Extend(b >> shift, b_byte);
   }
   return sum;
+}
+
+// Two halves of `a` with the two bytes of `b` from `FirstBit`.
+template <int FirstBit>
+uint64_t DotHalves(const Instruction& in, uint32_t a, uint32_t b, uint32_t sum) {
+  const Type a_half = IsSigned(in.type) ? Type::kS16 : Type::kU16;
+  const Type b_byte = IsSigned(in.source_type) ? Type::kS8 : Type::kU8;
+  return sum + Extend(a, a_half) * Extend(b >> FirstBit, b_byte) +
+         Extend(a >> 16, a_half) * Extend(b >> (FirstBit + 8), b_byte);
 }
 
 enum class Sum { kAdd, kSubtract, kLowProduct, kHighProduct };
@@ -114,8 +128,12 @@ constexpr Form kForms[] = {
     {"abs", kSigned, "da", Compute<Absolute>},
     {"min", kIntegers, "daa", Compute<Minimum>},
     {"max", kIntegers, "daa", Compute<Maximum>},
+    {"min.relu", kS32, "daa", Compute<AtLeastZero<Minimum>>},
+    {"max.relu", kS32, "daa", Compute<AtLeastZero<Maximum>>},
     {"sad", kIntegers, "daaa", Compute<AddDistance>},
     {"dp4a", kInt32, "daaa", Compute<DotBytes>, 0, kInt32},
+    {"dp2a.lo", kInt32, "daaa", Compute<DotHalves<0>>, 0, kInt32},
+    {"dp2a.hi", kInt32, "daaa", Compute<DotHalves<16>>, 0, kInt32},
     {"add.cc", kLongIntegers, "daa", Carrying<Sum::kAdd, kOut>},
     {"addc", kLongIntegers, "daa", Carrying<Sum::kAdd, kIn>},
     {"addc.cc", kLongIntegers, "daa", Carrying<Sum::kAdd, kIn | kOut>},

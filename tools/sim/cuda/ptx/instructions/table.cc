@@ -40,6 +40,7 @@ constexpr Modifier kModifiers[] = {
     {"full", kApproximate},
     {"ftz", kFlush, Set<&Instruction::flush, true>},
     {"sat", kSaturate, Set<&Instruction::saturate, true>},
+    {"satfinite", kFinite, Set<&Instruction::finite, true>},
     {"relu", kRelu, Set<&Instruction::relu, true>},
     {"eq", kCompare, kHoldsFor<kEqual>},
     {"ne", kCompare, kHoldsFor<kLess | kGreater>},
@@ -117,8 +118,9 @@ std::string_view TakeWord(std::string_view& name) {
 const std::multimap<std::string_view, const Form*>& FormsByOpcode() {
   static const auto* const forms = [] {
     auto* all = new std::multimap<std::string_view, const Form*>;
-    for (const auto family : {IntegerForms, BitForms, FloatForms, ComparisonForms, ConversionForms,
-                              MemoryForms, AsyncCopyForms, AtomicForms, ControlForms, WarpForms}) {
+    for (const auto family :
+         {IntegerForms, BitForms, FloatForms, ComparisonForms, ConversionForms, MemoryForms,
+          AsyncCopyForms, AtomicForms, ControlForms, WarpForms, MatrixMoveForms}) {
       for (const Form& form : family()) {
         std::string_view name = form.name;
         all->emplace(TakeWord(name), &form);
@@ -127,21 +129,6 @@ const std::multimap<std::string_view, const Form*>& FormsByOpcode() {
     return all;
   }();
   return *forms;
-}
-
-bool Fits(char letter, Shape shape) {
-  switch (shape) {
-    case Shape::kPair:
-      return letter == 'D';
-    case Shape::kVector:
-      return letter == 'v' || letter == 'w';
-    case Shape::kAddress:
-      return letter == 'm';
-    case Shape::kPredicate:
-      return letter != 'm';
-    default:
-      return letter != 'm' && letter != 'p';
-  }
 }
 
 // Applies the words after the opcode, if they are those that `form` needs and others that it takes.
@@ -167,6 +154,21 @@ bool Spell(const Form& form, std::vector<std::string_view> words, Instruction& i
 }
 
 }  // namespace
+
+bool Fits(char letter, Shape shape) {
+  switch (shape) {
+    case Shape::kPair:
+      return letter == 'D';
+    case Shape::kVector:
+      return letter == 'v' || letter == 'w';
+    case Shape::kAddress:
+      return letter == 'm';
+    case Shape::kPredicate:
+      return letter != 'm';
+    default:
+      return letter != 'm' && letter != 'p';
+  }
+}
 
 const Form* FindForm(std::span<const std::string_view> words, std::span<const Shape> shapes,
                      Instruction& instruction) {

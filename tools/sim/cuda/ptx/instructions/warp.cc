@@ -5,7 +5,6 @@
 #include <functional>
 
 #include "tools/sim/cuda/ptx/instructions/form.h"
-#include "tools/sim/cuda/ptx/instructions/word.h"
 #include "tools/sim/cuda/ptx/workgroup.h"
 
 namespace halyard::sim::cuda::ptx {
@@ -95,37 +94,12 @@ int64_t And(int64_t a, int64_t b) { return a & b; }
 int64_t Or(int64_t a, int64_t b) { return a | b; }
 int64_t Xor(int64_t a, int64_t b) { return a ^ b; }
 
-enum class Move { kLoad, kStore };
-
-// Eight lanes name the rows of each 8 by 8 matrix, and each lane holds two neighbouring elements.
-template <Move Way, bool Transposed>
-void MoveElements(Thread& thread, const Instruction& in, const Lanes& lanes) {
-  constexpr bool kStoring = Way == Move::kStore;
-  for (uint32_t matrix = 0; matrix < in.count; ++matrix) {
-    uint64_t& pair = thread[in.slots[kStoring ? 1 + matrix : matrix]];
-    if constexpr (!kStoring) pair = 0;
-    for (uint32_t half = 0; half < 2; ++half) {
-      uint32_t row = thread.lane() / 4;
-      uint32_t column = thread.lane() % 4 * 2 + half;
-      if constexpr (Transposed) std::swap(row, column);
-      const uint64_t address = lanes.offers[8 * matrix + row];
-      std::byte* element = thread.Access(in.space, address, 16, in, kStoring) + 2 * column;
-      if constexpr (kStoring) {
-        StoreWord(element, 2, pair >> (16 * half));
-      } else {
-        pair |= LoadWord(element, 2) << (16 * half);
-      }
-    }
-  }
+// The elected thread is the highest, since a kernel may not assume which it is.
+void Elect(Thread& thread, const Instruction& in, const Lanes& lanes) {
+  const uint32_t leader = std::bit_width(lanes.mask) - 1U;
+  thread[in.slots[0]] = leader;
+  thread[in.slots[1]] = thread.lane() == leader;
 }
-
-template <Move Way, bool Transposed = false>
-const Instruction* MoveMatrix(Thread& thread, const Instruction& in) {
-  const uint64_t row = AddressOf(thread, in, Way == Move::kStore ? 0 : in.count);
-  return thread.workgroup->JoinWarp(thread, in, ~0U, row, MoveElements<Way, Transposed>);
-}
-
-constexpr uint32_t kMatrix = kSpace | kVector | kUniform;
 
 constexpr Form kForms[] = {
     {"bar.warp.sync", kUntyped, "a", Join<Synchronize, 0, 0>},
@@ -140,17 +114,13 @@ constexpr Form kForms[] = {
     {"vote.sync.uni", kPred, "daa", Vote<Unanimous>},
     {"match.any.sync", kB32 | kB64, "daa", Join<MatchAny, 1, 2>},
     {"match.all.sync", kB32 | kB64, "Daa", Join<MatchAll, 2, 3>},
+    {"elect.sync", kUntyped, "Da", Join<Elect, 2, 2>},
     {"redux.sync.add", kInt32, "daa", Join<Fold<Sum>, 1, 2>},
     {"redux.sync.min", kInt32, "daa", Join<Fold<Least>, 1, 2>},
     {"redux.sync.max", kInt32, "daa", Join<Fold<Greatest>, 1, 2>},
     {"redux.sync.and", kB32, "daa", Join<Fold<And>, 1, 2>},
     {"redux.sync.or", kB32, "daa", Join<Fold<Or>, 1, 2>},
     {"redux.sync.xor", kB32, "daa", Join<Fold<Xor>, 1, 2>},
-    {"ldmatrix.sync.m8n8", kB16, "vm", MoveMatrix<Move::kLoad>, kMatrix},
-    {"ldmatrix.sync.m8n8.trans", kB16, "vm", MoveMatrix<Move::kLoad, /*Transposed=*/true>, kMatrix},
-    {"stmatrix.sync.m8n8", kB16, "mw", MoveMatrix<Move::kStore>, kMatrix},
-    {"stmatrix.sync.m8n8.trans", kB16, "mw", MoveMatrix<Move::kStore, /*Transposed=*/true>,
-     kMatrix},
 };
 
 }  // namespace
