@@ -11,3 +11,22 @@ halyard_add_kernels(cts_matrix2_kernels
 
 target_sources(halyard-cts PRIVATE matrix_test.cc)
 target_link_libraries(halyard-cts PRIVATE cts_matrix_kernels cts_matrix2_kernels)
+
+# sm_75 has matrix instructions of its own.
+list(APPEND HALYARD_PTX_TARGETS sm_75)
+list(REMOVE_DUPLICATES HALYARD_PTX_TARGETS)
+halyard_add_kernels(cts_portable_matrix_kernels SOURCES kernels/portable.cc)
+target_sources(halyard-cts PRIVATE portable_test.cc)
+target_link_libraries(halyard-cts PRIVATE cts_portable_matrix_kernels)
+
+# The whole suite runs on sm_80 and gfx90a. These targets have other instructions.
+if(TARGET halyard_cuda)
+  halyard_add_cts_run(cts_matrix_sm_75 cuda
+    SUITES PortableMatrix LAUNCHER $<TARGET_FILE:halyard_sim> cuda --target sm_75 --)
+endif()
+if(TARGET halyard_amdgpu AND HALYARD_SIM_AMD)
+  foreach(target gfx908 gfx942)
+    halyard_add_cts_run(cts_matrix_${target} amdgpu
+      SUITES PortableMatrix LAUNCHER ${HALYARD_SIM_AMD} --target ${target} --)
+  endforeach()
+endif()

@@ -48,6 +48,7 @@
 
 #include "halyard/kernel/atomics.h"
 #include "halyard/kernel/math.h"
+#include "halyard/kernel/matrix.h"
 #include "halyard/kernel/numbers.h"
 #include "halyard/kernel/subgroup.h"
 #include "halyard/kernel/wide.h"
