@@ -14,8 +14,8 @@ halyard_add_library(halyard_cpu_fibers
 target_compile_options(halyard_cpu_fibers PRIVATE -fno-sanitize=all)
 
 halyard_add_library(halyard_cpu
-  SOURCES buffer.cc cgroup.cc commands.cc driver.cc executable.cc machine.cc queue.cc
-          saved_stacks.cc worker_pool.cc
+  SOURCES buffer.cc cgroup.cc commands.cc driver.cc executable.cc instruction_sets.cc machine.cc
+          queue.cc saved_stacks.cc worker_pool.cc
   PUBLIC halyard_driver_contract
   PRIVATE halyard_cpu_fibers halyard_host_library)
 set_target_properties(halyard_cpu halyard_host_library PROPERTIES

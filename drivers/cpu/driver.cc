@@ -1,6 +1,5 @@
 #include "drivers/cpu/driver.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,14 +8,17 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "drivers/cpu/buffer.h"
 #include "drivers/cpu/device_limits.h"
 #include "drivers/cpu/executable.h"
 #include "drivers/cpu/format.h"
 #include "drivers/cpu/host_object.h"
+#include "drivers/cpu/instruction_sets.h"
 #include "drivers/cpu/machine.h"
 #include "drivers/cpu/queue.h"
 #include "halyard/driver/errors.h"
@@ -28,15 +30,21 @@ namespace {
 
 class Device final : public driver::Device {
  public:
-  Device(Machine machine, uint64_t limit_bytes, uint32_t workers)
-      : machine_(std::move(machine)), limit_bytes_(limit_bytes), workers_(workers) {}
+  Device(Machine machine, uint64_t limit_bytes, uint32_t workers, std::vector<std::string> targets)
+      : machine_(std::move(machine)),
+        limit_bytes_(limit_bytes),
+        workers_(workers),
+        targets_(std::move(targets)) {}
 
   absl::Status Start(uint32_t processors, driver::WaitPolicy wait) {
     HALYARD_ASSIGN_OR_RETURN(queue_, Queue::Start(machine_, {workers_, processors, wait}));
     return absl::OkStatus();
   }
 
-  void AmendInfo(DeviceInfo& info) const override { info.compute_units = workers_; }
+  void AmendInfo(DeviceInfo& info) const override {
+    info.compute_units = workers_;
+    info.targets = targets_;
+  }
 
   // One queue is enough, since each of its commands can use every worker.
   std::vector<driver::Queue*> queues() override { return {queue_.get()}; }
@@ -68,11 +76,12 @@ class Device final : public driver::Device {
   const Machine machine_;
   const uint64_t limit_bytes_;  // The cgroups' memory limit, or UINT64_MAX.
   const uint32_t workers_;
+  const std::vector<std::string> targets_;
   std::unique_ptr<Queue> queue_;
 };
 
 // Linux has a model name for x86 processors only.
-std::string ProcessorName(const char* architecture) {
+std::string ProcessorName(const std::string& architecture) {
   // Use a small buffer: Linux describes as many processors as fit in a read, which is slow.
   std::array<char, 256> buffer;
   std::ifstream file;
@@ -100,16 +109,28 @@ absl::StatusOr<uint32_t> CountWorkers(uint32_t processors, const driver::OpenOpt
   return count;
 }
 
+// Leaves out the targets that are better than the one that the URI names.
+absl::StatusOr<std::vector<std::string>> LimitTargets(const std::vector<std::string>& targets,
+                                                      const driver::OpenOptions& options) {
+  const auto option = options.values.find("target");
+  if (option == options.values.end()) return targets;
+  const auto best = std::ranges::find(targets, option->second);
+  if (best == targets.end()) {
+    return driver::Invalid("target is ", driver::Quoted(option->second), "; this processor takes ",
+                           absl::StrJoin(targets, ", "));
+  }
+  return std::vector(best, targets.end());
+}
+
 class Driver final : public driver::Driver {
  public:
   absl::StatusOr<std::vector<DeviceInfo>> Enumerate() override {
-    utsname system = {};
-    uname(&system);
+    const std::vector<std::string> targets = HostTargets();
     const uint64_t memory_bytes = machine_.LimitMemory(installed_bytes_);
     return std::vector<DeviceInfo>{{
-        .name = ProcessorName(system.machine),
+        .name = ProcessorName(targets.back()),
         .kind = DeviceKind::kCpu,
-        .targets = {system.machine},
+        .targets = targets,
         .memory_bytes = memory_bytes,
         .compute_units = machine_.LimitProcessors(driver::AvailableProcessors()),
         .limits = {.max_allocation_bytes = memory_bytes,
@@ -129,9 +150,10 @@ class Driver final : public driver::Driver {
   absl::StatusOr<std::unique_ptr<driver::Device>> Open(
       const DeviceInfo& info, const driver::OpenOptions& options) override {
     HALYARD_ASSIGN_OR_RETURN(const uint32_t workers, CountWorkers(info.compute_units, options));
+    HALYARD_ASSIGN_OR_RETURN(auto targets, LimitTargets(info.targets, options));
     const uint64_t limit_bytes =
         info.memory_bytes < installed_bytes_ ? info.memory_bytes : UINT64_MAX;
-    auto device = std::make_unique<Device>(machine_, limit_bytes, workers);
+    auto device = std::make_unique<Device>(machine_, limit_bytes, workers, std::move(targets));
     HALYARD_RETURN_IF_ERROR(device->Start(info.compute_units, options.wait));
     return device;
   }
@@ -145,7 +167,7 @@ class Driver final : public driver::Driver {
 
 driver::DriverEntry Entry() {
   static constexpr const driver::Format* kFormats[] = {&kHostObject};
-  static constexpr const char* kKeys[] = {"threads"};
+  static constexpr const char* kKeys[] = {"target", "threads"};
   return {
       .name = "cpu",
       .keys = kKeys,

@@ -2,16 +2,31 @@
 
 #include "absl/strings/str_cat.h"
 #include "drivers/common/identify.h"
+#include "halyard/driver/elf_tables.h"
 
 namespace halyard::cpu {
 namespace {
+
+// An object that needs more than its architecture's baseline exports a symbol that says so, such as
+// `halyard_needs_avx2`. Returns "-avx2" for that one, and "" for an object that has none.
+std::string InstructionSetSuffix(std::span<const std::byte> image) {
+  constexpr std::string_view kPrefix = "halyard_needs_";
+  const std::optional<driver::ElfTables> elf = driver::ElfTables::Read(image);
+  if (!elf) return "";
+  const auto symbols = std::ranges::find(elf->sections, SHT_DYNSYM, &Elf64_Shdr::sh_type);
+  if (symbols == elf->sections.end() || symbols->sh_link >= elf->sections.size()) return "";
+  const std::string_view names = driver::AsText(elf->Content(elf->sections[symbols->sh_link]));
+  const std::string symbol = common::FindProcessor(names, kPrefix, "");
+  return symbol.empty() ? "" : "-" + symbol.substr(kPrefix.size());
+}
 
 std::optional<std::string> IdentifyHostObject(std::span<const std::byte>& image,
                                               std::string_view /*bundle_id*/) {
   const std::optional<uint16_t> machine = common::ElfMachine(image);
   if (!machine) return std::nullopt;
-  if (machine == EM_X86_64) return "x86_64";
-  return machine == EM_AARCH64 ? "aarch64" : absl::StrCat("elf-machine-", *machine);
+  if (machine == EM_X86_64) return "x86_64" + InstructionSetSuffix(image);
+  if (machine == EM_AARCH64) return "aarch64" + InstructionSetSuffix(image);
+  return absl::StrCat("elf-machine-", *machine);
 }
 
 }  // namespace
