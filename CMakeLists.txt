@@ -28,6 +28,7 @@ if(HALYARD_BUILD_PROGRAMS)
   enable_testing()
 endif()
 
+add_subdirectory(tools/compiler)
 add_subdirectory(device_libs)
 add_subdirectory(hal)
 add_subdirectory(drivers)

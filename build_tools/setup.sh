@@ -191,10 +191,10 @@ install_radv() {
   rm -rf "$work"
 }
 
-# configure PRESET
+# configure PRESET [OPTION...]
 configure() {
   HALYARD_CLANG_SUFFIX=-$llvm cmake -S "$root" --preset "$1" --log-level=WARNING \
-    --no-warn-unused-cli "${cmake_options[@]}" >&2
+    --no-warn-unused-cli "${cmake_options[@]}" "${@:2}" >&2
 }
 
 # compile FOLDER [TARGET...]

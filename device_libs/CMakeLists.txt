@@ -9,7 +9,7 @@ target_include_directories(halyard_device_internal INTERFACE internal)
 halyard_add_test(halyard_reference_test
   SOURCES internal/reference_test.cc LIBRARIES halyard_device_internal)
 
-include(cmake/halyard_add_kernels.cmake)
+include(amdgpu/target_map.cmake)
 
 if(HALYARD_BUILD_PROGRAMS)
   add_subdirectory(testing)

@@ -5,21 +5,22 @@ import re
 import struct
 import subprocess
 import unittest
-import zlib
 from pathlib import Path
 
-from bundle import MAGIC, correct_alignments
+from halyard_compiler.bundle import unpack
+from halyard_compiler.glsl import correct_alignments
+from halyard_compiler.targets import GLSL_FLAGS, SPIRV
 from layout import ROOT
 
 BUILD = Path(os.environ["HALYARD_BUILD"])
 TOOLS = Path(os.environ["HALYARD_SHADERC_DIR"], "bin")
 COMPILERS = [os.environ["HALYARD_GLSLC"], TOOLS / "glslc"]
-# The bundle, the folder that made it, glslc's options and the sources.
+OPTIONS = [*GLSL_FLAGS, f"-I{ROOT}/device_libs/include"]
+# The bundle, its further options for glslc, and its GLSL sources.
 BUNDLES = [
     line.split("\t")
     for line in (BUILD / "build_tools/checks/spirv_bundles.tsv").read_text().splitlines()
 ]
-COMPRESSED_HEADER_BYTES = 24
 
 
 def output_of(*command, given=b""):
@@ -27,27 +28,14 @@ def output_of(*command, given=b""):
 
 
 def compile_on_header(glslc, source):
-    options = ["-fshader-stage=compute", "--target-env=vulkan1.2", f"-I{ROOT}/device_libs/include"]
     text = f"#version 460\n#include <halyard/kernel.glsl>\n{source}"
-    return output_of(glslc, *options, "-", "-o", "-", given=text.encode())
+    return output_of(glslc, *OPTIONS, "-", "-o", "-", given=text.encode())
 
 
 def alignments(module):
     """What the module's loads and stores claim, in order."""
     listing = output_of(TOOLS / "spirv-dis", "-", given=module).decode()
     return [int(claim) for claim in re.findall(r"Aligned (\d+)", listing)]
-
-
-def spirv_entries(bundle):
-    data = zlib.decompress(Path(bundle).read_bytes()[COMPRESSED_HEADER_BYTES:])
-    (count,) = struct.unpack_from("<Q", data, len(MAGIC))
-    position = len(MAGIC) + 8
-    for _ in range(count):
-        offset, size, name_size = struct.unpack_from("<QQQ", data, position)
-        position += 24 + name_size
-        name = data[position - name_size : position].decode()
-        if "-spirv-" in name:
-            yield name, data[offset : offset + size]
 
 
 class SpirvTest(unittest.TestCase):
@@ -60,18 +48,20 @@ class SpirvTest(unittest.TestCase):
 
     def test_each_module_in_each_bundle_is_valid(self):
         self.assertTrue(BUNDLES)
-        for bundle, _, _, sources in BUNDLES:
-            entries = list(spirv_entries(bundle))
-            self.assertEqual(len(entries), len(sources.split(";")), bundle)
-            for name, module in entries:
+        for bundle, _, sources in BUNDLES:
+            entries = unpack(Path(bundle).read_bytes())
+            for source in filter(None, sources.split(";")):
+                self.assertIn(SPIRV.entry + Path(source).stem, entries, bundle)
+            for name in (name for name in entries if name.startswith(SPIRV.entry)):
                 with self.subTest(bundle=bundle, entry=name):
-                    self.assert_valid(module)
+                    self.assert_valid(entries[name])
 
     def test_each_kernel_is_also_valid_from_a_current_glslc(self):
-        for _, folder, options, sources in BUNDLES:
-            for source in (Path(folder, name) for name in sources.split(";")):
+        for _, options, sources in BUNDLES:
+            for source in filter(None, sources.split(";")):
                 with self.subTest(source=source):
-                    module = output_of(TOOLS / "glslc", *options.split(";"), source, "-o", "-")
+                    words = [*OPTIONS, *options.split(";"), source]
+                    module = output_of(TOOLS / "glslc", *words, "-o", "-")
                     self.assert_valid(correct_alignments(module))
 
     def test_the_drivers_builtin_kernels_are_valid(self):

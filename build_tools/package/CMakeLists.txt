@@ -6,7 +6,10 @@ include(dependencies.cmake)
 include(licences.cmake)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/halyard)
-set(kernel_folder ${CMAKE_INSTALL_DATADIR}/halyard)
+# `halyard compile` finds this folder from its own.
+cmake_path(SET kernel_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share/halyard)
+set(translator ${CMAKE_INSTALL_BINDIR}/halyard-spirv)
+set(compiler ${PROJECT_SOURCE_DIR}/tools/compiler)
 set(device_libs ${PROJECT_SOURCE_DIR}/device_libs)
 
 # Writes and installs a pkg-config file.
@@ -45,17 +48,23 @@ install(
             ${device_libs}/include/ ${device_libs}/internal/halyard
   TYPE INCLUDE)
 
-# halyard_add_kernels(). It has the kernel headers in a folder of their own, since a compiler for a
-# GPU must not see the system's headers, which the other copy may be among.
-install(DIRECTORY ${device_libs}/cmake ${device_libs}/freestanding ${device_libs}/include
+# The compile driver. It has the kernel headers in a folder of their own, since a compiler for a GPU
+# must not see the system's headers, which the other copy may be among.
+install(DIRECTORY ${compiler}/halyard_compiler ${device_libs}/freestanding ${device_libs}/include
         DESTINATION ${kernel_folder} PATTERN __pycache__ EXCLUDE)
-install(FILES ${device_libs}/amdgpu/target_map.cmake DESTINATION ${kernel_folder}/amdgpu)
+install(FILES ${compiler}/halyard_add_kernels.cmake ${compiler}/halyard_compile.py
+        DESTINATION ${kernel_folder})
+install(FILES ${device_libs}/amdgpu/target_map.py DESTINATION ${kernel_folder}/amdgpu)
+if(TARGET halyard-spirv)
+  set_target_properties(halyard-spirv PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS halyard-spirv)
+endif()
 
 # find_package(halyard).
 halyard_sort_dependencies(halyard abseil library_files system)
 halyard_names_of_libraries("${library_files}" library_names)
 configure_package_config_file(halyard-config.cmake.in halyard-config.cmake
-  INSTALL_DESTINATION ${config_folder} PATH_VARS kernel_folder NO_SET_AND_CHECK_MACRO)
+  INSTALL_DESTINATION ${config_folder} PATH_VARS kernel_folder translator NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(halyard-config-version.cmake
   VERSION ${PROJECT_VERSION} COMPATIBILITY SameMinorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/halyard-config.cmake

@@ -22,7 +22,7 @@ set(kernels hello_kernels cts_matrix_kernels cts_matrix2_kernels cts_portable_ke
   cts_spirv_kernels)
 list(TRANSFORM kernels REPLACE ".+" "$<TARGET_PROPERTY:\\0,HALYARD_BUNDLE>" OUTPUT_VARIABLE bundles)
 add_custom_command(OUTPUT ${seeds}/uri/0
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/device_libs/cmake
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/compiler
           ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/seeds.py ${seeds} ${bundles}
           $<$<BOOL:${HALYARD_NVCC}>:--nvcc=${HALYARD_NVCC}>
   DEPENDS seeds.py ${kernels} VERBATIM COMMAND_EXPAND_LISTS)

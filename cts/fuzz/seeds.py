@@ -9,12 +9,11 @@ import shutil
 import struct
 import subprocess
 import tempfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy
-from bundle import MAGIC, compress, pack
+from halyard_compiler.bundle import compress, pack, unpack
 
 ROOT = Path(__file__).resolve().parents[2]
 # A mutation of a larger file seldom meets a byte that matters.
@@ -82,15 +81,6 @@ TOKENIZER = {
 }
 
 
-def unpack(file: Path) -> Iterator[tuple[str, bytes]]:
-    """Gives the entries of a bundle from halyard_add_kernels()."""
-    plain = zlib.decompress(file.read_bytes()[24:])
-    table = io.BytesIO(plain[len(MAGIC) :])
-    for _ in range(*struct.unpack("<Q", table.read(8))):
-        offset, size, name_size = struct.unpack("<QQQ", table.read(24))
-        yield table.read(name_size).decode(), plain[offset : offset + size]
-
-
 def compile_ptx(nvcc: str, modules: list[bytes], *option_sets: str) -> list[bytes]:
     results = []
     with tempfile.TemporaryDirectory() as folder:
@@ -142,7 +132,7 @@ def captures() -> list[bytes]:
 
 
 def make_seeds(kernel_bundles: list[Path], nvcc: str | None) -> dict[str, list[bytes]]:
-    entries = [entry for file in kernel_bundles for entry in unpack(file)]
+    entries = [entry for file in kernel_bundles for entry in unpack(file.read_bytes()).items()]
 
     def images(kind: str) -> list[bytes]:
         return [image for name, image in entries if kind in name and len(image) <= MOST_BYTES]

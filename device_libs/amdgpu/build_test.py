@@ -46,7 +46,7 @@ class NamesTest(InFolder):
         script = self.folder / "expand.cmake"
         script.write_text(
             "cmake_minimum_required(VERSION 3.22)\n"
-            f'include("{HERE.parent}/cmake/halyard_amdgpu.cmake")\n'
+            f'include("{HERE}/target_map.cmake")\n'
             f'halyard_internal_expand_amdgpu_targets("{names}" objects)\n'
             'message("${objects}")\n'
         )

@@ -121,12 +121,17 @@ def cmake_fragment() -> str:
         "  set(${variable} ${objects} PARENT_SCOPE)",
         "endfunction()",
         "",
-        "function(halyard_internal_amdgpu_code_object_version target variable)",
+        "# Sets the variable to the code objects that a list of targets and families comes to.",
+        "function(halyard_internal_expand_amdgpu_targets names variable)",
+        '  string(REGEX MATCHALL "[^;, ]+" names "${names}")',
+        "  set(all)",
+        "  foreach(name IN LISTS names)",
+        "    halyard_internal_amdgpu_objects_of(${name} objects)",
+        "    list(APPEND all ${objects})",
+        "  endforeach()",
+        "  list(REMOVE_DUPLICATES all)",
+        "  set(${variable} ${all} PARENT_SCOPE)",
     ]
-    for version in sorted({p.version for p in PROCESSORS}):
-        names = "|".join(p.name for p in PROCESSORS if p.version == version)
-        lines.append(f'  if(target MATCHES "^({names})(:|$)")')
-        lines += [f"    set(${{variable}} {version} PARENT_SCOPE)", "  endif()"]
     return "\n".join([*lines, "endfunction()", ""])
 
 

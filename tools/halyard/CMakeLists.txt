@@ -1,5 +1,6 @@
 halyard_add_library(halyard_tool_lib
-  SOURCES describe.cc files.cc npy.cc python_literal.cc run.cc run_syntax.cc scalar_type.cc
+  SOURCES compile.cc describe.cc files.cc npy.cc python_literal.cc run.cc run_syntax.cc
+          scalar_type.cc
   PUBLIC halyard_tools_common
   PRIVATE absl::int128)
 
@@ -12,6 +13,9 @@ set_target_properties(halyard_tool_lib halyard_tool_replay PROPERTIES UNITY_BUIL
 
 halyard_add_program(halyard_tool OUTPUT_NAME halyard
   SOURCES main.cc LIBRARIES halyard_tool_lib halyard_tool_replay halyard_tool_trace)
+if(TARGET halyard-spirv AND NOT HALYARD_TRANSLATOR)
+  add_dependencies(halyard_tool halyard-spirv)
+endif()
 
 halyard_add_test(halyard_tool_test
   SOURCES describe_test.cc npy_test.cc replay/compare_test.cc replay/decode_test.cc

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "tools/common/command.h"
 #include "tools/common/status.h"
 #include "tools/common/text.h"
+#include "tools/halyard/compile.h"
 #include "tools/halyard/describe.h"
 #include "tools/halyard/files.h"
 #include "tools/halyard/number.h"
@@ -215,8 +217,13 @@ Action DefineTrace(CLI::App& command) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Lists devices, inspects and runs kernels, replays captures and sums up traces.",
-               "halyard");
+  CLI::App app(
+      "Lists devices, compiles, inspects and runs kernels, replays captures and sums up traces.",
+      "halyard");
+  // The compile driver parses its own flags, so none of them is shown to `app`.
+  if (argc > 1 && std::string_view(argv[1]) == "compile") {
+    return RunCommand(app, 1, argv, [&] { return ExecuteCompiler({argv + 2, argv + argc}); });
+  }
   app.require_subcommand(0, 1);
   std::vector<std::pair<CLI::App*, Action>> commands;
   const auto add = [&](const std::string& name, Action (*define)(CLI::App&)) {
@@ -224,6 +231,7 @@ int Main(int argc, char** argv) {
     commands.emplace_back(command, define(*command));
   };
   add("devices", DefineDevices);
+  app.add_subcommand("compile", "Compile kernels into one bundle for every driver");
   add("inspect", DefineInspect);
   add("run", DefineRun);
   add("replay", DefineReplay);
@@ -232,6 +240,7 @@ int Main(int argc, char** argv) {
 
 Examples:
   halyard devices
+  halyard compile saxpy.cc -o kernels.halyard
   halyard inspect kernels.halyard
   halyard run --help)");
 

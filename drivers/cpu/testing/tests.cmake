@@ -1,7 +1,8 @@
+halyard_add_kernels(cpu_test_variants HOST_SOURCES testing/variants.cc HOST_TARGETS cpu)
 halyard_add_test(halyard_cpu_test
-  SOURCES driver_test.cc host_library_test.cc host_object_test.cc
+  SOURCES driver_test.cc host_library_test.cc host_object_test.cc instruction_sets_test.cc
           linked_libraries_test.cc machine_test.cc parameter_list_test.cc stack_test.cc
-  LIBRARIES halyard halyard_driver_contract halyard_kernel_headers
+  LIBRARIES cpu_test_variants halyard halyard_driver_contract halyard_kernel_headers
   LABELS sanitize)
 set(objects ${CMAKE_CURRENT_BINARY_DIR}/objects)
 target_compile_definitions(halyard_cpu_test PRIVATE HALYARD_TEST_OBJECTS="${objects}")
@@ -30,6 +31,8 @@ halyard_add_test_object(variables_other variables -DSTEP=100)
 halyard_add_test_object(variables_unoptimized variables -DSTEP=7 -O0)
 halyard_add_test_object(variables_sticky variables -DSTEP=9 -ffast-math -static-libstdc++
   -Wl,-z,nodelete,-z,execstack,-soname,libhalyard_sticky.so)
+
+halyard_add_test_object(needs_more variants -Wl,-s,--defsym=halyard_needs_more=0)
 
 halyard_add_test_object(runtime runtime -static-libstdc++ -static-libgcc)
 

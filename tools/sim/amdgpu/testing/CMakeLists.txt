@@ -10,12 +10,18 @@ endif()
 halyard_add_library(sim_amd_kernel_sources SOURCES kernels.cc PRIVATE halyard_kernel_headers)
 set_target_properties(sim_amd_kernel_sources PROPERTIES EXCLUDE_FROM_ALL ON)
 
-set(objects)
-halyard_internal_add_amdgpu(${CMAKE_CURRENT_BINARY_DIR} kernels.cc
-  "-mllvm;-amdgpu-kernarg-preload-count=1" "gfx90a;gfx942" objects unused)
-if(NOT objects OR NOT HALYARD_SIM_SYSTEM_ROCR)
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+if(NOT clang OR NOT HALYARD_SIM_SYSTEM_ROCR)
   return()
 endif()
+set(objects)
+foreach(target gfx90a gfx942)
+  list(APPEND objects ${CMAKE_CURRENT_BINARY_DIR}/${target}.co)
+  halyard_internal_build(${CMAKE_CURRENT_BINARY_DIR}/${target}.co amdgpu ${target}
+    OPTIONS --clang=${clang} --cpp=${CMAKE_CURRENT_SOURCE_DIR}/kernels.cc
+            --cpp_options=-mllvm --cpp_options=-amdgpu-kernarg-preload-count=1
+    DEPENDS kernels.cc)
+endforeach()
 
 # It is linked with the system's ROCr, in whose place the launcher puts the one to test.
 add_executable(sim_amd_test fixture.cc ${objects}

@@ -1,0 +1,195 @@
+"""The steps from sources to each target's code, and from there to a bundle."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from . import bundle, glsl, targets
+from .cache import Cache
+from .errors import CompileError, UsageError
+from .runner import OUTPUT, Runner
+from .targets import DEVICE_LIBS, Kind, Target
+from .toolchain import NEEDS_GLSLC, Tool, Toolchain, describe_omissions
+
+Entries = dict[str, bytes]  # Images, by their identifiers in a bundle.
+
+
+class Sources(NamedTuple):
+    cpp: Sequence[Path] = ()
+    glsl: Sequence[Path] = ()
+    definitions: Sequence[str] = ()  # NAME or NAME=VALUE.
+    include_folders: Sequence[Path] = ()
+    cpp_options: Sequence[str] = ()
+    glsl_options: Sequence[str] = ()
+
+
+class Compiled(NamedTuple):
+    bundle: bytes
+    warnings: list[str]  # The compilers', and what was left out.
+
+
+class VulkanError(CompileError):
+    """C++ sources do not build for Vulkan, though they may for the other targets."""
+
+
+class FrontEndError(VulkanError):
+    """The error came from clang, and not from the translator."""
+
+
+def kernel_name(source: Path) -> str:
+    """The name of the one kernel in a GLSL file."""
+    return source.name.split(".")[0]
+
+
+class Build:
+    """Builds one set of sources for some targets. `lack` must have found their tools."""
+
+    def __init__(self, sources: Sources, toolchain: Toolchain, cache: Cache) -> None:
+        self._sources = sources
+        self._toolchain = toolchain
+        self._cpp = [source.absolute() for source in sources.cpp]
+        self._glsl = {kernel_name(source): source.absolute() for source in sources.glsl}
+        if len(self._glsl) < len(sources.glsl):
+            names = [kernel_name(source) for source in sources.glsl]
+            raise UsageError(f"two GLSL files are named {max(names, key=names.count)}")
+        self._definitions = [f"-D{definition}" for definition in sources.definitions]
+        self._folders = [DEVICE_LIBS / "include", *map(Path.absolute, sources.include_folders)]
+        parents = (source.parent for source in (*self._cpp, *self._glsl.values()))
+        self.runner = Runner(cache, [DEVICE_LIBS, *self._folders, *parents])
+
+    def run(self, cpp_targets: Sequence[Target], with_glsl: bool, jobs: int) -> Entries:
+        """Runs at most `jobs` tools at a time, and raises the error of the first target to fail."""
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            # The pool takes work in order, so no link can keep a compiler from its thread.
+            links = [self._start(target, pool) for target in cpp_targets]
+            results = [pool.submit(self._build_glsl, name) for name in self._glsl if with_glsl]
+            results += [pool.submit(link) for link in links]
+            return {name: image for result in results for name, image in result.result().items()}
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _start(self, target: Target, pool: ThreadPoolExecutor) -> Callable[[], Entries]:
+        """Starts compiling the sources, and gives the function that waits for them and links."""
+        compiler = self._toolchain.compiler(target.kind)
+        assert compiler is not None
+
+        def compile_all(*flags: str) -> list[Future[bytes]]:
+            return [pool.submit(self._compile, compiler, target, flags, file) for file in self._cpp]
+
+        if target.kind is Kind.VULKAN:
+            levels = {
+                level: compile_all("-emit-llvm", f"-DHALYARD_VULKAN={level}")
+                for level in targets.VULKAN_LEVELS
+            }
+            return lambda: self._translate(target, levels)
+        if target.kind is Kind.PTX:
+            # PTX files cannot be joined, so the sources meet as bitcode.
+            parts = compile_all("-emit-llvm")
+        elif target.kind is Kind.AMD and len(self._cpp) > 1:
+            # As machine code, a call between sources would need a stack of unknown size.
+            parts = compile_all("-flto")
+        else:
+            parts = compile_all()
+        return lambda: {target.entry: self._link(compiler, target, parts)}
+
+    def _compile(self, tool: Tool, target: Target, flags: Sequence[str], source: Path) -> bytes:
+        folders, language = self._folders, targets.HOST_SOURCE_FLAGS
+        if target.kind is not Kind.HOST:
+            folders, language = [*folders, targets.FREESTANDING], targets.GPU_SOURCE_FLAGS
+        flags = [*target.flags, *language, *flags, *self._definitions, *self._sources.cpp_options]
+        return self.runner.compile(tool, flags, source, folders, is_glsl=False)
+
+    def _link(self, tool: Tool, target: Target, parts: list[Future[bytes]]) -> bytes:
+        inputs = {f"{index}.o": part.result() for index, part in enumerate(parts)}
+        words = [*target.flags, *target.link_flags, "-o", OUTPUT]
+        if target.kind is Kind.PTX:
+            for name in inputs:
+                words += ["-Xclang", "-mlink-bitcode-file", "-Xclang", name]
+            words += ["-S", "-x", "c++", os.devnull]
+        elif target.kind is Kind.AMD:
+            words += [*inputs, *(["-flto"] if len(inputs) > 1 else [])]
+        else:
+            words += [*inputs, "-shared", "-Wl,--no-undefined"]
+        return self.runner.link(tool, words, inputs)[OUTPUT]
+
+    def _translate(self, target: Target, levels: dict[int, list[Future[bytes]]]) -> Entries:
+        assert self._toolchain.translator is not None
+        words = ["-o", "."]
+        for kernel in sorted(self._glsl):
+            words += ["--except", kernel]
+        inputs: Entries = {}
+        try:
+            for level, parts in levels.items():
+                files = {f"{level}_{index}.bc": part.result() for index, part in enumerate(parts)}
+                words += [f"--level{level}", *files]
+                inputs |= files
+        except CompileError as error:
+            raise FrontEndError(str(error)) from None
+        try:
+            modules = self.runner.link(self._toolchain.translator, words, inputs)
+        except CompileError as error:
+            raise VulkanError(str(error)) from None
+        return {target.entry + name.removesuffix(".spv"): code for name, code in modules.items()}
+
+    def _build_glsl(self, kernel: str) -> Entries:
+        if self._toolchain.glslc is None:
+            raise CompileError(f"{self._glsl[kernel]} cannot be compiled, since {NEEDS_GLSLC}.")
+        flags = [*targets.GLSL_FLAGS, *self._definitions, *self._sources.glsl_options]
+        module = self.runner.compile(
+            self._toolchain.glslc, flags, self._glsl[kernel], self._folders, is_glsl=True
+        )
+        module = glsl.correct_alignments(glsl.rename_entry_point(module, kernel))
+        return {targets.SPIRV.entry + kernel: module}
+
+
+def find_lacks(toolchain: Toolchain, kinds: Iterable[Kind]) -> dict[Kind, str]:
+    """Gives the reason for each of the kinds of code that C++ cannot be compiled to."""
+    lacks = {}
+    for kind in kinds:
+        reason = toolchain.lack(kind)
+        if reason := reason or (toolchain.lack_of_translator() if kind is Kind.VULKAN else None):
+            lacks[kind] = reason
+    return lacks
+
+
+def compile_bundle(
+    sources: Sources, target_names: Iterable[str] = (), jobs: int | None = None
+) -> Compiled:
+    """Compiles a bundle with the tools and the cache that the environment names.
+
+    Without `target_names` it has the default targets, less those that no tool was found for.
+    Raises CompileError.
+    """
+    cache = Cache.from_environment()
+    toolchain = Toolchain.from_environment(cache)
+    asked: dict[Kind, list[str]] = {}
+    for name in targets.split_names(target_names):
+        for each in [kind.value for kind in Kind] if name == "all" else [name]:
+            asked.setdefault(targets.kind_of(each), []).append(each)
+    names = asked or {kind: [kind.value] for kind in Kind}
+
+    # Vulkan comes last, so that an error which every target has is not blamed on it.
+    chosen = [
+        target
+        for kind in Kind
+        if kind in names
+        for target in targets.expand(
+            kind, names[kind], toolchain.architecture if kind is Kind.HOST else ""
+        )
+    ]
+    lacks = find_lacks(toolchain, [kind for kind in Kind if kind in names and sources.cpp])
+    omissions = describe_omissions(lacks)
+    if lacks and asked:
+        raise CompileError("\n".join(omissions))
+
+    build = Build(sources, toolchain, cache)
+    cpp_targets = [target for target in chosen if sources.cpp and target.kind not in lacks]
+    entries = build.run(cpp_targets, Kind.VULKAN in names, jobs or len(os.sched_getaffinity(0)))
+    if not entries:
+        raise CompileError("\n".join(omissions) or "the sources have no kernels for these targets")
+    return Compiled(bundle.compress(bundle.pack(entries)), [*omissions, *build.runner.warnings])

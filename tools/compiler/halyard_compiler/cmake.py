@@ -1,0 +1,138 @@
+"""What halyard_add_kernels() asks for: two questions as it configures, and two steps of a build.
+
+Each step runs one tool at a time, since the build system runs the steps in parallel. CMake builds
+the host objects itself, with the flags from here, so that they can link its targets.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import bundle, targets
+from .build import Build, FrontEndError, Sources
+from .cache import Cache
+from .command import exit_status, report
+from .errors import CompileError
+from .runner import format_depfile
+from .targets import Kind, Target
+from .toolchain import Toolchain, describe_omissions
+
+SUFFIXES = {Kind.PTX: ".ptx", Kind.AMD: ".co", Kind.VULKAN: ".bundle"}
+
+
+def set_variable(name: str, values: Iterable[object]) -> None:
+    print(f"set({name} [==[{';'.join(map(str, values))}]==] PARENT_SCOPE)")
+
+
+def file_name(target: Target) -> str:
+    return target.name.replace(":", "_") + SUFFIXES[target.kind]
+
+
+def describe_tools(options: argparse.Namespace) -> None:
+    """Prints the clang for each kind of GPU code, and messages about the kinds that have none."""
+    toolchain = Toolchain(Cache.from_environment(), options.clang, translator=options.translator)
+    kinds = [Kind.PTX, Kind.AMD, *([Kind.VULKAN] if options.translator else [])]
+    lacks = {kind: reason for kind in kinds if (reason := toolchain.lack(kind))}
+    # A translator that the build has yet to make cannot be tried.
+    is_untried = Kind.VULKAN in kinds and Kind.VULKAN not in lacks and not options.unbuilt
+    if is_untried and (reason := toolchain.lack_of_translator()):
+        lacks[Kind.VULKAN] = reason
+    for kind in SUFFIXES:
+        clang = toolchain.compiler(kind) if kind in kinds and kind not in lacks else None
+        set_variable(f"{kind.value}_clang", clang.command if clang else [])
+    set_variable("omissions", describe_omissions(lacks))
+
+
+def describe_targets(options: argparse.Namespace) -> None:
+    """Prints what the lists of targets come to. The host's baseline is always the first."""
+    architecture = options.architecture
+    # One list may serve the builds for several architectures.
+    others = tuple(set(targets.INSTRUCTION_SETS) - {architecture})
+    names = [name for name in targets.split_names([options.cpu]) if not name.startswith(others)]
+    hosts = targets.expand(Kind.HOST, [architecture, *names], architecture)
+    set_variable("cpu_targets", (target.name for target in hosts))
+    for target in hosts:
+        suffix = target.name.removeprefix(architecture).replace("-", "_")
+        set_variable(f"{target.name}_suffix", [suffix])
+        set_variable(f"{target.name}_flags", target.flags)
+        set_variable(f"{target.name}_link_flags", target.link_flags)
+    for kind in Kind.PTX, Kind.AMD:
+        found = targets.expand(kind, [getattr(options, kind.value)])
+        set_variable(f"{kind.value}_targets", (target.name + target.version for target in found))
+        set_variable(f"{kind.value}_files", map(file_name, found))
+
+
+def build_target(options: argparse.Namespace) -> None:
+    """Writes one target's code, and a depfile. Vulkan's modules are written as a plain bundle."""
+    kind, output = Kind(options.kind), options.output
+    (target,) = targets.expand(kind, [options.name])
+    cache = Cache.from_environment()
+    toolchain = Toolchain(cache, options.clang, "", options.glslc, options.translator)
+    if options.cpp and (reason := toolchain.lack(kind)):
+        raise CompileError(f"{reason}, and run CMake again.")
+    sources = Sources(*(getattr(options, field) for field in Sources._fields))
+    build = Build(sources, toolchain, cache)
+    try:
+        entries = build.run([target] if sources.cpp else [], with_glsl=True, jobs=1)
+    except FrontEndError as error:
+        # Sources that have GLSL twins may never have been meant for Vulkan.
+        if not sources.glsl:
+            raise
+        cause = next((line for line in str(error).splitlines() if "error:" in line), str(error))
+        report(
+            "halyard: warning: Vulkan gets only the kernels in GLSL_SOURCES, since clang refuses "
+            f"SOURCES for it. NO_TRANSLATION asks for that.\n{cause.replace('error:', 'note:')}"
+        )
+        entries = build.run([], with_glsl=True, jobs=1)
+    for warning in build.runner.warnings:
+        report(warning)
+
+    output.write_bytes(bundle.pack(entries) if kind is Kind.VULKAN else entries[target.entry])
+    Path(f"{output}.d").write_bytes(format_depfile(output, build.runner.dependencies))
+    if kind is Kind.VULKAN:
+        # Like the other targets' code, the modules can then be given to a disassembler.
+        folder = output.with_suffix("")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for identifier, module in entries.items():
+            (folder / f"{identifier.removeprefix(target.entry)}.spv").write_bytes(module)
+
+
+def pack_bundle(options: argparse.Namespace) -> None:
+    """Writes the bundle of the targets' code, and a source that embeds it."""
+    entries: dict[str, bytes] = {}
+    for kind, name, file in options.code:
+        (target,) = targets.expand(Kind(kind), [name], options.architecture)
+        image = Path(file).read_bytes()
+        entries |= bundle.unpack(image) if target.kind is Kind.VULKAN else {target.entry: image}
+    packed = bundle.compress(bundle.pack(entries))
+    options.output.write_bytes(packed)
+    options.source.write_text(bundle.embed(options.source.stem, packed))
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    actions = {
+        "tools": describe_tools,
+        "targets": describe_targets,
+        "build": build_target,
+        "pack": pack_bundle,
+    }
+    parser.add_argument("action", choices=actions)
+    for name in "architecture", "cpu", "cuda", "amdgpu", "kind", "name":
+        parser.add_argument(f"--{name}", default="")
+    for tool in "clang", "glslc", "translator":
+        parser.add_argument(f"--{tool}", default="")
+    for name in "output", "source":
+        parser.add_argument(f"--{name}", type=Path)
+    for name in Sources._fields:
+        item = str if name.endswith(("definitions", "options")) else Path
+        parser.add_argument(f"--{name}", action="append", default=[], type=item)
+    parser.add_argument("--code", action="append", default=[], nargs=3)
+    parser.add_argument("--unbuilt", action="store_true")
+    options = parser.parse_args(arguments)
+    advice = "to leave it out, give halyard_add_kernels() NO_TRANSLATION"
+    return exit_status(lambda: actions[options.action](options), advice)
