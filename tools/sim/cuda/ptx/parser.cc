@@ -116,6 +116,7 @@ class ModuleParser {
   std::vector<uint64_t> ParseInitializer(Type type) {
     const bool braced = lexer_.Accept("{");
     std::vector<uint64_t> values;
+    if (braced && lexer_.Accept("}")) return values;
     do {
       values.push_back(ParseInitialValue(type));
     } while (braced && lexer_.Accept(","));

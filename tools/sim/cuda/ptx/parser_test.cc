@@ -83,8 +83,10 @@ TEST_F(ParserTest, TextThatIsCutAnywhereInAKernelIsRefusedAndLeaksNothing) {
 TEST_F(ParserTest, VariablesStartWithTheirInitializersAndThenZeros) {
   const char* variables = R"(
       .const .align 8 .u16 table[8] = {1, -2, 0x30};
+      .global .align 8 .b8 blank[16] = {};
       .global .u64 pointer = generic(table) + 2;)";
   EXPECT_EQ(Evaluate("ld.const.u64 %d0, [table];", 1, variables)[0], 0x30'fffe'0001);
+  EXPECT_EQ(Evaluate("ld.global.u64 %d0, [blank+8];", 1, variables)[0], 0);
   EXPECT_EQ(Evaluate("ld.global.u64 %d1, [pointer]; ld.u16 %d0, [%d1];", 1, variables)[0], 0xfffe);
 }
 

@@ -217,6 +217,7 @@ TEST_F(InstructionTest, GenericAddressesReachEachSpace) {
       {".local .u32 l[2]; cvta.local.u64 %d1, l; st.u32 [%d1+4], 6; ld.local.u32 %r0, [l+4]", 6},
       {".shared .u32 s; cvta.shared.u64 %d1, s; isspacep.global %p0, %d1", 0},
       {"st.global.u8 [%out], 0x80; ld.global.s8 %r0, [%out]", 0xffff'ff80},
+      {"st.global.u64 [%out], -5; ld.global.b32 %d0, [%out]", 0xffff'fffb},
       {"st.global.v4.u16 [%out], {1, 2, 3, 4}; ld.global.v2.u32 {%r1, %r0}, [%out]", 0x4'0003},
   });
 }
