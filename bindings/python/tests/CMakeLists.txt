@@ -17,18 +17,23 @@ function(halyard_add_pytest name uri)
     ENVIRONMENT "${environment};HALYARD_DEVICE=${uri}" TIMEOUT 600)
 endfunction()
 
-# Compiles the example's kernel for a target, and then runs it on each of the drivers.
-function(halyard_test_triton target drivers)
-  set(example ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/../examples/triton_softmax.py)
-  add_test(NAME python_triton_${target} COMMAND ${example} compile ${target} ${target})
-  set_tests_properties(python_triton_${target} PROPERTIES
+# halyard_test_triton(<script> <target> DRIVERS <driver>... SIMULATOR <word>... [LABELS <label>...])
+#
+# Compiles the script's kernels for the target, and then runs them on each of the drivers.
+function(halyard_test_triton script target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "DRIVERS;SIMULATOR;LABELS")
+  cmake_path(GET script STEM stem)
+  set(name python_${stem}_${target})
+  set(command ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  add_test(NAME ${name} COMMAND ${command} compile ${target} ${name})
+  set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "${environment};TRITON_HOME=${CMAKE_CURRENT_BINARY_DIR}"
-    FIXTURES_SETUP triton_${target} TIMEOUT 600)
-  foreach(driver ${drivers})
-    add_test(NAME python_triton_${driver}
-      COMMAND ${ARGN} --target ${target} -- ${example} run ${driver} ${target})
-    set_tests_properties(python_triton_${driver} PROPERTIES
-      ENVIRONMENT "${environment}" FIXTURES_REQUIRED triton_${target} TIMEOUT 600)
+    FIXTURES_SETUP ${name} LABELS "${arg_LABELS}" TIMEOUT 600)
+  foreach(driver ${arg_DRIVERS})
+    add_test(NAME ${name}_${driver}
+      COMMAND ${arg_SIMULATOR} --target ${target} -- ${command} run ${driver} ${name})
+    set_tests_properties(${name}_${driver} PROPERTIES
+      ENVIRONMENT "${environment}" FIXTURES_REQUIRED ${name} LABELS "${arg_LABELS}" TIMEOUT 600)
   endforeach()
 endfunction()
 
@@ -44,7 +49,10 @@ endif()
 if(TARGET halyard_cuda AND HALYARD_KERNEL_CLANG)
   set(simulator $<TARGET_FILE:halyard_sim> cuda)
   halyard_add_pytest(cuda cuda://0,1 FILES ${everywhere} LAUNCHER ${simulator} --gpus 2 --)
-  halyard_test_triton(sm_80 cuda ${simulator})
+  set(where DRIVERS cuda SIMULATOR ${simulator})
+  halyard_test_triton(../examples/triton_softmax.py sm_80 ${where})
+  halyard_test_triton(triton_products.py sm_80 ${where})
+  halyard_test_triton(triton_products.py sm_120 ${where} LABELS vendors)
 endif()
 
 get_property(amd_clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
@@ -58,5 +66,9 @@ foreach(driver amdgpu hip)
 endforeach()
 # ROCm before 6 cannot load the code objects that Triton writes.
 if(amd_drivers AND HALYARD_SIM_ROCM_DIR)
-  halyard_test_triton(gfx942 "${amd_drivers}" ${HALYARD_SIM_AMD})
+  set(where DRIVERS ${amd_drivers} SIMULATOR ${HALYARD_SIM_AMD})
+  halyard_test_triton(../examples/triton_softmax.py gfx942 ${where})
+  halyard_test_triton(triton_products.py gfx942 ${where})
+  halyard_test_triton(triton_products.py gfx908 ${where} LABELS vendors)
+  halyard_test_triton(triton_products.py gfx90a ${where} LABELS vendors)
 endif()
