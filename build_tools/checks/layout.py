@@ -65,6 +65,7 @@ LAYOUT = {
     "samples/hello/": PUBLIC,
     "samples/llm/": f"{PUBLIC}|samples/llm/",
     "samples/plugin_driver/": f"{CONTRACT}|{KERNEL}|samples/plugin_driver/",
+    "tools/compiler/spirv/": "device_libs/internal/|tools/compiler/spirv/|spirv/",
     "tools/": f"{PUBLIC}|tools/(?!sim/)",
     "bindings/c/include/": "bindings/c/include/",
     "bindings/": f"{PUBLIC}|bindings/",

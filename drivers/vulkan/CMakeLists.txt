@@ -35,13 +35,14 @@ halyard_add_library(halyard_vulkan
     reflection.cc
     requirements.cc
     stand_in.cc
+    translated.cc
     type_sizes.cc
     validation.cc
     wide_clock.cc
     work.cc
     workgroup.cc
   PUBLIC halyard_driver_contract
-  PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers SPIRV-Headers::SPIRV-Headers)
+  PRIVATE halyard_device_internal halyard_driver_common SPIRV-Tools-static Vulkan::Headers SPIRV-Headers::SPIRV-Headers)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/widen_timestamp.spvasm)
 target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)

@@ -8,13 +8,13 @@
 #include "halyard/driver/align.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
+#include "spirv_abi.h"
 
 namespace halyard::vulkan {
 namespace {
 
 using driver::Printable;
-
-constexpr uint64_t kGlobalAlignment = 256;
+using spirv_abi::kGlobalAlignment;
 
 // Rounds each member's size up as the host's struct is padded, unless a scalar layout has put the
 // next member there. It also checks the layout, which the validator does not for a block that is
@@ -64,6 +64,17 @@ absl::StatusOr<std::vector<Member>> MembersOf(const Module& module, const TypeSi
   return members;
 }
 
+void Globals::Reserve(uint64_t size_bytes) {
+  size_bytes_ = driver::AlignUp(size_bytes, kGlobalAlignment);
+}
+
+bool Globals::Declare(const std::string& name, uint32_t offset_bytes, uint64_t size_bytes) {
+  if (!indices_.try_emplace(name, all_.size()).second) return false;
+  all_.push_back({.name = name, .size_bytes = size_bytes});
+  offsets_.push_back(offset_bytes);
+  return true;
+}
+
 absl::Status Globals::Add(const Module& module) {
   for (const EntryPoint& entry : module.entry_points()) {
     std::optional<TypeSizes> sizes;
@@ -88,15 +99,12 @@ absl::Status Globals::Add(const Member& member) {
     return driver::Invalid(
         "a kernel's globals have lost their names; compile it without -O, or with -g");
   }
-  const auto [known, is_new] = indices_.try_emplace(member.name, all_.size());
-  if (!is_new) {
-    const uint64_t known_bytes = all_[known->second].size_bytes;
+  if (!Declare(member.name, static_cast<uint32_t>(size_bytes_), member.size_bytes)) {
+    const uint64_t known_bytes = all_[indices_[member.name]].size_bytes;
     if (known_bytes == member.size_bytes) return absl::OkStatus();
     return driver::Invalid("global '", Printable(member.name), "' has ", member.size_bytes,
                            " bytes here and ", known_bytes, " in another kernel");
   }
-  all_.push_back({.name = member.name, .size_bytes = member.size_bytes});
-  offsets_.push_back(static_cast<uint32_t>(size_bytes_));
   size_bytes_ += driver::AlignUp(member.size_bytes, kGlobalAlignment);
   if (size_bytes_ <= UINT32_MAX) return absl::OkStatus();
   return driver::Invalid("global '", Printable(member.name), "' takes the globals past 4 GiB");

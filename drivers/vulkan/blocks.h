@@ -32,6 +32,11 @@ absl::StatusOr<std::vector<Member>> MembersOf(const Module& module, const TypeSi
 // The globals of all of an executable's modules, which share one buffer.
 class Globals {
  public:
+  // These two come before any `Add`. They set the start of the buffer aside, and place a global in
+  // that part. `Declare` returns false if the name is taken.
+  void Reserve(uint64_t size_bytes);
+  bool Declare(const std::string& name, uint32_t offset_bytes, uint64_t size_bytes);
+
   // Adds those that the entry points of `module` use.
   absl::Status Add(const Module& module);
   // Returns the offsets in the buffer of the members of `block`, whose module has been added.

@@ -93,7 +93,7 @@ absl::StatusOr<std::unique_ptr<driver::Driver>> CreateDriver() {
 }
 
 absl::StatusOr<ExecutableInfo> ReflectInfo(const driver::Variant& variant) {
-  HALYARD_ASSIGN_OR_RETURN(Program program, Program::Open(variant, /*keeps_printf=*/true));
+  HALYARD_ASSIGN_OR_RETURN(Program program, Program::Open(variant, {}));
   return program.DescribeAll();
 }
 

@@ -9,6 +9,7 @@
 #include "drivers/vulkan/work.h"
 #include "halyard/driver/align.h"
 #include "halyard/status_macros.h"
+#include "spirv_abi.h"
 
 namespace halyard::vulkan {
 namespace {
@@ -344,7 +345,11 @@ void Encoder::Push(const Kernel& kernel, const driver::DispatchCommand& dispatch
   if (kernel.by_address()) {
     const VkDeviceAddress address = target_.arguments.address + dispatch.arguments.first;
     vk_.vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
-                           kArgumentAddressOffset, sizeof(address), &address);
+                           spirv_abi::kArgumentAddressOffset, sizeof(address), &address);
+    if (const VkDeviceAddress data = kernel.data_address(); data != 0) {
+      vk_.vkCmdPushConstants(commands_, kernel.pipeline().layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
+                             spirv_abi::kDataAddressOffset, sizeof(data), &data);
+    }
   } else if (pipeline.push_size_bytes > 0) {
     const std::span<const std::byte> arguments = dispatch.arguments.Of(list_->arguments);
     push_constants_.assign(arguments.begin(), arguments.end());

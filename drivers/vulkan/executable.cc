@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <iterator>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "drivers/vulkan/loop_check.h"
 #include "drivers/vulkan/requirements.h"
+#include "drivers/vulkan/translated.h"
 #include "drivers/vulkan/workgroup.h"
 #include "halyard/driver/align.h"
 #include "halyard/driver/errors.h"
 #include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
+#include "spirv_abi.h"
 
 namespace halyard::vulkan {
 namespace {
@@ -124,35 +127,51 @@ absl::Status FixSubgroups(const PhysicalDevice& device, const Workgroup& workgro
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(const Context& context,
                                                              const driver::Variant& variant,
                                                              bool unified) {
-  const DeviceFeatures& features = context.physical().features;
-  const bool has_printf = features.api_version() >= VK_API_VERSION_1_3 ||
-                          features.Has(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
-  HALYARD_ASSIGN_OR_RETURN(Program program, Program::Open(variant, has_printf));
+  const PhysicalDevice& device = context.physical();
+  const DeviceFeatures& features = device.features;
+  const Program::Target target = {
+      .keeps_printf = features.api_version() >= VK_API_VERSION_1_3 ||
+                      features.Has(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME),
+      .level = LevelOf(device.info.features),
+      .features = &features};
+  HALYARD_ASSIGN_OR_RETURN(Program program, Program::Open(variant, target));
   const uint64_t global_bytes = program.globals().size_bytes();
-  const uint64_t limit = context.physical().limits.maxStorageBufferRange;
+  const uint64_t limit = device.limits.maxStorageBufferRange;
   if (global_bytes > limit) {
     return absl::OutOfRangeError(absl::StrCat("the executable's globals take ", global_bytes,
                                               " bytes; the device's limit is ", limit));
   }
   auto executable = std::make_unique<Executable>(context, std::move(program), unified);
   if (global_bytes > 0) {
-    // The host zeroes the globals, because only the core may submit to the queues.
+    // The host initializes the globals, because only the core may submit to the queues.
     HALYARD_ASSIGN_OR_RETURN(executable->globals_,
                              Buffer::Allocate(context, global_bytes, Placement::kShared));
-    std::memset(executable->globals_->data(), 0, global_bytes);
+    const Buffer& globals = *executable->globals_;
+    std::memset(globals.data(), 0, global_bytes);
+    executable->program_.initial_data().Write(globals.data(), globals.address());
   }
   return executable;
 }
 
 absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
-    size_t index, const KernelOptions& options) {
+    size_t index, const KernelOptions& given) {
   HALYARD_ASSIGN_OR_RETURN(const Program::Entry found, program_.Load(index));
-  const auto& [module, entry] = found;
+  const auto& [module, entry, is_translated] = found;
   const PhysicalDevice& device = context_.physical();
+  KernelOptions options = given;
+  if (is_translated) {
+    std::ranges::copy(TileConstants(device.info.features), std::back_inserter(options.constants));
+  }
   HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry.name));
   HALYARD_ASSIGN_OR_RETURN(Reflection reflection,
                            Reflect(module, entry, program_.globals(), options,
                                    TypeSizes(module, entry, options.constants)));
+  if (reflection.takes_data_address && program_.initial_data().empty()) {
+    return InKernel(driver::Invalid("its variables are in another module of its bundle"),
+                    entry.name);
+  }
+  reflection.edits.keep_subnormal_halves =
+      is_translated && device.features.Has("shaderDenormPreserveFloat16");
   for (size_t i = 0; i + (reflection.has_globals ? 1 : 0) < reflection.descriptors.size(); ++i) {
     reflection.info.parameters[i].buffer_alignment_bytes = static_cast<uint32_t>(
         reflection.descriptors[i].is_uniform ? device.limits.minUniformBufferOffsetAlignment
@@ -167,7 +186,7 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
 absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& found,
                                                           const Reflection& reflection,
                                                           const KernelOptions& options) const {
-  const auto& [module, entry] = found;
+  const auto& [module, entry, is_translated] = found;
   const PhysicalDevice& device = context_.physical();
   const TypeSizes sizes(module, entry, options.constants);
   const Workgroup workgroup = MeasureWorkgroup(module, entry, sizes);
@@ -184,8 +203,9 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& 
                            .constants = options.constants,
                            .descriptors = reflection.descriptors};
   if (reflection.by_address) {
-    source.push_offset_bytes = kArgumentAddressOffset;
-    source.push_size_bytes = sizeof(VkDeviceAddress);
+    source.push_offset_bytes = reflection.takes_data_address ? spirv_abi::kDataAddressOffset
+                                                             : spirv_abi::kArgumentAddressOffset;
+    source.push_size_bytes = (reflection.takes_data_address ? 2 : 1) * sizeof(VkDeviceAddress);
   } else {
     source.push_size_bytes =
         static_cast<uint32_t>(driver::AlignUp(reflection.info.argument_bytes, 4));
@@ -208,7 +228,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& 
                program_.globals().size_bytes()};
   }
   return std::make_unique<Kernel>(reflection.info, std::move(pipeline), reflection.by_address,
-                                  globals);
+                                  globals, reflection.takes_data_address ? globals_->address() : 0);
 }
 
 absl::StatusOr<std::unique_ptr<driver::Buffer>> Executable::FindGlobal(size_t index) {

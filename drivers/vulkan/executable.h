@@ -26,11 +26,13 @@ class Kernel final : public driver::Kernel {
     return *static_cast<const Kernel*>(kernel);
   }
 
-  Kernel(KernelInfo info, Pipeline pipeline, bool by_address, VkDescriptorBufferInfo globals)
+  Kernel(KernelInfo info, Pipeline pipeline, bool by_address, VkDescriptorBufferInfo globals,
+         VkDeviceAddress data_address)
       : info_(std::move(info)),
         pipeline_(std::move(pipeline)),
         by_address_(by_address),
-        globals_(globals) {}
+        globals_(globals),
+        data_address_(data_address) {}
 
   const KernelInfo& info() const override { return info_; }
   const Pipeline& pipeline() const { return pipeline_; }
@@ -38,12 +40,15 @@ class Kernel final : public driver::Kernel {
   bool by_address() const { return by_address_; }
   // The buffer of globals, which is bound after the parameters' descriptors if the kernel has any.
   const VkDescriptorBufferInfo& globals() const { return globals_; }
+  // The address of that buffer if the kernel takes it as a push constant, or else 0.
+  VkDeviceAddress data_address() const { return data_address_; }
 
  private:
   KernelInfo info_;
   Pipeline pipeline_;
   bool by_address_;
   VkDescriptorBufferInfo globals_;
+  VkDeviceAddress data_address_;
 };
 
 class Executable final : public driver::Executable {
@@ -61,8 +66,8 @@ class Executable final : public driver::Executable {
   absl::StatusOr<KernelInfo> DescribeKernel(size_t index) override {
     return program_.Describe(index);
   }
-  absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
-      size_t index, const KernelOptions& options) override;
+  absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(size_t index,
+                                                               const KernelOptions& given) override;
   absl::StatusOr<std::unique_ptr<driver::Buffer>> FindGlobal(size_t index) override;
 
   // Compiles a kernel that `CreateKernel` has reflected. The constants of `options` include the

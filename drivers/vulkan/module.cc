@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <string>
 #include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "spirv_abi.h"
 
 namespace halyard::vulkan {
 namespace {
@@ -12,6 +17,16 @@ constexpr uint32_t kAddressBytes = 8;
 bool IsSizeBuiltin(Instruction instruction) {
   return instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationBuiltIn &&
          instruction[3] == spv::BuiltInWorkgroupSize;
+}
+
+// Adds the mode for subnormal halves, and its capability, beside those for rounding halves.
+void KeepSubnormalHalves(Instruction instruction, std::vector<uint32_t>& out) {
+  if (instruction.op() == spv::OpCapability && instruction[1] == spv::CapabilityRoundingModeRTE) {
+    Emit(out, spv::OpCapability, {spv::CapabilityDenormPreserve});
+  } else if (instruction.op() == spv::OpExecutionMode &&
+             instruction[2] == spv::ExecutionModeRoundingModeRTE && instruction[3] == 16) {
+    Emit(out, spv::OpExecutionMode, {instruction[1], spv::ExecutionModeDenormPreserve, 16});
+  }
 }
 
 }  // namespace
@@ -222,7 +237,13 @@ std::optional<uint32_t> Module::Decoration(uint32_t id, spv::Decoration decorati
 uint32_t Module::AddressAlignment(uint32_t pointer_type) const {
   const auto found = address_alignments_.find(pointer_type);
   if (found != address_alignments_.end()) return found->second;
-  return ScalarBytes(Definition(pointer_type)[3]);
+  const uint32_t pointee = Definition(pointer_type)[3];
+  const std::string name(NameOf(pointee));
+  uint32_t declared = 0;
+  const bool is_translated =
+      name.starts_with(spirv_abi::kAlignedPrefix) &&
+      absl::SimpleAtoi(absl::StripPrefix(name, spirv_abi::kAlignedPrefix), &declared);
+  return is_translated && std::has_single_bit(declared) ? declared : ScalarBytes(pointee);
 }
 
 std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) const {
@@ -239,6 +260,7 @@ std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) 
         Emit(edited, spv::OpMemberDecorate, {instruction[1], instruction[2], added});
       }
     }
+    if (edits.keep_subnormal_halves) KeepSubnormalHalves(instruction, edited);
     edited.insert(edited.end(), instruction.words().begin(), instruction.words().end());
     // Each of these decorations ends with its value.
     if (instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationDescriptorSet) {

@@ -1,13 +1,15 @@
 #include "drivers/vulkan/program.h"
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "drivers/vulkan/normalize.h"
 #include "drivers/vulkan/reflection.h"
+#include "drivers/vulkan/requirements.h"
 #include "drivers/vulkan/validation.h"
 #include "halyard/driver/byte_reader.h"
 #include "halyard/driver/errors.h"
@@ -18,6 +20,8 @@ namespace {
 
 struct Preamble {
   std::vector<std::string_view> kernels;
+  std::vector<std::string_view> notes;
+  std::optional<uint32_t> level;
   bool may_have_globals = false;
 };
 
@@ -39,10 +43,16 @@ Preamble ReadPreamble(std::span<const std::byte> image) {
       break;
     }
     if (count < 4) continue;
-    if (op == spv::OpEntryPoint && word_at(at + 1) == spv::ExecutionModelGLCompute) {
+    const auto text_at = [&](size_t word) {
       const std::string_view rest =
-          driver::AsText(image.subspan((at + 3) * kWordBytes, (count - 3) * kWordBytes));
-      preamble.kernels.push_back(rest.substr(0, rest.find('\0')));
+          driver::AsText(image.subspan((at + word) * kWordBytes, (count - word) * kWordBytes));
+      return rest.substr(0, rest.find('\0'));
+    };
+    if (op == spv::OpEntryPoint && word_at(at + 1) == spv::ExecutionModelGLCompute) {
+      preamble.kernels.push_back(text_at(3));
+    } else if (op == spv::OpModuleProcessed) {
+      preamble.notes.push_back(text_at(1));
+      if (!preamble.level) preamble.level = LevelIn(preamble.notes.back());
     } else if (op == spv::OpDecorate && word_at(at + 2) == spv::DecorationDescriptorSet) {
       preamble.may_have_globals |= word_at(at + 3) == kGlobalsSet;
     }
@@ -56,49 +66,68 @@ absl::Status OnlyDamage(const absl::Status& status) {
 
 }  // namespace
 
-absl::StatusOr<Program> Program::Open(const driver::Variant& variant, bool keeps_printf) {
+absl::StatusOr<Program> Program::Open(const driver::Variant& variant, const Target& target) {
   Program program;
-  program.keeps_printf_ = keeps_printf;
+  program.target_ = target;
   program.outline_.kernels.reserve(variant.images.size());
   const bool is_alone = variant.images.size() == 1;
-  for (const std::span<const std::byte> image : variant.images) {
-    HALYARD_RETURN_IF_ERROR(program.AddImage(image, is_alone));
+  std::vector<size_t> with_globals;
+  for (const std::span<const std::byte> bytes : variant.images) {
+    const Preamble preamble = ReadPreamble(bytes);
+    const size_t number = program.images_.size();
+    Image& image = program.images_.emplace_back(Image{bytes, preamble.level});
+    if (is_alone || preamble.kernels.empty()) {
+      const absl::Status status = program.LoadImage(image).status();
+      HALYARD_RETURN_IF_ERROR(preamble.kernels.empty() ? status : OnlyDamage(status));
+    }
+    if (preamble.kernels.empty()) {
+      return driver::Invalid("the SPIR-V module has no compute entry point");
+    }
+    for (const std::string_view note : preamble.notes) {
+      HALYARD_RETURN_IF_ERROR(program.initial_data_.Read(note, program.globals_));
+    }
+    if (image.level > target.level) continue;
+    for (size_t i = 0; i < preamble.kernels.size(); ++i) {
+      HALYARD_RETURN_IF_ERROR(program.AddKernel(preamble.kernels[i], {number, i}));
+    }
+    if (preamble.may_have_globals) with_globals.push_back(number);
+  }
+  for (const size_t number : with_globals) {
+    HALYARD_RETURN_IF_ERROR(program.AddGlobals(program.images_[number]));
   }
   program.outline_.globals = program.globals_.all();
-  absl::flat_hash_set<std::string_view> names(program.outline_.kernels.size());
-  for (const KernelInfo& kernel : program.outline_.kernels) {
-    if (names.insert(kernel.name).second) continue;
-    return driver::Invalid("two SPIR-V entry points are named '", driver::Printable(kernel.name),
-                           "'");
-  }
   if (is_alone) HALYARD_RETURN_IF_ERROR(program.DescribeAll().status());
   return program;
 }
 
-absl::Status Program::AddImage(std::span<const std::byte> bytes, bool is_alone) {
-  Image& image = images_.emplace_back(Image{bytes});
-  const Preamble preamble = ReadPreamble(bytes);
-  if (is_alone || preamble.kernels.empty()) {
-    const absl::Status status = LoadImage(image).status();
-    HALYARD_RETURN_IF_ERROR(preamble.kernels.empty() ? status : OnlyDamage(status));
+absl::Status Program::AddKernel(std::string_view name, Place place) {
+  const auto [entry, is_new] = indices_.try_emplace(name, places_.size());
+  if (is_new) {
+    outline_.kernels.push_back({.name = std::string(name)});
+    places_.emplace_back();
   }
-  if (preamble.kernels.empty()) {
-    return driver::Invalid("the SPIR-V module has no compute entry point");
+  std::vector<Place>& places = places_[entry->second];
+  const auto level_of = [&](const Place& each) { return images_[each.image].level; };
+  for (const Place& other : places) {
+    if (level_of(other) && level_of(place) && level_of(other) != level_of(place)) continue;
+    return driver::Invalid("two SPIR-V entry points are named '", driver::Printable(name), "'");
   }
-  for (size_t i = 0; i < preamble.kernels.size(); ++i) {
-    outline_.kernels.push_back({.name = std::string(preamble.kernels[i])});
-    places_.push_back({images_.size() - 1, i});
-  }
-  if (!preamble.may_have_globals) return absl::OkStatus();
-  // Validation takes many times as long, and waits until one of the module's kernels is used.
-  absl::StatusOr<std::vector<uint32_t>> words = Normalize(bytes, keeps_printf_);
+  places.push_back(place);
+  std::ranges::sort(places, std::greater(), level_of);
+  return absl::OkStatus();
+}
+
+// Validation takes many times as long as this, and waits until one of the image's kernels is used.
+absl::Status Program::AddGlobals(const Image& image) {
+  absl::StatusOr<std::vector<uint32_t>> words = Normalize(image.bytes, target_.keeps_printf);
   return words.ok() ? globals_.Add(Module(*std::move(words))) : OnlyDamage(words.status());
 }
 
 absl::StatusOr<const Module*> Program::LoadImage(Image& image) const {
   if (!image.module && image.error.ok()) {
     image.error = [&]() -> absl::Status {
-      HALYARD_ASSIGN_OR_RETURN(std::vector<uint32_t> words, Normalize(image.bytes, keeps_printf_));
+      HALYARD_ASSIGN_OR_RETURN(std::vector<uint32_t> words,
+                               Normalize(image.bytes, target_.keeps_printf));
       auto module = std::make_unique<const Module>(std::move(words));
       HALYARD_RETURN_IF_ERROR(Validate(*module));
       image.module = std::move(module);
@@ -110,15 +139,21 @@ absl::StatusOr<const Module*> Program::LoadImage(Image& image) const {
 }
 
 absl::StatusOr<Program::Entry> Program::Load(size_t index) {
-  const auto [image, entry_point] = places_[index];
-  const absl::StatusOr<const Module*> module = LoadImage(images_[image]);
-  HALYARD_RETURN_IF_ERROR(InKernel(module.status(), outline_.kernels[index].name));
-  return Entry{**module, (*module)->entry_points()[entry_point]};
+  for (std::vector<Place>& places = places_[index];; places.erase(places.begin())) {
+    Image& image = images_[places.front().image];
+    const absl::StatusOr<const Module*> module = LoadImage(image);
+    HALYARD_RETURN_IF_ERROR(InKernel(module.status(), outline_.kernels[index].name));
+    if (places.size() == 1 || target_.features == nullptr ||
+        CheckSupport(*target_.features, **module).ok()) {
+      return Entry{**module, (*module)->entry_points()[places.front().entry_point],
+                   image.level.has_value()};
+    }
+  }
 }
 
 absl::StatusOr<KernelInfo> Program::Describe(size_t index) {
   HALYARD_ASSIGN_OR_RETURN(const Entry found, Load(index));
-  const auto& [module, entry] = found;
+  const auto& [module, entry, is_translated] = found;
   HALYARD_ASSIGN_OR_RETURN(Reflection reflection,
                            Reflect(module, entry, globals_, {}, TypeSizes(module, entry, {})));
   return std::move(reflection.info);

@@ -10,6 +10,7 @@
 #include "drivers/vulkan/address_flow.h"
 #include "halyard/driver/errors.h"
 #include "halyard/status_macros.h"
+#include "spirv_abi.h"
 
 namespace halyard::vulkan {
 namespace {
@@ -185,10 +186,14 @@ class Reflector {
     const uint32_t block = module_.PointeeOf(entry_.push_constants);
     if (!Is(block, spv::OpTypeStruct)) return driver::Invalid("its push constants are not a block");
     HALYARD_ASSIGN_OR_RETURN(const std::vector<Member> members, MembersOf(module_, sizes_, block));
-    result_.by_address = members.size() == 1 && members[0].offset_bytes == kArgumentAddressOffset &&
+    const bool has_data =
+        members.size() == 2 && members[1].offset_bytes == spirv_abi::kDataAddressOffset;
+    result_.by_address = (members.size() == 1 || has_data) &&
+                         members[0].offset_bytes == spirv_abi::kArgumentAddressOffset &&
                          Is(members[0].type, spv::OpTypePointer) &&
                          Is(Pointee(members[0].type), spv::OpTypeStruct);
     if (!result_.by_address) return block;
+    result_.takes_data_address = has_data;
     // The arguments are shared by all invocations, and kept from one replay to the next.
     if (module_.IsStoredThrough(members[0].type)) {
       return driver::Invalid("it assigns to its arguments");

@@ -17,10 +17,6 @@
 
 namespace halyard::vulkan {
 
-// A kernel that uses <halyard/kernel.glsl> has one push constant, at this offset: the address of
-// its arguments.
-inline constexpr uint32_t kArgumentAddressOffset = 120;
-
 // One buffer of set 0, which is the only set of an edited module.
 struct Descriptor {
   bool is_uniform = false;
@@ -38,6 +34,8 @@ struct Reflection {
   bool has_globals = false;
   // True if the arguments are in memory. Otherwise they are the push constants.
   bool by_address = false;
+  // True if the address of the buffer of globals is a push constant too.
+  bool takes_data_address = false;
   // The edits that make the module match this layout.
   Edits edits = {};
 };

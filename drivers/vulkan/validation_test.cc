@@ -245,7 +245,7 @@ TEST(StandInTest, MutatedModulesAreReadOrRefused) {
 TEST(ProgramTest, AModuleAmongOthersIsValidatedOnlyWhenItsKernelIsUsed) {
   const Image good = Plain({{"\"main\"", "\"good\""}});
   const Image damaged = Plain({{"OpStore %first %seven", "OpStore %seven %first"}});
-  Program program = Must(Program::Open({nullptr, "spirv", {good, damaged}}, /*keeps_printf=*/true));
+  Program program = Must(Program::Open({nullptr, "spirv", {good, damaged}}, {}));
   EXPECT_EQ(program.outline().kernels.size(), 2);
   EXPECT_EQ(Must(program.Describe(0)).parameters.size(), 1);
   EXPECT_THAT(program.Describe(1).status(), IsError(kInvalidArgument, "kernel 'main'"));

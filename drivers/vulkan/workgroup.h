@@ -8,16 +8,17 @@
 
 #include "drivers/vulkan/module.h"
 #include "drivers/vulkan/type_sizes.h"
+#include "spirv_abi.h"
 
 namespace halyard::vulkan {
 
-// The constants that <halyard/kernel.glsl> reserves: three for the workgroup size, and the length
-// of the dynamic shared array.
-inline constexpr uint32_t kLaunchSizeId = 2040;
-inline constexpr uint32_t kSharedLengthId = 2043;
+using spirv_abi::kLaunchSizeId;
+using spirv_abi::kSharedLengthId;
 
+// Returns true for the constants that the driver sets.
 constexpr bool IsReservedConstant(uint32_t id) {
-  return id >= kLaunchSizeId && id <= kSharedLengthId;
+  return (id >= kLaunchSizeId && id <= kSharedLengthId) ||
+         id - spirv_abi::kTileSizeId < spirv_abi::kTileSizeCount;
 }
 
 struct Workgroup {

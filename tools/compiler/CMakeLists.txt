@@ -14,6 +14,7 @@ endif()
 # The translator runs on the machine that builds, and LLVM's libraries have no sanitizer.
 if(HALYARD_TRANSLATION AND NOT CMAKE_CROSSCOMPILING)
   set(HALYARD_SANITIZE "")
+  add_subdirectory(spirv)
 endif()
 if(TARGET halyard-spirv AND NOT HALYARD_INSTALL)
   set_target_properties(halyard-spirv PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -1,0 +1,247 @@
+#include "tools/compiler/spirv/memory.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "spirv_abi.h"
+
+namespace halyard::compiler {
+namespace {
+
+// The high word of an address in array N is this plus N, which is in no device's address space. The
+// array starts in the middle of that range, so that a pointer may run a little before it.
+constexpr uint32_t kFirstArrayTag = 0x7e000000;
+constexpr uint32_t kArrayStart = 0x80000000;
+
+spv::StorageClass StorageOf(const Array& array) {
+  return array.storage == Array::kShared ? spv::StorageClassWorkgroup : spv::StorageClassFunction;
+}
+
+// Returns the size of the next piece of an access to a buffer, which is a vector of words or less.
+uint32_t BufferPiece(const Access& access, uint64_t at) {
+  const uint64_t left = access.size_bytes - at;
+  if (access.alignment >= 4 && left >= 4) return std::min<uint64_t>(left / 4, 4) * 4;
+  return std::min(access.alignment, std::bit_floor(left));
+}
+
+Id PieceType(Writer& writer, uint32_t bytes) {
+  return bytes > 4 ? writer.Vector(writer.Unsigned(32), bytes / 4) : StoredType(writer, bytes);
+}
+
+// Returns the size of the next piece of an access to an array, which lies within one element.
+uint32_t ArrayPiece(const Place& place, const Access& access, uint64_t at) {
+  const uint64_t alignment = std::max<uint64_t>(access.alignment, place.unit_bytes);
+  return std::min<uint64_t>({alignment, place.array->element_bytes, 4, access.size_bytes - at});
+}
+
+Access PartOf(Access access, uint64_t at) {
+  access.alignment = llvm::MinAlign(std::min<uint64_t>(access.alignment, 16), at);
+  return access;
+}
+
+}  // namespace
+
+Scalar Memory::AddressOf(const Array& array, Scalar offset) {
+  return Join(offset * array.unit_bytes + kArrayStart, Like(offset, kFirstArrayTag + array.number));
+}
+
+Lanes Memory::Visit(const Targets& targets, Scalar pointer,
+                    llvm::function_ref<Lanes(const Place&)> access) {
+  if (const Array* array = targets.only()) return access({array, pointer, array->unit_bytes});
+  if (targets.arrays.empty()) return access({nullptr, pointer});
+  const Scalar offset = Resize(pointer, Kind::kU32) + kArrayStart;
+  if (targets.arrays.size() == 1 && !targets.buffer) return access({targets.arrays[0], offset});
+
+  Lanes results;
+  Words locals;
+  const auto run = [&](const Place& place) {
+    results = access(place);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (i == locals.size()) locals.push_back(writer_.Local(results[i].kind));
+      writer_.Store(locals[i], results[i]);
+    }
+  };
+  const Scalar tag = Resize(pointer >> 32, Kind::kU32);
+  for (const Array* array : targets.arrays) {
+    const Scalar matches = Compare(spv::OpIEqual, tag, Like(tag, kFirstArrayTag + array->number));
+    writer_.If(matches, [&] { run({array, offset}); });
+  }
+  if (targets.buffer) {
+    const Scalar is_buffer = Compare(spv::OpINotEqual, tag >> 24, Like(tag, kFirstArrayTag >> 24));
+    writer_.If(is_buffer, [&] { run({nullptr, pointer}); });
+  }
+  for (size_t i = 0; i < results.size(); ++i) results[i] = writer_.Load(locals[i], results[i].kind);
+  return results;
+}
+
+Id Memory::VariableOf(const Array& array) {
+  if (const Id known = variables_.lookup(&array)) return known;
+  const Scalar length = array.size_bytes == 0
+                            ? writer_.SpecConstant(spirv_abi::kSharedLengthId, 1)
+                            : writer_.U32(llvm::divideCeil(array.size_bytes, array.element_bytes));
+  const Id variable = variables_[&array] = writer_.Variable(
+      StorageOf(array), writer_.Type(spv::OpTypeArray, {ElementType(array), length.id}));
+  if (array.storage != Array::kArgument) return variable;
+
+  // An argument that the kernel assigns to is copied first.
+  const auto& argument = *llvm::cast<llvm::Argument>(array.variable);
+  const uint64_t alignment =
+      argument.getPointerAlignment(argument.getParent()->getDataLayout()).value();
+  const uint32_t bytes = ArgumentElementBytes(array.size_bytes, alignment);
+  writer_.InPrologue([&] {
+    for (uint32_t at = 0; at < array.size_bytes; at += bytes) {
+      StorePiece({&array, writer_.U32(0)}, {array.size_bytes, 16}, at, bytes,
+                 interface_.LoadElement(argument, writer_.U32(at / bytes)));
+    }
+  });
+  return variable;
+}
+
+std::pair<Scalar, Scalar> Memory::IndexAndShift(const Place& place, uint64_t alignment,
+                                                uint64_t at) {
+  const uint32_t bytes = place.array->element_bytes;
+  if (std::max<uint64_t>(alignment, place.unit_bytes) >= bytes) {
+    return {(place.position >> llvm::Log2_32(bytes / place.unit_bytes)) + at / bytes,
+            writer_.U32(at % bytes * 8)};
+  }
+  const Scalar offset = place.position * place.unit_bytes + at;
+  return {offset >> llvm::Log2_32(bytes), (offset & (bytes - 1)) * 8};
+}
+
+Element Memory::ElementAt(const Array& array, Scalar index, Scalar shift_bits) {
+  const Id type = writer_.Pointer(StorageOf(array), ElementType(array));
+  return {writer_.Emit(spv::OpAccessChain, type, {VariableOf(array), index.id}),
+          array.element_bytes, shift_bits};
+}
+
+Element Memory::Locate(const Place& place, uint64_t alignment, uint64_t at, bool wide) {
+  if (place.array != nullptr) {
+    const auto [index, shift_bits] = IndexAndShift(place, alignment, at);
+    return ElementAt(*place.array, index, shift_bits);
+  }
+  const uint32_t bytes = wide ? 8 : 4;
+  const Id type = writer_.Unsigned(8 * bytes);
+  const Scalar address = place.position + at;
+  if (alignment >= bytes) return {BufferPointer(address, type), bytes, writer_.U32(0)};
+  return {BufferPointer(address & ~uint64_t{bytes - 1}, type), bytes,
+          (Resize(address, Kind::kU32) & (bytes - 1)) * 8};
+}
+
+// A vendor may use its scalar or read-only caches for a member that is declared read-only.
+Id Memory::BufferPointer(Scalar address, Id type, bool is_constant) {
+  if (!is_constant)
+    return writer_.Emit(spv::OpConvertUToPtr, writer_.Pointer(kBuffer, type), {address.id});
+  Id& block = constant_blocks_[type];
+  if (block == 0) block = BlockOf(writer_, type, /*is_const=*/true);
+  return writer_.Emit(spv::OpAccessChain, writer_.Pointer(kBuffer, type),
+                      {BufferPointer(address, block), writer_.U32(0).id});
+}
+
+Id Memory::ScopeOf(const Place& place) {
+  if (place.array != nullptr) return writer_.U32(spv::ScopeWorkgroup).id;
+  writer_.Require(spv::CapabilityVulkanMemoryModelDeviceScope);
+  return writer_.U32(spv::ScopeDevice).id;
+}
+
+Words Memory::Operands(const Place& place, const Access& access, bool writes) {
+  Words words = {spv::MemoryAccessMaskNone};
+  if (place.is_private()) return {};
+  if (place.array == nullptr)
+    words = {spv::MemoryAccessAlignedMask, static_cast<uint32_t>(access.alignment)};
+  if (access.is_volatile) {
+    words[0] |= spv::MemoryAccessVolatileMask | (writes ? spv::MemoryAccessMakePointerAvailableMask
+                                                        : spv::MemoryAccessMakePointerVisibleMask);
+    words.push_back(ScopeOf(place));
+  }
+  if (access.is_volatile || (synchronizes_ && !access.is_constant)) {
+    words[0] |= spv::MemoryAccessNonPrivatePointerMask;
+  }
+  return words;
+}
+
+Scalar Memory::LoadElement(const Place& place, const Access& access, Scalar index) {
+  const Array& array = *place.array;
+  if (array.storage == Array::kArgument && !array.may_be_written) {
+    return interface_.LoadElement(*llvm::cast<llvm::Argument>(array.variable), index);
+  }
+  const Element element = ElementAt(array, index, writer_.U32(0));
+  Words operands = {element.pointer};
+  llvm::append_range(operands, Operands(place, access, /*writes=*/false));
+  const Id value = writer_.Emit(spv::OpLoad, ElementType(array), operands);
+  if (element.bytes < 4) return writer_.Op(spv::OpUConvert, Kind::kU32, {value});
+  return {&writer_, value, element.kind()};
+}
+
+Image Memory::Load(const Place& place, const Access& access) {
+  Image image;
+  for (uint32_t at = 0, bytes = 0; at < access.size_bytes; at += bytes) {
+    if (place.array != nullptr) {
+      bytes = ArrayPiece(place, access, at);
+      const auto [index, shift_bits] = IndexAndShift(place, access.alignment, at);
+      const Scalar piece = Resize(LoadElement(place, access, index) >> shift_bits, Kind::kU32);
+      WriteBits(image, 8 * at, 8 * bytes,
+                bytes < place.array->element_bytes ? Mask(piece, 8 * bytes) : piece);
+      continue;
+    }
+    bytes = BufferPiece(access, at);
+    const Id type = PieceType(writer_, bytes);
+    Words operands = {BufferPointer(place.position + at, type, access.is_constant)};
+    llvm::append_range(operands, Operands(place, PartOf(access, at), /*writes=*/false));
+    const Id value = writer_.Emit(spv::OpLoad, type, operands);
+    if (bytes < 4)
+      WriteBits(image, 8 * at, 8 * bytes, writer_.Op(spv::OpUConvert, Kind::kU32, {value}));
+    for (uint32_t i = 0; i < bytes / 4; ++i) {
+      image.push_back(bytes == 4 ? Scalar{&writer_, value}
+                                 : writer_.Op(spv::OpCompositeExtract, Kind::kU32, {value, i}));
+    }
+  }
+  return image;
+}
+
+void Memory::StorePiece(const Place& place, const Access& access, uint64_t at, uint32_t bytes,
+                        Scalar value) {
+  const Element element = Locate(place, access.alignment, at);
+  if (bytes < element.bytes) {
+    const Scalar others =
+        ~(Mask(writer_.Constant(element.kind(), UINT64_MAX), 8 * bytes) << element.shift_bits);
+    value = Resize(value, element.kind()) << element.shift_bits;
+    if (!place.is_private()) {
+      // Other invocations may be storing the element's other bytes.
+      if (element.kind() == Kind::kU64) writer_.Require(spv::CapabilityInt64Atomics);
+      const Id relaxed = writer_.U32(spv::MemorySemanticsMaskNone).id;
+      writer_.Op(spv::OpAtomicAnd, element.kind(),
+                 {element.pointer, ScopeOf(place), relaxed, others.id});
+      writer_.Op(spv::OpAtomicOr, element.kind(),
+                 {element.pointer, ScopeOf(place), relaxed, value.id});
+      return;
+    }
+    value = (writer_.Load(element.pointer, element.kind()) & others) | value;
+  }
+  Words operands = {element.pointer, value.id};
+  if (element.bytes < 4)
+    operands[1] = writer_.Emit(spv::OpUConvert, ElementType(*place.array), {value.id});
+  llvm::append_range(operands, Operands(place, access, /*writes=*/true));
+  writer_.Do(spv::OpStore, operands);
+}
+
+void Memory::Store(const Place& place, const Access& access, const Image& image) {
+  for (uint32_t at = 0, bytes = 0; at < access.size_bytes; at += bytes) {
+    if (place.array != nullptr) {
+      bytes = ArrayPiece(place, access, at);
+      StorePiece(place, access, at, bytes, ReadBits(image, 8 * at, 8 * bytes));
+      continue;
+    }
+    bytes = BufferPiece(access, at);
+    const Id type = PieceType(writer_, bytes);
+    Words words;
+    for (uint32_t i = 0; i < llvm::divideCeil(bytes, 4); ++i) words.push_back(image[at / 4 + i].id);
+    Words operands = {BufferPointer(place.position + at, type), words[0]};
+    if (bytes < 4)
+      operands[1] = writer_.Emit(spv::OpUConvert, type, {(image[at / 4] >> at % 4 * 8).id});
+    if (bytes > 4) operands[1] = writer_.Emit(spv::OpCompositeConstruct, type, words);
+    llvm::append_range(operands, Operands(place, PartOf(access, at), /*writes=*/true));
+    writer_.Do(spv::OpStore, operands);
+  }
+}
+
+}  // namespace halyard::compiler
