@@ -76,7 +76,8 @@ SPIRV = Target(
     "hip-spirv-unknown-vulkan1.2--",
     (
         *NVPTX_FLAGS,
-        *("-march=sm_80", "-Xclang", "-disable-llvm-passes", "-fno-math-errno"),
+        *("-march=sm_80", "--cuda-feature=+ptx80", "-fno-math-errno"),
+        *("-Xclang", "-disable-llvm-passes"),
         *("-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-discard-value-names"),
         *("-U__NVPTX__", "-U__PTX__", "-U__CUDA_ARCH__"),
     ),

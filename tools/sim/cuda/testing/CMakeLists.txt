@@ -7,7 +7,7 @@ set(cases
   ../ptx/instructions/instructions_test.cc ../ptx/instructions/matrix_test.cc ../ptx/parser_test.cc)
 set(libraries halyard_sim_cuda)
 
-halyard_add_kernels(sim_portable_kernels SOURCES portable.cc AMDGPU_TARGETS)
+halyard_add_kernels(sim_portable_kernels SOURCES portable.cc NO_TRANSLATION AMDGPU_TARGETS)
 if(HALYARD_KERNEL_CLANG)
   list(APPEND cases ../ptx/portable_test.cc)
   list(APPEND libraries halyard sim_portable_kernels)
