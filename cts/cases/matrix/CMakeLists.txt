@@ -13,9 +13,8 @@ target_sources(halyard-cts PRIVATE matrix_test.cc)
 target_link_libraries(halyard-cts PRIVATE cts_matrix_kernels cts_matrix2_kernels)
 
 # sm_75 has matrix instructions of its own.
-list(APPEND HALYARD_PTX_TARGETS sm_75)
-list(REMOVE_DUPLICATES HALYARD_PTX_TARGETS)
-halyard_add_kernels(cts_portable_matrix_kernels SOURCES kernels/portable.cc)
+halyard_add_kernels(cts_portable_matrix_kernels
+  SOURCES kernels/portable.cc PTX_TARGETS ${HALYARD_PTX_TARGETS} sm_75)
 target_sources(halyard-cts PRIVATE portable_test.cc)
 target_link_libraries(halyard-cts PRIVATE cts_portable_matrix_kernels)
 
@@ -29,4 +28,12 @@ if(TARGET halyard_amdgpu AND HALYARD_SIM_AMD)
     halyard_add_cts_run(cts_matrix_${target} amdgpu
       SUITES PortableMatrix LAUNCHER ${HALYARD_SIM_AMD} --target ${target} --)
   endforeach()
+endif()
+
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+if(clang)
+  add_test(NAME matrix_instructions_test
+    COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/instructions_test.py)
+  set_tests_properties(matrix_instructions_test PROPERTIES
+    ENVIRONMENT "CLANG=${clang};PYTHONPATH=${PROJECT_SOURCE_DIR}/device_libs/async_copy")
 endif()

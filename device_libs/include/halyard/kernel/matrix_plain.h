@@ -51,18 +51,26 @@ struct Plain {
   template <bool Transposed>
   [[gnu::always_inline]] void Load(View<const T, Transposed> view) {
     const uint32_t first = Use == MatrixUse::kA ? Block::FirstRow() : Block::FirstColumn();
-    if constexpr (Transposed && sizeof(T) == 2) {
-      Fill([&](uint32_t line, uint32_t step) { return float{*view.At(first + line, step)}; });
-    } else {
+    if constexpr (sizeof(T) == 1 || !Transposed) {
       HALYARD_UNROLL for (uint32_t line = 0; line < Lines(); ++line) {
-        uint32_t words[kLineWords];
-        view.template ReadWords<kLineWords>(first + line, 0, words);
-        const auto items =
-            __builtin_bit_cast(Wide<Either<sizeof(T) == 1, uint32_t, T>, kSteps>, words);
+        Wide<Factor, kSteps> run;
+        if constexpr (sizeof(T) == 1) {
+          view.template ReadWords<kLineWords>(first + line, 0, run.elements);
+        } else {
+          run = LoadFloats<kSteps>(view.At(first + line, 0));
+        }
         HALYARD_UNROLL for (uint32_t step = 0; step < kSteps; ++step) {
-          factors[step][line] = static_cast<Factor>(items[step]);
+          factors[step][line] = run[step];
         }
       }
+    } else {
+#ifdef HALYARD_INTERNAL_GPU
+      Fill([&](uint32_t line, uint32_t step) { return float{*view.At(first + line, step)}; });
+#else
+      for (uint32_t step = 0; step < kSteps; ++step) {
+        StoreWide(factors[step], LoadFloats<kSide>(view.At(0, step)));
+      }
+#endif
     }
   }
 
@@ -76,7 +84,7 @@ struct Plain {
     }
   }
 
-  Factor factors[kSteps][kSide];
+  alignas(16) Factor factors[kSteps][kSide];
 };
 
 template <typename T>
