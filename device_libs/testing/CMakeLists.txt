@@ -1,26 +1,22 @@
-halyard_add_kernels(math_test_kernels SOURCES halves.cc math.cc AMDGPU_TARGETS gfx90a gfx942)
-add_executable(halyard_kernel_math_test math_test.cc ${PROJECT_SOURCE_DIR}/cts/main.cc)
-halyard_set_options(halyard_kernel_math_test)
-target_compile_options(halyard_kernel_math_test PRIVATE -O0)
-target_link_libraries(halyard_kernel_math_test PRIVATE cts_support math_test_kernels)
+halyard_add_library(kernel_reassociated SOURCES reassociated.cc PUBLIC halyard_kernel_headers)
+target_include_directories(kernel_reassociated PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(kernel_reassociated PRIVATE
+  -O3 -fno-math-errno -fassociative-math -fno-signed-zeros -fno-trapping-math)
+halyard_add_test(kernel_plain_code_test
+  SOURCES plain_code_test.cc LIBRARIES cts_math_promises kernel_reassociated)
 
-set(program PROGRAM halyard_kernel_math_test)
-halyard_add_cts_run(kernel_math_cpu cpu ${program})
-if(TARGET halyard_cuda_headers AND HALYARD_KERNEL_CLANG)
-  halyard_add_cts_run(kernel_math_cuda cuda ${program} LAUNCHER halyard_sim cuda --)
+halyard_internal_find_amdgpu_clang()
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+if(clang)
+  add_test(NAME kernel_instructions_test
+    COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/instructions_test.py)
+  set_tests_properties(kernel_instructions_test PROPERTIES ENVIRONMENT
+    "CLANG=${clang};CXX=${CMAKE_CXX_COMPILER};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../async_copy")
 endif()
 
 if(NOT HALYARD_SIM_AMD OR NOT TARGET halyard_hsa_headers)
   return()
 endif()
-get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
-if(clang AND HALYARD_DRIVER_AMDGPU)
-  foreach(target gfx90a gfx942)
-    halyard_add_cts_run(kernel_math_${target} amdgpu ${program}
-      LAUNCHER ${HALYARD_SIM_AMD} --target ${target} --)
-  endforeach()
-endif()
-
 halyard_add_test(halyard_amd_builtins_test SOURCES ../amdgpu/kernels_test.cc
   LIBRARIES halyard_device_internal halyard_hsa_headers halyard_sim_isa_machine)
 target_compile_definitions(halyard_amd_builtins_test PRIVATE

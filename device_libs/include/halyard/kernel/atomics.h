@@ -18,6 +18,13 @@
 #define HALYARD_INTERNAL_ATOMIC(name, ...) __atomic_##name(__VA_ARGS__, __ATOMIC_RELAXED)
 #endif
 
+// Newer clangs otherwise choose instructions that some AMD GPUs ignore in the host's memory.
+#if defined(__AMDGCN__) && __has_cpp_attribute(clang::atomic)
+#define HALYARD_INTERNAL_IN_ANY_MEMORY [[clang::atomic(fine_grained_memory, remote_memory)]]
+#else
+#define HALYARD_INTERNAL_IN_ANY_MEMORY
+#endif
+
 namespace halyard::kernel {
 namespace internal {
 
@@ -81,7 +88,7 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicAdd(T* address, internal::Value
   } else
 #endif
   {
-    return HALYARD_INTERNAL_ATOMIC(fetch_add, address, value);
+    HALYARD_INTERNAL_IN_ANY_MEMORY { return HALYARD_INTERNAL_ATOMIC(fetch_add, address, value); }
   }
 }
 
@@ -98,8 +105,10 @@ HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
         AtomicExtreme<Greatest>(AddressOfBits<int32_t>(address), static_cast<int32_t>(bits)));
   } else {
 #ifdef HALYARD_INTERNAL_GPU
-    if constexpr (Greatest) return HALYARD_INTERNAL_ATOMIC(fetch_max, address, value);
-    return HALYARD_INTERNAL_ATOMIC(fetch_min, address, value);
+    HALYARD_INTERNAL_IN_ANY_MEMORY {
+      if constexpr (Greatest) return HALYARD_INTERNAL_ATOMIC(fetch_max, address, value);
+      return HALYARD_INTERNAL_ATOMIC(fetch_min, address, value);
+    }
 #else
     Value<T> old = HALYARD_INTERNAL_ATOMIC(load_n, address);
     while (Greatest ? old < value : value < old) {
@@ -129,5 +138,6 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicMax(T* address, internal::Value
 }  // namespace halyard::kernel
 
 #undef HALYARD_INTERNAL_ATOMIC
+#undef HALYARD_INTERNAL_IN_ANY_MEMORY
 
 #endif  // HALYARD_KERNEL_ATOMICS_H_

@@ -183,7 +183,7 @@ HALYARD_INTERNAL_INLINE float RoundEven(float x) {
 template <typename = void>
 HALYARD_INTERNAL_INLINE float Round(float x) {
   // Adding 0.5 itself would carry the float just below 0.5 up to 1.
-  return __builtin_copysignf(Floor(__builtin_fabsf(x) + 0.49999997f), x);
+  return __builtin_copysignf(Floor(internal::Magnitude(x) + 0.49999997f), x);
 }
 
 // Correctly rounded.
@@ -231,7 +231,7 @@ HALYARD_INTERNAL_INLINE float Pow(float x, float y) {
   return Select(undefined, internal::kNan, Select(odd, __builtin_copysignf(size, x), size));
 }
 
-// With a relative error under 5e-7. NVIDIA's instruction for it has only 11 bits.
+// With a relative error under 6e-7. NVIDIA's instruction for it has only 11 bits.
 template <typename = void>
 HALYARD_INTERNAL_INLINE float Tanh(float x) {
   const float size = __builtin_fabsf(x);
@@ -245,7 +245,7 @@ HALYARD_INTERNAL_INLINE float Tanh(float x) {
   return __builtin_copysignf(internal::Select(size < 0.625f, near, far), x);
 }
 
-// With a relative error under 5e-7.
+// With a relative error under 6e-7.
 template <typename = void>
 HALYARD_INTERNAL_INLINE float Erf(float x) {
   const float size = __builtin_fabsf(x);

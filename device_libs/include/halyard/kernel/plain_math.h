@@ -24,10 +24,13 @@ HALYARD_INTERNAL_INLINE float Polynomial([[maybe_unused]] float x, float first, 
   }
 }
 
+// Unlike `fabsf`, this is never dropped, so an addition after it cannot merge with one before it.
+HALYARD_INTERNAL_INLINE float Magnitude(float x) { return FloatOf(BitsOf(x) & ~kSignBit); }
+
 HALYARD_INTERNAL_INLINE float PlainRoundEven(float x) {
   // The last place of this number is 1, and no greater float has a fraction.
   constexpr float kWhole = 0x1p23f;
-  const float size = __builtin_fabsf(x);
+  const float size = Magnitude(x);
   const auto whole = static_cast<int32_t>(BitsOf(size + kWhole) - BitsOf(kWhole));
   return Select(size < kWhole, __builtin_copysignf(static_cast<float>(whole), x), x);
 }
@@ -83,7 +86,8 @@ HALYARD_INTERNAL_INLINE ReducedAngle ReduceByHalfTurns(float x) {
   const float size = __builtin_fabsf(x);
   const bool fits = size < 0x1p31f;
   const auto whole = static_cast<int32_t>(Select(fits, size, 0.0f));
-  const float fraction = Select(fits, size - static_cast<float>(whole), size * 0);
+  const float beyond = Select(size < kInfinity, 0.0f, kNan);
+  const float fraction = Select(fits, size - static_cast<float>(whole), beyond);
   const uint32_t units = static_cast<uint32_t>(whole) * kUnitsPerRadian +
                          static_cast<int32_t>(static_cast<float>(whole) * kUnitsPerRadianRest);
   const uint32_t half_turn = (units + kUnitsPerRadian / 2 + kQuarterTurn) & kSignBit;
@@ -111,7 +115,7 @@ HALYARD_INTERNAL_INLINE float PlainCos(float x) {
   return FloatOf(BitsOf(cosine) ^ angle.sign);
 }
 
-// Returns the correctly rounded root, given a reciprocal root that is good to 32 ULP on [1, 4).
+// Returns the correctly rounded root, given a reciprocal root that is good to 16 ULP on [1, 4).
 template <float (*Estimate)(float)>
 HALYARD_INTERNAL_INLINE float CorrectedSqrt(float x) {
   const uint32_t bits = BitsOf(x);
