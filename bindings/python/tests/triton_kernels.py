@@ -58,3 +58,13 @@ def attention(
         total = tl.dot(weights.to(values.dtype), values, total * decay)
         peak = new_peak
     tl.store(out + head + own * WIDTH, total / mass, own < tokens)
+
+
+@triton.jit
+def chain(out: tl.tensor, a: tl.tensor, b: tl.tensor, TILE: tl.constexpr) -> None:
+    """Stores the transpose of a @ b, and then b @ a @ b. Both take a trip through shared memory."""
+    i, j = tl.arange(0, TILE)[:, None], tl.arange(0, TILE)[None, :]
+    right = tl.load(b + i * TILE + j)
+    product = tl.dot(tl.load(a + i * TILE + j), right).to(tl.float16)
+    tl.store(out + j * TILE + i, product)
+    tl.store(out + (TILE + i) * TILE + j, tl.dot(right, product))

@@ -40,7 +40,7 @@ def compile_kernels(target: str, folder: Path) -> None:
     """Writes each kernel's code and its launch's options, under the name KERNEL-TYPE-SIDE."""
     import triton
     from triton.backends.compiler import GPUTarget
-    from triton_kernels import attention, matmul
+    from triton_kernels import attention, chain, matmul
 
     nvidia = target.startswith("sm_")
     gpu = GPUTarget("cuda", int(target[3:]), 32) if nvidia else GPUTarget("hip", target, 64)
@@ -79,6 +79,7 @@ def compile_kernels(target: str, folder: Path) -> None:
             build(matmul, name, side, [f"*{sums}", *[f"*{name}"] * 2, *["i32"] * 3], constants)
         constants = {"TILE": TILE, "WIDTH": HEAD_WIDTH}
         build(attention, "fp16", side, [*["*fp16"] * 4, "i32"], constants)
+        build(chain, "fp16", side, ["*fp16"] * 3, {"TILE": TILE})
 
 
 def launch(
@@ -131,6 +132,14 @@ def check_attention(device: halyard.Device, path: Path) -> None:
     )
 
 
+def check_chain(device: halyard.Device, path: Path) -> None:
+    """For sm_120, Triton moves the results with `stmatrix`, both plain and transposed."""
+    a, b = np.random.default_rng(2).integers(-2, 3, (2, TILE, TILE)).astype(np.float16)
+    result = np.empty((2, TILE, TILE), np.float16)
+    launch(device, path, (1, 1), result, [a, b], [])
+    np.testing.assert_array_equal(result, [(a @ b).T, b @ (a @ b)])
+
+
 def run_kernels(uri: str, folder: Path) -> None:
     paths = sorted(folder.glob("*.code"))
     assert paths, f"{folder} has no kernels"
@@ -141,7 +150,7 @@ def run_kernels(uri: str, folder: Path) -> None:
             if kernel == "matmul":
                 check_matmul(device, path, name)
             else:
-                check_attention(device, path)
+                {"attention": check_attention, "chain": check_chain}[kernel](device, path)
 
 
 if __name__ == "__main__":
