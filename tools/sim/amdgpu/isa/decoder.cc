@@ -220,6 +220,7 @@ class Decoder {
         opcode.operands == Operands::kMixed || opcode.operands == Operands::kMixedHigh;
     const bool packed =
         opcode.operands == Operands::kPacked || opcode.operands == Operands::kPackedMove;
+    const bool factors = opcode.operands == Operands::kPackedFactors;
     for (unsigned i = 0; i < 3; ++i) {
       Source& source = out_.sources[i];
       const bool select_low = Flag(11 + i);
@@ -228,11 +229,12 @@ class Decoder {
         source.absolute = Flag(8 + i);
         source.from_half = select_high;
         if (select_high) source = Select(source, select_low, Type::kHalf);
-      } else if (packed) {
-        out_.high_sources[i] = Select(source, select_high, opcode.result);
+      } else if (packed || (factors && i < 2)) {
+        const Type type = factors ? Type::kHalf : opcode.result;
+        out_.high_sources[i] = Select(source, select_high, type);
         out_.high_sources[i].negate = Flag(8 + i);
-        source = Select(source, select_low, opcode.result);
-      } else if (source.negate || Flag(8 + i) || select_low || !select_high) {
+        source = Select(source, select_low, type);
+      } else if ((source.negate && !factors) || Flag(8 + i) || select_low || !select_high) {
         Unknown("modifiers of ", opcode.name);
       }
     }

@@ -51,6 +51,8 @@ enum class Type : uint8_t {
   kNone,
   kInt16,
   kHalf,
+  kHalfPair,  // A constant or a sign is that of the low half.
+  kBrainFloatPair,
   kInt32,
   kFloat,
   kUnsigned64,
@@ -62,7 +64,7 @@ enum class Type : uint8_t {
 };
 
 constexpr bool IsWide(Type type) { return type >= Type::kUnsigned64 && type <= Type::kDouble; }
-constexpr bool IsNarrow(Type type) { return type == Type::kInt16 || type == Type::kHalf; }
+constexpr bool IsNarrow(Type type) { return type >= Type::kInt16 && type <= Type::kBrainFloatPair; }
 constexpr bool IsReal(Type type) {
   return type == Type::kHalf || type == Type::kFloat || type == Type::kDouble;
 }
@@ -79,7 +81,8 @@ enum class Operands : uint8_t {
   kTruthTable,  // It stands where the modifiers would.
   kPacked,      // Computed once for each half.
   kPackedMove,
-  kMixed,  // Each source is a float or either half of its register.
+  kPackedFactors,  // The first two sources have the modifiers of packed ones.
+  kMixed,          // Each source is a float or either half of its register.
   kMixedHigh,
   kMatrices,
 };

@@ -74,9 +74,10 @@ uint64_t Wave::Constant(unsigned code, Type type, uint32_t literal) const {
   if (code <= kMinusSixteen) return kAllLanes - (code - kMinusOne);
   if (code - kFirstRealConstant < std::size(kRealConstants)) {
     const auto [half, value] = kRealConstants[code - kFirstRealConstant];
-    if (type == Type::kHalf) return half;
+    if (type == Type::kHalf || type == Type::kHalfPair) return half;
     if (IsWide(type)) return std::bit_cast<uint64_t>(value);
-    return std::bit_cast<uint32_t>(static_cast<float>(value));
+    const auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
+    return type == Type::kBrainFloatPair ? single >> 16 : single;
   }
   switch (code) {
     case kLdsBase:

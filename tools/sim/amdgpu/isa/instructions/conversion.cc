@@ -30,7 +30,7 @@ constexpr auto kPackTowardsZero = [](F32 a, F32 b) {
   return Pack(HalfTowardsZero(a), HalfTowardsZero(b));
 };
 
-constexpr auto kWidenBrainFloat = [](U16 a) { return FromBrainFloat(a); };
+constexpr auto kWidenBrainFloat = [](U32 a) { return FromBrainFloat(a); };
 constexpr auto kPackBrainFloats = [](F32 a, F32 b) {
   return Pack(ToBrainFloat(a), ToBrainFloat(b));
 };
@@ -77,7 +77,7 @@ void AddConversions(Table& table) {
   vop1.Add<U16(F16)>(59, "v_cvt_u16_f16", kToInteger<U16>);
   vop1.Add<I16(F16)>(60, "v_cvt_i16_f16", kToInteger<I16>);
   vop1.Add<U32(I32)>(79, "v_sat_pk_u8_i16", kSaturateHalves);
-  vop1.Add<F32(U16)>(91, "v_cvt_f32_bf16", kWidenBrainFloat).Since(Target::kGfx950);
+  vop1.Add<F32(BrainFloatPair)>(91, "v_cvt_f32_bf16", kWidenBrainFloat).Since(Target::kGfx950);
 
   const VectorSection vop3(table, Encoding::kVop3);
   vop3.Add<U16(I32, I32, U32)>(613, "v_ashr_pk_i8_i32", kShiftAndPack<int8_t>)

@@ -33,7 +33,7 @@ constexpr auto kDotOfBrainFloats = [](U32 a, U32 b, F32 sum) {
 };
 
 void AddDotOfHalves(const VectorSection& section, unsigned number, const char* name) {
-  using Dot = F32(U32, U32, F32);
+  using Dot = F32(HalfPair, HalfPair, F32);
   section.Add<Dot>(number, name, kDotOfHalves).Until(Target::kGfx908);
   section.Add<Dot>(number, name, kFlushedDotOfHalves).Since(Target::kGfx90a).Until(Target::kGfx90a);
   section.Add<Dot>(number, name, kDotOfHalves).Since(Target::kGfx942);
@@ -78,17 +78,21 @@ void AddPacked(Table& table) {
   vop3p.Add<Ternary<F32>>(32, "v_fma_mix_f32", kFma).With(Operands::kMixed);
   vop3p.Add<F16(F32, F32, F32)>(33, "v_fma_mixlo_f16", kFma).With(Operands::kMixed);
   vop3p.Add<F16(F32, F32, F32)>(34, "v_fma_mixhi_f16", kFma).With(Operands::kMixedHigh);
-  vop3p.Add<F32(U32, U32, F32)>(26, "v_dot2_f32_bf16", kDotOfBrainFloats).Since(Target::kGfx950);
-  AddDotOfHalves(vop3p, 35, "v_dot2_f32_f16");
-  vop3p.AddClamped<Ternary<I32>>(38, "v_dot2_i32_i16", kDot<I32, 16>);
-  vop3p.AddClamped<Ternary<U32>>(39, "v_dot2_u32_u16", kDot<U32, 16>);
   vop3p.AddClamped<Ternary<I32>>(40, "v_dot4_i32_i8", kDot<I32, 8>);
   vop3p.AddClamped<Ternary<U32>>(41, "v_dot4_u32_u8", kDot<U32, 8>);
   vop3p.AddClamped<Ternary<I32>>(42, "v_dot8_i32_i4", kDot<I32, 4>);
   vop3p.AddClamped<Ternary<U32>>(43, "v_dot8_u32_u4", kDot<U32, 4>);
 
+  const VectorSection dot2(table, Encoding::kVop3p, Operands::kPackedFactors);
+  dot2.Add<F32(BrainFloatPair, BrainFloatPair, F32)>(26, "v_dot2_f32_bf16", kDotOfBrainFloats)
+      .Since(Target::kGfx950);
+  AddDotOfHalves(dot2, 35, "v_dot2_f32_f16");
+  dot2.AddClamped<Ternary<I32>>(38, "v_dot2_i32_i16", kDot<I32, 16>);
+  dot2.AddClamped<Ternary<U32>>(39, "v_dot2_u32_u16", kDot<U32, 16>);
+
   const VectorSection accumulating(table, Encoding::kVop2, Operands::kAccumulate);
-  accumulating.Add<F32(U32, U32, F32)>(22, "v_dot2c_f32_bf16", kDotOfBrainFloats)
+  accumulating
+      .Add<F32(BrainFloatPair, BrainFloatPair, F32)>(22, "v_dot2c_f32_bf16", kDotOfBrainFloats)
       .Since(Target::kGfx950);
   AddDotOfHalves(accumulating, 55, "v_dot2c_f32_f16");
   accumulating.AddClamped<Ternary<I32>>(56, "v_dot2c_i32_i16", kDot<I32, 16>);

@@ -31,6 +31,8 @@ class F16 {
   uint16_t bits_ = 0;
 };
 
+enum HalfPair : uint32_t {};
+enum BrainFloatPair : uint32_t {};
 enum LaneNumber : uint32_t {};
 enum OpcodeNumber : uint32_t {};
 
@@ -54,6 +56,8 @@ constexpr Type TypeOf() {
   if (std::is_same_v<T, LaneNumber>) return Type::kLane;
   if (std::is_same_v<T, OpcodeNumber>) return Type::kOpcode;
   if (std::is_same_v<T, F16>) return Type::kHalf;
+  if (std::is_same_v<T, HalfPair>) return Type::kHalfPair;
+  if (std::is_same_v<T, BrainFloatPair>) return Type::kBrainFloatPair;
   if (std::is_same_v<T, F32>) return Type::kFloat;
   if (std::is_same_v<T, F64>) return Type::kDouble;
   if (std::is_same_v<T, U64>) return Type::kUnsigned64;

@@ -129,7 +129,8 @@ class Operation {
     std::array<Staged, kMaxSources> staged;
     Inputs inputs;
     for (unsigned i = 0; i < kMaxSources && opcode_.sources[i] != Type::kNone; ++i) {
-      inputs[i] = Fetch(sources[i], i, staged[i]);
+      const bool is_pair = opcode_.operands == Operands::kPackedFactors && i < 2;
+      inputs[i] = is_pair ? FetchPair(i, staged[i]) : Fetch(sources[i], i, staged[i]);
     }
     const bool saturates = instruction_.clamp && opcode_.saturate != nullptr;
     (saturates ? opcode_.saturate : opcode_.compute)(inputs, outputs);
@@ -179,6 +180,15 @@ class Operation {
     if (modifies) Modify(source, type, staged);
     if (flushes) FlushAll(staged.low);
     return in_stage;
+  }
+
+  Input FetchPair(unsigned index, Staged& staged) {
+    Staged other;
+    const Input low = Fetch(instruction_.sources[index], index, staged);
+    const Input high = Fetch(instruction_.high_sources[index], index, other);
+    for (unsigned lane = 0; lane < kLanes; ++lane)
+      staged.low[lane] = Pack(low.low[lane], high.low[lane]);
+    return {staged.low.data()};
   }
 
   void PlacePart(const Lanes& old, Lanes& result) const {

@@ -90,6 +90,9 @@ Examples:
   vector 93, 0xffff0002, 0x000d0003, 100, 0, v_dot2_i32_i16 v0, v1, v2, v3
   vector 104, 0xf2, 0x23, 100, 0, v_dot8_i32_i4 v0, v1, v2, v3
   vector 0x41400000, 0x40003c00, 0x44004200, 0, 1.0, v_dot2c_f32_f16 v0, v1, v2
+  vector 3.0, 0, 0x44004200, 0, 0, v_dot2c_f32_f16 v0, 1.0, v2
+  vector -5.0, 0x40003c00, 0x44004200, 0, 0, v_dot2_f32_f16 v0, v1, v2, v3 neg_hi:[1,0,0]
+  vector 2.0, 0x3c00, 0x4200, 1.0, 0, v_dot2_f32_f16 v0, v1, v2, v3 neg_lo:[0,0,1]
   vector 0xff5678, 0x8000, 0x7f, 0, 0x345678, v_add_u32 v0, v1, v2 dst_sel:BYTE_2 src0_sel:BYTE_1
   vector 0xffff8000, 0x80, 0, 0, 0, v_mov_b32_sdwa v0, v1 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT
   vector 0xff00, 0x0100ffff, 0, 0, -1, v_sat_pk_u8_i16 v0, v1
@@ -129,10 +132,12 @@ Examples:
 .if .amdgcn.gfx_generation_minor == 0  // gfx90a
   vector 11.0, 2.0, 4.0, 0, 0, v_madak_f32 v0, v1, v2, 0x40400000
   vector 0, 0x200, 0x7800, 0, 0, v_dot2_f32_f16 v0, v1, v2, v3
+  vector 8.0, 0x44004200, 0, 0, 0, v_dot2_f32_f16 v0, v1, 2.0, v3 op_sel:[0,1,0] op_sel_hi:[1,0,1]
 .else  // gfx950
   vector 1.0, 0x200, 0x7800, 0, 0, v_dot2_f32_f16 v0, v1, v2, v3
   vector 12.0, 0x40003f80, 0x40804040, 1.0, 0, v_dot2_f32_bf16 v0, v1, v2, v3
   vector 12.0, 0x40003f80, 0x40804040, 0, 1.0, v_dot2c_f32_bf16 v0, v1, v2
+  vector 6.0, 0, 0x40804040, 0, 0, v_dot2c_f32_bf16 v0, 2.0, v2
   vector -3.0, 0x1234c040, 0, 0, 0, v_cvt_f32_bf16 v0, v1
   vector 0x9807f, 0x800, -0x900, 4, 0x90009, v_ashr_pk_i8_i32 v0, v1, v2, v3
   vector 0x90080, 0x800, -0x900, 4, 0x90009, v_ashr_pk_u8_i32 v0, v1, v2, v3

@@ -208,14 +208,16 @@ void TransposeTile(const WholeWarp& warp, const Instruction& in) {
   }
 }
 
-template <Move Way, bool Transposed>
-constexpr Handler kTiles = Together<MoveTiles<Way, Transposed>>;
+template <bool Transposed>
+constexpr Handler kLoadTiles = Together<MoveTiles<Move::kLoad, Transposed>>;
+template <bool Transposed>
+constexpr Handler kStoreTiles = Together<MoveTiles<Move::kStore, Transposed>>;
 
 constexpr Form kForms[] = {
-    {"ldmatrix.sync.aligned.m8n8", kB16, "vm", kTiles<Move::kLoad, false>, kSpace | kVector},
-    {"ldmatrix.sync.aligned.m8n8.trans", kB16, "vm", kTiles<Move::kLoad, true>, kSpace | kVector},
-    {"stmatrix.sync.aligned.m8n8", kB16, "mw", kTiles<Move::kStore, false>, kSpace | kVector},
-    {"stmatrix.sync.aligned.m8n8.trans", kB16, "mw", kTiles<Move::kStore, true>, kSpace | kVector},
+    {"ldmatrix.sync.aligned.m8n8", kB16, "vm", kLoadTiles<false>, kSpace | kVector},
+    {"ldmatrix.sync.aligned.m8n8.trans", kB16, "vm", kLoadTiles<true>, kSpace | kVector},
+    {"stmatrix.sync.aligned.m8n8", kB16, "mw", kStoreTiles<false>, kSpace | kVector},
+    {"stmatrix.sync.aligned.m8n8.trans", kB16, "mw", kStoreTiles<true>, kSpace | kVector},
     {"movmatrix.sync.aligned.m8n8.trans", kB16, "da", Together<TransposeTile>},
 };
 
