@@ -284,7 +284,7 @@ class Expander : private llvm::IRBuilder<> {
   llvm::Type* const type_;
 };
 
-bool ExpandConstants(llvm::Function& function) {
+bool ExpandOuterConstants(llvm::Function& function) {
   llvm::SmallVector<llvm::Constant*> expressions;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     for (Value* operand : instruction.operands()) {
@@ -300,7 +300,7 @@ bool ExpandConstants(llvm::Function& function) {
                                                      /*IncludeSelf=*/true);
 }
 
-bool ExpandIntrinsics(llvm::Function& function) {
+bool ExpandEachIntrinsic(llvm::Function& function) {
   llvm::SmallVector<llvm::IntrinsicInst*> calls;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) calls.push_back(call);
@@ -312,10 +312,13 @@ bool ExpandIntrinsics(llvm::Function& function) {
 
 }  // namespace
 
-void Expand(llvm::Function& function) {
-  // An expansion may hold further intrinsics and constants.
-  while (ExpandIntrinsics(function) || ExpandConstants(function)) {
-  }
+void ExpandIntrinsics(llvm::Function& function) {
+  // An expansion may hold further intrinsics.
+  while (ExpandEachIntrinsic(function)) continue;
+}
+
+void ExpandConstants(llvm::Function& function) {
+  while (ExpandOuterConstants(function)) continue;
 }
 
 }  // namespace halyard::compiler

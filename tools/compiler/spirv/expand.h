@@ -7,9 +7,12 @@
 
 namespace halyard::compiler {
 
-// Replaces the constant expressions of `function` with instructions, and its intrinsics with plain
-// loads, stores and arithmetic where SPIR-V lacks them. Its vector arithmetic must have been split.
-void Expand(llvm::Function& function);
+// Replaces the intrinsics of `function` that SPIR-V lacks with plain loads, stores and arithmetic.
+// Its vector arithmetic must have been split.
+void ExpandIntrinsics(llvm::Function& function);
+
+// Replaces constant expressions with instructions. Most of LLVM's passes would fold them back.
+void ExpandConstants(llvm::Function& function);
 
 }  // namespace halyard::compiler
 

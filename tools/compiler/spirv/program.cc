@@ -165,10 +165,11 @@ Program BuildProgram(llvm::LLVMContext& context,
   if (constructors != nullptr && !constructors->getInitializer()->isNullValue()) {
     Fail("a global variable needs its constructor to run, which no GPU does; make it constinit");
   }
-  for (const Kernel& kernel : program.kernels) Expand(*kernel.function);
+  for (const Kernel& kernel : program.kernels) ExpandIntrinsics(*kernel.function);
   RunPasses(module,
             "function(early-cse,adce,lower-switch,unreachableblockelim,fix-irreducible,"
             "loop-simplify,lcssa)");
+  for (const Kernel& kernel : program.kernels) ExpandConstants(*kernel.function);
   return program;
 }
 

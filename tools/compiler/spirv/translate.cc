@@ -113,8 +113,10 @@ void CheckJump(const llvm::Instruction& instruction) {
 void CheckAddresses(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   for (const llvm::Use& use : instruction.operands()) {
-    if (llvm::isa<llvm::Function>(use) && (call == nullptr || !call->isCallee(&use))) {
-      Refuse(instruction, "takes the address of a function");
+    if (call != nullptr && call->isCallee(&use)) continue;
+    if (llvm::isa<llvm::Constant>(use) &&
+        !llvm::isa<llvm::ConstantData, llvm::ConstantAggregate, llvm::GlobalVariable>(use)) {
+      Refuse(instruction, "takes the address of a function, a label or an alias");
     }
   }
 }
