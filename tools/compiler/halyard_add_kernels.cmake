@@ -6,7 +6,7 @@
 #                                it takes the place of the kernel of that name in SOURCES
 #   [GLSL_OPTIONS <option>...]   for glslc, such as --target-env=vulkan1.3
 #   [NO_TRANSLATION]             SOURCES are not built for Vulkan
-#   [HOST_TARGETS [<name>...]]   instead of HALYARD_HOST_TARGETS; HOST_SOURCES get none by default
+#   [HOST_TARGETS [<name>...]]   instead of HALYARD_HOST_TARGETS, and for all of HOST_SOURCES
 #   [PTX_TARGETS [<name>...]]    instead of HALYARD_PTX_TARGETS
 #   [AMDGPU_TARGETS [<name>...]] instead of HALYARD_AMDGPU_TARGETS
 #   [INCLUDE_DIRECTORIES <folder>...]
@@ -68,9 +68,9 @@ function(halyard_internal_say_once text)
   endif()
 endfunction()
 
-# Sets `translator`, and `cuda_clang`, `amdgpu_clang` and `vulkan_clang`, each of which is empty
-# if that code cannot be made. The first two clangs are also left in HALYARD_KERNEL_CLANG and in the
-# global property HALYARD_AMDGPU_CLANG.
+# Sets `translator`, and `cuda_clang`, `amdgpu_clang`, `vulkan_clang` and `cpu_clang`, each of which
+# is false if that code cannot be made. The first two clangs are also left in HALYARD_KERNEL_CLANG
+# and in the global property HALYARD_AMDGPU_CLANG.
 macro(halyard_internal_find_tools)
   set(translator "")
   set(question "")
@@ -138,6 +138,19 @@ macro(halyard_internal_paths list option)
   list(TRANSFORM paths PREPEND --${option}= OUTPUT_VARIABLE ${list}_options)
 endmacro()
 
+# Adds a library of host code for one instruction set, with halyard_add_kernels()'s arguments.
+function(halyard_internal_add_host_library library type target)
+  add_library(${library} ${type} ${ARGN})
+  target_link_libraries(${library} PRIVATE halyard_kernel_headers ${arg_HOST_LIBRARIES})
+  target_compile_definitions(${library} PRIVATE ${arg_DEFINITIONS})
+  target_include_directories(${library} PRIVATE ${arg_INCLUDE_DIRECTORIES})
+  list(TRANSFORM ${target}_flags REPLACE "^-fvisibility.*" "$<$<COMPILE_LANGUAGE:CXX>:\\0>")
+  target_compile_options(${library} PRIVATE ${${target}_flags})
+  target_link_options(${library} PRIVATE ${${target}_link_flags})
+  set_target_properties(${library} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${work} POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
 function(halyard_add_kernels name)
   set(lists SOURCES HOST_SOURCES HOST_LIBRARIES GLSL_SOURCES GLSL_OPTIONS HOST_TARGETS PTX_TARGETS
             AMDGPU_TARGETS INCLUDE_DIRECTORIES DEFINITIONS)
@@ -151,12 +164,27 @@ function(halyard_add_kernels name)
   if(NOT arg_SOURCES AND NOT arg_HOST_SOURCES AND NOT arg_GLSL_SOURCES)
     message(FATAL_ERROR "halyard_add_kernels(${name}): there are no sources")
   endif()
-  if(arg_HOST_SOURCES)
-    # Such code usually chooses among instruction sets by itself.
-    set(HALYARD_HOST_TARGETS "")
-  else()
+  if(NOT arg_HOST_SOURCES)
     set(arg_HOST_SOURCES ${arg_SOURCES})
   endif()
+  halyard_internal_paths(arg_SOURCES cpp)
+
+  # Code that is only for the host usually chooses among instruction sets by itself.
+  set(portable "")
+  set(tuned "")
+  foreach(source IN LISTS arg_HOST_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+    if(path IN_LIST arg_SOURCES)
+      list(APPEND portable ${path})
+    else()
+      list(APPEND tuned ${source})
+    endif()
+  endforeach()
+  set(multiplies_tuned ${arg_HOST_TARGETS})
+  if(NOT portable)
+    set(HALYARD_HOST_TARGETS "")
+  endif()
+
   foreach(list HOST_TARGETS PTX_TARGETS AMDGPU_TARGETS)
     if(NOT arg_${list} AND NOT list IN_LIST arg_KEYWORDS_MISSING_VALUES)
       set(arg_${list} ${HALYARD_${list}})
@@ -169,6 +197,7 @@ function(halyard_add_kernels name)
   endif()
   halyard_internal_ask(targets ${architecture} --cpu=${arg_HOST_TARGETS} --cuda=${arg_PTX_TARGETS}
                        --amdgpu=${arg_AMDGPU_TARGETS})
+  list(GET cpu_targets 0 baseline)
 
   set(work ${CMAKE_CURRENT_BINARY_DIR}/${name}_files)
   file(MAKE_DIRECTORY ${work})
@@ -176,36 +205,45 @@ function(halyard_add_kernels name)
   set(code "")
   list(PREPEND arg_INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR})
   halyard_internal_paths(arg_INCLUDE_DIRECTORIES include_folders)
-  halyard_internal_paths(arg_SOURCES cpp)
   halyard_internal_paths(arg_GLSL_SOURCES glsl)
   list(TRANSFORM arg_DEFINITIONS PREPEND --definitions= OUTPUT_VARIABLE common)
   list(APPEND common ${arg_INCLUDE_DIRECTORIES_options})
 
-  if(NOT arg_HOST_SOURCES)
+  if(arg_SOURCES)
+    halyard_internal_find_tools()
+  endif()
+  halyard_internal_find_driver()
+
+  set(host_sources ${arg_HOST_SOURCES})
+  if(portable AND tuned AND NOT multiplies_tuned)
+    halyard_internal_add_host_library(${name}_host_tuned OBJECT ${baseline} ${tuned})
+    set(host_sources ${portable} $<TARGET_OBJECTS:${name}_host_tuned>)
+  endif()
+  if(NOT host_sources)
     set(cpu_targets "")
   endif()
   foreach(target IN LISTS cpu_targets)
     set(module ${name}_host${${target}_suffix})
-    add_library(${module} MODULE ${arg_HOST_SOURCES})
-    target_link_libraries(${module} PRIVATE halyard_kernel_headers ${arg_HOST_LIBRARIES})
-    target_compile_definitions(${module} PRIVATE ${arg_DEFINITIONS})
-    target_include_directories(${module} PRIVATE ${arg_INCLUDE_DIRECTORIES})
-    target_compile_options(${module} PRIVATE ${${target}_flags})
-    target_link_options(${module} PRIVATE ${${target}_link_flags})
-    set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${work})
-    if(inputs)
-      # Editors and linters need each source once, and make must generate a source only once.
-      set_target_properties(${module} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-      add_dependencies(${module} ${name}_host)
-    endif()
+    halyard_internal_add_host_library(${module} MODULE ${target} ${host_sources})
     list(APPEND inputs ${module})
     list(APPEND code --code cpu ${target} $<TARGET_FILE:${module}>)
+    if(target STREQUAL baseline)
+      continue()
+    endif()
+    # Editors and linters need each source once, and make must generate a source only once.
+    set_target_properties(${module} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    add_dependencies(${module} ${name}_host)
+    if(portable AND cpu_clang AND NOT CMAKE_CROSSCOMPILING)
+      set(launcher ${driver} launch --clang=${cpu_clang} --cxx=${CMAKE_CXX_COMPILER}
+                   ${arg_SOURCES_options} -- ${CMAKE_CXX_COMPILER_LAUNCHER})
+      set_target_properties(${module} PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}"
+        CXX_SCAN_FOR_MODULES OFF DISABLE_PRECOMPILE_HEADERS ON UNITY_BUILD OFF)
+    endif()
   endforeach()
 
   set(vulkan_options "")
   set(vulkan_inputs "")
   if(arg_SOURCES)
-    halyard_internal_find_tools()
     foreach(kind cuda amdgpu)
       if(NOT ${kind}_clang)
         continue()
@@ -239,7 +277,6 @@ function(halyard_add_kernels name)
     list(APPEND code --code vulkan spirv ${work}/spirv.bundle)
   endif()
 
-  halyard_internal_find_driver()
   set(bundle ${CMAKE_CURRENT_BINARY_DIR}/${name}.halyard)
   add_custom_command(OUTPUT ${bundle} ${work}/${name}.cc
     COMMAND ${driver} pack --output=${bundle} --source=${work}/${name}.cc ${architecture} ${code}

@@ -9,8 +9,9 @@
     glsl       corrections to glslc's modules
     command    `halyard compile`
     cmake      what halyard_add_kernels() asks for
+    launcher   has clang compile a host source in place of a CMake project's compiler
 
 The package needs only Python's standard library, from version 3.9 on. It imports its own modules by
 relative names and keeps no state between calls, so a program may embed it under any name. Only
-`command` and `cmake` print or exit.
+the last three print or exit.
 """

@@ -48,7 +48,10 @@ def kernel_name(source: Path) -> str:
 class Build:
     """Builds one set of sources for some targets. `lack` must have found their tools."""
 
-    def __init__(self, sources: Sources, toolchain: Toolchain, cache: Cache) -> None:
+    def __init__(
+        self, sources: Sources, toolchain: Toolchain, cache: Cache, keep_paths: bool = False
+    ) -> None:
+        """Unless `keep_paths` is set, the code does not say which folder holds the inputs."""
         self._sources = sources
         self._toolchain = toolchain
         self._cpp = [source.absolute() for source in sources.cpp]
@@ -59,7 +62,8 @@ class Build:
         self._definitions = [f"-D{definition}" for definition in sources.definitions]
         self._folders = [DEVICE_LIBS / "include", *map(Path.absolute, sources.include_folders)]
         parents = (source.parent for source in (*self._cpp, *self._glsl.values()))
-        self.runner = Runner(cache, [DEVICE_LIBS, *self._folders, *parents])
+        inputs = [Path("/")] if keep_paths else [DEVICE_LIBS, *self._folders, *parents]
+        self.runner = Runner(cache, inputs)
 
     def run(self, cpp_targets: Sequence[Target], with_glsl: bool, jobs: int) -> Entries:
         """Runs at most `jobs` tools at a time, and raises the error of the first target to fail."""
@@ -73,13 +77,21 @@ class Build:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def compile(self, target: Target, source: Path, *form: str) -> bytes:
+        """Compiles one C++ source to an object, or to what the flags in `form` ask for."""
+        folders, language = self._folders, targets.HOST_SOURCE_FLAGS
+        if target.kind is not Kind.HOST:
+            folders, language = [*folders, targets.FREESTANDING], targets.GPU_SOURCE_FLAGS
+        flags = [*language, *target.flags, *self._definitions, *self._sources.cpp_options]
+        return self.runner.compile(
+            self._compiler(target), [*flags, *form], source, folders, is_glsl=False
+        )
+
     def _start(self, target: Target, pool: ThreadPoolExecutor) -> Callable[[], Entries]:
         """Starts compiling the sources, and gives the function that waits for them and links."""
-        compiler = self._toolchain.compiler(target.kind)
-        assert compiler is not None
 
         def compile_all(*flags: str) -> list[Future[bytes]]:
-            return [pool.submit(self._compile, compiler, target, flags, file) for file in self._cpp]
+            return [pool.submit(self.compile, target, file, *flags) for file in self._cpp]
 
         if target.kind is Kind.VULKAN:
             levels = {
@@ -95,16 +107,14 @@ class Build:
             parts = compile_all("-flto")
         else:
             parts = compile_all()
-        return lambda: {target.entry: self._link(compiler, target, parts)}
+        return lambda: {target.entry: self._link(target, parts)}
 
-    def _compile(self, tool: Tool, target: Target, flags: Sequence[str], source: Path) -> bytes:
-        folders, language = self._folders, targets.HOST_SOURCE_FLAGS
-        if target.kind is not Kind.HOST:
-            folders, language = [*folders, targets.FREESTANDING], targets.GPU_SOURCE_FLAGS
-        flags = [*target.flags, *language, *flags, *self._definitions, *self._sources.cpp_options]
-        return self.runner.compile(tool, flags, source, folders, is_glsl=False)
+    def _compiler(self, target: Target) -> Tool:
+        compiler = self._toolchain.compiler(target.kind)
+        assert compiler is not None
+        return compiler
 
-    def _link(self, tool: Tool, target: Target, parts: list[Future[bytes]]) -> bytes:
+    def _link(self, target: Target, parts: list[Future[bytes]]) -> bytes:
         inputs = {f"{index}.o": part.result() for index, part in enumerate(parts)}
         words = [*target.flags, *target.link_flags, "-o", OUTPUT]
         if target.kind is Kind.PTX:
@@ -115,7 +125,7 @@ class Build:
             words += [*inputs, *(["-flto"] if len(inputs) > 1 else [])]
         else:
             words += [*inputs, "-shared", "-Wl,--no-undefined"]
-        return self.runner.link(tool, words, inputs)[OUTPUT]
+        return self.runner.link(self._compiler(target), words, inputs)[OUTPUT]
 
     def _translate(self, target: Target, levels: dict[int, list[Future[bytes]]]) -> Entries:
         assert self._toolchain.translator is not None

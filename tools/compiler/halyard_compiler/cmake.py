@@ -1,6 +1,6 @@
-"""What halyard_add_kernels() asks for: two questions as it configures, and two steps of a build.
+"""What halyard_add_kernels() asks for: two questions as it configures, and the steps of a build.
 
-Each step runs one tool at a time, since the build system runs the steps in parallel. CMake builds
+Each step runs one tool at a time, since the build system runs the steps in parallel. CMake links
 the host objects itself, with the flags from here, so that they can link its targets.
 """
 
@@ -14,8 +14,9 @@ from pathlib import Path
 from . import bundle, targets
 from .build import Build, FrontEndError, Sources
 from .cache import Cache
-from .command import exit_status, report
+from .command import exit_status, first_error, report
 from .errors import CompileError
+from .launcher import launch
 from .runner import format_depfile
 from .targets import Kind, Target
 from .toolchain import Toolchain, describe_omissions
@@ -43,6 +44,7 @@ def describe_tools(options: argparse.Namespace) -> None:
     for kind in SUFFIXES:
         clang = toolchain.compiler(kind) if kind in kinds and kind not in lacks else None
         set_variable(f"{kind.value}_clang", clang.command if clang else [])
+    set_variable("cpu_clang", toolchain.host_clang.command[:1] if toolchain.host_clang else [])
     set_variable("omissions", describe_omissions(lacks))
 
 
@@ -81,17 +83,16 @@ def build_target(options: argparse.Namespace) -> None:
         # Sources that have GLSL twins may never have been meant for Vulkan.
         if not sources.glsl:
             raise
-        cause = next((line for line in str(error).splitlines() if "error:" in line), str(error))
         report(
             "halyard: warning: Vulkan gets only the kernels in GLSL_SOURCES, since clang refuses "
-            f"SOURCES for it. NO_TRANSLATION asks for that.\n{cause.replace('error:', 'note:')}"
+            f"SOURCES for it. NO_TRANSLATION asks for that.\n{first_error(error)}"
         )
         entries = build.run([], with_glsl=True, jobs=1)
     for warning in build.runner.warnings:
         report(warning)
 
     output.write_bytes(bundle.pack(entries) if kind is Kind.VULKAN else entries[target.entry])
-    Path(f"{output}.d").write_bytes(format_depfile(output, build.runner.dependencies))
+    Path(f"{output}.d").write_bytes(format_depfile(str(output), build.runner.dependencies))
     if kind is Kind.VULKAN:
         # Like the other targets' code, the modules can then be given to a disassembler.
         folder = output.with_suffix("")
@@ -119,12 +120,13 @@ def main(arguments: list[str]) -> int:
         "tools": describe_tools,
         "targets": describe_targets,
         "build": build_target,
+        "launch": launch,
         "pack": pack_bundle,
     }
     parser.add_argument("action", choices=actions)
     for name in "architecture", "cpu", "cuda", "amdgpu", "kind", "name":
         parser.add_argument(f"--{name}", default="")
-    for tool in "clang", "glslc", "translator":
+    for tool in "clang", "cxx", "glslc", "translator":
         parser.add_argument(f"--{tool}", default="")
     for name in "output", "source":
         parser.add_argument(f"--{name}", type=Path)
@@ -133,6 +135,7 @@ def main(arguments: list[str]) -> int:
         parser.add_argument(f"--{name}", action="append", default=[], type=item)
     parser.add_argument("--code", action="append", default=[], nargs=3)
     parser.add_argument("--unbuilt", action="store_true")
-    options = parser.parse_args(arguments)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_args(arguments[:end], argparse.Namespace(command=arguments[end + 1 :]))
     advice = "to leave it out, give halyard_add_kernels() NO_TRANSLATION"
     return exit_status(lambda: actions[options.action](options), advice)

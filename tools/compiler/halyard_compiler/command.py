@@ -13,6 +13,7 @@ from typing import NoReturn
 from .build import Sources, VulkanError, compile_bundle
 from .cache import write_atomically
 from .errors import CompileError, UsageError
+from .targets import split_names
 
 EPILOG = """\
 A target is one of these; without any, the bundle has all that the installed tools can make:
@@ -45,6 +46,12 @@ def report(message: str) -> None:
     """Prints a compiler's diagnostics as they are, and any other message under our name."""
     is_diagnostic = re.search(r"\b(error|warning):", message)
     say(message if is_diagnostic else re.sub(r"(?m)^", "halyard: ", message))
+
+
+def first_error(error: CompileError) -> str:
+    """Gives the first of a compiler's errors as a note, for a build that goes on in another way."""
+    line = next((line for line in str(error).splitlines() if "error:" in line), str(error))
+    return re.sub("(fatal )?error:", "note:", line)
 
 
 def exit_status(body: Callable[[], None], vulkan_advice: str, usage_advice: str = "") -> int:
@@ -88,6 +95,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def check(options: argparse.Namespace) -> None:
     if options.jobs is not None and options.jobs < 1:
         raise UsageError("--jobs takes a count from 1 up")
+    if options.target and not split_names(options.target):
+        raise UsageError("--target names nothing")
     for macro in options.macros:
         if not re.match(r"[A-Za-z_]\w*($|[=(])", macro):
             raise UsageError(f"-D takes NAME or NAME=VALUE, not '{macro}'")

@@ -51,8 +51,8 @@ def read_depfile(path: Path) -> tuple[list[str], bool]:
     return files, not name
 
 
-def format_depfile(output: Path, files: Iterable[str]) -> bytes:
-    names = (str(Path(name).absolute()) for name in (str(output), *sorted(files)))
+def format_depfile(output: str, files: Iterable[str]) -> bytes:
+    names = [output, *sorted(str(Path(name).absolute()) for name in files)]
     target, *rest = (re.sub("([ #])", r"\\\1", name).replace("$", "$$") for name in names)
     return os.fsencode(" \\\n  ".join([f"{target}:", *rest]) + "\n")
 

@@ -8,6 +8,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -56,9 +57,12 @@ class Tool(NamedTuple):
 
 
 def output_of(command: Sequence[str]) -> str | None:
-    """Gives what the command prints, or None if it fails."""
+    """Gives what the command prints, or None if it fails. It runs in a folder of its own."""
     try:
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        with tempfile.TemporaryDirectory(prefix="halyard-") as folder:
+            result = subprocess.run(
+                command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
     except OSError:
         return None
     return os.fsdecode(result.stdout) if result.returncode == 0 else None
@@ -106,6 +110,14 @@ class Toolchain:
         return self._compilers[kind]
 
     @functools.cached_property
+    def host_clang(self) -> Tool | None:
+        """The kernels' clang as a compiler of host objects, if it finds a C++ library."""
+        clang = self.compiler(Kind.PTX) or self.compiler(Kind.AMD)
+        tool = clang and find_tool(*clang.command, "--driver-mode=g++")
+        probe = ("-shared", "-include", "cstddef", "-x", "c++", os.devnull)
+        return tool if tool and self._ask(tool, *probe) is not None else None
+
+    @functools.cached_property
     def glslc(self) -> Tool | None:
         return find_tool(self._glslc or "glslc")
 
@@ -145,12 +157,12 @@ class Toolchain:
 
     def _candidates(self, kind: Kind) -> Iterable[Tool | None]:
         if kind is Kind.HOST:
+            yield self.host_clang
             if self._cxx.strip():
                 # As for CMake, CXX is a path, which may have spaces, or else a command line.
                 yield find_tool(self._cxx) or find_tool(*shlex.split(self._cxx))
             else:
-                yield from map(find_tool, ("c++", "g++"))
-                yield from (find_tool(name, "--driver-mode=g++") for name in CLANG_NAMES)
+                yield from map(find_tool, ("c++", "g++", "clang++"))
             return
         named = find_tool(self._clang) if self._clang else None
         yield named
@@ -171,7 +183,7 @@ class Toolchain:
             return "nvptx64" in (self._ask(tool, "-print-targets") or "")
         # Without an lld of its own, clang takes one from the path, which may be too old for it.
         target = amd_target("gfx9-generic", 6)
-        link = (*target.flags, *target.link_flags, "-nogpulib", "-flto", "-o", "-")
+        link = (*target.flags, *target.link_flags, "-nogpulib", "-flto")
         return self._ask(tool, *link, "-x", "c++", os.devnull) is not None
 
     def _version(self, clang: Tool) -> int:
