@@ -18,6 +18,7 @@ halyard_add_library(halyard_vulkan
     jobs.cc
     known_features.cc
     library.cc
+    load_guard.cc
     loop_check.cc
     matrices.cc
     memory_types.cc
@@ -34,6 +35,7 @@ halyard_add_library(halyard_vulkan
     recording_pool.cc
     reflection.cc
     requirements.cc
+    rewriter.cc
     stand_in.cc
     translated.cc
     type_sizes.cc

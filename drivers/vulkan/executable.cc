@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "drivers/vulkan/load_guard.h"
 #include "drivers/vulkan/loop_check.h"
 #include "drivers/vulkan/requirements.h"
 #include "drivers/vulkan/translated.h"
@@ -194,6 +195,9 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& 
     return driver::Invalid("kernel '", driver::Printable(entry.name), "' ", workgroup.fault);
   }
   std::vector<uint32_t> code = module.Edit(entry, reflection.edits);
+  if (device.workarounds.guard_loads) {
+    GuardUniformLoads(code, workgroup.size[0], reflection.edits.constant_block);
+  }
   if (device.workarounds.check_loops) {
     AddLoopCheck(code, entry.function, reinterpret_cast<uintptr_t>(&context_.loops_were_cut()));
   }

@@ -27,6 +27,10 @@ Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDrive
   // Lavapipe, seen in Mesa 22.3 and not in 26.2: a kernel's loops end after 65,535 iterations.
   workarounds.check_loops = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
                             properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0);
+  // Lavapipe, seen in Mesa 26.2 and not in 22.3: it loads from a uniform address even where no lane
+  // is active, and so crashes on a pointer that a test guards.
+  workarounds.guard_loads = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
+                            properties.driverVersion >= VK_MAKE_API_VERSION(0, 23, 0, 0);
   // NVIDIA, reported in 2023 with no fixed version known: a fill of over 4 KiB may write from the
   // multiple of 16 below its offset, and so also stop short.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) workarounds.fill_alignment_bytes = 16;

@@ -47,6 +47,8 @@ struct Workarounds {
   bool share_instance = false;
   // Each kernel with a loop writes a flag in host memory if its loops were cut short.
   bool check_loops = false;
+  // Loads from uniform addresses are kept harmless while no lane is active.
+  bool guard_loads = false;
 };
 
 struct PhysicalDevice {
