@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -27,13 +29,14 @@ void SetType(ParameterInfo& parameter, abi::Type type) {
   }
 }
 
-absl::StatusOr<KernelInfo> ReadKernel(std::string_view name, std::span<const std::byte> bytes) {
+// Returns nothing for a kernel that is absent from this variant.
+absl::StatusOr<std::optional<KernelInfo>> ReadKernel(std::string_view name, std::span<const std::byte> bytes) {
   constexpr uint32_t kMaxArgumentBytes = 1 << 20;
   driver::ByteReader reader(bytes);
   const auto descriptor = reader.Read<abi::Descriptor>();
-  if (reader.ok() && descriptor.version != abi::kVersion) {
+  if (reader.ok() && (descriptor.version == 0 || descriptor.version > abi::kVersion)) {
     return absl::InvalidArgumentError(absl::StrCat("the host object has kernels of version ",
-                                                   descriptor.version, "; this library reads ",
+                                                   descriptor.version, "; this library reads 1 to ",
                                                    abi::kVersion));
   }
 
@@ -65,6 +68,12 @@ absl::StatusOr<KernelInfo> ReadKernel(std::string_view name, std::span<const std
     SetType(parameter, recorded != 0 ? static_cast<abi::Type>(recorded)
                                      : DeclaredType(declarations[i], parameter.size_bytes));
   }
+  if (descriptor.version == 1) return info;
+
+  const auto [size, is_absent] = reader.Read<abi::Properties>();
+  if (!reader.ok()) return Damaged("a kernel's descriptor is cut off");
+  if (is_absent != 0) return std::nullopt;
+  if (size.x != 0) info.workgroup_size = {size.x, size.y, size.z};
   return info;
 }
 
@@ -86,13 +95,14 @@ absl::StatusOr<ExecutableInfo> ReflectHostObject(const ElfFile& file) {
       if (descriptor_bytes > file.tables().image.size()) {
         return Damaged("its kernels' descriptors overlap");
       }
-      HALYARD_ASSIGN_OR_RETURN(info.kernels.emplace_back(),
+      HALYARD_ASSIGN_OR_RETURN(std::optional<KernelInfo> kernel,
                                ReadKernel(name.substr(prefix.size()), descriptor));
+      if (kernel) info.kernels.push_back(*std::move(kernel));
     } else if (!name.starts_with("_Z") && file.StaysWritable(symbol.st_value, symbol.st_size)) {
       info.globals.push_back({std::string(name), symbol.st_size});
     }
   }
-  if (info.kernels.empty()) {
+  if (descriptor_bytes == 0) {
     return absl::InvalidArgumentError(
         "the shared object has no kernels; define them with <halyard/kernel.h>");
   }

@@ -7,27 +7,49 @@
 //     if (i < n) y[i] += a * x[i] + bias;
 //   }
 //
-// Each target's header defines the following; the functions are in `halyard::kernel`.
+// These begin a kernel, at global scope. Its body runs once for each invocation, and its parameters
+// are pointers or plain data. A `size` is a constant, or `(x, y)` or `(x, y, z)`.
 //
-//   HALYARD_KERNEL(name, parameters...)  Begins a kernel, at global scope. Its body runs once for
-//                                        each invocation. Parameters are pointers or plain data.
+//   HALYARD_KERNEL(name, parameters...)  The launch chooses the workgroup's size.
 //   HALYARD_BOUNDED_KERNEL(most, name, parameters...)
 //                                        The same for workgroups of at most `most` invocations,
 //                                        which lets it have more registers on AMD GPUs.
+//   HALYARD_FIXED_KERNEL(size, name, parameters...)
+//                                        A workgroup has this size, which a launch may leave out.
+//   HALYARD_STRIDED_KERNEL(size, name, parameters...)
+//                                        The same on a GPU. On the CPU a workgroup has one
+//                                        invocation, so loops step by `WorkgroupSize`. They are
+//                                        vectorized there, which changes the order of their sums.
+//
+// A template gives many kernels:
+//
+//   template <typename Op, typename T>
+//   HALYARD_STRIDED_TEMPLATE(128, apply, T* x, uint32_t n) HALYARD_REQUIRES(condition) { ... }
+//
+//   HALYARD_INSTANTIATE(negate_f32, apply<Negate, float>);
+//   HALYARD_INSTANTIATE_TABLE(apply, ((abs, Abs), (exp, Exp)), ((f32, float), (f16, Half)));
+//
+//   HALYARD_KERNEL_TEMPLATE, HALYARD_FIXED_TEMPLATE, HALYARD_STRIDED_TEMPLATE
+//                                        Take what the kernel of that form takes, and define none.
+//   HALYARD_REQUIRES(condition)          Optional. On a target where the constant is false the
+//                                        kernel is absent, and the body is not instantiated.
+//   HALYARD_INSTANTIATE(name, template<arguments>)
+//   HALYARD_INSTANTIATE_TABLE(template, axes...)
+//                                        Define kernels; kernel/table.h describes a table.
+//
+// In a kernel, with the functions in `halyard::kernel`:
+//
 //   HALYARD_GLOBAL                       Before a variable at global scope that is not const:
 //                                        `Executable::FindGlobal` finds it.
 //   HALYARD_SHARED                       Before a local variable: there is one for each workgroup.
 //                                        It starts with undefined contents.
 //   Uint3 LocalId(), WorkgroupId()       The invocation in its workgroup; that in the grid.
+//   Uint3 GlobalId()                     The invocation in the grid. Not in a strided kernel.
 //   Uint3 WorkgroupSize(), WorkgroupCount()
 //   T* DynamicShared<T>()                The launch's `shared_memory_bytes`, 16-aligned.
 //   void Barrier()                       Waits for the rest of the workgroup, and sees its writes.
-//   T AtomicAdd(T* address, T value)     For integers, across the device. Gives the old value.
-//   float Sqrt(float)                    Correctly rounded.
-//   float Exp(float)                     With a relative error under 1e-5.
-//   float Sin(float), Cos(float)         With an error under 2e-6, up to 100,000 radians.
-//   float HalfToFloat(uint16_t)          From the bits of an IEEE half.
-//   uint16_t FloatToHalf(float)          To the nearest one.
+//
+// The headers included below have the rest, which docs/kernel-library.md lists.
 //
 // An invocation's locals are its own: their addresses mean nothing to another invocation.
 // GPUs have no C++ library: only <cstddef>, <cstdint>, and `memcpy` and `memset` of <cstring>.
@@ -51,6 +73,7 @@
 #include "halyard/kernel/matrix.h"
 #include "halyard/kernel/numbers.h"
 #include "halyard/kernel/subgroup.h"
+#include "halyard/kernel/table.h"
 #include "halyard/kernel/wide.h"
 // IWYU pragma: end_exports
 
@@ -61,8 +84,8 @@
 
 namespace halyard::kernel {
 
-// The invocation's place in the whole grid.
-inline Uint3 GlobalId() {
+[[gnu::always_inline]] inline Uint3 GlobalId() {
+  if (internal::IsKnownStrided()) internal::GlobalIdInStridedKernel();
   const Uint3 group = WorkgroupId();
   const Uint3 size = WorkgroupSize();
   const Uint3 local = LocalId();

@@ -6,6 +6,8 @@
 #include <stddef.h>  // NOLINT(modernize-deprecated-headers): there is no C++ library.
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers)
 
+#include "halyard/kernel/forms.h"  // IWYU pragma: export
+
 extern "C" __attribute__((address_space(3), aligned(16))) char halyard_dynamic_shared[];
 
 namespace halyard::kernel {
@@ -20,9 +22,61 @@ T* DynamicShared() {
   return reinterpret_cast<T*>(bytes);
 }
 
+inline Uint3 WorkgroupId();
+inline Uint3 WorkgroupSize();
+inline Uint3 WorkgroupCount();
+
+namespace internal {
+
+// No kernel has a reason to test this, which would make it a constant there too.
+[[gnu::always_inline]] inline bool OpaqueTrue() {
+  return WorkgroupId().z != WorkgroupCount().z + WorkgroupCount().y;
+}
+
+// Lets the optimizer fold `WorkgroupSize`. Plain C++ cannot put the size in a binary, so
+// `halyard compile` does that for each kernel that calls this function, and removes the trap, which
+// stops a launch of another size. halyard-spirv reads the `Signature` instead.
+template <uint32_t X, uint32_t Y, uint32_t Z>
+[[gnu::always_inline]] inline void FixWorkgroupSize() {
+#ifndef HALYARD_VULKAN
+  const Uint3 size = WorkgroupSize();
+  if (X != 0 && (size.x != X || size.y != Y || size.z != Z)) {
+    __builtin_trap();
+    __builtin_unreachable();
+  }
+#endif
+}
+
+}  // namespace internal
 }  // namespace halyard::kernel
 
 #define HALYARD_GLOBAL __attribute__((visibility("protected"), used))
 #define HALYARD_SHARED static __attribute__((address_space(3), loader_uninitialized))
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarations.
+
+// A macro cannot name a kernel's parameters, and a template cannot have a plain symbol. So the
+// entry is a friend of a class template that has the parameters as a pack, and taking the entry's
+// address instantiates it. An absent kernel is only declared.
+#define HALYARD_INTERNAL_ENTRY(name, ...)                                                       \
+  using halyard_instance_##name = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>; \
+  HALYARD_INTERNAL_DESCRIBE(name, halyard_instance_##name)                                      \
+  template <bool Present, typename Function>                                                    \
+  struct halyard_definition_##name {};                                                          \
+  template <typename... Parameters>                                                             \
+  struct halyard_definition_##name<true, void(Parameters...)> {                                 \
+    friend HALYARD_INTERNAL_ATTRIBUTES(halyard_instance_##name) void halyard_entry_##name(Parameters...) asm(#name); \
+    friend HALYARD_INTERNAL_ATTRIBUTES(halyard_instance_##name) __attribute__((used)) void halyard_entry_##name(Parameters... forwarded) { \
+      ::halyard::kernel::internal::FixWorkgroupSize<halyard_instance_##name::kSize.x, halyard_instance_##name::kSize.y, halyard_instance_##name::kSize.z>(); \
+      if constexpr (halyard_instance_##name::kKind == ::halyard::kernel::internal::Kind::kStrided) ::halyard::kernel::internal::AssumeStrided();                           \
+      __VA_ARGS__({}, forwarded...);                                                            \
+    }                                                                                           \
+  };                                                                                            \
+  template struct halyard_definition_##name<halyard_instance_##name::kPresent,                  \
+                                            halyard_instance_##name::Function>;                 \
+  halyard_instance_##name::Function halyard_entry_##name; \
+  static_assert((static_cast<void>(&halyard_entry_##name), true))
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif  // HALYARD_KERNEL_GPU_H_

@@ -18,6 +18,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "halyard/kernel/forms.h"  // IWYU pragma: export
 #include "halyard/kernel/host_abi.h"
 
 // Hidden, so that kernels call these functions directly and the object exports none of them.
@@ -32,6 +33,22 @@ struct Invocation {
 };
 
 inline thread_local Invocation current;
+
+// Being weak hides the result from the optimizer.
+[[gnu::const, gnu::weak]] bool WeakTrue() { return true; }  // NOLINT(misc-definitions-in-headers)
+[[gnu::always_inline]] inline bool OpaqueTrue() { return WeakTrue(); }
+
+// These do not change during one call of `RunFixed` or `RunStrided`, and `const` lets the optimizer
+// keep their results there. Being weak hides from it that they read memory.
+// NOLINTBEGIN(misc-definitions-in-headers)
+[[gnu::const, gnu::weak]] uint32_t ConstantSize(int axis) {
+  const Uint3 size = current.run->workgroup->size;
+  return axis == 0 ? size.x : axis == 1 ? size.y : size.z;
+}
+[[gnu::const, gnu::weak]] Uint3 ConstantId() { return current.run->workgroup->id; }
+[[gnu::const, gnu::weak]] Uint3 ConstantCount() { return current.run->workgroup->count; }
+[[gnu::const, gnu::weak]] void* ConstantShared() { return current.run->workgroup->shared_memory; }
+// NOLINTEND(misc-definitions-in-headers)
 
 template <typename T>
 constexpr uint32_t PointeeAlignment() {
@@ -89,8 +106,9 @@ struct Signature<void(Parameters...)> {
   }();
 
   template <size_t TextSize>
-  static constexpr auto Describe(const char (&text)[TextSize]) {
-    host_abi::DescriptorImage<kCount, TextSize> result = {{host_abi::kVersion, kCount}, {}};
+  static constexpr auto Describe(const char (&text)[TextSize], Size size = {}, bool present = true) {
+    host_abi::DescriptorImage<kCount, TextSize> result = {
+        {host_abi::kVersion, kCount}, {}, {{size.x, size.y, size.z}, !present}};
     size_t word = 2;
     for (const host_abi::Parameter& parameter : kLayout) {
       result.words[word++] = parameter.offset_bytes;
@@ -105,10 +123,13 @@ struct Signature<void(Parameters...)> {
 
   // Calls `function` with the arguments in `block`.
   template <typename Function>
-  static void Apply(const void* block, Function function) {
-    [&]<size_t... I>(std::index_sequence<I...>) {
-      function(Load<Parameters>(static_cast<const char*>(block) + kLayout[I].offset_bytes)...);
-    }(std::index_sequence_for<Parameters...>());
+  [[gnu::always_inline]] static void Apply(const void* block, Function function) {
+    Apply(static_cast<const char*>(block), function, std::index_sequence_for<Parameters...>());
+  }
+
+  template <typename Function, size_t... I>
+  [[gnu::always_inline]] static void Apply([[maybe_unused]] const char* block, Function function, std::index_sequence<I...>) {
+    function(Load<Parameters>(block + kLayout[I].offset_bytes)...);
   }
 
   template <typename T>
@@ -121,9 +142,9 @@ struct Signature<void(Parameters...)> {
   }
 };
 
-template <typename Function, auto Body>
-void RunInvocations(host_abi::Invocations* run) {
-  Signature<Function>::Apply(run->arguments, [run](auto... arguments) {
+template <typename Function, typename Body>
+[[gnu::always_inline]] inline void RunInvocations(host_abi::Invocations* run, Body body) {
+  Signature<Function>::Apply(run->arguments, [run, body](auto... arguments) __attribute__((always_inline)) {
     const Uint3 size = run->workgroup->size;
     Uint3 id = {0, 0, 0};
     if (const uint32_t first = run->next; first != 0) {
@@ -132,39 +153,111 @@ void RunInvocations(host_abi::Invocations* run) {
     while (run->next < run->end) {
       ++run->next;
       current = {run, id};
-      Body(arguments...);
+      body(arguments...);
       if (++id.x == size.x) id = {0, id.y + 1, id.z};
       if (id.y == size.y) id = {0, 0, id.z + 1};
     }
   });
 }
 
+template <typename Function, Size TheSize, typename Body>
+[[gnu::noinline, gnu::flatten]] void RunFixed(host_abi::Invocations* run, Body body) {
+  if (ConstantSize(0) != TheSize.x) __builtin_unreachable();
+  if (ConstantSize(1) != TheSize.y) __builtin_unreachable();
+  if (ConstantSize(2) != TheSize.z) __builtin_unreachable();
+  RunInvocations<Function>(run, body);
+}
+
+// Vectorizing a sum changes its order. With clang, `halyard compile` allows that in the functions
+// of this name.
+template <typename Function, typename Body>
+#ifndef __clang__
+[[gnu::optimize("O3", "associative-math", "no-signed-zeros", "no-trapping-math", "no-math-errno")]]
+#endif
+[[gnu::noinline, gnu::flatten]] void RunStrided(const void* arguments, Body body) {
+  AssumeStrided();
+  Signature<Function>::Apply(arguments, body);
+}
+
 inline void PassBarrier(host_abi::Invocations* /*run*/) {}
 
-template <typename Function, auto Body>
-void RunWorkgroup(host_abi::Invocations* run) {
+// Makes the calling thread the only invocation that runs.
+inline void RunAlone(host_abi::Invocations* run) {
   // Reaching a thread-local variable costs a call, so the later workgroups of a run leave it out.
   if (run->barrier != PassBarrier) {
     run->barrier = PassBarrier;
     current = {run, {0, 0, 0}};
   }
-  Signature<Function>::Apply(run->arguments,
-                             [run](auto... arguments) { Body(*run->workgroup, arguments...); });
+}
+
+template <typename Function, typename Body>
+void RunWorkgroup(host_abi::Invocations* run, Body body) {
+  RunAlone(run);
+  Signature<Function>::Apply(
+      run->arguments, [run, body](auto... arguments) { body(*run->workgroup, arguments...); });
+}
+
+// Keeps what the `const` functions will read from being written after the call that follows.
+inline void FinishWrites() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+
+template <typename Instance, typename Body>
+void RunInstance([[maybe_unused]] host_abi::Invocations* run, [[maybe_unused]] Body body) {
+  using Function = typename Instance::Function;
+  if constexpr (!Instance::kPresent) {
+    return;
+  } else if constexpr (Instance::kKind == Kind::kStrided) {
+    RunAlone(run);
+    run->workgroup->size = {1, 1, 1};
+    FinishWrites();
+    RunStrided<Function>(run->arguments, body);
+  } else if constexpr (Instance::kSize.x != 0) {
+    current.run = run;
+    FinishWrites();
+    RunFixed<Function, Instance::kSize>(run, body);
+  } else {
+    RunInvocations<Function>(run, body);
+  }
+}
+
+// Returns the workgroup's size along `axis`, as a constant where the optimizer knows it.
+[[gnu::always_inline]] inline uint32_t SizeAlong([[maybe_unused]] int axis, uint32_t size) {
+#ifdef __OPTIMIZE__
+  if (const uint32_t fixed = ConstantSize(axis); __builtin_constant_p(fixed)) return fixed;
+#endif
+  return size;
 }
 
 }  // namespace internal
 
-inline Uint3 LocalId() { return internal::current.local_id; }
-inline Uint3 WorkgroupId() { return internal::current.run->workgroup->id; }
-inline Uint3 WorkgroupSize() { return internal::current.run->workgroup->size; }
-inline Uint3 WorkgroupCount() { return internal::current.run->workgroup->count; }
+[[gnu::always_inline]] inline Uint3 LocalId() {
+  if (internal::IsKnownStrided()) return {0, 0, 0};
+  return internal::current.local_id;
+}
+
+[[gnu::always_inline]] inline Uint3 WorkgroupId() {
+  if (internal::IsKnownStrided()) return internal::ConstantId();
+  return internal::current.run->workgroup->id;
+}
+
+[[gnu::always_inline]] inline Uint3 WorkgroupSize() {
+  if (internal::IsKnownStrided()) return {1, 1, 1};
+  const Uint3 size = internal::current.run->workgroup->size;
+  return {internal::SizeAlong(0, size.x), internal::SizeAlong(1, size.y), internal::SizeAlong(2, size.z)};
+}
+
+[[gnu::always_inline]] inline Uint3 WorkgroupCount() {
+  if (internal::IsKnownStrided()) return internal::ConstantCount();
+  return internal::current.run->workgroup->count;
+}
 
 template <typename T>
-T* DynamicShared() {
+[[gnu::always_inline]] inline T* DynamicShared() {
+  if (internal::IsKnownStrided()) return static_cast<T*>(internal::ConstantShared());
   return static_cast<T*>(internal::current.run->workgroup->shared_memory);
 }
 
-inline void Barrier() {
+[[gnu::always_inline]] inline void Barrier() {
+  if (internal::IsKnownStrided()) return;
   // The workgroup's other invocations run on this thread in the meantime.
   const internal::Invocation self = internal::current;
   self.run->barrier(self.run);
@@ -197,10 +290,24 @@ inline void Barrier() {
 #define HALYARD_INTERNAL_EXPORT(name, runner, ...)                                         \
   extern "C" __attribute__((visibility("default"))) void halyard_entry_##name(             \
       ::halyard::kernel::host_abi::Invocations* run) {                                     \
-    ::halyard::kernel::internal::runner<void(__VA_ARGS__), halyard_body_##name>(run);      \
+    ::halyard::kernel::internal::runner<void(__VA_ARGS__)>(                                \
+        run, [](const auto&... arguments) { halyard_body_##name(arguments...); });         \
   }                                                                                        \
   extern "C" __attribute__((visibility("default"))) constexpr auto halyard_kernel_##name = \
       ::halyard::kernel::internal::Signature<void(__VA_ARGS__)>::Describe("" #__VA_ARGS__);
+
+// The body is called from a generic lambda, so that an absent kernel does not instantiate it.
+#define HALYARD_INTERNAL_ENTRY(name, ...)                                                       \
+  using halyard_instance_##name = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>; \
+  extern "C" __attribute__((visibility("default"))) void halyard_entry_##name(                  \
+      ::halyard::kernel::host_abi::Invocations* run) {                                          \
+    ::halyard::kernel::internal::RunInstance<halyard_instance_##name>(                          \
+        run, [](auto... arguments) __attribute__((always_inline)) { __VA_ARGS__({}, arguments...); }); \
+  }                                                                                             \
+  extern "C" __attribute__((visibility("default"))) constexpr auto halyard_kernel_##name =      \
+      ::halyard::kernel::internal::Signature<halyard_instance_##name::Function>::Describe(      \
+          halyard_instance_##name::kParameterList.letters, halyard_instance_##name::kSize,      \
+          halyard_instance_##name::kPresent)
 
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -23,7 +23,7 @@ struct Workgroup {
 
 namespace host_abi {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 // A kernel named N exports a `Descriptor` and an `Entry` under these prefixes.
 inline constexpr char kDescriptorPrefix[] = "halyard_kernel_";
@@ -31,7 +31,8 @@ inline constexpr char kEntryPrefix[] = "halyard_entry_";
 
 // A run of one workgroup's invocations, numbered with x fastest.
 struct Invocations {
-  const Workgroup* workgroup;
+  // An entry that runs a whole workgroup at once may replace its size, as it may `barrier`.
+  Workgroup* workgroup;
   const void* arguments;
   // The entry counts `next` up to `end`, and raises it before each invocation starts. At a barrier
   // the driver lowers `end`, to take over the invocations that have not started.
@@ -52,9 +53,15 @@ struct Parameter {
 // What a parameter's type is, as far as arguments are checked against it.
 enum class Type : uint8_t { kOther = 1, kInteger, kFloat, kConstPointer, kMutablePointer };
 
-// Followed by `parameter_count` of `Parameter`, the parameter list's source text with its NUL, and
-// `parameter_count` of `Type`. Older objects have no types: their symbol ends after the text and
-// its padding of zeros. It holds no pointer, so it can be read from the file.
+struct Properties {
+  Uint3 workgroup_size;  // What launches must have. Zeros leave the size to the launch.
+  uint32_t is_absent;    // The kernel requires a feature that the object was built without.
+};
+
+// Followed by `parameter_count` of `Parameter`, the parameter list's source text with its NUL,
+// `parameter_count` of `Type` and, from version 2 and without padding, `Properties`. The oldest
+// objects have no types: their symbol ends after the text and its padding of zeros. It holds no
+// pointer, so it can be read from the file.
 struct Descriptor {
   uint32_t version;
   uint32_t parameter_count;
@@ -62,9 +69,10 @@ struct Descriptor {
 
 // A descriptor with all that follows it.
 template <size_t ParameterCount, size_t TextSize>
-struct __attribute__((visibility("default"))) DescriptorImage {
+struct __attribute__((visibility("default"), packed, aligned(4))) DescriptorImage {
   uint32_t words[2 + 3 * ParameterCount];
   char text_and_types[TextSize + ParameterCount];
+  Properties properties;
 };
 
 }  // namespace host_abi

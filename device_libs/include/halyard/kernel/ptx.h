@@ -23,5 +23,7 @@ inline void Barrier() { __syncthreads(); }
 
 #define HALYARD_KERNEL(name, ...) \
   extern "C" __attribute__((nvptx_kernel, visibility("protected"))) void name(__VA_ARGS__)
+#define HALYARD_INTERNAL_ATTRIBUTES(instance) __attribute__((nvptx_kernel, visibility("protected")))
+#define HALYARD_INTERNAL_DESCRIBE(name, instance)
 
 #endif  // HALYARD_KERNEL_PTX_H_
