@@ -6,8 +6,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from driver_fixture import CLANG, COMPILER, TRANSLATOR, FolderTest, kernel, needs_translator, shader
-
-sys.path.insert(0, str(COMPILER))
 from halyard_compiler.bundle import unpack
 from halyard_compiler.cache import SHARDS, Cache, key_of
 

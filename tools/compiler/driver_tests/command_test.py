@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from driver_fixture import RECURSIVE, TOOL, TRANSLATOR, FolderTest, kernel, needs_translator, shader
+from halyard_compiler.bundle import unpack
 
 HOST = platform.machine()
 VARIANTS = {"x86_64": ["x86_64-avx2", "x86_64-avx512"], "aarch64": ["aarch64-dotprod"]}[HOST]
@@ -48,6 +49,13 @@ class CommandTest(FolderTest):
         self.compile("a.cc", "-D", "SUM=2 + 3", "b/a.cc", "-DFLAG", "-I", "$x #1", targets)
         for device in ["cpu", "vulkan"] if TRANSLATOR else ["cpu"]:
             self.assertEqual(self.result(device), 105)
+
+    def test_a_function_that_is_not_inlined_gives_an_amd_kernel_no_stack_of_unknown_size(self):
+        square = "template <class T> [[gnu::noinline]] T Square(T a) { return a * a; }"
+        self.write("k.cc", kernel("Square(*out)", before=square))
+        self.compile("k.cc", "--target", "gfx942")
+        (code,) = unpack((self.folder / "out.halyard").read_bytes()).values()
+        self.assertIn(b".uses_dynamic_stack\xc2", code)  # MessagePack's false.
 
     def test_files_from_windows_compile_in_any_locale(self):
         def saved(text):

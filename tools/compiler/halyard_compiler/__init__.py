@@ -6,6 +6,7 @@
     runner     one run of a compiler, or its result from the cache
     cache      the files of the cache
     bundle     the file format
+    forms      edits of LLVM IR that some forms of kernel need
     glsl       corrections to glslc's modules
     command    `halyard compile`
     cmake      what halyard_add_kernels() asks for

@@ -8,10 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from . import bundle, glsl, targets
+from . import bundle, forms, glsl, targets
 from .cache import Cache
 from .errors import CompileError, UsageError
-from .runner import OUTPUT, Runner
+from .runner import OUTPUT, Job, Runner
 from .targets import DEVICE_LIBS, Kind, Target
 from .toolchain import NEEDS_GLSLC, Tool, Toolchain, describe_omissions
 
@@ -23,7 +23,7 @@ class Sources(NamedTuple):
     glsl: Sequence[Path] = ()
     definitions: Sequence[str] = ()  # NAME or NAME=VALUE.
     include_folders: Sequence[Path] = ()
-    cpp_options: Sequence[str] = ()
+    link_options: Sequence[str] = ()  # For AMD, whose code the linker generates.
     glsl_options: Sequence[str] = ()
 
 
@@ -82,9 +82,17 @@ class Build:
         folders, language = self._folders, targets.HOST_SOURCE_FLAGS
         if target.kind is not Kind.HOST:
             folders, language = [*folders, targets.FREESTANDING], targets.GPU_SOURCE_FLAGS
-        flags = [*language, *target.flags, *self._definitions, *self._sources.cpp_options]
+        flags = [*language, *target.flags, *self._definitions]
+        job = Job(self._compiler(target), [*flags, *form, "-c"], source, folders)
+        if target.kind in (Kind.PTX, Kind.AMD):
+            edit, first = forms.declare_workgroup_sizes, targets.GPU_IR_FLAGS
+        elif target.kind is Kind.HOST and job.tool == self._toolchain.host_clang:
+            edit, first = forms.allow_reordered_sums, targets.HOST_IR_FLAGS
+        else:
+            return self.runner.compile(job)
+        final = [*job.flags, "-Qunused-arguments"]
         return self.runner.compile(
-            self._compiler(target), [*flags, *form], source, folders, is_glsl=False
+            job._replace(flags=[*flags, *first], edit=edit, final_flags=final)
         )
 
     def _start(self, target: Target, pool: ThreadPoolExecutor) -> Callable[[], Entries]:
@@ -99,14 +107,9 @@ class Build:
                 for level in targets.VULKAN_LEVELS
             }
             return lambda: self._translate(target, levels)
-        if target.kind is Kind.PTX:
-            # PTX files cannot be joined, so the sources meet as bitcode.
-            parts = compile_all("-emit-llvm")
-        elif target.kind is Kind.AMD and len(self._cpp) > 1:
-            # As machine code, a call between sources would need a stack of unknown size.
-            parts = compile_all("-flto")
-        else:
-            parts = compile_all()
+        # PTX files cannot be joined. In AMD's machine code, a call of a function that the linker
+        # may replace would need a stack of unknown size. So a GPU's sources meet as bitcode.
+        parts = compile_all(*{Kind.PTX: ["-emit-llvm"], Kind.AMD: ["-flto"]}.get(target.kind, []))
         return lambda: {target.entry: self._link(target, parts)}
 
     def _compiler(self, target: Target) -> Tool:
@@ -122,7 +125,7 @@ class Build:
                 words += ["-Xclang", "-mlink-bitcode-file", "-Xclang", name]
             words += ["-S", "-x", "c++", os.devnull]
         elif target.kind is Kind.AMD:
-            words += [*inputs, *(["-flto"] if len(inputs) > 1 else [])]
+            words += [*inputs, "-flto", *self._sources.link_options]
         else:
             words += [*inputs, "-shared", "-Wl,--no-undefined"]
         return self.runner.link(self._compiler(target), words, inputs)[OUTPUT]
@@ -150,9 +153,8 @@ class Build:
         if self._toolchain.glslc is None:
             raise CompileError(f"{self._glsl[kernel]} cannot be compiled, since {NEEDS_GLSLC}.")
         flags = [*targets.GLSL_FLAGS, *self._definitions, *self._sources.glsl_options]
-        module = self.runner.compile(
-            self._toolchain.glslc, flags, self._glsl[kernel], self._folders, is_glsl=True
-        )
+        job = Job(self._toolchain.glslc, flags, self._glsl[kernel], self._folders, is_glsl=True)
+        module = self.runner.compile(job)
         module = glsl.correct_alignments(glsl.rename_entry_point(module, kernel))
         return {targets.SPIRV.entry + kernel: module}
 

@@ -14,8 +14,9 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from .cache import Cache, Entry, key_of
 from .errors import CompileError
@@ -32,6 +33,19 @@ ENVIRONMENT = (
     *("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX"),
     *("LD_RUN_PATH", "LIBRARY_PATH", "SOURCE_DATE_EPOCH"),
 )
+
+
+class Job(NamedTuple):
+    """How to compile one source. All paths are absolute."""
+
+    tool: Tool
+    flags: Sequence[str]
+    source: Path
+    folders: Sequence[Path]  # Of its headers.
+    is_glsl: bool = False
+    # If set, `flags` make textual LLVM IR, which this changes and `final_flags` then compile.
+    edit: Callable[[str], str] | None = None
+    final_flags: Sequence[str] = ()
 
 
 def read_depfile(path: Path) -> tuple[list[str], bool]:
@@ -79,12 +93,13 @@ class Runner:
         # The options that map paths cannot express one with an equals sign.
         self._root = ROOT if root == "/" or "=" in root else f"{root}/"
 
-    def compile(
-        self, tool: Tool, flags: Sequence[str], source: Path, folders: Sequence[Path], is_glsl: bool
-    ) -> bytes:
-        """Compiles one source, whose headers are in `folders`. The flags must name no input."""
-        paths = [self._portable(str(path)) for path in (source, *(f"{x}/" for x in folders))]
-        key = key_of(tool.identity, flags, paths, self._environment, self._digest(str(source)))
+    def compile(self, job: Job) -> bytes:
+        paths = [
+            self._portable(path) for path in (str(job.source), *(f"{x}/" for x in job.folders))
+        ]
+        edit = job.edit and (job.edit.__name__, self._digest(job.edit.__code__.co_filename))
+        recipe = (job.tool.identity, job.flags, edit, job.final_flags, self._environment)
+        key = key_of(recipe, paths, self._digest(str(job.source)))
         lists = self._cache.load(key) or {}
         for listing in lists.values():
             files = self._local(os.fsdecode(listing)).split("\0")
@@ -94,8 +109,8 @@ class Runner:
                 return self._accept(entry)[OUTPUT]
 
         start_ns = time.time_ns()
-        entry, files, is_complete = self._run_compiler(tool, flags, source, folders, is_glsl)
-        watched = [*files, *self._rivals(files, [source.parent, *folders])]
+        entry, files, is_complete = self._run_compiler(job)
+        watched = [*files, *self._rivals(files, [job.source.parent, *job.folders])]
         digests = [digest_of(file) for file in watched]
         # The compiler may have read a file before it was changed.
         if is_complete and not self._changed_since(start_ns, watched):
@@ -120,30 +135,36 @@ class Runner:
             self._cache.store(key, entry)
         return self._accept(entry)
 
-    def _run_compiler(
-        self, tool: Tool, flags: Sequence[str], source: Path, folders: Sequence[Path], is_glsl: bool
-    ) -> tuple[Entry, list[str], bool]:
+    def _run_compiler(self, job: Job) -> tuple[Entry, list[str], bool]:
         """Gives the result, the files that were read, and whether those are surely all."""
         with tempfile.TemporaryDirectory(prefix="halyard-") as scratch:
-            output, depfile, given = Path(scratch, OUTPUT), Path(scratch, "depfile"), source
-            command = [*tool.command, *flags, "-MD", "-MF", str(depfile), "-MT", OUTPUT]
-            if not is_glsl:
+            output, depfile = Path(scratch, OUTPUT), Path(scratch, "depfile")
+            source, folders = job.source, job.folders
+            command = [*job.tool.command, *job.flags, "-MD", "-MF", str(depfile), "-MT", OUTPUT]
+            if not job.is_glsl:
                 # With these, __FILE__ and the line tables are the same in every checkout.
-                command += [f"-fmacro-prefix-map={self._root}=", "-c"]
+                command += [f"-fmacro-prefix-map={self._root}="]
                 command += [f"-fdebug-prefix-map={self._root}={ROOT}"]
             elif (text := source.read_bytes()).startswith(codecs.BOM_UTF8):
                 # glslc takes a byte order mark for a part of the program.
-                given = Path(scratch, "source")
-                given.write_bytes(text.removeprefix(codecs.BOM_UTF8))
-                folders = [source.parent, *folders]
+                source, folders = Path(scratch, "source"), [source.parent, *folders]
+                source.write_bytes(text.removeprefix(codecs.BOM_UTF8))
             for folder in folders:
                 command += ["-isystem" if folder == FREESTANDING else "-I", str(folder)]
             try:
-                messages = self._run([*command, "-o", str(output), str(given)], None, given, source)
+                command += ["-o", str(output), str(source)]
+                messages = self._run(command, None, source, job.source)
             finally:
                 files, is_complete = read_depfile(depfile)
-                files = [str(source), *(file for file in files if file != str(given))]
+                files = [str(job.source), *(file for file in files if file != str(source))]
                 self.dependencies.update(files)
+
+            if job.edit:
+                module = job.edit(output.read_text(encoding="latin-1"))
+                Path(scratch, "module.ll").write_text(module, encoding="latin-1")
+                command = [*job.tool.command, *job.final_flags, "-x", "ir", "module.ll"]
+                more = self._run([*command, "-o", OUTPUT], scratch)
+                messages = b"\n".join(filter(None, (messages, more)))
             return {MESSAGES: messages, OUTPUT: output.read_bytes()}, files, is_complete
 
     def _run(

@@ -60,6 +60,10 @@ GPU_SOURCE_FLAGS = (
     *("-std=c++20", "-ffreestanding", "-fno-exceptions", "-fno-rtti", "-nogpulib"),
     *("-x", "c++"),
 )
+# These give the textual IR that `forms` edits: for a GPU as clang wrote it, and for the host after
+# inlining but before vectorizing, which is where the first half of a link-time optimization ends.
+GPU_IR_FLAGS: tuple[str, ...] = ("-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
+HOST_IR_FLAGS = ("-S", "-emit-llvm", "-flto=thin", "-mllvm", "-inline-threshold=3000")
 # The path keeps an installed CUDA toolkit from having a say.
 NVPTX_FLAGS = ("--target=nvptx64-nvidia-cuda", "-nogpulib", "--cuda-path=/nonexistent", "-O3")
 # Every driver from CUDA 12.0 on compiles sm_50, for any GPU that it supports. sm_80 has cp.async.

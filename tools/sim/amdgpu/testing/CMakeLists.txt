@@ -19,7 +19,7 @@ foreach(target gfx90a gfx942)
   list(APPEND objects ${CMAKE_CURRENT_BINARY_DIR}/${target}.co)
   halyard_internal_build(${CMAKE_CURRENT_BINARY_DIR}/${target}.co amdgpu ${target}
     OPTIONS --clang=${clang} --cpp=${CMAKE_CURRENT_SOURCE_DIR}/kernels.cc
-            --cpp_options=-mllvm --cpp_options=-amdgpu-kernarg-preload-count=1
+            --link_options=-Wl,-mllvm,-amdgpu-kernarg-preload-count=1
     DEPENDS kernels.cc)
 endforeach()
 
