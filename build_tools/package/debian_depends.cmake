@@ -4,6 +4,9 @@ if(NOT CPACK_GENERATOR STREQUAL "DEB")
   return()
 endif()
 
+# Only the translator links LLVM, and the compile driver says what to install if that is missing.
+set(SHLIBDEPS_EXECUTABLE dpkg-shlibdeps -xlibllvm22)
+
 execute_process(COMMAND dpkg-query --search ${CPACK_HALYARD_NEEDED_FILES}
                 OUTPUT_VARIABLE owners ERROR_VARIABLE error RESULT_VARIABLE status)
 if(NOT status EQUAL 0)

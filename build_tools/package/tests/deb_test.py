@@ -18,7 +18,7 @@ class DebTest(ScratchTest):
         if "vulkan" in DRIVERS:
             expected.add("spirv-tools")
         self.assertLessEqual(expected, names)
-        self.assertNotRegex(field, "cuda|hip64|hsa|libvulkan")
+        self.assertNotRegex(field, "cuda|hip64|hsa|libvulkan|llvm")
 
     def test_this_machine_meets_what_it_depends_on(self):
         field = self.succeed("dpkg-deb", "--field", self.package, "Depends").strip()

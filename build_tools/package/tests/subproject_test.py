@@ -3,7 +3,7 @@
 import os
 import re
 
-from harness import CMAKE, DRIVERS, ScratchTest, hello_line
+from harness import BUILD, CMAKE, DEVICES, DRIVERS, ScratchTest, hello_line
 
 GPU_DRIVERS = [driver for driver in DRIVERS if driver != "cpu"]
 # What each of these leaves in the cache when it is looked for.
@@ -50,6 +50,14 @@ class SubprojectTest(ScratchTest):
         self.assertIn("Total Tests: 0", tests)
         self.succeed(CMAKE, "--install", self.fetched, "--prefix", self.scratch / "prefix")
         self.assertEqual([x.name for x in (self.scratch / "prefix").rglob("*")], ["bin", "hello"])
+
+    def test_translator_is_built_for_the_parents_kernels(self):
+        if "vulkan" not in DEVICES:
+            self.skipTest("there is no translator")
+        build = self.add_subdirectory("all", GPU_DRIVERS)
+        self.succeed(CMAKE, "--build", build, "--parallel", "1", "--target", "hello_kernels")
+        words = [BUILD / "bin/halyard-hello-c", build / "hello_kernels.halyard", "vulkan"]
+        self.assertEqual(self.succeed(*words), hello_line("vulkan"))
 
     def test_parent_keeps_its_settings(self):
         self.assert_settings_kept(self.fetched)

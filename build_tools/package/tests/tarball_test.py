@@ -24,6 +24,16 @@ class TarballTest(ScratchTest):
                 output = self.succeed(*launcher(self.bin, driver), self.engine / "hello", driver)
                 self.assertEqual(output, hello_line(driver))
 
+    def test_command_compiles_a_bundle_that_runs_on_every_driver(self):
+        targets = ",".join({"gfx90a" if x in ("amdgpu", "hip") else x for x in DEVICES})
+        words = ["installed/saxpy.cc", "-o", "compiled.halyard", "--target", targets]
+        self.succeed(self.bin / "halyard", "compile", *words, HALYARD_KERNEL_CACHE_MB="0")
+        build = self.build(self.project("c_only"), CMAKE_PREFIX_PATH=self.prefix)
+        for driver in DEVICES:
+            with self.subTest(driver):
+                words = [*launcher(self.bin, driver), build / "hello", "compiled.halyard", driver]
+                self.assertEqual(self.succeed(*words), hello_line(driver))
+
     def test_project_in_c_needs_no_other_package(self):
         options = {"CMAKE_PREFIX_PATH": self.prefix, "CMAKE_DISABLE_FIND_PACKAGE_absl": "ON"}
         build = self.build(self.project("c_only"), **options)

@@ -41,6 +41,17 @@ class CommandTest(FolderTest):
         self.compile("k.cc", "--target", "sm_120+ptx87,gfx110X-all", "--target=gfx90a:xnack+")
         self.assertCountEqual(self.kernels(), ["ptx-sm_120", "gfx11-generic", "gfx90a:xnack+"])
 
+    def test_a_lesser_processor_replays_a_capture_and_refuses_code_that_it_lacks(self):
+        self.write("k.cc", kernel())
+        self.compile("k.cc", "--target", f"{HOST},{VARIANTS[0]}")
+        self.assertEqual(self.result("cpu?capture=run.hcap"), 7)
+        lesser = ["--device", f"cpu?target={HOST}"]
+        self.succeed(TOOL, "replay", "run.hcap", "--verify", *lesser)
+        _, better = unpack((self.folder / "out.halyard").read_bytes()).values()
+        (self.folder / "bare.so").write_bytes(better)
+        result = self.attempt(TOOL, "run", "bare.so", *lesser, "--kernel=put", "--workgroups=1")
+        self.assertIn(f"which takes {HOST}; it has {VARIANTS[0]}", result.stderr)
+
     def test_sources_call_each_other_and_see_macros_and_folders(self):
         self.write("a.cc", kernel("Other() + SUM", before='#include "other.h"'))
         self.write("b/a.cc", '#include "other.h"\nuint32_t Other() { return FLAG * 100; }\n')

@@ -30,7 +30,7 @@ else()
 endif()
 write_settings(after.txt)
 
-halyard_add_kernels(hello_kernels SOURCES saxpy.cc GLSL_SOURCES saxpy.comp AMDGPU_TARGETS gfx90a)
+halyard_add_kernels(hello_kernels SOURCES saxpy.cc AMDGPU_TARGETS gfx90a)
 add_executable(hello hello.cc)
 target_link_libraries(hello PRIVATE halyard::halyard hello_kernels)
 install(TARGETS hello)
