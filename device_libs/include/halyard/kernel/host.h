@@ -168,16 +168,37 @@ template <typename Function, Size TheSize, typename Body>
   RunInvocations<Function>(run, body);
 }
 
-// Vectorizing a sum changes its order. With clang, `halyard compile` allows that in the functions
-// of this name.
+// Vectorizing a sum changes its order, which only `RunStrided` allows.
+#if defined(__clang__) || !defined(__OPTIMIZE__) || defined(__NO_INLINE__)
+
+// `halyard compile` finds this function by its name.
 template <typename Function, typename Body>
-#ifndef __clang__
-[[gnu::optimize("O3", "associative-math", "no-signed-zeros", "no-trapping-math", "no-math-errno")]]
-#endif
-[[gnu::noinline, gnu::flatten]] void RunStrided(const void* arguments, Body body) {
+[[gnu::noinline]] void RunStrided(const void* arguments, Body body) {
   AssumeStrided();
   Signature<Function>::Apply(arguments, body);
 }
+
+#else
+
+template <typename Function, typename Body>
+[[gnu::always_inline, gnu::flatten, gnu::noclone]] inline void CallStrided(const void* arguments, Body body) {
+  AssumeStrided();
+  Signature<Function>::Apply(arguments, body);
+}
+
+template <typename Function, typename Body>
+[[gnu::noinline, gnu::flatten, gnu::noclone, gnu::optimize("associative-math", "no-signed-zeros", "no-trapping-math", "vect-cost-model=dynamic")]]
+void RunStrided(const void* arguments, Body body) {
+  // A function that has no float of its own takes the options of the first one inlined in it.
+  float unused;
+  asm volatile("" : "=g"(unused));
+  // g++ inlines a kernel's helpers in no function that has other options. The pointer delays
+  // inlining `CallStrided` until they are part of that.
+  auto* call = CallStrided<Function, Body>;
+  call(arguments, body);
+}
+
+#endif
 
 inline void PassBarrier(host_abi::Invocations* /*run*/) {}
 
