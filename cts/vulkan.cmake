@@ -14,7 +14,7 @@ halyard_add_cts_run(cts_vulkan_discrete vulkan://?unified=0 ${on_lavapipe}
 if(HALYARD_ON_NEW_LAVAPIPE AND HALYARD_CURRENT_GLSLC)
   # This lavapipe has all that the matrix cases need, so one that skips has been refused wrongly.
   halyard_add_cts_run(cts_vulkan_matrices vulkan
-    SUITES Matrix LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ${validated})
+    SUITES Matrix PortableMatrix LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} ${validated})
   set_tests_properties(cts_vulkan_matrices PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
 endif()
 

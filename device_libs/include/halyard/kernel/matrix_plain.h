@@ -1,7 +1,8 @@
 // `Matrix` by plain arithmetic, for targets without matrix instructions. Not for kernel authors.
 //
-// The lanes of a subgroup form a grid, and each has one block of the sum. A lane loads the rows of
-// A and the columns of B that its block needs, so lanes exchange nothing.
+// The lanes of a subgroup form a grid, and each has one block of the sum. The lanes in a row of the
+// grid need the same lines of A, and those in a column the same lines of B. Each of them holds one
+// slice of those lines, and a product shuffles the slices round in turn.
 
 #ifndef HALYARD_KERNEL_MATRIX_PLAIN_H_
 #define HALYARD_KERNEL_MATRIX_PLAIN_H_
@@ -11,86 +12,80 @@
 #include "halyard/kernel/matrix_base.h"
 #include "halyard/kernel/numbers.h"
 #include "halyard/kernel/subgroup.h"
-#include "halyard/kernel/wide.h"
 
 namespace halyard::kernel::internal::matrix {
 
-// The lane's block. It is as square as it can be, which takes the fewest loads.
-struct Block {
-  static uint32_t LanesAcross() {
+// The grid is square, or twice as high as it is wide.
+struct Grid {
+  static uint32_t Width() {
     const uint32_t size = SubgroupSize();
     return size >= 64 ? 8 : size >= 16 ? 4 : size >= 4 ? 2 : 1;
   }
 
-  static uint32_t Rows() { return kSide * LanesAcross() / SubgroupSize(); }
-  static uint32_t Columns() { return kSide / LanesAcross(); }
-  static uint32_t FirstRow() { return LaneId() / LanesAcross() * Rows(); }
-  static uint32_t FirstColumn() { return LaneId() % LanesAcross() * Columns(); }
+  // The lane's place in the grid.
+  static uint32_t X() { return LaneId() % Width(); }
+  static uint32_t Y() { return LaneId() / Width(); }
+
+  // The size of a lane's block, and of its slice of a line.
+  static uint32_t Rows() { return kSide * Width() / SubgroupSize(); }
+  static uint32_t Columns() { return kSide / Width(); }
+  static uint32_t SliceWords() { return kLineWords / Width(); }
 };
 
 // The arrays of these classes have room for a subgroup of one lane. The compiler drops the part
 // that a lane does not use, and copies are written out so that they leave it alone too.
 template <typename T, MatrixUse Use>
 struct Plain {
-  // A line is 16 floats, or 8 words of bytes for `Dot4`.
-  using Factor = Either<sizeof(T) == 1, uint32_t, float>;
-  static constexpr uint32_t kSteps = sizeof(T) == 1 ? kLineWords : kLineBytes / sizeof(T);
+  static constexpr bool kIsA = Use == MatrixUse::kA;
+  static uint32_t Lines() { return kIsA ? Grid::Rows() : Grid::Columns(); }
 
   Plain() = default;
   [[gnu::always_inline]] Plain(const Plain& other) { *this = other; }
 
   [[gnu::always_inline]] Plain& operator=(const Plain& other) {
-    Fill([&](uint32_t line, uint32_t step) { return other.factors[step][line]; });
+    ForEach([&](uint32_t w, uint32_t line) { words[w][line] = other.words[w][line]; });
     return *this;
   }
 
   [[gnu::always_inline]] void Zero() {
-    Fill([](uint32_t /*line*/, uint32_t /*step*/) { return Factor{0}; });
+    ForEach([&](uint32_t w, uint32_t line) { words[w][line] = 0; });
   }
 
-  template <bool Transposed>
-  [[gnu::always_inline]] void Load(View<const T, Transposed> view) {
-    const uint32_t first = Use == MatrixUse::kA ? Block::FirstRow() : Block::FirstColumn();
-    if constexpr (sizeof(T) == 1 || !Transposed) {
-      HALYARD_UNROLL for (uint32_t line = 0; line < Lines(); ++line) {
-        Wide<Factor, kSteps> run;
-        if constexpr (sizeof(T) == 1) {
-          view.template ReadWords<kLineWords>(first + line, 0, run.elements);
-        } else {
-          run = LoadFloats<kSteps>(view.At(first + line, 0));
-        }
-        HALYARD_UNROLL for (uint32_t step = 0; step < kSteps; ++step) {
-          factors[step][line] = run[step];
-        }
-      }
-    } else {
-#ifdef HALYARD_INTERNAL_GPU
-      Fill([&](uint32_t line, uint32_t step) { return float{*view.At(first + line, step)}; });
-#else
-      for (uint32_t step = 0; step < kSteps; ++step) {
-        StoreWide(factors[step], LoadFloats<kSide>(view.At(0, step)));
-      }
-#endif
-    }
+  [[gnu::always_inline]] void Load(auto view) {
+    const uint32_t first_line = (kIsA ? Grid::Y() : Grid::X()) * Lines();
+    const uint32_t first_word = (kIsA ? Grid::X() : Grid::Y() % Grid::Width()) * Grid::SliceWords();
+    ForEach([&](uint32_t w, uint32_t line) {
+      view.template ReadWords<1>(first_line + line, first_word + w, &words[w][line]);
+    });
   }
 
-  static uint32_t Lines() { return Use == MatrixUse::kA ? Block::Rows() : Block::Columns(); }
-
-  [[gnu::always_inline]] void Fill(auto factor_at) {
+  // Gives word `w` of each line, from the lane that has slice `slice`. A word of bytes becomes one
+  // factor, and any other two.
+  [[gnu::always_inline]] void Fetch(uint32_t slice, uint32_t w, auto& factors) const {
+    const uint32_t source =
+        kIsA ? Grid::Y() * Grid::Width() + slice : slice * Grid::Width() + Grid::X();
     HALYARD_UNROLL for (uint32_t line = 0; line < Lines(); ++line) {
-      HALYARD_UNROLL for (uint32_t step = 0; step < kSteps; ++step) {
-        factors[step][line] = factor_at(line, step);
+      const uint32_t word = Shuffle(words[w][line], source);
+      if constexpr (sizeof(T) == 1) {
+        factors[0][line] = word;
+      } else {
+        factors[0][line] = T::FromBits(static_cast<uint16_t>(word));
+        factors[1][line] = T::FromBits(static_cast<uint16_t>(word >> 16));
       }
     }
   }
 
-  alignas(16) Factor factors[kSteps][kSide];
+  [[gnu::always_inline]] static void ForEach(auto visit) {
+    HALYARD_UNROLL for (uint32_t w = 0; w < Grid::SliceWords(); ++w) {
+      HALYARD_UNROLL for (uint32_t line = 0; line < Lines(); ++line) visit(w, line);
+    }
+  }
+
+  uint32_t words[kLineWords][kSide];
 };
 
 template <typename T>
 struct Plain<T, MatrixUse::kSum> {
-  using Sum = Element<T, MatrixUse::kSum>;
-
   Plain() = default;
   [[gnu::always_inline]] Plain(const Plain& other) { *this = other; }
 
@@ -104,39 +99,47 @@ struct Plain<T, MatrixUse::kSum> {
   }
 
   [[gnu::always_inline]] void Load(auto view) {
-    ForEach([&](uint32_t i, uint32_t j) {
-      sums[i][j] = *view.At(Block::FirstRow() + i, Block::FirstColumn() + j);
-    });
+    ForEach([&](uint32_t i, uint32_t j) { sums[i][j] = *Place(view, i, j); });
   }
 
   [[gnu::always_inline]] void Store(auto view) const {
-    ForEach([&](uint32_t i, uint32_t j) {
-      *view.At(Block::FirstRow() + i, Block::FirstColumn() + j) = sums[i][j];
-    });
+    ForEach([&](uint32_t i, uint32_t j) { *Place(view, i, j) = sums[i][j]; });
   }
 
   [[gnu::always_inline]] void MulAdd(const Plain<T, MatrixUse::kA>& a,
                                      const Plain<T, MatrixUse::kB>& b) {
-    ForEach([&](uint32_t i, uint32_t j) {
-      Sum sum = sums[i][j];
-      HALYARD_UNROLL for (uint32_t step = 0; step < Plain<T, MatrixUse::kA>::kSteps; ++step) {
-        if constexpr (sizeof(T) == 1) {
-          sum = Dot4(a.factors[step][i], b.factors[step][j], sum);
-        } else {
-          sum += a.factors[step][i] * b.factors[step][j];
-        }
+    for (uint32_t slice = 0; slice < Grid::Width(); ++slice) {
+      HALYARD_UNROLL for (uint32_t w = 0; w < Grid::SliceWords(); ++w) {
+        Either<sizeof(T) == 1, uint32_t[1][kSide], float[2][kSide]> x, y;
+        a.Fetch(slice, w, x);
+        b.Fetch(slice, w, y);
+        ForEach([&](uint32_t i, uint32_t j) {
+          if constexpr (sizeof(T) == 1) {
+            sums[i][j] = Dot4(x[0][i], y[0][j], sums[i][j]);
+          } else {
+            sums[i][j] = sums[i][j] + x[0][i] * y[0][j] + x[1][i] * y[1][j];
+          }
+        });
       }
-      sums[i][j] = sum;
-    });
-  }
-
-  [[gnu::always_inline]] static void ForEach(auto visit) {
-    HALYARD_UNROLL for (uint32_t i = 0; i < Block::Rows(); ++i) {
-      HALYARD_UNROLL for (uint32_t j = 0; j < Block::Columns(); ++j) visit(i, j);
     }
   }
 
-  Sum sums[kSide][kSide];
+  [[gnu::always_inline]] static auto* Place(auto view, uint32_t i, uint32_t j) {
+    return view.At(Grid::Y() * Grid::Rows() + i, Grid::X() * Grid::Columns() + j);
+  }
+
+  [[gnu::always_inline]] static void ForEach(auto visit) {
+    HALYARD_UNROLL for (uint32_t i = 0; i < Grid::Rows(); ++i) {
+#ifdef HALYARD_INTERNAL_GPU
+      HALYARD_UNROLL
+#elif defined(__clang__)
+#pragma nounroll  // Clang would unroll this loop, and then vectorize the outer one with gathers.
+#endif
+      for (uint32_t j = 0; j < Grid::Columns(); ++j) visit(i, j);
+    }
+  }
+
+  Element<T, MatrixUse::kSum> sums[kSide][kSide];
 };
 
 }  // namespace halyard::kernel::internal::matrix
