@@ -99,6 +99,7 @@ if(TARGET halyard_vulkan)
             drivers/vulkan/grammar.cc drivers/vulkan/known_features.cc drivers/vulkan/module.cc
             drivers/vulkan/module_limits.cc drivers/vulkan/normalize.cc drivers/vulkan/program.cc
             drivers/vulkan/reflection.cc drivers/vulkan/stand_in.cc drivers/vulkan/type_sizes.cc
-            drivers/vulkan/newer_rules.cc drivers/vulkan/validation.cc drivers/vulkan/workgroup.cc
+            drivers/vulkan/newer_rules.cc drivers/vulkan/translated.cc drivers/vulkan/validation.cc
+            drivers/vulkan/workgroup.cc
     LIBRARIES SPIRV-Tools-static SPIRV-Headers::SPIRV-Headers)
 endif()

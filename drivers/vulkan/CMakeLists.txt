@@ -43,8 +43,8 @@ halyard_add_library(halyard_vulkan
     wide_clock.cc
     work.cc
     workgroup.cc
-  PUBLIC halyard_driver_contract
-  PRIVATE halyard_device_internal halyard_driver_common SPIRV-Tools-static Vulkan::Headers SPIRV-Headers::SPIRV-Headers)
+  PUBLIC halyard_device_internal halyard_driver_contract
+  PRIVATE halyard_driver_common SPIRV-Tools-static Vulkan::Headers SPIRV-Headers::SPIRV-Headers)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/fill.spvasm)
 halyard_embed_text(halyard_vulkan ${PROJECT_SOURCE_DIR}/device_libs/vulkan/widen_timestamp.spvasm)
 target_compile_definitions(halyard_vulkan PRIVATE VK_NO_PROTOTYPES)
@@ -88,7 +88,8 @@ if(HALYARD_BUILD_PROGRAMS)
       testing/fixture.cc
       validation_test.cc
       wide_clock_test.cc
-    LIBRARIES halyard halyard_vulkan_shim SPIRV-Tools-static absl::cleanup absl::strings)
+    LIBRARIES halyard halyard_device_internal halyard_vulkan_shim SPIRV-Tools-static absl::cleanup
+              absl::strings)
   target_compile_definitions(halyard_vulkan_test PRIVATE
     HALYARD_GLSLC="${HALYARD_GLSLC}"
     HALYARD_KERNEL_HEADERS="${PROJECT_SOURCE_DIR}/device_libs/include"
@@ -96,6 +97,13 @@ if(HALYARD_BUILD_PROGRAMS)
     HALYARD_SPIRV_LINK="${HALYARD_SPIRV_LINK}")
   target_compile_options(halyard_vulkan_test PRIVATE -O0 -Wno-missing-field-initializers)
   set_target_properties(halyard_vulkan_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+  if(TARGET halyard-spirv)
+    halyard_add_kernels(vulkan_translated_kernels
+      SOURCES testing/translated.cc HOST_TARGETS PTX_TARGETS AMDGPU_TARGETS)
+    target_sources(halyard_vulkan_test PRIVATE translated_test.cc)
+    target_link_libraries(halyard_vulkan_test PRIVATE vulkan_translated_kernels)
+  endif()
 
   if(HALYARD_SHADERC_DIR)
     include(testing/current_tools.cmake)

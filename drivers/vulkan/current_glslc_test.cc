@@ -365,6 +365,25 @@ TEST_F(CurrentGlslcTest, ReplicatedCompositeHasItsValueInEachPlace) {
   ExpectResultWith("VK_EXT_shader_replicated_composites", module, Identity);
 }
 
+TEST_F(CurrentGlslcTest, AddressThatNoInvocationReachesIsNotFollowed) {
+  const Image module = CompileOnHeader(R"(
+      layout(local_size_x = 8) in;
+      HALYARD_ARGUMENTS { UintPtr to; UintPtr absent; };
+      void main() {
+        const uint i = gl_LocalInvocationID.x;
+        UintPtr to = args.to, absent = args.absent;
+        if (to.at[i] > 100) to.at[i] = absent.at[0];
+        for (uint turn = 0; turn < to.at[8]; ++turn) {
+          to.at[i] += i;
+          if (to.at[i] > 0) break;
+          to.at[i] += absent.at[turn];
+        }
+      })");
+  const Buffer to = Make({1, 1, 1, 1, 1, 1, 1, 1, 5});
+  Run(Load(module), {}, {to, nullptr});
+  EXPECT_EQ(Read(to), (Words{1, 2, 3, 4, 5, 6, 7, 8, 5}));
+}
+
 TEST_F(CurrentGlslcTest, BFloat16IsConverted) {
   const Image module = Shader({"EXT_bfloat16"}, R"(
       void main() { to[i] = uint(float(bfloat16_t(float(i)))); })");

@@ -19,3 +19,7 @@ endif()
 foreach(name cache cmake command)
   halyard_add_python_test(compile_${name} ${name}_test DEVICE cpu ENVIRONMENT ${environment})
 endforeach()
+if(TARGET halyard-spirv)
+  halyard_add_python_test(compile_translation translation_test DEVICE vulkan
+    ENVIRONMENT ${environment} LAUNCHER ${HALYARD_ON_LAVAPIPE})
+endif()
