@@ -23,8 +23,8 @@ using Value = decltype(CopyOf(*static_cast<T*>(nullptr)));
 
 inline constexpr uint32_t kSignBit = 0x8000'0000;
 inline constexpr uint32_t kInfinityBits = 0x7f80'0000;
-inline constexpr float kInfinity = __builtin_inff();
-inline constexpr float kNan = __builtin_nanf("");
+inline constexpr float kInfinity = __builtin_bit_cast(float, kInfinityBits);
+inline constexpr float kNan = __builtin_bit_cast(float, 0x7fc0'0000);
 
 HALYARD_INTERNAL_INLINE constexpr uint32_t BitsOf(float x) {
   return __builtin_bit_cast(uint32_t, x);
