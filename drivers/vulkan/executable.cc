@@ -162,6 +162,8 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
   KernelOptions options = given;
   if (is_translated) {
     std::ranges::copy(TileConstants(device.info.features), std::back_inserter(options.constants));
+    if (device.workarounds.row_subgroups)
+      options.constants.push_back({spirv_abi::kRowSubgroupsId, 1U});
   }
   HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry.name));
   HALYARD_ASSIGN_OR_RETURN(Reflection reflection,

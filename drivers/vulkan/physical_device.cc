@@ -31,6 +31,10 @@ Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDrive
   // is active, and so crashes on a pointer that a test guards.
   workarounds.guard_loads = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
                             properties.driverVersion >= VK_MAKE_API_VERSION(0, 23, 0, 0);
+  // Lavapipe, seen in Mesa 22.3 and not in 26.2: each row of a workgroup starts a new subgroup, but
+  // SubgroupId and NumSubgroups count only whole ones. The version of the fix is an estimate.
+  workarounds.row_subgroups = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
+                              properties.driverVersion < VK_MAKE_API_VERSION(0, 24, 0, 0);
   // NVIDIA, reported in 2023 with no fixed version known: a fill of over 4 KiB may write from the
   // multiple of 16 below its offset, and so also stop short.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) workarounds.fill_alignment_bytes = 16;

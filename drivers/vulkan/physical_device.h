@@ -49,6 +49,8 @@ struct Workarounds {
   bool check_loops = false;
   // Loads from uniform addresses are kept harmless while no lane is active.
   bool guard_loads = false;
+  // Translated kernels number their subgroups themselves, with new ones for each row along x.
+  bool row_subgroups = false;
 };
 
 struct PhysicalDevice {

@@ -1,6 +1,7 @@
 #include "tools/compiler/spirv/builtins.h"
 
 #include "llvm/IR/Constants.h"
+#include "spirv_abi.h"
 #include "tools/compiler/spirv/atomics.h"
 #include "tools/compiler/spirv/context.h"
 #include "tools/compiler/spirv/error.h"
@@ -26,6 +27,10 @@ Lanes Axis(Context& context, Call call, uint32_t builtin) {
 Lanes SubgroupInput(Context& context, Call /*call*/, uint32_t builtin) {
   context.writer.Require(spv::CapabilityGroupNonUniform);
   return {context.interface.Input(static_cast<spv::BuiltIn>(builtin))};
+}
+
+Lanes DriverFlag(Context& context, Call /*call*/, uint32_t spec_id) {
+  return {context.writer.SpecConstant(spec_id, /*fallback=*/0)};
 }
 
 Lanes Barrier(Context& context, Call call, uint32_t scope) {
@@ -76,6 +81,7 @@ constexpr Builtin kBuiltins[] = {
     {"subgroup_id", Effect::kPure, SubgroupInput, spv::BuiltInSubgroupId},
     {"subgroup_count", Effect::kPure, SubgroupInput, spv::BuiltInNumSubgroups},
     {"lane_id", Effect::kPure, SubgroupInput, spv::BuiltInSubgroupLocalInvocationId},
+    {"row_subgroups", Effect::kPure, DriverFlag, spirv_abi::kRowSubgroupsId},
     {"barrier", Effect::kSynchronizes, Barrier, spv::ScopeWorkgroup},
     {"subgroup_barrier", Effect::kSynchronizes, Barrier, spv::ScopeSubgroup},
     {"subgroup_fadd", Effect::kCollective, Reduce, spv::OpGroupNonUniformFAdd},

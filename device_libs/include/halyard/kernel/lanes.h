@@ -73,8 +73,18 @@ HALYARD_INTERNAL_INLINE uint32_t InvocationIndex() {
 
 HALYARD_INTERNAL_INLINE uint32_t Size() { return halyard_vulkan_subgroup_size(); }
 HALYARD_INTERNAL_INLINE uint32_t Lane() { return halyard_vulkan_lane_id(); }
-HALYARD_INTERNAL_INLINE uint32_t Id() { return halyard_vulkan_subgroup_id(); }
-HALYARD_INTERNAL_INLINE uint32_t Count() { return halyard_vulkan_subgroup_count(); }
+HALYARD_INTERNAL_INLINE uint32_t SubgroupsInRow() {
+  return (WorkgroupSize().x + Size() - 1) / Size();
+}
+HALYARD_INTERNAL_INLINE uint32_t Id() {
+  if (halyard_vulkan_row_subgroups() == 0) return halyard_vulkan_subgroup_id();
+  const Uint3 id = LocalId();
+  return (id.y + WorkgroupSize().y * id.z) * SubgroupsInRow() + id.x / Size();
+}
+HALYARD_INTERNAL_INLINE uint32_t Count() {
+  if (halyard_vulkan_row_subgroups() == 0) return halyard_vulkan_subgroup_count();
+  return WorkgroupSize().y * WorkgroupSize().z * SubgroupsInRow();
+}
 HALYARD_INTERNAL_INLINE uint32_t Read(uint32_t word, uint32_t lane) {
   return halyard_vulkan_shuffle(word, lane);
 }

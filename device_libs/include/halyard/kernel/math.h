@@ -39,7 +39,8 @@ namespace native {
 // Vulkan leaves logarithms and roots undefined from zero down, and promises only 11 bits of a sine.
 HALYARD_INTERNAL_INLINE float Exp2(float x) { return halyard_vulkan_exp2(x); }
 HALYARD_INTERNAL_INLINE float Log2(float x) {
-  return WithSpecialLogarithms(x, halyard_vulkan_log2(x));
+  // A device may compare a subnormal as positive, and yet have no logarithm for it.
+  return WithSpecialLogarithms(x, x < 0x1p-126f ? -kInfinity : halyard_vulkan_log2(x));
 }
 HALYARD_INTERNAL_INLINE float Sin(float x) { return PlainSin(x); }
 HALYARD_INTERNAL_INLINE float Cos(float x) { return PlainCos(x); }
@@ -228,7 +229,8 @@ HALYARD_INTERNAL_INLINE float Pow(float x, float y) {
   const bool whole = RoundEven(y) == y;
   const bool odd = whole & (RoundEven(y * 0.5f) != y * 0.5f);
   const bool undefined = (x < 0) & (base < internal::kInfinity) & !whole;
-  return Select(undefined, internal::kNan, Select(odd, __builtin_copysignf(size, x), size));
+  const uint32_t sign = internal::BitsOf(x) & Select(odd, internal::kSignBit, 0U);
+  return Select(undefined, internal::kNan, internal::FloatOf(internal::BitsOf(size) | sign));
 }
 
 // With a relative error under 6e-7. NVIDIA's instruction for it has only 11 bits.

@@ -28,6 +28,8 @@ HALYARD_INTERNAL_PURE uint32_t halyard_vulkan_subgroup_size();
 HALYARD_INTERNAL_PURE uint32_t halyard_vulkan_subgroup_id();
 HALYARD_INTERNAL_PURE uint32_t halyard_vulkan_subgroup_count();
 HALYARD_INTERNAL_PURE uint32_t halyard_vulkan_lane_id();
+// 1 on a device that starts a subgroup at each row of a workgroup, and numbers them wrongly.
+HALYARD_INTERNAL_PURE uint32_t halyard_vulkan_row_subgroups();
 
 // These wait for the workgroup or the subgroup, and make its writes visible.
 HALYARD_INTERNAL_COLLECTIVE void halyard_vulkan_barrier();
