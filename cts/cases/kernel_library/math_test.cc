@@ -10,19 +10,29 @@
 namespace halyard::cts::library {
 namespace {
 
-using KernelMathTest = LibraryTest;
+class KernelMathTest : public LibraryTest {
+ protected:
+  void ExpectPromisesKept(const char* kernel, const Launch& launch,
+                          const MathAllowances& allowances) {
+    const MathArguments arguments = MakeMathArguments(500, NoteSeed());
+    const auto count = static_cast<uint32_t>(arguments.xs.size());
+    const Buffer to = MakeRoom<float>(kMathColumns * count);
+    Must(queue_.Dispatch(FindKernel(kernel), launch,
+                         {to, Make(arguments.xs), Make(arguments.ys), count}));
+    EXPECT_EQ(FindBrokenPromises(arguments, Read<float>(to), allowances), "");
+  }
+};
 
 TEST_F(KernelMathTest, FunctionsKeepTheirStatedErrorsAndSpecialValues) {
   const std::string& driver = device_.info().driver;
-  const MathArguments arguments = MakeMathArguments(500, NoteSeed());
-  const auto count = static_cast<uint32_t>(arguments.xs.size());
-  const Buffer to = MakeRoom<float>(kMathColumns * count);
-  // A CPU runs the vectorized loops only with a step of 1.
-  Must(queue_.Dispatch(FindKernel("evaluate"), {.workgroup_size = {driver == "cpu" ? 1 : 64}},
-                       {to, Make(arguments.xs), Make(arguments.ys), count}));
-  const MathAllowances allowances = {.flushes_subnormals = driver == "vulkan",
-                                     .fma_rounds_twice = driver == "vulkan" || driver == "cpu"};
-  EXPECT_EQ(FindBrokenPromises(arguments, Read<float>(to), allowances), "");
+  ExpectPromisesKept("evaluate", {.workgroup_size = {64}},
+                     {.flushes_subnormals = driver == "vulkan",
+                      .fma_rounds_twice = driver == "vulkan" || driver == "cpu"});
+}
+
+TEST_F(KernelMathTest, FunctionsKeepThemInTheVectorizedLoopsOfAStridedKernel) {
+  if (device_.info().driver != "cpu") GTEST_SKIP() << "only the CPU vectorizes a kernel's loops";
+  ExpectPromisesKept("evaluate_strided", {}, {.fma_rounds_twice = true, .loses_zero_signs = true});
 }
 
 TEST_F(KernelMathTest, IntegersCompareByTheirOwnSignedness) {

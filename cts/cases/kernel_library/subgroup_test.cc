@@ -173,5 +173,14 @@ TEST_F(KernelSubgroupTest, ReductionsInALoopGiveEveryInvocationTheSameBitsOnEver
   }
 }
 
+TEST_F(KernelSubgroupTest, StridedKernelReducesEachElementOnce) {
+  std::vector<float> values;
+  for (int i = -300; i <= 700; ++i) values.push_back(static_cast<float>(i));
+  std::ranges::shuffle(values, std::mt19937(NoteSeed()));
+  const Buffer to = MakeRoom<float>(3);
+  Must(queue_.Dispatch(FindKernel("reduce_strided"), {}, {to, Make(values), uint32_t{1001}}));
+  EXPECT_EQ(Read<float>(to), std::vector<float>({1001 * 200, -300, 700}));
+}
+
 }  // namespace
 }  // namespace halyard::cts::library

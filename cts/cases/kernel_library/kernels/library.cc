@@ -78,6 +78,14 @@ HALYARD_KERNEL(evaluate, float* to, const float* xs, const float* ys, uint32_t c
   Evaluate(to, xs, ys, count, hk::LocalId().x, hk::WorkgroupSize().x);
 }
 
+// Only the CPU compiles a strided kernel's arithmetic differently.
+#ifndef HALYARD_INTERNAL_GPU
+HALYARD_STRIDED_KERNEL(64, evaluate_strided, float* to, const float* xs, const float* ys,
+                       uint32_t count) {
+  Evaluate(to, xs, ys, count, hk::LocalId().x, hk::WorkgroupSize().x);
+}
+#endif
+
 // Writes four columns: by `Half`, by `FloatToHalf`, by `StoreFloats`, and by `BFloat16`.
 HALYARD_KERNEL(narrow, uint16_t* to, const float* from, uint32_t count) {
   const uint32_t first = 8 * hk::GlobalId().x;
@@ -181,6 +189,16 @@ HALYARD_KERNEL(reduce_lanes, ReducedNumbers* to, uint32_t* subgroups, const floa
     ReduceWorkgroup(to[2 * i + 1].integer, static_cast<int32_t>(words[i]));
     ReduceWorkgroup(to[2 * i + 1].natural, words[i]);
   }
+}
+
+// Writes the sum, the least and the greatest of `count` numbers.
+HALYARD_STRIDED_KERNEL(128, reduce_strided, Reduced<float>* to, const float* from, uint32_t count) {
+  Reduced<float> own = {0, from[0], from[0]};
+  for (uint32_t i = hk::LocalId().x; i < count; i += hk::WorkgroupSize().x) {
+    own = {own.sum + from[i], hk::Min(own.least, from[i]), hk::Max(own.greatest, from[i])};
+  }
+  own = {hk::WorkgroupSum(own.sum), hk::WorkgroupMin(own.least), hk::WorkgroupMax(own.greatest)};
+  if (hk::LocalId().x == 0) *to = own;
 }
 
 HALYARD_KERNEL(contend_i32, AtomicCells<int32_t>* cells, AtomicCells<int32_t>* olds,
