@@ -113,8 +113,8 @@ TEST_F(TranslatedTest, KernelFallsToALowerLevelIfTheDeviceLacksSomethingElse) {
 }
 
 TEST_F(TranslatedTest, DeviceThatCanKeepSubnormalHalvesIsAskedTo) {
-  Pose<VkPhysicalDeviceVulkan12Properties>(
-      [](auto& v12) { v12.shaderDenormPreserveFloat16 = VK_TRUE; });
+  Pose<VkPhysicalDeviceFloatControlsProperties>(
+      [](auto& controls) { controls.shaderDenormPreserveFloat16 = VK_TRUE; });
   size_t requests = 0;
   HALYARD_INTERCEPT(
       vkCreateShaderModule, [&](auto, auto, const VkShaderModuleCreateInfo* info, auto, auto) {
