@@ -36,15 +36,14 @@ void RunPasses(llvm::Module& module, const char* passes) {
 
 std::unique_ptr<llvm::Module> Link(llvm::LLVMContext& context,
                                    llvm::ArrayRef<std::unique_ptr<llvm::MemoryBuffer>> sources) {
-  std::unique_ptr<llvm::Module> whole;
+  // The first source is linked too. Otherwise it would keep apart the structs of equal layout that
+  // the linker merges in the others, and a call's type could differ from its function's.
+  auto whole = std::make_unique<llvm::Module>("kernels", context);
+  llvm::Linker linker(*whole);
   for (const auto& source : sources) {
     llvm::Expected<std::unique_ptr<llvm::Module>> part = llvm::parseBitcodeFile(*source, context);
     if (!part) Fail(source->getBufferIdentifier() + ": " + llvm::toString(part.takeError()));
-    if (!whole) {
-      whole = std::move(*part);
-    } else if (llvm::Linker::linkModules(*whole, std::move(*part))) {
-      Fail("the sources cannot be linked");
-    }
+    if (linker.linkInModule(std::move(*part))) Fail("the sources cannot be linked");
   }
   return whole;
 }
