@@ -85,13 +85,18 @@ install_build_tools() {
   install_packages "${build_packages[@]}"
   choose_llvm
   install_packages "clang-$llvm" "lld-$llvm"
-  ((llvm != 22)) || install_packages llvm-22-dev
   if ! "$venv/bin/python" -m pip --version &>/dev/null; then
     /usr/bin/python3 -m venv --clear "$venv"
   fi
   cmake_options=(-DPython3_EXECUTABLE="$venv/bin/python")
+  # Without its compiler a driver is left out, or `auto` would choose one that has no kernels.
+  if ((llvm == 22)); then
+    install_packages llvm-22-dev
+  else
+    say "the vulkan driver is left out: its kernels need LLVM 22, and the distribution has $llvm"
+    cmake_options+=(-DHALYARD_DRIVER_VULKAN=OFF)
+  fi
   if ((llvm < 20)); then
-    # Otherwise `auto` would choose a driver that the samples have no kernels for.
     say "the cuda driver is left out: its kernels need clang 20, and the distribution has $llvm"
     cmake_options+=(-DHALYARD_DRIVER_CUDA=OFF)
   elif [[ -z ${CUDA_HOME:-}${CUDA_PATH:-} && ! -e /usr/local/cuda/include/cuda.h ]]; then

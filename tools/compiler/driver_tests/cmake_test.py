@@ -105,14 +105,14 @@ class CMakeTest(FolderTest):
         self.assertEqual(self.results(f"cpu?target={BETTER}", "put", "tuned"), [32111, 0])
 
     def test_what_only_the_projects_compiler_or_only_glsl_can_build_still_builds(self):
+        if "clang" in os.environ["CXX"]:
+            self.skipTest("the project's compiler is clang too")
         refusal = "#if __clang_major__ >= 20\n#error not for clang\n#endif"
         self.write("k.cc", kernel("IS_BETTER", before=refusal + IS_BETTER))
         self.write("put.comp", shader("5"))
         self.configure(
             f"halyard_add_kernels(k SOURCES k.cc GLSL_SOURCES put.comp HOST_TARGETS {BETTER})"
         )
-        if "clang" in os.environ["CXX"]:
-            self.skipTest("the project's compiler is clang too")
         output = self.build()
         self.assertRegex(
             output, r"warning: .* instead of clang.*\n.*k\.cc:3:2: note: not for clang"

@@ -108,7 +108,7 @@ class CommandTest(FolderTest):
         self.assertRegex(errors.splitlines()[-1], "Vulkan.*--target cpu,cuda,amdgpu")
 
     def test_wrong_usage_is_one_line_and_status_2(self):
-        for name in "k.cc", "k.txt", "put.comp", "other/put.comp":
+        for name in "k.cc", "k.txt", "put.comp", "other/put.comp", "\udcff.comp":
             self.write(name, kernel())
         cases = [
             ("FILE", []),
@@ -122,6 +122,7 @@ class CommandTest(FolderTest):
             ("k.txt is named neither", ["k.txt"]),
             ("k.cc is given twice", ["k.cc", "./k.cc"]),
             ("two GLSL files are named put", ["put.comp", "other/put.comp"]),
+            ("no kernel can be named", ["\udcff.comp"]),
             ("both a source and the output", ["k.cc", "-o", "k.cc"]),
         ]
         for cause, words in cases:

@@ -42,7 +42,10 @@ class FrontEndError(VulkanError):
 
 def kernel_name(source: Path) -> str:
     """The name of the one kernel in a GLSL file."""
-    return source.name.split(".")[0]
+    name = source.name.split(".")[0]
+    if not name or not name.isprintable():
+        raise UsageError(f"no kernel can be named as the file {source}")
+    return name
 
 
 class Build:

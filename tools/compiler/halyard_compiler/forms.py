@@ -66,7 +66,9 @@ def declare_workgroup_sizes(module: str) -> str:
                 head += f" !reqd_work_group_size {add_node(', '.join(counts))}"
             elif counts:
                 # From version 21 LLVM has an attribute for this, and converts the annotation.
-                pairs = (f'!"reqntid{axis}", {count}' for axis, count in zip("xyz", counts))
+                pairs = (
+                    f'!"reqntid{axis}", {counts[i]}' for i, axis in enumerate("xyz"[: len(counts)])
+                )
                 annotations.append(add_node(f"ptr {symbol}, {', '.join(pairs)}"))
         return f"{head}{brace}{body}}}"
 
