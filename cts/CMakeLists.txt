@@ -1,11 +1,6 @@
-set(portable_glsl
-  add_totals both_shared churn count echo_address echo_block echo_scalars echo_struct gather ids mix
-  nothing read_totals reverse saxpy sum)
-list(TRANSFORM portable_glsl REPLACE ".+" "kernels/glsl/\\0.comp")
-halyard_add_kernels(cts_portable_kernels SOURCES kernels/portable.cc GLSL_SOURCES ${portable_glsl})
-halyard_add_kernels(cts_sized_kernels SOURCES kernels/sized.cc GLSL_SOURCES kernels/glsl/number.comp)
-halyard_add_kernels(cts_inference_kernels
-  SOURCES kernels/no_globals.cc GLSL_SOURCES kernels/glsl/mix.comp)
+halyard_add_kernels(cts_portable_kernels SOURCES kernels/portable.cc)
+halyard_add_kernels(cts_sized_kernels SOURCES kernels/sized.cc GLSL_SOURCES kernels/number.comp)
+halyard_add_kernels(cts_inference_kernels SOURCES kernels/no_globals.cc)
 halyard_add_kernels(cts_host_kernels HOST_SOURCES kernels/host.cc)
 halyard_add_kernels(cts_spirv_kernels GLSL_SOURCES
   kernels/stock/descriptors.comp kernels/stock/pushed.comp kernels/stock/specialized.comp)
@@ -41,7 +36,9 @@ add_subdirectory(cases/async_copy)
 add_subdirectory(cases/capture)
 add_subdirectory(cases/check)
 add_subdirectory(cases/features)
+add_subdirectory(cases/glsl)
 add_subdirectory(cases/kernel_library)
+add_subdirectory(cases/language)
 add_subdirectory(cases/matrix)
 add_subdirectory(cases/plan)
 add_subdirectory(cases/trace)

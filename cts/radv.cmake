@@ -5,8 +5,9 @@ add_executable(halyard_radv_test ${PROJECT_SOURCE_DIR}/drivers/vulkan/radv_test.
 halyard_set_options(halyard_radv_test)
 target_compile_options(halyard_radv_test PRIVATE -O0)
 target_include_directories(halyard_radv_test PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(halyard_radv_test PRIVATE cts_async_copy_kernels cts_inference_kernels
-  cts_portable_kernels cts_sized_kernels cts_spirv_kernels halyard GTest::gtest_main)
+target_link_libraries(halyard_radv_test PRIVATE cts_async_copy_glsl_kernels cts_async_copy_kernels
+  cts_glsl_kernels cts_inference_kernels cts_language_kernels cts_portable_kernels cts_sized_kernels
+  cts_spirv_kernels halyard GTest::gtest_main)
 
 set(model ${CMAKE_CURRENT_BINARY_DIR}/radv_model)
 add_test(NAME radv_model COMMAND llm_random_model ${model})

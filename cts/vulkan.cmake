@@ -30,6 +30,6 @@ if(HALYARD_ON_NEW_LAVAPIPE)
 endif()
 
 # Debian 12's layer does not follow timeline semaphores, and so sees races between any two queues.
-if(HALYARD_SIM_RADV AND HALYARD_ON_NEW_LAVAPIPE)
+if(HALYARD_SIM_RADV AND HALYARD_ON_NEW_LAVAPIPE AND HALYARD_TEST_VULKAN)
   include(${CMAKE_CURRENT_LIST_DIR}/radv.cmake)
 endif()

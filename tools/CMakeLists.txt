@@ -10,6 +10,7 @@ function(halyard_add_python_test name module)
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} HALYARD_DEVICE=${arg_DEVICE} ${arg_ENVIRONMENT})
   set_tests_properties(${name}_${arg_DEVICE} PROPERTIES
     ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" TIMEOUT 600)
+  halyard_needs_cpp_kernels(${name}_${arg_DEVICE} ${arg_DEVICE})
 endfunction()
 
 add_subdirectory(common)

@@ -37,9 +37,10 @@ class DocsTest(unittest.TestCase):
         self.assertEqual(set(PAGES) - {path for path, _ in links(README)}, set())
 
     def test_the_readmes_example_is_from_the_sample_that_is_compiled(self):
-        example = re.search(r"```cpp\n(.*?)```", README.read_text(), re.DOTALL)[1]
-        sample = (ROOT / "samples/hello/hello.cc").read_text()
-        self.assertIn("".join(example.split()), "".join(sample.split()))
+        examples = re.findall(r"```cpp\n(.*?)```", README.read_text(), re.DOTALL)
+        for example, file in zip(examples, ["saxpy.cc", "hello.cc"], strict=True):
+            sample = (ROOT / "samples/hello" / file).read_text()
+            self.assertIn("".join(example.split()), "".join(sample.split()))
 
 
 if __name__ == "__main__":

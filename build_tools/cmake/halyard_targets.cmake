@@ -71,6 +71,13 @@ function(halyard_add_test name)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 600)
 endfunction()
 
+# Disables a test that runs C++ kernels on the device, if that is Vulkan and they are not translated.
+function(halyard_needs_cpp_kernels test uri)
+  if(uri MATCHES "^vulkan" AND NOT HALYARD_TEST_VULKAN)
+    set_tests_properties(${test} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+
 # halyard_add_cts_run(<name> <uri> [PROGRAM <target>] [LAUNCHER <word>...] [SUITES <suite>...]
 #                     [EXCEPT <pattern>...] [LABELS <label>...] [DRIVER_ONLY] [THOROUGH])
 #
@@ -102,8 +109,10 @@ function(halyard_add_cts_run name uri)
   endif()
   add_test(NAME ${name} COMMAND ${command})
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 1200)
+  halyard_needs_cpp_kernels(${name} ${uri})
   if(arg_THOROUGH AND NOT HALYARD_SANITIZE)
     add_test(NAME ${name}_thorough COMMAND ${command} --thorough)
     set_tests_properties(${name}_thorough PROPERTIES LABELS long TIMEOUT 3600)
+    halyard_needs_cpp_kernels(${name}_thorough ${uri})
   endif()
 endfunction()

@@ -2,8 +2,7 @@ halyard_add_library(cts_fault_workload SOURCES steps.cc workload.cc
   PUBLIC halyard_api PRIVATE absl::cleanup absl::strings)
 target_include_directories(cts_fault_workload PUBLIC ${PROJECT_SOURCE_DIR})
 
-halyard_add_kernels(cts_fault_kernels
-  SOURCES kernels/add.cc GLSL_SOURCES kernels/add.comp kernels/add_stock.comp)
+halyard_add_kernels(cts_fault_kernels SOURCES kernels/add.cc GLSL_SOURCES kernels/add_stock.comp)
 
 halyard_add_library(cts_fault_sweep SOURCES shim.cc sweep.cc
   PUBLIC cts_fault_workload PRIVATE cts_fault_kernels cts_runner halyard)

@@ -18,8 +18,8 @@ target_link_options(halyard-fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(halyard-fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
-set(kernels hello_kernels cts_matrix_kernels cts_matrix2_kernels cts_portable_kernels
-  cts_spirv_kernels)
+set(kernels hello_kernels cts_glsl_kernels cts_matrix_kernels cts_matrix2_kernels
+  cts_portable_kernels cts_spirv_kernels)
 list(TRANSFORM kernels REPLACE ".+" "$<TARGET_PROPERTY:\\0,HALYARD_BUNDLE>" OUTPUT_VARIABLE bundles)
 add_custom_command(OUTPUT ${seeds}/uri/0
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/compiler

@@ -1,4 +1,4 @@
-// The kernels that every device runs. Each has a twin of the same name in glsl/.
+// The kernels that every device runs.
 
 #include <halyard/kernel.h>
 

@@ -5,8 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "cts_async_copy_glsl_kernels.h"
 #include "cts_async_copy_kernels.h"
+#include "cts_glsl_kernels.h"
 #include "cts_inference_kernels.h"
+#include "cts_language_kernels.h"
 #include "cts_portable_kernels.h"
 #include "cts_sized_kernels.h"
 #include "cts_spirv_kernels.h"
@@ -67,7 +70,8 @@ TEST_F(RadvTest, CardIsOfItsKind) {
 TEST_F(RadvTest, EveryKernelOfTheSuiteIsSubmittedDirectlyAndIndirectly) {
   const Buffer buffer = device_.Allocate(kMiB).value();
   const Buffer counts = device_.Allocate(12).value();
-  for (const auto bundle : {cts_async_copy_kernels(), cts_inference_kernels(),
+  for (const auto bundle : {cts_async_copy_glsl_kernels(), cts_async_copy_kernels(),
+                            cts_glsl_kernels(), cts_inference_kernels(), cts_language_kernels(),
                             cts_portable_kernels(), cts_sized_kernels(), cts_spirv_kernels()}) {
     const Executable executable = device_.LoadExecutable(bundle).value();
     EXPECT_FALSE(executable.info().kernels.empty());

@@ -1,4 +1,4 @@
-halyard_add_kernels(hello_kernels SOURCES saxpy.cc GLSL_SOURCES saxpy.comp)
+halyard_add_kernels(hello_kernels SOURCES saxpy.cc)
 halyard_add_program(halyard-hello SOURCES hello.cc LIBRARIES halyard hello_kernels)
 
 function(halyard_test_hello driver)
@@ -8,7 +8,7 @@ function(halyard_test_hello driver)
 endfunction()
 
 halyard_test_hello(cpu sanitize)
-if(HALYARD_DRIVER_VULKAN)
+if(HALYARD_TEST_VULKAN)
   halyard_test_hello(vulkan)
 endif()
 

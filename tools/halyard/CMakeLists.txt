@@ -25,10 +25,7 @@ halyard_add_test(halyard_tool_test
 target_compile_definitions(halyard_tool_test PRIVATE
   HALYARD_VERSION1_CAPTURE="${CMAKE_CURRENT_SOURCE_DIR}/testdata/version1.hcap")
 
-halyard_add_kernels(tool_test_kernels
-  SOURCES testdata/kernels.cc
-  AMDGPU_TARGETS
-  GLSL_SOURCES testdata/add_words.comp testdata/report_grid.comp)
+halyard_add_kernels(tool_test_kernels SOURCES testdata/kernels.cc AMDGPU_TARGETS)
 
 set(environment
   HALYARD_TOOL=$<TARGET_FILE:halyard_tool>

@@ -42,7 +42,7 @@ halyard_add_pytest(cpu cpu://0,0
   FILES ${everywhere} cycle_test.py ending_test.py interpreter_test.py refusal_test.py)
 halyard_add_pytest(surface cpu FILES surface_test.py)
 
-if(TARGET halyard_vulkan)
+if(HALYARD_TEST_VULKAN)
   halyard_add_pytest(vulkan vulkan://0,0 FILES ${everywhere})
 endif()
 

@@ -1,11 +1,10 @@
-set(glsl
-  copy_box copy_bytes copy_halves copy_padded copy_swizzled copy_words gather_pages multiply
-  report_form)
+halyard_add_kernels(cts_async_copy_kernels SOURCES kernels/portable.cc)
+set(glsl copy_box copy_bytes copy_halves copy_padded copy_swizzled copy_words gather_pages multiply)
 list(TRANSFORM glsl REPLACE ".+" "kernels/\\0.comp")
-halyard_add_kernels(cts_async_copy_kernels SOURCES kernels/portable.cc GLSL_SOURCES ${glsl})
+halyard_add_kernels(cts_async_copy_glsl_kernels GLSL_SOURCES ${glsl})
 
 target_sources(halyard-cts PRIVATE async_copy_test.cc)
-target_link_libraries(halyard-cts PRIVATE cts_async_copy_kernels)
+target_link_libraries(halyard-cts PRIVATE cts_async_copy_glsl_kernels cts_async_copy_kernels)
 
 add_executable(cts_missing_wait missing_wait_test.cc ../../main.cc)
 target_link_libraries(cts_missing_wait PRIVATE cts_async_copy_kernels cts_support)

@@ -12,12 +12,14 @@
 #include "absl/strings/str_cat.h"
 #include "cts/cases/async_copy/kernels/request.h"
 #include "cts/support/fixture.h"
+#include "cts_async_copy_glsl_kernels.h"
 #include "cts_async_copy_kernels.h"
 
 namespace halyard::cts {
 namespace {
 
-class AsyncCopyTest : public DeviceTest {
+// The parameter is the header's language.
+class AsyncCopyTest : public DeviceTest, public testing::WithParamInterface<std::string> {
  protected:
   // A kernel, and the tile that it copies and writes out. A tile of rank 2 ends in a 1.
   struct Copier {
@@ -36,7 +38,10 @@ class AsyncCopyTest : public DeviceTest {
 
   void SetUp() override {
     DeviceTest::SetUp();
-    kernels_ = Must(device_.LoadExecutable(cts_async_copy_kernels()));
+    const bool is_glsl = GetParam() == "Glsl";
+    const auto bundle = is_glsl ? cts_async_copy_glsl_kernels() : cts_async_copy_kernels();
+    if (is_glsl && !Takes(bundle)) GTEST_SKIP() << "SPIR-V is not among the targets";
+    kernels_ = Must(device_.LoadExecutable(bundle));
   }
 
   void TearDown() override {
@@ -84,7 +89,11 @@ class AsyncCopyTest : public DeviceTest {
   Launch launch_ = {.workgroup_size = {128}, .shared_memory_bytes = 4096};
 };
 
-TEST_F(AsyncCopyTest, TakesTheWidestDirectTransferThatItsTargetHas) {
+INSTANTIATE_TEST_SUITE_P(, AsyncCopyTest, testing::Values("Cpp", "Glsl"),
+                         [](const auto& language) { return language.param; });
+
+TEST_P(AsyncCopyTest, TakesTheWidestDirectTransferThatItsTargetHas) {
+  if (GetParam() == "Glsl") GTEST_SKIP() << "the GLSL header has one form";
   const std::string& target = kernels_.info().target;
   uint32_t expected = 0;
   if (target.starts_with("gfx9") || target.starts_with("gfx10")) expected = 4;
@@ -96,37 +105,37 @@ TEST_F(AsyncCopyTest, TakesTheWidestDirectTransferThatItsTargetHas) {
   ExpectWords(out, {expected});
 }
 
-TEST_F(AsyncCopyTest, DenseTileArrivesExactly) {
+TEST_P(AsyncCopyTest, DenseTileArrivesExactly) {
   ExpectCopied(kWords, {.extent = {16, 64}, .strides = {64, 1}});
 }
 
-TEST_F(AsyncCopyTest, StridedSourceGivesItsWindow) {
+TEST_P(AsyncCopyTest, StridedSourceGivesItsWindow) {
   ExpectCopied(kWords, {.extent = {20, 90}, .strides = {100, 1}, .origin = {3, 24}});
   ExpectCopied(kWords, {.extent = {16, 64}, .strides = {1, 16}});  // Transposed.
   ExpectCopied(kWords, {.extent = {16, 64}, .strides = {0, 1}});   // One row, repeated.
 }
 
-TEST_F(AsyncCopyTest, NarrowElementsLeaveNoHoles) {
+TEST_P(AsyncCopyTest, NarrowElementsLeaveNoHoles) {
   for (const Copier& copier : {kHalves, kBytes}) {
     ExpectCopied(copier, {.extent = {5, 72}, .strides = {72, 1}, .origin = {1, 8}});
     ExpectCopied(copier, {.extent = {3, 37}, .strides = {40, 1}});
   }
 }
 
-TEST_F(AsyncCopyTest, EdgeTilesArePaddedWithZeros) {
+TEST_P(AsyncCopyTest, EdgeTilesArePaddedWithZeros) {
   ExpectCopied(kWords, {.extent = {21, 88}, .strides = {88, 1}, .origin = {16, 64}});
   ExpectCopied(kWords, {.extent = {16, 61}, .strides = {64, 1}});  // Within a transfer.
   ExpectCopied(kWords, {.extent = {9, 32}, .strides = {32, 1}, .origin = {-2U, -4U}});
 }
 
-TEST_F(AsyncCopyTest, TileBeyondTheSourceReadsNothing) {
+TEST_P(AsyncCopyTest, TileBeyondTheSourceReadsNothing) {
   const CopyRequest request = {.extent = {16, 64}, .strides = {64, 1}, .origin = {0, 64}};
   const Buffer out = MakeBytes(Noise(4096));
   Run(kWords.kernel, {nullptr, out, Bytes(request)});
   ExpectBytes(out, Data(4096));
 }
 
-TEST_F(AsyncCopyTest, MisalignedSourceArrivesExactly) {
+TEST_P(AsyncCopyTest, MisalignedSourceArrivesExactly) {
   for (const Copier& copier : {kWords, kHalves}) {
     ExpectCopied(copier, {.extent = {16, 64}, .strides = {64, 1}}, /*skipped=*/1);
     ExpectCopied(copier, {.extent = {16, 64}, .strides = {65, 1}});
@@ -134,7 +143,7 @@ TEST_F(AsyncCopyTest, MisalignedSourceArrivesExactly) {
   }
 }
 
-TEST_F(AsyncCopyTest, SourceMayReachPastFourGibibytes) {
+TEST_P(AsyncCopyTest, SourceMayReachPastFourGibibytes) {
   constexpr uint32_t kStride = 1U << 30;
   const Words row = Iota(64, 1);
   // Only the sixth row exists, and only that one is within both the tile and the extent.
@@ -147,24 +156,24 @@ TEST_F(AsyncCopyTest, SourceMayReachPastFourGibibytes) {
   ExpectBytes(out, expected);
 }
 
-TEST_F(AsyncCopyTest, TileOfRankThreeArrivesExactly) {
+TEST_P(AsyncCopyTest, TileOfRankThreeArrivesExactly) {
   ExpectCopied(kBox, {.extent = {9, 36, 2}, .strides = {72, 2, 1}, .origin = {2, 6, 0}});
   ExpectCopied(kBox, {.extent = {8, 32, 4}, .strides = {128, 4, 1}, .origin = {0, 0, 2}});
   ExpectCopied(kBox, {.extent = {8, 31, 2}, .strides = {64, 2, 1}});
 }
 
-TEST_F(AsyncCopyTest, PaddedRowsArriveExactly) {
+TEST_P(AsyncCopyTest, PaddedRowsArriveExactly) {
   ExpectCopied(kPadded, {.extent = {3, 70}, .strides = {71, 1}, .origin = {0, 9}});
 }
 
-TEST_F(AsyncCopyTest, WorkgroupOfAnyShapeGivesTheSameTile) {
+TEST_P(AsyncCopyTest, WorkgroupOfAnyShapeGivesTheSameTile) {
   launch_.workgroup_size = {16, 8};
   ExpectCopied(kWords, {.extent = {16, 64}, .strides = {64, 1}});
   launch_.workgroup_size = {40};  // Not what the tile is laid out for.
   ExpectCopied(kWords, {.extent = {16, 64}, .strides = {64, 1}});
 }
 
-TEST_F(AsyncCopyTest, SwizzleMovesPiecesWithinRowsAndReadsUndoIt) {
+TEST_P(AsyncCopyTest, SwizzleMovesPiecesWithinRowsAndReadsUndoIt) {
   for (const uint32_t stride : {20, 21}) {
     const CopyRequest request = {.extent = {30, 12}, .strides = {stride, 1}};
     const Data source = Noise(size_t{30} * stride * 4);
@@ -182,7 +191,7 @@ TEST_F(AsyncCopyTest, SwizzleMovesPiecesWithinRowsAndReadsUndoIt) {
   }
 }
 
-TEST_F(AsyncCopyTest, GatherFollowsThePageTable) {
+TEST_P(AsyncCopyTest, GatherFollowsThePageTable) {
   // The guard bytes after the table would be a wild page.
   const Words pages = {5, 0, 7, 0, 2};
   for (const uint32_t stride : {32, 33}) {
@@ -200,7 +209,7 @@ TEST_F(AsyncCopyTest, GatherFollowsThePageTable) {
   }
 }
 
-TEST_F(AsyncCopyTest, ThreeStagesInFlightMultiplyMatrices) {
+TEST_P(AsyncCopyTest, ThreeStagesInFlightMultiplyMatrices) {
   constexpr uint32_t kRows = 21;
   constexpr uint32_t kStride = 160;
   const Words a = AfterMix(Iota(size_t{kRows} * kStride), 1);
@@ -221,7 +230,7 @@ TEST_F(AsyncCopyTest, ThreeStagesInFlightMultiplyMatrices) {
   }
 }
 
-TEST_F(AsyncCopyTest, RandomWindowsArriveExactly) {
+TEST_P(AsyncCopyTest, RandomWindowsArriveExactly) {
   std::mt19937 random(NoteSeed());
   const auto below = [&](uint32_t limit) { return static_cast<uint32_t>(random() % limit); };
   // Mostly a multiple of 4, or few windows would suit a wide transfer.

@@ -1,4 +1,4 @@
-// Kernels for the tests of the `halyard` command. The first two have twins in GLSL.
+// Kernels for the tests of the `halyard` command.
 
 #include <cstdint>
 #include <cstring>

@@ -1,4 +1,4 @@
-// The kernels of the AsyncCopy cases. All but `read_first_stage` have a twin in GLSL.
+// The kernels of the AsyncCopy cases. The files beside it do the same with the GLSL header.
 
 #include <cstddef>
 #include <cstdint>

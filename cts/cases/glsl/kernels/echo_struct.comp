@@ -1,6 +1,10 @@
 #version 460
 #include <halyard/kernel.glsl>
-#include "wide.glsl"
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+
+HALYARD_POINTER(Uint64Ptr, uint64_t, 8);
 
 HALYARD_WORKGROUP_SIZE_FROM_LAUNCH;
 
