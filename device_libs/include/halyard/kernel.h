@@ -84,8 +84,9 @@
 
 namespace halyard::kernel {
 
-[[gnu::always_inline]] inline Uint3 GlobalId() {
-  if (internal::IsKnownStrided()) internal::GlobalIdInStridedKernel();
+inline Uint3 GlobalId() {
+  // Unlike a call of `IsKnownStrided`, this is removed in code that is not optimized too.
+  if (__builtin_constant_p(internal::OpaqueTrue())) internal::GlobalIdInStridedKernel();
   const Uint3 group = WorkgroupId();
   const Uint3 size = WorkgroupSize();
   const Uint3 local = LocalId();

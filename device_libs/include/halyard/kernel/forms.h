@@ -50,7 +50,8 @@ template <Kind TheKind, Size TheSize, Text ParameterList>
 struct Form {
   static constexpr Kind kKind = TheKind;
   static constexpr Size kSize = TheSize;
-  static constexpr uint32_t kMostInvocations = kSize.x == 0 ? kInvocationLimit : kSize.x * kSize.y * kSize.z;
+  static constexpr uint32_t kMostInvocations =
+      kSize.x == 0 ? kInvocationLimit : kSize.x * kSize.y * kSize.z;
   static constexpr auto kParameterList = ParameterList;
 };
 
@@ -85,7 +86,7 @@ struct Instance<Result(TheForm, Parameters...)> : TheForm {
 // Only the optimizer can tell which kernel a helper function is part of. This function is always
 // true, in a way that the optimizer cannot see. A strided kernel's entry tells it so, which makes
 // the result a constant in all that is inlined there, and nowhere else. Each target defines it.
-[[gnu::always_inline]] inline bool OpaqueTrue();
+[[gnu::always_inline, gnu::const]] inline bool OpaqueTrue();
 
 [[gnu::always_inline]] inline void AssumeStrided() {
 #ifdef __OPTIMIZE__
@@ -145,10 +146,9 @@ GlobalIdInStridedKernel();
 #define HALYARD_INTERNAL_STRIDED(result, size, ...) \
   HALYARD_INTERNAL_BODY(result, kStrided, HALYARD_INTERNAL_SIZE(size), __VA_ARGS__)
 
-#define HALYARD_INTERNAL_BODY(result, kind, size, name, ...)                            \
-  [[maybe_unused, gnu::always_inline, gnu::flatten]] static inline result               \
-      halyard_body_##name(HALYARD_INTERNAL_FORM(kind, size, __VA_ARGS__) __VA_OPT__(, ) \
-                              __VA_ARGS__)
+#define HALYARD_INTERNAL_BODY(result, kind, size, name, ...)                                   \
+  [[maybe_unused, gnu::always_inline, gnu::flatten]] static inline result halyard_body_##name( \
+      HALYARD_INTERNAL_FORM(kind, size, __VA_ARGS__) __VA_OPT__(, ) __VA_ARGS__)
 
 #define HALYARD_INTERNAL_FORM(kind, size, ...) \
   ::halyard::kernel::internal::Form<::halyard::kernel::internal::Kind::kind, size, "" #__VA_ARGS__>
@@ -157,9 +157,9 @@ GlobalIdInStridedKernel();
 
 // `size` is a number, or `(x, y)` or `(x, y, z)`. If it begins with parentheses they become a call
 // of `Axes`, which leaves an expression such as `(a + b) * 2` its value.
-#define HALYARD_INTERNAL_SIZE(size)         \
-  ::halyard::kernel::internal::CheckedSize( \
-      HALYARD_INTERNAL_SECOND(HALYARD_INTERNAL_AXES size, , ) size)
+#define HALYARD_INTERNAL_SIZE(size)                                                                \
+  ::halyard::kernel::internal::CheckedSize(HALYARD_INTERNAL_SECOND(HALYARD_INTERNAL_AXES size, , ) \
+                                               size)
 #define HALYARD_INTERNAL_AXES(...) , ::halyard::kernel::internal::Axes,
 #define HALYARD_INTERNAL_SECOND(...) HALYARD_INTERNAL_SECOND_OF(__VA_ARGS__)
 #define HALYARD_INTERNAL_SECOND_OF(first, second, ...) second

@@ -30,6 +30,7 @@ namespace internal {
 struct Invocation {
   host_abi::Invocations* run;
   Uint3 local_id;
+  bool is_strided = false;  // Then the size that the launch has is not the workgroup's.
 };
 
 inline thread_local Invocation current;
@@ -38,14 +39,19 @@ inline thread_local Invocation current;
 [[gnu::const, gnu::weak]] bool WeakTrue() { return true; }  // NOLINT(misc-definitions-in-headers)
 [[gnu::always_inline]] inline bool OpaqueTrue() { return WeakTrue(); }
 
+inline uint32_t Along(int axis, Uint3 value) {
+  return axis == 0 ? value.x : axis == 1 ? value.y : value.z;
+}
+
 // These do not change during one call of `RunFixed` or `RunStrided`, and `const` lets the optimizer
 // keep their results there. Being weak hides from it that they read memory.
 // NOLINTBEGIN(misc-definitions-in-headers)
 [[gnu::const, gnu::weak]] uint32_t ConstantSize(int axis) {
-  const Uint3 size = current.run->workgroup->size;
-  return axis == 0 ? size.x : axis == 1 ? size.y : size.z;
+  return Along(axis, current.run->workgroup->size);
 }
-[[gnu::const, gnu::weak]] Uint3 ConstantId() { return current.run->workgroup->id; }
+[[gnu::const, gnu::weak]] uint32_t ConstantId(int axis) {
+  return Along(axis, current.run->workgroup->id);
+}
 [[gnu::const, gnu::weak]] Uint3 ConstantCount() { return current.run->workgroup->count; }
 [[gnu::const, gnu::weak]] void* ConstantShared() { return current.run->workgroup->shared_memory; }
 // NOLINTEND(misc-definitions-in-headers)
@@ -106,7 +112,8 @@ struct Signature<void(Parameters...)> {
   }();
 
   template <size_t TextSize>
-  static constexpr auto Describe(const char (&text)[TextSize], Size size = {}, bool present = true) {
+  static constexpr auto Describe(const char (&text)[TextSize], Size size = {},
+                                 bool present = true) {
     host_abi::DescriptorImage<kCount, TextSize> result = {
         {host_abi::kVersion, kCount}, {}, {{size.x, size.y, size.z}, !present}};
     size_t word = 2;
@@ -128,7 +135,8 @@ struct Signature<void(Parameters...)> {
   }
 
   template <typename Function, size_t... I>
-  [[gnu::always_inline]] static void Apply([[maybe_unused]] const char* block, Function function, std::index_sequence<I...>) {
+  [[gnu::always_inline]] static void Apply([[maybe_unused]] const char* block, Function function,
+                                           std::index_sequence<I...>) {
     function(Load<Parameters>(block + kLayout[I].offset_bytes)...);
   }
 
@@ -144,20 +152,21 @@ struct Signature<void(Parameters...)> {
 
 template <typename Function, typename Body>
 [[gnu::always_inline]] inline void RunInvocations(host_abi::Invocations* run, Body body) {
-  Signature<Function>::Apply(run->arguments, [run, body](auto... arguments) __attribute__((always_inline)) {
-    const Uint3 size = run->workgroup->size;
-    Uint3 id = {0, 0, 0};
-    if (const uint32_t first = run->next; first != 0) {
-      id = {first % size.x, first / size.x % size.y, first / size.x / size.y};
-    }
-    while (run->next < run->end) {
-      ++run->next;
-      current = {run, id};
-      body(arguments...);
-      if (++id.x == size.x) id = {0, id.y + 1, id.z};
-      if (id.y == size.y) id = {0, 0, id.z + 1};
-    }
-  });
+  Signature<Function>::Apply(
+      run->arguments, [run, body](auto... arguments) __attribute__((always_inline)) {
+        const Uint3 size = run->workgroup->size;
+        Uint3 id = {0, 0, 0};
+        if (const uint32_t first = run->next; first != 0) {
+          id = {first % size.x, first / size.x % size.y, first / size.x / size.y};
+        }
+        while (run->next < run->end) {
+          ++run->next;
+          current = {run, id};
+          body(arguments...);
+          if (++id.x == size.x) id = {0, id.y + 1, id.z};
+          if (id.y == size.y) id = {0, 0, id.z + 1};
+        }
+      });
 }
 
 template <typename Function, Size TheSize, typename Body>
@@ -173,29 +182,39 @@ template <typename Function, Size TheSize, typename Body>
 
 // `halyard compile` finds this function by its name.
 template <typename Function, typename Body>
-[[gnu::noinline]] void RunStrided(const void* arguments, Body body) {
+[[gnu::noinline]] void RunStrided(const host_abi::Invocations* run, Body body) {
   AssumeStrided();
-  Signature<Function>::Apply(arguments, body);
+#ifdef __clang__
+  // These replace the calls, which reach a thread-local variable, with loads.
+  const Uint3 id = run->workgroup->id;
+  __builtin_assume(ConstantId(0) == id.x);
+  __builtin_assume(ConstantId(1) == id.y);
+  __builtin_assume(ConstantId(2) == id.z);
+#endif
+  Signature<Function>::Apply(run->arguments, body);
 }
 
 #else
 
 template <typename Function, typename Body>
-[[gnu::always_inline, gnu::flatten, gnu::noclone]] inline void CallStrided(const void* arguments, Body body) {
+[[gnu::always_inline, gnu::flatten, gnu::noclone]] inline void CallStrided(const void* arguments,
+                                                                           Body body) {
   AssumeStrided();
   Signature<Function>::Apply(arguments, body);
 }
 
 template <typename Function, typename Body>
-[[gnu::noinline, gnu::flatten, gnu::noclone, gnu::optimize("associative-math", "no-signed-zeros", "no-trapping-math", "vect-cost-model=dynamic")]]
-void RunStrided(const void* arguments, Body body) {
+[[gnu::noinline, gnu::flatten, gnu::noclone,
+  gnu::optimize("associative-math", "no-signed-zeros", "no-trapping-math",
+                "vect-cost-model=dynamic")]]
+void RunStrided(const host_abi::Invocations* run, Body body) {
   // A function that has no float of its own takes the options of the first one inlined in it.
   float unused;
   asm volatile("" : "=g"(unused));
   // g++ inlines a kernel's helpers in no function that has other options. The pointer delays
   // inlining `CallStrided` until they are part of that.
   auto* call = CallStrided<Function, Body>;
-  call(arguments, body);
+  call(run->arguments, body);
 }
 
 #endif
@@ -203,17 +222,17 @@ void RunStrided(const void* arguments, Body body) {
 inline void PassBarrier(host_abi::Invocations* /*run*/) {}
 
 // Makes the calling thread the only invocation that runs.
-inline void RunAlone(host_abi::Invocations* run) {
+inline void RunAlone(host_abi::Invocations* run, bool is_strided) {
   // Reaching a thread-local variable costs a call, so the later workgroups of a run leave it out.
   if (run->barrier != PassBarrier) {
     run->barrier = PassBarrier;
-    current = {run, {0, 0, 0}};
+    current = {run, {0, 0, 0}, is_strided};
   }
 }
 
 template <typename Function, typename Body>
 void RunWorkgroup(host_abi::Invocations* run, Body body) {
-  RunAlone(run);
+  RunAlone(run, /*is_strided=*/false);
   Signature<Function>::Apply(
       run->arguments, [run, body](auto... arguments) { body(*run->workgroup, arguments...); });
 }
@@ -227,10 +246,9 @@ void RunInstance([[maybe_unused]] host_abi::Invocations* run, [[maybe_unused]] B
   if constexpr (!Instance::kPresent) {
     return;
   } else if constexpr (Instance::kKind == Kind::kStrided) {
-    RunAlone(run);
-    run->workgroup->size = {1, 1, 1};
+    RunAlone(run, /*is_strided=*/true);
     FinishWrites();
-    RunStrided<Function>(run->arguments, body);
+    RunStrided<Function>(run, body);
   } else if constexpr (Instance::kSize.x != 0) {
     current.run = run;
     FinishWrites();
@@ -256,14 +274,18 @@ void RunInstance([[maybe_unused]] host_abi::Invocations* run, [[maybe_unused]] B
 }
 
 [[gnu::always_inline]] inline Uint3 WorkgroupId() {
-  if (internal::IsKnownStrided()) return internal::ConstantId();
+  if (internal::IsKnownStrided()) {
+    return {internal::ConstantId(0), internal::ConstantId(1), internal::ConstantId(2)};
+  }
   return internal::current.run->workgroup->id;
 }
 
 [[gnu::always_inline]] inline Uint3 WorkgroupSize() {
   if (internal::IsKnownStrided()) return {1, 1, 1};
-  const Uint3 size = internal::current.run->workgroup->size;
-  return {internal::SizeAlong(0, size.x), internal::SizeAlong(1, size.y), internal::SizeAlong(2, size.z)};
+  const internal::Invocation& self = internal::current;
+  const Uint3 size = self.is_strided ? Uint3{1, 1, 1} : self.run->workgroup->size;
+  return {internal::SizeAlong(0, size.x), internal::SizeAlong(1, size.y),
+          internal::SizeAlong(2, size.z)};
 }
 
 [[gnu::always_inline]] inline Uint3 WorkgroupCount() {
@@ -318,16 +340,17 @@ template <typename T>
       ::halyard::kernel::internal::Signature<void(__VA_ARGS__)>::Describe("" #__VA_ARGS__);
 
 // The body is called from a generic lambda, so that an absent kernel does not instantiate it.
-#define HALYARD_INTERNAL_ENTRY(name, ...)                                                       \
-  using halyard_instance_##name = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>; \
-  extern "C" __attribute__((visibility("default"))) void halyard_entry_##name(                  \
-      ::halyard::kernel::host_abi::Invocations* run) {                                          \
-    ::halyard::kernel::internal::RunInstance<halyard_instance_##name>(                          \
-        run, [](auto... arguments) __attribute__((always_inline)) { __VA_ARGS__({}, arguments...); }); \
-  }                                                                                             \
-  extern "C" __attribute__((visibility("default"))) constexpr auto halyard_kernel_##name =      \
-      ::halyard::kernel::internal::Signature<halyard_instance_##name::Function>::Describe(      \
-          halyard_instance_##name::kParameterList.letters, halyard_instance_##name::kSize,      \
+#define HALYARD_INTERNAL_ENTRY(name, ...)                                                         \
+  using halyard_instance_##name = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>;   \
+  extern "C" __attribute__((visibility("default"))) void halyard_entry_##name(                    \
+      ::halyard::kernel::host_abi::Invocations* run) {                                            \
+    ::halyard::kernel::internal::RunInstance<halyard_instance_##name>(                            \
+        run,                                                                                      \
+        [](auto... arguments) __attribute__((always_inline)) { __VA_ARGS__({}, arguments...); }); \
+  }                                                                                               \
+  extern "C" __attribute__((visibility("default"))) constexpr auto halyard_kernel_##name =        \
+      ::halyard::kernel::internal::Signature<halyard_instance_##name::Function>::Describe(        \
+          halyard_instance_##name::kParameterList.letters, halyard_instance_##name::kSize,        \
           halyard_instance_##name::kPresent)
 
 // NOLINTEND(bugprone-macro-parentheses)

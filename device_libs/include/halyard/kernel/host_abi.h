@@ -31,8 +31,7 @@ inline constexpr char kEntryPrefix[] = "halyard_entry_";
 
 // A run of one workgroup's invocations, numbered with x fastest.
 struct Invocations {
-  // An entry that runs a whole workgroup at once may replace its size, as it may `barrier`.
-  Workgroup* workgroup;
+  const Workgroup* workgroup;
   const void* arguments;
   // The entry counts `next` up to `end`, and raises it before each invocation starts. At a barrier
   // the driver lowers `end`, to take over the invocations that have not started.
