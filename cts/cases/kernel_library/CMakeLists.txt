@@ -8,7 +8,7 @@ target_sources(halyard-cts PRIVATE atomics_test.cc math_test.cc numbers_test.cc 
 target_link_libraries(halyard-cts PRIVATE cts_library_kernels cts_math_promises)
 
 # The whole suite runs on each driver's usual target. These others have code of their own.
-set(suites SUITES KernelAtomics KernelMath KernelNumbers KernelSubgroup)
+set(suites SUITES KernelAtomics KernelForms KernelMath KernelNumbers KernelSubgroup)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   foreach(target x86_64 x86_64-avx2)
     halyard_add_cts_run(cts_library_${target} cpu?target=${target} ${suites})
