@@ -93,7 +93,7 @@ class CMakeTest(FolderTest):
         self.configure(
             "add_library(library STATIC library.cc)\n"
             "target_compile_definitions(library INTERFACE LINKED=2000)\n"
-            "halyard_add_kernels(k SOURCES k.cc HOST_SOURCES tuned.cc ./k.cc\n"
+            "halyard_add_kernels(k SOURCES k.cc HOST_SOURCES better.h tuned.cc ./k.cc\n"
             "  HOST_LIBRARIES library NO_TRANSLATION)\n"
             "halyard_add_kernels(plain HOST_SOURCES tuned.cc)\n",
             generator="Unix Makefiles",
