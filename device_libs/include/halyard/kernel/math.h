@@ -76,7 +76,8 @@ HALYARD_INTERNAL_INLINE float Rsqrt(float x) { return __builtin_amdgcn_rsqf(x); 
 
 #else
 
-HALYARD_INTERNAL_INLINE float Exp2(float x) { return PlainExp2(x); }
+HALYARD_INTERNAL_INLINE float Floor(float x);
+HALYARD_INTERNAL_INLINE float Exp2(float x) { return PlainExp2<Floor>(x); }
 HALYARD_INTERNAL_INLINE float Log2(float x) { return PlainLog2(x); }
 HALYARD_INTERNAL_INLINE float Sin(float x) { return PlainSin(x); }
 HALYARD_INTERNAL_INLINE float Cos(float x) { return PlainCos(x); }

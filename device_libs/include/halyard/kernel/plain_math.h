@@ -35,18 +35,18 @@ HALYARD_INTERNAL_INLINE float PlainRoundEven(float x) {
   return Select(size < kWhole, __builtin_copysignf(static_cast<float>(whole), x), x);
 }
 
+template <float (*Floor)(float)>
 HALYARD_INTERNAL_INLINE float PlainExp2(float x) {
-  // Adding this number leaves the nearest integer in the low bits, for either sign.
-  constexpr float kWhole = 0x1.8p23f;
-  const float clamped = Select(x > 128, 128.0f, x);
-  const uint32_t whole = BitsOf(clamped + kWhole) - BitsOf(kWhole);
-  const float fraction = clamped - static_cast<float>(static_cast<int32_t>(whole));
-  // 2^f for f in [-0.5, 0.5].
-  const float power =
-      Polynomial(fraction, 1.0f, 0.693147f, 0.24022247f, 0.055507112f, 0.009671294f, 0.0013269406f);
-  // With all bits set, the result is a NaN.
-  const uint32_t bits = Select(x != x, ~0U, BitsOf(power) + (whole << 23));
-  return FloatOf(Select(x < -126, 0U, bits));
+  // At these limits the exponent is that of an infinity or of a zero. A NaN passes both.
+  x = Select(x > 128, 128.0f, x);
+  x = Select(x < -127, -127.0f, x);
+  const float whole = Floor(x);
+  // Adding this number leaves the biased exponent in the low bits.
+  constexpr float kBias = 0x1p23f + 127;
+  // 2^f for f in [0, 1].
+  return FloatOf(BitsOf(whole + kBias) << 23) * Polynomial(x - whole, 1.0f, 0.6931513f, 0.24016444f,
+                                                           0.055799928f, 0.00901701f,
+                                                           0.0018671396f);
 }
 
 // Returns `logarithm` if `x` is positive and finite, or else the logarithm of `x`.
