@@ -69,6 +69,7 @@
 #endif
 
 #include "halyard/kernel/atomics.h"
+#include "halyard/kernel/dot_block.h"
 #include "halyard/kernel/math.h"
 #include "halyard/kernel/matrix.h"
 #include "halyard/kernel/numbers.h"
