@@ -5,6 +5,16 @@ halyard_add_kernels(bench_stock_kernels GLSL_SOURCES baselines/vulkan_direct.com
 halyard_add_kernels(bench_matmul_kernels SOURCES kernels/matmul.cc)
 halyard_add_kernels(bench_sum_kernels HOST_SOURCES kernels/sum.cc)
 
+halyard_add_kernels(bench_one_source_kernels SOURCES kernels/one_source/portable.cc)
+set(glsl matvec_f16 matvec_q4 rms_norm scale_add softmax)
+list(TRANSFORM glsl REPLACE ".+" "kernels/one_source/\\0.comp")
+# As one of the SOURCES, the baseline has the same compiler and instruction sets as the other side.
+# Unless told otherwise, Highway uses AVX2 only together with instructions for cryptography.
+halyard_add_kernels(bench_tuned_kernels
+  SOURCES kernels/one_source/highway.cc PTX_TARGETS AMDGPU_TARGETS NO_TRANSLATION
+  INCLUDE_DIRECTORIES ${highway_INCLUDE_DIRS} HOST_LIBRARIES PkgConfig::highway
+  DEFINITIONS HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES GLSL_SOURCES ${glsl})
+
 halyard_add_library(halyard_bench_measure
   SOURCES kernel_library.cc measure.cc process.cc workload.cc
   PUBLIC halyard_tools_common
@@ -57,13 +67,14 @@ halyard_add_library(halyard_bench_shapes
 set_target_properties(halyard_bench_shapes PROPERTIES UNITY_BUILD ON)
 
 set(rows
-  rows/async_copy.cc rows/file_read.cc rows/load.cc rows/memory_read.cc rows/overhead.cc
-  rows/plan.cc rows/scaling.cc rows/scheduling.cc)
+  rows/async_copy.cc rows/file_read.cc rows/load.cc rows/memory_read.cc rows/one_source.cc
+  rows/overhead.cc rows/plan.cc rows/scaling.cc rows/scheduling.cc)
 halyard_add_program(halyard-bench
   SOURCES c_runner.cc halyard_runner.cc main.cc ${rows}
   LIBRARIES
-    absl::cleanup bench_kernels bench_matmul_kernels bench_stock_kernels bench_sum_kernels
-    halyard_bench_baselines halyard_bench_shapes halyard_c halyard_plan_graphs)
+    absl::cleanup bench_kernels bench_matmul_kernels bench_one_source_kernels bench_stock_kernels
+    bench_sum_kernels bench_tuned_kernels halyard_bench_baselines halyard_bench_shapes halyard_c
+    halyard_kernel_headers halyard_plan_graphs)
 set_source_files_properties(c_runner.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 set_source_files_properties(${rows} PROPERTIES UNITY_GROUP rows)
 set_target_properties(halyard-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -57,6 +57,20 @@ absl::StatusOr<Costs> MemoryRead(const Setting& setting);
 // async_copy.cc
 absl::StatusOr<Costs> AsyncCopy(const Setting& setting);
 
+// one_source.cc
+enum class OneSource { kScaleAdd, kRmsNorm, kSoftmax, kHalfProduct, kNibbleProduct };
+absl::StatusOr<Costs> TimeOneSource(const Setting& setting, OneSource which, bool is_large);
+
+template <OneSource kWhich>
+absl::StatusOr<Costs> Small(const Setting& setting) {
+  return TimeOneSource(setting, kWhich, /*is_large=*/false);
+}
+
+template <OneSource kWhich>
+absl::StatusOr<Costs> Large(const Setting& setting) {
+  return TimeOneSource(setting, kWhich, /*is_large=*/true);
+}
+
 // plan.cc
 absl::StatusOr<Costs> PlanPeak(const Setting& setting);
 absl::StatusOr<Costs> PlanPeakRandom(const Setting& setting);
@@ -111,6 +125,16 @@ inline constexpr Row kRows[] = {
     {"pipeline_cache", kMilliseconds, PipelineCache, /*only_if_named=*/true},
     {"memory_read", kMilliseconds, MemoryRead, /*only_if_named=*/true},
     {"async_copy", kMicroseconds, AsyncCopy},
+    {"scale_add_small", kMicroseconds, Small<OneSource::kScaleAdd>, /*only_if_named=*/true},
+    {"scale_add_large", kMicroseconds, Large<OneSource::kScaleAdd>, /*only_if_named=*/true},
+    {"rms_norm_small", kMicroseconds, Small<OneSource::kRmsNorm>, /*only_if_named=*/true},
+    {"rms_norm_large", kMicroseconds, Large<OneSource::kRmsNorm>, /*only_if_named=*/true},
+    {"softmax_small", kMicroseconds, Small<OneSource::kSoftmax>, /*only_if_named=*/true},
+    {"softmax_large", kMicroseconds, Large<OneSource::kSoftmax>, /*only_if_named=*/true},
+    {"matvec_f16_small", kMicroseconds, Small<OneSource::kHalfProduct>, /*only_if_named=*/true},
+    {"matvec_f16_large", kMicroseconds, Large<OneSource::kHalfProduct>, /*only_if_named=*/true},
+    {"matvec_q4_small", kMicroseconds, Small<OneSource::kNibbleProduct>, /*only_if_named=*/true},
+    {"matvec_q4_large", kMicroseconds, Large<OneSource::kNibbleProduct>, /*only_if_named=*/true},
     {"c_round_trip", kMicroseconds, CRoundTrip},
     {"c_record_submit", kNanoseconds, CRecordSubmit},
     {"plan_peak", kMebibytes, PlanPeak},
