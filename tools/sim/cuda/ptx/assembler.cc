@@ -82,8 +82,11 @@ void Assembler::DeclareRegisters(std::string_view prefix, uint32_t count, bool a
   scopes_.back().numbered.emplace(prefix, Registers{count, are_predicates});
 }
 
+// The frame includes the padding up to the variable's alignment, into which LLVM widens loads.
 Extent Assembler::DeclareInFrame(const Declaration& declaration) {
-  return Place(declaration, Symbol::Kind::kFrame, function_.frame_bytes);
+  const Extent extent = Place(declaration, Symbol::Kind::kFrame, function_.frame_bytes);
+  function_.frame_bytes = AlignUp(function_.frame_bytes, declaration.alignment);
+  return extent;
 }
 
 Extent Assembler::DeclareKernelParameter(const Declaration& declaration) {

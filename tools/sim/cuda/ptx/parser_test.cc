@@ -90,6 +90,13 @@ TEST_F(ParserTest, VariablesStartWithTheirInitializersAndThenZeros) {
   EXPECT_EQ(Evaluate("ld.global.u64 %d1, [pointer]; ld.u16 %d0, [%d1];", 1, variables)[0], 0xfffe);
 }
 
+TEST_F(ParserTest, FrameEndsAfterThePaddingOfItsLastVariable) {
+  const char* store = ".local .align 8 .b8 odd[13]; st.local.u8 [odd+12], 7;";
+  EXPECT_EQ(Evaluate(Text(store, "ld.local.u64 %d0, [odd+8];"))[0], 0xffff'ff07'ffff'ffff);
+  Ok(Launch(Compile(Text(store, "ld.local.u8 %d0, [odd+16];")), {}));
+  EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
 TEST_F(ParserTest, InnerScopesHaveTheirOwnRegistersAndLabels) {
   const char* scope = "{ .reg .b64 %d<2>; mov.u64 %d0, 9; bra skip; trap; skip: }";
   EXPECT_EQ(Evaluate(Text("mov.u64 %d0, 4;", scope, scope))[0], 4);
