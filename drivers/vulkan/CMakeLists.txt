@@ -20,6 +20,7 @@ halyard_add_library(halyard_vulkan
     library.cc
     load_guard.cc
     loop_check.cc
+    loop_exits.cc
     matrices.cc
     memory_types.cc
     module.cc

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "drivers/vulkan/load_guard.h"
 #include "drivers/vulkan/loop_check.h"
+#include "drivers/vulkan/loop_exits.h"
 #include "drivers/vulkan/requirements.h"
 #include "drivers/vulkan/translated.h"
 #include "drivers/vulkan/workgroup.h"
@@ -162,8 +163,8 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
   KernelOptions options = given;
   if (is_translated) {
     std::ranges::copy(TileConstants(device.info.features), std::back_inserter(options.constants));
-    if (device.workarounds.row_subgroups)
-      options.constants.push_back({spirv_abi::kRowSubgroupsId, 1U});
+    options.constants.push_back(
+        {spirv_abi::kRowSubgroupsId, uint32_t{device.workarounds.row_subgroups}});
   }
   HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry.name));
   HALYARD_ASSIGN_OR_RETURN(Reflection reflection,
@@ -173,6 +174,7 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
     return InKernel(driver::Invalid("its variables are in another module of its bundle"),
                     entry.name);
   }
+  reflection.edits.drop_fences = is_translated && device.workarounds.drop_fences;
   reflection.edits.keep_subnormal_halves =
       is_translated && device.features.Has("shaderDenormPreserveFloat16");
   for (size_t i = 0; i + (reflection.has_globals ? 1 : 0) < reflection.descriptors.size(); ++i) {
@@ -200,8 +202,9 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& 
   if (device.workarounds.guard_loads) {
     GuardUniformLoads(code, workgroup.size[0], reflection.edits.constant_block);
   }
+  if (device.workarounds.pin_loop_exits && is_translated) PinLoopExits(code);
   if (device.workarounds.check_loops) {
-    AddLoopCheck(code, entry.function, reinterpret_cast<uintptr_t>(&context_.loops_were_cut()));
+    AddLoopCheck(code, entry.function, &context_.loops_were_cut());
   }
 
   PipelineSource source = {.code = code,

@@ -11,7 +11,7 @@
 namespace halyard::vulkan {
 namespace {
 
-// Lavapipe's addresses are the host's, so this is what a guarded load reads.
+// What a guarded load reads while no lane is active.
 alignas(64) std::byte harmless[64 << 10];
 
 // Returns true if `instruction` reads an invocation's id along x, or its number.
@@ -80,14 +80,10 @@ void GuardUniformLoads(std::vector<uint32_t>& code, uint32_t width, uint32_t arg
   const uint32_t word = rewriter.Type(spv::OpTypeInt, {32, 0});
   const uint32_t pair = rewriter.Type(spv::OpTypeVector, {word, 2});
   const uint32_t mask = rewriter.Type(spv::OpTypeVector, {word, 4});
-  const auto number = [&](uint64_t value) {
-    return rewriter.Constant(spv::OpConstant, word, {static_cast<uint32_t>(value)});
-  };
-  const uint32_t zero = number(0), subgroup = number(spv::ScopeSubgroup);
+  const uint32_t zero = rewriter.Constant(spv::OpConstant, word, {0});
+  const uint32_t subgroup = rewriter.Constant(spv::OpConstant, word, {spv::ScopeSubgroup});
   const uint32_t yes = rewriter.Constant(spv::OpConstantTrue, boolean);
-  const auto address = reinterpret_cast<uintptr_t>(harmless);
-  const uint32_t safe =
-      rewriter.Constant(spv::OpConstantComposite, pair, {number(address), number(address >> 32)});
+  const uint32_t safe = rewriter.Address(harmless);
 
   uint32_t is_active = 0;  // It is worked out once in each block that needs it.
   code = rewriter.Write([&](Instruction instruction, std::vector<uint32_t>& out) {

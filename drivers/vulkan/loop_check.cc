@@ -18,8 +18,8 @@ class LoopChecker : private Rewriter {
     return std::ranges::count(instructions(), spv::OpLoopMerge, &Instruction::op) != 0;
   }
 
-  std::vector<uint32_t> Check(uint64_t flag_address) {
-    Declare(flag_address);
+  std::vector<uint32_t> Check(const void* flag) {
+    Declare(flag);
     return Write([&](Instruction instruction, std::vector<uint32_t>& out) {
       const spv::Op op = instruction.op();
       if (op == spv::OpFunction && instruction[2] == kernel_) {
@@ -43,7 +43,7 @@ class LoopChecker : private Rewriter {
  private:
   uint32_t Number(uint32_t value) { return Constant(spv::OpConstant, uint_, {value}); }
 
-  void Declare(uint64_t flag_address) {
+  void Declare(const void* flag) {
     Require(spv::CapabilityPhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer");
     bool_ = Type(spv::OpTypeBool, {});
     uint_ = Type(spv::OpTypeInt, {32, 0});
@@ -51,9 +51,7 @@ class LoopChecker : private Rewriter {
     zero_ = Number(0);
     one_ = Number(1);
     two_ = Number(2);
-    address_ = Constant(spv::OpConstantComposite, Type(spv::OpTypeVector, {uint_, 2}),
-                        {Number(static_cast<uint32_t>(flag_address)),
-                         Number(static_cast<uint32_t>(flag_address >> 32))});
+    address_ = Address(flag);
   }
 
   // Emits: kernel(); for (i = 0; i < 2; ++i) {} if (i != 2) *flag = 1;
@@ -98,9 +96,9 @@ class LoopChecker : private Rewriter {
 
 }  // namespace
 
-void AddLoopCheck(std::vector<uint32_t>& code, uint32_t function, uint64_t flag_address) {
+void AddLoopCheck(std::vector<uint32_t>& code, uint32_t function, const void* flag) {
   LoopChecker checker(code, function);
-  if (checker.HasLoop()) code = checker.Check(flag_address);
+  if (checker.HasLoop()) code = checker.Check(flag);
 }
 
 }  // namespace halyard::vulkan

@@ -11,9 +11,9 @@
 
 namespace halyard::vulkan {
 
-// Edits `code` so that the entry point of `function` writes 1 to the word at `flag_address` if its
+// Edits `code` so that the entry point of `function` writes 1 to the word at `flag` if its
 // loops were cut short. `code` must be valid SPIR-V, and is left unchanged if it has no loop.
-void AddLoopCheck(std::vector<uint32_t>& code, uint32_t function, uint64_t flag_address);
+void AddLoopCheck(std::vector<uint32_t>& code, uint32_t function, const void* flag);
 
 }  // namespace halyard::vulkan
 

@@ -45,6 +45,8 @@ struct Edits {
   uint32_t constant_block = 0;
   // If the module sets how halves are rounded, it also asks to keep those that are subnormal.
   bool keep_subnormal_halves = false;
+  // Removes fences, and barriers that are only for a subgroup.
+  bool drop_fences = false;
 };
 
 class Module {

@@ -27,6 +27,12 @@ Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDrive
   // Lavapipe, seen in Mesa 22.3 and not in 26.2: a kernel's loops end after 65,535 iterations.
   workarounds.check_loops = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
                             properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0);
+  // Lavapipe, in the same versions: a lane that leaves a loop early loses what it last loaded.
+  workarounds.pin_loop_exits = workarounds.check_loops;
+  // Lavapipe, in the same versions: a fence waits like a workgroup's barrier, so one that not all
+  // subgroups reach lets the others pass a real barrier. It needs no fences: a subgroup's lanes run
+  // in step, and its atomics are sequentially consistent.
+  workarounds.drop_fences = workarounds.check_loops;
   // Lavapipe, seen in Mesa 26.2 and not in 22.3: it loads from a uniform address even where no lane
   // is active, and so crashes on a pointer that a test guards.
   workarounds.guard_loads = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&

@@ -47,6 +47,10 @@ struct Workarounds {
   bool share_instance = false;
   // Each kernel with a loop writes a flag in host memory if its loops were cut short.
   bool check_loops = false;
+  // The values that leave the loops of translated kernels go through a branch.
+  bool pin_loop_exits = false;
+  // Translated kernels lose their fences and their subgroups' barriers.
+  bool drop_fences = false;
   // Loads from uniform addresses are kept harmless while no lane is active.
   bool guard_loads = false;
   // Translated kernels number their subgroups themselves, with new ones for each row along x.

@@ -22,9 +22,19 @@ uint32_t Rewriter::Type(spv::Op op, std::initializer_list<uint32_t> operands) {
       return instruction[1];
     }
   }
-  const uint32_t id = NewId();
-  Emit(declarations_, op, {id}, operands);
+  std::vector<uint32_t> key = operands;
+  key.push_back(op);
+  uint32_t& id = new_types_[key];
+  if (id == 0) Emit(declarations_, op, {id = NewId()}, operands);
   return id;
+}
+
+uint32_t Rewriter::Address(const volatile void* pointer) {
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  const uint32_t word = Type(spv::OpTypeInt, {32, 0});
+  return Constant(spv::OpConstantComposite, Type(spv::OpTypeVector, {word, 2}),
+                  {Constant(spv::OpConstant, word, {static_cast<uint32_t>(address)}),
+                   Constant(spv::OpConstant, word, {static_cast<uint32_t>(address >> 32)})});
 }
 
 uint32_t Rewriter::Constant(spv::Op op, uint32_t type, std::initializer_list<uint32_t> operands) {

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "drivers/vulkan/grammar.h"
 
@@ -25,9 +26,11 @@ class Rewriter {
   // Duplicates of capabilities and extensions are legal.
   void Require(spv::Capability capability, const char* extension = nullptr);
 
-  // Finds a type in the original module, or declares it. It is called once for each type.
+  // Finds a type, or declares it.
   uint32_t Type(spv::Op op, std::initializer_list<uint32_t> operands);
   uint32_t Constant(spv::Op op, uint32_t type, std::initializer_list<uint32_t> operands = {});
+  // Returns a constant of two words with a host address, which on lavapipe is the device's too.
+  uint32_t Address(const volatile void* pointer);
 
   // Returns the module. `copy` appends each original instruction, or what replaces it, to `out`.
   // It may call `NewId`, but declares nothing. This is called once.
@@ -38,6 +41,7 @@ class Rewriter {
   const std::vector<Instruction> instructions_;
   std::vector<uint32_t> head_;  // The header and the new capabilities.
   std::vector<uint32_t> extensions_;
+  absl::flat_hash_map<std::vector<uint32_t>, uint32_t> new_types_;  // By operands and opcode.
   std::vector<uint32_t> declarations_;
 };
 

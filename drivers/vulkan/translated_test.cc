@@ -101,7 +101,7 @@ TEST_F(TranslatedTest, PlainDeviceTakesLevelZeroAndLacksTheKernelsOfHigherLevels
   EXPECT_EQ(ReportedLevel(), 0);
   ExpectHalvesAreRoundedAtLevel(0);
   const Executable executable = Must(device_.LoadExecutable(vulkan_translated_kernels()));
-  EXPECT_EQ(executable.info().kernels.size(), 2);
+  EXPECT_EQ(executable.info().kernels.size(), 3);
   EXPECT_THAT(executable.FindKernel("from_level_1").status(), IsError(kNotFound, "report_level"));
 }
 
@@ -128,6 +128,13 @@ TEST_F(TranslatedTest, DeviceThatCanKeepSubnormalHalvesIsAskedTo) {
   Open();
   EXPECT_FALSE(queue_.Dispatch(Find("round_to_halves"), {}, {Make({0}), Make({0})}).ok());
   EXPECT_EQ(requests, 1);
+}
+
+TEST_F(TranslatedTest, LaneThatLeavesALoopEarlyKeepsWhatItLoaded) {
+  Open();
+  const Buffer to = Make(Words(8));
+  Run(Find("find_above"), {.workgroup_size = {8}}, {Make({0, 1, 2, 4, 5, 9}), to});
+  EXPECT_EQ(Read(to), (Words{1, 2, 4, 4, 5, 9, 9, 9}));
 }
 
 TEST_F(TranslatedTest, NotesGiveTheGlobalsTheirBytesAndAddresses) {

@@ -23,3 +23,7 @@ if(TARGET halyard-spirv)
   halyard_add_python_test(compile_translation translation_test DEVICE vulkan
     ENVIRONMENT ${environment} LAUNCHER ${HALYARD_ON_LAVAPIPE})
 endif()
+if(TARGET halyard-spirv AND HALYARD_ON_NEW_LAVAPIPE)
+  halyard_add_python_test(compile_translation_new_lavapipe translation_test DEVICE vulkan
+    ENVIRONMENT ${environment} LAUNCHER ${HALYARD_ON_NEW_LAVAPIPE} LABELS vendors)
+endif()

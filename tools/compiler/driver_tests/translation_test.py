@@ -125,7 +125,11 @@ FLOAT_CASES = {
     "__builtin_elementwise_minimum(a, b)": extreme(min),
     "__builtin_elementwise_maximum(a, b)": extreme(max),
     "_Float16(a)": lambda a, b: np.float16(a),
+    "__builtin_reduce_minimum(Three{b, a, b})": extreme(min),
 }
+
+
+THREE = "using Three = T __attribute__((ext_vector_type(3)));"
 
 
 def table(name, declarations, cases, setup=""):
@@ -145,6 +149,8 @@ HALYARD_KERNEL({name}, const {name}_types::T* in, {name}_types::T* out) {{
 
 
 class TranslationTest(FolderTest):
+    maxDiff = None
+
     def refusal(self, source):
         self.write("a.cc", source)
         result = self.attempt(TOOL, "compile", "-o", "out.halyard", "a.cc", "--target", "vulkan")
@@ -196,7 +202,7 @@ class TranslationTest(FolderTest):
     def test_floats_of_every_width_round_correctly_and_keep_special_values(self):
         types = {16: "_Float16", 32: "float", 64: "double"}
         source = "".join(
-            table(f"bits{bits}", f"using T = {name}; using U = T;", FLOAT_CASES)
+            table(f"bits{bits}", f"using T = {name}; using U = T; {THREE}", FLOAT_CASES)
             for bits, name in types.items()
         )
         self.compile(self.write("a.cc", source), "--target", "vulkan")
@@ -216,3 +222,38 @@ class TranslationTest(FolderTest):
                     dict(zip(FLOAT_CASES, map(str, wanted), strict=True)),
                     (bits, pair),
                 )
+
+    def test_atomics_of_every_width_leave_their_neighbours_alone(self):
+        source = """#include <halyard/kernel.h>
+            namespace hk = halyard::kernel;
+            template <class T> void Update(T* p) {
+              constexpr int kOrder = __ATOMIC_SEQ_CST;
+              __atomic_store_n(p, T(-3), kOrder);
+              __atomic_fetch_add(p + 1, 3, kOrder);
+              __atomic_fetch_min(p + 2, T(-int(hk::LocalId().x)), kOrder);
+              T seen = __atomic_load_n(p + 3, kOrder);
+              while (!__atomic_compare_exchange_n(p + 3, &seen, seen - 1, false, kOrder, kOrder)) {}
+            }
+            template <class T> void InEachKindOfMemory(int64_t* out) {
+              HALYARD_SHARED T shared[4];
+              T local[4] = {};
+              T* places[] = {shared, reinterpret_cast<T*>(out + 12), local};
+              if (hk::LocalId().x < 4) shared[hk::LocalId().x] = 0;
+              hk::Barrier();
+              for (uint32_t i = 0; i < hk::WorkgroupCount().x + 2; ++i) Update(places[i]);
+              hk::Barrier();
+              if (hk::LocalId().x != 1) return;
+              for (int i = 0; i < 12; ++i) out[i] = places[i / 4][i % 4];
+            }
+            HALYARD_KERNEL(each_width, int64_t* out) {
+              InEachKindOfMemory<int8_t>(out);
+              InEachKindOfMemory<int16_t>(out + 16);
+              InEachKindOfMemory<int32_t>(out + 32);
+              InEachKindOfMemory<int64_t>(out + 48);
+            }"""
+        self.compile(self.write("a.cc", source), "--target", "vulkan")
+        words = ["--device", "vulkan", "--kernel", "each_width", "--workgroups", "1"]
+        words += ["--workgroup-size", "20", "--", "out:out.npy:4x16xi64"]
+        self.succeed(TOOL, "run", "out.halyard", *words)
+        expected = [-3, 60, -19, -20] * 2 + [-3, 3, -1, -1]
+        self.assertEqual(np.load(self.folder / "out.npy")[:, :12].tolist(), [expected] * 4)

@@ -10,6 +10,7 @@ halyard_add_program(halyard-spirv
     builtins.cc
     context.cc
     data.cc
+    elements.cc
     error.cc
     expand.cc
     floats.cc
@@ -28,6 +29,6 @@ halyard_add_program(halyard-spirv
   LIBRARIES halyard_llvm)
 target_include_directories(halyard-spirv PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/device_libs/internal)
-# Every kernel waits for this program, whose time at run time is nearly all in LLVM's library.
-target_compile_options(halyard-spirv PRIVATE -O0 -fno-exceptions)
+# Every kernel waits for this program to be built, and most of its time is in LLVM's library.
+target_compile_options(halyard-spirv PRIVATE -O1 -fno-exceptions)
 set_target_properties(halyard-spirv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -47,7 +47,7 @@ Lanes TranslateAccess(Context& context, const llvm::Instruction& instruction) {
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   const Access access = {.size_bytes = context.layout.getTypeStoreSize(type),
                          .alignment = llvm::getLoadStoreAlignment(&instruction).value(),
-                         .is_volatile = instruction.isVolatile() || instruction.isAtomic(),
+                         .is_volatile = instruction.isVolatile(),
                          .is_constant = load != nullptr && ReadsConstant(*load)};
   if (load != nullptr) {
     return Unpack(context.Visit(load->getPointerOperand(),

@@ -10,7 +10,7 @@ namespace halyard::compiler {
 
 Scalar TranslateOffset(Context& context, const llvm::GetElementPtrInst& step);
 
-// `instruction` is a load or a store. An atomic one is treated as volatile.
+// `instruction` is a load or a store that is not atomic.
 Lanes TranslateAccess(Context& context, const llvm::Instruction& instruction);
 
 }  // namespace halyard::compiler

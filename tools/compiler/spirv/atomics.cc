@@ -3,7 +3,6 @@
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Instructions.h"
-#include "tools/compiler/spirv/addresses.h"
 #include "tools/compiler/spirv/error.h"
 #include "tools/compiler/spirv/floats.h"
 #include "tools/compiler/spirv/integers.h"
@@ -68,7 +67,7 @@ spv::Op InstructionFor(Update::BinOp operation) {
   }
 }
 
-// One atomic update or exchange at one place. Its values are the bits of its type.
+// One atomic instruction at one place. Its values are the bits of its type.
 class Atomic {
  public:
   Atomic(Context& context, const llvm::Instruction& instruction, const Place& place)
@@ -76,18 +75,28 @@ class Atomic {
         writer_(context.writer),
         instruction_(instruction),
         place_(place),
-        type_(instruction.getOperand(1)->getType()),
+        type_(AccessOf(instruction).second),
         bits_(context.layout.getTypeSizeInBits(type_)),
         kind_(bits_ > 32 ? Kind::kU64 : Kind::kU32) {
     if (bits_ > 64 || type_->isVectorTy())
       Refuse(instruction, "has an atomic vector or one of over 64 bits");
   }
 
+  Lanes Translate() {
+    const Scalar old = Run();
+    if (llvm::isa<llvm::StoreInst>(instruction_)) return {};
+    Lanes lanes = {Bitcast(old, LanesOf(type_, context_.layout)[0].kind)};
+    if (llvm::isa<llvm::AtomicCmpXchgInst>(instruction_))
+      lanes.push_back(Compare(spv::OpIEqual, old, Bits(1)));
+    return lanes;
+  }
+
+ private:
   // Returns the old value.
   Scalar Run() {
     const auto* update = llvm::dyn_cast<Update>(&instruction_);
     if (update != nullptr && update->getOperation() == Update::FAdd && type_->isFloatTy() &&
-        place_.array == nullptr && context_.level >= 2) {
+        place_.array == nullptr && writer_.HasLevel(2)) {
       writer_.Require(spv::CapabilityAtomicFloat32AddEXT, "SPV_EXT_shader_atomic_float_add");
       const Id pointer = context_.memory.BufferPointer(place_.position, writer_.TypeOf(Kind::kF32));
       return Bitcast(
@@ -102,7 +111,12 @@ class Atomic {
       return Part(element, whole);
     }
     if (element.kind() == Kind::kU64) writer_.Require(spv::CapabilityInt64Atomics);
+    if (llvm::isa<llvm::LoadInst>(instruction_)) return Part(element, Load(element));
     if (8 * element.bytes != bits_) return Retry(element);
+    if (llvm::isa<llvm::StoreInst>(instruction_)) {
+      writer_.Do(spv::OpAtomicStore, {element.pointer, Scope(), Relaxed(), Bits(0).id});
+      return {};
+    }
     if (update == nullptr) return Exchange(element, Bits(1), Bits(2));
     const spv::Op op = InstructionFor(update->getOperation());
     if (op == spv::OpNop) return Retry(element);
@@ -113,9 +127,12 @@ class Atomic {
     return Bitcast(context_.GetAsData(instruction_.getOperand(operand))[0], kind_);
   }
 
- private:
   Id Scope() { return context_.memory.ScopeOf(place_); }
   Id Relaxed() { return writer_.U32(spv::MemorySemanticsMaskNone).id; }
+
+  Scalar Load(const Element& element) {
+    return writer_.Op(spv::OpAtomicLoad, element.kind(), {element.pointer, Scope(), Relaxed()});
+  }
 
   Scalar Exchange(const Element& element, Scalar expected, Scalar wanted) {
     return writer_.Op(spv::OpAtomicCompareExchange, element.kind(),
@@ -133,19 +150,24 @@ class Atomic {
 
   // Exchanges the whole element until no other invocation has come between.
   Scalar Retry(const Element& element) {
-    const Id seen = writer_.Local(element.kind());
+    const Id seen = writer_.Local(element.kind()), replaced = writer_.Local(element.kind());
     writer_.Store(
         seen, writer_.Op(spv::OpAtomicLoad, element.kind(), {element.pointer, Scope(), Relaxed()}));
     writer_.Loop(spv::LoopControlMaskNone, [&] {
       const Scalar expected = writer_.Load(seen, element.kind());
       const Scalar found = Exchange(element, expected, Changed(element, expected));
       writer_.Store(seen, found);
-      writer_.If(Compare(spv::OpIEqual, found, expected), [&] { writer_.Break(); });
+      writer_.If(Compare(spv::OpIEqual, found, expected), [&] {
+        writer_.Store(replaced, found);
+        writer_.Break();
+      });
     });
-    return Part(element, writer_.Load(seen, element.kind()));
+    return Part(element, writer_.Load(replaced, element.kind()));
   }
 
   Scalar Next(Scalar old) {
+    if (llvm::isa<llvm::LoadInst>(instruction_)) return old;
+    if (llvm::isa<llvm::StoreInst>(instruction_)) return Bits(0);
     const Scalar value = Bits(1);
     const auto* update = llvm::dyn_cast<Update>(&instruction_);
     if (update == nullptr) return Select(Compare(spv::OpIEqual, old, value), Bits(2), old);
@@ -156,7 +178,7 @@ class Atomic {
       const Kind lane = LanesOf(type_, context_.layout)[0].kind;
       const Scalar result =
           calculate(Widen(Bitcast(old, lane), type_), Widen(Bitcast(value, lane), type_));
-      return Bitcast(Round(result, type_, context_.level), kind_);
+      return Bitcast(Round(result, type_), kind_);
     };
     switch (update->getOperation()) {
       case Update::Xchg:
@@ -249,19 +271,9 @@ Lanes TranslateAtomic(Context& context, const llvm::Instruction& instruction) {
     return {};
   }
   EmitFence(context, releases, releases && acquires);
-  Lanes result;
-  if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) {
-    result = TranslateAccess(context, instruction);
-  } else {
-    result = context.Visit(instruction.getOperand(0), [&](const Place& place) {
-      Atomic atomic(context, instruction, place);
-      const Scalar old = atomic.Run();
-      Lanes lanes = {Bitcast(old, LanesOf(instruction.getType(), context.layout)[0].kind)};
-      if (llvm::isa<llvm::AtomicCmpXchgInst>(instruction))
-        lanes.push_back(Compare(spv::OpIEqual, old, atomic.Bits(1)));
-      return lanes;
-    });
-  }
+  const Lanes result = context.Visit(AccessOf(instruction).first, [&](const Place& place) {
+    return Atomic(context, instruction, place).Translate();
+  });
   EmitFence(context, releases && acquires, acquires);
   return result;
 }

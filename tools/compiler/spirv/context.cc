@@ -24,9 +24,9 @@ bool Synchronizes(const llvm::Instruction& instruction) {
 }  // namespace
 
 Context::Context(const Kernel& kernel, uint32_t level, Data& data)
-    : level(level),
-      layout(kernel.function->getDataLayout()),
+    : layout(kernel.function->getDataLayout()),
       pointers(*kernel.function),
+      writer(level),
       interface(writer, kernel, llvm::any_of(llvm::instructions(*kernel.function), UsesData)),
       memory(writer, interface, llvm::any_of(llvm::instructions(*kernel.function), Synchronizes)),
       data_(data) {}

@@ -43,7 +43,6 @@ class Context {
     return memory.Visit(pointers.TargetsOf(pointer), Get(pointer)[0], access);
   }
 
-  const uint32_t level;
   const llvm::DataLayout& layout;
   const Pointers pointers;
   Writer writer;

@@ -9,6 +9,7 @@
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 namespace halyard::compiler {
 namespace {
@@ -52,6 +53,7 @@ class Expander : private llvm::IRBuilder<> {
 
   Value* Replacement() {
     if (llvm::isa<llvm::BinaryOpIntrinsic>(call_)) return CheckedArithmetic();
+    if (call_.getCalledFunction()->getName().starts_with("llvm.vector.reduce.")) return Reduce();
     switch (call_.getIntrinsicID()) {
       case Intrinsic::abs:
         return CreateBinaryIntrinsic(Intrinsic::smax, Operand(0), CreateNeg(Operand(0)));
@@ -115,6 +117,26 @@ class Expander : private llvm::IRBuilder<> {
       default:
         return nullptr;
     }
+  }
+
+  // Combines the lanes of the last operand in order, after the first operand if there are two.
+  Value* Reduce() {
+    const Intrinsic::ID id = call_.getIntrinsicID();
+    const unsigned opcode = llvm::getArithmeticReductionInstruction(id);
+    Value* vector = Operand(call_.arg_size() - 1);
+    Value* result = call_.arg_size() == 2 ? Operand(0) : nullptr;
+    for (uint64_t i = 0; i < llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
+         ++i) {
+      Value* lane = CreateExtractElement(vector, i);
+      if (result == nullptr) {
+        result = lane;
+      } else if (llvm::Instruction::isBinaryOp(opcode)) {
+        result = CreateBinOp(static_cast<llvm::Instruction::BinaryOps>(opcode), result, lane);
+      } else {
+        result = CreateBinaryIntrinsic(llvm::getMinMaxReductionIntrinsicOp(id), result, lane);
+      }
+    }
+    return result;
   }
 
   // Expands an operation that reports an overflow, or that saturates.

@@ -17,7 +17,7 @@ Scalar Float(Writer& writer, float value) {
 Scalar IsNan(Scalar value) { return value.writer->Op(spv::OpIsNan, Kind::kBool, {value.id}); }
 
 Scalar ConvertFloat(Scalar value, Kind kind) {
-  return value.kind == kind ? value : value.writer->Op(spv::OpFConvert, kind, {value.id});
+  return value.kind == kind ? value : Exact(value.writer->Op(spv::OpFConvert, kind, {value.id}));
 }
 
 // Rounds a double to a float whose last bit is set if it is inexact, so that rounding it again
@@ -44,9 +44,9 @@ Scalar RoundToHalfNatively(Scalar value) {
   writer.AddMode(spv::ExecutionModeRoundingModeRTE, {16});
   writer.AddMode(spv::ExecutionModeSignedZeroInfNanPreserve, {16});
   const Id half = writer.Type(spv::OpTypeFloat, {16});
-  const Id pair = writer.Emit(
-      spv::OpCompositeConstruct, writer.Vector(half, 2),
-      {writer.Emit(spv::OpFConvert, half, {value.id}), writer.Declare(spv::OpConstant, half, {0})});
+  const Id rounded = Exact({&writer, writer.Emit(spv::OpFConvert, half, {value.id})}).id;
+  const Id pair = writer.Emit(spv::OpCompositeConstruct, writer.Vector(half, 2),
+                              {rounded, writer.Declare(spv::OpConstant, half, {0})});
   return writer.Op(spv::OpBitcast, Kind::kU32, {pair});
 }
 
@@ -80,11 +80,11 @@ Scalar Widen(Scalar lane, const llvm::Type* type) {
                    {writer.Glsl(GLSLstd450UnpackHalf2x16, pair, {lane.id}), 0});
 }
 
-Scalar Round(Scalar value, const llvm::Type* type, uint32_t level) {
+Scalar Round(Scalar value, const llvm::Type* type) {
   if (!type->is16bitFPTy()) return ConvertFloat(value, type->isFloatTy() ? Kind::kF32 : Kind::kF64);
   if (value.kind == Kind::kF64) value = RoundToOdd(value);
   if (type->isBFloatTy()) return RoundToBFloat16(value);
-  return level > 0 ? RoundToHalfNatively(value) : RoundToHalf(value);
+  return value.writer->HasLevel(1) ? RoundToHalfNatively(value) : RoundToHalf(value);
 }
 
 Scalar CalculateFloats(unsigned opcode, Scalar a, Scalar b, bool may_reassociate) {
@@ -94,8 +94,7 @@ Scalar CalculateFloats(unsigned opcode, Scalar a, Scalar b, bool may_reassociate
   if (opcode == llvm::Instruction::FMul) op = spv::OpFMul;
   if (opcode == llvm::Instruction::FDiv) op = spv::OpFDiv;
   const Scalar result = Apply(op, a, b);
-  if (!may_reassociate) a.writer->Decorate(result.id, spv::DecorationNoContraction);
-  return result;
+  return may_reassociate ? result : Exact(result);
 }
 
 Scalar CompareFloats(llvm::CmpInst::Predicate predicate, Scalar a, Scalar b) {

@@ -14,8 +14,8 @@ namespace halyard::compiler {
 // Returns the float or the double that a lane of `type` stands for.
 Scalar Widen(Scalar lane, const llvm::Type* type);
 
-// Rounds a float or a double to the nearest number of `type`, for a device of this `level`.
-Scalar Round(Scalar value, const llvm::Type* type, uint32_t level);
+// Rounds a float or a double to the nearest number of `type`.
+Scalar Round(Scalar value, const llvm::Type* type);
 
 // `opcode` is that of an LLVM binary operator. Unless it `may_reassociate`, the vendor's compiler
 // has to keep the operation as it is.

@@ -116,7 +116,7 @@ class Translator {
   size_t LanesIn(llvm::Type* type) const { return LanesOf(type, context_.layout).size(); }
   Integer IntegerAt(unsigned index) { return {Data(index), BitsIn(At(index)->getType())}; }
   Scalar FloatAt(unsigned index) { return Widen(Data(index)[0], At(index)->getType()); }
-  Lanes Rounded(Scalar value) const { return {Round(value, type_, context_.level)}; }
+  Lanes Rounded(Scalar value) const { return {Round(value, type_)}; }
 
   // Returns where the part that the instruction extracts or inserts begins in its first operand.
   size_t FirstLaneOfPart() const {
@@ -164,7 +164,7 @@ class Translator {
       case Instruction::FPToUI: {
         const Kind kind = bits > 32 ? Kind::kU64 : Kind::kU32;
         const spv::Op op = opcode == Instruction::FPToSI ? spv::OpConvertFToS : spv::OpConvertFToU;
-        return Convert({{writer_.Op(op, kind, {FloatAt(0).id})}, BitsOf(kind)}, bits,
+        return Convert({{Exact(writer_.Op(op, kind, {FloatAt(0).id}))}, BitsOf(kind)}, bits,
                        /*is_signed=*/false);
       }
       case Instruction::SIToFP:
@@ -172,8 +172,9 @@ class Translator {
         const Integer value = IntegerAt(0);
         const bool is_signed = opcode == Instruction::SIToFP;
         const Scalar whole = Convert(value, value.bits > 32 ? 64 : 32, is_signed)[0];
-        return Rounded(writer_.Op(is_signed ? spv::OpConvertSToF : spv::OpConvertUToF,
-                                  type_->isDoubleTy() ? Kind::kF64 : Kind::kF32, {whole.id}));
+        return Rounded(
+            Exact(writer_.Op(is_signed ? spv::OpConvertSToF : spv::OpConvertUToF,
+                             type_->isDoubleTy() ? Kind::kF64 : Kind::kF32, {whole.id})));
       }
       default:
         return Convert(IntegerAt(0), bits, /*is_signed=*/opcode == Instruction::SExt);
@@ -207,8 +208,7 @@ class Translator {
       const Kind kind = type_->isDoubleTy() ? Kind::kF64 : Kind::kF32;
       const Scalar result = {&writer_, writer_.Glsl(function, writer_.TypeOf(kind), operands),
                              kind};
-      if (id == Intrinsic::fma) writer_.Decorate(result.id, spv::DecorationNoContraction);
-      return Rounded(result);
+      return Rounded(id == Intrinsic::fmuladd ? result : Exact(result));
     }
     const auto x = [&] { return Data(0)[0]; };
     switch (id) {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "spirv_abi.h"
-#include "tools/compiler/spirv/pointers.h"
+#include "tools/compiler/spirv/elements.h"
 
 namespace halyard::compiler {
 

@@ -95,22 +95,24 @@ void Run() {
   context.setDiagnosticHandlerCallBack(ReportErrors);
   Data data;
   std::deque<Program> programs;
-  std::vector<Module> modules;
-  std::map<std::string, Words> below;  // Each kernel's module at the last level.
+  std::deque<Module> modules;
+  std::map<std::string, const Module*> below;  // Each kernel's latest module.
   Sources previous;
   for (uint32_t level = 0; level < spirv_abi::kLevelCount; ++level) {
     Sources sources = Read(levels[level]);
     if (sources.empty()) continue;
     const auto same = [](const auto& a, const auto& b) { return a->getBuffer() == b->getBuffer(); };
-    if (!std::ranges::equal(sources, previous, same)) {
-      programs.push_back(BuildProgram(context, sources, excepted));
-    }
+    const bool is_new = !std::ranges::equal(sources, previous, same);
+    if (is_new) programs.push_back(BuildProgram(context, sources, excepted));
     previous = std::move(sources);
     for (const llvm::GlobalVariable* global : programs.back().globals) data.OffsetOf(*global);
     for (const Kernel& kernel : programs.back().kernels) {
-      Module module = {kernel.function->getName().str(), level, Translate(kernel, level, data)};
-      const Words words = module.writer.Finish(module.kernel, {});
-      if (std::exchange(below[module.kernel], words) != words) modules.push_back(std::move(module));
+      const std::string name = kernel.function->getName().str();
+      const Module*& latest = below[name];
+      if (!is_new && latest->writer.Serves(level)) continue;
+      Writer writer = Translate(kernel, level, data);
+      if (latest != nullptr && latest->writer.Finish(name, {}) == writer.Finish(name, {})) continue;
+      latest = &modules.emplace_back(Module{name, level, std::move(writer)});
     }
   }
   for (const Module& module : modules) {

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "spirv_abi.h"
+#include "tools/compiler/spirv/elements.h"
 
 namespace halyard::compiler {
 namespace {
@@ -17,21 +18,21 @@ spv::StorageClass StorageOf(const Array& array) {
   return array.storage == Array::kShared ? spv::StorageClassWorkgroup : spv::StorageClassFunction;
 }
 
-// Returns the size of the next piece of an access to a buffer, which is a vector of words or less.
-uint32_t BufferPiece(const Access& access, uint64_t at) {
+// Returns the size of the next piece of an access. In a buffer, that is a vector of words or less,
+// and in an array it lies within one element.
+uint32_t PieceBytes(const Place& place, const Access& access, uint64_t at) {
   const uint64_t left = access.size_bytes - at;
-  if (access.alignment >= 4 && left >= 4) return std::min<uint64_t>(left / 4, 4) * 4;
-  return std::min(access.alignment, std::bit_floor(left));
+  const uint64_t alignment = std::max<uint64_t>(access.alignment, place.unit_bytes);
+  if (place.array == nullptr) {
+    if (alignment >= 4 && left >= 4) return std::min<uint64_t>(left / 4 * 4, kVectorBytes);
+    return std::min(alignment, std::bit_floor(left));
+  }
+  const uint64_t most = std::min<uint64_t>({alignment, place.array->element_bytes, left});
+  return most == kVectorBytes ? most : std::min<uint64_t>(most, 4);
 }
 
 Id PieceType(Writer& writer, uint32_t bytes) {
   return bytes > 4 ? writer.Vector(writer.Unsigned(32), bytes / 4) : StoredType(writer, bytes);
-}
-
-// Returns the size of the next piece of an access to an array, which lies within one element.
-uint32_t ArrayPiece(const Place& place, const Access& access, uint64_t at) {
-  const uint64_t alignment = std::max<uint64_t>(access.alignment, place.unit_bytes);
-  return std::min<uint64_t>({alignment, place.array->element_bytes, 4, access.size_bytes - at});
 }
 
 Access PartOf(Access access, uint64_t at) {
@@ -74,6 +75,11 @@ Lanes Memory::Visit(const Targets& targets, Scalar pointer,
   return results;
 }
 
+Id Memory::ElementType(const Array& array) {
+  if (array.has_vectors()) return writer_.Vector(writer_.Unsigned(32), 4);
+  return writer_.Unsigned(8 * array.element_bytes);
+}
+
 Id Memory::VariableOf(const Array& array) {
   if (const Id known = variables_.lookup(&array)) return known;
   const Scalar length = array.size_bytes == 0
@@ -108,7 +114,9 @@ std::pair<Scalar, Scalar> Memory::IndexAndShift(const Place& place, uint64_t ali
   return {offset >> llvm::Log2_32(bytes), (offset & (bytes - 1)) * 8};
 }
 
-Element Memory::ElementAt(const Array& array, Scalar index, Scalar shift_bits) {
+Element Memory::ElementAt(const Place& place, uint64_t alignment, uint64_t at) {
+  const Array& array = *place.array;
+  const auto [index, shift_bits] = IndexAndShift(place, alignment, at);
   const Id type = writer_.Pointer(StorageOf(array), ElementType(array));
   return {writer_.Emit(spv::OpAccessChain, type, {VariableOf(array), index.id}),
           array.element_bytes, shift_bits};
@@ -116,8 +124,12 @@ Element Memory::ElementAt(const Array& array, Scalar index, Scalar shift_bits) {
 
 Element Memory::Locate(const Place& place, uint64_t alignment, uint64_t at, bool wide) {
   if (place.array != nullptr) {
-    const auto [index, shift_bits] = IndexAndShift(place, alignment, at);
-    return ElementAt(*place.array, index, shift_bits);
+    const Element element = ElementAt(place, alignment, at);
+    if (!place.array->has_vectors()) return element;
+    const Id type = writer_.Pointer(StorageOf(*place.array), writer_.Unsigned(32));
+    const bool starts_word = std::max<uint64_t>(alignment, place.unit_bytes) >= 4;
+    return {writer_.Emit(spv::OpAccessChain, type, {element.pointer, (element.shift_bits >> 5).id}),
+            4, starts_word ? writer_.U32(at % 4 * 8) : element.shift_bits & 31};
   }
   const uint32_t bytes = wide ? 8 : 4;
   const Id type = writer_.Unsigned(8 * bytes);
@@ -159,37 +171,47 @@ Words Memory::Operands(const Place& place, const Access& access, bool writes) {
   return words;
 }
 
-Scalar Memory::LoadElement(const Place& place, const Access& access, Scalar index) {
-  const Array& array = *place.array;
-  if (array.storage == Array::kArgument && !array.may_be_written) {
-    return interface_.LoadElement(*llvm::cast<llvm::Argument>(array.variable), index);
+// Returns a pointer to exactly one piece of an access, or 0 if that is only a part of an element.
+Id Memory::WholePointer(const Place& place, const Access& access, uint64_t at, uint32_t bytes) {
+  if (place.array == nullptr) {
+    return BufferPointer(place.position + at, PieceType(writer_, bytes), access.is_constant);
   }
-  const Element element = ElementAt(array, index, writer_.U32(0));
+  return bytes == kVectorBytes ? ElementAt(place, access.alignment, at).pointer : 0;
+}
+
+// Loads up to four bytes from an array.
+Scalar Memory::LoadPiece(const Place& place, const Access& access, uint64_t at, uint32_t bytes) {
+  const Array& array = *place.array;
+  if (array.storage == Array::kArgument && !array.is_copied) {
+    const auto [index, shift_bits] = IndexAndShift(place, access.alignment, at);
+    const auto& argument = *llvm::cast<llvm::Argument>(array.variable);
+    return Mask(interface_.LoadElement(argument, index) >> shift_bits, 8 * bytes);
+  }
+  const Element element = Locate(place, access.alignment, at);
   Words operands = {element.pointer};
   llvm::append_range(operands, Operands(place, access, /*writes=*/false));
-  const Id value = writer_.Emit(spv::OpLoad, ElementType(array), operands);
-  if (element.bytes < 4) return writer_.Op(spv::OpUConvert, Kind::kU32, {value});
-  return {&writer_, value, element.kind()};
+  Scalar value = {&writer_,
+                  writer_.Emit(spv::OpLoad, writer_.Unsigned(8 * element.bytes), operands),
+                  element.kind()};
+  if (element.bytes < 4) value = writer_.Op(spv::OpUConvert, Kind::kU32, {value.id});
+  return bytes == element.bytes ? value
+                                : Mask(Resize(value >> element.shift_bits, Kind::kU32), 8 * bytes);
 }
 
 Image Memory::Load(const Place& place, const Access& access) {
   Image image;
   for (uint32_t at = 0, bytes = 0; at < access.size_bytes; at += bytes) {
-    if (place.array != nullptr) {
-      bytes = ArrayPiece(place, access, at);
-      const auto [index, shift_bits] = IndexAndShift(place, access.alignment, at);
-      const Scalar piece = Resize(LoadElement(place, access, index) >> shift_bits, Kind::kU32);
-      WriteBits(image, 8 * at, 8 * bytes,
-                bytes < place.array->element_bytes ? Mask(piece, 8 * bytes) : piece);
+    bytes = PieceBytes(place, access, at);
+    Words operands = {WholePointer(place, access, at, bytes)};
+    if (operands[0] == 0) {
+      WriteBits(image, 8 * at, 8 * bytes, LoadPiece(place, access, at, bytes));
       continue;
     }
-    bytes = BufferPiece(access, at);
-    const Id type = PieceType(writer_, bytes);
-    Words operands = {BufferPointer(place.position + at, type, access.is_constant)};
     llvm::append_range(operands, Operands(place, PartOf(access, at), /*writes=*/false));
-    const Id value = writer_.Emit(spv::OpLoad, type, operands);
-    if (bytes < 4)
+    const Id value = writer_.Emit(spv::OpLoad, PieceType(writer_, bytes), operands);
+    if (bytes < 4) {
       WriteBits(image, 8 * at, 8 * bytes, writer_.Op(spv::OpUConvert, Kind::kU32, {value}));
+    }
     for (uint32_t i = 0; i < bytes / 4; ++i) {
       image.push_back(bytes == 4 ? Scalar{&writer_, value}
                                  : writer_.Op(spv::OpCompositeExtract, Kind::kU32, {value, i}));
@@ -198,6 +220,7 @@ Image Memory::Load(const Place& place, const Access& access) {
   return image;
 }
 
+// Stores up to four bytes in an array.
 void Memory::StorePiece(const Place& place, const Access& access, uint64_t at, uint32_t bytes,
                         Scalar value) {
   const Element element = Locate(place, access.alignment, at);
@@ -226,16 +249,16 @@ void Memory::StorePiece(const Place& place, const Access& access, uint64_t at, u
 
 void Memory::Store(const Place& place, const Access& access, const Image& image) {
   for (uint32_t at = 0, bytes = 0; at < access.size_bytes; at += bytes) {
-    if (place.array != nullptr) {
-      bytes = ArrayPiece(place, access, at);
+    bytes = PieceBytes(place, access, at);
+    const Id pointer = WholePointer(place, access, at, bytes);
+    if (pointer == 0) {
       StorePiece(place, access, at, bytes, ReadBits(image, 8 * at, 8 * bytes));
       continue;
     }
-    bytes = BufferPiece(access, at);
     const Id type = PieceType(writer_, bytes);
     Words words;
     for (uint32_t i = 0; i < llvm::divideCeil(bytes, 4); ++i) words.push_back(image[at / 4 + i].id);
-    Words operands = {BufferPointer(place.position + at, type), words[0]};
+    Words operands = {pointer, words[0]};
     if (bytes < 4)
       operands[1] = writer_.Emit(spv::OpUConvert, type, {(image[at / 4] >> at % 4 * 8).id});
     if (bytes > 4) operands[1] = writer_.Emit(spv::OpCompositeConstruct, type, words);

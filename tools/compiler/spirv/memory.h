@@ -31,7 +31,7 @@ struct Access {
   bool is_constant = false;  // Nothing writes the memory while the kernel runs.
 };
 
-// An integer of 8 to 64 bits that SPIR-V can point to, and where some bytes are in it.
+// An integer or a vector that SPIR-V can point to, and where some bytes are in it.
 struct Element {
   Id pointer;
   uint32_t bytes;
@@ -56,9 +56,11 @@ class Memory {
   Image Load(const Place& place, const Access& access);
   void Store(const Place& place, const Access& access, const Image& image);
 
-  // Returns the element that holds the byte `at` bytes after `place`, which has this `alignment`.
+  // Returns the integer that holds the byte `at` bytes after `place`, which has this `alignment`.
   // In a buffer, that is a word or, if `wide`, two.
   Element Locate(const Place& place, uint64_t alignment, uint64_t at = 0, bool wide = false);
+  // The same for an array's whole element, which may be a vector.
+  Element ElementAt(const Place& place, uint64_t alignment, uint64_t at = 0);
 
   // Returns the memory operands of an instruction that reads or writes at `place`.
   Words Operands(const Place& place, const Access& access, bool writes);
@@ -72,11 +74,11 @@ class Memory {
  private:
   Id VariableOf(const Array& array);
   std::pair<Scalar, Scalar> IndexAndShift(const Place& place, uint64_t alignment, uint64_t at);
-  Scalar LoadElement(const Place& place, const Access& access, Scalar index);
-  Element ElementAt(const Array& array, Scalar index, Scalar shift_bits);
+  Scalar LoadPiece(const Place& place, const Access& access, uint64_t at, uint32_t bytes);
+  Id WholePointer(const Place& place, const Access& access, uint64_t at, uint32_t bytes);
   void StorePiece(const Place& place, const Access& access, uint64_t at, uint32_t bytes,
                   Scalar value);
-  Id ElementType(const Array& array) { return writer_.Unsigned(8 * array.element_bytes); }
+  Id ElementType(const Array& array);
 
   Writer& writer_;
   Interface& interface_;

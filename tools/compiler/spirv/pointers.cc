@@ -1,12 +1,12 @@
 #include "tools/compiler/spirv/pointers.h"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/Operator.h"
+#include "tools/compiler/spirv/elements.h"
 #include "tools/compiler/spirv/error.h"
 
 namespace halyard::compiler {
@@ -35,13 +35,13 @@ bool Merge(Targets& to, const Targets& from) {
   return to.arrays.set_union(from.arrays) || grew;
 }
 
-// Lowers `bytes`, a power of two, until it divides `multiple`.
-void Divide(uint32_t& bytes, uint64_t multiple) { bytes = llvm::MinAlign(bytes, multiple); }
-
 }  // namespace
 
-uint32_t ArgumentElementBytes(uint64_t size_bytes, uint64_t alignment) {
-  return llvm::MinAlign(llvm::MinAlign(size_bytes, alignment), sizeof(uint32_t));
+std::pair<const llvm::Value*, llvm::Type*> AccessOf(const llvm::Instruction& instruction) {
+  if (const llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) {
+    return {pointer, llvm::getLoadStoreType(&instruction)};
+  }
+  return {instruction.getOperand(0), instruction.getOperand(1)->getType()};
 }
 
 bool IsShared(const llvm::Value& variable) {
@@ -50,7 +50,7 @@ bool IsShared(const llvm::Value& variable) {
          variable.getType()->getPointerAddressSpace() == kSharedAddressSpace;
 }
 
-Pointers::Pointers(const llvm::Function& kernel) : layout_(kernel.getDataLayout()) {
+Pointers::Pointers(llvm::Function& kernel) : layout_(kernel.getDataLayout()) {
   for (const llvm::Argument& argument : kernel.args()) AddSource(argument);
   for (const llvm::Instruction& instruction : llvm::instructions(kernel)) {
     AddSource(instruction);
@@ -59,24 +59,7 @@ Pointers::Pointers(const llvm::Function& kernel) : layout_(kernel.getDataLayout(
   for (bool grew = true; std::exchange(grew, false);) {
     for (const llvm::Instruction& each : llvm::instructions(kernel)) grew |= Propagate(each);
   }
-  for (const llvm::Instruction& instruction : llvm::instructions(kernel)) Measure(instruction);
-  for (const llvm::Instruction& instruction : llvm::instructions(kernel)) MeasureWrite(instruction);
-  // An atomic needs an element of its own size, whatever that costs narrower stores.
-  for (const llvm::Instruction& instruction : llvm::instructions(kernel)) {
-    if (!llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) continue;
-    const uint32_t bytes = layout_.getTypeStoreSize(instruction.getOperand(1)->getType());
-    for (Array* array : TargetsOf(instruction.getOperand(0)).arrays) {
-      array->element_bytes = std::max({array->element_bytes, bytes, 4u});
-    }
-  }
-  for (Array& array : arrays_) {
-    if (array.storage == Array::kArgument && !array.may_be_written) {
-      const auto& argument = *llvm::cast<llvm::Argument>(array.variable);
-      array.element_bytes =
-          ArgumentElementBytes(array.size_bytes, argument.getPointerAlignment(layout_).value());
-    }
-    Divide(array.unit_bytes, array.element_bytes);
-  }
+  ChooseElements(kernel, *this, arrays_);
 }
 
 const Targets& Pointers::TargetsOf(const llvm::Value* pointer) const {
@@ -119,33 +102,6 @@ bool Pointers::Propagate(const llvm::Instruction& instruction) {
     if (Escapes(use)) grew |= Merge(anywhere_, from);
   }
   return grew;
-}
-
-// Finds the unit in which all of an array's offsets are whole numbers.
-void Pointers::Measure(const llvm::Instruction& instruction) {
-  const auto* step = llvm::dyn_cast<llvm::GEPOperator>(&instruction);
-  if (step == nullptr || TargetsOf(step).only() == nullptr) return;
-  uint32_t& unit_bytes = TargetsOf(step).arrays[0]->unit_bytes;
-  llvm::SmallMapVector<llvm::Value*, llvm::APInt, 4> scales;
-  llvm::APInt offset(64, 0);
-  step->collectOffset(layout_, 64, scales, offset);
-  Divide(unit_bytes, offset.getZExtValue());
-  for (const auto& [index, scale] : scales) Divide(unit_bytes, scale.getZExtValue());
-}
-
-void Pointers::MeasureWrite(const llvm::Instruction& instruction) {
-  const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-  if (store == nullptr && !llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
-    return;
-  }
-  const Targets& targets = TargetsOf(instruction.getOperand(store != nullptr ? 1 : 0));
-  for (Array* array : targets.arrays) {
-    array->may_be_written = true;
-    if (store == nullptr || array->storage != Array::kShared) continue;
-    const uint64_t unit_bytes = targets.only() != nullptr ? array->unit_bytes : 1;
-    Divide(array->element_bytes, std::max(store->getAlign().value(), unit_bytes));
-    Divide(array->element_bytes, layout_.getTypeStoreSize(store->getValueOperand()->getType()));
-  }
 }
 
 }  // namespace halyard::compiler

@@ -10,12 +10,15 @@
 
 #include <cstdint>
 #include <deque>
+#include <utility>
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Function.h"
 
 namespace halyard::compiler {
+
+inline constexpr uint32_t kVectorBytes = 16;
 
 // A variable that is not in a buffer.
 struct Array {
@@ -25,10 +28,12 @@ struct Array {
   Storage storage;
   uint32_t number;      // Its place among the kernel's arrays.
   uint64_t size_bytes;  // 0 for dynamic shared memory.
-  // Stores to shared memory must not touch other bytes, so the narrowest of them decides.
-  uint32_t element_bytes = 4;
-  uint32_t unit_bytes = 4;  // What an offset counts; at most `element_bytes`.
-  bool may_be_written = false;
+  // elements.h sets the rest.
+  uint32_t element_bytes = 4;          // An integer of 1 to 8 bytes, or a vector of four words.
+  uint32_t unit_bytes = kVectorBytes;  // What an offset counts; at most `element_bytes`.
+  bool is_copied = false;              // It is an argument that the kernel may assign to.
+
+  bool has_vectors() const { return element_bytes == kVectorBytes; }
 };
 
 // Where a pointer may point.
@@ -43,15 +48,13 @@ struct Targets {
 
 class Pointers {
  public:
-  explicit Pointers(const llvm::Function& kernel);
+  explicit Pointers(llvm::Function& kernel);
 
   const Targets& TargetsOf(const llvm::Value* pointer) const;
 
  private:
   void AddSource(const llvm::Value& pointer);
   bool Propagate(const llvm::Instruction& instruction);
-  void Measure(const llvm::Instruction& instruction);
-  void MeasureWrite(const llvm::Instruction& instruction);
 
   const llvm::DataLayout& layout_;
   std::deque<Array> arrays_;
@@ -61,8 +64,8 @@ class Pointers {
   Targets anywhere_ = {.buffer = true};
 };
 
-// Returns the element size with which the argument block holds a value that is no number.
-uint32_t ArgumentElementBytes(uint64_t size_bytes, uint64_t alignment);
+// Returns the pointer of a load, a store or an atomic update, and the type that it accesses.
+std::pair<const llvm::Value*, llvm::Type*> AccessOf(const llvm::Instruction& instruction);
 
 bool IsShared(const llvm::Value& variable);
 

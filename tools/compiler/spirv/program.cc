@@ -145,7 +145,13 @@ Program BuildProgram(llvm::LLVMContext& context,
     NameParameters(function);
     program.kernels.push_back(ReadSignature(function));
   }
+  llvm::GlobalVariable* dynamic_shared = nullptr;
   for (llvm::GlobalVariable& variable : module.globals()) {
+    // Every shared variable without a definition names the launch's memory.
+    if (variable.isDeclaration() && IsShared(variable)) {
+      if (dynamic_shared == nullptr) dynamic_shared = &variable;
+      if (dynamic_shared != &variable) variable.replaceAllUsesWith(dynamic_shared);
+    }
     if (variable.isDeclaration() || variable.hasAppendingLinkage()) continue;
     // The optimizer must leave a mutable variable whole, since kernels of other levels share it.
     const bool is_mutable = !variable.isConstant() && !IsShared(variable);
@@ -159,7 +165,7 @@ Program BuildProgram(llvm::LLVMContext& context,
   for (const Kernel& kernel : program.kernels) FoldWorkgroupSize(kernel);
   RunPasses(module,
             "default<O3>,require<libcall-lowering-info>,"
-            "function(expand-reductions,scalarizer,expand-ir-insts<O3>)");
+            "function(load-store-vectorizer,scalarizer,expand-ir-insts<O3>)");
   const llvm::GlobalVariable* constructors = module.getNamedGlobal("llvm.global_ctors");
   if (constructors != nullptr && !constructors->getInitializer()->isNullValue()) {
     Fail("a global variable needs its constructor to run, which no GPU does; make it constinit");

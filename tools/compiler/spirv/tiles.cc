@@ -22,6 +22,9 @@ enum Axis : uint8_t { kM, kN, kK };
 enum TileType : uint8_t { kHalfA, kHalfB, kFloatSum, kByteA, kByteB, kIntegerSum };
 constexpr uint32_t kUses = 3;
 
+// A row of a tile may have as few as eight elements.
+uint32_t AlignmentOf(uint32_t type) { return type == kByteA || type == kByteB ? 8 : 16; }
+
 class Tiles {
  public:
   Tiles(Context& context, const llvm::CallInst& call)
@@ -128,11 +131,11 @@ class Tiles {
 
   // Gives `access` the pointer, the layout, the stride and the memory operands.
   void VisitData(bool writes, llvm::function_ref<void(Words)> access) {
-    constexpr uint32_t kLeastAlignment = 8;  // That of a row of eight bytes.
     const Id layout = writer_.U32(ConstantOperand(call_, 4, /*limit=*/2)).id;
-    const uint32_t alignment = type_ == kByteA || type_ == kByteB ? kLeastAlignment : 16;
+    const uint32_t alignment = AlignmentOf(type_);
     Visit(2, /*is_tile=*/false, [&](const Place& place) {
-      const Element first = context_.memory.Locate(place, alignment);
+      const Element first = place.array != nullptr ? context_.memory.ElementAt(place, alignment)
+                                                   : context_.memory.Locate(place, alignment);
       Words operands = {first.pointer, layout,
                         (context_.Operand(call_, 3) >> llvm::Log2_32(first.bytes)).id};
       llvm::append_range(operands,
@@ -148,6 +151,18 @@ class Tiles {
 };
 
 }  // namespace
+
+const llvm::Value* NarrowlyAlignedTileData(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  const Builtin* builtin =
+      call != nullptr ? FindBuiltin(call->getCalledOperand()->getName()) : nullptr;
+  if (builtin == nullptr || builtin->effect != Effect::kTile ||
+      (builtin->code != kTileLoad && builtin->code != kTileStore)) {
+    return nullptr;
+  }
+  return AlignmentOf(ConstantOperand(*call, 0, kIntegerSum + 1)) < 16 ? call->getArgOperand(2)
+                                                                      : nullptr;
+}
 
 Lanes TranslateTile(Context& context, const llvm::CallInst& call, uint32_t operation) {
   Tiles tiles(context, call);

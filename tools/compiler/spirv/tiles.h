@@ -19,6 +19,10 @@ enum TileOperation : uint8_t {
   kTileMulAdd
 };
 
+// Returns the memory that `instruction` loads or stores a tile at, if that may be aligned to less
+// than 16 bytes. Otherwise it returns null.
+const llvm::Value* NarrowlyAlignedTileData(const llvm::Instruction& instruction);
+
 Lanes TranslateTile(Context& context, const llvm::CallInst& call, uint32_t operation);
 
 }  // namespace halyard::compiler

@@ -1,5 +1,7 @@
 #include "tools/compiler/spirv/writer.h"
 
+#include <algorithm>
+
 #include "llvm/Support/MathExtras.h"
 
 namespace halyard::compiler {
@@ -29,7 +31,7 @@ uint64_t AllOnes(Kind kind) {
 
 }  // namespace
 
-Writer::Writer() {
+Writer::Writer(uint32_t level) : level_(level) {
   Require(spv::CapabilityShader);
   Require(spv::CapabilityInt64);
   Require(spv::CapabilityPhysicalStorageBufferAddresses);
@@ -37,6 +39,11 @@ Writer::Writer() {
   Require(spv::CapabilitySignedZeroInfNanPreserve);
   AddMode(spv::ExecutionModeSignedZeroInfNanPreserve, {32});
   Type(spv::OpTypeFunction, {Type(spv::OpTypeVoid)});
+}
+
+bool Writer::HasLevel(uint32_t level) {
+  if (level > level_) least_missing_level_ = std::min(least_missing_level_, level);
+  return level <= level_;
 }
 
 void Writer::Require(uint32_t capability, const char* extension) {
@@ -277,6 +284,11 @@ Scalar operator~(Scalar a) {
   return a.writer->Op(a.kind == Kind::kBool ? spv::OpLogicalNot : spv::OpNot, a.kind, {a.id});
 }
 
+Scalar Exact(Scalar result) {
+  result.writer->Decorate(result.id, spv::DecorationNoContraction);
+  return result;
+}
+
 Scalar Select(Scalar condition, Scalar a, Scalar b) {
   if (condition.constant) return *condition.constant != 0 ? a : b;
   return a.writer->Op(spv::OpSelect, a.kind, {condition.id, a.id, b.id});
@@ -298,7 +310,8 @@ Scalar Resize(Scalar value, Kind kind) {
 }
 
 Scalar Mask(Scalar value, uint32_t bits) {
- return bits == BitsOf(value.kind) ? value : value & llvm::maskTrailingOnes<uint64_t>(bits); }
+  return bits == BitsOf(value.kind) ? value : value & llvm::maskTrailingOnes<uint64_t>(bits);
+}
 
 Scalar Join(Scalar low, Scalar high) {
   Writer& writer = *low.writer;

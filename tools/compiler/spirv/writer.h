@@ -41,7 +41,12 @@ class Writer {
  public:
   using Code = llvm::function_ref<void()>;
 
-  Writer();
+  explicit Writer(uint32_t level);
+
+  // Returns true if the device has this level of <halyard/kernel/vulkan_builtins.h>.
+  bool HasLevel(uint32_t level);
+  // Returns true if the answers of `HasLevel` so far would be the same at this higher level.
+  bool Serves(uint32_t level) const { return level < least_missing_level_; }
 
   void Require(uint32_t capability, const char* extension = nullptr);
   void AddMode(spv::ExecutionMode mode, const Words& operands);
@@ -81,7 +86,8 @@ class Writer {
   // Appends `code` to the start of the function, so that its results can be used anywhere.
   void InPrologue(Code code);
   void If(Scalar condition, Code then, Code otherwise = {});
-  // Repeats `body` until it calls `Break`.
+  // Repeats `body` until it calls `Break`. A value leaves the loop only in a variable that is set
+  // in the same branch as the `Break`, which the driver's workaround for lavapipe relies on.
   void Loop(spv::LoopControlMask control, Code body);
   // Nothing may follow one of these in the same branch.
   void Break() { EndBlock(spv::OpBranch, {loop_ends_.back()}); }
@@ -94,6 +100,8 @@ class Writer {
   void StartBlock(Id label);
   void EndBlock(uint32_t op, const Words& operands);
 
+  const uint32_t level_;
+  uint32_t least_missing_level_ = UINT32_MAX;
   Id next_id_ = 1;
   const Id glsl_ = next_id_++;
   const Id function_ = next_id_++;
@@ -132,6 +140,9 @@ inline Scalar operator>>(Scalar a, uint32_t b) { return a >> a.writer->U32(b); }
 
 Scalar Apply(spv::Op op, Scalar a, Scalar b);    // The result is of the kind of `a`.
 Scalar Compare(spv::Op op, Scalar a, Scalar b);  // The result is a boolean.
+// Forbids the vendor's compiler to fuse or reorder the operation of `result`, or to drop its
+// rounding.
+Scalar Exact(Scalar result);
 Scalar Select(Scalar condition, Scalar a, Scalar b);
 Scalar Bitcast(Scalar value, Kind kind);
 // Zero-extends or truncates a boolean or an integer to another of these kinds.
