@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <vector>
 
 #include "llvm/Analysis/BlockFrequencyInfo.h"
@@ -31,7 +32,10 @@ double CostOf(uint64_t size_bytes, uint64_t alignment, bool is_store, uint32_t e
   uint64_t piece_bytes = llvm::MinAlign(llvm::MinAlign(size_bytes, alignment), element_bytes);
   if (piece_bytes < kVectorBytes) piece_bytes = std::min<uint64_t>(piece_bytes, 4);
   double each = piece_bytes < element_bytes ? 1 + kExtraction : 1;
-  if (is_store && piece_bytes < std::min(element_bytes, 4u)) each = kAtomics;
+  if (is_store && piece_bytes < std::min(element_bytes, 4u)) {
+    if (element_bytes < 4) return HUGE_VAL;  // No atomic is that narrow.
+    each = kAtomics;
+  }
   return each * static_cast<double>(size_bytes) / static_cast<double>(piece_bytes);
 }
 
@@ -105,7 +109,7 @@ void ChooseElements(llvm::Function& kernel, const Pointers& pointers, std::deque
     if (llvm::isa<llvm::LoadInst, llvm::StoreInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(
             instruction)) {
       const uint64_t frequency = frequencies.getBlockFreq(instruction.getParent()).getFrequency();
-      AddAccess(instruction, static_cast<double>(frequency), pointers, usages);
+      AddAccess(instruction, static_cast<double>(frequency) + 1, pointers, usages);
     } else if (const llvm::Value* data = NarrowlyAlignedTileData(instruction)) {
       for (const Array* array : pointers.TargetsOf(data).arrays)
         usages[array->number].allows_vectors = false;

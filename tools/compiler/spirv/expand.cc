@@ -30,7 +30,7 @@ class Expander : private llvm::IRBuilder<> {
     if (auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call_)) {
       ExpandTransfer(*transfer);
     } else if (Value* value = Replacement()) {
-      call_.replaceAllUsesWith(value);
+      if (!type_->isVoidTy()) call_.replaceAllUsesWith(value);
     } else if (!call_.isAssumeLikeIntrinsic() || !call_.use_empty()) {
       return false;
     }
@@ -83,6 +83,9 @@ class Expander : private llvm::IRBuilder<> {
       case Intrinsic::ctlz:
       case Intrinsic::cttz:
         return BitsIn(&call_) == 32 ? nullptr : CountBits();
+      case Intrinsic::masked_load:
+      case Intrinsic::masked_store:
+        return AccessLanes();
       case Intrinsic::ptrmask:
         return CreateIntToPtr(CreateAnd(CreatePtrToInt(Operand(0), getInt64Ty()), Operand(1)),
                               type_);
@@ -117,6 +120,28 @@ class Expander : private llvm::IRBuilder<> {
       default:
         return nullptr;
     }
+  }
+
+  // Expands a load or a store with a constant mask, which the vectorizer makes of one with gaps.
+  Value* AccessLanes() {
+    const unsigned pointer = call_.getIntrinsicID() == Intrinsic::masked_store ? 1 : 0;
+    const auto* mask = llvm::dyn_cast<llvm::Constant>(Operand(pointer + 1));
+    if (mask == nullptr) return nullptr;
+    Value* vector = Operand(pointer == 1 ? 0 : 2);
+    llvm::Type* type = vector->getType()->getScalarType();
+    for (unsigned i = 0; const llvm::Constant* is_set = mask->getAggregateElement(i); ++i) {
+      if (!is_set->isOneValue()) continue;
+      const llvm::Align alignment =
+          llvm::commonAlignment(call_.getParamAlign(pointer).valueOrOne(),
+                                i * call_.getDataLayout().getTypeAllocSize(type));
+      Value* address = CreateConstGEP1_32(type, Operand(pointer), i);
+      if (pointer == 1) {
+        CreateAlignedStore(CreateExtractElement(vector, i), address, alignment);
+      } else {
+        vector = CreateInsertElement(vector, CreateAlignedLoad(type, address, alignment), i);
+      }
+    }
+    return vector;
   }
 
   // Combines the lanes of the last operand in order, after the first operand if there are two.
