@@ -59,10 +59,10 @@ class Structurer {
   Pending PlaceLoop(const llvm::Loop& loop, Steps& steps) {
     const std::vector<Block> later = after_loop_.lookup(&loop);
     for (const Block block : later) steps.push_back({Step::kResetFlag, block});
-    Step step = {.action = Step::kLoop,
-                 .block = loop.getHeader(),
-                 .unroll = llvm::getBooleanLoopAttribute(&loop, "llvm.loop.unroll.full") ||
-                           llvm::getBooleanLoopAttribute(&loop, "llvm.loop.unroll.enable")};
+    Step step = {Step::kLoop, loop.getHeader()};
+    const auto asks = [&](const char* name) { return llvm::getBooleanLoopAttribute(&loop, name); };
+    if (asks("llvm.loop.unroll.full") || asks("llvm.loop.unroll.enable")) step.unroll = true;
+    if (asks("llvm.loop.unroll.disable")) step.unroll = false;
     PlaceBlock(loop.getHeader(), step.body);
     steps.push_back(std::move(step));
 

@@ -9,6 +9,7 @@
 #define HALYARD_TOOLS_COMPILER_SPIRV_STRUCTURE_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "llvm/ADT/SmallPtrSet.h"
@@ -33,7 +34,8 @@ struct Step {
   const llvm::BasicBlock* from = nullptr;
   std::vector<Step> body = {};
   std::vector<Step> otherwise = {};
-  bool unroll = false;  // The source asks to unroll this loop, and LLVM could not.
+  // Whether the source asks to unroll this loop, where LLVM could not, or forbids that.
+  std::optional<bool> unroll = {};
 };
 
 struct Structure {

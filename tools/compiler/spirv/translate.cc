@@ -43,8 +43,9 @@ class StepEmitter {
       case Step::kGuard:
         return writer_.If(writer_.Load(LocalsOf(step.block)[0].variable, Kind::kBool), body);
       case Step::kLoop:
-        return writer_.Loop(step.unroll ? spv::LoopControlUnrollMask : spv::LoopControlMaskNone,
-                            body);
+        if (!step.unroll) return writer_.Loop(spv::LoopControlMaskNone, body);
+        return writer_.Loop(
+            *step.unroll ? spv::LoopControlUnrollMask : spv::LoopControlDontUnrollMask, body);
       case Step::kBreak:
         return writer_.Break();
       case Step::kReturn:
