@@ -44,8 +44,9 @@ absl::flat_hash_set<uint32_t> FindVarying(const Module& module) {
     const spv::Op op = instruction.op();
     if (op == spv::OpStore && varying.contains(instruction[2])) {
       const Instruction target = module.Definition(instruction[1]);
-      if (target.op() == spv::OpVariable && target[3] == spv::StorageClassFunction)
+      if (target.op() == spv::OpVariable && target[3] == spv::StorageClassFunction) {
         varying.insert(instruction[1]);
+      }
     }
     const bool combines_lanes =
         op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap;

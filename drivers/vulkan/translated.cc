@@ -90,8 +90,9 @@ absl::Status InitialData::Read(std::string_view note, Globals& globals) {
 }
 
 void InitialData::Write(std::byte* data, uint64_t address) const {
-  for (const auto& [offset, bytes] : pieces_)
+  for (const auto& [offset, bytes] : pieces_) {
     std::memcpy(data + offset, bytes.data(), bytes.size());
+  }
   for (const uint32_t offset : address_offsets_) {
     uint64_t target = 0;
     std::memcpy(&target, data + offset, sizeof(target));

@@ -61,8 +61,9 @@ class TranslatedTest : public VulkanTest {
         OpEntryPoint GLCompute %main "main" %push
         OpExecutionMode %main LocalSize 1 1 1
         )";
-    for (const char* note : notes)
+    for (const char* note : notes) {
       absl::StrAppend(&text, "OpModuleProcessed \"halyard ", note, "\"\n");
+    }
     return Assemble(text + R"(
         OpDecorate %Arguments Block
         OpDecorate %Push Block

@@ -70,8 +70,9 @@ class KernelAtomicsTest : public LibraryTest {
   template <typename T>
   std::vector<T> Contenders(int64_t unit) {
     std::vector<T> values;
-    for (int64_t i = 1; i <= kContenders; ++i)
+    for (int64_t i = 1; i <= kContenders; ++i) {
       values.push_back(static_cast<T>((i % 2 == 0 ? i : -i) * unit + 1));
+    }
     std::ranges::shuffle(values, random_);
     return values;
   }

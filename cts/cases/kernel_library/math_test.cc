@@ -24,10 +24,10 @@ class KernelMathTest : public LibraryTest {
 };
 
 TEST_F(KernelMathTest, FunctionsKeepTheirStatedErrorsAndSpecialValues) {
-  const std::string& driver = device_.info().driver;
+  const bool is_vulkan = device_.info().driver == "vulkan";
+  const bool is_host = device_.info().kind == DeviceKind::kCpu;
   ExpectPromisesKept("evaluate", {.workgroup_size = {64}},
-                     {.flushes_subnormals = driver == "vulkan",
-                      .fma_rounds_twice = driver == "vulkan" || driver == "cpu"});
+                     {.flushes_subnormals = is_vulkan, .fma_rounds_twice = is_vulkan || is_host});
 }
 
 TEST_F(KernelMathTest, FunctionsKeepThemInTheVectorizedLoopsOfAStridedKernel) {

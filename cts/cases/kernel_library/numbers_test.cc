@@ -79,8 +79,9 @@ TEST_F(KernelNumbersTest, ShortFloatsWidenExactly) {
 TEST_F(KernelNumbersTest, FloatsNarrowToTheNearestAndTiesToEven) {
   std::vector<float> values = {0, FLT_TRUE_MIN, FLT_MAX, INFINITY, NAN};
   // Plain rounding would make an infinity of the first of these NaNs, and a zero of the second.
-  for (const uint32_t bits : {0x7f80'0001, 0x7fff'ffff})
+  for (const uint32_t bits : {0x7f80'0001, 0x7fff'ffff}) {
     values.push_back(std::bit_cast<float>(bits));
+  }
   std::mt19937 random(NoteSeed());
   for (const ShortFormat& format : {kHalfFormat, kBFloat16Format}) {
     const uint32_t least_normal = 1U << format.fraction_bits;

@@ -18,8 +18,9 @@ bool ReadsConstant(const llvm::LoadInst& load) {
   llvm::SmallVector<const llvm::Value*> objects;
   llvm::getUnderlyingObjects(load.getPointerOperand(), objects);
   return load.isSimple() && llvm::all_of(objects, [](const llvm::Value* object) {
-           if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object))
+           if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object)) {
              return variable->isConstant();
+           }
            const auto* argument = llvm::dyn_cast<llvm::Argument>(object);
            return argument != nullptr && argument->hasNoAliasAttr() && argument->onlyReadsMemory();
          });

@@ -32,10 +32,12 @@ void EmitFence(Context& context, bool releases, bool acquires) {
 
 AtomicOrdering OrderingOf(const llvm::Instruction& instruction) {
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) return load->getOrdering();
-  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction))
+  if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
     return store->getOrdering();
-  if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction))
+  }
+  if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) {
     return fence->getOrdering();
+  }
   if (const auto* update = llvm::dyn_cast<Update>(&instruction)) return update->getOrdering();
   return llvm::cast<llvm::AtomicCmpXchgInst>(instruction).getMergedOrdering();
 }
@@ -78,16 +80,18 @@ class Atomic {
         type_(AccessOf(instruction).second),
         bits_(context.layout.getTypeSizeInBits(type_)),
         kind_(bits_ > 32 ? Kind::kU64 : Kind::kU32) {
-    if (bits_ > 64 || type_->isVectorTy())
+    if (bits_ > 64 || type_->isVectorTy()) {
       Refuse(instruction, "has an atomic vector or one of over 64 bits");
+    }
   }
 
   Lanes Translate() {
     const Scalar old = Run();
     if (llvm::isa<llvm::StoreInst>(instruction_)) return {};
     Lanes lanes = {Bitcast(old, LanesOf(type_, context_.layout)[0].kind)};
-    if (llvm::isa<llvm::AtomicCmpXchgInst>(instruction_))
+    if (llvm::isa<llvm::AtomicCmpXchgInst>(instruction_)) {
       lanes.push_back(Compare(spv::OpIEqual, old, Bits(1)));
+    }
     return lanes;
   }
 

@@ -61,8 +61,9 @@ Lanes Context::GetConstant(const llvm::Constant& constant) {
     if (!is_empty) return lanes;
   }
   llvm::APInt bits;
-  if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(&constant))
+  if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(&constant)) {
     bits = integer->getValue();
+  }
   if (const auto* real = llvm::dyn_cast<llvm::ConstantFP>(&constant)) {
     bits = real->getValueAPF().bitcastToAPInt();
   }

@@ -47,8 +47,9 @@ void FitUnit(const llvm::GetElementPtrInst& step, const Targets& targets) {
   llvm::APInt offset(64, 0);
   step.collectOffset(step.getDataLayout(), 64, scales, offset);
   unit_bytes = llvm::MinAlign(unit_bytes, offset.getZExtValue());
-  for (const auto& [index, scale] : scales)
+  for (const auto& [index, scale] : scales) {
     unit_bytes = llvm::MinAlign(unit_bytes, scale.getZExtValue());
+  }
 }
 
 void AddAccess(const llvm::Instruction& access, double frequency, const Pointers& pointers,
@@ -83,8 +84,9 @@ uint32_t ElementBytes(const Array& array, const Usage& usage, const llvm::DataLa
   size_t best = 0;
   for (size_t i = 1; i < usage.costs.size(); ++i) {
     if (usage.costs[i] < usage.costs[best] &&
-        (usage.allows_vectors || kCandidates[i] != kVectorBytes))
+        (usage.allows_vectors || kCandidates[i] != kVectorBytes)) {
       best = i;
+    }
   }
   return kCandidates[best];
 }
@@ -111,8 +113,9 @@ void ChooseElements(llvm::Function& kernel, const Pointers& pointers, std::deque
       const uint64_t frequency = frequencies.getBlockFreq(instruction.getParent()).getFrequency();
       AddAccess(instruction, static_cast<double>(frequency) + 1, pointers, usages);
     } else if (const llvm::Value* data = NarrowlyAlignedTileData(instruction)) {
-      for (const Array* array : pointers.TargetsOf(data).arrays)
+      for (const Array* array : pointers.TargetsOf(data).arrays) {
         usages[array->number].allows_vectors = false;
+      }
     }
   }
   for (Array& array : arrays) {

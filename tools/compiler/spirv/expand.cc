@@ -234,8 +234,9 @@ class Expander : private llvm::IRBuilder<> {
     }
     const unsigned bits = BitsIn(&call_);
     if (id == Intrinsic::ctlz) count = CreateSub(count, getInt32(32 * words.size() - bits));
-    if (id == Intrinsic::cttz)
+    if (id == Intrinsic::cttz) {
       count = CreateBinaryIntrinsic(Intrinsic::umin, count, getInt32(bits));
+    }
     return CreateZExtOrTrunc(count, type_);
   }
 
@@ -269,8 +270,9 @@ class Expander : private llvm::IRBuilder<> {
     Value* result = getFalse();
     for (const auto& [classes, first, end] : ranges) {
       for (const bool is_negative : {false, true}) {
-        if ((wanted & classes & ~(is_negative ? llvm::fcPositive : llvm::fcNegative)) == 0)
+        if ((wanted & classes & ~(is_negative ? llvm::fcPositive : llvm::fcNegative)) == 0) {
           continue;
+        }
         Value* place = CreateSub(AsInteger(Operand(0)), getInt(is_negative ? first | sign : first));
         result = CreateOr(CreateICmpULT(place, getInt(end - first)), result);
       }

@@ -131,8 +131,9 @@ class Translator {
     for (const unsigned index :
          extract != nullptr ? extract->getIndices()
                             : llvm::cast<llvm::InsertValueInst>(instruction_).getIndices()) {
-      for (unsigned i = 0; i < index; ++i)
+      for (unsigned i = 0; i < index; ++i) {
         first += LanesIn(llvm::ExtractValueInst::getIndexedType(type, i));
+      }
       type = llvm::ExtractValueInst::getIndexedType(type, index);
     }
     return first;

@@ -103,8 +103,9 @@ void Interface::LoadPushConstants(Id arguments_type, bool uses_data) {
     return writer_.Emit(spv::OpLoad, type, {pointer});
   };
   arguments_ = load(0, arguments_type, spirv_abi::kArgumentAddressOffset);
-  if (uses_data)
+  if (uses_data) {
     data_address_ = {&writer_, load(1, address, spirv_abi::kDataAddressOffset), Kind::kU64};
+  }
 }
 
 // Integers of under 32 bits are zero-extended.

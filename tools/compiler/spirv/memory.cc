@@ -141,8 +141,9 @@ Element Memory::Locate(const Place& place, uint64_t alignment, uint64_t at, bool
 
 // A vendor may use its scalar or read-only caches for a member that is declared read-only.
 Id Memory::BufferPointer(Scalar address, Id type, bool is_constant) {
-  if (!is_constant)
+  if (!is_constant) {
     return writer_.Emit(spv::OpConvertUToPtr, writer_.Pointer(kBuffer, type), {address.id});
+  }
   Id& block = constant_blocks_[type];
   if (block == 0) block = BlockOf(writer_, type, /*is_const=*/true);
   return writer_.Emit(spv::OpAccessChain, writer_.Pointer(kBuffer, type),
@@ -158,8 +159,9 @@ Id Memory::ScopeOf(const Place& place) {
 Words Memory::Operands(const Place& place, const Access& access, bool writes) {
   Words words = {spv::MemoryAccessMaskNone};
   if (place.is_private()) return {};
-  if (place.array == nullptr)
+  if (place.array == nullptr) {
     words = {spv::MemoryAccessAlignedMask, static_cast<uint32_t>(access.alignment)};
+  }
   if (access.is_volatile) {
     words[0] |= spv::MemoryAccessVolatileMask | (writes ? spv::MemoryAccessMakePointerAvailableMask
                                                         : spv::MemoryAccessMakePointerVisibleMask);
@@ -241,8 +243,9 @@ void Memory::StorePiece(const Place& place, const Access& access, uint64_t at, u
     value = (writer_.Load(element.pointer, element.kind()) & others) | value;
   }
   Words operands = {element.pointer, value.id};
-  if (element.bytes < 4)
+  if (element.bytes < 4) {
     operands[1] = writer_.Emit(spv::OpUConvert, ElementType(*place.array), {value.id});
+  }
   llvm::append_range(operands, Operands(place, access, /*writes=*/true));
   writer_.Do(spv::OpStore, operands);
 }
@@ -259,8 +262,9 @@ void Memory::Store(const Place& place, const Access& access, const Image& image)
     Words words;
     for (uint32_t i = 0; i < llvm::divideCeil(bytes, 4); ++i) words.push_back(image[at / 4 + i].id);
     Words operands = {pointer, words[0]};
-    if (bytes < 4)
+    if (bytes < 4) {
       operands[1] = writer_.Emit(spv::OpUConvert, type, {(image[at / 4] >> at % 4 * 8).id});
+    }
     if (bytes > 4) operands[1] = writer_.Emit(spv::OpCompositeConstruct, type, words);
     llvm::append_range(operands, Operands(place, PartOf(access, at), /*writes=*/true));
     writer_.Do(spv::OpStore, operands);

@@ -84,10 +84,12 @@ void DescribeBuiltin(llvm::Function& function, Effect effect) {
   if (effect == Effect::kSynchronizes) return;
   function.setWillReturn();
   function.setNoSync();
-  if (effect == Effect::kCollective)
+  if (effect == Effect::kCollective) {
     function.setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly());
-  if (effect == Effect::kTile)
+  }
+  if (effect == Effect::kTile) {
     function.setMemoryEffects(llvm::MemoryEffects::inaccessibleOrArgMemOnly());
+  }
   if (effect != Effect::kPure) return;
   function.setNotConvergent();
   function.setSpeculatable();
@@ -132,8 +134,9 @@ Program BuildProgram(llvm::LLVMContext& context,
   Program program = {Link(context, sources)};
   llvm::Module& module = *program.module;
   for (llvm::Function& function : module) {
-    if (const Builtin* builtin = FindBuiltin(function.getName()))
+    if (const Builtin* builtin = FindBuiltin(function.getName())) {
       DescribeBuiltin(function, builtin->effect);
+    }
     if (function.isDeclaration()) continue;
     MarkForInlining(function);
     function.setComdat(nullptr);

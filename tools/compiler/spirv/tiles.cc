@@ -45,7 +45,7 @@ class Tiles {
   void Copy() { Write(1, Read(2, type_)); }
 
   void Load() {
-    VisitData(/*writes=*/false, [&](Words operands) {
+    VisitData(/*writes=*/false, [&](const Words& operands) {
       Write(1, writer_.Emit(kOpMatrixLoad, TypeOf(type_), operands));
     });
   }

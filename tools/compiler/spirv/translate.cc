@@ -87,8 +87,9 @@ class StepEmitter {
     for (const llvm::Instruction& instruction : block) {
       if (llvm::isa<llvm::PHINode>(instruction)) {
         Lanes lanes;
-        for (const Local& local : LocalsOf(&instruction))
+        for (const Local& local : LocalsOf(&instruction)) {
           lanes.push_back(writer_.Load(local.variable, local.kind));
+        }
         context_.Set(&instruction, lanes);
       } else if (!llvm::isa<llvm::BranchInst, llvm::ReturnInst, llvm::UnreachableInst>(
                      instruction)) {

@@ -98,9 +98,11 @@ template <bool Greatest, typename T>
 HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
   if constexpr (AtomicFloat<T>) {
     // Positive floats are ordered as signed integers, and negative ones against unsigned integers.
-    const uint32_t bits = BitsOf(Select(value == value, value, Greatest ? -kInfinity : kInfinity));
-    if (bits >= kSignBit)
+    const uint32_t bits =
+        BitsOf(Select(!__builtin_isnan(value), value, Greatest ? -kInfinity : kInfinity));
+    if (bits >= kSignBit) {
       return FloatOf(AtomicExtreme<!Greatest>(AddressOfBits<uint32_t>(address), bits));
+    }
     return FloatOf(
         AtomicExtreme<Greatest>(AddressOfBits<int32_t>(address), static_cast<int32_t>(bits)));
   } else {
@@ -113,8 +115,9 @@ HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
     Value<T> old = HALYARD_INTERNAL_ATOMIC(load_n, address);
     while (Greatest ? old < value : value < old) {
       if (HALYARD_INTERNAL_ATOMIC(compare_exchange_n, address, &old, value, /*weak=*/true,
-                                  __ATOMIC_RELAXED))
+                                  __ATOMIC_RELAXED)) {
         break;
+      }
     }
     return old;
 #endif

@@ -32,7 +32,7 @@ HALYARD_INTERNAL_INLINE T ShuffleWords(T value, uint32_t source) {
 template <lanes::Reduction Kind, typename T>
 HALYARD_INTERNAL_INLINE T ReduceSubgroup(T value) {
   if constexpr (__is_same(T, float) && Kind != lanes::Reduction::kSum) {
-    value = Select(value == value, value, lanes::Identity<Kind, T>());
+    value = Select(!__builtin_isnan(value), value, lanes::Identity<Kind, T>());
 #if defined(__NVPTX__) || defined(__AMDGCN__)
     // Integers take fewer instructions here, and have the same order in every lane for -0 and +0.
     const int32_t key = lanes::FlipNegative(__builtin_bit_cast(int32_t, value));
@@ -78,13 +78,15 @@ HALYARD_INTERNAL_INLINE T ReduceWorkgroup(T value) {
   T total = lanes::Identity<Kind, T>();
   for (uint32_t done = 0; done < turns * kReductionSlots; done += kReductionSlots) {
     const uint32_t slot = lanes::Id() - done;
-    if (lanes::Lane() == writer && slot < kReductionSlots)
+    if (lanes::Lane() == writer && slot < kReductionSlots) {
       slots[slot] = __builtin_bit_cast(uint32_t, value);
+    }
     Barrier();
     const uint32_t end = count - done < kReductionSlots ? count - done : kReductionSlots;
 #pragma nounroll
-    for (uint32_t i = first; i < end; i += step)
+    for (uint32_t i = first; i < end; i += step) {
       total = lanes::Combine<Kind>(total, __builtin_bit_cast(T, slots[i]));
+    }
     Barrier();
   }
   return whole ? ReduceSubgroup<Kind>(total) : total;
