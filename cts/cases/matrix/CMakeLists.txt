@@ -14,7 +14,7 @@ target_link_libraries(halyard-cts PRIVATE cts_matrix_kernels cts_matrix2_kernels
 
 # sm_75 has matrix instructions of its own.
 halyard_add_kernels(cts_portable_matrix_kernels
-  SOURCES kernels/portable.cc PTX_TARGETS ${HALYARD_PTX_TARGETS} sm_75)
+  SOURCES kernels/guide.cc kernels/portable.cc PTX_TARGETS ${HALYARD_PTX_TARGETS} sm_75)
 target_sources(halyard-cts PRIVATE portable_test.cc)
 target_link_libraries(halyard-cts PRIVATE cts_portable_matrix_kernels)
 

@@ -181,6 +181,31 @@ TEST_F(PortableMatrixTest, ProductOfBfloatsKeepsItsStatedError) {
 
 TEST_F(PortableMatrixTest, ProductOfBytesIsExactAndWrapsAround) { ExpectProducts("bytes", kInt8); }
 
+TEST_F(PortableMatrixTest, GuidesKernelMultiplies) {
+  constexpr uint32_t kM = 64;
+  constexpr uint32_t kN = 80;  // Not all subgroups have as many turns.
+  constexpr uint32_t kK = 48;
+  Data a(size_t{2} * kM * kK);
+  Data b(size_t{2} * kK * kN);
+  std::vector<double> left;
+  std::vector<double> right;
+  for (size_t i = 0; i < a.size(); i += 2) left.push_back(Draw(kFloat16, -4, &a[i]));
+  for (size_t i = 0; i < b.size(); i += 2) right.push_back(Draw(kFloat16, -4, &b[i]));
+  const Buffer c = MakeBytes(Noise(size_t{4} * kM * kN));
+  Must(queue_.Dispatch(Load("matmul"), {.workgroups = {kM / 32}},
+                       {MakeBytes(a), MakeBytes(b), c, kN, kK}));
+
+  const Data actual = ReadBytes(c);
+  for (size_t i = 0; i < size_t{kM} * kN; ++i) {
+    double expected = 0;
+    for (size_t k = 0; k < kK; ++k) expected += left[i / kN * kK + k] * right[k * kN + i % kN];
+    float element = 0;
+    std::memcpy(&element, &actual[4 * i], 4);
+    // Each term is under 1, and there are three steps.
+    ASSERT_NEAR(element, expected, 3 * 0x1p-18 * kK) << "element " << i << ", seed " << kSeed;
+  }
+}
+
 TEST_F(PortableMatrixTest, MatrixUnitsAreUsedWhereTheDeviceListsThem) {
   Words expected = {Lists(kFloat16), Lists(kBFloat16), Lists(kInt8)};
   if (device_.info().driver == "vulkan") {

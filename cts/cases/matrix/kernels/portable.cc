@@ -34,12 +34,17 @@ template <typename T>
   };
   if (hk::SubgroupId() != hk::SubgroupCount() - 1) return;
 
-  Sum sum = Sum::Zero();
+  // A struct may hold matrices of several kinds, beside other data.
+  struct {
+    uint32_t step = 0;
+    A a = A::Zero();
+    Sum sum = Sum::Zero();
+  } state;
+  auto& [step, a, sum] = state;
   if ((hk::WorkgroupId().x & kWithoutAddend) == 0) {
     sum = Sum::Load(sums(kAddend), kSumStride, Order(kColumnsOfAddend));
   }
-  A a = A::Zero();
-  for (uint32_t step = 0; step < steps; ++step) {
+  for (; step < steps; ++step) {
     if (step > 0) a = A::Load(factor(kFirstA + step), kStride, Order(kColumnsOfA));
     sum.MulAdd(a, B::Load(factor(kFirstB + step), kStride, Order(kColumnsOfB)));
   }

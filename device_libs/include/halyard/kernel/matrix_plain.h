@@ -42,6 +42,7 @@ struct Plain {
   Plain() = default;
   [[gnu::always_inline]] Plain(const Plain& other) { *this = other; }
 
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it copies element by element.
   [[gnu::always_inline]] Plain& operator=(const Plain& other) {
     ForEach([&](uint32_t w, uint32_t line) { words[w][line] = other.words[w][line]; });
     return *this;
@@ -89,6 +90,7 @@ struct Plain<T, MatrixUse::kSum> {
   Plain() = default;
   [[gnu::always_inline]] Plain(const Plain& other) { *this = other; }
 
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it copies element by element.
   [[gnu::always_inline]] Plain& operator=(const Plain& other) {
     ForEach([&](uint32_t i, uint32_t j) { sums[i][j] = other.sums[i][j]; });
     return *this;
