@@ -40,6 +40,8 @@ foreach(card navi31 gfx1150)
     $<TARGET_FILE:halyard-cts> --device vulkan --gtest_filter=${filter})
   halyard_add_radv_test(llm ${card} transfer_queue $<TARGET_FILE:halyard-llm>
     --device vulkan --model ${model} --raw --prompt "Once upon a time" --max-tokens 8 --json)
-  halyard_add_radv_test(llm_kernels ${card} "" $<TARGET_FILE:halyard_kernel_stats>
-    $<TARGET_PROPERTY:llm_kernels,HALYARD_BUNDLE>)
+  halyard_add_radv_test(llm_kernels ${card} "" ${CMAKE_COMMAND} -E env
+    KERNEL_STATS=$<TARGET_FILE:halyard_kernel_stats>
+    BUNDLE=$<TARGET_PROPERTY:llm_kernels,HALYARD_BUNDLE>
+    ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/samples/llm/tests/spills_test.py RadvTest)
 endforeach()

@@ -1,28 +1,12 @@
 include(${PROJECT_SOURCE_DIR}/third_party/llm.cmake)
 
-set(portable_kernels
-  kernels/portable/decode.cc kernels/portable/prefill.cc kernels/portable/rearrange.cc)
-
+set(common_kernels kernels/portable/decode.cc kernels/portable/prefill.cc)
+set(portable_kernels ${common_kernels} kernels/portable/products.cc)
 halyard_add_kernels(llm_kernels
   SOURCES ${portable_kernels}
-  HOST_SOURCES kernels/host/decode.cc kernels/host/prefill.cc kernels/portable/rearrange.cc
+  HOST_SOURCES ${common_kernels} kernels/host/products.cc
   HOST_LIBRARIES PkgConfig::highway
-  GLSL_SOURCES
-    kernels/glsl/advance.comp
-    kernels/glsl/attend.comp
-    kernels/glsl/attend_chunk.comp
-    kernels/glsl/convert.comp
-    kernels/glsl/embed.comp
-    kernels/glsl/embed_chunk.comp
-    kernels/glsl/gate_chunk.comp
-    kernels/glsl/merge_tiles.comp
-    kernels/glsl/multiply_chunk.comp
-    kernels/glsl/normalize_chunk.comp
-    kernels/glsl/project_add.comp
-    kernels/glsl/project_gated.comp
-    kernels/glsl/project_logits.comp
-    kernels/glsl/project_qkv.comp
-    kernels/glsl/rotate_chunk.comp)
+  PTX_TARGETS ${HALYARD_PTX_TARGETS} sm_75)  # Its tensor cores are the oldest that Matrix uses.
 
 halyard_add_library(llm
   SOURCES
@@ -63,7 +47,9 @@ target_link_libraries(llm_random_model PRIVATE llm_testing CLI11::CLI11)
 halyard_set_options(llm_random_model)
 target_compile_options(llm_random_model PRIVATE -O0)
 
-halyard_add_kernels(llm_portable_kernels HOST_SOURCES ${portable_kernels})
+# What llm_kernels runs on no device here: the GPUs' products on the CPU, and Matrix on lavapipe.
+halyard_add_kernels(llm_portable_kernels SOURCES ${portable_kernels}
+  DEFINITIONS HALYARD_LLM_LEAST_MATRIX_LANES=8 HOST_TARGETS PTX_TARGETS AMDGPU_TARGETS)
 
 # One program, so that each device can be a test of its own.
 add_executable(llm_test engine/engine_test.cc engine/loader_test.cc text/text_test.cc)
@@ -73,9 +59,19 @@ halyard_set_options(llm_test)
 target_compile_options(llm_test PRIVATE -O0)
 set_target_properties(llm_test PROPERTIES UNITY_BUILD ON)
 add_test(NAME llm_test
-  COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan:*/cuda:*/amdgpu:*/hip)
+  COMMAND llm_test --gtest_brief=1 --gtest_filter=-*/vulkan*:*/cuda:*/amdgpu:*/hip)
 add_test(NAME llm_checked_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*EngineTest.*/cpu)
 set_tests_properties(llm_checked_test PROPERTIES ENVIRONMENT HALYARD_CHECK=1 TIMEOUT 600)
+
+# The cases that reach every form of the matrix product, for targets that differ only in that.
+set(product_cases ComputesWith*16* PrefillsPromptsAroundTheEdgesOfTiles PrefillsWithNumbers*)
+function(llm_add_product_test name parameter)
+  list(TRANSFORM product_cases REPLACE ".+" "*EngineTest.\\0/${parameter}")
+  list(JOIN product_cases : filter)
+  add_test(NAME ${name}
+    COMMAND ${ARGN} $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
 
 # llm_add_script_test(<name> <script> [<argument>...])
 function(llm_add_script_test name script)
@@ -92,6 +88,10 @@ llm_add_script_test(llm_files_test files_test.py)
 llm_add_script_test(llm_prompt_test prompt_test.py)
 set_tests_properties(llm_test llm_command_test llm_download_test llm_files_test llm_prompt_test
   PROPERTIES LABELS sanitize TIMEOUT 600)
+llm_add_script_test(llm_spills_test spills_test.py NativeTest)
+get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
+set_property(TEST llm_spills_test PROPERTY ENVIRONMENT
+  CLANG=${clang} PTXAS=${HALYARD_PTXAS} KERNEL_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/llm_kernels_files)
 llm_add_script_test(llm_reference_cpu_test reference_test.py cpu)
 llm_add_script_test(llm_reference_cards_test reference_test.py cpu://0,0?peer=0)
 set_tests_properties(llm_reference_cards_test PROPERTIES LABELS long)
@@ -99,6 +99,9 @@ set_tests_properties(llm_reference_cards_test PROPERTIES LABELS long)
 if(HALYARD_DRIVER_VULKAN)
   add_test(NAME llm_vulkan_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*/vulkan)
   set_tests_properties(llm_vulkan_test PROPERTIES TIMEOUT 600)
+  if(HALYARD_ON_NEW_LAVAPIPE)
+    llm_add_product_test(llm_vulkan_matrices_test vulkan_matrices ${HALYARD_ON_NEW_LAVAPIPE})
+  endif()
   # Few tokens, because the device may be lavapipe.
   llm_add_script_test(llm_reference_vulkan_test reference_test.py vulkan 10)
   set_tests_properties(llm_reference_vulkan_test PROPERTIES LABELS long)
@@ -108,6 +111,7 @@ if(TARGET halyard_sim AND TARGET halyard_cuda)
   add_test(NAME llm_cuda_test
     COMMAND halyard_sim cuda -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/cuda)
   set_tests_properties(llm_cuda_test PROPERTIES TIMEOUT 600)
+  llm_add_product_test(llm_sm_75_test cuda halyard_sim cuda --target sm_75 --)
 endif()
 
 if(HALYARD_SIM_AMD AND TARGET halyard_hip)

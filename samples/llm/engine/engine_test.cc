@@ -6,6 +6,7 @@
 #include <cmath>
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -97,6 +98,15 @@ TEST_P(EngineTest, ComputesWithFloat16) {
   ExpectPlainResults(config_, {.files = {.type = ElementType::kFloat16}});
 }
 
+TEST_P(EngineTest, ComputesWithTheBitsOfFloat16ThatBfloat16Lacks) {
+  RandomModel model = MakeRandomModel(config_, kSeed);
+  for (auto& [name, tensor] : model.tensors) {
+    for (float& value : tensor.values) value *= 15.0f / 16;  // Seven bits become eleven.
+  }
+  const LoadOptions options = {.files = {.type = ElementType::kFloat16}};
+  ExpectPlainResults(model, Load(model, 6, options).value(), Prompt(5), 6);
+}
+
 TEST_P(EngineTest, ComputesWithFloat32InShards) {
   ExpectPlainResults(config_, {.files = {.type = ElementType::kFloat32, .shards = 3}});
 }
@@ -158,6 +168,36 @@ TEST_P(EngineTest, PrefillsWithScoresAndGatesFarFromZero) {
   for (float& value : model.tensors["model.layers.0.self_attn.q_proj.weight"].values) value *= 16;
   for (float& value : model.tensors["model.layers.0.mlp.gate_proj.weight"].values) value *= 64;
   ExpectPlainResults(model, Load(model, 22).value(), Prompt(20), 22);
+}
+
+// Matrix units may have nothing but halves, which end at 65,504 and have few bits under 2^-14.
+TEST_P(EngineTest, PrefillsWithNumbersBeyondTheRangeOfHalves) {
+  struct Case {
+    const char* what;
+    ElementType type;
+    std::vector<std::pair<const char*, float>> factors;
+  };
+  const Case cases[] = {
+      {"large activations", ElementType::kFloat16, {{"post_attention_layernorm", 0x1p10f}}},
+      {"small activations",
+       ElementType::kBfloat16,
+       {{"input_layernorm", 0x1p-20f},
+        {"self_attn.v_proj", 0x1p12f},
+        {"self_attn.o_proj", 0x1p8f}}},
+      {"large weights", ElementType::kBfloat16, {{"mlp.down_proj", 0x1p20f}}},
+      {"small weights",
+       ElementType::kBfloat16,
+       {{"self_attn.v_proj", 0x1p-24f}, {"self_attn.o_proj", 0x1p24f}}},
+  };
+  for (const auto& [what, type, factors] : cases) {
+    SCOPED_TRACE(what);
+    RandomModel model = MakeRandomModel(config_, kSeed);
+    for (const auto& [name, factor] : factors) {
+      auto& tensor = model.tensors.at(absl::StrCat("model.layers.0.", name, ".weight"));
+      for (float& value : tensor.values) value *= factor;
+    }
+    ExpectPlainResults(model, Load(model, 6, {.files = {.type = type}}).value(), Prompt(5), 6);
+  }
 }
 
 TEST_P(EngineTest, ActivationsTakeTheMemoryOfOneLayerAndOneChunk) {

@@ -25,10 +25,9 @@ absl::Status Convert(const Queue& queue, const Kernel& convert, const Tensor& te
     HALYARD_ASSIGN_OR_RETURN(const Buffer raw, queue.Allocate(piece.pairs * from_pair_bytes));
     HALYARD_RETURN_IF_ERROR(queue.Read(raw, tensor.file_descriptor,
                                        tensor.file_offset_bytes + first * from_pair_bytes));
-    HALYARD_RETURN_IF_ERROR(queue.Dispatch(
-        convert,
-        {.workgroups = {DivideRoundingUp(piece.pairs, kLanes)}, .workgroup_size = {kLanes}},
-        {Bytes(piece), raw, to.Slice(first * 2 * SizeOf(type)), misfits}));
+    HALYARD_RETURN_IF_ERROR(
+        queue.Dispatch(convert, {.workgroups = {DivideRoundingUp(piece.pairs, kLanes)}},
+                       {Bytes(piece), raw, to.Slice(first * 2 * SizeOf(type)), misfits}));
     HALYARD_RETURN_IF_ERROR(queue.Free(raw));
   }
   return absl::OkStatus();

@@ -43,13 +43,18 @@ class PassPlanner {
   }
 
  private:
+  // The name of a kernel that reads a matrix.
+  std::string ForFormat(const char* kernel) const {
+    return absl::StrCat(kernel, shape_.format == kBfloat16 ? "_bf16" : "_f16");
+  }
+
   Program Prefill() {
     const PlanValue residual =
         builder_.State("prefill.residual", chunk_lanes_ * shape_.hidden_size * sizeof(float));
     passes_.prefill_carry = residual;
     if (options_.first) {
       passes_.prompt = builder_.State("prompt", shape_.capacity * sizeof(Token));
-      builder_.Add({"embed_chunk", {1}, {passes_.prompt, weights_.embedding, residual}});
+      builder_.Add({ForFormat("embed_chunk"), {1}, {passes_.prompt, weights_.embedding, residual}});
     }
     for (const Layer& layer : layers_) PrefillLayer(layer, residual);
     return builder_.Finish();
@@ -96,10 +101,9 @@ class PassPlanner {
   }
 
   void Multiply(const Product& product, PlanValue matrix, PlanValue input, PlanValue output) {
-    builder_.Add({"multiply_chunk",
+    builder_.Add({ForFormat("multiply_chunk"),
                   {DivideRoundingUp(product.rows, kTileRows)},
-                  {Bytes(product), matrix, input, output},
-                  kWideLanes});
+                  {Bytes(product), matrix, input, output}});
   }
 
   Program Decode() {
@@ -111,8 +115,9 @@ class PassPlanner {
     passes_.cursor = planner_.View("decode.cursor", carry, {.offset_bytes = residual_bytes});
     passes_.decode_carry = carry;
 
-    if (options_.first)
-      builder_.Add({"embed", {1}, {passes_.cursor, weights_.embedding, residual}});
+    if (options_.first) {
+      builder_.Add({ForFormat("embed"), {1}, {passes_.cursor, weights_.embedding, residual}});
+    }
     for (const Layer& layer : layers_) DecodeLayer(layer, residual);
     if (options_.last) PickToken(residual);
     return builder_.Finish();
@@ -125,7 +130,7 @@ class PassPlanner {
     const uint64_t tiles = DivideRoundingUp(shape_.capacity, kTile);
 
     const PlanValue queries = builder_.Temporary(name + "queries", query_size_);
-    builder_.Add({"project_qkv",
+    builder_.Add({ForFormat("project_qkv"),
                   {ProjectedWidth(shape_) / kRows},
                   {cursor, weights.query_key_value, weights.attention_gain, passes_.rotations,
                    residual, queries, layer.keys, layer.values}});
@@ -136,15 +141,15 @@ class PassPlanner {
                   {cursor, queries, layer.keys, layer.values, softmaxes, tile_outputs}});
     const PlanValue attention = builder_.Temporary(name + "attention", query_size_);
     builder_.Add({"merge_tiles", {shape_.heads}, {cursor, softmaxes, tile_outputs, attention}});
-    builder_.Add({"project_add",
+    builder_.Add({ForFormat("project_add"),
                   {shape_.hidden_size / kRows},
                   {weights.attention_output, query_size_, attention, residual}});
 
     const PlanValue hidden = builder_.Temporary(name + "hidden", shape_.intermediate_size);
-    builder_.Add({"project_gated",
+    builder_.Add({ForFormat("project_gated"),
                   {shape_.intermediate_size / kRowPairs},
                   {weights.gate_up, weights.mlp_gain, residual, hidden}});
-    builder_.Add({"project_add",
+    builder_.Add({ForFormat("project_add"),
                   {shape_.hidden_size / kRows},
                   {weights.down, shape_.intermediate_size, hidden, residual}});
   }
@@ -155,10 +160,10 @@ class PassPlanner {
     planner_.Use(kAfterLastStep, {logits});
     passes_.logits = logits;
     passes_.tokens = planner_.External("tokens", shape_.capacity * sizeof(Token));
-    builder_.Add({"project_logits",
+    builder_.Add({ForFormat("project_logits"),
                   {workgroups},
                   {weights_.output, weights_.output_gain, residual, logits}});
-    builder_.Add({"advance", {1}, {passes_.cursor, logits, passes_.tokens}, kWideLanes});
+    builder_.Add({"advance", {1}, {passes_.cursor, logits, passes_.tokens}});
   }
 
   MemoryPlanner& planner_;

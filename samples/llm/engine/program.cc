@@ -20,8 +20,7 @@ absl::StatusOr<CommandBuffer> Program::Record(Recorder recorder, const Executabl
       arguments.push_back(value != nullptr ? memory[*value] : std::get<Argument>(operand));
     }
     HALYARD_ASSIGN_OR_RETURN(const Kernel kernel, kernels.FindKernel(step.kernel));
-    recorder.Dispatch(kernel, {.workgroups = workgroups, .workgroup_size = {step.lanes}},
-                      arguments);
+    recorder.Dispatch(kernel, {.workgroups = workgroups}, arguments);
   }
   return recorder.Finish();
 }

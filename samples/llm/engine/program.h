@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -17,11 +18,10 @@
 namespace halyard::llm {
 
 struct Step {
-  const char* kernel = nullptr;
+  std::string kernel;
   Extent workgroups = {1};
   // The arguments after those that all kernels of a program take.
   std::vector<std::variant<PlanValue, Argument>> operands = {};
-  uint32_t lanes = kLanes;
 };
 
 // The steps of one pass, in order.

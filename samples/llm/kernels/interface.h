@@ -1,7 +1,8 @@
-// What the host and the kernels agree on. It is both C++ and GLSL.
+// What the host and the kernels agree on.
 //
 // Kernels have the same arguments and launches on every driver. Matrices are row-major and 16-bit,
-// as in the model's files. Everything else is float.
+// as in the model's files. Everything else is float. A kernel that reads a matrix exists for each
+// format, with `_bf16` or `_f16` after its name.
 //
 // Decoding passes one token through these. It is bound by memory, so they fuse all that they can:
 //
@@ -33,99 +34,95 @@
 #ifndef HALYARD_SAMPLES_LLM_KERNELS_INTERFACE_H_
 #define HALYARD_SAMPLES_LLM_KERNELS_INTERFACE_H_
 
-#ifdef __cplusplus
+#include <cstdint>
+
 namespace halyard::llm {
-using uint = unsigned int;
-#define HALYARD_LLM_FUNCTION constexpr
-#else
-#define HALYARD_LLM_FUNCTION
-#endif
 
 // A workgroup of a `project_` kernel multiplies this many rows. They are a whole grid apart, not
 // neighbours: a CPU worker that runs consecutive workgroups then reads several long streams, which
 // its prefetchers fetch faster than one.
-const uint kRows = 4;
-const uint kRowPairs = kRows / 2;
+inline constexpr uint32_t kRows = 4;
+inline constexpr uint32_t kRowPairs = kRows / 2;
 
-// Invocations in a workgroup: of `advance` and `multiply_chunk`, which is as many as every device
-// allows, and of the rest.
-const uint kWideLanes = 128;
-const uint kLanes = 64;
+// Invocations in a GPU's workgroup: of `advance` and `multiply_chunk`, which is as many as every
+// device allows, and of the rest. The kernels declare them, so launches leave them out.
+inline constexpr uint32_t kWideLanes = 128;
+inline constexpr uint32_t kLanes = 64;
 
 // The positions that one workgroup of `attend` covers.
-const uint kTile = kLanes;
+inline constexpr uint32_t kTile = kLanes;
 
 // A chunk's activations are [panels][width][kPanel], and a workgroup works on panel y. With tokens
 // innermost, each lane of a GPU or of a vector has a token to itself and never sums across lanes.
 // Lanes past the chunk's end may hold anything.
-const uint kPanel = kLanes;
+inline constexpr uint32_t kPanel = kLanes;
 
 // The rows of the matrix that one workgroup of `multiply_chunk` covers.
-const uint kTileRows = 64;
+inline constexpr uint32_t kTileRows = 64;
 
 // The widths of matrices and heads are multiples of this, so that no vector loop has a tail.
-const uint kWidthMultiple = 16;
+inline constexpr uint32_t kWidthMultiple = 16;
 
 // Formats of numbers. A matrix has one of the first two.
-const uint kBfloat16 = 0;
-const uint kFloat16 = 1;
-const uint kFloat32 = 2;
+inline constexpr uint32_t kBfloat16 = 0;
+inline constexpr uint32_t kFloat16 = 1;
+inline constexpr uint32_t kFloat32 = 2;
 
 // The least magnitude that would round to infinity in `kFloat16`.
-const float kFloat16Overflow = 65520.0f;
+inline constexpr float kFloat16Overflow = 65520.0f;
 
 // What `advance` appends when no logit is a number.
-const uint kNoToken = 0xFFFFFFFFu;
+inline constexpr uint32_t kNoToken = 0xFFFFFFFFu;
 
 struct Shape {
-  uint hidden_size;
-  uint intermediate_size;
-  uint heads;
-  uint kv_heads;
-  uint head_size;
-  uint vocabulary_size;
+  uint32_t hidden_size;
+  uint32_t intermediate_size;
+  uint32_t heads;
+  uint32_t kv_heads;
+  uint32_t head_size;
+  uint32_t vocabulary_size;
   // A multiple of `kWidthMultiple`. Each layer's keys and values are
   // [kv_heads][capacity][head_size].
-  uint capacity;
-  uint format;
+  uint32_t capacity;
+  uint32_t format;
   float norm_epsilon;
 };
 
 // The queries, keys and values of one token, in this order.
-HALYARD_LLM_FUNCTION uint ProjectedWidth(Shape shape) {
+constexpr uint32_t ProjectedWidth(Shape shape) {
   return (shape.heads + 2 * shape.kv_heads) * shape.head_size;
 }
 
 // The token that is decoded next. It lives on the device, so that a step needs no arguments.
 struct Cursor {
-  uint position;
-  uint token;
+  uint32_t position;
+  uint32_t token;
 };
 
 // Consecutive tokens of the prompt.
 struct Chunk {
-  uint first;
-  uint count;
+  uint32_t first;
+  uint32_t count;
 };
 
 // What `multiply_chunk` works out: a matrix of `rows` by `columns` times activations of the width
 // `columns`, which gives ones of the width `rows`. Both are multiples of `kWidthMultiple`.
 struct Product {
-  uint rows;
-  uint columns;
-  uint accumulate;  // Unless this is 0, the product is added to the output.
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t accumulate;  // Unless this is 0, the product is added to the output.
 };
 
 // What `convert` does. Each invocation has a pair of numbers.
 struct Conversion {
-  uint pairs;
-  uint from_format;
-  uint to_format;  // Not `kBfloat16`.
+  uint32_t pairs;
+  uint32_t from_format;
+  uint32_t to_format;  // Not `kBfloat16`.
 };
 
 // The numbers that `convert` found too large for `kFloat16`, or NaN.
 struct Misfits {
-  uint count;
+  uint32_t count;
   float example;
 };
 
@@ -135,8 +132,6 @@ struct TileSoftmax {
   float weight_sum;
 };
 
-#ifdef __cplusplus
 }  // namespace halyard::llm
-#endif
 
 #endif  // HALYARD_SAMPLES_LLM_KERNELS_INTERFACE_H_

@@ -13,19 +13,24 @@
 
 namespace halyard::llm {
 
-// The parameter is a driver, or "portable" for the GPUs' C++ kernels on the CPU. It ends each
-// test's name, so that a filter picks the device.
+// The parameter is a driver, or "portable" for the GPUs' kernels on the CPU, or "vulkan_matrices"
+// for those that use cooperative matrices even with small subgroups. It ends each test's name, so
+// that a filter picks the device.
 class DeviceTest : public ::testing::TestWithParam<std::string> {
  public:
   static auto Names() {
-    return ::testing::Values("cpu", "portable", "vulkan", "cuda", "amdgpu", "hip");
+    return ::testing::Values("cpu", "portable", "vulkan", "vulkan_matrices", "cuda", "amdgpu",
+                             "hip");
   }
   static std::string Name(const ::testing::TestParamInfo<std::string>& info) { return info.param; }
 
  protected:
-  static std::string Driver() { return GetParam() == "portable" ? "cpu" : GetParam(); }
+  static std::string Driver() {
+    if (GetParam() == "portable") return "cpu";
+    return GetParam() == "vulkan_matrices" ? "vulkan" : GetParam();
+  }
   static std::span<const std::byte> Kernels() {
-    return GetParam() == "portable" ? llm_portable_kernels() : llm_kernels();
+    return GetParam() == Driver() ? llm_kernels() : llm_portable_kernels();
   }
 };
 

@@ -13,16 +13,16 @@ using namespace halyard::llm;
 // Without it the two kernels would be the same, and they are left empty.
 HALYARD_GLOBAL uint32_t has_direct_copy = kHasDirectCopy;
 
-HALYARD_BOUNDED_KERNEL(kWideLanes, multiply_async, Product product, uint32_t tokens,
-                       const uint16_t* matrix, const float* input, Floats* output) {
+HALYARD_FIXED_KERNEL(kWideLanes, multiply_async, Product product, uint32_t tokens,
+                     const BFloat16* matrix, const float* input, float* output) {
   if constexpr (kHasDirectCopy) {
-    MultiplyTile<CopyForm::kBest>(product, kBfloat16, tokens, matrix, input, output);
+    MultiplyTile<CopyForm::kBest>(product, tokens, matrix, input, output);
   }
 }
 
-HALYARD_BOUNDED_KERNEL(kWideLanes, multiply_ordinary, Product product, uint32_t tokens,
-                       const uint16_t* matrix, const float* input, Floats* output) {
+HALYARD_FIXED_KERNEL(kWideLanes, multiply_ordinary, Product product, uint32_t tokens,
+                     const BFloat16* matrix, const float* input, float* output) {
   if constexpr (kHasDirectCopy) {
-    MultiplyTile<CopyForm::kOrdinary>(product, kBfloat16, tokens, matrix, input, output);
+    MultiplyTile<CopyForm::kOrdinary>(product, tokens, matrix, input, output);
   }
 }

@@ -82,8 +82,7 @@ absl::StatusOr<Costs> TimeProducts(const Setting& setting, const Executable& pro
   HALYARD_ASSIGN_OR_RETURN(const Buffer output,
                            Uploaded(device, queue, std::vector<float>(operands.expected.size())));
   const Launch launch = {
-      .workgroups = {(problem.product.rows - 1) / llm::kTileRows + 1, problem.tokens / kPanel},
-      .workgroup_size = {llm::kWideLanes}};
+      .workgroups = {(problem.product.rows - 1) / llm::kTileRows + 1, problem.tokens / kPanel}};
 
   std::vector<Side> sides;
   for (const char* name : {"multiply_async", "multiply_ordinary"}) {

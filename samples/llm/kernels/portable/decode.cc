@@ -1,12 +1,13 @@
-// The decoding kernels in portable C++, shaped for GPUs.
+// The decoding kernels. Each is strided: a GPU deals the turns of a loop to a workgroup's
+// invocations, and on the CPU one invocation takes them all, a vector at a time.
 
 #include <cstddef>
 #include <cstdint>
 
 #include "halyard/kernel.h"
 #include "kernels/interface.h"
-#include "kernels/portable/numbers.h"
-#include "kernels/rows.h"
+#include "kernels/portable/rows.h"
+#include "kernels/portable/vectors.h"
 
 // Kernels are declared at global scope.
 using namespace halyard::kernel;
@@ -14,221 +15,230 @@ using namespace halyard::llm;
 
 namespace {
 
-// Adds this invocation's share of each row to `sums`, and gives its share of the input's squares.
-// Neighbouring invocations load neighbouring 16 bytes, and each load of the input serves all rows.
-template <uint32_t Format, bool Normalize>
-[[gnu::always_inline]] inline float Accumulate(const EightWeights* matrix, const RowIndices& rows,
-                                               uint32_t columns, const Floats* input,
-                                               const Floats* gain, RowSums& sums) {
-  const size_t loads = columns / 8;
-  float squares = 0;
-  for (size_t i = LocalId().x; i < loads; i += kLanes) {
+// Some rows' products with the input, and the input's squares.
+struct Totals {
+  RowSums rows;
+  float squares;
+};
+
+// Returns this invocation's share. Neighbouring invocations load neighbouring runs, and each load
+// of the input serves all rows.
+template <bool Normalize>
+[[gnu::always_inline]] inline Totals Accumulate(const auto* matrix, const RowIndices& rows,
+                                                uint32_t columns, const float* input,
+                                                const float* gain) {
+  constexpr size_t kLineWeights = 64 / sizeof(*matrix);
+  Vector sums[kRows] = {};
+  Vector squares = {};
+  for (size_t i = LocalId().x * kRun; i < columns; i += WorkgroupSize().x * kRun) {
+    const auto run = [&](uint32_t n) { return matrix + size_t{rows.at[n]} * columns + i; };
+    if (kIsCpu && i % kLineWeights == 0) {
+      // Past the end of a row comes that of the next workgroup, which this worker is likely to run.
+      for (uint32_t n = 0; n < kRows; ++n) __builtin_prefetch(run(n) + 8 * kLineWeights);
+    }
     // All loads come before the first use, so that they are in flight together.
-    EightWeights weights[kRows];
-    for (uint32_t n = 0; n < kRows; ++n) weights[n] = matrix[rows.at[n] * loads + i];
-    Floats low = input[2 * i];
-    Floats high = input[2 * i + 1];
+    Run weights[kRows];
+    for (uint32_t n = 0; n < kRows; ++n) weights[n] = LoadFloats<kRun>(run(n));
+    Run x = LoadWide<kRun>(input + i);
     if (Normalize) {
-      squares += Sum(low * low + high * high);
-      low *= gain[2 * i];
-      high *= gain[2 * i + 1];
+      AddDot(x, x, squares);
+      x = Times(x, LoadWide<kRun>(gain + i));
     }
-    for (uint32_t n = 0; n < kRows; ++n) {
-      const EightWeights w = weights[n];
-      sums.at[n] += Sum(Unpack(w[0], w[1], Format) * low + Unpack(w[2], w[3], Format) * high);
-    }
+    for (uint32_t n = 0; n < kRows; ++n) AddDot(weights[n], x, sums[n]);
   }
-  return squares;
+  Totals totals = {.rows = {}, .squares = Sum(squares)};
+  for (uint32_t n = 0; n < kRows; ++n) totals.rows.at[n] = Sum(sums[n]);
+  return totals;
+}
+
+// Adds up the workgroup's shares for invocation 0. One barrier serves all the sums, where
+// `WorkgroupSum` would have its own for each.
+template <bool Normalize>
+[[gnu::always_inline]] inline Totals Combine(Totals own) {
+  for (float& sum : own.rows.at) sum = SubgroupSum(sum);
+  if (Normalize) own.squares = SubgroupSum(own.squares);
+  const uint32_t subgroups = SubgroupCount();
+  if (subgroups == 1) return own;
+
+  HALYARD_SHARED Totals shared[kLanes];
+  Totals* of_subgroups = shared;
+  if (LaneId() == 0) of_subgroups[SubgroupId()] = own;
+  Barrier();
+  Totals all = {};
+  for (uint32_t i = 0; i < (LocalId().x == 0 ? subgroups : 0); ++i) {
+    for (uint32_t n = 0; n < kRows; ++n) all.rows.at[n] += of_subgroups[i].rows.at[n];
+    if (Normalize) all.squares += of_subgroups[i].squares;
+  }
+  return all;
 }
 
 // The products of some rows with `input`, or with its RMS norm under `gain`. Only invocation 0 gets
-// them. Every workgroup works out the norm again, which saves a dispatch.
+// them. Every workgroup works out the norm again, which hides behind the wait for memory and saves
+// a dispatch.
 template <bool Normalize>
-[[gnu::always_inline]] inline RowSums Multiply(const Shape& shape, const EightWeights* matrix,
+[[gnu::always_inline]] inline RowSums Multiply(const Shape& shape, const auto* matrix,
                                                const RowIndices& rows, uint32_t columns,
-                                               const Floats* input, const Floats* gain = nullptr) {
-  RowSums sums = {};
-  float squares = shape.format == kBfloat16
-                      ? Accumulate<kBfloat16, Normalize>(matrix, rows, columns, input, gain, sums)
-                      : Accumulate<kFloat16, Normalize>(matrix, rows, columns, input, gain, sums);
-
-  constexpr uint32_t kFanIn = 8;  // The reduction has two levels of this many.
-  HALYARD_SHARED float lane_sums[kRows][kLanes];
-  HALYARD_SHARED float lane_squares[kLanes];
-  const uint32_t lane = LocalId().x;
-  for (uint32_t lanes = kLanes / kFanIn; lanes > 0; lanes /= kFanIn) {
-    if (lane < lanes * kFanIn) {
-      for (uint32_t n = 0; n < kRows; ++n) lane_sums[n][lane] = sums.at[n];
-      if (Normalize) lane_squares[lane] = squares;
-    }
-    Barrier();
-    if (lane < lanes) {
-      for (uint32_t step = 1; step < kFanIn; ++step) {
-        for (uint32_t n = 0; n < kRows; ++n) sums.at[n] += lane_sums[n][lane + step * lanes];
-        if (Normalize) squares += lane_squares[lane + step * lanes];
-      }
-    }
-  }
+                                               const float* input, const float* gain = nullptr) {
+  Totals totals = Combine<Normalize>(Accumulate<Normalize>(matrix, rows, columns, input, gain));
   if (Normalize) {
-    const float scale = 1 / Sqrt(squares / static_cast<float>(columns) + shape.norm_epsilon);
-    for (float& sum : sums.at) sum *= scale;
+    const float scale = Rsqrt(totals.squares / static_cast<float>(columns) + shape.norm_epsilon);
+    for (float& sum : totals.rows.at) sum *= scale;
   }
-  return sums;
+  return totals.rows;
 }
 
-RowIndices OwnRows(uint32_t row_count) {
+[[gnu::always_inline]] inline RowIndices OwnRows(uint32_t row_count) {
   return DealtRows(WorkgroupId().x, WorkgroupCount().x, row_count);
 }
 
-struct Candidate {
-  // The lower token wins a tie, and a NaN never wins.
-  void Consider(float other_logit, uint32_t other_token) {
-    if (other_logit > logit || (other_logit == logit && other_token < token)) {
-      *this = {other_logit, other_token};
-    }
-  }
-
-  float logit = kLowest;
-  uint32_t token = kNoToken;
-};
-
 }  // namespace
 
-HALYARD_KERNEL(embed, Shape shape, const Cursor* cursor, const EightWeights* embedding,
-               Floats* residual) {
+template <typename Weight>
+HALYARD_STRIDED_TEMPLATE(kLanes, embed, Shape shape, const Cursor* cursor, const Weight* embedding,
+                         float* residual) {
   // The host queues a step ahead, so this may run on `kNoToken`.
   const size_t token = Min(cursor->token, shape.vocabulary_size - 1);
-  const size_t loads = shape.hidden_size / 8;
-  for (size_t i = LocalId().x; i < loads; i += kLanes) {
-    const EightWeights weights = embedding[token * loads + i];
-    residual[2 * i] = Unpack(weights[0], weights[1], shape.format);
-    residual[2 * i + 1] = Unpack(weights[2], weights[3], shape.format);
+  const Weight* row = embedding + token * shape.hidden_size;
+  for (size_t i = LocalId().x * kRun; i < shape.hidden_size; i += WorkgroupSize().x * kRun) {
+    StoreWide(residual + i, LoadFloats<kRun>(row + i));
   }
 }
+HALYARD_INSTANTIATE_TABLE(embed, ((bf16, BFloat16), (f16, Half)));
 
-HALYARD_KERNEL(project_qkv, Shape shape, const Cursor* cursor, const EightWeights* matrix,
-               const Floats* gain, const float* rotations, const Floats* residual, float* queries,
-               float* keys, float* values) {
+template <typename Weight>
+HALYARD_STRIDED_TEMPLATE(kLanes, project_qkv, Shape shape, const Cursor* cursor,
+                         const Weight* matrix, const float* gain, const float* rotations,
+                         const float* residual, float* queries, float* keys, float* values) {
   const RowIndices rows = TwinRows(WorkgroupId().x, WorkgroupCount().x, shape);
   const uint32_t at = cursor->position;  // Loaded early, to wait for it together with the weights.
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreRotated(shape, at, rotations, rows, sums, queries, keys, values);
 }
+HALYARD_INSTANTIATE_TABLE(project_qkv, ((bf16, BFloat16), (f16, Half)));
 
-HALYARD_KERNEL(attend, Shape shape, const Cursor* cursor, const Floats* queries, const Floats* keys,
-               const float* values, TileSoftmax* softmaxes, float* tile_outputs) {
+HALYARD_STRIDED_KERNEL(kLanes, attend, Shape shape, const Cursor* cursor, const float* queries,
+                       const float* keys, const float* values, TileSoftmax* softmaxes,
+                       float* tile_outputs) {
   const uint32_t first = WorkgroupId().x * kTile;
   if (first > cursor->position) return;
   const uint32_t count = Min(kTile, cursor->position + 1 - first);
-  const size_t width = shape.head_size;
+  const uint32_t width = shape.head_size;
   const uint32_t head = WorkgroupId().y;
-  const size_t start = size_t{head / (shape.heads / shape.kv_heads)} * shape.capacity + first;
-  const uint32_t lane = LocalId().x;
-  HALYARD_SHARED float scores[kTile];
+  const uint32_t start = (head / (shape.heads / shape.kv_heads) * shape.capacity + first) * width;
+  const float* query = queries + head * width;
+  keys += start;
+  values += start;
+
+  // First the invocations share out the positions. Each weight starts as a score.
   HALYARD_SHARED float weights[kTile];
-
-  // First each invocation has a position.
-  if (lane < count) {
-    const Floats* query = queries + head * width / 4;
-    const Floats* key = keys + (start + lane) * width / 4;
-    Floats dot = {};
-    for (size_t i = 0; i < width / 4; i += 4) {
-      for (size_t j = 0; j < 4; ++j) dot += query[i + j] * key[i + j];
-    }
-    scores[lane] = Sum(dot) / Sqrt(static_cast<float>(width));
-  }
-  Barrier();
+  const float scale = Rsqrt(static_cast<float>(width));
   float max_score = kLowest;
-  for (uint32_t t = 0; t < count; ++t) max_score = Max(max_score, scores[t]);
-  weights[lane] = lane < count ? Exp(scores[lane] - max_score) : 0;
-  Barrier();
-
-  // Then each has elements of the output. Positions go in whole batches, whose loads are in flight
-  // together; those past the end have no weight.
-  constexpr uint32_t kBatch = 16;
-  const size_t tile = size_t{head} * WorkgroupCount().x + WorkgroupId().x;
-  for (size_t i = lane; i < width; i += kLanes) {
-    float sum = 0;
-    float weight_sum = 0;
-    for (uint32_t t = 0; t < count; t += kBatch) {
-#pragma GCC unroll 16
-      for (uint32_t n = 0; n < kBatch; ++n) {
-        sum += weights[t + n] * values[(start + Min(t + n, count - 1)) * width + i];
-        weight_sum += weights[t + n];
-      }
+  for (uint32_t t = LocalId().x; t < count; t += WorkgroupSize().x) {
+    Vector dot = {};
+    for (size_t i = 0; i < width; i += kRun) {
+      // The matrices have pushed the cache out since the last token, and the values are read by
+      // columns, which a prefetcher does not follow.
+      if (kIsCpu) __builtin_prefetch(values + t * width + i);
+      AddDot(LoadWide<kRun>(query + i), LoadWide<kRun>(keys + t * width + i), dot);
     }
-    tile_outputs[tile * width + i] = sum;
-    if (i == 0) softmaxes[tile] = {max_score, weight_sum};
+    const float score = Sum(dot) * scale;
+    weights[t] = score;
+    max_score = Max(max_score, score);
+  }
+  max_score = WorkgroupMax(max_score);
+  float weight_sum = 0;
+  for (uint32_t t = LocalId().x; t < count; t += WorkgroupSize().x) {
+    const float weight = Exp(weights[t] - max_score);
+    weights[t] = weight;
+    weight_sum += weight;
+  }
+  weight_sum = WorkgroupSum(weight_sum);
+  const uint32_t tile = head * WorkgroupCount().x + WorkgroupId().x;
+  if (LocalId().x == 0) softmaxes[tile] = {max_score, weight_sum};
+
+  // Then they share out the elements of the output. The positions of a batch have a sum each, so
+  // that neither their loads nor their additions wait for one another.
+  constexpr uint32_t kBatch = 4;
+  for (uint32_t i = LocalId().x * kVector; i < width; i += WorkgroupSize().x * kVector) {
+    const auto add = [&](uint32_t t, Vector& sum) __attribute__((always_inline)) {
+      sum = Fma(Repeat(weights[t]), LoadWide<kVector>(values + (t * width + i)), sum);
+    };
+    Vector sums[kBatch] = {};
+    uint32_t t = 0;
+    for (; t + kBatch <= count; t += kBatch) {
+      for (uint32_t n = 0; n < kBatch; ++n) add(t + n, sums[n]);
+    }
+    for (; t < count; ++t) add(t, sums[0]);
+    for (uint32_t n = 1; n < kBatch; ++n) sums[0] = Fma(Repeat(1), sums[n], sums[0]);
+    StoreWide(tile_outputs + (tile * width + i), sums[0]);
   }
 }
 
-HALYARD_KERNEL(merge_tiles, Shape shape, const Cursor* cursor, const TileSoftmax* softmaxes,
-               const float* tile_outputs, float* attention) {
-  const size_t width = shape.head_size;
-  const size_t head = WorkgroupId().x;
-  const size_t first = head * ((shape.capacity + kTile - 1) / kTile);
-  const size_t end = first + cursor->position / kTile + 1;
+HALYARD_STRIDED_KERNEL(kLanes, merge_tiles, Shape shape, const Cursor* cursor,
+                       const TileSoftmax* softmaxes, const float* tile_outputs, float* attention) {
+  const uint32_t width = shape.head_size;
+  const uint32_t head = WorkgroupId().x;
+  const uint32_t first = head * ((shape.capacity + kTile - 1) / kTile);
+  const uint32_t end = first + cursor->position / kTile + 1;
   float max_score = kLowest;
-  for (size_t t = first; t < end; ++t) max_score = Max(max_score, softmaxes[t].max_score);
+  for (uint32_t t = first; t < end; ++t) max_score = Max(max_score, softmaxes[t].max_score);
 
-  for (size_t i = LocalId().x; i < width; i += kLanes) {
-    float sum = 0;
+  for (uint32_t i = LocalId().x * kVector; i < width; i += WorkgroupSize().x * kVector) {
+    Vector sum = {};
     float total = 0;
-    for (size_t t = first; t < end; ++t) {
+    for (uint32_t t = first; t < end; ++t) {
       const float weight = Exp(softmaxes[t].max_score - max_score);
-      sum += weight * tile_outputs[t * width + i];
+      sum = Fma(Repeat(weight), LoadWide<kVector>(tile_outputs + (t * width + i)), sum);
       total += weight * softmaxes[t].weight_sum;
     }
-    attention[head * width + i] = sum / total;
+    StoreWide(attention + (head * width + i), Times(sum, Repeat(1 / total)));
   }
 }
 
-HALYARD_KERNEL(project_add, Shape shape, const EightWeights* matrix, uint32_t columns,
-               const Floats* input, float* residual) {
+template <typename Weight>
+HALYARD_STRIDED_TEMPLATE(kLanes, project_add, Shape shape, const Weight* matrix, uint32_t columns,
+                         const float* input, float* residual) {
   const RowIndices rows = OwnRows(shape.hidden_size);
   const RowSums sums = Multiply<false>(shape, matrix, rows, columns, input);
   if (LocalId().x == 0) AddTo(rows, sums, residual);
 }
+HALYARD_INSTANTIATE_TABLE(project_add, ((bf16, BFloat16), (f16, Half)));
 
-HALYARD_KERNEL(project_gated, Shape shape, const EightWeights* matrix, const Floats* gain,
-               const Floats* residual, float* hidden) {
+template <typename Weight>
+HALYARD_STRIDED_TEMPLATE(kLanes, project_gated, Shape shape, const Weight* matrix,
+                         const float* gain, const float* residual, float* hidden) {
   const RowIndices rows = OwnRows(2 * shape.intermediate_size);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreGated(rows, sums, hidden);
 }
+HALYARD_INSTANTIATE_TABLE(project_gated, ((bf16, BFloat16), (f16, Half)));
 
-HALYARD_KERNEL(project_logits, Shape shape, const EightWeights* matrix, const Floats* gain,
-               const Floats* residual, float* logits) {
+template <typename Weight>
+HALYARD_STRIDED_TEMPLATE(kLanes, project_logits, Shape shape, const Weight* matrix,
+                         const float* gain, const float* residual, float* logits) {
   const RowIndices rows = OwnRows(shape.vocabulary_size);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreLogits(WorkgroupId().x, WorkgroupCount().x, sums, logits);
 }
+HALYARD_INSTANTIATE_TABLE(project_logits, ((bf16, BFloat16), (f16, Half)));
 
-HALYARD_KERNEL(advance, Shape shape, Cursor* cursor, const Floats* logits, uint32_t* tokens) {
-  const uint32_t lane = LocalId().x;
-  Candidate best;
-  const uint32_t last = (shape.vocabulary_size - 1) / 4;
-  constexpr uint32_t kBatch = 8;  // Loads in flight. Past the end they repeat the last.
-  for (uint32_t i = lane; i <= last; i += kBatch * kWideLanes) {
-#pragma GCC unroll 8
-    for (uint32_t n = 0; n < kBatch; ++n) {
-      const uint32_t index = Min(i + n * kWideLanes, last);
-      const Floats four = logits[index];
-      for (uint32_t j = 0; j < 4; ++j) best.Consider(four[j], 4 * index + j);
+// The lowest token wins a tie, and a NaN never wins.
+HALYARD_STRIDED_KERNEL(kWideLanes, advance, Shape shape, Cursor* cursor, const float* logits,
+                       uint32_t* tokens) {
+  float best_logit = kLowest;
+  uint32_t best = kNoToken;
+  for (uint32_t i = LocalId().x * kRows; i < shape.vocabulary_size;
+       i += WorkgroupSize().x * kRows) {
+    const auto some = LoadWide<kRows>(logits + i);
+    for (uint32_t n = 0; n < kRows; ++n) {
+      if (some[n] > best_logit) [[unlikely]] {
+        best_logit = some[n];
+        best = i + n;
+      }
     }
   }
-
-  HALYARD_SHARED float lane_logits[kWideLanes];
-  HALYARD_SHARED uint32_t lane_tokens[kWideLanes];
-  for (uint32_t lanes = kWideLanes / 2; lanes > 0; lanes /= 2) {
-    if (lane < 2 * lanes) {
-      lane_logits[lane] = best.logit;
-      lane_tokens[lane] = best.token;
-    }
-    Barrier();
-    if (lane < lanes) best.Consider(lane_logits[lane + lanes], lane_tokens[lane + lanes]);
-  }
-  if (lane != 0) return;
-  *cursor = {cursor->position + 1, best.token};
-  tokens[cursor->position] = best.token;
+  best = WorkgroupMin(best_logit == WorkgroupMax(best_logit) ? best : kNoToken);
+  if (LocalId().x != 0) return;
+  *cursor = {cursor->position + 1, best};
+  tokens[cursor->position] = best;
 }

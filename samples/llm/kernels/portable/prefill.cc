@@ -1,100 +1,134 @@
-// The prefill kernels in portable C++, shaped for GPUs. Outside the matrix product, each invocation
-// has a token, so neighbours load neighbouring floats and need no barrier.
+// The prefill kernels that take little of its time, and the conversion of weights. Neighbouring
+// invocations have neighbouring tokens, so they load neighbouring floats and need no barrier.
 
 #include <cstddef>
 #include <cstdint>
 
 #include "halyard/kernel.h"
 #include "kernels/interface.h"
-#include "kernels/portable/matmul.h"
-#include "kernels/portable/numbers.h"
 #include "kernels/portable/panels.h"
+#include "kernels/portable/vectors.h"
 
 // Kernels are declared at global scope.
 using namespace halyard::kernel;
 using namespace halyard::llm;
 
-HALYARD_BOUNDED_KERNEL(kWideLanes, multiply_chunk, Shape shape, Chunk chunk, Product product,
-                       const uint16_t* matrix, const float* input, Floats* output) {
-  MultiplyTile<CopyForm::kBest>(product, shape.format, chunk.count, matrix, input, output);
+namespace {
+
+// The loads of one invocation that are in flight together, since no store comes between them.
+constexpr size_t kBatch = 4;
+
+float ToFloat(uint16_t bits, uint32_t format) {
+  if (format == kFloat16) return Half::FromBits(bits);
+  return BFloat16::FromBits(bits);
 }
 
-HALYARD_KERNEL(normalize_chunk, Shape shape, Chunk chunk, const float* gain, const float* residual,
-               float* normal) {
-  if (OwnToken() >= chunk.count) return;
+}  // namespace
+
+HALYARD_FIXED_KERNEL(kLanes, convert, Conversion conversion, const uint32_t* from, uint32_t* to,
+                     Misfits* misfits) {
+  const size_t pair = GlobalId().x;
+  if (pair >= conversion.pairs) return;
+  uint32_t halves = 0;
+  for (uint32_t n = 0; n < 2; ++n) {
+    const float number =
+        conversion.from_format == kFloat32
+            ? __builtin_bit_cast(float, from[2 * pair + n])
+            : ToFloat(static_cast<uint16_t>(from[pair] >> 16 * n), conversion.from_format);
+    if (conversion.to_format == kFloat32) {
+      to[2 * pair + n] = __builtin_bit_cast(uint32_t, number);
+    } else if (Abs(number) < kFloat16Overflow) {
+      halves |= uint32_t{FloatToHalf(number)} << 16 * n;
+    } else if (AtomicAdd(&misfits->count, 1u) == 0) {
+      misfits->example = number;
+    }
+  }
+  if (conversion.to_format == kFloat16) to[pair] = halves;
+}
+
+template <typename Weight>
+HALYARD_FIXED_TEMPLATE(kLanes, embed_chunk, Shape shape, Chunk chunk, const uint32_t* prompt,
+                       const Weight* embedding, float* residual) {
+  // The CPU computes on some lanes past the end, which stray subnormal numbers would slow down.
+  const size_t token = prompt[chunk.first + Min(OwnToken(), chunk.count - 1)];
+  const Weight* row = embedding + token * shape.hidden_size;
+  float* out = OwnLane(residual, shape.hidden_size);
+  for (size_t i = 0; i < shape.hidden_size; i += kRun) {
+    const Run weights = LoadFloats<kRun>(row + i);
+    for (uint32_t n = 0; n < kRun; ++n) out[(i + n) * kPanel] = weights[n];
+  }
+}
+HALYARD_INSTANTIATE_TABLE(embed_chunk, ((bf16, BFloat16), (f16, Half)));
+
+HALYARD_STRIDED_KERNEL(kLanes, normalize_chunk, Shape shape, Chunk chunk, const float* gain,
+                       const float* residual, float* normal) {
   const size_t width = shape.hidden_size;
-  const float* in = OwnLane(residual, width);
-  float* out = OwnLane(normal, width);
-  float squares = 0;
-#pragma GCC unroll 8
-  for (size_t i = 0; i < width; ++i) squares += in[i * kPanel] * in[i * kPanel];
-  const float scale = 1 / Sqrt(squares / static_cast<float>(width) + shape.norm_epsilon);
-  // No store comes between a batch's loads, so they are in flight together.
-  for (size_t i = 0; i < width; i += kWidthMultiple) {
-    float batch[kWidthMultiple];
-    for (size_t n = 0; n < kWidthMultiple; ++n) batch[n] = in[(i + n) * kPanel] * gain[i + n];
-    for (size_t n = 0; n < kWidthMultiple; ++n) out[(i + n) * kPanel] = batch[n] * scale;
+  for (uint32_t lane = LocalId().x * kVector; lane < UsedLanes(chunk);
+       lane += WorkgroupSize().x * kVector) {
+    const float* in = Panel(residual, width) + lane;
+    float* out = Panel(normal, width) + lane;
+    Vector squares = {};
+    for (size_t i = 0; i < width; i += kBatch) {
+      for (size_t n = 0; n < kBatch; ++n) {
+        const Vector x = LoadWide<kVector>(in + (i + n) * kPanel);
+        squares = Fma(x, x, squares);
+      }
+    }
+    Vector scale;
+    for (uint32_t n = 0; n < kVector; ++n) {
+      scale[n] = Rsqrt(squares[n] / static_cast<float>(width) + shape.norm_epsilon);
+    }
+    for (size_t i = 0; i < width; i += kBatch) {
+      Vector batch[kBatch];
+      for (size_t n = 0; n < kBatch; ++n) {
+        batch[n] = Times(LoadWide<kVector>(in + (i + n) * kPanel), Repeat(gain[i + n]));
+      }
+      for (size_t n = 0; n < kBatch; ++n) StoreWide(out + (i + n) * kPanel, Times(batch[n], scale));
+    }
   }
 }
 
-HALYARD_KERNEL(gate_chunk, Shape shape, Chunk chunk, const float* gate_up, float* hidden) {
-  if (OwnToken() >= chunk.count) return;
+// Workgroup x has `kWidthMultiple` rows.
+HALYARD_STRIDED_KERNEL(kLanes, gate_chunk, Shape shape, Chunk chunk, const float* gate_up,
+                       float* hidden) {
   const size_t width = shape.intermediate_size;
-  const size_t first_row = size_t{WorkgroupId().x} * kWidthMultiple;
-  const float* in = OwnLane(gate_up, 2 * width);
-  float* out = OwnLane(hidden, width);
-  for (size_t row = first_row; row < first_row + kWidthMultiple; ++row) {
-    const float gate = in[row * kPanel];
-    out[row * kPanel] = gate / (1 + Exp(-gate)) * in[(width + row) * kPanel];
+  const size_t first = size_t{WorkgroupId().x} * kWidthMultiple * kPanel;
+  const float* gates = Panel(gate_up, 2 * width) + first;
+  const float* ups = gates + width * kPanel;
+  float* out = Panel(hidden, width) + first;
+  for (uint32_t lane = LocalId().x * kVector; lane < UsedLanes(chunk);
+       lane += WorkgroupSize().x * kVector) {
+    for (uint32_t i = lane; i < kWidthMultiple * kPanel; i += kPanel) {
+      Vector x = LoadWide<kVector>(gates + i);
+      for (uint32_t n = 0; n < kVector; ++n) x[n] /= 1 + Exp(-x[n]);
+      StoreWide(out + i, Times(x, LoadWide<kVector>(ups + i)));
+    }
   }
 }
 
-// It goes through the cache a band of positions at a time, and keeps the softmax as it goes, so
-// that no scores are stored. All invocations load the same keys and values.
-HALYARD_BOUNDED_KERNEL(kLanes, attend_chunk, Shape shape, Chunk chunk, const float* projected,
-                       const Floats* keys, const Floats* values, float* attention) {
+// Workgroup x has a head: of the queries, then of the keys, and then of the values.
+HALYARD_FIXED_KERNEL(kLanes, rotate_chunk, Shape shape, Chunk chunk, const float* rotations,
+                     float* projected, float* keys, float* values) {
   if (OwnToken() >= chunk.count) return;
-  const uint32_t position = chunk.first + OwnToken();
+  const size_t position = chunk.first + OwnToken();
   const size_t width = shape.head_size;
-  const size_t quads = width / 4;
-  const size_t head = WorkgroupId().x;
-  const size_t start = head / (shape.heads / shape.kv_heads) * shape.capacity;
-  const float* query = OwnLane(projected, ProjectedWidth(shape)) + head * width * kPanel;
-  float* out = OwnLane(attention, shape.heads * width) + head * width * kPanel;
-  const auto load_quad = [](const float* lane, size_t quad) {
-    const float* x = lane + 4 * quad * kPanel;
-    return Floats{x[0], x[kPanel], x[size_t{2} * kPanel], x[size_t{3} * kPanel]};
+  const uint32_t head = WorkgroupId().x;
+  float* in = OwnLane(projected, ProjectedWidth(shape)) + head * width * kPanel;
+  const auto rotate_into = [&](float* out, size_t stride) {
+    const float* turn = rotations + position * width;
+    for (size_t i = 0, twin = width / 2; twin < width; ++i, ++twin, turn += 2) {
+      const float cos = turn[0];
+      const float sin = turn[1];
+      const float x = in[i * kPanel];
+      const float y = in[twin * kPanel];
+      out[i * stride] = x * cos - y * sin;
+      out[twin * stride] = y * cos + x * sin;
+    }
   };
 
-  constexpr uint32_t kBand = 16;
-  const uint32_t last = chunk.first + chunk.count - 1;  // The cache may hold anything after it.
-  const float scale = 1 / Sqrt(static_cast<float>(width));
-  float max_score = kLowest;
-  float weight_sum = 0;
-  for (uint32_t first = 0; first <= position; first += kBand) {
-    const auto row = [&](uint32_t n) { return (start + Min(first + n, last)) * quads; };
-    float weights[kBand] = {};
-    for (size_t i = 0; i < quads; ++i) {
-      const Floats quad = load_quad(query, i) * scale;
-      for (uint32_t n = 0; n < kBand; ++n) weights[n] += Sum(quad * keys[row(n) + i]);
-    }
-
-    const float old_max = max_score;
-    for (uint32_t n = 0; n < kBand; ++n) {
-      if (first + n <= position) max_score = Max(max_score, weights[n]);
-    }
-    const float correction = Exp(old_max - max_score);
-    weight_sum *= correction;
-    for (uint32_t n = 0; n < kBand; ++n) {
-      weights[n] = first + n <= position ? Exp(weights[n] - max_score) : 0;
-      weight_sum += weights[n];
-    }
-
-    const float finish = first + kBand > position ? 1 / weight_sum : 1;
-    for (size_t i = 0; i < quads; ++i) {
-      Floats sum = first == 0 ? Floats{} : load_quad(out, i) * correction;
-      for (uint32_t n = 0; n < kBand; ++n) sum += weights[n] * values[row(n) + i];
-      for (size_t j = 0; j < 4; ++j) out[(4 * i + j) * kPanel] = sum[j] * finish;
-    }
-  }
+  if (head < shape.heads) return rotate_into(in, kPanel);
+  const size_t kv_head = (head - shape.heads) % shape.kv_heads;
+  const size_t slot = (kv_head * shape.capacity + position) * width;
+  if (head < shape.heads + shape.kv_heads) return rotate_into(keys + slot, 1);
+  for (size_t i = 0; i < width; ++i) values[slot + i] = in[i * kPanel];
 }

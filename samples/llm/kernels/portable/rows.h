@@ -1,8 +1,8 @@
-// The scalar parts of the `project_` kernels that all C++ targets share: which rows a workgroup
-// multiplies, and what becomes of the products.
+// The scalar parts of the `project_` kernels: which rows a workgroup multiplies, and what becomes
+// of the products.
 
-#ifndef HALYARD_SAMPLES_LLM_KERNELS_ROWS_H_
-#define HALYARD_SAMPLES_LLM_KERNELS_ROWS_H_
+#ifndef HALYARD_SAMPLES_LLM_KERNELS_PORTABLE_ROWS_H_
+#define HALYARD_SAMPLES_LLM_KERNELS_PORTABLE_ROWS_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -86,4 +86,4 @@ inline void StoreLogits(uint32_t id, uint32_t count, const RowSums& sums, float*
 
 }  // namespace halyard::llm
 
-#endif  // HALYARD_SAMPLES_LLM_KERNELS_ROWS_H_
+#endif  // HALYARD_SAMPLES_LLM_KERNELS_PORTABLE_ROWS_H_

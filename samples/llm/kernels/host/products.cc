@@ -1,4 +1,6 @@
-// The prefill kernels for the CPU, compiled for each instruction set as those of decode.cc are.
+// The two prefill kernels that are bound by arithmetic, for the CPU. Highway compiles this file
+// once for each instruction set, and the entry points at its end call the best that the processor
+// has.
 //
 // They work on strips of a panel that are two vectors wide, and skip those past the chunk's end.
 // One register-blocked product serves the matrices and both halves of attention.
@@ -8,21 +10,28 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "halyard/kernel.h"
 #include "kernels/interface.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/host/prefill.cc"
+#define HWY_TARGET_INCLUDE "kernels/host/products.cc"
 #include "hwy/foreach_target.h"
 // These must follow foreach_target.h.
 #include "hwy/contrib/math/math-inl.h"
 #include "hwy/highway.h"
-#include "kernels/host/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace halyard::llm::HWY_NAMESPACE {
 
+namespace hn = hwy::HWY_NAMESPACE;
+using kernel::Workgroup;
+using Tag = hn::CappedTag<float, kWidthMultiple>;
+using Vector = hn::Vec<Tag>;
+
+constexpr Tag kFloats;
+constexpr float kLowest = -std::numeric_limits<float>::infinity();
 constexpr size_t kMaxStrip = 2 * hn::MaxLanes(kFloats);
 constexpr size_t kBandRows = kWidthMultiple;
 // Of a band of weights as floats, and of a strip of scores: either takes half of a level 1 cache.
@@ -110,8 +119,9 @@ template <typename Weight>
 HWY_INLINE void WidenBand(const uint16_t* band, size_t columns, size_t depth, float* floats) {
   for (size_t row = 0; row < kBandRows; ++row) {
     for (size_t k = 0; k < depth; k += hn::Lanes(kFloats)) {
-      hn::Store(LoadWeights<Weight>(band + row * columns + k), kFloats,
-                floats + row * kBlockDepth + k);
+      const auto bits = hn::LoadU(hn::Rebind<uint16_t, Tag>(), band + row * columns + k);
+      const Vector weights = hn::PromoteTo(kFloats, hn::BitCast(hn::Rebind<Weight, Tag>(), bits));
+      hn::Store(weights, kFloats, floats + row * kBlockDepth + k);
     }
   }
 }
@@ -145,44 +155,6 @@ void MultiplyChunk(const Workgroup& group, const Shape& shape, const Chunk& chun
                        .accumulate = k != 0 || product.accumulate != 0},
                       kBandRows);
       }
-    }
-  }
-}
-
-void NormalizeChunk(const Workgroup& group, const Shape& shape, const Chunk& chunk,
-                    const float* gain, const float* residual, float* normal) {
-  const size_t width = shape.hidden_size;
-  for (size_t lane = 0; lane < UsedLanes(group, chunk.count); lane += hn::Lanes(kFloats)) {
-    const float* in = Panel(group, residual, width) + lane;
-    float* out = Panel(group, normal, width) + lane;
-    Vector squares = hn::Zero(kFloats);
-    for (size_t i = 0; i < width; ++i) {
-      const Vector x = hn::LoadU(kFloats, in + i * kPanel);
-      squares = hn::MulAdd(x, x, squares);
-    }
-    const Vector mean = hn::Div(squares, hn::Set(kFloats, static_cast<float>(width)));
-    const Vector rms = hn::Sqrt(hn::Add(mean, hn::Set(kFloats, shape.norm_epsilon)));
-    const Vector scale = hn::Div(hn::Set(kFloats, 1), rms);
-    for (size_t i = 0; i < width; ++i) {
-      const Vector x = hn::Mul(hn::LoadU(kFloats, in + i * kPanel), scale);
-      hn::StoreU(hn::Mul(x, hn::Set(kFloats, gain[i])), kFloats, out + i * kPanel);
-    }
-  }
-}
-
-void GateChunk(const Workgroup& group, const Shape& shape, const Chunk& chunk, const float* gate_up,
-               float* hidden) {
-  const size_t width = shape.intermediate_size;
-  const size_t lanes = UsedLanes(group, chunk.count);
-  const size_t first_row = size_t{group.id.x} * kWidthMultiple;
-  for (size_t row = first_row; row < first_row + kWidthMultiple; ++row) {
-    for (size_t lane = 0; lane < lanes; lane += hn::Lanes(kFloats)) {
-      const Vector gate = hn::LoadU(kFloats, Panel(group, gate_up, 2 * width, row) + lane);
-      const Vector up = hn::LoadU(kFloats, Panel(group, gate_up, 2 * width, width + row) + lane);
-      // Highway's `Exp` is not for powers that overflow, and the gate is as good as shut by then.
-      const Vector power = hn::Exp(kFloats, hn::Min(hn::Neg(gate), hn::Set(kFloats, 80)));
-      const Vector silu = hn::Div(gate, hn::Add(hn::Set(kFloats, 1), power));
-      hn::StoreU(hn::Mul(silu, up), kFloats, Panel(group, hidden, width, row) + lane);
     }
   }
 }
@@ -282,8 +254,6 @@ HWY_AFTER_NAMESPACE();
 namespace halyard::llm {
 
 HWY_EXPORT(MultiplyChunk);
-HWY_EXPORT(NormalizeChunk);
-HWY_EXPORT(GateChunk);
 HWY_EXPORT(AttendChunk);
 
 }  // namespace halyard::llm
@@ -291,19 +261,14 @@ HWY_EXPORT(AttendChunk);
 // Kernels are declared at global scope, and Highway's macros take no qualified names.
 using namespace halyard::llm;
 
-HALYARD_WORKGROUP_KERNEL(multiply_chunk, Shape shape, Chunk chunk, Product product,
+HALYARD_WORKGROUP_KERNEL(multiply_chunk_bf16, Shape shape, Chunk chunk, Product product,
                          const uint16_t* matrix, const float* input, float* output) {
   HWY_DYNAMIC_DISPATCH(MultiplyChunk)(workgroup, shape, chunk, product, matrix, input, output);
 }
 
-HALYARD_WORKGROUP_KERNEL(normalize_chunk, Shape shape, Chunk chunk, const float* gain,
-                         const float* residual, float* normal) {
-  HWY_DYNAMIC_DISPATCH(NormalizeChunk)(workgroup, shape, chunk, gain, residual, normal);
-}
-
-HALYARD_WORKGROUP_KERNEL(gate_chunk, Shape shape, Chunk chunk, const float* gate_up,
-                         float* hidden) {
-  HWY_DYNAMIC_DISPATCH(GateChunk)(workgroup, shape, chunk, gate_up, hidden);
+HALYARD_WORKGROUP_KERNEL(multiply_chunk_f16, Shape shape, Chunk chunk, Product product,
+                         const uint16_t* matrix, const float* input, float* output) {
+  HWY_DYNAMIC_DISPATCH(MultiplyChunk)(workgroup, shape, chunk, product, matrix, input, output);
 }
 
 HALYARD_WORKGROUP_KERNEL(attend_chunk, Shape shape, Chunk chunk, const float* projected,
