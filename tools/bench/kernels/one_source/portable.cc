@@ -45,6 +45,7 @@ HALYARD_STRIDED_KERNEL(256, softmax, const float* x, const float* mask, float* o
 namespace {
 
 void StoreSums(const hk::Partial (&sums)[kProductRows], float* out) {
+#pragma GCC unroll 4
   for (uint32_t row = 0; row < kProductRows; ++row) {
     const float sum = hk::WorkgroupSum(hk::Sum(sums[row]));
     if (hk::LocalId().x == 0) out[hk::WorkgroupId().x * kProductRows + row] = sum;
@@ -59,6 +60,7 @@ HALYARD_STRIDED_KERNEL(64, matvec_f16, const hk::Half* matrix, const float* x, f
   hk::Partial sums[kProductRows];
   for (uint32_t i = 16 * hk::LocalId().x; i < n; i += 16 * hk::WorkgroupSize().x) {
     const auto inputs = hk::LoadFloats<16>(x + i);
+#pragma GCC unroll 4
     for (uint32_t row = 0; row < kProductRows; ++row) {
       sums[row] = hk::DotBlock(hk::LoadFloats<16>(matrix + row * n + i), inputs, sums[row]);
     }
@@ -75,6 +77,7 @@ HALYARD_STRIDED_KERNEL(64, matvec_q4, const WeightBlock* matrix, const InputBloc
     const InputBlock* in = x + i;
     const auto inputs = hk::LoadBytes<2>(in->bytes, sizeof(*in));
     const auto input_scales = hk::LoadScales<2>(&in->scale, sizeof(*in));
+#pragma GCC unroll 4
     for (uint32_t row = 0; row < kProductRows; ++row) {
       const WeightBlock* w = matrix + row * blocks + i;
       const auto scales = hk::LoadScales<2>(&w->scale, sizeof(*w)) * input_scales;
