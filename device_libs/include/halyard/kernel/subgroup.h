@@ -45,7 +45,15 @@ HALYARD_INTERNAL_INLINE T ReduceSubgroup(T value) {
 #ifdef HALYARD_INTERNAL_GPU
 
 // Only on Vulkan can a workgroup have more subgroups than this. They then take turns.
-inline constexpr uint32_t kReductionSlots = 32;
+inline constexpr uint32_t kSlotsPerTurn = 32;
+
+// That loop is slow, and a kernel cannot know the size of a subgroup when it is translated. So a
+// workgroup of up to this many invocations has a slot for each, and needs no loop.
+#ifdef HALYARD_VULKAN
+inline constexpr uint32_t kReductionSlots = 256;
+#else
+inline constexpr uint32_t kReductionSlots = kSlotsPerTurn;
+#endif
 
 HALYARD_INTERNAL_INLINE static uint32_t* ReductionSlots() {
   HALYARD_SHARED uint32_t slots[kReductionSlots];
@@ -69,20 +77,23 @@ HALYARD_INTERNAL_INLINE T ReduceWorkgroup(T value) {
 #ifdef HALYARD_VULKAN
   // Vulkan does not say which lanes a partial subgroup has.
   const uint32_t writer = whole ? 0 : lanes::Reduce<lanes::Reduction::kMin>(lanes::Lane());
-  const uint32_t turns = (count + kReductionSlots - 1) / kReductionSlots;
+  const bool is_small = lanes::InvocationCount() <= kReductionSlots;
+  const uint32_t per_turn = is_small ? kReductionSlots : kSlotsPerTurn;
+  const uint32_t turns = is_small ? 1 : (count + kSlotsPerTurn - 1) / kSlotsPerTurn;
 #else
   const uint32_t writer = 0;
+  const uint32_t per_turn = kSlotsPerTurn;
   const uint32_t turns = 1;
 #endif
   uint32_t* slots = ReductionSlots();
   T total = lanes::Identity<Kind, T>();
-  for (uint32_t done = 0; done < turns * kReductionSlots; done += kReductionSlots) {
+  for (uint32_t done = 0; done < turns * per_turn; done += per_turn) {
     const uint32_t slot = lanes::Id() - done;
-    if (lanes::Lane() == writer && slot < kReductionSlots) {
+    if (lanes::Lane() == writer && slot < per_turn) {
       slots[slot] = __builtin_bit_cast(uint32_t, value);
     }
     Barrier();
-    const uint32_t end = count - done < kReductionSlots ? count - done : kReductionSlots;
+    const uint32_t end = count - done < per_turn ? count - done : per_turn;
 #pragma nounroll
     for (uint32_t i = first; i < end; i += step) {
       total = lanes::Combine<Kind>(total, __builtin_bit_cast(T, slots[i]));
