@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,13 @@
 
 namespace halyard::cts {
 namespace {
+
+// g++ adds a sanitizer's checks before it vectorizes.
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+constexpr bool kHostIsVectorized = false;
+#else
+constexpr bool kHostIsVectorized = true;
+#endif
 
 class KernelFormsTest : public DeviceTest {
  protected:
@@ -32,6 +40,13 @@ class KernelFormsTest : public DeviceTest {
   }
 
   Kernel Form(std::string_view name) { return Must(forms_->FindKernel(name)); }
+
+  Buffer MakeFloats(const std::vector<float>& values) { return MakeBytes(AsBytes(values)); }
+
+  void ExpectFloats(const Buffer& buffer, const std::vector<float>& expected,
+                    Where where = Where::current()) {
+    ExpectBytes(buffer, AsBytes(expected), where);
+  }
 
   bool Lists(std::string_view name) const {
     return std::ranges::count(forms_->info().kernels, name, &KernelInfo::name) != 0;
@@ -170,7 +185,7 @@ TEST_F(KernelFormsTest, OnlyAStridedKernelReordersItsSums) {
   ExpectWords(ordered, {std::bit_cast<uint32_t>(0x1p24f)});
   float sum = 0;
   std::memcpy(&sum, ReadBytes(strided).data(), sizeof(sum));
-  EXPECT_GE(sum, 0x1p24f + 512) << "the loop was not vectorized";
+  EXPECT_GE(sum, 0x1p24f + (kHostIsVectorized ? 512 : 0)) << "the loop was not vectorized";
   EXPECT_LE(sum, 0x1p24f + 1024);
 }
 
@@ -237,6 +252,67 @@ TEST_F(KernelFormsTest, AKernelIsAbsentWhereItsRequirementIsNotMet) {
     Must(queue_.Dispatch(Form(present), {}, {to}));
     ExpectWords(to, {static_cast<uint32_t>(byte)});
   }
+}
+
+TEST_F(KernelFormsTest, TheGuidesFirstKernelAddsItsBias) {
+  const Buffer y = MakeFloats({1, 2, 3});
+  Must(queue_.Fill(Must(forms_->FindGlobal("bias")), 0.5f));
+  Must(queue_.Dispatch(Form("saxpy"), {.workgroup_size = {4}},
+                       {MakeFloats({10, 20, 30}), y, 2.0f, 3U}));
+  ExpectFloats(y, {21.5f, 42.5f, 63.5f});
+}
+
+TEST_F(KernelFormsTest, TheGuidesReductionsSumEachRow) {
+  std::vector<float> values(2 * 300);
+  std::iota(values.begin(), values.end(), 1);
+  for (const std::string_view name : {"sum_by_tree", "sum_rows", "sum_on_host"}) {
+    if (name == "sum_on_host" && !IsOnHost()) continue;
+    SCOPED_TRACE(name);
+    const Buffer sums = MakeFloats({0, 0});
+    Must(queue_.Dispatch(Form(name), {.workgroups = {2}}, {MakeFloats(values), sums, 300U}));
+    ExpectFloats(sums, {45'150, 135'150});
+  }
+}
+
+TEST_F(KernelFormsTest, TheGuidesTemplatesGiveTheKernelsThatItNames) {
+  // These pairs are -2 and 32. Both functions leave 0 and 32 as they are.
+  const Buffer halves = MakeWords({0x5000'c000});
+  const Buffer bfloats = MakeWords({0x4200'c000});
+  const Buffer floats = MakeFloats({0, 32});
+  Must(queue_.Dispatch(Form("activate_relu_f16"), {.workgroups = {2}}, {halves, 1U}));
+  Must(queue_.Dispatch(Form("activate_silu_f16"), {}, {halves, 2U}));
+  Must(queue_.Dispatch(Form("relu_bf16"), {}, {bfloats, 2U}));
+  Must(queue_.Dispatch(Form("activate_silu_f32"), {}, {floats, 2U}));
+  ExpectWords(halves, {0x5000'0000});
+  ExpectWords(bfloats, {0x4200'0000});
+  ExpectFloats(floats, {0, 32});
+
+  ASSERT_EQ(Lists("dot_words"), Lists("feature_with_dot"));
+  if (!Lists("dot_words")) return;
+  const Buffer dots = MakeWords({0});
+  Must(queue_.Dispatch(Form("dot_words"), {},
+                       {MakeWords({0x0102'03ff}), MakeWords({0x0101'0202}), dots}));
+  ExpectWords(dots, {7});
+}
+
+TEST_F(KernelFormsTest, TheGuidesProductScalesEachBlock) {
+  // Each row has three blocks with a scale of 2, and each block's nibbles are 9 and then `high`.
+  std::vector<uint16_t> weights;
+  for (const uint16_t high : {0, 0, 0, 15, 15, 15}) {
+    weights.push_back(0x4000);
+    weights.insert(weights.end(), 8, 0x0909 | high * 0x1010);
+  }
+  // Each block's inputs are 1 and then -2.
+  Words inputs;
+  for (const float scale : {1.0f, 2.0f, 4.0f}) {
+    inputs.push_back(std::bit_cast<uint32_t>(scale));
+    inputs.insert(inputs.end(), 4, 0x0101'0101);
+    inputs.insert(inputs.end(), 4, 0xfefe'fefe);
+  }
+  const Buffer y = MakeFloats({0, 0});
+  Must(queue_.Dispatch(Form("matvec"), {.workgroups = {2}},
+                       {MakeBytes(AsBytes(weights)), MakeWords(inputs), y, 3U}));
+  ExpectFloats(y, {2 * 7 * 16 * (1 + 16), 2 * 7 * 16 * (1 - 14)});
 }
 
 TEST_F(CaptureTest, AStridedKernelIsReplayedOnAnotherDriver) {
