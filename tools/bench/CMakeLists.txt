@@ -102,3 +102,13 @@ foreach(driver amdgpu hip)
     halyard_test_bench(${driver} ${HALYARD_SIM_AMD} --gpus 2 --target gfx90a,gfx942 --)
   endif()
 endforeach()
+
+if(HALYARD_SIM_RADV AND TARGET halyard-spirv)
+  foreach(card navi21 navi31 gfx1150)
+    halyard_add_python_test(bench_registers_${card} registers_test DEVICE vulkan LABELS radv
+      LAUNCHER ${HALYARD_SIM_RADV} --target ${card} --
+      ENVIRONMENT HALYARD_KERNEL_STATS=$<TARGET_FILE:halyard_kernel_stats>
+                  HALYARD_TRANSLATED=$<TARGET_PROPERTY:bench_one_source_kernels,HALYARD_BUNDLE>
+                  HALYARD_GLSL=$<TARGET_PROPERTY:bench_tuned_kernels,HALYARD_BUNDLE>)
+  endforeach()
+endif()

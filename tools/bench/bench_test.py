@@ -70,6 +70,15 @@ class BenchTest(unittest.TestCase):
         for row in rows:
             self.assertGreater(min(row["halyard"], row["baseline"]), 0)
 
+    def test_the_kernels_of_one_source_and_their_baselines_give_the_right_results(self):
+        kernels = ["scale_add", "rms_norm", "softmax", "matvec_f16", "matvec_q4"]
+        names = [f"{kernel}_small" for kernel in kernels] + ["matvec_q4_large"]
+        rows = self.rows("--rows", ",".join(names))
+        self.assertEqual([row["name"] for row in rows], names)
+        # The products of bytes have a baseline only where the device has instructions for them.
+        for row in rows[:4]:
+            self.assertEqual(row["baseline"] is None, SIMULATED)
+
     def test_each_ratio_is_halyards_cost_over_the_baselines(self):
         if DEVICE == "cpu":
             expected, rows = DEVICE_ROWS | PLAN_ROWS, self.rows()

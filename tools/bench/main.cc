@@ -131,8 +131,8 @@ int Main(int argc, char** argv) {
   app.add_flag("--no-baseline", options.no_baseline, "Run Halyard alone, as for a profile");
   app.add_flag("--json", options.json, "Print JSON");
   app.footer(R"(The ratio is Halyard's cost over the baseline's: lower is better.
-The rows batch_idle, threads, devices, load_*, pipeline_cache, memory_read and many_* run only if
---rows names them.
+The rows batch_idle, threads, devices, load_*, pipeline_cache, memory_read, many_*, *_small and
+*_large run only if --rows names them.
 
 Examples:
   halyard-bench --device vulkan
