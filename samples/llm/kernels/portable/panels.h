@@ -18,21 +18,15 @@ inline Float* Panel(Float* activations, size_t width) {
   return activations + kernel::WorkgroupId().y * width * kPanel;
 }
 
+inline uint32_t PanelTokens(const Chunk& chunk) {
+  return kernel::Min(kPanel, chunk.count - kernel::WorkgroupId().y * kPanel);
+}
+
 // The lanes of that panel to compute. The CPU's products read whole strips, in which stray
 // subnormal numbers would slow them down.
 inline uint32_t UsedLanes(const Chunk& chunk) {
   constexpr uint32_t kStrip = kIsCpu ? 2 * kWidthMultiple : 1;
-  const uint32_t tokens = kernel::Min(kPanel, chunk.count - kernel::WorkgroupId().y * kPanel);
-  return (tokens + kStrip - 1) / kStrip * kStrip;
-}
-
-// Where each invocation has a token: its index in the chunk.
-inline uint32_t OwnToken() { return kernel::WorkgroupId().y * kPanel + kernel::LocalId().x; }
-
-// Its first element in activations of this width. The others follow `kPanel` apart.
-template <typename Float>
-Float* OwnLane(Float* activations, size_t width) {
-  return Panel(activations, width) + kernel::LocalId().x;
+  return (PanelTokens(chunk) + kStrip - 1) / kStrip * kStrip;
 }
 
 }  // namespace halyard::llm

@@ -25,37 +25,42 @@ float ToFloat(uint16_t bits, uint32_t format) {
 
 }  // namespace
 
-HALYARD_FIXED_KERNEL(kLanes, convert, Conversion conversion, const uint32_t* from, uint32_t* to,
-                     Misfits* misfits) {
-  const size_t pair = GlobalId().x;
-  if (pair >= conversion.pairs) return;
-  uint32_t halves = 0;
-  for (uint32_t n = 0; n < 2; ++n) {
-    const float number =
-        conversion.from_format == kFloat32
-            ? __builtin_bit_cast(float, from[2 * pair + n])
-            : ToFloat(static_cast<uint16_t>(from[pair] >> 16 * n), conversion.from_format);
-    if (conversion.to_format == kFloat32) {
-      to[2 * pair + n] = __builtin_bit_cast(uint32_t, number);
-    } else if (Abs(number) < kFloat16Overflow) {
-      halves |= uint32_t{FloatToHalf(number)} << 16 * n;
-    } else if (AtomicAdd(&misfits->count, 1u) == 0) {
-      misfits->example = number;
+// Workgroup x has `kLanes` pairs.
+HALYARD_STRIDED_KERNEL(kLanes, convert, Conversion conversion, const uint32_t* from, uint32_t* to,
+                       Misfits* misfits) {
+  const size_t first = size_t{WorkgroupId().x} * kLanes;
+  const size_t end = Min(first + kLanes, size_t{conversion.pairs});
+  for (size_t pair = first + LocalId().x; pair < end; pair += WorkgroupSize().x) {
+    uint32_t halves = 0;
+    for (uint32_t n = 0; n < 2; ++n) {
+      const float number =
+          conversion.from_format == kFloat32
+              ? __builtin_bit_cast(float, from[2 * pair + n])
+              : ToFloat(static_cast<uint16_t>(from[pair] >> 16 * n), conversion.from_format);
+      if (conversion.to_format == kFloat32) {
+        to[2 * pair + n] = __builtin_bit_cast(uint32_t, number);
+      } else if (Abs(number) < kFloat16Overflow) {
+        halves |= uint32_t{FloatToHalf(number)} << 16 * n;
+      } else if (AtomicAdd(&misfits->count, 1u) == 0) {
+        misfits->example = number;
+      }
     }
+    if (conversion.to_format == kFloat16) to[pair] = halves;
   }
-  if (conversion.to_format == kFloat16) to[pair] = halves;
 }
 
 template <typename Weight>
-HALYARD_FIXED_TEMPLATE(kLanes, embed_chunk, Shape shape, Chunk chunk, const uint32_t* prompt,
-                       const Weight* embedding, float* residual) {
-  // The CPU computes on some lanes past the end, which stray subnormal numbers would slow down.
-  const size_t token = prompt[chunk.first + Min(OwnToken(), chunk.count - 1)];
-  const Weight* row = embedding + token * shape.hidden_size;
-  float* out = OwnLane(residual, shape.hidden_size);
-  for (size_t i = 0; i < shape.hidden_size; i += kRun) {
-    const Run weights = LoadFloats<kRun>(row + i);
-    for (uint32_t n = 0; n < kRun; ++n) out[(i + n) * kPanel] = weights[n];
+HALYARD_STRIDED_TEMPLATE(kLanes, embed_chunk, Shape shape, Chunk chunk, const uint32_t* prompt,
+                         const Weight* embedding, float* residual) {
+  const uint32_t* tokens = prompt + (chunk.first + WorkgroupId().y * kPanel);
+  for (uint32_t lane = LocalId().x; lane < UsedLanes(chunk); lane += WorkgroupSize().x) {
+    const size_t token = tokens[Min(lane, PanelTokens(chunk) - 1)];
+    const Weight* row = embedding + token * shape.hidden_size;
+    float* out = Panel(residual, shape.hidden_size) + lane;
+    for (size_t i = 0; i < shape.hidden_size; i += kRun) {
+      const Run weights = LoadFloats<kRun>(row + i);
+      for (uint32_t n = 0; n < kRun; ++n) out[(i + n) * kPanel] = weights[n];
+    }
   }
 }
 HALYARD_INSTANTIATE_TABLE(embed_chunk, ((bf16, BFloat16), (f16, Half)));
@@ -107,28 +112,31 @@ HALYARD_STRIDED_KERNEL(kLanes, gate_chunk, Shape shape, Chunk chunk, const float
 }
 
 // Workgroup x has a head: of the queries, then of the keys, and then of the values.
-HALYARD_FIXED_KERNEL(kLanes, rotate_chunk, Shape shape, Chunk chunk, const float* rotations,
-                     float* projected, float* keys, float* values) {
-  if (OwnToken() >= chunk.count) return;
-  const size_t position = chunk.first + OwnToken();
+HALYARD_STRIDED_KERNEL(kLanes, rotate_chunk, Shape shape, Chunk chunk, const float* rotations,
+                       float* projected, float* keys, float* values) {
   const size_t width = shape.head_size;
+  const size_t half = width / 2;
   const uint32_t head = WorkgroupId().x;
-  float* in = OwnLane(projected, ProjectedWidth(shape)) + head * width * kPanel;
-  const auto rotate_into = [&](float* out, size_t stride) {
-    const float* turn = rotations + position * width;
-    for (size_t i = 0, twin = width / 2; twin < width; ++i, ++twin, turn += 2) {
-      const float cos = turn[0];
-      const float sin = turn[1];
-      const float x = in[i * kPanel];
-      const float y = in[twin * kPanel];
-      out[i * stride] = x * cos - y * sin;
-      out[twin * stride] = y * cos + x * sin;
+  const bool is_value = head >= shape.heads + shape.kv_heads;
+  for (uint32_t lane = LocalId().x; lane < PanelTokens(chunk); lane += WorkgroupSize().x) {
+    const size_t position = chunk.first + WorkgroupId().y * kPanel + lane;
+    float* in = Panel(projected, ProjectedWidth(shape)) + head * width * kPanel + lane;
+    // Queries stay in place, and values are not rotated.
+    float* out = in;
+    size_t stride = kPanel;
+    if (head >= shape.heads) {
+      const size_t kv_head = head - shape.heads - (is_value ? shape.kv_heads : 0);
+      out = (is_value ? values : keys) + (kv_head * shape.capacity + position) * width;
+      stride = 1;
     }
-  };
-
-  if (head < shape.heads) return rotate_into(in, kPanel);
-  const size_t kv_head = (head - shape.heads) % shape.kv_heads;
-  const size_t slot = (kv_head * shape.capacity + position) * width;
-  if (head < shape.heads + shape.kv_heads) return rotate_into(keys + slot, 1);
-  for (size_t i = 0; i < width; ++i) values[slot + i] = in[i * kPanel];
+    const float* turn = rotations + position * width;
+    for (size_t i = 0; i < half; ++i, turn += 2) {
+      const float cos = is_value ? 1 : turn[0];
+      const float sin = is_value ? 0 : turn[1];
+      const float x = in[i * kPanel];
+      const float y = in[(half + i) * kPanel];
+      out[i * stride] = x * cos - y * sin;
+      out[(half + i) * stride] = y * cos + x * sin;
+    }
+  }
 }

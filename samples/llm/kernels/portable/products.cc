@@ -26,14 +26,15 @@ HALYARD_INSTANTIATE_TABLE(multiply_chunk, ((bf16, BFloat16), (f16, Half)));
 // values.
 HALYARD_FIXED_KERNEL(kLanes, attend_chunk, Shape shape, Chunk chunk, const float* projected,
                      const Quad* keys, const Quad* values, float* attention) {
-  if (OwnToken() >= chunk.count) return;
-  const uint32_t position = chunk.first + OwnToken();
+  const uint32_t own = LocalId().x;
+  if (own >= PanelTokens(chunk)) return;
+  const uint32_t position = chunk.first + WorkgroupId().y * kPanel + own;
   const size_t width = shape.head_size;
   const uint32_t quads = shape.head_size / 4;
   const uint32_t head = WorkgroupId().x;
   const uint32_t start = head / (shape.heads / shape.kv_heads) * shape.capacity;
-  const float* query = OwnLane(projected, ProjectedWidth(shape)) + head * width * kPanel;
-  float* out = OwnLane(attention, shape.heads * width) + head * width * kPanel;
+  const float* query = Panel(projected, ProjectedWidth(shape)) + head * width * kPanel + own;
+  float* out = Panel(attention, shape.heads * width) + head * width * kPanel + own;
   const auto load_quad = [](const float* lane, size_t quad) {
     const float* x = lane + 4 * quad * kPanel;
     return Quad{x[0], x[kPanel], x[size_t{2} * kPanel], x[size_t{3} * kPanel]};
