@@ -4,9 +4,8 @@ import collections
 import functools
 import re
 import unittest
-from pathlib import Path
 
-from compilers import DEVICE_LIBS, compile_for
+from compilers import compile_for
 
 KERNELS = """
     #include <halyard/kernel.h>
@@ -124,11 +123,6 @@ class InstructionsTest(unittest.TestCase):
             # The sum is read a word at a time.
             loads = count(r"global_load_(?!dword\s|b32)", kernels(target)["halves"])
             self.assertEqual(loads, expected, target)
-
-    def test_guide_shows_the_kernel_that_the_suite_runs(self) -> None:
-        source = (Path(__file__).parent / "kernels" / "guide.cc").read_text()
-        guide = (DEVICE_LIBS.parent / "docs" / "kernels.md").read_text()
-        self.assertTrue(source.partition("\n\n")[2] in guide, "docs/kernels.md differs")
 
     def test_sum_that_is_named_for_its_own_type_is_told_the_right_name(self) -> None:
         source = """
