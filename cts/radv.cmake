@@ -27,7 +27,7 @@ endfunction()
 set(suites
   Across Argument AsyncCopy Buffer Call Cancellation Close CommandBuffer DeviceImport Dispatch
   DownloadAsync Executable File Global Import Indirect InferredBarriers Matrix Memory Multi Native
-  Order QueueAllocation QueueOptions Slot Spirv Thread Timestamp Trace Transfer)
+  Order PortableMatrix QueueAllocation QueueOptions Slot Spirv Thread Timestamp Trace Transfer)
 list(TRANSFORM suites APPEND Test.*)
 list(JOIN suites : filter)
 
