@@ -75,6 +75,7 @@ HALYARD_STRIDED_KERNEL(64, matvec, const Weights* w, const Inputs* x, float* y, 
   w += hk::WorkgroupId().x * blocks;
   hk::Partial sum;
   for (uint32_t i = hk::LocalId().x; i < blocks; i += hk::WorkgroupSize().x) {
+    hk::Prefetch(&w[blocks + i]);  // The CPU will soon want the next row.
     sum = hk::DotBlock(hk::LoadNibbles<1, 8>(w[i].nibbles), hk::LoadBytes<1>(x[i].bytes),
                        hk::LoadScales<1>(&w[i].scale) * hk::LoadScales<1>(&x[i].scale), sum);
   }

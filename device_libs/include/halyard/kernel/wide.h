@@ -133,6 +133,15 @@ HALYARD_INTERNAL_INLINE void StoreFloats(T* to, const Wide<float, N>& floats) {
   StoreWide(to, stored);
 }
 
+// Starts bringing the 64 bytes round `address` into a CPU's caches. The address need not be valid.
+// A GPU does nothing, since it runs other invocations while one waits for memory.
+template <typename T>
+HALYARD_INTERNAL_INLINE void Prefetch([[maybe_unused]] T* address) {
+#ifndef HALYARD_INTERNAL_GPU
+  __builtin_prefetch(address);
+#endif
+}
+
 // Returns `a[i] * b[i] + c[i]` for each `i`, which may be rounded once or twice.
 template <uint32_t N>
 HALYARD_INTERNAL_INLINE Wide<float, N> Fma(const Wide<float, N>& a, const Wide<float, N>& b,

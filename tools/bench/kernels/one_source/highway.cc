@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "halyard/kernel.h"
+#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 #include "kernels/one_source/interface.h"
 
@@ -148,6 +149,9 @@ HALYARD_WORKGROUP_KERNEL(matvec_f16, const uint16_t* matrix, const float* x, flo
   Vector sums[kProductRows][2];
   for (auto& pair : sums) pair[0] = pair[1] = hn::Zero(kFloats);
   for (size_t i = 0; i < n; i += 2 * kLanes) {
+    for (size_t row = kProductRows; row < 2 * kProductRows; ++row) {
+      hwy::Prefetch(matrix + row * n + i);
+    }
     for (size_t half = 0; half < 2; ++half) {
       const size_t column = i + half * kLanes;
       const Vector inputs = hn::LoadU(kFloats, x + column);
@@ -247,6 +251,7 @@ HALYARD_WORKGROUP_KERNEL(matvec_q4, const WeightBlock* matrix, const InputBlock*
     const Inputs inputs(x + i);
     for (size_t row = 0; row < kProductRows; ++row) {
       const WeightBlock* w = matrix + row * blocks + i;
+      hwy::Prefetch(w + kProductRows * blocks);
       sums[row] = hn::MulAdd(hn::ConvertTo(kFloats, inputs.Dot(w)), inputs.Scales(w), sums[row]);
     }
   }

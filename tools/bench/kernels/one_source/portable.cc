@@ -62,6 +62,7 @@ HALYARD_STRIDED_KERNEL(64, matvec_f16, const hk::Half* matrix, const float* x, f
     const auto inputs = hk::LoadFloats<16>(x + i);
 #pragma GCC unroll 4
     for (uint32_t row = 0; row < kProductRows; ++row) {
+      hk::Prefetch(matrix + (kProductRows + row) * n + i);  // For the next workgroup.
       sums[row] = hk::DotBlock(hk::LoadFloats<16>(matrix + row * n + i), inputs, sums[row]);
     }
   }
@@ -80,6 +81,7 @@ HALYARD_STRIDED_KERNEL(64, matvec_q4, const WeightBlock* matrix, const InputBloc
 #pragma GCC unroll 4
     for (uint32_t row = 0; row < kProductRows; ++row) {
       const WeightBlock* w = matrix + row * blocks + i;
+      hk::Prefetch(w + kProductRows * blocks);
       const auto scales = hk::LoadScales<2>(&w->scale, sizeof(*w)) * input_scales;
       sums[row] =
           hk::DotBlock(hk::LoadNibbles<2, 8>(w->nibbles, sizeof(*w)), inputs, scales, sums[row]);
