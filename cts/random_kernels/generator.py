@@ -116,17 +116,20 @@ class Generator:
         self.shared_bytes = 0
 
         self.narrow = self.random.sample(NARROW, 2)
-        wide = self.random.random() < 0.1 and not self.without.search("i128 u128")
-        self.integers = self.narrow + ([self.random.choice(["i128", "u128"])] if wide else [])
+        wide = self.allowed("i128", "u128") if self.random.random() < 0.1 else []
+        self.integers = self.narrow + ([self.random.choice(wide)] if wide else [])
         self.elements = self.random.choices(NARROW, k=self.random.choice([1, 1, 2]))
         self.atomic = self.random.choice(["i32", "u32", "u32", "u64"])
-        self.floats = self.random.choices(["f16", "f32", "f32", "f64"], k=2)
+        self.floats = self.random.choices(self.allowed("f16", "f32", "f32", "f64") or ["f32"], k=2)
         self.vectors = self.random.choices(["u8x4", "u16x4", "u32x4"], k=2)
         self.record = f"Record{seed}"
         # The type, the length if it is an array, and the accessor of each member.
         self.members: list[tuple[str, int, str]] = []
         self.is_union = self.random.random() < 0.25
         self.declare_record()
+
+    def allowed(self, *types: str) -> list[str]:
+        return [name for name in types if not self.without.search(name)]
 
     def declare_record(self) -> None:
         lines, hashed = [], []
