@@ -255,7 +255,10 @@ absl::Status RunInterruptibly(absl::AnyInvocable<absl::Status()> function) {
   std::promise<absl::Status> promise;
   std::future<absl::Status> result = promise.get_future();
   std::thread([run, promise = std::move(promise), function = std::move(function)]() mutable {
-    promise.set_value(run(std::move(function)));
+    // The function must be gone before the caller goes on. Otherwise it could hold the last handle
+    // of a device, and release the vendor's objects while the process exits.
+    const absl::Status status = run(std::move(function));
+    promise.set_value(status);
   }).detach();
   while (WithoutGil([&] { return result.wait_for(kSignalPeriod); }) != std::future_status::ready) {
     if (PyErr_CheckSignals() == 0) continue;

@@ -139,6 +139,28 @@ def test_a_child_of_multiprocessing_finishes_its_work(script):
     assert output == "ran\n"
 
 
+def test_the_thread_that_drops_a_closed_device_is_the_one_that_releases_it(script):
+    # Another thread could be tearing the vendor down while the process exits. On one processor, the
+    # thread that closes the device seldom runs on once it has given its result.
+    script("""
+        def is_watching(thread):
+            try:
+                fields = open(f"/proc/self/task/{thread}/stat").read().split()
+            except OSError:
+                return False
+            is_exiting = int(fields[8]) & 4  # A thread is listed for a moment after its join.
+            return fields[1] == "(halyard-watch)" and not is_exiting
+        del queue, device
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        for _ in range(50):
+            device = halyard.open_device("cpu")
+            queue = device.create_queue()
+            device.close()
+            del queue, device
+            assert not any(map(is_watching, os.listdir("/proc/self/task")))
+    """)
+
+
 def test_the_exit_prints_the_failure_of_an_interrupted_close(script):
     script(
         """
