@@ -45,7 +45,9 @@ class DocsTest(unittest.TestCase):
     def test_the_guides_kernels_are_from_the_files_that_the_suite_runs(self):
         files = ROOT.glob("cts/cases/*/kernels/guide.cc")
         compiled = "".join(word for file in files for word in file.read_text().split())
-        examples = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/kernels.md").read_text(), re.DOTALL)
+        examples = re.findall(
+            r"```cpp\n(.*?)```", (ROOT / "docs/kernels.md").read_text(), re.DOTALL
+        )
         kernels = [text for text in examples if re.search(r"_(KERNEL|TEMPLATE)\(", text)]
         self.assertGreater(len(kernels), 1)
         for text in kernels:

@@ -28,7 +28,7 @@ struct Problem {
   uint32_t workgroups;
 };
 
-class Numbers {
+class Numbers {  // NOLINT(bugprone-random-generator-seed): runs are to be alike.
  public:
   uint32_t Below(uint32_t end) { return random_() % end; }
 
@@ -47,7 +47,7 @@ class Numbers {
   }
 
  private:
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): runs are to be alike.
+  std::minstd_rand random_;
 };
 
 template <typename T>

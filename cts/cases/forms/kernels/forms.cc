@@ -67,10 +67,11 @@ HALYARD_STRIDED_KERNEL(96, strided_report, uint32_t* to) {
 HALYARD_STRIDED_KERNEL(128, normalize, const hk::Half* x, float* y, uint32_t n) {
   const uint32_t row = hk::WorkgroupId().x * n;
   float sum = 0;
-  for (uint32_t i = hk::LocalId().x; i < n; i += hk::WorkgroupSize().x) sum += float(x[row + i]);
+  for (uint32_t i = hk::LocalId().x; i < n; i += hk::WorkgroupSize().x)
+    sum += static_cast<float>(x[row + i]);
   const float mean = hk::WorkgroupSum(sum) / static_cast<float>(n);
   for (uint32_t i = hk::LocalId().x; i < n; i += hk::WorkgroupSize().x) {
-    y[row + i] = float(x[row + i]) - mean;
+    y[row + i] = static_cast<float>(x[row + i]) - mean;
   }
 }
 

@@ -36,8 +36,9 @@ inline void Barrier() {
   extern "C" __attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(1, most), \
                             visibility("protected"))) void                       \
   name(__VA_ARGS__)
-#define HALYARD_INTERNAL_ATTRIBUTES(instance) \
-  __attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(1, instance::kMostInvocations), visibility("protected")))
+#define HALYARD_INTERNAL_ATTRIBUTES(instance)                                               \
+  __attribute__((amdgpu_kernel, amdgpu_flat_work_group_size(1, instance::kMostInvocations), \
+                 visibility("protected")))
 #define HALYARD_INTERNAL_DESCRIBE(name, instance)
 
 #endif  // HALYARD_KERNEL_AMDGPU_H_

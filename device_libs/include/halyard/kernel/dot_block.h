@@ -59,6 +59,20 @@ HALYARD_INTERNAL_INLINE auto Join(V low, V high) {
   }
 }
 
+template <typename V>
+HALYARD_INTERNAL_INLINE float SumOfLanes(V v) {
+  if constexpr (sizeof(V) == 64) {
+    return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) + __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
+  } else if constexpr (sizeof(V) == 32) {
+    return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3) + __builtin_shufflevector(v, v, 4, 5, 6, 7));
+  } else if constexpr (sizeof(V) == 16) {
+    v += __builtin_shufflevector(v, v, 2, 3, 2, 3);
+    return v[0] + v[1];
+  } else {
+    return v[0];
+  }
+}
+
 // Returns the address of byte `offset` of a block, with the alignment of `first`.
 template <typename T>
 HALYARD_INTERNAL_INLINE const void* At(const T* first, uint32_t stride_bytes, uint32_t block,
@@ -179,9 +193,7 @@ HALYARD_INTERNAL_INLINE float Sum(const internal::dot::Partial<Bytes>& sum) {
   auto total = sum.parts[0];
 #pragma GCC unroll 4
   for (uint32_t part = 1; part < sum.kParts; ++part) total += sum.parts[part];
-  Wide<float, Bytes / 4> lanes;
-  internal::dot::Store(&lanes, total);
-  return Sum(lanes);
+  return internal::dot::SumOfLanes(total);
 }
 
 // `N` blocks of 32 bytes, four to a word with the first in the low bits. The bytes are signed, or

@@ -57,25 +57,30 @@ template <uint32_t X, uint32_t Y, uint32_t Z>
 
 // A macro cannot name a kernel's parameters, and a template cannot have a plain symbol. So the
 // entry is a friend of a class template that has the parameters as a pack, and taking the entry's
-// address instantiates it. An absent kernel is only declared.
-#define HALYARD_INTERNAL_ENTRY(name, ...)                                                       \
-  using halyard_instance_##name = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>; \
-  HALYARD_INTERNAL_DESCRIBE(name, halyard_instance_##name)                                      \
-  template <bool Present, typename Function>                                                    \
-  struct halyard_definition_##name {};                                                          \
-  template <typename... Parameters>                                                             \
-  struct halyard_definition_##name<true, void(Parameters...)> {                                 \
-    friend HALYARD_INTERNAL_ATTRIBUTES(halyard_instance_##name) void halyard_entry_##name(Parameters...) asm(#name); \
-    friend HALYARD_INTERNAL_ATTRIBUTES(halyard_instance_##name) __attribute__((used)) void halyard_entry_##name(Parameters... forwarded) { \
-      ::halyard::kernel::internal::FixWorkgroupSize<halyard_instance_##name::kSize.x, halyard_instance_##name::kSize.y, halyard_instance_##name::kSize.z>(); \
-      if constexpr (halyard_instance_##name::kKind == ::halyard::kernel::internal::Kind::kStrided) ::halyard::kernel::internal::AssumeStrided();                           \
-      __VA_ARGS__({}, forwarded...);                                                            \
-    }                                                                                           \
-  };                                                                                            \
-  template struct halyard_definition_##name<halyard_instance_##name::kPresent,                  \
-                                            halyard_instance_##name::Function>;                 \
-  halyard_instance_##name::Function halyard_entry_##name; \
-  static_assert((static_cast<void>(&halyard_entry_##name), true))
+// address instantiates it. An absent kernel is only declared. The pack's name must not hide one in
+// the body's template arguments.
+#define HALYARD_INTERNAL_ENTRY(name, ...) \
+  HALYARD_INTERNAL_DEFINE(name, halyard_instance_##name, halyard_entry_##name, __VA_ARGS__)
+
+#define HALYARD_INTERNAL_DEFINE(name, instance, entry, ...) \
+  using instance = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>; \
+  HALYARD_INTERNAL_DESCRIBE(name, instance) \
+  template <bool Present, typename Function> \
+  struct halyard_definition_##name {}; \
+  template <typename... HalyardParameters> \
+  struct halyard_definition_##name<true, void(HalyardParameters...)> { \
+    friend HALYARD_INTERNAL_ATTRIBUTES(instance) void entry(HalyardParameters...) asm(#name); \
+    friend HALYARD_INTERNAL_ATTRIBUTES(instance) __attribute__((used)) void entry(HalyardParameters... forwarded) { \
+      ::halyard::kernel::internal::FixWorkgroupSize<instance::kSize.x, instance::kSize.y, instance::kSize.z>(); \
+      if constexpr (instance::kKind == ::halyard::kernel::internal::Kind::kStrided) { \
+        ::halyard::kernel::internal::AssumeStrided(); \
+      } \
+      __VA_ARGS__({}, forwarded...); \
+    } \
+  }; \
+  template struct halyard_definition_##name<instance::kPresent, instance::Function>; \
+  instance::Function entry; \
+  static_assert((static_cast<void>(&entry), true))
 
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -25,7 +25,7 @@ inline void Barrier() { halyard_vulkan_barrier(); }
   extern "C" constexpr ::halyard::kernel::internal::vulkan::Signature<void(__VA_ARGS__)> \
       halyard_signature_##name = {};                                                     \
   extern "C" __attribute__((nvptx_kernel, visibility("protected"))) void name(__VA_ARGS__)
-#define HALYARD_INTERNAL_DESCRIBE(name, instance) \
+#define HALYARD_INTERNAL_DESCRIBE(name, instance)                                         \
   extern "C" constexpr ::halyard::kernel::internal::vulkan::Signature<instance::Function> \
       halyard_signature_##name = {{instance::kSize.x, instance::kSize.y, instance::kSize.z}};
 #define HALYARD_INTERNAL_ATTRIBUTES(instance) __attribute__((nvptx_kernel, visibility("protected")))
