@@ -62,9 +62,11 @@ HALYARD_INTERNAL_INLINE auto Join(V low, V high) {
 template <typename V>
 HALYARD_INTERNAL_INLINE float SumOfLanes(V v) {
   if constexpr (sizeof(V) == 64) {
-    return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) + __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
+    return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
+                      __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
   } else if constexpr (sizeof(V) == 32) {
-    return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3) + __builtin_shufflevector(v, v, 4, 5, 6, 7));
+    return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3) +
+                      __builtin_shufflevector(v, v, 4, 5, 6, 7));
   } else if constexpr (sizeof(V) == 16) {
     v += __builtin_shufflevector(v, v, 2, 3, 2, 3);
     return v[0] + v[1];

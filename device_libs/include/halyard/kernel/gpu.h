@@ -62,24 +62,26 @@ template <uint32_t X, uint32_t Y, uint32_t Z>
 #define HALYARD_INTERNAL_ENTRY(name, ...) \
   HALYARD_INTERNAL_DEFINE(name, halyard_instance_##name, halyard_entry_##name, __VA_ARGS__)
 
-#define HALYARD_INTERNAL_DEFINE(name, instance, entry, ...) \
-  using instance = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>; \
-  HALYARD_INTERNAL_DESCRIBE(name, instance) \
-  template <bool Present, typename Function> \
-  struct halyard_definition_##name {}; \
-  template <typename... HalyardParameters> \
-  struct halyard_definition_##name<true, void(HalyardParameters...)> { \
+#define HALYARD_INTERNAL_DEFINE(name, instance, entry, ...)                                   \
+  using instance = ::halyard::kernel::internal::Instance<decltype(__VA_ARGS__)>;              \
+  HALYARD_INTERNAL_DESCRIBE(name, instance)                                                   \
+  template <bool Present, typename Function>                                                  \
+  struct halyard_definition_##name {};                                                        \
+  template <typename... HalyardParameters>                                                    \
+  struct halyard_definition_##name<true, void(HalyardParameters...)> {                        \
     friend HALYARD_INTERNAL_ATTRIBUTES(instance) void entry(HalyardParameters...) asm(#name); \
-    friend HALYARD_INTERNAL_ATTRIBUTES(instance) __attribute__((used)) void entry(HalyardParameters... forwarded) { \
-      ::halyard::kernel::internal::FixWorkgroupSize<instance::kSize.x, instance::kSize.y, instance::kSize.z>(); \
-      if constexpr (instance::kKind == ::halyard::kernel::internal::Kind::kStrided) { \
-        ::halyard::kernel::internal::AssumeStrided(); \
-      } \
-      __VA_ARGS__({}, forwarded...); \
-    } \
-  }; \
-  template struct halyard_definition_##name<instance::kPresent, instance::Function>; \
-  instance::Function entry; \
+    friend HALYARD_INTERNAL_ATTRIBUTES(instance)                                              \
+        __attribute__((used)) void entry(HalyardParameters... forwarded) {                    \
+      ::halyard::kernel::internal::FixWorkgroupSize<instance::kSize.x, instance::kSize.y,     \
+                                                    instance::kSize.z>();                     \
+      if constexpr (instance::kKind == ::halyard::kernel::internal::Kind::kStrided) {         \
+        ::halyard::kernel::internal::AssumeStrided();                                         \
+      }                                                                                       \
+      __VA_ARGS__({}, forwarded...);                                                          \
+    }                                                                                         \
+  };                                                                                          \
+  template struct halyard_definition_##name<instance::kPresent, instance::Function>;          \
+  instance::Function entry;                                                                   \
   static_assert((static_cast<void>(&entry), true))
 
 // NOLINTEND(bugprone-macro-parentheses)
