@@ -176,10 +176,9 @@ class Expander : private llvm::IRBuilder<> {
       const auto wide = [&](Value* x) { return CreateIntCast(x, getIntNTy(2 * bits), is_signed); };
       overflows = CreateICmpNE(CreateMul(wide(a), wide(b)), wide(result));
     } else if (is_signed) {
-      Value* fell = CreateICmpSLT(result, a);
-      overflows =
-          CreateXor(fell, opcode == llvm::Instruction::Add ? CreateICmpSLT(b, Number(b, 0))
-                                                           : CreateICmpSGT(b, Number(b, 0)));
+      // This goes by the signs, since Mesa 22.3 gets `b > 0` wrong for a widened zero.
+      Value* other = CreateXor(opcode == llvm::Instruction::Add ? result : a, b);
+      overflows = CreateIsNeg(CreateAnd(CreateXor(result, a), other));
     } else {
       overflows = CreateICmpULT(opcode == llvm::Instruction::Add ? result : a, b);
     }
