@@ -14,27 +14,21 @@ function(halyard_add_random_device)
   set(devices ${devices} "\"${words}\"" PARENT_SCOPE)
 endfunction()
 
-# The gate gives most of its kernels to one device for each compiler.
-set(quick --device ${CMAKE_SYSTEM_PROCESSOR})
 if(HALYARD_TEST_VULKAN)
   # Lavapipe takes far longer to optimize a kernel's machine code than to run it.
   set(plain ${CMAKE_COMMAND} -E env GALLIVM_PERF=nopt)
   halyard_add_random_device(vulkan vulkan vulkan ${HALYARD_ON_LAVAPIPE} ${plain})
-  set(quick --device vulkan)
   if(HALYARD_ON_NEW_LAVAPIPE)
     halyard_add_random_device(vulkan-new vulkan vulkan ${HALYARD_ON_NEW_LAVAPIPE} ${plain})
-    set(quick --device vulkan-new)
   endif()
 endif()
 if(TARGET halyard_cuda AND HALYARD_KERNEL_CLANG)
   halyard_add_random_device(cuda sm_80 cuda $<TARGET_FILE:halyard_sim> cuda --)
-  list(APPEND quick --device cuda)
 endif()
 get_property(amd_clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
 foreach(driver amdgpu hip)
   if(TARGET halyard_${driver} AND amd_clang AND HALYARD_SIM_AMD)
     halyard_add_random_device(${driver} gfx90a ${driver} ${HALYARD_SIM_AMD} --)
-    list(APPEND quick --device ${driver})
   endif()
 endforeach()
 
@@ -50,8 +44,7 @@ file(GENERATE OUTPUT settings.json CONTENT "{
 
 set(compare
   ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/compare.py --build ${PROJECT_BINARY_DIR})
-add_test(NAME random_kernels COMMAND ${compare} --count 170 --size 20 --jobs 1 ${quick})
-add_test(NAME random_kernels_everywhere COMMAND ${compare} --seed 171 --count 30 --size 20 --jobs 1)
+add_test(NAME random_kernels COMMAND ${compare} --count 200 --size 16 --jobs 1)
 add_test(NAME random_kernels_long COMMAND ${compare} --seed 201 --count 500 --size 80)
-set_tests_properties(random_kernels random_kernels_everywhere PROPERTIES TIMEOUT 1200)
+set_tests_properties(random_kernels PROPERTIES TIMEOUT 1200)
 set_tests_properties(random_kernels_long PROPERTIES LABELS long TIMEOUT 3600)
