@@ -255,6 +255,7 @@ TEST_F(KernelFormsTest, AKernelIsAbsentWhereItsRequirementIsNotMet) {
 }
 
 TEST_F(KernelFormsTest, TheGuidesFirstKernelAddsItsBias) {
+  if (!device_.info().capabilities.globals) GTEST_SKIP() << "no globals";
   const Buffer y = MakeFloats({1, 2, 3});
   Must(queue_.Fill(Must(forms_->FindGlobal("bias")), 0.5f));
   Must(queue_.Dispatch(Form("saxpy"), {.workgroup_size = {4}},
