@@ -96,7 +96,7 @@ llm_add_script_test(llm_reference_cpu_test reference_test.py cpu)
 llm_add_script_test(llm_reference_cards_test reference_test.py cpu://0,0?peer=0)
 set_tests_properties(llm_reference_cards_test PROPERTIES LABELS long)
 
-if(HALYARD_DRIVER_VULKAN)
+if(HALYARD_TEST_VULKAN)
   add_test(NAME llm_vulkan_test COMMAND llm_test --gtest_brief=1 --gtest_filter=*/vulkan)
   set_tests_properties(llm_vulkan_test PROPERTIES TIMEOUT 600)
   if(HALYARD_ON_NEW_LAVAPIPE)
