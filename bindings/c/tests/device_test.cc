@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
+#include <string_view>
 #include <thread>
 
 #include "bindings/c/tests/fixture.h"
@@ -47,8 +48,11 @@ TEST_F(CApiTest, ReflectionGivesKernelsParametersAndGlobals) {
   const auto* list = Make(halyard_variant_list_release, halyard_inspect_executable,
                           cts_portable_kernels().data(), cts_portable_kernels().size());
   EXPECT_GT(list->variant_count, 1);
-  EXPECT_STREQ(list->variants[0]->target, loaded->target);
-  EXPECT_EQ(list->variants[0]->kernel_count, loaded->kernel_count);
+  const std::span variants(list->variants, list->variant_count);
+  const auto same = std::ranges::find(variants, std::string_view(loaded->target),
+                                      [](const auto* variant) { return variant->target; });
+  ASSERT_NE(same, variants.end());
+  EXPECT_EQ((*same)->kernel_count, loaded->kernel_count);
 }
 
 TEST_F(CApiTest, ReflectionOfSpirvGivesSetsAndBindings) {
