@@ -33,6 +33,7 @@ inline constexpr char kBytesNote[] = "halyard bytes ";      // OFFSET BASE64; ot
 inline constexpr char kAddressNote[] = "halyard address ";  // OFFSET; add the data's address there.
 
 inline constexpr uint32_t kLevelCount = 3;
+inline constexpr uint32_t kNoDeviceLevel = 1000;  // For a module that only carries notes.
 
 // The alignment of the data, and of each global variable in it.
 inline constexpr uint32_t kGlobalAlignment = 256;

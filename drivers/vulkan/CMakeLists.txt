@@ -1,5 +1,6 @@
 halyard_add_library(halyard_vulkan
   SOURCES
+    adapt.cc
     address_flow.cc
     argument_pool.cc
     blocks.cc

@@ -347,7 +347,7 @@ void Encoder::Push(const Kernel& kernel, const driver::DispatchCommand& dispatch
     vk_.vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
                            spirv_abi::kArgumentAddressOffset, sizeof(address), &address);
     if (const VkDeviceAddress data = kernel.data_address(); data != 0) {
-      vk_.vkCmdPushConstants(commands_, kernel.pipeline().layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
+      vk_.vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT,
                              spirv_abi::kDataAddressOffset, sizeof(data), &data);
     }
   } else if (pipeline.push_size_bytes > 0) {

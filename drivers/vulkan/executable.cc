@@ -8,9 +8,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "drivers/vulkan/adapt.h"
 #include "drivers/vulkan/load_guard.h"
 #include "drivers/vulkan/loop_check.h"
-#include "drivers/vulkan/loop_exits.h"
 #include "drivers/vulkan/requirements.h"
 #include "drivers/vulkan/translated.h"
 #include "drivers/vulkan/workgroup.h"
@@ -174,9 +174,6 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
     return InKernel(driver::Invalid("its variables are in another module of its bundle"),
                     entry.name);
   }
-  reflection.edits.drop_fences = is_translated && device.workarounds.drop_fences;
-  reflection.edits.keep_subnormal_halves =
-      is_translated && device.features.Has("shaderDenormPreserveFloat16");
   for (size_t i = 0; i + (reflection.has_globals ? 1 : 0) < reflection.descriptors.size(); ++i) {
     reflection.info.parameters[i].buffer_alignment_bytes = static_cast<uint32_t>(
         reflection.descriptors[i].is_uniform ? device.limits.minUniformBufferOffsetAlignment
@@ -199,10 +196,10 @@ absl::StatusOr<std::unique_ptr<Kernel>> Executable::Build(const Program::Entry& 
     return driver::Invalid("kernel '", driver::Printable(entry.name), "' ", workgroup.fault);
   }
   std::vector<uint32_t> code = module.Edit(entry, reflection.edits);
+  if (is_translated) AdaptTranslated(code, module, device);
   if (device.workarounds.guard_loads) {
     GuardUniformLoads(code, workgroup.size[0], reflection.edits.constant_block);
   }
-  if (device.workarounds.pin_loop_exits && is_translated) PinLoopExits(code);
   if (device.workarounds.check_loops) {
     AddLoopCheck(code, entry.function, &context_.loops_were_cut());
   }

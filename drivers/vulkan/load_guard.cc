@@ -66,7 +66,8 @@ void GuardUniformLoads(std::vector<uint32_t>& code, uint32_t width, uint32_t arg
   if (width > 1) varying = FindVarying(module);
   const auto needs_guard = [&](Instruction instruction) {
     const uint32_t pointer = instruction[3];
-    return instruction.op() == spv::OpLoad && !varying.contains(pointer) &&
+    return (instruction.op() == spv::OpLoad || instruction.op() == spv::OpAtomicLoad) &&
+           !varying.contains(pointer) &&
            module.TypeOf(pointer)[2] == spv::StorageClassPhysicalStorageBuffer &&
            (arguments == 0 || module.PointeeOf(module.Definition(pointer)[3]) != arguments);
   };
@@ -107,7 +108,7 @@ void GuardUniformLoads(std::vector<uint32_t>& code, uint32_t width, uint32_t arg
     const uint32_t chosen =
         add(spv::OpSelect, pair, {is_active, add(spv::OpBitcast, pair, {instruction[3]}), safe});
     const uint32_t pointer = add(spv::OpBitcast, module.TypeOf(instruction[3])[1], {chosen});
-    Emit(out, spv::OpLoad, {instruction[1], instruction[2], pointer}, instruction.words(4));
+    Emit(out, instruction.op(), {instruction[1], instruction[2], pointer}, instruction.words(4));
   });
 }
 

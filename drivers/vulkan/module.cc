@@ -19,22 +19,6 @@ bool IsSizeBuiltin(Instruction instruction) {
          instruction[3] == spv::BuiltInWorkgroupSize;
 }
 
-bool IsFence(const Module& module, Instruction instruction) {
-  return instruction.op() == spv::OpMemoryBarrier ||
-         (instruction.op() == spv::OpControlBarrier &&
-          module.Definition(instruction[1])[3] == spv::ScopeSubgroup);
-}
-
-// Adds the mode for subnormal halves, and its capability, beside those for rounding halves.
-void KeepSubnormalHalves(Instruction instruction, std::vector<uint32_t>& out) {
-  if (instruction.op() == spv::OpCapability && instruction[1] == spv::CapabilityRoundingModeRTE) {
-    Emit(out, spv::OpCapability, {spv::CapabilityDenormPreserve});
-  } else if (instruction.op() == spv::OpExecutionMode &&
-             instruction[2] == spv::ExecutionModeRoundingModeRTE && instruction[3] == 16) {
-    Emit(out, spv::OpExecutionMode, {instruction[1], spv::ExecutionModeDenormPreserve, 16});
-  }
-}
-
 }  // namespace
 
 // State that is needed only while indexing.
@@ -266,8 +250,6 @@ std::vector<uint32_t> Module::Edit(const EntryPoint& entry, const Edits& edits) 
         Emit(edited, spv::OpMemberDecorate, {instruction[1], instruction[2], added});
       }
     }
-    if (edits.drop_fences && IsFence(*this, instruction)) continue;
-    if (edits.keep_subnormal_halves) KeepSubnormalHalves(instruction, edited);
     edited.insert(edited.end(), instruction.words().begin(), instruction.words().end());
     // Each of these decorations ends with its value.
     if (instruction.op() == spv::OpDecorate && instruction[2] == spv::DecorationDescriptorSet) {

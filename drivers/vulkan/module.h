@@ -43,10 +43,6 @@ struct Edits {
   // A struct type to mark as read-only and not aliased, or 0. A GPU then loads it once for a whole
   // subgroup.
   uint32_t constant_block = 0;
-  // If the module sets how halves are rounded, it also asks to keep those that are subnormal.
-  bool keep_subnormal_halves = false;
-  // Removes fences, and barriers that are only for a subgroup.
-  bool drop_fences = false;
 };
 
 class Module {

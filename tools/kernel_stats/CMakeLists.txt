@@ -33,5 +33,5 @@ if(HALYARD_SIM_RADV)
     LAUNCHER ${HALYARD_SIM_RADV} --
     ENVIRONMENT HALYARD_KERNEL_STATS=$<TARGET_FILE:halyard_kernel_stats>
                 HALYARD_BUNDLE=$<TARGET_PROPERTY:cts_portable_kernels,HALYARD_BUNDLE>
-                HALYARD_GLSLC=${HALYARD_GLSLC})
+                HALYARD_GLSLC=${HALYARD_GLSLC} HALYARD_TOOL=$<TARGET_FILE:halyard_tool>)
 endif()

@@ -21,6 +21,14 @@ void main() {
 """
 
 
+# RADV ignores the stride of a tile whose pointer is not into an array, and then stores one row.
+MATRIX_STORE = """#include <halyard/kernel.h>
+using Sum = halyard::kernel::Matrix<halyard::kernel::Half, halyard::kernel::MatrixUse::kSum>;
+HALYARD_FIXED_KERNEL(64, one_row, float* to) { Sum::Zero().Store(to, 0); }
+HALYARD_FIXED_KERNEL(64, all_rows, float* to) { Sum::Zero().Store(to, 4096); }
+"""
+
+
 def run(*arguments):
     command = [os.environ["HALYARD_KERNEL_STATS"], *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=False)
@@ -52,6 +60,14 @@ class KernelStatsTest(unittest.TestCase):
         self.assertEqual(self.report(self.module)["main"]["Scratch size"], 0)
         long = self.report(self.module, "--constant", "0=u32:1024")["main"]
         self.assertGreaterEqual(long["Scratch size"], 4 * 1024)
+
+    def test_a_matrix_in_a_buffer_keeps_its_stride(self):
+        source, bundle = self.module.with_name("store.cc"), self.module.with_name("store.halyard")
+        source.write_text(MATRIX_STORE)
+        command = [os.environ["HALYARD_TOOL"], "compile", source, "-o", bundle]
+        subprocess.run([*command, "--target", "vulkan"], check=True)
+        kernels = self.report(bundle)
+        self.assertLess(kernels["one_row"]["Instructions"] + 3, kernels["all_rows"]["Instructions"])
 
     def test_the_table_has_the_figures_of_the_json(self):
         header, row = run(self.module).stdout.splitlines()

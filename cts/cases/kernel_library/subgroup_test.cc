@@ -173,6 +173,31 @@ TEST_F(KernelSubgroupTest, ReductionsInALoopGiveEveryInvocationTheSameBitsOnEver
   }
 }
 
+TEST_F(KernelSubgroupTest, LanesMeetAgainAfterAnInnerLoop) {
+  constexpr uint32_t kLeast = 60;
+  Words expected;
+  for (uint32_t i = 0; i < 64; ++i) expected.push_back(7 * i + 1);
+  const Buffer words = MakeWords(expected), ids = MakeRoom<uint32_t>(expected.size());
+  Must(queue_.Dispatch(FindKernel("sum_after_inner_loop"), {}, {words, ids, kLeast}));
+
+  std::map<uint32_t, std::vector<uint32_t*>> subgroups;
+  for (size_t i = 0; const uint32_t id : Read<uint32_t>(ids)) {
+    subgroups[id].push_back(&expected[i++]);
+  }
+  for (const auto& [id, members] : subgroups) {
+    for (uint32_t sum = kLeast + 1; sum % 251 > kLeast;) {
+      sum = 0;
+      for (uint32_t* word : members) {
+        do *word = *word * 5 + 1;
+        while ((*word & 48) != 0);
+        sum += *word;
+      }
+      for (uint32_t* word : members) *word += sum >> 3;
+    }
+  }
+  EXPECT_EQ(Read<uint32_t>(words), expected);
+}
+
 TEST_F(KernelSubgroupTest, StridedKernelReducesEachElementOnce) {
   std::vector<float> values;
   for (int i = -300; i <= 700; ++i) values.push_back(static_cast<float>(i));

@@ -4,7 +4,9 @@ import itertools
 import math
 
 import numpy as np
-from driver_fixture import RECURSIVE, TOOL, FolderTest, kernel
+from driver_fixture import RECURSIVE, TOOL, FolderTest, kernel, shader
+
+KEEP = "void Keep(uint32_t* to, void* address) { *(void* volatile*)to = address; }"
 
 # Each source has its fault on the given line.
 REFUSED = [
@@ -22,19 +24,19 @@ REFUSED = [
     (kernel("F()", before="int F();"), 4, "calls the undefined function 'F()'"),
     (kernel("uintptr_t(&F)", before="void F() {}"), 4, "takes the address of a function"),
     (kernel("F()", before='int F() { asm volatile("nop;"); return 1; }'), 2, "has inline assembly"),
-    (kernel("__builtin_sinf(*out)"), 4, "uses the compiler's builtin for llvm.sin"),
-    (kernel("__nvvm_read_ptx_sreg_clock()"), 4, "uses the compiler's builtin for llvm.nvvm"),
-]
-
-# These have no line.
-REFUSED_VARIABLES = [
-    (kernel("x", before="extern int x;"), "the variable 'x' has no definition"),
-    (kernel("x", before="int F(); int x = F();"), "needs its constructor to run"),
+    (kernel("__builtin_sinf(*out)"), 4, "uses the compiler's builtin for sin"),
+    (kernel("__nvvm_read_ptx_sreg_clock()"), 4, "uses the compiler's builtin for nvvm"),
+    (kernel("0; static int once = out[3]; out[1] = once"), 4, "without a constant initializer"),
+    (kernel("0; while (out[1]) Keep(out, __builtin_alloca(8))", before=KEEP), 4, "calls alloca"),
+    (kernel("x", before="extern int x;"), 4, "the variable 'x' has no definition"),
+    (kernel("x", before="int F(); int x = F();"), 2, "needs a constant initializer"),
+    (kernel("x[*out]", before="char x[3'000'000'000];"), 4, "past Vulkan's limit of 1 GiB"),
+    (kernel("x", before="int x = HALYARD_VULKAN;"), 4, "depends on a device's features"),
     (
-        kernel("x", before="HALYARD_GLOBAL int x = HALYARD_VULKAN;"),
-        "depends on a device's features",
+        kernel('0; _Pragma("unroll") for (int i = 1; i < 1100; ++i) if (!out[i]++) break'),
+        4,
+        "has over 1,000 nested branches",
     ),
-    (kernel("x[*out]", before="char x[3'000'000'000];"), "past Vulkan's limit of 1 GiB"),
 ]
 
 
@@ -68,6 +70,8 @@ def integer_cases(bits, a, b):
         "a >> n": a >> n,
         "x >> n": x >> n,
         "x >> 5": x >> 5,
+        "x / 4": quotient(x, 4),
+        "x % 8": x - 8 * quotient(x, 8),
         "n ? a << n | a >> (kBits - n) : a": a << n | a >> (bits - n),
         "(a > b) - (a < b)": (a > b) - (a < b),
         "(x > y) - (x < y)": (x > y) - (x < y),
@@ -168,13 +172,32 @@ class TranslationTest(FolderTest):
         for source, line, message in REFUSED:
             with self.subTest(message):
                 first = self.refusal(source).splitlines()[0]
-                self.assertRegex(first, rf"a\.cc:{line}:\d+: error: kernel 'put' ")
+                self.assertRegex(first, rf"a\.cc:{line}:\d+: error: ")
                 self.assertIn(message, first)
 
-    def test_a_variable_that_has_no_translation_is_an_error(self):
-        for source, message in REFUSED_VARIABLES:
-            with self.subTest(message):
-                self.assertIn(message, self.refusal(source))
+    def test_a_kernel_may_end_in_many_plain_parameters(self):
+        names = "abcdefghi"
+        parameters = ", ".join(f"int {name}" for name in names)
+        head = f"#include <halyard/kernel.h>\nHALYARD_KERNEL(put, int* out, {parameters})"
+        self.write("a.cc", f"{head} {{ *out = {' + '.join(names)}; }}")
+        self.compile("a.cc", "--target", "vulkan")
+        words = ["--device", "vulkan", "--kernel", "put", "--workgroups", "1", "--"]
+        numbers = [f"i32:{1 << i}" for i in range(len(names))]
+        self.succeed(TOOL, "run", "out.halyard", *words, "out:out.npy:i32", *numbers)
+        self.assertEqual(np.load(self.folder / "out.npy"), 511)
+
+    def test_equal_constants_have_different_addresses(self):
+        tags = "const int a = 0, b = 0; const int* const kTags[] = {&a, &b};"
+        self.write("a.cc", kernel("kTags[*out] != kTags[*out + 1]", before=tags))
+        self.compile("a.cc", "--target", "vulkan")
+        self.assertEqual(self.result("vulkan"), 1)
+
+    def test_a_global_keeps_its_initial_value_when_glsl_replaces_every_kernel(self):
+        self.write("a.cc", kernel(before="HALYARD_GLOBAL uint32_t bias = 3;"))
+        self.write("put.comp", shader("bias", before="HALYARD_GLOBALS { uint bias; };"))
+        self.compile("a.cc", "put.comp", "--target", "vulkan")
+        self.assertEqual(self.kernels(), {"spirv": ["put"]})
+        self.assertEqual(self.result("vulkan"), 3)
 
     def test_integers_of_every_width_are_exact(self):
         widths = [8, 24, 32, 40, 64, 100, 128]

@@ -66,6 +66,8 @@ GPU_IR_FLAGS: tuple[str, ...] = ("-S", "-emit-llvm", "-Xclang", "-disable-llvm-p
 HOST_IR_FLAGS = ("-S", "-emit-llvm", "-flto=thin", "-mllvm", "-inline-threshold=3000")
 # The path keeps an installed CUDA toolkit from having a say.
 NVPTX_FLAGS = ("--target=nvptx64-nvidia-cuda", "-nogpulib", "--cuda-path=/nonexistent", "-O3")
+# LLVM would merge some nested loops, and lanes would then reach a subgroup operation apart.
+KEEP_LOOPS = ("-mllvm", "-keep-loops")
 # Every driver from CUDA 12.0 on compiles sm_50, for any GPU that it supports. sm_80 has cp.async.
 DEFAULT_PTX_TARGETS = ("sm_50", "sm_80")
 
@@ -111,7 +113,7 @@ def ptx_targets(name: str) -> list[Target]:
     if not match:
         raise UsageError(f"{name} is no PTX target, such as sm_80 or sm_120+ptx87")
     architecture, version = match[1], match[2] or "+ptx80"
-    flags = (*NVPTX_FLAGS, f"-march={architecture}", f"--cuda-feature={version}")
+    flags = (*NVPTX_FLAGS, *KEEP_LOOPS, f"-march={architecture}", f"--cuda-feature={version}")
     entry = f"hip-nvptx64-nvidia-cuda--{architecture}"
     return [Target(Kind.PTX, architecture, entry, flags, version=version)]
 
@@ -134,8 +136,10 @@ def amd_target(name: str, code_object_version: int) -> Target:
     flags = (
         *("--target=amdgcn-amd-amdhsa", f"-mcpu={name}", "-O3", "-fvisibility=hidden"),
         f"-mcode-object-version={code_object_version}",
+        *KEEP_LOOPS,
     )
-    return Target(Kind.AMD, name, f"hipv4-amdgcn-amd-amdhsa--{name}", flags, ("-nostdlib",))
+    link_flags = ("-nostdlib", "-Qunused-arguments", f"-Wl,{','.join(KEEP_LOOPS)}")
+    return Target(Kind.AMD, name, f"hipv4-amdgcn-amd-amdhsa--{name}", flags, link_flags)
 
 
 def split_names(lists: Iterable[str]) -> list[str]:

@@ -18,8 +18,8 @@ constexpr uint32_t kInShared = spv::MemorySemanticsWorkgroupMemoryMask;
 constexpr uint32_t kPublishes = spv::MemorySemanticsMakeAvailableMask;
 constexpr uint32_t kObserves = spv::MemorySemanticsMakeVisibleMask;
 
-// Orders are kept by fences around relaxed atomics. Vulkan has no sequential consistency, but a
-// fence that both releases and acquires on each side of every such atomic comes to the same.
+// Orders are kept by fences around relaxed atomics. Vulkan has no sequential consistency, so that
+// order only releases and acquires.
 void EmitFence(Context& context, bool releases, bool acquires) {
   if (!releases && !acquires) return;
   uint32_t semantics = spv::MemorySemanticsAcquireReleaseMask | kPublishes | kObserves;
@@ -155,8 +155,7 @@ class Atomic {
   // Exchanges the whole element until no other invocation has come between.
   Scalar Retry(const Element& element) {
     const Id seen = writer_.Local(element.kind()), replaced = writer_.Local(element.kind());
-    writer_.Store(
-        seen, writer_.Op(spv::OpAtomicLoad, element.kind(), {element.pointer, Scope(), Relaxed()}));
+    writer_.Store(seen, Load(element));
     writer_.Loop(spv::LoopControlMaskNone, [&] {
       const Scalar expected = writer_.Load(seen, element.kind());
       const Scalar found = Exchange(element, expected, Changed(element, expected));
@@ -274,11 +273,11 @@ Lanes TranslateAtomic(Context& context, const llvm::Instruction& instruction) {
     EmitFence(context, releases, acquires);
     return {};
   }
-  EmitFence(context, releases, releases && acquires);
+  EmitFence(context, releases, /*acquires=*/false);
   const Lanes result = context.Visit(AccessOf(instruction).first, [&](const Place& place) {
     return Atomic(context, instruction, place).Translate();
   });
-  EmitFence(context, releases && acquires, acquires);
+  EmitFence(context, /*releases=*/false, acquires);
   return result;
 }
 

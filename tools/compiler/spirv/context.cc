@@ -50,7 +50,7 @@ Lanes Context::GetFor(const llvm::Value* value, const llvm::Value* user) {
 
 Lanes Context::GetConstant(const llvm::Constant& constant) {
   if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&constant)) {
-    return {interface.data_address() + data_.OffsetOf(*variable)};
+    return {interface.data_address() + data_.OffsetOf(*variable, current)};
   }
   Lanes lanes;
   if (constant.getType()->isAggregateType() || constant.getType()->isVectorTy()) {

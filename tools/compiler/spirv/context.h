@@ -48,6 +48,7 @@ class Context {
   Writer writer;
   Interface interface;
   Memory memory;
+  const llvm::Instruction* current = nullptr;  // The one that is being translated.
   // The arrays of cooperative matrices, by the variable that names them and by their `TileType`.
   std::map<std::pair<const Array*, uint32_t>, Id> tiles;
 

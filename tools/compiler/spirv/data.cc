@@ -18,14 +18,17 @@ namespace {
 constexpr uint64_t kMaxDataBytes = 1 << 30;
 constexpr uint64_t kNoteBytes = 3 << 10;
 
-[[noreturn]] void RefuseVariable(const llvm::GlobalVariable& variable, const llvm::Twine& why) {
-  Fail("the variable '" + llvm::demangle(variable.getName()) + "' " + why);
-}
-
 }  // namespace
 
+void Data::RefuseVariable(const llvm::GlobalVariable& variable, const llvm::Twine& why) const {
+  const std::string message =
+      ("the variable '" + llvm::demangle(variable.getName()) + "' " + why).str();
+  if (user_ != nullptr) Fail(*user_, message);
+  Fail(message);
+}
+
 void Data::Write(const llvm::GlobalVariable& variable, const llvm::Constant& value,
-                 uint64_t offset_bytes, Content& content) {
+                 uint64_t offset_bytes, Content& content) const {
   const llvm::DataLayout& layout = variable.getDataLayout();
   if (value.isNullValue() || llvm::isa<llvm::UndefValue>(value)) return;
   llvm::Type* type = value.getType();
@@ -74,7 +77,7 @@ uint64_t Data::Add(const llvm::GlobalVariable& variable, const Content& content,
   bytes_ += content.bytes;
   offsets_[&variable] = start;  // The variable may hold its own address.
   for (const auto& [place, target] : content.addresses) {
-    const uint64_t target_offset = OffsetOf(*target);
+    const uint64_t target_offset = Place(*target);
     char* address = &bytes_[start + place];
     llvm::support::endian::write64le(address,
                                      llvm::support::endian::read64le(address) + target_offset);
@@ -83,7 +86,12 @@ uint64_t Data::Add(const llvm::GlobalVariable& variable, const Content& content,
   return start;
 }
 
-uint64_t Data::OffsetOf(const llvm::GlobalVariable& variable) {
+uint64_t Data::OffsetOf(const llvm::GlobalVariable& variable, const llvm::Instruction* user) {
+  user_ = user;
+  return Place(variable);
+}
+
+uint64_t Data::Place(const llvm::GlobalVariable& variable) {
   if (const auto found = offsets_.find(&variable); found != offsets_.end()) return found->second;
   if (variable.isDeclaration()) RefuseVariable(variable, "has no definition");
   const llvm::DataLayout& layout = variable.getDataLayout();
@@ -110,7 +118,8 @@ uint64_t Data::OffsetOf(const llvm::GlobalVariable& variable) {
     return offsets_[&variable] = global->second.offset_bytes;
   }
   if (!content.addresses.empty()) return Add(variable, content, alignment);
-  const auto [constant, is_new] = constants_.try_emplace({content.bytes, alignment});
+  const llvm::StringRef name = variable.hasAtLeastLocalUnnamedAddr() ? "" : variable.getName();
+  const auto [constant, is_new] = constants_.try_emplace({content.bytes, alignment, name.str()});
   if (is_new) constant->second = Add(variable, content, alignment);
   return offsets_[&variable] = constant->second;
 }

@@ -6,18 +6,21 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/IR/GlobalVariable.h"
+#include "llvm/IR/Instruction.h"
 
 namespace halyard::compiler {
 
 class Data {
  public:
   // Returns the offset of `variable`, and adds it if it is new. The modules of several levels share
-  // a mutable variable by its name, and a constant by its content.
-  uint64_t OffsetOf(const llvm::GlobalVariable& variable);
+  // a mutable variable by its name, and a constant by its content. An error is reported at `user`,
+  // unless that is null.
+  uint64_t OffsetOf(const llvm::GlobalVariable& variable, const llvm::Instruction* user);
 
   // Returns the notes that spirv_abi.h describes.
   std::vector<std::string> Notes() const;
@@ -34,14 +37,19 @@ class Data {
     std::string initial_bytes;
   };
 
-  static void Write(const llvm::GlobalVariable& variable, const llvm::Constant& value,
-                    uint64_t offset_bytes, Content& content);
+  uint64_t Place(const llvm::GlobalVariable& variable);
+  [[noreturn]] void RefuseVariable(const llvm::GlobalVariable& variable,
+                                   const llvm::Twine& why) const;
+  void Write(const llvm::GlobalVariable& variable, const llvm::Constant& value,
+             uint64_t offset_bytes, Content& content) const;
   uint64_t Add(const llvm::GlobalVariable& variable, const Content& content, uint64_t alignment);
 
   std::string bytes_;
   std::vector<uint64_t> addresses_;  // The offsets that hold another offset.
   std::map<std::string, Global> globals_;
-  std::map<std::pair<std::string, uint64_t>, uint64_t> constants_;  // By bytes and alignment.
+  // By bytes and alignment, and by name too if the kernels compare its address.
+  std::map<std::tuple<std::string, uint64_t, std::string>, uint64_t> constants_;
+  const llvm::Instruction* user_ = nullptr;
   llvm::DenseMap<const llvm::GlobalVariable*, uint64_t> offsets_;
 };
 

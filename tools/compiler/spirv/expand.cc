@@ -9,6 +9,7 @@
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/IntegerDivision.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 namespace halyard::compiler {
@@ -91,7 +92,6 @@ class Expander : private llvm::IRBuilder<> {
                               type_);
       case Intrinsic::canonicalize:
       case Intrinsic::arithmetic_fence:
-      case Intrinsic::threadlocal_address:
       case Intrinsic::launder_invariant_group:
         return Operand(0);
       case Intrinsic::copysign: {
@@ -358,11 +358,26 @@ bool ExpandEachIntrinsic(llvm::Function& function) {
   return changed;
 }
 
+bool ExpandWideDivisions(llvm::Function& function) {
+  llvm::SmallVector<llvm::BinaryOperator*> divisions;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (instruction.isIntDivRem() && instruction.getType()->getScalarSizeInBits() > 64) {
+      divisions.push_back(llvm::cast<llvm::BinaryOperator>(&instruction));
+    }
+  }
+  for (llvm::BinaryOperator* division : divisions) {
+    const unsigned opcode = division->getOpcode();
+    const bool is_quotient = opcode == llvm::Instruction::UDiv || opcode == llvm::Instruction::SDiv;
+    (is_quotient ? llvm::expandDivision : llvm::expandRemainder)(division);
+  }
+  return !divisions.empty();
+}
+
 }  // namespace
 
 void ExpandIntrinsics(llvm::Function& function) {
   // An expansion may hold further intrinsics.
-  while (ExpandEachIntrinsic(function)) continue;
+  while (ExpandEachIntrinsic(function) || ExpandWideDivisions(function)) continue;
 }
 
 void ExpandConstants(llvm::Function& function) {

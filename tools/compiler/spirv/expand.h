@@ -7,8 +7,8 @@
 
 namespace halyard::compiler {
 
-// Replaces the intrinsics of `function` that SPIR-V lacks with plain loads, stores and arithmetic.
-// Its vector arithmetic must have been split.
+// Replaces the intrinsics and wide divisions of `function` that SPIR-V lacks with plain loads,
+// stores and arithmetic. Its vector arithmetic must have been split.
 void ExpandIntrinsics(llvm::Function& function);
 
 // Replaces constant expressions with instructions. Most of LLVM's passes would fold them back.

@@ -193,6 +193,9 @@ class Translator {
     if (callee->hasFnAttribute("dontcall-error")) {
       Fail(call, callee->getFnAttribute("dontcall-error").getValueAsString());
     }
+    if (callee->getName() == "__cxa_guard_acquire") {
+      Refuse(call, "has a static variable without a constant initializer");
+    }
     const char* what = callee->isDeclaration() ? "undefined"
                        : callee->isVarArg()    ? "variadic"
                                                : "recursive";
@@ -235,7 +238,8 @@ class Translator {
       case Intrinsic::trap:  // The block ends here, and so does the invocation.
         return {};
       default:
-        Refuse(call, "uses the compiler's builtin for " + Intrinsic::getBaseName(id));
+        Refuse(call,
+               "uses the compiler's builtin for " + Intrinsic::getBaseName(id).split('.').second);
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llvm/IR/Instructions.h"
+#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace halyard::compiler {
@@ -85,6 +86,9 @@ Lanes CalculateWide(unsigned opcode, const Integer& left, const Integer& right) 
     return FromWords(product, left.bits);
   }
   const bool subtracts = opcode == Instruction::Sub;
+  if (!subtracts && opcode != Instruction::Add) {
+    llvm::reportFatalInternalError("a wide division is left");
+  }
   for (Scalar& word : b) word = subtracts ? ~word : word;
   AddProduct(a, 0, b, writer.U32(1), writer.Constant(Kind::kU64, subtracts ? 1 : 0));
   return FromWords(a, left.bits);

@@ -4,6 +4,7 @@
 
 #include "spirv_abi.h"
 #include "tools/compiler/spirv/elements.h"
+#include "tools/compiler/spirv/error.h"
 
 namespace halyard::compiler {
 
@@ -43,6 +44,9 @@ Interface::Interface(Writer& writer, const Kernel& kernel, bool uses_data)
     const llvm::Align alignment =
         is_struct ? argument.getPointerAlignment(layout) : layout.getABITypeAlign(type);
     const uint64_t size_bytes = layout.getTypeAllocSize(type);
+    if (size_bytes == 0) {
+      Refuse(kernel.function->getEntryBlock().front(), "has a parameter of size 0");
+    }
     types.push_back(members_.emplace_back(AddMember(argument, size_bytes, alignment.value())).type);
     offsets.push_back(llvm::alignTo(end, alignment));
     end = offsets.back() + size_bytes;

@@ -44,9 +44,10 @@ cl::list<std::string> levels[spirv_abi::kLevelCount] = {
                           cl::desc("<bitcode>..."))};
 
 // The optimizer's settings. Unrolling beyond what the source asks for costs registers, and the
-// vendor's compiler knows better where it pays. Closed forms of sums need wide integers.
+// vendor's compiler knows better where it pays. Closed forms of sums need wide integers. Two nested
+// loops must not become one, in which lanes would reach a subgroup operation at different times.
 constexpr const char* kTuning[] = {"-unroll-runtime=false", "-unroll-allow-partial=false",
-                                   "-replexitval=never", "-expand-div-rem-bits=64",
+                                   "-replexitval=never", "-keep-loops=true",
                                    "-expand-fp-convert-bits=64"};
 
 using Sources = std::vector<std::unique_ptr<llvm::MemoryBuffer>>;
@@ -105,7 +106,9 @@ void Run() {
     const bool is_new = !std::ranges::equal(sources, previous, same);
     if (is_new) programs.push_back(BuildProgram(context, sources, excepted));
     previous = std::move(sources);
-    for (const llvm::GlobalVariable* global : programs.back().globals) data.OffsetOf(*global);
+    for (const llvm::GlobalVariable* global : programs.back().globals) {
+      data.OffsetOf(*global, nullptr);
+    }
     for (const Kernel& kernel : programs.back().kernels) {
       const std::string name = kernel.function->getName().str();
       const Module*& latest = below[name];
@@ -114,6 +117,12 @@ void Run() {
       if (latest != nullptr && latest->writer.Finish(name, {}) == writer.Finish(name, {})) continue;
       latest = &modules.emplace_back(Module{name, level, std::move(writer)});
     }
+  }
+  if (modules.empty() && (excepted.empty() || !data.Notes().empty())) {
+    // A module that no device takes keeps the variant, and the globals that GLSL kernels share.
+    Writer carrier(0);
+    carrier.AddMode(spv::ExecutionModeLocalSize, {1, 1, 1});
+    modules.push_back({"halyard_data", spirv_abi::kNoDeviceLevel, std::move(carrier)});
   }
   for (const Module& module : modules) {
     Write(module, &module == &modules.front() ? data.Notes() : std::vector<std::string>());

@@ -115,6 +115,17 @@ std::pair<Scalar, Scalar> Memory::IndexAndShift(const Place& place, uint64_t ali
 }
 
 Element Memory::ElementAt(const Place& place, uint64_t alignment, uint64_t at) {
+  if (place.array == nullptr) {
+    const Id word = writer_.Unsigned(32), first = writer_.U32(0).id;
+    if (words_block_ == 0) {
+      const Id words = writer_.NewType(spv::OpTypeRuntimeArray, {word});
+      writer_.Decorate(words, spv::DecorationArrayStride, {4});
+      words_block_ = BlockOf(writer_, words, /*is_const=*/false);
+    }
+    const Id block = BufferPointer(place.position + at, words_block_);
+    return {writer_.Emit(spv::OpAccessChain, writer_.Pointer(kBuffer, word), {block, first, first}),
+            4, writer_.U32(0)};
+  }
   const Array& array = *place.array;
   const auto [index, shift_bits] = IndexAndShift(place, alignment, at);
   const Id type = writer_.Pointer(StorageOf(array), ElementType(array));

@@ -59,7 +59,8 @@ class Memory {
   // Returns the integer that holds the byte `at` bytes after `place`, which has this `alignment`.
   // In a buffer, that is a word or, if `wide`, two.
   Element Locate(const Place& place, uint64_t alignment, uint64_t at = 0, bool wide = false);
-  // The same for an array's whole element, which may be a vector.
+  // The same for an array's whole element, which may be a vector. A buffer counts as an array of
+  // words, which cooperative matrices need for their stride.
   Element ElementAt(const Place& place, uint64_t alignment, uint64_t at = 0);
 
   // Returns the memory operands of an instruction that reads or writes at `place`.
@@ -84,6 +85,7 @@ class Memory {
   Interface& interface_;
   const bool synchronizes_;
   llvm::DenseMap<const Array*, Id> variables_;
+  Id words_block_ = 0;
   std::map<Id, Id> constant_blocks_;  // By the type of their member.
 };
 

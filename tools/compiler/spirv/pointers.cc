@@ -29,7 +29,9 @@ bool Escapes(const llvm::Use& use) {
 
 // Returns true if `to` grew.
 bool Merge(Targets& to, const Targets& from) {
-  const bool grew = (from.buffer && !to.buffer) || (from.null && !to.null);
+  const bool grew =
+      (from.buffer && !to.buffer) || (from.null && !to.null) || (from.is_guess && !to.is_guess);
+  to.is_guess |= from.is_guess;
   to.buffer |= from.buffer;
   to.null |= from.null;
   return to.arrays.set_union(from.arrays) || grew;
@@ -76,9 +78,10 @@ void Pointers::AddSource(const llvm::Value& pointer) {
   };
   const auto* argument = llvm::dyn_cast<llvm::Argument>(&pointer);
   if (const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&pointer)) {
-    const std::optional<llvm::TypeSize> size_bytes = local->getAllocationSize(layout_);
-    if (!size_bytes) Refuse(*local, "has a local array whose length is not a constant");
-    add_array(Array::kLocal, std::max<uint64_t>(*size_bytes, 1));
+    if (!local->isStaticAlloca()) {
+      Refuse(*local, "has an array of variable length, or calls alloca");
+    }
+    add_array(Array::kLocal, std::max<uint64_t>(*local->getAllocationSize(layout_), 1));
   } else if (IsShared(pointer)) {
     const auto& variable = llvm::cast<llvm::GlobalVariable>(pointer);
     const uint64_t size_bytes = layout_.getTypeAllocSize(variable.getValueType());

@@ -41,6 +41,7 @@ struct Targets {
   llvm::SmallSetVector<Array*, 2> arrays = {};
   bool buffer = false;
   bool null = false;
+  bool is_guess = false;  // The pointer comes from memory or from an integer.
 
   // Returns the array if the pointer is held as an offset, or else null.
   const Array* only() const { return arrays.size() == 1 && !buffer && !null ? arrays[0] : nullptr; }
@@ -61,7 +62,7 @@ class Pointers {
   llvm::DenseMap<const llvm::Value*, Targets> targets_;
   // The targets of a pointer that comes from memory or from an integer: buffers, and each array
   // whose address goes to one of these.
-  Targets anywhere_ = {.buffer = true};
+  Targets anywhere_ = {.buffer = true, .is_guess = true};
 };
 
 // Returns the pointer of a load, a store or an atomic update, and the type that it accesses.

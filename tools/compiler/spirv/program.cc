@@ -2,6 +2,7 @@
 
 #include "llvm-c/TargetMachine.h"
 #include "llvm-c/Transforms/PassBuilder.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
@@ -49,18 +50,19 @@ std::unique_ptr<llvm::Module> Link(llvm::LLVMContext& context,
 }
 
 Kernel ReadSignature(llvm::Function& function) {
-  const llvm::GlobalVariable* signature =
+  llvm::GlobalVariable* signature =
       function.getParent()->getNamedGlobal(("halyard_signature_" + function.getName()).str());
   if (signature == nullptr) {
     Fail("kernel '" + function.getName() + "' is not declared with a macro of <halyard/kernel.h>");
   }
-  const auto word = [&](unsigned member, unsigned index) {
-    const llvm::Constant* words = signature->getInitializer()->getAggregateElement(member);
-    return static_cast<uint32_t>(
-        words->getAggregateElement(index)->getUniqueInteger().getZExtValue());
+  const auto word = [&](uint64_t index) {
+    const llvm::Constant* value = llvm::ConstantFoldLoadFromConst(
+        signature->getInitializer(), llvm::Type::getInt32Ty(function.getContext()),
+        llvm::APInt(64, index * sizeof(uint32_t)), function.getDataLayout());
+    return static_cast<uint32_t>(value->getUniqueInteger().getZExtValue());
   };
-  Kernel kernel = {&function, {word(0, 0), word(0, 1), word(0, 2)}};
-  for (unsigned i = 0; i < function.arg_size(); ++i) kernel.parameters.push_back(word(1, i));
+  Kernel kernel = {&function, {word(0), word(1), word(2)}};
+  for (unsigned i = 0; i < function.arg_size(); ++i) kernel.parameters.push_back(word(3 + i));
   return kernel;
 }
 
@@ -126,6 +128,17 @@ void FoldWorkgroupSize(const Kernel& kernel) {
   }
 }
 
+// Fails at the first line that a global's constructor would have to run.
+void RefuseConstructors(const llvm::Module& module) {
+  constexpr char kMessage[] =
+      "a global variable needs a constant initializer, since no GPU runs its constructor";
+  const llvm::GlobalVariable* list = module.getNamedGlobal("llvm.global_ctors");
+  if (list == nullptr || list->getInitializer()->isNullValue()) return;
+  const auto& first = *llvm::cast<llvm::Function>(
+      list->getInitializer()->getAggregateElement(0u)->getAggregateElement(1));
+  Fail(first.getEntryBlock().front(), kMessage);
+}
+
 }  // namespace
 
 Program BuildProgram(llvm::LLVMContext& context,
@@ -161,7 +174,7 @@ Program BuildProgram(llvm::LLVMContext& context,
     variable.setComdat(nullptr);
     variable.setLinkage(is_mutable ? llvm::Function::ExternalLinkage
                                    : llvm::Function::InternalLinkage);
-    if (is_mutable) program.globals.push_back(&variable);
+    if (is_mutable && variable.hasProtectedVisibility()) program.globals.push_back(&variable);
   }
 
   RunPasses(module, "globaldce,function(sroa,early-cse,simplifycfg),always-inline");
@@ -169,10 +182,7 @@ Program BuildProgram(llvm::LLVMContext& context,
   RunPasses(module,
             "default<O3>,require<libcall-lowering-info>,"
             "function(load-store-vectorizer,scalarizer,expand-ir-insts<O3>)");
-  const llvm::GlobalVariable* constructors = module.getNamedGlobal("llvm.global_ctors");
-  if (constructors != nullptr && !constructors->getInitializer()->isNullValue()) {
-    Fail("a global variable needs its constructor to run, which no GPU does; make it constinit");
-  }
+  if (!program.kernels.empty()) RefuseConstructors(module);
   for (const Kernel& kernel : program.kernels) ExpandIntrinsics(*kernel.function);
   RunPasses(module,
             "function(early-cse,adce,lower-switch,unreachableblockelim,fix-irreducible,"

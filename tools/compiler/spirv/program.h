@@ -26,7 +26,7 @@ struct Kernel {
 struct Program {
   std::unique_ptr<llvm::Module> module;
   std::vector<Kernel> kernels = {};
-  std::vector<const llvm::GlobalVariable*> globals = {};  // The mutable ones, used or not.
+  std::vector<const llvm::GlobalVariable*> globals = {};  // Those of HALYARD_GLOBAL, used or not.
 };
 
 // `sources` are clang's output before any optimization. The kernels in `excepted` are left out.

@@ -81,18 +81,17 @@ class Tiles {
                                         writer_.U32(use).id});
   }
 
-  // Emits `use` for each place that an operand may point to. Only those count that are local
-  // variables if it `is_tile`, and only the others if it is not.
+  // Emits `use` for each place that an operand may point to, which must be a local variable if it
+  // `is_tile`, and must not if it is not. Places that are only guessed may be of the wrong kind.
   void Visit(unsigned operand, bool is_tile, llvm::function_ref<void(const Place&)> use) {
-    bool found = false;
-    context_.Visit(call_.getArgOperand(operand), [&](const Place& place) {
-      if (place.is_private() == is_tile) {
-        use(place);
-        found = true;
-      }
+    const llvm::Value* pointer = call_.getArgOperand(operand);
+    bool has_right = false, has_wrong = false;
+    context_.Visit(pointer, [&](const Place& place) {
+      (place.is_private() == is_tile ? has_right : has_wrong) = true;
+      if (place.is_private() == is_tile) use(place);
       return Lanes();
     });
-    if (found) return;
+    if (has_right && (!has_wrong || context_.pointers.TargetsOf(pointer).is_guess)) return;
     Refuse(call_, is_tile ? "has a matrix that is not a local variable"
                           : "moves a matrix to or from a local variable or an argument");
   }
@@ -134,8 +133,7 @@ class Tiles {
     const Id layout = writer_.U32(ConstantOperand(call_, 4, /*limit=*/2)).id;
     const uint32_t alignment = AlignmentOf(type_);
     Visit(2, /*is_tile=*/false, [&](const Place& place) {
-      const Element first = place.array != nullptr ? context_.memory.ElementAt(place, alignment)
-                                                   : context_.memory.Locate(place, alignment);
+      const Element first = context_.memory.ElementAt(place, alignment);
       Words operands = {first.pointer, layout,
                         (context_.Operand(call_, 3) >> llvm::Log2_32(first.bytes)).id};
       llvm::append_range(operands,

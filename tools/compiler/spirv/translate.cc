@@ -18,7 +18,13 @@ class StepEmitter {
       : context_(context), writer_(context.writer), structure_(structure) {}
 
   void Emit(const std::vector<Step>& steps) {
+    // SPIR-V allows 1,023 levels, of which an instruction and the driver may need a few.
+    constexpr uint32_t kMaxDepth = 1000;
+    if (++depth_ > kMaxDepth) {
+      Refuse(*context_.current, "has over 1,000 nested branches once its loops are unrolled");
+    }
     for (const Step& step : steps) Emit(step);
+    --depth_;
   }
 
  private:
@@ -85,6 +91,7 @@ class StepEmitter {
 
   void Run(const llvm::BasicBlock& block) {
     for (const llvm::Instruction& instruction : block) {
+      context_.current = &instruction;
       if (llvm::isa<llvm::PHINode>(instruction)) {
         Lanes lanes;
         for (const Local& local : LocalsOf(&instruction)) {
@@ -101,6 +108,7 @@ class StepEmitter {
   Context& context_;
   Writer& writer_;
   const Structure& structure_;
+  uint32_t depth_ = 0;
   llvm::DenseMap<const llvm::Value*, std::vector<Local>> locals_;
 };
 

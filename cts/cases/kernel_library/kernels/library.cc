@@ -67,8 +67,9 @@ void ReverseWide(T* to, const T* from) {
 template <uint32_t N, typename T>
 float SumOfProducts(const T* a, const float* b) {
   hk::Wide<float, N> sums = {};
-  for (uint32_t i = 0; i < 64; i += N)
+  for (uint32_t i = 0; i < 64; i += N) {
     sums = hk::Fma(hk::LoadFloats<N>(a + i), hk::LoadFloats<N>(b + i), sums);
+  }
   return hk::Sum(sums);
 }
 
@@ -220,4 +221,19 @@ HALYARD_KERNEL(contend_u64, AtomicCells<uint64_t>* cells, AtomicCells<uint64_t>*
 HALYARD_KERNEL(contend_f32, AtomicCells<float>* cells, AtomicCells<float>* olds,
                const float* values) {
   ContendInBothMemories(cells, olds, values);
+}
+
+// The lanes leave the inner loop at different times. An optimizer that merged the two loops would
+// have them reach the sum apart.
+HALYARD_FIXED_KERNEL(64, sum_after_inner_loop, uint32_t* words, uint32_t* ids, uint32_t least) {
+  uint32_t word = words[hk::LocalId().x];
+  uint32_t sum;
+  do {
+    do word = word * 5 + 1;
+    while ((word & 48) != 0);
+    sum = hk::SubgroupSum(word);
+    word += sum >> 3;
+  } while (sum % 251 > least);
+  words[hk::LocalId().x] = word;
+  ids[hk::LocalId().x] = hk::SubgroupId();
 }

@@ -74,8 +74,8 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicExchange(T* address, internal::
 // An integer wraps. A sum of floats depends on the order of arrival, and may lose subnormals.
 template <typename T>
 HALYARD_INTERNAL_INLINE internal::Value<T> AtomicAdd(T* address, internal::Value<T> value) {
-#if !defined(__NVPTX__) && !defined(__AMDGCN__)
-  // CPUs have no such instruction, and in Vulkan it is optional.
+#if !defined(__NVPTX__) && !defined(__AMDGCN__) && !defined(HALYARD_VULKAN)
+  // CPUs have no such instruction.
   if constexpr (internal::AtomicFloat<T>) {
     uint32_t* bits = internal::AddressOfBits<uint32_t>(address);
     uint32_t old = HALYARD_INTERNAL_ATOMIC(load_n, bits);

@@ -6,8 +6,8 @@
 //   for (uint32_t i = 0; i < k; i += A::kK) sum.MulAdd(A::Load(a + i, k), B::Load(b + i * n, n));
 //   sum.Store(c, n);
 //
-// All lanes of a subgroup make the same calls with the same arguments, so the workgroup's size must
-// be a multiple of the subgroup's. Which lane has which element is the target's affair.
+// All lanes of a subgroup make the same calls with the same arguments, so the workgroup's x must be
+// a multiple of the subgroup's size. Which lane has which element is the target's affair.
 
 #ifndef HALYARD_KERNEL_MATRIX_H_
 #define HALYARD_KERNEL_MATRIX_H_
