@@ -50,7 +50,11 @@ def signature_of(kernel: Kernel) -> str:
 
 
 def describe(process: "subprocess.CompletedProcess[str]") -> str:
-    return f"status {process.returncode}\n{process.stderr[-3000:]}".strip()
+    """Keeps both ends of a long message: compilers give the cause first, and Python last."""
+    lines = process.stderr.splitlines()
+    if len(lines) > 20:
+        lines[10:-10] = ["..."]
+    return "\n".join([f"status {process.returncode}", *lines])
 
 
 def difference(outcome: Outcome, expected: Outcome) -> Failure | None:
