@@ -109,6 +109,14 @@ TEST_F(KernelNumbersTest, FloatsNarrowToTheNearestAndTiesToEven) {
   }
 }
 
+TEST_F(KernelNumbersTest, ANumberThatIsNarrowedAndWidenedAgainHasBeenRounded) {
+  const std::vector<float> numbers = {2049, 2051, 1 + 0x1p-12f, 0x1p20f};
+  const Buffer to = MakeRoom<float>(2 * numbers.size());
+  Must(queue_.Dispatch(FindKernel("round_and_widen"), {.workgroup_size = {numbers.size()}},
+                       {to, Make(numbers)}));
+  EXPECT_EQ(Read<float>(to), std::vector<float>({1, 1, -1, 3, 0x1p-12f, 0x1p-12f, -INFINITY, 0}));
+}
+
 TEST_F(KernelNumbersTest, ShortFloatsServeAsParametersAndInWorkgroupMemory) {
   const Buffer to = MakeRoom<float>(4);
   Must(queue_.Dispatch(FindKernel("swap_short_floats"), {.workgroup_size = {2}},

@@ -181,7 +181,7 @@ class Atomic {
       const Kind lane = LanesOf(type_, context_.layout)[0].kind;
       const Scalar result =
           calculate(Widen(Bitcast(old, lane), type_), Widen(Bitcast(value, lane), type_));
-      return Bitcast(Round(result, type_), kind_);
+      return Bitcast(Round(context_.interface, result, type_), kind_);
     };
     switch (update->getOperation()) {
       case Update::Xchg:

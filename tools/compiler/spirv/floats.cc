@@ -80,11 +80,13 @@ Scalar Widen(Scalar lane, const llvm::Type* type) {
                    {writer.Glsl(GLSLstd450UnpackHalf2x16, pair, {lane.id}), 0});
 }
 
-Scalar Round(Scalar value, const llvm::Type* type) {
+Scalar Round(Interface& interface, Scalar value, const llvm::Type* type) {
   if (!type->is16bitFPTy()) return ConvertFloat(value, type->isFloatTy() ? Kind::kF32 : Kind::kF64);
   if (value.kind == Kind::kF64) value = RoundToOdd(value);
   if (type->isBFloatTy()) return RoundToBFloat16(value);
-  return value.writer->HasLevel(1) ? RoundToHalfNatively(value) : RoundToHalf(value);
+  if (!value.writer->HasLevel(1)) return RoundToHalf(value);
+  // NVIDIA's compiler drops a conversion to half and back, even an exact one, if it can see both.
+  return RoundToHalfNatively(value) ^ interface.OpaqueZero();
 }
 
 Scalar CalculateFloats(unsigned opcode, Scalar a, Scalar b, bool may_reassociate) {

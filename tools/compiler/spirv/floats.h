@@ -7,6 +7,7 @@
 
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Type.h"
+#include "tools/compiler/spirv/interface.h"
 #include "tools/compiler/spirv/writer.h"
 
 namespace halyard::compiler {
@@ -15,7 +16,7 @@ namespace halyard::compiler {
 Scalar Widen(Scalar lane, const llvm::Type* type);
 
 // Rounds a float or a double to the nearest number of `type`.
-Scalar Round(Scalar value, const llvm::Type* type);
+Scalar Round(Interface& interface, Scalar value, const llvm::Type* type);
 
 // `opcode` is that of an LLVM binary operator. Unless it `may_reassociate`, the vendor's compiler
 // has to keep the operation as it is.

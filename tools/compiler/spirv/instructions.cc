@@ -116,7 +116,7 @@ class Translator {
   size_t LanesIn(llvm::Type* type) const { return LanesOf(type, context_.layout).size(); }
   Integer IntegerAt(unsigned index) { return {Data(index), BitsIn(At(index)->getType())}; }
   Scalar FloatAt(unsigned index) { return Widen(Data(index)[0], At(index)->getType()); }
-  Lanes Rounded(Scalar value) const { return {Round(value, type_)}; }
+  Lanes Rounded(Scalar value) const { return {Round(context_.interface, value, type_)}; }
 
   // Returns where the part that the instruction extracts or inserts begins in its first operand.
   size_t FirstLaneOfPart() const {

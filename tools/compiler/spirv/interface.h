@@ -25,6 +25,8 @@ class Interface {
   Scalar LoadElement(const llvm::Argument& argument, Scalar index);
 
   Scalar data_address() const { return data_address_; }
+  // Returns a zero that no compiler can know to be one.
+  Scalar OpaqueZero();
   Scalar WorkgroupSize(uint32_t axis);
   // Reads a built-in variable, which has three axes unless `axis` is left out.
   Scalar Input(spv::BuiltIn builtin, std::optional<uint32_t> axis = {});
@@ -48,6 +50,7 @@ class Interface {
   std::map<spv::BuiltIn, Id> inputs_;
   Id arguments_ = 0;
   Scalar data_address_;
+  Scalar opaque_zero_;
 };
 
 // Returns the type of an unsigned integer in a buffer, and declares what it needs.

@@ -237,3 +237,12 @@ HALYARD_FIXED_KERNEL(64, sum_after_inner_loop, uint32_t* words, uint32_t* ids, u
   words[hk::LocalId().x] = word;
   ids[hk::LocalId().x] = hk::SubgroupId();
 }
+
+// Narrows and widens in registers, where an optimizer might drop both. The guard has the optimizer
+// know the ids' ranges, which must not make it take this for a strided kernel.
+HALYARD_KERNEL(round_and_widen, float* to, const float* from) {
+  if (hk::WorkgroupId().z != 0) return;
+  const uint32_t i = hk::GlobalId().x;
+  to[2 * i] = from[i] - hk::Half(from[i]);
+  to[2 * i + 1] = from[i] - hk::BFloat16(from[i]);
+}

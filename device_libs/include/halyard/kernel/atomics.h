@@ -74,7 +74,7 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicExchange(T* address, internal::
 // An integer wraps. A sum of floats depends on the order of arrival, and may lose subnormals.
 template <typename T>
 HALYARD_INTERNAL_INLINE internal::Value<T> AtomicAdd(T* address, internal::Value<T> value) {
-#if !defined(__NVPTX__) && !defined(__AMDGCN__) && !defined(HALYARD_VULKAN)
+#ifndef HALYARD_INTERNAL_GPU
   // CPUs have no such instruction.
   if constexpr (internal::AtomicFloat<T>) {
     uint32_t* bits = internal::AddressOfBits<uint32_t>(address);

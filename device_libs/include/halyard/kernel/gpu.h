@@ -8,6 +8,10 @@
 
 #include "halyard/kernel/forms.h"  // IWYU pragma: export
 
+#ifdef HALYARD_VULKAN
+#include "halyard/kernel/vulkan_builtins.h"
+#endif
+
 extern "C" __attribute__((address_space(3), aligned(16))) char halyard_dynamic_shared[];
 
 namespace halyard::kernel {
@@ -22,15 +26,19 @@ T* DynamicShared() {
   return reinterpret_cast<T*>(bytes);
 }
 
-inline Uint3 WorkgroupId();
 inline Uint3 WorkgroupSize();
-inline Uint3 WorkgroupCount();
 
 namespace internal {
 
-// No kernel has a reason to test this, which would make it a constant there too.
+// The optimizer knows no range for these values, and no kernel has a reason to test them.
 [[gnu::always_inline]] inline bool OpaqueTrue() {
-  return WorkgroupId().z != WorkgroupCount().z + WorkgroupCount().y;
+#if defined(HALYARD_VULKAN)
+  return halyard_vulkan_row_subgroups() != 0x7fffffff;
+#elif defined(__NVPTX__)
+  return __nvvm_read_ptx_sreg_nsmid() != 0x7fffffff;
+#else
+  return reinterpret_cast<uint64_t>(__builtin_amdgcn_dispatch_ptr()) != 4096;
+#endif
 }
 
 // Lets the optimizer fold `WorkgroupSize`. Plain C++ cannot put the size in a binary, so

@@ -4,9 +4,8 @@
 //   Read(word, lane)                Returns the word of that lane.
 //   ReadXor(word, mask)             Returns the word of lane `Lane() ^ mask`.
 //   Vote(predicate)                 As `Ballot`.
-//   Reduce<Kind>(value)             Combines the lanes' values, none of which is NaN unless they
-//   are
-//                                   summed. The subgroup may be partial.
+//   Reduce<Kind>(value)             Combines the lanes' values, which are NaN only in a
+//                                   sum. The subgroup may be partial.
 
 #ifndef HALYARD_KERNEL_LANES_H_
 #define HALYARD_KERNEL_LANES_H_

@@ -144,8 +144,10 @@ HALYARD_INTERNAL_INLINE T Max(T a, U b) {
 }
 
 // The least value of a signed integer type is returned as it is.
-template <typename T>
-HALYARD_INTERNAL_INLINE T Abs(T x) {
+template <typename T, typename... None>
+HALYARD_INTERNAL_INLINE T Abs(T x, None...)
+  requires(sizeof...(None) == 0)
+{
   if constexpr (__is_same(T, double)) {
     return __builtin_fabs(x);
   } else if constexpr (requires { x % 2; }) {

@@ -5,7 +5,6 @@
 #define HALYARD_KERNEL_VULKAN_H_
 
 #include "halyard/kernel/gpu.h"  // IWYU pragma: export
-#include "halyard/kernel/vulkan_builtins.h"
 
 namespace halyard::kernel {
 
