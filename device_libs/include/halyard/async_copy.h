@@ -36,15 +36,15 @@ namespace halyard::kernel {
 inline constexpr bool kHasDirectCopy = internal::target::kDirectBytes[0] != 0;
 
 // An array in workgroup memory that copies fill. Declare it `HALYARD_SHARED`, or take it from
-// `DynamicShared`. `T` is plain data of 1, 2, 4, 8 or 16 bytes. A tile that cannot be spread over
-// the workgroup does not compile.
-template <typename T, Dims Shape, TileOptions Options>
+// `DynamicShared`. `Item` is plain data of 1, 2, 4, 8 or 16 bytes. A tile that cannot be spread
+// over the workgroup does not compile.
+template <typename Item, Dims Shape, TileOptions Options>
 class Tile {
-  using Copier = internal::Copier<T, Shape, Options>;
+  using Copier = internal::Copier<Item, Shape, Options>;
 
  public:
   using Position = Dims<Shape.kRank>;
-  using Source = TileSource<T, Shape.kRank>;
+  using Source = TileSource<Item, Shape.kRank>;
 
   // What was chosen for this target.
   static constexpr bool kIsDirect = Copier::kIsDirect;
@@ -66,8 +66,8 @@ class Tile {
   }
 
   // The element with these indices, one for each dimension, wherever the options have put it.
-  T& operator()(auto... indices) { return elements_[Copier::Index({indices...})]; }
-  const T& operator()(auto... indices) const { return elements_[Copier::Index({indices...})]; }
+  Item& operator()(auto... indices) { return elements_[Copier::Index({indices...})]; }
+  const Item& operator()(auto... indices) const { return elements_[Copier::Index({indices...})]; }
 
   // Neighbours in a row as one `Vector`, in one load. The last index is a multiple of their number.
   template <typename Vector>
@@ -79,7 +79,7 @@ class Tile {
   }
 
  private:
-  alignas(16) T elements_[Copier::kStoredElements];
+  alignas(16) Item elements_[Copier::kStoredElements];
 };
 
 // Waits for the workgroup's copies, and is a barrier for workgroup memory (not for global memory).

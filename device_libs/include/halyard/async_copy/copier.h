@@ -83,22 +83,22 @@ constexpr CopyLayout<Rank> LayOutTile(const Dims<Rank>& shape, uint32_t element_
   return LayOutCopy(shape, options);
 }
 
-template <typename T, Dims Shape, TileOptions Options>
+template <typename Item, Dims Shape, TileOptions Options>
 class Copier {
   static constexpr size_t kRank = Shape.kRank;
   static constexpr size_t kLast = kRank - 1;
   static constexpr uint32_t kColumns = Shape[kLast];
   static constexpr uint32_t kPitch = kColumns + Options.row_padding;
   static constexpr CopyLayout<kRank> kDirectLayout =
-      LayOutTile(Shape, sizeof(T), Options, target::kDirectBytes);
+      LayOutTile(Shape, sizeof(Item), Options, target::kDirectBytes);
 
   using Position = Dims<kRank>;
-  using Source = TileSource<T, kRank>;
+  using Source = TileSource<Item, kRank>;
 
  public:
   static constexpr bool kIsDirect = Options.form != CopyForm::kOrdinary && kDirectLayout.ok();
   static constexpr CopyLayout<kRank> kLayout =
-      kIsDirect ? kDirectLayout : LayOutTile(Shape, sizeof(T), Options, kOrdinaryBytes);
+      kIsDirect ? kDirectLayout : LayOutTile(Shape, sizeof(Item), Options, kOrdinaryBytes);
 
  private:
   static constexpr Message kRefusal = [] {
@@ -111,7 +111,7 @@ class Copier {
                          "later do, as kHasDirectCopy tells");
   }();
   static_assert(Accept<kRefusal>());
-  static_assert(__is_trivially_copyable(T), "a tile's elements are plain data");
+  static_assert(__is_trivially_copyable(Item), "a tile's elements are plain data");
 
   static constexpr uint32_t kBytes = kLayout.transfer_bytes;
   static constexpr uint32_t kTurns = kLayout.batch.Product();
@@ -122,8 +122,8 @@ class Copier {
 
   // Whether each aligned run of this size in a row is also one in workgroup memory.
   static constexpr bool KeepsTogether(uint32_t size_bytes) {
-    return 16 % size_bytes == 0 && size_bytes % sizeof(T) == 0 &&
-           kColumns * sizeof(T) % size_bytes == 0 && kPitch * sizeof(T) % size_bytes == 0 &&
+    return 16 % size_bytes == 0 && size_bytes % sizeof(Item) == 0 &&
+           kColumns * sizeof(Item) % size_bytes == 0 && kPitch * sizeof(Item) % size_bytes == 0 &&
            Options.swizzle_bytes % size_bytes == 0;
   }
 
@@ -131,7 +131,7 @@ class Copier {
   static uint32_t Index(const Position& position) { return Offset(Swizzled(position)); }
 
   template <typename RowOf>
-  [[gnu::always_inline]] static void Start(T* tile, const Source& source, const Position& origin,
+  [[gnu::always_inline]] static void Start(Item* tile, const Source& source, const Position& origin,
                                            const RowOf& row_of) {
     const Uint3 size = WorkgroupSize();
     const Uint3 local = LocalId();
@@ -152,15 +152,15 @@ class Copier {
       const Position position = Unflatten(i, Shape);
       const Place place = Locate(source, origin, position, {}, row_of);
       tile[Index(position)] = place.inside
-                                  ? *reinterpret_cast<const T*>(place.data + place.offset_bytes)
-                                  : __builtin_bit_cast(T, Zeros{});
+                                  ? *reinterpret_cast<const Item*>(place.data + place.offset_bytes)
+                                  : __builtin_bit_cast(Item, Zeros{});
     }
     if constexpr (kIsDirect) target::CommitNothing();
   }
 
  private:
   struct Zeros {
-    char bytes[sizeof(T)];
+    char bytes[sizeof(Item)];
   };
 
   struct Place {
@@ -181,7 +181,7 @@ class Copier {
 
   static Position Swizzled(Position position) {
     position[kLast] =
-        Swizzle(Row(position), position[kLast], kColumns, sizeof(T), Options.swizzle_bytes);
+        Swizzle(Row(position), position[kLast], kColumns, sizeof(Item), Options.swizzle_bytes);
     return position;
   }
 
@@ -203,13 +203,13 @@ class Copier {
       if (kGathers<RowOf> && d == 0) continue;
       // An origin past the extent has anything inside only if it stands for a negative number.
       const uint64_t start = origin[d] - (origin[d] < source.extent[d] ? 0 : uint64_t{1} << 32);
-      const uint64_t stride_bytes = uint64_t{source.strides[d]} * sizeof(T);
+      const uint64_t stride_bytes = uint64_t{source.strides[d]} * sizeof(Item);
       own_bytes += own[d] * stride_bytes;
       common_bytes += (start + common[d]) * stride_bytes;
     }
     if constexpr (kGathers<RowOf>) {
       const uint32_t row = inside ? row_of(origin[0] + own[0] + common[0]) : 0;
-      own_bytes += uint64_t{row} * source.strides[0] * sizeof(T);
+      own_bytes += uint64_t{row} * source.strides[0] * sizeof(Item);
     }
     return {reinterpret_cast<const char*>(source.data), Opaque(own_bytes) + common_bytes, inside};
   }
@@ -249,7 +249,7 @@ class Copier {
   }
 
   template <typename RowOf>
-  [[gnu::always_inline]] static void TransferDirectly(T* tile, const Source& source,
+  [[gnu::always_inline]] static void TransferDirectly(Item* tile, const Source& source,
                                                       const Position& origin, const RowOf& row_of,
                                                       uint32_t id) {
     // A gather finds all its rows first: on AMD, a load waits for every transfer before it.
@@ -262,7 +262,7 @@ class Copier {
     const uint32_t subgroup_id = target::Uniform(id / target::kSubgroupSize);
     const uint32_t lane = id % target::kSubgroupSize;
     Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
-      const uint32_t run = Offset(kLayout.Position(subgroup_id, turn, 0)) * sizeof(T);
+      const uint32_t run = Offset(kLayout.Position(subgroup_id, turn, 0)) * sizeof(Item);
       const Place place =
           kGathers<RowOf> ? gathered[turn] : LocateTurn(source, origin, id, turn, row_of);
       target::Transfer<kBytes>(tile, run, lane, place.data, place.offset_bytes, place.inside);
@@ -271,7 +271,7 @@ class Copier {
   }
 
   template <typename RowOf>
-  [[gnu::always_inline]] static void TransferThroughRegisters(T* tile, const Source& source,
+  [[gnu::always_inline]] static void TransferThroughRegisters(Item* tile, const Source& source,
                                                               const Position& origin,
                                                               const RowOf& row_of, uint32_t id) {
     // All loads come first, so that they are in flight together.
@@ -282,7 +282,7 @@ class Copier {
           place.inside ? LoadWord<kBytes>(place.data + place.offset_bytes) : ZeroWord<kBytes>();
     });
     Unrolled<kTurns>([&](uint32_t turn) __attribute__((always_inline)) {
-      T* to = tile + Offset(Destination(id, turn));
+      Item* to = tile + Offset(Destination(id, turn));
       __builtin_memcpy(__builtin_assume_aligned(to, kBytes), &words[turn], kBytes);
     });
   }

@@ -9,8 +9,8 @@
 namespace halyard::kernel {
 namespace internal {
 
-template <typename T>
-concept Integer = requires(T value) { value % 2; };
+template <typename Item>
+concept Integer = requires(Item value) { value % 2; };
 
 }  // namespace internal
 

@@ -31,9 +31,9 @@ struct TileOptions {
 
 // An array in global memory, counted in elements. Any such array is copied rightly, but one whose
 // address, strides or edges would split or misalign a transfer is copied an element at a time.
-template <typename T, size_t Rank>
+template <typename Item, size_t Rank>
 struct TileSource {
-  const T* data = nullptr;
+  const Item* data = nullptr;
   Dims<Rank> extent = {};
   Dims<Rank> strides = internal::DenseStrides(extent);
 };

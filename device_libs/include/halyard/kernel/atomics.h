@@ -28,17 +28,18 @@
 namespace halyard::kernel {
 namespace internal {
 
-template <typename T>
-concept AtomicInteger = (sizeof(T) == 4 || sizeof(T) == 8) && requires(Value<T> x) { x % 2; };
+template <typename Item>
+concept AtomicInteger =
+    (sizeof(Item) == 4 || sizeof(Item) == 8) && requires(Value<Item> x) { x % 2; };
 
-template <typename T>
-concept AtomicFloat = __is_same(Value<T>, float);
+template <typename Item>
+concept AtomicFloat = __is_same(Value<Item>, float);
 
-template <typename T>
-concept AtomicNumber = AtomicInteger<T> || AtomicFloat<T>;
+template <typename Item>
+concept AtomicNumber = AtomicInteger<Item> || AtomicFloat<Item>;
 
-template <typename Integer, AtomicFloat T>
-HALYARD_INTERNAL_INLINE Integer* AddressOfBits(T* address) {
+template <typename Integer, AtomicFloat Item>
+HALYARD_INTERNAL_INLINE Integer* AddressOfBits(Item* address) {
   const volatile float* plain = address;
   return reinterpret_cast<Integer*>(const_cast<float*>(plain));
 }
@@ -46,11 +47,11 @@ HALYARD_INTERNAL_INLINE Integer* AddressOfBits(T* address) {
 }  // namespace internal
 
 // Stores `desired` if the old value has the bits of `expected`. It never fails spuriously.
-template <internal::AtomicNumber T>
-HALYARD_INTERNAL_INLINE internal::Value<T> AtomicCompareExchange(T* address,
-                                                                 internal::Value<T> expected,
-                                                                 internal::Value<T> desired) {
-  if constexpr (internal::AtomicFloat<T>) {
+template <internal::AtomicNumber Item>
+HALYARD_INTERNAL_INLINE internal::Value<Item> AtomicCompareExchange(Item* address,
+                                                                    internal::Value<Item> expected,
+                                                                    internal::Value<Item> desired) {
+  if constexpr (internal::AtomicFloat<Item>) {
     return internal::FloatOf(AtomicCompareExchange(internal::AddressOfBits<uint32_t>(address),
                                                    internal::BitsOf(expected),
                                                    internal::BitsOf(desired)));
@@ -61,9 +62,10 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicCompareExchange(T* address,
   }
 }
 
-template <internal::AtomicNumber T>
-HALYARD_INTERNAL_INLINE internal::Value<T> AtomicExchange(T* address, internal::Value<T> value) {
-  if constexpr (internal::AtomicFloat<T>) {
+template <internal::AtomicNumber Item>
+HALYARD_INTERNAL_INLINE internal::Value<Item> AtomicExchange(Item* address,
+                                                             internal::Value<Item> value) {
+  if constexpr (internal::AtomicFloat<Item>) {
     return internal::FloatOf(
         AtomicExchange(internal::AddressOfBits<uint32_t>(address), internal::BitsOf(value)));
   } else {
@@ -72,11 +74,12 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicExchange(T* address, internal::
 }
 
 // An integer wraps. A sum of floats depends on the order of arrival, and may lose subnormals.
-template <typename T>
-HALYARD_INTERNAL_INLINE internal::Value<T> AtomicAdd(T* address, internal::Value<T> value) {
+template <typename Item>
+HALYARD_INTERNAL_INLINE internal::Value<Item> AtomicAdd(Item* address,
+                                                        internal::Value<Item> value) {
 #ifndef HALYARD_INTERNAL_GPU
   // CPUs have no such instruction.
-  if constexpr (internal::AtomicFloat<T>) {
+  if constexpr (internal::AtomicFloat<Item>) {
     uint32_t* bits = internal::AddressOfBits<uint32_t>(address);
     uint32_t old = HALYARD_INTERNAL_ATOMIC(load_n, bits);
     uint32_t expected;
@@ -94,9 +97,9 @@ HALYARD_INTERNAL_INLINE internal::Value<T> AtomicAdd(T* address, internal::Value
 
 namespace internal {
 
-template <bool Greatest, typename T>
-HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
-  if constexpr (AtomicFloat<T>) {
+template <bool Greatest, typename Item>
+HALYARD_INTERNAL_INLINE Value<Item> AtomicExtreme(Item* address, Value<Item> value) {
+  if constexpr (AtomicFloat<Item>) {
     // Positive floats are ordered as signed integers, and negative ones against unsigned integers.
     const uint32_t bits =
         BitsOf(Select(!__builtin_isnan(value), value, Greatest ? -kInfinity : kInfinity));
@@ -112,7 +115,7 @@ HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
       return HALYARD_INTERNAL_ATOMIC(fetch_min, address, value);
     }
 #else
-    Value<T> old = HALYARD_INTERNAL_ATOMIC(load_n, address);
+    Value<Item> old = HALYARD_INTERNAL_ATOMIC(load_n, address);
     while (Greatest ? old < value : value < old) {
       if (HALYARD_INTERNAL_ATOMIC(compare_exchange_n, address, &old, value, /*weak=*/true,
                                   __ATOMIC_RELAXED)) {
@@ -128,13 +131,15 @@ HALYARD_INTERNAL_INLINE Value<T> AtomicExtreme(T* address, Value<T> value) {
 
 // Among floats, -0 is less than +0. A `value` that is NaN changes nothing. The old value must not
 // be NaN.
-template <internal::AtomicNumber T>
-HALYARD_INTERNAL_INLINE internal::Value<T> AtomicMin(T* address, internal::Value<T> value) {
+template <internal::AtomicNumber Item>
+HALYARD_INTERNAL_INLINE internal::Value<Item> AtomicMin(Item* address,
+                                                        internal::Value<Item> value) {
   return internal::AtomicExtreme</*Greatest=*/false>(address, value);
 }
 
-template <internal::AtomicNumber T>
-HALYARD_INTERNAL_INLINE internal::Value<T> AtomicMax(T* address, internal::Value<T> value) {
+template <internal::AtomicNumber Item>
+HALYARD_INTERNAL_INLINE internal::Value<Item> AtomicMax(Item* address,
+                                                        internal::Value<Item> value) {
   return internal::AtomicExtreme</*Greatest=*/true>(address, value);
 }
 

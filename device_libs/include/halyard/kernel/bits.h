@@ -14,12 +14,12 @@
 
 namespace halyard::kernel::internal {
 
-template <typename T>
-T CopyOf(T value);
+template <typename Item>
+Item CopyOf(Item value);
 
-// `T` without const, volatile, or the address space that `HALYARD_SHARED` gives it.
-template <typename T>
-using Value = decltype(CopyOf(*static_cast<T*>(nullptr)));
+// `Item` without const, volatile, or the address space that `HALYARD_SHARED` gives it.
+template <typename Item>
+using Value = decltype(CopyOf(*static_cast<Item*>(nullptr)));
 
 inline constexpr uint32_t kSignBit = 0x8000'0000;
 inline constexpr uint32_t kInfinityBits = 0x7f80'0000;

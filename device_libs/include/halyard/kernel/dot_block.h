@@ -32,15 +32,15 @@ inline constexpr uint32_t kVectorBytes = 16;
 template <uint32_t Bytes>
 inline constexpr uint32_t kPieceBytes = Bytes < kVectorBytes ? Bytes : kVectorBytes;
 
-template <typename T, uint32_t Bytes>
-using Vector = typename NativeVector<T, Bytes>::Type;
+template <typename Item, uint32_t Bytes>
+using Vector = typename NativeVector<Item, Bytes>::Type;
 
 inline constexpr int kSigned = -1;
 inline constexpr uint32_t kEachByte = 0x0101'0101;
 
-template <uint32_t Bytes, typename T = uint32_t>
-HALYARD_INTERNAL_INLINE Vector<T, Bytes> Load(const void* from) {
-  Vector<T, Bytes> vector;
+template <uint32_t Bytes, typename Item = uint32_t>
+HALYARD_INTERNAL_INLINE Vector<Item, Bytes> Load(const void* from) {
+  Vector<Item, Bytes> vector;
   __builtin_memcpy(&vector, from, Bytes);
   return vector;
 }
@@ -50,24 +50,24 @@ HALYARD_INTERNAL_INLINE void Store(void* to, auto vector) {
 }
 
 // Returns a vector of twice the length.
-template <typename V>
-HALYARD_INTERNAL_INLINE auto Join(V low, V high) {
-  if constexpr (sizeof(V) == 16) {
+template <typename Packed>
+HALYARD_INTERNAL_INLINE auto Join(Packed low, Packed high) {
+  if constexpr (sizeof(Packed) == 16) {
     return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
   } else {
     return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   }
 }
 
-template <typename V>
-HALYARD_INTERNAL_INLINE float SumOfLanes(V v) {
-  if constexpr (sizeof(V) == 64) {
+template <typename Packed>
+HALYARD_INTERNAL_INLINE float SumOfLanes(Packed v) {
+  if constexpr (sizeof(Packed) == 64) {
     return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
                       __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
-  } else if constexpr (sizeof(V) == 32) {
+  } else if constexpr (sizeof(Packed) == 32) {
     return SumOfLanes(__builtin_shufflevector(v, v, 0, 1, 2, 3) +
                       __builtin_shufflevector(v, v, 4, 5, 6, 7));
-  } else if constexpr (sizeof(V) == 16) {
+  } else if constexpr (sizeof(Packed) == 16) {
     v += __builtin_shufflevector(v, v, 2, 3, 2, 3);
     return v[0] + v[1];
   } else {
@@ -76,19 +76,19 @@ HALYARD_INTERNAL_INLINE float SumOfLanes(V v) {
 }
 
 // Returns the address of byte `offset` of a block, with the alignment of `first`.
-template <typename T>
-HALYARD_INTERNAL_INLINE const void* At(const T* first, uint32_t stride_bytes, uint32_t block,
+template <typename Item>
+HALYARD_INTERNAL_INLINE const void* At(const Item* first, uint32_t stride_bytes, uint32_t block,
                                        uint32_t offset = 0) {
   const char* bytes = reinterpret_cast<const char*>(first) + block * stride_bytes + offset;
-  return __builtin_assume_aligned(bytes, alignof(T) < 4 ? alignof(T) : 4);
+  return __builtin_assume_aligned(bytes, alignof(Item) < 4 ? alignof(Item) : 4);
 }
 
 // Returns `Lanes` floats with the value of `scale`.
-template <uint32_t Lanes, typename T>
-HALYARD_INTERNAL_INLINE auto Repeat(const T& scale) {
+template <uint32_t Lanes, typename Item>
+HALYARD_INTERNAL_INLINE auto Repeat(const Item& scale) {
 #if defined(__AVX2__) && defined(__F16C__)
   // The compilers would convert the half first, which takes longer.
-  if constexpr (__is_same(T, Half)) {
+  if constexpr (__is_same(Item, Half)) {
     Vector<float, 4 * Lanes> floats;
     asm("vpbroadcastw %1, %x0; vcvtph2ps %x0, %0" : "=x"(floats) : "m"(scale));
     return floats;
@@ -98,10 +98,10 @@ HALYARD_INTERNAL_INLINE auto Repeat(const T& scale) {
 }
 
 // Returns the same for `low`, followed by the same for `high`.
-template <uint32_t Lanes, typename T>
-HALYARD_INTERNAL_INLINE auto RepeatBoth(const T& low, const T& high) {
+template <uint32_t Lanes, typename Item>
+HALYARD_INTERNAL_INLINE auto RepeatBoth(const Item& low, const Item& high) {
 #ifdef __AVX512BW__
-  if constexpr (__is_same(T, Half)) {
+  if constexpr (__is_same(Item, Half)) {
     Vector<float, 8 * Lanes> floats;
     asm("vpbroadcastw %1, %t0; vpbroadcastw %2, %t0%{%3%}; vcvtph2ps %t0, %0"
         : "=v"(floats)
@@ -116,16 +116,16 @@ HALYARD_INTERNAL_INLINE auto RepeatBoth(const T& low, const T& high) {
 
 // Adds to each word of `sum` the products of that word's bytes in `a` and in `b`. The instructions
 // are in assembly since the compilers' builtins differ, and their headers take long to parse.
-template <int Zero, typename V>
-HALYARD_INTERNAL_INLINE V DotWords(V a, V b, V sum) {
+template <int Zero, typename Packed>
+HALYARD_INTERNAL_INLINE Packed DotWords(Packed a, Packed b, Packed sum) {
 #if defined(__AVX512VNNI__) && defined(__AVX512VL__)
   // The instruction's first factor is unsigned. What its zero point adds depends on `b` alone, so
   // the rows of a matrix share that work.
   constexpr uint32_t kZero = Zero == kSigned ? 128 : Zero;
   if constexpr (Zero == kSigned) a ^= kZero * kEachByte;
   if constexpr (kZero != 0) {
-    V excess = {};
-    asm("vpdpbusd %2, %1, %0" : "+v"(excess) : "v"(V{} + kZero * kEachByte), "v"(b));
+    Packed excess = {};
+    asm("vpdpbusd %2, %1, %0" : "+v"(excess) : "v"(Packed{} + kZero * kEachByte), "v"(b));
     sum -= excess;
   }
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
@@ -135,30 +135,30 @@ HALYARD_INTERNAL_INLINE V DotWords(V a, V b, V sum) {
     asm("vpsignb %2, %1, %0" : "=x"(b) : "x"(b), "x"(a));
     asm("vpabsb %1, %0" : "=x"(a) : "x"(a));
   }
-  Vector<uint16_t, sizeof(V)> pairs;
+  Vector<uint16_t, sizeof(Packed)> pairs;
   asm("vpmaddubsw %2, %1, %0" : "=x"(pairs) : "x"(a), "x"(b));
   if constexpr (Zero > 0) {
     decltype(pairs) excess;
-    asm("vpmaddubsw %2, %1, %0" : "=x"(excess) : "x"(V{} + Zero * kEachByte), "x"(b));
+    asm("vpmaddubsw %2, %1, %0" : "=x"(excess) : "x"(Packed{} + Zero * kEachByte), "x"(b));
     pairs -= excess;
   }
-  V words;
+  Packed words;
   asm("vpmaddwd %2, %1, %0" : "=x"(words) : "x"(pairs), "x"(decltype(pairs){} + 1));
   return sum + words;
 #else
   if constexpr (Zero > 0) {
-    a = __builtin_bit_cast(V, __builtin_bit_cast(Vector<uint8_t, sizeof(V)>, a) - Zero);
+    a = __builtin_bit_cast(Packed, __builtin_bit_cast(Vector<uint8_t, sizeof(Packed)>, a) - Zero);
   }
 #ifdef __ARM_FEATURE_DOTPROD
   asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
   return sum;
 #else
-  using Shorts = Vector<int16_t, sizeof(V)>;
+  using Shorts = Vector<int16_t, sizeof(Packed)>;
   const auto x = __builtin_bit_cast(Shorts, a);
   const auto y = __builtin_bit_cast(Shorts, b);
   const Shorts pairs = (x << 8 >> 8) * (y << 8 >> 8) + (x >> 8) * (y >> 8);
-  const auto words = __builtin_bit_cast(Vector<int32_t, sizeof(V)>, pairs);
-  return sum + __builtin_bit_cast(V, (words << 16 >> 16) + (words >> 16));
+  const auto words = __builtin_bit_cast(Vector<int32_t, sizeof(Packed)>, pairs);
+  return sum + __builtin_bit_cast(Packed, (words << 16 >> 16) + (words >> 16));
 #endif
 #endif
 }
@@ -171,9 +171,9 @@ struct Partial {
   static constexpr uint32_t kParts = Bytes == 4 ? 1 : 64 / Bytes;
 
   // Adds `a * b`, which may be narrower than a part.
-  template <typename V>
-  HALYARD_INTERNAL_INLINE void Add(uint32_t part, V a, V b) {
-    if constexpr (sizeof(V) == Bytes) {
+  template <typename Packed>
+  HALYARD_INTERNAL_INLINE void Add(uint32_t part, Packed a, Packed b) {
+    if constexpr (sizeof(Packed) == Bytes) {
       parts[part % kParts] += a * b;
     } else {
       Vector<float, Bytes> padded = {};
@@ -198,23 +198,23 @@ HALYARD_INTERNAL_INLINE float Sum(const internal::dot::Partial<Bytes>& sum) {
   return internal::dot::SumOfLanes(total);
 }
 
-// `N` blocks of 32 bytes, four to a word with the first in the low bits. The bytes are signed, or
-// else from 0 to 127, and stand for what they exceed the zero point `Zero` by.
-template <uint32_t N, int Zero = internal::dot::kSigned>
-struct ByteBlocks : Wide<uint32_t, 8 * N> {
+// `Extent` blocks of 32 bytes, four to a word with the first in the low bits. The bytes are signed,
+// or else from 0 to 127, and stand for what they exceed the zero point `Zero` by.
+template <uint32_t Extent, int Zero = internal::dot::kSigned>
+struct ByteBlocks : Wide<uint32_t, 8 * Extent> {
   static_assert(Zero >= internal::dot::kSigned && Zero < 128, "a zero point is from 0 to 127");
 };
 
-// Loads `N` blocks of 32 signed bytes, whose starts are `stride_bytes` apart. A GPU loads as much
-// at a time as `T` is aligned for.
-template <uint32_t N, typename T>
-HALYARD_INTERNAL_INLINE ByteBlocks<N> LoadBytes(T* first, uint32_t stride_bytes = 32) {
+// Loads `Extent` blocks of 32 signed bytes, whose starts are `stride_bytes` apart. A GPU loads as
+// much at a time as `Item` is aligned for.
+template <uint32_t Extent, typename Item>
+HALYARD_INTERNAL_INLINE ByteBlocks<Extent> LoadBytes(Item* first, uint32_t stride_bytes = 32) {
   using namespace internal::dot;
-  constexpr uint32_t kPiece = internal::dot::kPieceBytes<32 * N>;
-  const internal::Value<T>* from = first;
-  ByteBlocks<N> blocks;
+  constexpr uint32_t kPiece = internal::dot::kPieceBytes<32 * Extent>;
+  const internal::Value<Item>* from = first;
+  ByteBlocks<Extent> blocks;
 #pragma GCC unroll 64
-  for (uint32_t byte = 0; byte < 32 * N; byte += kPiece) {
+  for (uint32_t byte = 0; byte < 32 * Extent; byte += kPiece) {
     const void* piece = At(from, stride_bytes, byte / 32, byte % 32);
     if constexpr (kPiece == 64) {
       const void* next = At(from, stride_bytes, byte / 32 + 1);
@@ -228,15 +228,16 @@ HALYARD_INTERNAL_INLINE ByteBlocks<N> LoadBytes(T* first, uint32_t stride_bytes 
 
 // The same for blocks of 16 bytes. Their low nibbles are a block's first 16 values, and their high
 // nibbles the others.
-template <uint32_t N, int Zero, typename T>
-HALYARD_INTERNAL_INLINE ByteBlocks<N, Zero> LoadNibbles(T* first, uint32_t stride_bytes = 16) {
+template <uint32_t Extent, int Zero, typename Item>
+HALYARD_INTERNAL_INLINE ByteBlocks<Extent, Zero> LoadNibbles(Item* first,
+                                                             uint32_t stride_bytes = 16) {
   using namespace internal::dot;
-  constexpr uint32_t kPiece = internal::dot::kPieceBytes<32 * N>;
+  constexpr uint32_t kPiece = internal::dot::kPieceBytes<32 * Extent>;
   constexpr uint32_t kPacked = kPiece < 16 ? kPiece : 16;
-  const internal::Value<T>* from = first;
-  ByteBlocks<N, Zero> blocks;
+  const internal::Value<Item>* from = first;
+  ByteBlocks<Extent, Zero> blocks;
 #pragma GCC unroll 64
-  for (uint32_t byte = 0; byte < 32 * N; byte += kPiece) {
+  for (uint32_t byte = 0; byte < 32 * Extent; byte += kPiece) {
     const auto packed = Load<kPacked>(At(from, stride_bytes, byte / 32, byte % 16));
     Vector<uint32_t, kPiece> shifted;
     if constexpr (kPiece <= 16) {
@@ -255,21 +256,21 @@ HALYARD_INTERNAL_INLINE ByteBlocks<N, Zero> LoadNibbles(T* first, uint32_t strid
   return blocks;
 }
 
-// A factor for each of `N` blocks, in the form that `DotBlock` multiplies by.
-template <uint32_t N>
+// A factor for each of `Extent` blocks, in the form that `DotBlock` multiplies by.
+template <uint32_t Extent>
 struct BlockScales {
   BlockScales() = default;
 
-  HALYARD_INTERNAL_INLINE BlockScales(const Wide<float, N>& scales) {
+  HALYARD_INTERNAL_INLINE BlockScales(const Wide<float, Extent>& scales) {
 #pragma GCC unroll 64
-    for (uint32_t i = 0; i < kLanes * N; ++i) lanes[i] = scales[i / kLanes];
+    for (uint32_t i = 0; i < kLanes * Extent; ++i) lanes[i] = scales[i / kLanes];
   }
 
   HALYARD_INTERNAL_INLINE BlockScales operator*(const BlockScales& other) const {
     using namespace internal::dot;
     BlockScales product;
 #pragma GCC unroll 16
-    for (uint32_t i = 0; i < kLanes * N; i += kPiece / 4) {
+    for (uint32_t i = 0; i < kLanes * Extent; i += kPiece / 4) {
       Store(&product.lanes[i],
             Load<kPiece, float>(&lanes[i]) * Load<kPiece, float>(&other.lanes[i]));
     }
@@ -277,21 +278,23 @@ struct BlockScales {
   }
 
   static constexpr uint32_t kLanes = internal::dot::kPieceBytes<32> / 4;  // For each block.
-  static constexpr uint32_t kPiece = internal::dot::kPieceBytes<4 * kLanes * N>;
-  Wide<float, kLanes * N> lanes;
+  static constexpr uint32_t kPiece = internal::dot::kPieceBytes<4 * kLanes * Extent>;
+  Wide<float, kLanes * Extent> lanes;
 };
 
-// Loads `N` scales that are `stride_bytes` apart. `T` is `Half`, or whatever converts to `float`.
-template <uint32_t N, typename T>
-HALYARD_INTERNAL_INLINE BlockScales<N> LoadScales(T* first, uint32_t stride_bytes = sizeof(T)) {
+// Loads `Extent` scales that are `stride_bytes` apart. `Item` is `Half`, or whatever converts to
+// `float`.
+template <uint32_t Extent, typename Item>
+HALYARD_INTERNAL_INLINE BlockScales<Extent> LoadScales(Item* first,
+                                                       uint32_t stride_bytes = sizeof(Item)) {
   using namespace internal::dot;
-  using Scale = internal::Value<T>;
-  constexpr uint32_t kLanes = BlockScales<N>::kLanes;
-  constexpr uint32_t kCount = BlockScales<N>::kPiece / 4;
+  using Scale = internal::Value<Item>;
+  constexpr uint32_t kLanes = BlockScales<Extent>::kLanes;
+  constexpr uint32_t kCount = BlockScales<Extent>::kPiece / 4;
   const Scale* from = first;
-  BlockScales<N> scales;
+  BlockScales<Extent> scales;
 #pragma GCC unroll 16
-  for (uint32_t i = 0; i < kLanes * N; i += kCount) {
+  for (uint32_t i = 0; i < kLanes * Extent; i += kCount) {
     const auto* scale = static_cast<const Scale*>(At(from, stride_bytes, i / kLanes));
     if constexpr (kCount == kLanes) {
       Store(&scales.lanes[i], Repeat<kLanes>(*scale));
@@ -305,13 +308,14 @@ HALYARD_INTERNAL_INLINE BlockScales<N> LoadScales(T* first, uint32_t stride_byte
 
 // Adds to `sum` the dot product of each block of `a` with that of `b`, times its scale. No byte of
 // `b` may be -128. Two blocks at a time fill the vectors of AVX-512.
-template <uint32_t N, int Zero>
-HALYARD_INTERNAL_INLINE Partial DotBlock(const ByteBlocks<N, Zero>& a, const ByteBlocks<N>& b,
-                                         const BlockScales<N>& scales, Partial sum) {
+template <uint32_t Extent, int Zero>
+HALYARD_INTERNAL_INLINE Partial DotBlock(const ByteBlocks<Extent, Zero>& a,
+                                         const ByteBlocks<Extent>& b,
+                                         const BlockScales<Extent>& scales, Partial sum) {
   using namespace internal::dot;
 #ifdef HALYARD_INTERNAL_GPU
 #pragma unroll
-  for (uint32_t block = 0; block < N; ++block) {
+  for (uint32_t block = 0; block < Extent; ++block) {
     int32_t dot = 0;
     if constexpr (Zero > 0) {
 #pragma unroll
@@ -323,10 +327,10 @@ HALYARD_INTERNAL_INLINE Partial DotBlock(const ByteBlocks<N, Zero>& a, const Byt
     sum.parts[0] += static_cast<float>(dot) * scales.lanes[block];
   }
 #else
-  constexpr uint32_t kPiece = internal::dot::kPieceBytes<32 * N>;
+  constexpr uint32_t kPiece = internal::dot::kPieceBytes<32 * Extent>;
   using Floats = Vector<float, kPiece>;
 #pragma GCC unroll 16
-  for (uint32_t block = 0; block < N; block += kPiece == 64 ? 2 : 1) {
+  for (uint32_t block = 0; block < Extent; block += kPiece == 64 ? 2 : 1) {
     Vector<uint32_t, kPiece> dots = {};
 #pragma GCC unroll 2
     for (uint32_t i = 8 * block; i < 8 * block + 8; i += kPiece / 4) {
@@ -341,13 +345,13 @@ HALYARD_INTERNAL_INLINE Partial DotBlock(const ByteBlocks<N, Zero>& a, const Byt
 }
 
 // Adds to `sum` the dot product of `a` and `b`. Sixteen floats fill the vectors of AVX-512.
-template <uint32_t N>
-HALYARD_INTERNAL_INLINE Partial DotBlock(const Wide<float, N>& a, const Wide<float, N>& b,
+template <uint32_t Extent>
+HALYARD_INTERNAL_INLINE Partial DotBlock(const Wide<float, Extent>& a, const Wide<float, Extent>& b,
                                          Partial sum) {
   using namespace internal::dot;
-  constexpr uint32_t kPiece = internal::dot::kPieceBytes<4 * N>;
+  constexpr uint32_t kPiece = internal::dot::kPieceBytes<4 * Extent>;
 #pragma GCC unroll 64
-  for (uint32_t i = 0; i < N; i += kPiece / 4) {
+  for (uint32_t i = 0; i < Extent; i += kPiece / 4) {
     sum.Add(i / (kPiece / 4), Load<kPiece, float>(&a[i]), Load<kPiece, float>(&b[i]));
   }
   return sum;

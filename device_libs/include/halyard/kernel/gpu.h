@@ -20,10 +20,10 @@ struct Uint3 {
   uint32_t x, y, z;
 };
 
-template <typename T>
-T* DynamicShared() {
+template <typename Item>
+Item* DynamicShared() {
   char* bytes = halyard_dynamic_shared;
-  return reinterpret_cast<T*>(bytes);
+  return reinterpret_cast<Item*>(bytes);
 }
 
 inline Uint3 WorkgroupSize();
@@ -44,11 +44,11 @@ namespace internal {
 // Lets the optimizer fold `WorkgroupSize`. Plain C++ cannot put the size in a binary, so
 // `halyard compile` does that for each kernel that calls this function, and removes the trap, which
 // stops a launch of another size. halyard-spirv reads the `Signature` instead.
-template <uint32_t X, uint32_t Y, uint32_t Z>
+template <uint32_t SizeX, uint32_t SizeY, uint32_t SizeZ>
 [[gnu::always_inline]] inline void FixWorkgroupSize() {
 #ifndef HALYARD_VULKAN
   const Uint3 size = WorkgroupSize();
-  if (X != 0 && (size.x != X || size.y != Y || size.z != Z)) {
+  if (SizeX != 0 && (size.x != SizeX || size.y != SizeY || size.z != SizeZ)) {
     __builtin_trap();
     __builtin_unreachable();
   }

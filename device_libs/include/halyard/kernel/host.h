@@ -56,36 +56,36 @@ inline uint32_t Along(int axis, Uint3 value) {
 [[gnu::const, gnu::weak]] void* ConstantShared() { return current.run->workgroup->shared_memory; }
 // NOLINTEND(misc-definitions-in-headers)
 
-template <typename T>
+template <typename Item>
 constexpr uint32_t PointeeAlignment() {
-  if constexpr (!std::is_pointer_v<T>) {
+  if constexpr (!std::is_pointer_v<Item>) {
     return 0;
-  } else if constexpr (requires { sizeof(*std::declval<T>()); }) {
-    return alignof(std::remove_pointer_t<T>);
+  } else if constexpr (requires { sizeof(*std::declval<Item>()); }) {
+    return alignof(std::remove_pointer_t<Item>);
   } else {
     return 1;
   }
 }
 
 // Unlike std::floating_point, this takes in each compiler's 16-bit types.
-template <typename T>
-concept Float = !std::is_class_v<T> && !std::is_union_v<T> && requires {
-  typename std::enable_if_t<static_cast<double>(static_cast<T>(0.5)) == 0.5>;
-  std::declval<T>() < std::declval<T>();  // Complex numbers have no order.
+template <typename Item>
+concept Float = !std::is_class_v<Item> && !std::is_union_v<Item> && requires {
+  typename std::enable_if_t<static_cast<double>(static_cast<Item>(0.5)) == 0.5>;
+  std::declval<Item>() < std::declval<Item>();  // Complex numbers have no order.
 };
 
-template <typename T>
+template <typename Item>
 constexpr host_abi::Type TypeOf() {
-  using Pointee = std::remove_pointer_t<T>;
-  if constexpr (std::is_function_v<Pointee> || std::is_same_v<T, uint16_t>) {
+  using Pointee = std::remove_pointer_t<Item>;
+  if constexpr (std::is_function_v<Pointee> || std::is_same_v<Item, uint16_t>) {
     return host_abi::Type::kOther;  // A uint16_t may hold the bits of a half.
-  } else if constexpr (std::is_pointer_v<T>) {
+  } else if constexpr (std::is_pointer_v<Item>) {
     return std::is_const_v<Pointee> ? host_abi::Type::kConstPointer
                                     : host_abi::Type::kMutablePointer;
-  } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+  } else if constexpr (std::is_integral_v<Item> || std::is_enum_v<Item>) {
     return host_abi::Type::kInteger;
   } else {
-    return Float<T> ? host_abi::Type::kFloat : host_abi::Type::kOther;
+    return Float<Item> ? host_abi::Type::kFloat : host_abi::Type::kOther;
   }
 }
 
@@ -134,19 +134,19 @@ struct Signature<void(Parameters...)> {
     Apply(static_cast<const char*>(block), function, std::index_sequence_for<Parameters...>());
   }
 
-  template <typename Function, size_t... I>
+  template <typename Function, size_t... Positions>
   [[gnu::always_inline]] static void Apply([[maybe_unused]] const char* block, Function function,
-                                           std::index_sequence<I...>) {
-    function(Load<Parameters>(block + kLayout[I].offset_bytes)...);
+                                           std::index_sequence<Positions...>) {
+    function(Load<Parameters>(block + kLayout[Positions].offset_bytes)...);
   }
 
-  template <typename T>
-  static T Load(const char* bytes) {
+  template <typename Item>
+  static Item Load(const char* bytes) {
     struct {
-      char bytes[sizeof(T)];  // NOLINT(bugprone-sizeof-expression): as above.
+      char bytes[sizeof(Item)];  // NOLINT(bugprone-sizeof-expression): as above.
     } copy;
     std::memcpy(&copy, bytes, sizeof(copy));
-    return __builtin_bit_cast(T, copy);
+    return __builtin_bit_cast(Item, copy);
   }
 };
 
@@ -293,10 +293,10 @@ void RunInstance([[maybe_unused]] host_abi::Invocations* run, [[maybe_unused]] B
   return internal::current.run->workgroup->count;
 }
 
-template <typename T>
-[[gnu::always_inline]] inline T* DynamicShared() {
-  if (internal::IsKnownStrided()) return static_cast<T*>(internal::ConstantShared());
-  return static_cast<T*>(internal::current.run->workgroup->shared_memory);
+template <typename Item>
+[[gnu::always_inline]] inline Item* DynamicShared() {
+  if (internal::IsKnownStrided()) return static_cast<Item*>(internal::ConstantShared());
+  return static_cast<Item*>(internal::current.run->workgroup->shared_memory);
 }
 
 [[gnu::always_inline]] inline void Barrier() {

@@ -28,27 +28,27 @@ namespace halyard::kernel::internal::lanes {
 enum class Reduction { kSum, kMin, kMax };
 
 // The value that changes nothing when it is combined with another.
-template <Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE constexpr T Identity() {
+template <Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE constexpr Item Identity() {
   if constexpr (Kind == Reduction::kSum) {
     return 0;
-  } else if constexpr (__is_same(T, float)) {
+  } else if constexpr (__is_same(Item, float)) {
     return Kind == Reduction::kMin ? kInfinity : -kInfinity;
-  } else if constexpr (__is_same(T, int32_t)) {
+  } else if constexpr (__is_same(Item, int32_t)) {
     return Kind == Reduction::kMin ? INT32_MAX : INT32_MIN;
   } else {
     return Kind == Reduction::kMin ? UINT32_MAX : 0;
   }
 }
 
-template <Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T Combine(T a, T b) {
+template <Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item Combine(Item a, Item b) {
   if constexpr (Kind != Reduction::kSum) {
     return (Kind == Reduction::kMin ? b < a : a < b) ? b : a;
-  } else if constexpr (__is_same(T, float)) {
+  } else if constexpr (__is_same(Item, float)) {
     return a + b;
   } else {
-    return static_cast<T>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));
+    return static_cast<Item>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));
   }
 }
 
@@ -92,15 +92,15 @@ HALYARD_INTERNAL_INLINE uint32_t ReadXor(uint32_t word, uint32_t mask) {
 }
 HALYARD_INTERNAL_INLINE uint64_t Vote(bool predicate) { return halyard_vulkan_ballot(predicate); }
 
-template <Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T Reduce(T value) {
+template <Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item Reduce(Item value) {
   constexpr bool kLeast = Kind == Reduction::kMin;
-  if constexpr (__is_same(T, float)) {
+  if constexpr (__is_same(Item, float)) {
     if constexpr (Kind == Reduction::kSum) return halyard_vulkan_subgroup_fadd(value);
     return kLeast ? halyard_vulkan_subgroup_fmin(value) : halyard_vulkan_subgroup_fmax(value);
   } else if constexpr (Kind == Reduction::kSum) {
     return halyard_vulkan_subgroup_add(value);
-  } else if constexpr (__is_same(T, int32_t)) {
+  } else if constexpr (__is_same(Item, int32_t)) {
     return kLeast ? halyard_vulkan_subgroup_smin(value) : halyard_vulkan_subgroup_smax(value);
   } else {
     return kLeast ? halyard_vulkan_subgroup_umin(value) : halyard_vulkan_subgroup_umax(value);
@@ -126,13 +126,13 @@ HALYARD_INTERNAL_INLINE uint64_t Vote(bool predicate) {
   return __nvvm_vote_ballot_sync(kWarp, predicate);
 }
 
-template <Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T Reduce(T value) {
+template <Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item Reduce(Item value) {
 #if __CUDA_ARCH__ >= 800
-  if constexpr (!__is_same(T, float)) {
+  if constexpr (!__is_same(Item, float)) {
     constexpr bool kLeast = Kind == Reduction::kMin;
     if constexpr (Kind == Reduction::kSum) return __nvvm_redux_sync_add(value, kWarp);
-    if constexpr (__is_same(T, int32_t)) {
+    if constexpr (__is_same(Item, int32_t)) {
       return kLeast ? __nvvm_redux_sync_min(value, kWarp) : __nvvm_redux_sync_max(value, kWarp);
     }
     return kLeast ? __nvvm_redux_sync_umin(value, kWarp) : __nvvm_redux_sync_umax(value, kWarp);
@@ -142,7 +142,7 @@ HALYARD_INTERNAL_INLINE T Reduce(T value) {
 #pragma unroll
     for (uint32_t mask = 16; mask != 0; mask /= 2) {
       const uint32_t other = ReadXor(__builtin_bit_cast(uint32_t, value), mask);
-      value = Combine<Kind>(value, __builtin_bit_cast(T, other));
+      value = Combine<Kind>(value, __builtin_bit_cast(Item, other));
     }
     return value;
   }
@@ -151,9 +151,10 @@ HALYARD_INTERNAL_INLINE T Reduce(T value) {
 #pragma nounroll
   for (uint32_t mask = 16; mask != 0; mask /= 2) {
     const uint32_t other = ReadXor(__builtin_bit_cast(uint32_t, value), mask);
-    if (present >> (Lane() ^ mask) & 1) value = Combine<Kind>(value, __builtin_bit_cast(T, other));
+    if (present >> (Lane() ^ mask) & 1)
+      value = Combine<Kind>(value, __builtin_bit_cast(Item, other));
   }
-  return __builtin_bit_cast(T, Read(__builtin_bit_cast(uint32_t, value), 0));
+  return __builtin_bit_cast(Item, Read(__builtin_bit_cast(uint32_t, value), 0));
 }
 
 #elif defined(__AMDGCN__)
@@ -179,12 +180,12 @@ template <uint32_t Mask>
 inline constexpr uint32_t kQuadXor = 0b11'10'01'00 ^ Mask * 0b01'01'01'01;
 
 // Returns the value of the lane that `Control` names, or `missing` if there is none.
-template <uint32_t Control, typename T>
-HALYARD_INTERNAL_INLINE T MoveInRow(T value, T missing) {
+template <uint32_t Control, typename Item>
+HALYARD_INTERNAL_INLINE Item MoveInRow(Item value, Item missing) {
   constexpr uint32_t kAll = 0xf;
-  return __builtin_bit_cast(T, __builtin_amdgcn_update_dpp(__builtin_bit_cast(int32_t, missing),
-                                                           __builtin_bit_cast(int32_t, value),
-                                                           Control, kAll, kAll, false));
+  return __builtin_bit_cast(Item, __builtin_amdgcn_update_dpp(__builtin_bit_cast(int32_t, missing),
+                                                              __builtin_bit_cast(int32_t, value),
+                                                              Control, kAll, kAll, false));
 }
 
 HALYARD_INTERNAL_INLINE uint32_t Read(uint32_t word, uint32_t lane) {
@@ -228,20 +229,20 @@ HALYARD_INTERNAL_INLINE uint32_t ReadXor(uint32_t word, uint32_t mask) {
 }
 
 // The first lane of each row collects the row, and scalar registers then collect the rows.
-template <Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T Reduce(T value) {
-  constexpr T kIdentity = Identity<Kind, T>();
+template <Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item Reduce(Item value) {
+  constexpr Item kIdentity = Identity<Kind, Item>();
   value = Combine<Kind>(value, MoveInRow<kRowShiftLeft + 1>(value, kIdentity));
   value = Combine<Kind>(value, MoveInRow<kRowShiftLeft + 2>(value, kIdentity));
   value = Combine<Kind>(value, MoveInRow<kRowShiftLeft + 4>(value, kIdentity));
   value = Combine<Kind>(value, MoveInRow<kRowShiftLeft + 8>(value, kIdentity));
   const auto word = __builtin_bit_cast(uint32_t, value);
   const uint64_t present = Vote(true);
-  T total = __builtin_bit_cast(T, __builtin_amdgcn_readlane(word, 0));
+  Item total = __builtin_bit_cast(Item, __builtin_amdgcn_readlane(word, 0));
 #pragma unroll
   for (uint32_t lane = 16; lane < 64; lane += 16) {
     if (lane >= Size()) break;
-    const T row = __builtin_bit_cast(T, __builtin_amdgcn_readlane(word, lane));
+    const Item row = __builtin_bit_cast(Item, __builtin_amdgcn_readlane(word, lane));
     total = Combine<Kind>(total, present >> lane & 1 ? row : kIdentity);
   }
   return total;
@@ -257,8 +258,8 @@ HALYARD_INTERNAL_INLINE uint32_t Read(uint32_t word, uint32_t /*lane*/) { return
 HALYARD_INTERNAL_INLINE uint32_t ReadXor(uint32_t word, uint32_t /*mask*/) { return word; }
 HALYARD_INTERNAL_INLINE uint64_t Vote(bool predicate) { return predicate; }
 
-template <Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T Reduce(T value) {
+template <Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item Reduce(Item value) {
   return value;
 }
 

@@ -129,31 +129,30 @@ HALYARD_INTERNAL_INLINE float Max(float a, float b) { return __builtin_fmaxf(a, 
 }  // namespace internal
 
 // These take two numbers of one type. If one is NaN, the result may be either.
-template <typename T, typename U>
-  requires(__is_same(T, U))
-HALYARD_INTERNAL_INLINE T Min(T a, U b) {
-  if constexpr (__is_same(T, float)) return internal::native::Min(a, b);
+template <typename Item, typename Another>
+  requires(__is_same(Item, Another))
+HALYARD_INTERNAL_INLINE Item Min(Item a, Another b) {
+  if constexpr (__is_same(Item, float)) return internal::native::Min(a, b);
   return b < a ? b : a;
 }
 
-template <typename T, typename U>
-  requires(__is_same(T, U))
-HALYARD_INTERNAL_INLINE T Max(T a, U b) {
-  if constexpr (__is_same(T, float)) return internal::native::Max(a, b);
+template <typename Item, typename Another>
+  requires(__is_same(Item, Another))
+HALYARD_INTERNAL_INLINE Item Max(Item a, Another b) {
+  if constexpr (__is_same(Item, float)) return internal::native::Max(a, b);
   return a < b ? b : a;
 }
 
 // The least value of a signed integer type is returned as it is.
-template <typename T, typename... None>
-HALYARD_INTERNAL_INLINE T Abs(T x, None...)
+template <typename Item, typename... None>
   requires(sizeof...(None) == 0)
-{
-  if constexpr (__is_same(T, double)) {
+HALYARD_INTERNAL_INLINE Item Abs(Item x, None...) {
+  if constexpr (__is_same(Item, double)) {
     return __builtin_fabs(x);
   } else if constexpr (requires { x % 2; }) {
-    return x < 0 ? static_cast<T>(0 - static_cast<uint64_t>(x)) : x;
+    return x < 0 ? static_cast<Item>(0 - static_cast<uint64_t>(x)) : x;
   } else {
-    return static_cast<T>(__builtin_fabsf(x));
+    return static_cast<Item>(__builtin_fabsf(x));
   }
 }
 

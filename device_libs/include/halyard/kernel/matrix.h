@@ -28,15 +28,15 @@
 
 namespace halyard::kernel {
 
-// Whether the target that is being compiled for multiplies matrices of `T` with its matrix
+// Whether the target that is being compiled for multiplies matrices of `Item` with its matrix
 // instructions. If not, `Matrix` works all the same, by plain arithmetic.
-template <typename T>
-inline constexpr bool kHasMatrixUnits = internal::matrix::kHasUnits<T>;
+template <typename Item>
+inline constexpr bool kHasMatrixUnits = internal::matrix::kHasUnits<Item>;
 
-// One operand of a product of `T`s, which is `Half`, `BFloat16` or `int8_t`.
-template <typename T, MatrixUse Use>
+// One operand of a product of `Item`s, which is `Half`, `BFloat16` or `int8_t`.
+template <typename Item, MatrixUse Use>
 class Matrix {
-  static_assert(__is_same(T, Half) || __is_same(T, BFloat16) || __is_same(T, int8_t),
+  static_assert(__is_same(Item, Half) || __is_same(Item, BFloat16) || __is_same(Item, int8_t),
                 "a Matrix is named for the type that is multiplied: Half, BFloat16 or int8_t. "
                 "Its sums of float or int32_t are a Matrix<that type, MatrixUse::kSum>");
 
@@ -44,10 +44,10 @@ class Matrix {
   // The shape of a product, which is the same on every target. k is 16, or 32 for bytes.
   static constexpr uint32_t kM = internal::matrix::kSide;
   static constexpr uint32_t kN = internal::matrix::kSide;
-  static constexpr uint32_t kK = internal::matrix::kLineBytes / sizeof(T);
+  static constexpr uint32_t kK = internal::matrix::kLineBytes / sizeof(Item);
 
-  // `T`, but in a sum `float`, or `int32_t` for bytes.
-  using Element = internal::matrix::Element<T, Use>;
+  // `Item`, but in a sum `float`, or `int32_t` for bytes.
+  using Element = internal::matrix::Element<Item, Use>;
 
   [[gnu::always_inline]] static Matrix Zero() {
     Matrix matrix;
@@ -70,8 +70,8 @@ class Matrix {
 
   // Adds `a * b`. Integers are exact, and wrap around. The error of a float is at most 2^-18 of the
   // sum of its terms' magnitudes, in which a subnormal number may count as zero.
-  [[gnu::always_inline]] void MulAdd(const Matrix<T, MatrixUse::kA>& a,
-                                     const Matrix<T, MatrixUse::kB>& b)
+  [[gnu::always_inline]] void MulAdd(const Matrix<Item, MatrixUse::kA>& a,
+                                     const Matrix<Item, MatrixUse::kB>& b)
     requires(Use == MatrixUse::kSum)
   {
     lanes_.MulAdd(a.lanes_, b.lanes_);
@@ -93,16 +93,16 @@ class Matrix {
   template <typename, MatrixUse>
   friend class Matrix;
 
-  template <typename E, bool Transposed>
-  using View = internal::matrix::View<E, Transposed>;
+  template <typename Stored, bool Transposed>
+  using View = internal::matrix::View<Stored, Transposed>;
 
   // The lines of B are its columns, and those of the others are their rows.
   static bool IsTransposed(MatrixOrder order) {
     return (order == MatrixOrder::kColumnMajor) != (Use == MatrixUse::kB);
   }
 
-  internal::matrix::Either<kHasMatrixUnits<T>, internal::matrix::OnUnits<T, Use>,
-                           internal::matrix::Plain<T, Use>>
+  internal::matrix::Either<kHasMatrixUnits<Item>, internal::matrix::OnUnits<Item, Use>,
+                           internal::matrix::Plain<Item, Use>>
       lanes_;
 };
 

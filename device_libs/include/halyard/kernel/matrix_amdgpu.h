@@ -34,8 +34,8 @@ inline constexpr bool kHasUnits<BFloat16> = true;
 template <>
 inline constexpr bool kHasUnits<int8_t> = true;
 
-template <typename T, uint32_t Count>
-using Registers = T __attribute__((ext_vector_type(Count)));
+template <typename Item, uint32_t Count>
+using Registers = Item __attribute__((ext_vector_type(Count)));
 
 // Consecutive words, as the type that a builtin takes.
 template <typename Operand>
@@ -55,19 +55,19 @@ struct SumLayout {
   static uint32_t Column(uint32_t /*i*/) { return LaneId() % 16; }
 };
 
-template <typename T>
+template <typename Item>
 [[gnu::always_inline]] inline auto Product(const uint32_t* a, const uint32_t* b, auto c) {
-  if constexpr (__is_same(T, Half)) {
-    using V = Registers<_Float16, 4>;
-    return __builtin_amdgcn_mfma_f32_16x16x16f16(As<V>(a), As<V>(b), c, 0, 0, 0);
-  } else if constexpr (__is_same(T, BFloat16)) {
+  if constexpr (__is_same(Item, Half)) {
+    using Packed = Registers<_Float16, 4>;
+    return __builtin_amdgcn_mfma_f32_16x16x16f16(As<Packed>(a), As<Packed>(b), c, 0, 0, 0);
+  } else if constexpr (__is_same(Item, BFloat16)) {
 #ifdef __gfx908__
-    using V = Registers<int16_t, 2>;
-    c = __builtin_amdgcn_mfma_f32_16x16x8bf16(As<V>(a), As<V>(b), c, 0, 0, 0);
-    return __builtin_amdgcn_mfma_f32_16x16x8bf16(As<V>(a + 1), As<V>(b + 1), c, 0, 0, 0);
+    using Packed = Registers<int16_t, 2>;
+    c = __builtin_amdgcn_mfma_f32_16x16x8bf16(As<Packed>(a), As<Packed>(b), c, 0, 0, 0);
+    return __builtin_amdgcn_mfma_f32_16x16x8bf16(As<Packed>(a + 1), As<Packed>(b + 1), c, 0, 0, 0);
 #else
-    using V = Registers<int16_t, 4>;
-    return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(As<V>(a), As<V>(b), c, 0, 0, 0);
+    using Packed = Registers<int16_t, 4>;
+    return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(As<Packed>(a), As<Packed>(b), c, 0, 0, 0);
 #endif
   } else {
 #if defined(__gfx908__) || defined(__gfx90a__)
@@ -88,19 +88,20 @@ struct SumLayout {
   static uint32_t Column(uint32_t /*i*/) { return LaneId() % 16; }
 };
 
-template <typename T>
+template <typename Item>
 [[gnu::always_inline]] inline auto Product(const uint32_t* a, const uint32_t* b, auto c) {
-  if constexpr (__is_same(T, Half)) {
-    using V = Registers<_Float16, 16>;
-    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(As<V>(a), As<V>(b), c);
-  } else if constexpr (__is_same(T, BFloat16)) {
-    using V = Registers<int16_t, 16>;
-    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(As<V>(a), As<V>(b), c);
+  if constexpr (__is_same(Item, Half)) {
+    using Packed = Registers<_Float16, 16>;
+    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(As<Packed>(a), As<Packed>(b), c);
+  } else if constexpr (__is_same(Item, BFloat16)) {
+    using Packed = Registers<int16_t, 16>;
+    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(As<Packed>(a), As<Packed>(b), c);
   } else {
-    using V = Registers<int32_t, 4>;
+    using Packed = Registers<int32_t, 4>;
     HALYARD_UNROLL for (uint32_t i = 0; i < kOwnWords; i += 4) {
-      c = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(/*signed=*/true, As<V>(a + i), /*signed=*/true,
-                                                     As<V>(b + i), c, /*clamp=*/false);
+      c = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(/*signed=*/true, As<Packed>(a + i),
+                                                     /*signed=*/true, As<Packed>(b + i), c,
+                                                     /*clamp=*/false);
     }
     return c;
   }
@@ -115,26 +116,27 @@ struct SumLayout {
   static uint32_t Column(uint32_t /*i*/) { return LaneId() % 16; }
 };
 
-template <typename T>
+template <typename Item>
 [[gnu::always_inline]] inline auto Product(const uint32_t* a, const uint32_t* b, auto c) {
-  if constexpr (__is_same(T, Half)) {
-    using V = Registers<_Float16, 8>;
-    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(As<V>(a), As<V>(b), c);
-  } else if constexpr (__is_same(T, BFloat16)) {
-    using V = Registers<int16_t, 8>;
-    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(As<V>(a), As<V>(b), c);
+  if constexpr (__is_same(Item, Half)) {
+    using Packed = Registers<_Float16, 8>;
+    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(As<Packed>(a), As<Packed>(b), c);
+  } else if constexpr (__is_same(Item, BFloat16)) {
+    using Packed = Registers<int16_t, 8>;
+    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(As<Packed>(a), As<Packed>(b), c);
   } else {
-    using V = Registers<int32_t, 2>;
+    using Packed = Registers<int32_t, 2>;
     HALYARD_UNROLL for (uint32_t i = 0; i < kOwnWords; i += 2) {
       c = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(
-          /*signed=*/true, As<V>(a + i), /*signed=*/true, As<V>(b + i), c, /*clamp=*/false);
+          /*signed=*/true, As<Packed>(a + i), /*signed=*/true, As<Packed>(b + i), c,
+          /*clamp=*/false);
     }
     return c;
   }
 }
 #endif
 
-template <typename T, MatrixUse Use>
+template <typename Item, MatrixUse Use>
 struct OnUnits {
   [[gnu::always_inline]] void Zero() { *this = {}; }
 
@@ -146,12 +148,12 @@ struct OnUnits {
   uint32_t words[kOwnWords];
 };
 
-template <typename T>
-struct OnUnits<T, MatrixUse::kSum> : SumRegisters<Element<T, MatrixUse::kSum>, SumLayout> {
-  [[gnu::always_inline]] void MulAdd(const OnUnits<T, MatrixUse::kA>& a,
-                                     const OnUnits<T, MatrixUse::kB>& b) {
-    using Sums = Registers<Element<T, MatrixUse::kSum>, SumLayout::kCount>;
-    const Sums sums = Product<T>(a.words, b.words, __builtin_bit_cast(Sums, this->sums));
+template <typename Item>
+struct OnUnits<Item, MatrixUse::kSum> : SumRegisters<Element<Item, MatrixUse::kSum>, SumLayout> {
+  [[gnu::always_inline]] void MulAdd(const OnUnits<Item, MatrixUse::kA>& a,
+                                     const OnUnits<Item, MatrixUse::kB>& b) {
+    using Sums = Registers<Element<Item, MatrixUse::kSum>, SumLayout::kCount>;
+    const Sums sums = Product<Item>(a.words, b.words, __builtin_bit_cast(Sums, this->sums));
     __builtin_memcpy(this->sums, &sums, sizeof(sums));
   }
 };

@@ -47,35 +47,35 @@ struct Choice<false, Then, Else> {
 template <bool Condition, typename Then, typename Else>
 using Either = typename Choice<Condition, Then, Else>::Type;
 
-template <typename T, MatrixUse Use>
-using Element = Either<Use != MatrixUse::kSum, T, Either<sizeof(T) == 1, int32_t, float>>;
+template <typename Item, MatrixUse Use>
+using Element = Either<Use != MatrixUse::kSum, Item, Either<sizeof(Item) == 1, int32_t, float>>;
 
 // A target with matrix instructions specializes the first and defines the second.
-template <typename T>
+template <typename Item>
 inline constexpr bool kHasUnits = false;
 
-template <typename T, MatrixUse Use>
+template <typename Item, MatrixUse Use>
 struct OnUnits;
 
 // A matrix in memory. The elements of a line are neighbours, unless it is `Transposed`.
-template <typename T, bool Transposed>
+template <typename Item, bool Transposed>
 struct View {
-  [[gnu::always_inline]] T* At(uint32_t line, uint32_t index) const {
-    T* run = data + size_t{Transposed ? index : line} * stride;
-    return static_cast<T*>(__builtin_assume_aligned(run, 16)) + (Transposed ? line : index);
+  [[gnu::always_inline]] Item* At(uint32_t line, uint32_t index) const {
+    Item* run = data + size_t{Transposed ? index : line} * stride;
+    return static_cast<Item*>(__builtin_assume_aligned(run, 16)) + (Transposed ? line : index);
   }
 
   // Reads `Count` consecutive words of a line of A or B. `first` is a multiple of `Count`.
   template <uint32_t Count>
   [[gnu::always_inline]] void ReadWords(uint32_t line, uint32_t first, uint32_t* words) const {
-    constexpr uint32_t kPerWord = 4 / sizeof(T);
+    constexpr uint32_t kPerWord = 4 / sizeof(Item);
     if constexpr (Transposed) {
       HALYARD_UNROLL for (uint32_t w = 0; w < Count; ++w) {
         words[w] = 0;
         HALYARD_UNROLL for (uint32_t i = 0; i < kPerWord; ++i) {
-          using Bits = Either<sizeof(T) == 1, uint8_t, uint16_t>;
+          using Bits = Either<sizeof(Item) == 1, uint8_t, uint16_t>;
           const uint32_t bits = __builtin_bit_cast(Bits, *At(line, (first + w) * kPerWord + i));
-          words[w] |= bits << (8 * sizeof(T) * i);
+          words[w] |= bits << (8 * sizeof(Item) * i);
         }
       }
     } else {
@@ -85,7 +85,7 @@ struct View {
     }
   }
 
-  T* data;
+  Item* data;
   uint32_t stride;
 };
 

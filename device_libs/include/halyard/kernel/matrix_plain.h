@@ -23,8 +23,8 @@ struct Grid {
   }
 
   // The lane's place in the grid.
-  static uint32_t X() { return LaneId() % Width(); }
-  static uint32_t Y() { return LaneId() / Width(); }
+  static uint32_t LaneX() { return LaneId() % Width(); }
+  static uint32_t LaneY() { return LaneId() / Width(); }
 
   // The size of a lane's block, and of its slice of a line.
   static uint32_t Rows() { return kSide * Width() / SubgroupSize(); }
@@ -34,7 +34,7 @@ struct Grid {
 
 // The arrays of these classes have room for a subgroup of one lane. The compiler drops the part
 // that a lane does not use, and copies are written out so that they leave it alone too.
-template <typename T, MatrixUse Use>
+template <typename Item, MatrixUse Use>
 struct Plain {
   static constexpr bool kIsA = Use == MatrixUse::kA;
   static uint32_t Lines() { return kIsA ? Grid::Rows() : Grid::Columns(); }
@@ -53,8 +53,9 @@ struct Plain {
   }
 
   [[gnu::always_inline]] void Load(auto view) {
-    const uint32_t first_line = (kIsA ? Grid::Y() : Grid::X()) * Lines();
-    const uint32_t first_word = (kIsA ? Grid::X() : Grid::Y() % Grid::Width()) * Grid::SliceWords();
+    const uint32_t first_line = (kIsA ? Grid::LaneY() : Grid::LaneX()) * Lines();
+    const uint32_t first_word =
+        (kIsA ? Grid::LaneX() : Grid::LaneY() % Grid::Width()) * Grid::SliceWords();
     ForEach([&](uint32_t w, uint32_t line) {
       view.template ReadWords<1>(first_line + line, first_word + w, &words[w][line]);
     });
@@ -64,14 +65,14 @@ struct Plain {
   // factor, and any other two.
   [[gnu::always_inline]] void Fetch(uint32_t slice, uint32_t w, auto& factors) const {
     const uint32_t source =
-        kIsA ? Grid::Y() * Grid::Width() + slice : slice * Grid::Width() + Grid::X();
+        kIsA ? Grid::LaneY() * Grid::Width() + slice : slice * Grid::Width() + Grid::LaneX();
     HALYARD_UNROLL for (uint32_t line = 0; line < Lines(); ++line) {
       const uint32_t word = Shuffle(words[w][line], source);
-      if constexpr (sizeof(T) == 1) {
+      if constexpr (sizeof(Item) == 1) {
         factors[0][line] = word;
       } else {
-        factors[0][line] = T::FromBits(static_cast<uint16_t>(word));
-        factors[1][line] = T::FromBits(static_cast<uint16_t>(word >> 16));
+        factors[0][line] = Item::FromBits(static_cast<uint16_t>(word));
+        factors[1][line] = Item::FromBits(static_cast<uint16_t>(word >> 16));
       }
     }
   }
@@ -85,8 +86,8 @@ struct Plain {
   uint32_t words[kLineWords][kSide];
 };
 
-template <typename T>
-struct Plain<T, MatrixUse::kSum> {
+template <typename Item>
+struct Plain<Item, MatrixUse::kSum> {
   Plain() = default;
   [[gnu::always_inline]] Plain(const Plain& other) { *this = other; }
 
@@ -108,15 +109,15 @@ struct Plain<T, MatrixUse::kSum> {
     ForEach([&](uint32_t i, uint32_t j) { *Place(view, i, j) = sums[i][j]; });
   }
 
-  [[gnu::always_inline]] void MulAdd(const Plain<T, MatrixUse::kA>& a,
-                                     const Plain<T, MatrixUse::kB>& b) {
+  [[gnu::always_inline]] void MulAdd(const Plain<Item, MatrixUse::kA>& a,
+                                     const Plain<Item, MatrixUse::kB>& b) {
     for (uint32_t slice = 0; slice < Grid::Width(); ++slice) {
       HALYARD_UNROLL for (uint32_t w = 0; w < Grid::SliceWords(); ++w) {
-        Either<sizeof(T) == 1, uint32_t[1][kSide], float[2][kSide]> x, y;
+        Either<sizeof(Item) == 1, uint32_t[1][kSide], float[2][kSide]> x, y;
         a.Fetch(slice, w, x);
         b.Fetch(slice, w, y);
         ForEach([&](uint32_t i, uint32_t j) {
-          if constexpr (sizeof(T) == 1) {
+          if constexpr (sizeof(Item) == 1) {
             sums[i][j] = Dot4(x[0][i], y[0][j], sums[i][j]);
           } else {
             sums[i][j] = sums[i][j] + x[0][i] * y[0][j] + x[1][i] * y[1][j];
@@ -127,7 +128,7 @@ struct Plain<T, MatrixUse::kSum> {
   }
 
   [[gnu::always_inline]] static auto* Place(auto view, uint32_t i, uint32_t j) {
-    return view.At(Grid::Y() * Grid::Rows() + i, Grid::X() * Grid::Columns() + j);
+    return view.At(Grid::LaneY() * Grid::Rows() + i, Grid::LaneX() * Grid::Columns() + j);
   }
 
   [[gnu::always_inline]] static void ForEach(auto visit) {
@@ -141,7 +142,7 @@ struct Plain<T, MatrixUse::kSum> {
     }
   }
 
-  Element<T, MatrixUse::kSum> sums[kSide][kSide];
+  Element<Item, MatrixUse::kSum> sums[kSide][kSide];
 };
 
 }  // namespace halyard::kernel::internal::matrix

@@ -22,7 +22,7 @@ inline constexpr bool kHasUnits<BFloat16> = __CUDA_ARCH__ >= 800;
 template <>
 inline constexpr bool kHasUnits<int8_t> = true;
 
-template <typename T, MatrixUse Use>
+template <typename Item, MatrixUse Use>
 struct OnUnits {
   // Where a register's block starts. The registers are in the order that `mma.sync` takes them in.
   static uint32_t Line(uint32_t block) {
@@ -35,10 +35,10 @@ struct OnUnits {
   [[gnu::always_inline]] void Zero() { *this = {}; }
 
   template <bool Transposed>
-  [[gnu::always_inline]] void Load(View<const T, Transposed> view) {
+  [[gnu::always_inline]] void Load(View<const Item, Transposed> view) {
     const uint32_t lane = LaneId();
     // `ldmatrix` reads only workgroup memory, and cannot transpose bytes.
-    if (!__nvvm_isspacep_shared(view.data) || (Transposed && sizeof(T) == 1)) {
+    if (!__nvvm_isspacep_shared(view.data) || (Transposed && sizeof(Item) == 1)) {
       HALYARD_UNROLL for (uint32_t i = 0; i < 4; ++i) {
         view.template ReadWords<1>(Line(i) + lane / 4, Word(i) + lane % 4, &words[i]);
       }
@@ -47,10 +47,11 @@ struct OnUnits {
 
     // Each lane gives the address of 16 bytes of one block.
     const uint32_t line = Line(lane / 8);
-    const uint32_t index = Word(lane / 8) * 4 / sizeof(T);
-    const T* run = Transposed ? view.At(line, index + lane % 8) : view.At(line + lane % 8, index);
+    const uint32_t index = Word(lane / 8) * 4 / sizeof(Item);
+    const Item* run =
+        Transposed ? view.At(line, index + lane % 8) : view.At(line + lane % 8, index);
     // No other kind of cast changes an address space.
-    const auto* shared = (const __attribute__((address_space(3))) T*)run;
+    const auto* shared = (const __attribute__((address_space(3))) Item*)run;
     const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(shared));
 #define HALYARD_INTERNAL_LDMATRIX(modifier)                                                   \
   asm volatile("ldmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 {%0, %1, %2, %3}, [%4];" \
@@ -75,10 +76,10 @@ struct SumLayout {
   static uint32_t Column(uint32_t i) { return LaneId() % 4 * 2 + i % 2 + i / 4 * 8; }
 };
 
-template <typename T>
-struct OnUnits<T, MatrixUse::kSum> : SumRegisters<Element<T, MatrixUse::kSum>, SumLayout> {
-  [[gnu::always_inline]] void MulAdd(const OnUnits<T, MatrixUse::kA>& a,
-                                     const OnUnits<T, MatrixUse::kB>& b) {
+template <typename Item>
+struct OnUnits<Item, MatrixUse::kSum> : SumRegisters<Element<Item, MatrixUse::kSum>, SumLayout> {
+  [[gnu::always_inline]] void MulAdd(const OnUnits<Item, MatrixUse::kA>& a,
+                                     const OnUnits<Item, MatrixUse::kB>& b) {
     AddToEightColumns(a.words, b.words, this->sums);
     AddToEightColumns(a.words, b.words + 2, this->sums + 4);
   }
@@ -91,9 +92,9 @@ struct OnUnits<T, MatrixUse::kSum> : SumRegisters<Element<T, MatrixUse::kSum>, S
                " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : sum(c[0]), sum(c[1]), sum(c[2]), sum(c[3])                       \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-    if constexpr (sizeof(T) == 1) {
+    if constexpr (sizeof(Item) == 1) {
       HALYARD_INTERNAL_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
-    } else if constexpr (__is_same(T, Half)) {
+    } else if constexpr (__is_same(Item, Half)) {
       HALYARD_INTERNAL_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
     } else {
       HALYARD_INTERNAL_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
@@ -105,7 +106,7 @@ struct OnUnits<T, MatrixUse::kSum> : SumRegisters<Element<T, MatrixUse::kSum>, S
   [[gnu::always_inline]] static void AddToEightColumns(const uint32_t* a, const uint32_t* b,
                                                        auto* c) {
     HALYARD_UNROLL for (uint32_t k = 0; k < 2; ++k) {
-      if constexpr (sizeof(T) == 1) {
+      if constexpr (sizeof(Item) == 1) {
         HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
           asm volatile(
               "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"

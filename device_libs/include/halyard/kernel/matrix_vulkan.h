@@ -20,12 +20,12 @@ inline constexpr bool kHasUnits<Half> = true;
 template <>
 inline constexpr bool kHasUnits<int8_t> = true;
 
-template <typename T, MatrixUse Use>
+template <typename Item, MatrixUse Use>
 struct OnUnits {
   static constexpr bool kIsSum = Use == MatrixUse::kSum;
   static constexpr uint32_t kType =
-      (sizeof(T) == 1 ? vulkan::kByteA : vulkan::kHalfA) + static_cast<uint32_t>(Use);
-  static constexpr uint32_t kLineElements = kIsSum ? kSide : kLineBytes / sizeof(T);
+      (sizeof(Item) == 1 ? vulkan::kByteA : vulkan::kHalfA) + static_cast<uint32_t>(Use);
+  static constexpr uint32_t kLineElements = kIsSum ? kSide : kLineBytes / sizeof(Item);
   static constexpr uint32_t kLeastTileSide = 8;
 
   // A tile has this many lines, and this many elements of each.
@@ -46,25 +46,25 @@ struct OnUnits {
     ForEach([&](uint32_t i, uint32_t j) { halyard_vulkan_tile_zero(kType, &tiles[i][j]); });
   }
 
-  template <typename E, bool Transposed>
-  [[gnu::always_inline]] void Load(View<E, Transposed> view) {
+  template <typename Stored, bool Transposed>
+  [[gnu::always_inline]] void Load(View<Stored, Transposed> view) {
     ForEach([&](uint32_t i, uint32_t j) {
       halyard_vulkan_tile_load(kType, &tiles[i][j], view.At(i * TileLines(), j * TileElements()),
-                               view.stride * sizeof(E), Transposed != (Use == MatrixUse::kB));
+                               view.stride * sizeof(Stored), Transposed != (Use == MatrixUse::kB));
     });
   }
 
-  template <typename E, bool Transposed>
-  [[gnu::always_inline]] void Store(View<E, Transposed> view) const {
+  template <typename Stored, bool Transposed>
+  [[gnu::always_inline]] void Store(View<Stored, Transposed> view) const {
     ForEach([&](uint32_t i, uint32_t j) {
       halyard_vulkan_tile_store(kType, &tiles[i][j], view.At(i * TileLines(), j * TileElements()),
-                                view.stride * sizeof(E), Transposed);
+                                view.stride * sizeof(Stored), Transposed);
     });
   }
 
-  [[gnu::always_inline]] void MulAdd(const OnUnits<T, MatrixUse::kA>& a,
-                                     const OnUnits<T, MatrixUse::kB>& b) {
-    const uint32_t steps = kLineBytes / sizeof(T) / halyard_vulkan_tile_size(kType, 2);
+  [[gnu::always_inline]] void MulAdd(const OnUnits<Item, MatrixUse::kA>& a,
+                                     const OnUnits<Item, MatrixUse::kB>& b) {
+    const uint32_t steps = kLineBytes / sizeof(Item) / halyard_vulkan_tile_size(kType, 2);
     ForEach([&](uint32_t i, uint32_t j) {
       HALYARD_UNROLL for (uint32_t k = 0; k < steps; ++k) {
         halyard_vulkan_tile_mul_add(kType, &tiles[i][j], &a.tiles[i][k], &b.tiles[j][k]);

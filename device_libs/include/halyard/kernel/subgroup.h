@@ -15,24 +15,24 @@
 namespace halyard::kernel {
 namespace internal {
 
-template <typename T>
-concept Reducible = __is_same(T, float) || __is_same(T, int32_t) || __is_same(T, uint32_t);
+template <typename Item>
+concept Reducible = __is_same(Item, float) || __is_same(Item, int32_t) || __is_same(Item, uint32_t);
 
-template <uint32_t (*Read)(uint32_t, uint32_t), typename T>
-HALYARD_INTERNAL_INLINE T ShuffleWords(T value, uint32_t source) {
-  static_assert(__is_trivially_copyable(T), "only plain data can be shuffled");
-  uint32_t words[(sizeof(T) + 3) / 4] = {};
-  __builtin_memcpy(words, &value, sizeof(T));
+template <uint32_t (*Read)(uint32_t, uint32_t), typename Item>
+HALYARD_INTERNAL_INLINE Item ShuffleWords(Item value, uint32_t source) {
+  static_assert(__is_trivially_copyable(Item), "only plain data can be shuffled");
+  uint32_t words[(sizeof(Item) + 3) / 4] = {};
+  __builtin_memcpy(words, &value, sizeof(Item));
 #pragma GCC unroll 16
   for (uint32_t& word : words) word = Read(word, source);
-  __builtin_memcpy(static_cast<void*>(&value), words, sizeof(T));
+  __builtin_memcpy(static_cast<void*>(&value), words, sizeof(Item));
   return value;
 }
 
-template <lanes::Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T ReduceSubgroup(T value) {
-  if constexpr (__is_same(T, float) && Kind != lanes::Reduction::kSum) {
-    value = Select(!__builtin_isnan(value), value, lanes::Identity<Kind, T>());
+template <lanes::Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item ReduceSubgroup(Item value) {
+  if constexpr (__is_same(Item, float) && Kind != lanes::Reduction::kSum) {
+    value = Select(!__builtin_isnan(value), value, lanes::Identity<Kind, Item>());
 #if defined(__NVPTX__) || defined(__AMDGCN__)
     // Integers take fewer instructions here, and have the same order in every lane for -0 and +0.
     const int32_t key = lanes::FlipNegative(__builtin_bit_cast(int32_t, value));
@@ -60,8 +60,8 @@ HALYARD_INTERNAL_INLINE static uint32_t* ReductionSlots() {
   return slots;
 }
 
-template <lanes::Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE T ReduceWorkgroup(T value) {
+template <lanes::Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE Item ReduceWorkgroup(Item value) {
   value = ReduceSubgroup<Kind>(value);
   const uint32_t count = lanes::Count();
   if (count == 1) {
@@ -86,7 +86,7 @@ HALYARD_INTERNAL_INLINE T ReduceWorkgroup(T value) {
   const uint32_t turns = 1;
 #endif
   uint32_t* slots = ReductionSlots();
-  T total = lanes::Identity<Kind, T>();
+  Item total = lanes::Identity<Kind, Item>();
   for (uint32_t done = 0; done < turns * per_turn; done += per_turn) {
     const uint32_t slot = lanes::Id() - done;
     if (lanes::Lane() == writer && slot < per_turn) {
@@ -96,7 +96,7 @@ HALYARD_INTERNAL_INLINE T ReduceWorkgroup(T value) {
     const uint32_t end = count - done < per_turn ? count - done : per_turn;
 #pragma nounroll
     for (uint32_t i = first; i < end; i += step) {
-      total = lanes::Combine<Kind>(total, __builtin_bit_cast(T, slots[i]));
+      total = lanes::Combine<Kind>(total, __builtin_bit_cast(Item, slots[i]));
     }
     Barrier();
   }
@@ -107,12 +107,12 @@ HALYARD_INTERNAL_INLINE T ReduceWorkgroup(T value) {
 
 // Between two barriers the invocations run in order, on one thread. The first therefore saves the
 // total before any other reads it, and may then start on the next reduction.
-template <lanes::Reduction Kind, typename T>
-HALYARD_INTERNAL_INLINE static T ReduceWorkgroup(T value) {
+template <lanes::Reduction Kind, typename Item>
+HALYARD_INTERNAL_INLINE static Item ReduceWorkgroup(Item value) {
   value = ReduceSubgroup<Kind>(value);
   if (lanes::InvocationCount() == 1) return value;
-  HALYARD_SHARED T running;
-  HALYARD_SHARED T total;
+  HALYARD_SHARED Item running;
+  HALYARD_SHARED Item total;
   const bool is_first = lanes::InvocationIndex() == 0;
   running = is_first ? value : lanes::Combine<Kind>(running, value);
   Barrier();
@@ -147,14 +147,14 @@ HALYARD_INTERNAL_INLINE uint32_t SubgroupCount() {
 }
 
 // Returns the `value` of lane `lane`, or an unspecified one if the subgroup lacks that lane.
-template <typename T>
-HALYARD_INTERNAL_INLINE T Shuffle(T value, uint32_t lane) {
+template <typename Item>
+HALYARD_INTERNAL_INLINE Item Shuffle(Item value, uint32_t lane) {
   return internal::ShuffleWords<internal::lanes::Read>(value, lane);
 }
 
 // The same for lane `LaneId() ^ mask`. All lanes pass the same `mask`.
-template <typename T>
-HALYARD_INTERNAL_INLINE T ShuffleXor(T value, uint32_t mask) {
+template <typename Item>
+HALYARD_INTERNAL_INLINE Item ShuffleXor(Item value, uint32_t mask) {
   return internal::ShuffleWords<internal::lanes::ReadXor>(value, mask);
 }
 
@@ -167,30 +167,30 @@ HALYARD_INTERNAL_INLINE uint64_t Ballot(bool predicate) {
 // These combine a `float`, `int32_t` or `uint32_t` from each lane. Every lane gets the same bits,
 // on every run. An integer sum wraps. The least and the greatest pass over NaN, and are an infinity
 // if there is nothing else.
-template <internal::Reducible T>
-HALYARD_INTERNAL_INLINE T SubgroupSum(T value) {
+template <internal::Reducible Item>
+HALYARD_INTERNAL_INLINE Item SubgroupSum(Item value) {
   return internal::ReduceSubgroup<internal::lanes::Reduction::kSum>(value);
 }
-template <internal::Reducible T>
-HALYARD_INTERNAL_INLINE T SubgroupMin(T value) {
+template <internal::Reducible Item>
+HALYARD_INTERNAL_INLINE Item SubgroupMin(Item value) {
   return internal::ReduceSubgroup<internal::lanes::Reduction::kMin>(value);
 }
-template <internal::Reducible T>
-HALYARD_INTERNAL_INLINE T SubgroupMax(T value) {
+template <internal::Reducible Item>
+HALYARD_INTERNAL_INLINE Item SubgroupMax(Item value) {
   return internal::ReduceSubgroup<internal::lanes::Reduction::kMax>(value);
 }
 
 // The same over the workgroup, all of which must reach the call. Each includes a `Barrier`.
-template <internal::Reducible T>
-HALYARD_INTERNAL_INLINE T WorkgroupSum(T value) {
+template <internal::Reducible Item>
+HALYARD_INTERNAL_INLINE Item WorkgroupSum(Item value) {
   return internal::ReduceWorkgroup<internal::lanes::Reduction::kSum>(value);
 }
-template <internal::Reducible T>
-HALYARD_INTERNAL_INLINE T WorkgroupMin(T value) {
+template <internal::Reducible Item>
+HALYARD_INTERNAL_INLINE Item WorkgroupMin(Item value) {
   return internal::ReduceWorkgroup<internal::lanes::Reduction::kMin>(value);
 }
-template <internal::Reducible T>
-HALYARD_INTERNAL_INLINE T WorkgroupMax(T value) {
+template <internal::Reducible Item>
+HALYARD_INTERNAL_INLINE Item WorkgroupMax(Item value) {
   return internal::ReduceWorkgroup<internal::lanes::Reduction::kMax>(value);
 }
 

@@ -91,16 +91,16 @@ namespace halyard::kernel::internal::vulkan {
 // A is m by k, B is k by n, and a sum is m by n.
 enum TileType : uint32_t { kHalfA, kHalfB, kFloatSum, kByteA, kByteB, kIntegerSum };
 
-// Returns 0 unless `T` is a pointer. Then it returns twice the pointee's alignment, plus 1 if the
-// pointee is const.
-template <typename T>
+// Returns 0 unless `Item` is a pointer. Then it returns twice the pointee's alignment, plus 1 if
+// the pointee is const.
+template <typename Item>
 constexpr uint32_t DescribeParameter() {
-  if constexpr (!__is_pointer(T)) {
+  if constexpr (!__is_pointer(Item)) {
     return 0;
-  } else if constexpr (requires(T pointer) { sizeof(*pointer); }) {
-    return 2 * alignof(__remove_pointer(T)) + __is_const(__remove_pointer(T));
+  } else if constexpr (requires(Item pointer) { sizeof(*pointer); }) {
+    return 2 * alignof(__remove_pointer(Item)) + __is_const(__remove_pointer(Item));
   } else {
-    return 2 + __is_const(__remove_pointer(T));
+    return 2 + __is_const(__remove_pointer(Item));
   }
 }
 

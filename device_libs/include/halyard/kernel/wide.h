@@ -10,16 +10,16 @@
 
 namespace halyard::kernel {
 
-// `N` neighbouring elements. `N` and the size of `T` are powers of two.
-template <typename T, uint32_t N>
-struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Wide {
-  static_assert(N != 0 && (sizeof(T) * N & (sizeof(T) * N - 1)) == 0,
+// `Extent` neighbouring elements. `Extent` and the size of `Item` are powers of two.
+template <typename Item, uint32_t Extent>
+struct alignas(sizeof(Item) * Extent < 16 ? sizeof(Item) * Extent : 16) Wide {
+  static_assert(Extent != 0 && (sizeof(Item) * Extent & (sizeof(Item) * Extent - 1)) == 0,
                 "the size of a Wide must be a power of two");
 
-  HALYARD_INTERNAL_INLINE constexpr T& operator[](uint32_t i) { return elements[i]; }
-  HALYARD_INTERNAL_INLINE constexpr const T& operator[](uint32_t i) const { return elements[i]; }
+  HALYARD_INTERNAL_INLINE constexpr Item& operator[](uint32_t i) { return elements[i]; }
+  HALYARD_INTERNAL_INLINE constexpr const Item& operator[](uint32_t i) const { return elements[i]; }
 
-  T elements[N];
+  Item elements[Extent];
 };
 
 namespace internal {
@@ -37,10 +37,10 @@ inline constexpr uint32_t kWidestBytes = 16;
 template <uint32_t Bytes>
 inline constexpr uint32_t kPieceBytes = Bytes < kWidestBytes ? Bytes : kWidestBytes;
 
-template <typename T, uint32_t Bytes>
+template <typename Item, uint32_t Bytes>
 struct NativeVector {
   // NOLINTNEXTLINE(modernize-use-using): g++ ignores the attribute on a dependent alias.
-  typedef T Type __attribute__((vector_size(Bytes)));
+  typedef Item Type __attribute__((vector_size(Bytes)));
 };
 
 // Copies a `Wide` of `Bytes`. A plain `memcpy` would be split up by how the elements are used.
@@ -64,19 +64,19 @@ HALYARD_INTERNAL_INLINE void CopyWide(void* to, const void* from) {
 }
 
 // Converts one piece.
-template <uint32_t Count, typename T>
-HALYARD_INTERNAL_INLINE void WidenPiece(float* to, const T* from) {
+template <uint32_t Count, typename Item>
+HALYARD_INTERNAL_INLINE void WidenPiece(float* to, const Item* from) {
 #if defined(__AVX2__) && defined(__F16C__) && !defined(__clang__)
   // g++ does not find these instructions by itself.
-  if constexpr (Count >= 8 && (__is_same(T, Half) || __is_same(T, BFloat16))) {
+  if constexpr (Count >= 8 && (__is_same(Item, Half) || __is_same(Item, BFloat16))) {
     typename NativeVector<int16_t, 2 * Count>::Type bits;
     __builtin_memcpy(&bits, from, sizeof(bits));
     typename NativeVector<int32_t, 4 * Count>::Type words;
-    if constexpr (Count == 8 && __is_same(T, Half)) {
+    if constexpr (Count == 8 && __is_same(Item, Half)) {
       words = __builtin_bit_cast(decltype(words), __builtin_ia32_vcvtph2ps256(bits));
     } else if constexpr (Count == 8) {
       words = __builtin_ia32_pmovzxwd256(bits) << 16;
-    } else if constexpr (__is_same(T, Half)) {
+    } else if constexpr (__is_same(Item, Half)) {
       constexpr int kCurrentRounding = 4;
       const typename NativeVector<float, 4 * Count>::Type unused = {};
       words = __builtin_bit_cast(
@@ -88,68 +88,70 @@ HALYARD_INTERNAL_INLINE void WidenPiece(float* to, const T* from) {
     return;
   }
 #endif
-  if constexpr (__is_same(T, float)) return CopyWide<4 * Count>(to, from);
+  if constexpr (__is_same(Item, float)) return CopyWide<4 * Count>(to, from);
 #pragma GCC unroll 16
   for (uint32_t i = 0; i < Count; ++i) to[i] = static_cast<float>(from[i]);
 }
 
 }  // namespace internal
 
-// These move `N` elements with as few instructions as can be, in a buffer or in workgroup memory.
-// The address must be a multiple of their size in all, or of 16 if that is less.
-template <uint32_t N, typename T>
-HALYARD_INTERNAL_INLINE Wide<internal::Value<T>, N> LoadWide(T* from) {
-  const internal::Value<T>* plain = from;
-  Wide<internal::Value<T>, N> wide;
+// These move `Extent` elements with as few instructions as can be, in a buffer or in workgroup
+// memory. The address must be a multiple of their size in all, or of 16 if that is less.
+template <uint32_t Extent, typename Item>
+HALYARD_INTERNAL_INLINE Wide<internal::Value<Item>, Extent> LoadWide(Item* from) {
+  const internal::Value<Item>* plain = from;
+  Wide<internal::Value<Item>, Extent> wide;
   internal::CopyWide<sizeof(wide)>(&wide, plain);
   return wide;
 }
 
-template <typename T, uint32_t N>
-HALYARD_INTERNAL_INLINE void StoreWide(T* to, const Wide<internal::Value<T>, N>& wide) {
-  internal::Value<T>* plain = to;
+template <typename Item, uint32_t Extent>
+HALYARD_INTERNAL_INLINE void StoreWide(Item* to, const Wide<internal::Value<Item>, Extent>& wide) {
+  internal::Value<Item>* plain = to;
   internal::CopyWide<sizeof(wide)>(plain, &wide);
 }
 
 // These do the same, and convert each element to or from `float`.
-template <uint32_t N, typename T>
-HALYARD_INTERNAL_INLINE Wide<float, N> LoadFloats(T* from) {
+template <uint32_t Extent, typename Item>
+HALYARD_INTERNAL_INLINE Wide<float, Extent> LoadFloats(Item* from) {
 #ifdef HALYARD_INTERNAL_GPU
-  const auto stored = LoadWide<N>(from);
+  const auto stored = LoadWide<Extent>(from);
 #else
-  const T* stored = from;
+  const Item* stored = from;
 #endif
-  constexpr uint32_t kCount = internal::kPieceBytes<4 * N> / 4;
-  Wide<float, N> floats;
+  constexpr uint32_t kCount = internal::kPieceBytes<4 * Extent> / 4;
+  Wide<float, Extent> floats;
 #pragma GCC unroll 16
-  for (uint32_t i = 0; i < N; i += kCount) internal::WidenPiece<kCount>(&floats[i], &stored[i]);
+  for (uint32_t i = 0; i < Extent; i += kCount)
+    internal::WidenPiece<kCount>(&floats[i], &stored[i]);
   return floats;
 }
 
-template <typename T, uint32_t N>
-HALYARD_INTERNAL_INLINE void StoreFloats(T* to, const Wide<float, N>& floats) {
-  Wide<internal::Value<T>, N> stored;
-  for (uint32_t i = 0; i < N; ++i) stored[i] = static_cast<internal::Value<T>>(floats[i]);
+template <typename Item, uint32_t Extent>
+HALYARD_INTERNAL_INLINE void StoreFloats(Item* to, const Wide<float, Extent>& floats) {
+  Wide<internal::Value<Item>, Extent> stored;
+  for (uint32_t i = 0; i < Extent; ++i) stored[i] = static_cast<internal::Value<Item>>(floats[i]);
   StoreWide(to, stored);
 }
 
 // Starts bringing the 64 bytes round `address` into a CPU's caches. The address need not be valid.
 // A GPU does nothing, since it runs other invocations while one waits for memory.
-template <typename T>
-HALYARD_INTERNAL_INLINE void Prefetch([[maybe_unused]] T* address) {
+template <typename Item>
+HALYARD_INTERNAL_INLINE void Prefetch([[maybe_unused]] Item* address) {
 #ifndef HALYARD_INTERNAL_GPU
   __builtin_prefetch(address);
 #endif
 }
 
 // Returns `a[i] * b[i] + c[i]` for each `i`, which may be rounded once or twice.
-template <uint32_t N>
-HALYARD_INTERNAL_INLINE Wide<float, N> Fma(const Wide<float, N>& a, const Wide<float, N>& b,
-                                           const Wide<float, N>& c) {
-  constexpr uint32_t kPiece = internal::kPieceBytes<4 * N>;
-  Wide<float, N> result;
+template <uint32_t Extent>
+HALYARD_INTERNAL_INLINE Wide<float, Extent> Fma(const Wide<float, Extent>& a,
+                                                const Wide<float, Extent>& b,
+                                                const Wide<float, Extent>& c) {
+  constexpr uint32_t kPiece = internal::kPieceBytes<4 * Extent>;
+  Wide<float, Extent> result;
 #pragma GCC unroll 16
-  for (uint32_t i = 0; i < N; i += kPiece / 4) {
+  for (uint32_t i = 0; i < Extent; i += kPiece / 4) {
     typename internal::NativeVector<float, kPiece>::Type x, y, z;
     __builtin_memcpy(&x, &a[i], kPiece);
     __builtin_memcpy(&y, &b[i], kPiece);
@@ -161,18 +163,18 @@ HALYARD_INTERNAL_INLINE Wide<float, N> Fma(const Wide<float, N>& a, const Wide<f
 }
 
 // Returns the sum of the elements.
-template <uint32_t N>
-HALYARD_INTERNAL_INLINE float Sum(const Wide<float, N>& wide) {
-  if constexpr (N == 1) {
+template <uint32_t Extent>
+HALYARD_INTERNAL_INLINE float Sum(const Wide<float, Extent>& wide) {
+  if constexpr (Extent == 1) {
     return wide[0];
   } else {
-    constexpr uint32_t kPiece = internal::kPieceBytes<2 * N>;
-    Wide<float, N / 2> folded;
+    constexpr uint32_t kPiece = internal::kPieceBytes<2 * Extent>;
+    Wide<float, Extent / 2> folded;
 #pragma GCC unroll 16
-    for (uint32_t i = 0; i < N / 2; i += kPiece / 4) {
+    for (uint32_t i = 0; i < Extent / 2; i += kPiece / 4) {
       typename internal::NativeVector<float, kPiece>::Type low, high;
       __builtin_memcpy(&low, &wide[i], kPiece);
-      __builtin_memcpy(&high, &wide[N / 2 + i], kPiece);
+      __builtin_memcpy(&high, &wide[Extent / 2 + i], kPiece);
       low += high;
       __builtin_memcpy(&folded[i], &low, kPiece);
     }
