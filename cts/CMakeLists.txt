@@ -1,3 +1,6 @@
+# The oldest simulated card is an sm_75, which runs the code for sm_50 only if it has no better.
+list(TRANSFORM HALYARD_PTX_TARGETS REPLACE "^cuda$" "sm_50;sm_80")
+
 halyard_add_kernels(cts_portable_kernels SOURCES kernels/portable.cc)
 halyard_add_kernels(cts_sized_kernels SOURCES kernels/sized.cc GLSL_SOURCES kernels/number.comp)
 halyard_add_kernels(cts_inference_kernels SOURCES kernels/no_globals.cc)

@@ -6,8 +6,7 @@ include(dependencies.cmake)
 include(licences.cmake)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/halyard)
-# `halyard compile` finds this folder from its own.
-cmake_path(SET kernel_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share/halyard)
+set(kernel_folder ${CMAKE_INSTALL_DATADIR}/halyard)
 set(translator ${CMAKE_INSTALL_BINDIR}/halyard-spirv)
 set(compiler ${PROJECT_SOURCE_DIR}/tools/compiler)
 set(device_libs ${PROJECT_SOURCE_DIR}/device_libs)
@@ -20,7 +19,8 @@ function(halyard_install_pc name description requires libraries)
   list(TRANSFORM libraries PREPEND -l)
   list(JOIN libraries " " libraries)
   configure_file(halyard.pc.in ${name}.pc @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
 function(halyard_install_archive target export_name pc_name description)

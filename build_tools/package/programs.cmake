@@ -17,6 +17,7 @@ halyard_install_programs(${CMAKE_INSTALL_LIBEXECDIR}/halyard halyard-cts-unload 
 
 # halyard-sim finds this folder from its own.
 cmake_path(SET simulators NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/halyard-sim)
+string(REGEX REPLACE "^[.][.]/" "" simulators ${simulators})  # For programs at the prefix's top.
 if(TARGET halyard_sim)
   halyard_install_programs(${CMAKE_INSTALL_BINDIR} halyard_sim)
 endif()

@@ -7,17 +7,19 @@
 namespace halyard::cpu {
 namespace {
 
-// An object that needs more than its architecture's baseline exports a symbol that says so, such as
+// An object that needs more than its architecture's baseline has a note that says so, such as
 // `halyard_needs_avx2`. Returns "-avx2" for that one, and "" for an object that has none.
 std::string InstructionSetSuffix(std::span<const std::byte> image) {
   constexpr std::string_view kPrefix = "halyard_needs_";
   const std::optional<driver::ElfTables> elf = driver::ElfTables::Read(image);
-  if (!elf) return "";
-  const auto symbols = std::ranges::find(elf->sections, SHT_DYNSYM, &Elf64_Shdr::sh_type);
-  if (symbols == elf->sections.end() || symbols->sh_link >= elf->sections.size()) return "";
-  const std::string_view names = driver::AsText(elf->Content(elf->sections[symbols->sh_link]));
-  const std::string symbol = common::FindProcessor(names, kPrefix, "");
-  return symbol.empty() ? "" : "-" + symbol.substr(kPrefix.size());
+  if (!elf || !elf->CheckLimits().ok()) return "";
+  for (const Elf64_Shdr& section : elf->sections) {
+    if (section.sh_type != SHT_NOTE) continue;
+    const std::string_view notes = driver::AsText(elf->Content(section));
+    const std::string mark = common::FindProcessor(notes, kPrefix, "");
+    if (!mark.empty()) return "-" + mark.substr(kPrefix.size());
+  }
+  return "";
 }
 
 std::optional<std::string> IdentifyHostObject(std::span<const std::byte>& image,

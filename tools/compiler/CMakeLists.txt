@@ -1,10 +1,8 @@
 # The compile driver, halyard_add_kernels(), and the translator from C++ to SPIR-V.
 
-option(HALYARD_TRANSLATION "Build C++ kernels for Vulkan too, if LLVM 22 is found"
-       ${HALYARD_DRIVER_VULKAN})
 include(halyard_add_kernels.cmake)
 
-# `halyard compile` finds the driver as it does in an installed prefix.
+# `halyard compile` finds the driver here until it is installed.
 if(HALYARD_BUILD_PROGRAMS)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/halyard)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/halyard_compile.py

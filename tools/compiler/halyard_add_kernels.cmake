@@ -6,7 +6,8 @@
 #                                it takes the place of the kernel of that name in SOURCES
 #   [GLSL_OPTIONS <option>...]   for glslc, such as --target-env=vulkan1.3
 #   [NO_TRANSLATION]             SOURCES are not built for Vulkan
-#   [HOST_TARGETS [<name>...]]   instead of HALYARD_HOST_TARGETS, and for all of HOST_SOURCES
+#   [HOST_TARGETS [<name>...]]   instead of HALYARD_HOST_TARGETS; a file that is only in
+#                                HOST_SOURCES is then compiled for each, and not just once
 #   [PTX_TARGETS [<name>...]]    instead of HALYARD_PTX_TARGETS
 #   [AMDGPU_TARGETS [<name>...]] instead of HALYARD_AMDGPU_TARGETS
 #   [INCLUDE_DIRECTORIES <folder>...]
@@ -22,10 +23,14 @@
 set(HALYARD_HOST_TARGETS cpu CACHE STRING
   "Instruction sets to build kernels for beside the baseline, such as x86_64-avx2; cpu is all")
 set(HALYARD_PTX_TARGETS cuda CACHE STRING
-  "Architectures to build PTX for, such as sm_90a or sm_120+ptx87; cuda is sm_50 and sm_80")
+  "Architectures to build PTX for, such as sm_90a; cuda is sm_50, sm_61, sm_75 and sm_80")
 set(HALYARD_AMDGPU_TARGETS common CACHE STRING
   "AMD targets and families to build kernels for; docs/amd-targets.md lists them")
-option(HALYARD_TRANSLATION "Build C++ kernels for Vulkan too" ON)
+set(halyard_has_vulkan ON)
+if(DEFINED HALYARD_DRIVER_VULKAN)
+  set(halyard_has_vulkan ${HALYARD_DRIVER_VULKAN})
+endif()
+option(HALYARD_TRANSLATION "Build C++ kernels for Vulkan too" ${halyard_has_vulkan})
 set(HALYARD_TRANSLATOR "" CACHE FILEPATH "A halyard-spirv to use instead of Halyard's own")
 
 # Sets `driver` to the command of the compile driver, and `driver_files` to its sources.
@@ -75,14 +80,15 @@ macro(halyard_internal_find_tools)
   set(translator "")
   set(question "")
   if(NOT HALYARD_TRANSLATION)
-    halyard_internal_say_once("C++ kernels get no code for vulkan, since HALYARD_TRANSLATION is off.")
+    halyard_internal_say_once(
+      "C++ kernels get no code for vulkan, since HALYARD_TRANSLATION is off.")
   elseif(HALYARD_TRANSLATOR OR NOT TARGET halyard-spirv)
     # An installed package names its own in this property.
     get_property(translator GLOBAL PROPERTY HALYARD_INSTALLED_TRANSLATOR)
     if(HALYARD_TRANSLATOR)
       set(translator ${HALYARD_TRANSLATOR})
     elseif(NOT translator)
-      set(translator /nonexistent)
+      set(translator /dev/null)
     endif()
     set(question --translator=${translator})
   else()
@@ -138,17 +144,36 @@ macro(halyard_internal_paths list option)
   list(TRANSFORM paths PREPEND --${option}= OUTPUT_VARIABLE ${list}_options)
 endmacro()
 
-# Adds a library of host code for one instruction set, with halyard_add_kernels()'s arguments.
-function(halyard_internal_add_host_library library type target)
-  add_library(${library} ${type} ${ARGN})
-  target_link_libraries(${library} PRIVATE halyard_kernel_headers ${arg_HOST_LIBRARIES})
-  target_compile_definitions(${library} PRIVATE ${arg_DEFINITIONS})
-  target_include_directories(${library} PRIVATE ${arg_INCLUDE_DIRECTORIES})
+# Adds the host object for one instruction set.
+function(halyard_internal_add_host_module module target)
+  add_library(${module} MODULE ${ARGN})
   list(TRANSFORM ${target}_flags REPLACE "^-fvisibility.*" "$<$<COMPILE_LANGUAGE:CXX>:\\0>")
-  target_compile_options(${library} PRIVATE ${${target}_flags})
-  target_link_options(${library} PRIVATE ${${target}_link_flags})
-  set_target_properties(${library} PROPERTIES
+  target_compile_options(${module} PRIVATE ${${target}_flags})
+  set_target_properties(${module} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${work} POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# Gives a variant the baseline's settings, and its sources but for those that are compiled once.
+# This runs last, since a project may change the baseline's target at any time.
+function(halyard_internal_inherit variant baseline compiled_once)
+  get_property(sources TARGET ${baseline} PROPERTY SOURCES)
+  list(REMOVE_ITEM sources "" ${compiled_once})
+  set_property(TARGET ${variant} APPEND PROPERTY SOURCES "${sources}")
+  foreach(list COMPILE_DEFINITIONS COMPILE_FEATURES COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_DEPENDS
+               LINK_DIRECTORIES LINK_LIBRARIES LINK_OPTIONS)
+    get_property(inherited TARGET ${baseline} PROPERTY ${list})
+    get_property(own TARGET ${variant} PROPERTY ${list})
+    set_property(TARGET ${variant} PROPERTY ${list} "${inherited}")
+    set_property(TARGET ${variant} APPEND PROPERTY ${list} "${own}")
+  endforeach()
+  foreach(setting BUILD_RPATH BUILD_RPATH_USE_ORIGIN BUILD_WITH_INSTALL_RPATH COMPILE_FLAGS
+                  CXX_EXTENSIONS CXX_STANDARD C_EXTENSIONS C_STANDARD INSTALL_RPATH
+                  INTERPROCEDURAL_OPTIMIZATION LINK_FLAGS SKIP_BUILD_RPATH)
+    get_property(value TARGET ${baseline} PROPERTY ${setting})
+    if(DEFINED value)
+      set_property(TARGET ${variant} PROPERTY ${setting} "${value}")
+    endif()
+  endforeach()
 endfunction()
 
 function(halyard_add_kernels name)
@@ -169,18 +194,23 @@ function(halyard_add_kernels name)
   endif()
   halyard_internal_paths(arg_SOURCES cpp)
 
-  # Code that is only for the host usually chooses among instruction sets by itself.
+  # Code that is only for the host usually chooses among instruction sets by itself. So the
+  # variants link the baseline's objects of it, which are told apart by their files' names.
   set(portable OFF)
-  set(tuned "")
+  set(compiled_once "")
+  set(object_patterns "")
   foreach(source IN LISTS arg_HOST_SOURCES)
     cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+    cmake_path(GET path FILENAME file)
+    string(REGEX REPLACE "[^A-Za-z0-9_-]" . pattern "${file}")
     if(path IN_LIST arg_SOURCES)
       set(portable ON)
-    elseif(source MATCHES "[.](c|cc|cpp|cxx)$")
-      list(APPEND tuned ${source})
+    elseif(source MATCHES "[.](c|cc|cpp|cxx)$" AND NOT arg_HOST_TARGETS
+           AND NOT "${arg_SOURCES};" MATCHES "/${pattern};")
+      list(APPEND compiled_once ${source})
+      list(APPEND object_patterns ${pattern})
     endif()
   endforeach()
-  set(multiplies_tuned ${arg_HOST_TARGETS})
   if(NOT portable)
     set(HALYARD_HOST_TARGETS "")
   endif()
@@ -214,23 +244,30 @@ function(halyard_add_kernels name)
   endif()
   halyard_internal_find_driver()
 
-  set(host_sources ${arg_HOST_SOURCES})
-  if(portable AND tuned AND NOT multiplies_tuned)
-    halyard_internal_add_host_library(${name}_host_tuned OBJECT ${baseline} ${tuned})
-    list(REMOVE_ITEM host_sources ${tuned})
-    list(APPEND host_sources $<TARGET_OBJECTS:${name}_host_tuned>)
-  endif()
-  if(NOT host_sources)
+  if(arg_HOST_SOURCES)
+    halyard_internal_add_host_module(${name}_host ${baseline} ${arg_HOST_SOURCES})
+    target_link_libraries(${name}_host PRIVATE halyard_kernel_headers ${arg_HOST_LIBRARIES})
+    target_compile_definitions(${name}_host PRIVATE ${arg_DEFINITIONS})
+    target_include_directories(${name}_host PRIVATE ${arg_INCLUDE_DIRECTORIES})
+  else()
     set(cpu_targets "")
   endif()
   foreach(target IN LISTS cpu_targets)
     set(module ${name}_host${${target}_suffix})
-    halyard_internal_add_host_library(${module} MODULE ${target} ${host_sources})
     list(APPEND inputs ${module})
     list(APPEND code --code cpu ${target} $<TARGET_FILE:${module}>)
     if(target STREQUAL baseline)
       continue()
     endif()
+    halyard_internal_add_host_module(${module} ${target})
+    if(compiled_once)
+      list(JOIN object_patterns | pattern)
+      target_sources(${module} PRIVATE
+        "$<FILTER:$<TARGET_OBJECTS:${name}_host>,INCLUDE,/(${pattern})[.]o$>")
+      set_target_properties(${name}_host PROPERTIES UNITY_BUILD OFF)
+    endif()
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+      CALL halyard_internal_inherit ${module} ${name}_host [[${compiled_once}]])")
     # Editors and linters need each source once, and make must generate a source only once.
     set_target_properties(${module} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     add_dependencies(${module} ${name}_host)

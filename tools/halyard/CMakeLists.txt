@@ -3,6 +3,9 @@ halyard_add_library(halyard_tool_lib
           scalar_type.cc
   PUBLIC halyard_tools_common
   PRIVATE absl::int128)
+include(GNUInstallDirs)
+file(RELATIVE_PATH to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
+target_compile_definitions(halyard_tool_lib PRIVATE HALYARD_PROGRAMS_TO_DATA="${to_data}")
 
 halyard_add_library(halyard_tool_replay
   SOURCES replay/capture_file.cc replay/command.cc replay/compare.cc replay/decode.cc

@@ -13,13 +13,15 @@
 namespace halyard::tools {
 
 absl::Status ExecuteCompiler(std::span<char* const> arguments) {
-  // The build folder is laid out as an installed prefix is.
   std::error_code error;
   const auto programs = std::filesystem::canonical("/proc/self/exe", error).parent_path();
-  const auto driver = programs.parent_path() / "share/halyard/halyard_compile.py";
+  constexpr char kDriver[] = "halyard/halyard_compile.py";
+  const auto installed = (programs / HALYARD_PROGRAMS_TO_DATA / kDriver).lexically_normal();
+  const auto in_build_folder = programs.parent_path() / "share" / kDriver;
+  const auto& driver = std::filesystem::exists(installed, error) ? installed : in_build_folder;
   if (!std::filesystem::exists(driver, error)) {
-    return absl::NotFoundError(absl::StrCat("compiling needs ", driver.string(),
-                                            ", which an installed Halyard has beside its bin/"));
+    return absl::NotFoundError(
+        absl::StrCat("compiling needs ", installed.string(), ", which an installed Halyard has"));
   }
   setenv("HALYARD_TRANSLATOR", (programs / "halyard-spirv").c_str(), /*replace=*/0);
 

@@ -40,7 +40,10 @@ void AddFlags(CLI::App& command, std::span<const Flag> flags) {
 absl::Status Prepare(const Simulator& simulator) {
   try {
     const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-    simulator.prepare(program.parent_path().parent_path() / "lib/halyard-sim" / simulator.name);
+    // Programs may be installed at the top of the prefix, and not in its bin/.
+    std::filesystem::path prefix = program.parent_path();
+    if (access((prefix / "lib/halyard-sim").c_str(), F_OK) != 0) prefix = prefix.parent_path();
+    simulator.prepare(prefix / "lib/halyard-sim" / simulator.name);
     return absl::OkStatus();
   } catch (const BadSetting& error) {
     throw CLI::ValidationError(error.what());

@@ -29,8 +29,10 @@ if(TARGET halyard_amdgpu AND HALYARD_SIM_AMD)
 endif()
 
 get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
-halyard_internal_expand_amdgpu_targets("${HALYARD_AMDGPU_TARGETS}" targets)
-if(clang AND TARGET halyard_sim_isa_machine AND gfx942 IN_LIST targets AND gfx950 IN_LIST targets)
+list(JOIN HALYARD_AMDGPU_TARGETS , names)
+halyard_internal_ask(targets --architecture=unknown --amdgpu=${names})
+if(clang AND TARGET halyard_sim_isa_machine AND gfx942 IN_LIST amdgpu_targets
+   AND gfx950 IN_LIST amdgpu_targets)
   halyard_add_test(async_copy_gfx950_test SOURCES gfx950_test.cc LIBRARIES halyard_sim_isa_machine)
   add_dependencies(async_copy_gfx950_test cts_async_copy_kernels)
   target_compile_definitions(async_copy_gfx950_test PRIVATE

@@ -32,7 +32,9 @@ halyard_add_test_object(variables_unoptimized variables -DSTEP=7 -O0)
 halyard_add_test_object(variables_sticky variables -DSTEP=9 -ffast-math -static-libstdc++
   -Wl,-z,nodelete,-z,execstack,-soname,libhalyard_sticky.so)
 
-halyard_add_test_object(needs_more variants -Wl,-s,--defsym=halyard_needs_more=0)
+halyard_add_test_object(needs_more variants -Wl,-s,--gc-sections)
+target_compile_options(cpu_test_object_needs_more PRIVATE
+  -DHALYARD_INTERNAL_NEEDS=halyard_needs_more --include=halyard/kernel/host_mark.h)
 
 halyard_add_test_object(runtime runtime -static-libstdc++ -static-libgcc)
 

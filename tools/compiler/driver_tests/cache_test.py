@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from driver_fixture import CLANG, COMPILER, TRANSLATOR, FolderTest, kernel, needs_translator, shader
 from halyard_compiler.bundle import unpack
-from halyard_compiler.cache import SHARDS, Cache, key_of
+from halyard_compiler.cache import SHARDS, SUFFIX, Cache, key_of
 
 
 class CachedCompileTest(FolderTest):
@@ -19,8 +19,8 @@ class CachedCompileTest(FolderTest):
         self.write("second/value.h", "#define VALUE 1001\n")
 
     def logged(self, name, program, after=""):
-        """Makes a wrapper that notes each run of the program that is to write a file."""
-        note = f'case " $* " in *" -o "*) echo >>{self.log}; esac'
+        """Makes a wrapper that notes each run of the program that does more than preprocess."""
+        note = f'case " $* " in *" -E "*) ;; *" -o "*) echo >>{self.log}; esac'
         return self.script(name, f'{note}\n"{program}" "$@" || exit\n{after}')
 
     def build(self, *words, target="sm_80", **variables):
@@ -59,8 +59,28 @@ class CachedCompileTest(FolderTest):
         self.write("second/tuning.h", "")
         self.expect(1003, cached=False)
 
+    def test_a_new_header_is_noticed_wherever_the_compiler_looks(self):
+        self.write("second/value.h", '#include "deep/outer.h"')
+        self.write("second/deep/outer.h", '#include "inner.h"')
+        for value, folder in enumerate(("path", "first", "second/deep"), 2001):
+            self.write(f"{folder}/inner.h", f"#define VALUE {value}\n")
+            self.expect(value, cached=False, CPATH=str(self.folder / "path"))
+        asks = '#define NAME "late.h"\n#if __has_include(NAME)\n#define VALUE 2005\n#else\n'
+        self.write("second/deep/inner.h", asks + "#define VALUE 2004\n#endif\n")
+        self.expect(2004, cached=False)
+        self.write("second/deep/late.h", "")
+        self.expect(2005, cached=False)
+
+    def test_code_for_the_machine_that_compiles_is_not_kept(self):
+        cxx = self.logged("cxx", os.environ["CXX"])
+        self.write("k.cc", 'extern "C" { int halyard_kernel_put; }')
+        tools = {"CXX": f"{cxx} -mtune=native", "HALYARD_KERNEL_CLANG": "/nonexistent"}
+        for _ in range(2):
+            self.build("k.cc", target=os.uname().machine, **tools)
+            self.assertEqual(self.log.read_text(), "\n\n")
+
     def test_a_header_that_changes_while_it_is_compiled_is_not_taken_for_what_was_read(self):
-        edit = 'case "$*" in *k.cc) echo "#define VALUE 1002" >second/value.h; esac'
+        edit = 'case "$*" in *" -E "*) ;; *k.cc) echo "#define VALUE 1002" >second/value.h; esac'
         self.logged("clang", CLANG, after=edit)
         self.expect(1001, cached=False)
         self.expect(1002, cached=False)
@@ -141,12 +161,14 @@ class LimitTest(FolderTest):
         cache = Cache(self.cache, SHARDS * 3500)
         keys = [key for key in map(key_of, range(200)) if key[0] == "a"][:5]
         (self.cache / "a").mkdir(parents=True)
-        (self.cache / "a/notes.txt").write_bytes(bytes(9000))
+        others = [self.cache / "a" / name for name in ("notes.txt", "a" * 64, "film.partial")]
+        for other in others:
+            other.write_bytes(bytes(9000))
         for age, key in enumerate(keys[:3]):
             cache.store(key, {"code": os.urandom(1000)})
-            os.utime(self.cache / "a" / key, (age, age))
+            os.utime(self.cache / "a" / (key + SUFFIX), (age, age))
         cache.load(keys[0])
         for key in keys[3:]:
             cache.store(key, {"code": os.urandom(1000)})
         self.assertEqual([cache.load(key) is not None for key in keys], [1, 0, 0, 1, 1])
-        self.assertTrue((self.cache / "a/notes.txt").exists())
+        self.assertTrue(all(other.exists() for other in others))

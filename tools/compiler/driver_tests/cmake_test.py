@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 
 from driver_fixture import (
     CLANG,
@@ -64,7 +65,7 @@ class CMakeTest(FolderTest):
         self.configure(
             "halyard_add_kernels(k SOURCES k.cc GLSL_SOURCES shade.comp PTX_TARGETS sm_90+ptx81\n"
             f'  AMDGPU_TARGETS gfx942 HOST_TARGETS {BETTER} INCLUDE_DIRECTORIES "my headers"\n'
-            '  DEFINITIONS "MORE=1 + 1")'
+            '  DEFINITIONS "MORE=1 + 1" $<$<BOOL:0>:NEVER>)'
         )
         self.build()
         expected = [HOST, BETTER, "ptx-sm_90", "gfx942", "spirv"]
@@ -103,6 +104,66 @@ class CMakeTest(FolderTest):
         self.assertNotIn("warning", self.build("all"))
         self.assertEqual(list(self.kernels("build/plain.halyard")), [HOST])
         self.assertEqual(self.results(f"cpu?target={BETTER}", "put", "tuned"), [32111, 0])
+
+    def test_variants_have_the_baselines_settings_and_link_what_the_projects_compiler_built(self):
+        twice = "template <class T, std::enable_if_t<sizeof(T) == 4, int> = 0> T Twice(T x)"
+        self.write("tuned.in", "#define MADE 100\n")
+        self.write(
+            "tuned.cc",
+            '#include <type_traits>\n#include "build/tuned.h"\n'
+            f"{twice} {{ return 2 * x + MADE + LATE; }}\ntemplate int Twice(int);",
+        )
+        self.write("k.cc", kernel("Twice(3) + LATE + IS_BETTER", before=f"{twice};{IS_BETTER}"))
+        self.write("exports.map", "{ global: halyard_kernel_*; halyard_entry_*; local: *; };")
+        self.configure(
+            "add_custom_command(OUTPUT tuned.h COMMAND cp ../tuned.in tuned.h)\n"
+            "halyard_add_kernels(k SOURCES k.cc HOST_SOURCES k.cc tuned.cc tuned.h\n"
+            "  NO_TRANSLATION HOST_LIBRARIES -Wl,--gc-sections,--version-script=../exports.map)\n"
+            "target_compile_definitions(k_host PRIVATE LATE=1000)\n",
+            generator="Unix Makefiles",
+            HALYARD_HOST_TARGETS=BETTER,
+        )
+        self.assertNotIn("warning", self.build())
+        self.assertEqual(list(self.kernels("build/k.halyard")), [HOST, BETTER])
+        self.assertEqual(self.results("cpu") + self.results(f"cpu?target={HOST}"), [2107, 2106])
+
+    def test_openmp_works_and_a_variant_that_would_not_load_is_left_out(self):
+        if "clang" in os.environ["CXX"]:
+            self.skipTest("clang's OpenMP runtime may not be installed")
+        region = "int One() {\nint n = 0;\n#pragma omp parallel num_threads(1)\n++n;\nreturn n; }"
+        self.write("k.cc", kernel("One() + IS_BETTER", before=region + IS_BETTER))
+        self.write("odd.cc", kernel("IS_BETTER ? Lost() : 4", before="int Lost();" + IS_BETTER))
+        self.configure(
+            "halyard_add_kernels(k SOURCES k.cc NO_TRANSLATION HOST_LIBRARIES gomp)\n"
+            "target_compile_options(k_host PRIVATE -fopenmp)\n"
+            "halyard_add_kernels(odd SOURCES odd.cc NO_TRANSLATION)\n",
+            HALYARD_HOST_TARGETS=BETTER,
+        )
+        self.assertRegex(self.build("all"), f"warning: {BETTER} is left out.*Lost")
+        self.assertEqual(
+            self.results("cpu") + self.results("cpu", bundle="build/odd.halyard"), [2, 4]
+        )
+
+    @needs_translator
+    def test_vulkan_has_only_the_glsl_kernels_for_as_long_as_it_refuses_the_others(self):
+        self.write("k.cc", '#ifdef HALYARD_VULKAN\n#include "late.h"\n#endif\n')
+        self.write("shade.comp", shader("5"))
+        clang = self.script("clang", f'exec "{CLANG}" "$@"')
+        for generator in "Ninja", "Unix Makefiles":
+            shutil.rmtree(self.folder / "build", ignore_errors=True)
+            (self.folder / "late.h").unlink(missing_ok=True)
+            text = "halyard_add_kernels(k SOURCES k.cc GLSL_SOURCES shade.comp)"
+            self.configure(text, generator=generator, HALYARD_KERNEL_CLANG=clang)
+            self.assertRegex(self.build(), "only the kernels in GLSL_SOURCES.*\n.*late.h")
+            self.assertNotIn("Linking", self.build())
+            self.write("late.h", RECURSIVE)
+            self.assertRegex(self.build(), r"only the kernels in GLSL_SOURCES.*\n.*late.h:\d")
+            self.write("late.h", kernel())
+            self.assertNotIn("warning", self.build())
+            self.assertEqual(self.results("vulkan", "put", "shade"), [7, 5])
+        self.write("late.h", kernel("8"))
+        self.script("clang", f'case "$*" in *VULKAN*) kill -9 $$; esac\nexec "{CLANG}" "$@"')
+        self.assertIn("ended with status -9", self.attempt(CMAKE, "--build", "build").stderr)
 
     def test_what_only_the_projects_compiler_or_only_glsl_can_build_still_builds(self):
         if "clang" in os.environ["CXX"]:

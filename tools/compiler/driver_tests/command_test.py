@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import string
 import sys
 from pathlib import Path
 
@@ -29,7 +30,8 @@ class CommandTest(FolderTest):
         self.write("k.cc", kernel())
         messages = self.compile("k.cc")
         kernels = self.kernels()
-        expected = {HOST, *VARIANTS, "ptx-sm_50", "ptx-sm_80", "gfx90a", "gfx950", "gfx12-generic"}
+        expected = {HOST, *VARIANTS, "gfx90a", "gfx950", "gfx12-generic"}
+        expected |= {f"ptx-sm_{number}" for number in (50, 61, 75, 80)}
         self.assertLessEqual(expected, set(kernels))
         self.assertEqual({name for (name,) in kernels.values()}, {"put"})
         self.assertEqual(self.result(), 7)
@@ -40,6 +42,24 @@ class CommandTest(FolderTest):
         self.write("k.cc", kernel())
         self.compile("k.cc", "--target", "sm_120+ptx87,gfx110X-all", "--target=gfx90a:xnack+")
         self.assertCountEqual(self.kernels(), ["ptx-sm_120", "gfx11-generic", "gfx90a:xnack+"])
+
+    def test_a_new_architecture_gets_the_version_of_ptx_that_it_needs(self):
+        self.write("k.cc", kernel())
+        self.compile("k.cc", "--target", "sm_120")
+        (code,) = unpack((self.folder / "out.halyard").read_bytes()).values()
+        self.assertIn(b".version 8.7", code)
+
+    def test_a_source_without_kernels_is_an_error(self):
+        self.write("k.cc", "int Nothing() { return 0; }")
+        self.refuse("have no kernels", "k.cc", "-oout.halyard", f"--target={HOST},sm_80,gfx942")
+
+    def test_any_capital_letter_may_be_a_macro_also_with_a_digit(self):
+        macros = [f"-D{x}{y}=64" for x in string.ascii_uppercase for y in ("", *string.digits)]
+        self.write("k.cc", kernel("N", before="#include <halyard/async_copy.h>"))
+        targets = [HOST, *VARIANTS, "sm_75", "sm_90", "gfx942", "gfx1100", "gfx1200"]
+        targets += ["vulkan"] if TRANSLATOR else []
+        self.compile("k.cc", *macros, "--target", ",".join(targets))
+        self.assertEqual(self.result(), 64)
 
     def test_a_lesser_processor_replays_a_capture_and_refuses_code_that_it_lacks(self):
         self.write("k.cc", kernel())
@@ -97,7 +117,7 @@ class CommandTest(FolderTest):
 
     def test_a_function_that_nothing_defines_is_an_error(self):
         self.write("k.cc", kernel("Missing()", before="uint32_t Missing();"))
-        for target in HOST, "gfx942":
+        for target in HOST, "sm_80", "gfx942":
             self.refuse("undefined.*Missing", "k.cc", "-oout.halyard", "--target", target)
 
     @needs_translator
@@ -110,12 +130,16 @@ class CommandTest(FolderTest):
     def test_wrong_usage_is_one_line_and_status_2(self):
         for name in "k.cc", "k.txt", "put.comp", "other/put.comp", "\udcff.comp":
             self.write(name, kernel())
+        self.write("k.cc", kernel(before='#include "k.h"'))
+        self.write("k.h", "")
         cases = [
             ("FILE", []),
             ("metal is no target", ["k.cc", "--target", "metal"]),
             ("gfx9999 is no AMD target", ["k.cc", "--target", "gfx9999"]),
             ("sm_x is no PTX target", ["k.cc", "--target", "sm_x"]),
             (f"which has {HOST}, ", ["k.cc", "--target", "x86_64-avx3"]),
+            ("sm_120 needs [+]ptx87", ["k.cc", "--target", "sm_120+ptx80"]),
+            ("k.h is both a source and", ["k.cc", "--target=sm_80", "-ok.h"]),
             ("--target names nothing", ["k.cc", "--target", ""]),
             ("-D takes NAME", ["k.cc", "-D", "1=2"]),
             ("--jobs", ["k.cc", "-j0"]),
@@ -134,6 +158,8 @@ class CommandTest(FolderTest):
         self.write("put.comp", shader("1"))
         self.refuse(r"\Ahalyard: absent.cc: No such file.*\n\Z", "absent.cc", "-oout.halyard")
         self.refuse(r"\Ahalyard: no/out: No such file.*\n\Z", "put.comp", "-ono/out")
+        (self.folder / "loop").symlink_to("loop")
+        self.refuse(r"\Ahalyard: loop: Too many levels.*\n\Z", "put.comp", "-oloop")
         self.refuse(r"\Ahalyard: /dev/full: No space.*\n\Z", "put.comp", "-o/dev/full")
 
     def test_a_missing_tool_is_one_message_that_says_what_to_install(self):
@@ -153,7 +179,9 @@ class CommandTest(FolderTest):
             self.assertEqual((list(self.kernels()), self.result()), ([HOST, *VARIANTS], 7))
         self.refuse("Install glslc", "put.comp", "-oout.halyard", **bare)
         self.refuse("Install g[+][+]", *words, "cpu", **bare, CXX="")
-        self.refuse("llvm-22-dev", *words, "vulkan", HALYARD_TRANSLATOR="/nonexistent")
+        self.refuse("CXX is /nope", *words, "cpu", **bare, CXX="/nope")
+        self.refuse('CXX is c "', *words, "cpu", **bare, CXX='c "', status=2)
+        self.refuse("/nope was not.*llvm-22-dev", *words, "vulkan", HALYARD_TRANSLATOR="/nope")
         unlinked = self.script("unlinked", "exit 127")
         self.refuse("Install libllvm22", *words, "vulkan", HALYARD_TRANSLATOR=unlinked)
         self.refuse(r"\Ahalyard: compiling needs python3.*\n\Z", *words, "cpu", PATH="/nonexistent")

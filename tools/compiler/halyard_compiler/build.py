@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -10,10 +11,10 @@ from typing import NamedTuple
 
 from . import bundle, forms, glsl, targets
 from .cache import Cache
-from .errors import CompileError, UsageError
+from .errors import CompileError, RefusalError, UsageError
 from .runner import OUTPUT, Job, Runner
 from .targets import DEVICE_LIBS, Kind, Target
-from .toolchain import NEEDS_GLSLC, Tool, Toolchain, describe_omissions
+from .toolchain import Tool, Toolchain, describe_omissions
 
 Entries = dict[str, bytes]  # Images, by their identifiers in a bundle.
 
@@ -30,14 +31,11 @@ class Sources(NamedTuple):
 class Compiled(NamedTuple):
     bundle: bytes
     warnings: list[str]  # The compilers', and what was left out.
+    dependencies: set[str]  # Every file that was read.
 
 
 class VulkanError(CompileError):
-    """C++ sources do not build for Vulkan, though they may for the other targets."""
-
-
-class FrontEndError(VulkanError):
-    """The error came from clang, and not from the translator."""
+    """Clang or the translator refuses C++ sources for Vulkan, which other targets may take."""
 
 
 def kernel_name(source: Path) -> str:
@@ -62,7 +60,9 @@ class Build:
         if len(self._glsl) < len(sources.glsl):
             names = [kernel_name(source) for source in sources.glsl]
             raise UsageError(f"two GLSL files are named {max(names, key=names.count)}")
-        self._definitions = [f"-D{definition}" for definition in sources.definitions]
+        # A generator expression of CMake's may come to nothing.
+        self._definitions = [f"-D{text}" for text in sources.definitions if text]
+        self._glsl_options = [option for option in sources.glsl_options if option]
         self._folders = [DEVICE_LIBS / "include", *map(Path.absolute, sources.include_folders)]
         parents = (source.parent for source in (*self._cpp, *self._glsl.values()))
         inputs = [Path("/")] if keep_paths else [DEVICE_LIBS, *self._folders, *parents]
@@ -144,30 +144,51 @@ class Build:
                 files = {f"{level}_{index}.bc": part.result() for index, part in enumerate(parts)}
                 words += [f"--level{level}", *files]
                 inputs |= files
-        except CompileError as error:
-            raise FrontEndError(str(error)) from None
-        try:
             modules = self.runner.link(self._toolchain.translator, words, inputs)
-        except CompileError as error:
+        except RefusalError as error:
             raise VulkanError(str(error)) from None
         return {target.entry + name.removesuffix(".spv"): code for name, code in modules.items()}
 
     def _build_glsl(self, kernel: str) -> Entries:
         if self._toolchain.glslc is None:
-            raise CompileError(f"{self._glsl[kernel]} cannot be compiled, since {NEEDS_GLSLC}.")
-        flags = [*targets.GLSL_FLAGS, *self._definitions, *self._sources.glsl_options]
+            reason = self._toolchain.lack_of_glslc()
+            raise CompileError(f"{self._glsl[kernel]} cannot be compiled, since {reason}.")
+        flags = [*targets.GLSL_FLAGS, *self._definitions, *self._glsl_options]
         job = Job(self._toolchain.glslc, flags, self._glsl[kernel], self._folders, is_glsl=True)
         module = self.runner.compile(job)
         module = glsl.correct_alignments(glsl.rename_entry_point(module, kernel))
         return {targets.SPIRV.entry + kernel: module}
 
 
-def find_lacks(toolchain: Toolchain, kinds: Iterable[Kind]) -> dict[Kind, str]:
+def has_kernels(entries: Entries) -> bool:
+    # A host object has a descriptor's symbol, PTX an entry, and AMD's code a descriptor's suffix.
+    signs = (b"halyard_kernel_", b".entry ", b".kd\0")
+    return any(
+        name.startswith(targets.SPIRV.entry) or any(sign in image for sign in signs)
+        for name, image in entries.items()
+    )
+
+
+def describe_undefined(entries: Entries) -> str | None:
+    """Names a symbol that PTX uses and nothing defines. No linker sees PTX until it is loaded."""
+    declaration = rb"(?m)^\.extern \.(?:func\s+(?:\(.*?\))?|(?:global|const) .* )\s*([\w$]+)"
+    for name, image in entries.items():
+        for symbol in re.findall(declaration, image) if "nvptx" in name else []:
+            if symbol.decode() not in targets.CUDA_SYSTEM_CALLS:
+                return f"undefined symbol for {name.rpartition('-')[2]}: {symbol.decode()}"
+    return None
+
+
+def find_lacks(
+    toolchain: Toolchain, kinds: Iterable[Kind], try_translator: bool = True
+) -> dict[Kind, str]:
     """Gives the reason for each of the kinds of code that C++ cannot be compiled to."""
     lacks = {}
     for kind in kinds:
         reason = toolchain.lack(kind)
-        if reason := reason or (toolchain.lack_of_translator() if kind is Kind.VULKAN else None):
+        if not reason and kind is Kind.VULKAN and try_translator:
+            reason = toolchain.lack_of_translator()
+        if reason:
             lacks[kind] = reason
     return lacks
 
@@ -205,6 +226,10 @@ def compile_bundle(
     build = Build(sources, toolchain, cache)
     cpp_targets = [target for target in chosen if sources.cpp and target.kind not in lacks]
     entries = build.run(cpp_targets, Kind.VULKAN in names, jobs or len(os.sched_getaffinity(0)))
-    if not entries:
-        raise CompileError("\n".join(omissions) or "the sources have no kernels for these targets")
-    return Compiled(bundle.compress(bundle.pack(entries)), [*omissions, *build.runner.warnings])
+    if not has_kernels(entries):
+        reasons = [] if entries else omissions
+        raise CompileError("\n".join(reasons) or "the sources have no kernels for these targets")
+    if undefined := describe_undefined(entries):
+        raise CompileError(undefined)
+    warnings = [*omissions, *build.runner.warnings]
+    return Compiled(bundle.compress(bundle.pack(entries)), warnings, build.runner.dependencies)

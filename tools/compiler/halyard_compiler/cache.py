@@ -19,6 +19,8 @@ from .errors import UsageError
 VERSION = 1  # Of what entries hold. It is a part of each key.
 DEFAULT_LIMIT_MB = 512
 SHARDS = 16  # One for each first digit of a key, so that trimming reads few names.
+# Only such files are removed, since the user may have named a folder that has others too.
+SUFFIX = ".halyard-cache"
 
 Entry = dict[str, bytes]
 
@@ -29,7 +31,7 @@ def key_of(*parts: object) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}{SUFFIX}")
     try:
         partial.write_bytes(data)
         partial.replace(path)
@@ -58,7 +60,7 @@ class Cache:
     def load(self, key: str) -> Entry | None:
         if self._folder is None:
             return None
-        path = self._folder / key[0] / key
+        path = self._folder / key[0] / (key + SUFFIX)
         try:
             data = path.read_bytes()
             entry = bundle.unpack(data) if data.startswith(bundle.COMPRESSED_MAGIC) else None
@@ -74,15 +76,15 @@ class Cache:
         shard = self._folder / key[0]
         with contextlib.suppress(OSError):
             shard.mkdir(parents=True, exist_ok=True)
-            write_atomically(shard / key, bundle.compress(bundle.pack(entry), zlib.Z_BEST_SPEED))
-            self._trim(shard, len(key))
+            data = bundle.compress(bundle.pack(entry), zlib.Z_BEST_SPEED)
+            write_atomically(shard / (key + SUFFIX), data)
+            self._trim(shard)
 
-    def _trim(self, shard: Path, key_length: int) -> None:
+    def _trim(self, shard: Path) -> None:
         """Removes the entries that were used longest ago, until the shard is within its share."""
         files = []
         for file in os.scandir(shard):
-            # The user may have named a folder that has other files too.
-            if len(file.name) == key_length or file.name.endswith(".partial"):
+            if file.name.endswith(SUFFIX):
                 with contextlib.suppress(FileNotFoundError):
                     status = file.stat()
                     files.append((status.st_mtime_ns, status.st_size, file.path))

@@ -7,19 +7,20 @@ the host objects itself, with the flags from here, so that they can link its tar
 from __future__ import annotations
 
 import argparse
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from . import bundle, targets
-from .build import Build, FrontEndError, Sources
+from .build import Build, Sources, VulkanError, describe_undefined, find_lacks, has_kernels
 from .cache import Cache
 from .command import exit_status, first_error, report
 from .errors import CompileError
 from .launcher import launch
 from .runner import format_depfile
 from .targets import Kind, Target
-from .toolchain import Toolchain, describe_omissions
+from .toolchain import Toolchain, describe_omissions, output_of
 
 SUFFIXES = {Kind.PTX: ".ptx", Kind.AMD: ".co", Kind.VULKAN: ".bundle"}
 
@@ -36,11 +37,8 @@ def describe_tools(options: argparse.Namespace) -> None:
     """Prints the clang for each kind of GPU code, and messages about the kinds that have none."""
     toolchain = Toolchain(Cache.from_environment(), options.clang, translator=options.translator)
     kinds = [Kind.PTX, Kind.AMD, *([Kind.VULKAN] if options.translator else [])]
-    lacks = {kind: reason for kind in kinds if (reason := toolchain.lack(kind))}
     # A translator that the build has yet to make cannot be tried.
-    is_untried = Kind.VULKAN in kinds and Kind.VULKAN not in lacks and not options.unbuilt
-    if is_untried and (reason := toolchain.lack_of_translator()):
-        lacks[Kind.VULKAN] = reason
+    lacks = find_lacks(toolchain, kinds, try_translator=not options.unbuilt)
     for kind in SUFFIXES:
         clang = toolchain.compiler(kind) if kind in kinds and kind not in lacks else None
         set_variable(f"{kind.value}_clang", clang.command if clang else [])
@@ -60,7 +58,6 @@ def describe_targets(options: argparse.Namespace) -> None:
         suffix = target.name.removeprefix(architecture).replace("-", "_")
         set_variable(f"{target.name}_suffix", [suffix])
         set_variable(f"{target.name}_flags", target.flags)
-        set_variable(f"{target.name}_link_flags", target.link_flags)
     for kind in Kind.PTX, Kind.AMD:
         found = targets.expand(kind, [getattr(options, kind.value)])
         set_variable(f"{kind.value}_targets", (target.name + target.version for target in found))
@@ -77,21 +74,30 @@ def build_target(options: argparse.Namespace) -> None:
         raise CompileError(f"{reason}, and run CMake again.")
     sources = Sources(*(getattr(options, field) for field in Sources._fields))
     build = Build(sources, toolchain, cache)
+    is_retried = False
     try:
         entries = build.run([target] if sources.cpp else [], with_glsl=True, jobs=1)
-    except FrontEndError as error:
+    except VulkanError as error:
         # Sources that have GLSL twins may never have been meant for Vulkan.
         if not sources.glsl:
             raise
         report(
-            "halyard: warning: Vulkan gets only the kernels in GLSL_SOURCES, since clang refuses "
-            f"SOURCES for it. NO_TRANSLATION asks for that.\n{first_error(error)}"
+            "halyard: warning: Vulkan gets only the kernels in GLSL_SOURCES, since SOURCES do not "
+            f"build for it. NO_TRANSLATION asks for that.\n{first_error(error)}"
         )
         entries = build.run([], with_glsl=True, jobs=1)
+        if not build.runner.has_all_dependencies:
+            # Any new file may be the cure. A dependency that never exists makes each build try.
+            build.runner.dependencies.add(f"{output}.retry")
+            is_retried = True
     for warning in build.runner.warnings:
         report(warning)
+    if undefined := describe_undefined(entries):
+        report(f"halyard: warning: {undefined}. CUDA will not load these kernels.")
 
-    output.write_bytes(bundle.pack(entries) if kind is Kind.VULKAN else entries[target.entry])
+    code = bundle.pack(entries) if kind is Kind.VULKAN else entries[target.entry]
+    if not (is_retried and output.exists() and output.read_bytes() == code):
+        output.write_bytes(code)
     Path(f"{output}.d").write_bytes(format_depfile(str(output), build.runner.dependencies))
     if kind is Kind.VULKAN:
         # Like the other targets' code, the modules can then be given to a disassembler.
@@ -102,13 +108,35 @@ def build_target(options: argparse.Namespace) -> None:
             (folder / f"{identifier.removeprefix(target.entry)}.spv").write_bytes(module)
 
 
+def unresolved_symbols(library: str) -> set[str]:
+    """Gives what a host object leaves to the program, other than the runtime of a sanitizer."""
+    text = output_of(["sh", "-c", 'ldd -r "$0" 2>&1', library]) or ""
+    return set(re.findall(r"undefined symbol: (?!__[a-z]*san)([^\s,]+)", text))
+
+
+def loadable_code(code: list[list[str]]) -> list[list[str]]:
+    """Leaves out each host variant that needs a symbol which the baseline does without."""
+    baseline, *variants = [each for each in code if each[0] == Kind.HOST.value] or [[]]
+    allowed = unresolved_symbols(baseline[2]) if variants else set()
+    for variant in variants:
+        if missing := unresolved_symbols(variant[2]) - allowed:
+            report(
+                f"halyard: warning: {variant[1]} is left out, since nothing defines "
+                f"{min(missing)} for {variant[2]}. An empty HOST_TARGETS asks for that."
+            )
+            code = [each for each in code if each is not variant]
+    return code
+
+
 def pack_bundle(options: argparse.Namespace) -> None:
     """Writes the bundle of the targets' code, and a source that embeds it."""
     entries: dict[str, bytes] = {}
-    for kind, name, file in options.code:
+    for kind, name, file in loadable_code(options.code):
         (target,) = targets.expand(Kind(kind), [name], options.architecture)
         image = Path(file).read_bytes()
         entries |= bundle.unpack(image) if target.kind is Kind.VULKAN else {target.entry: image}
+    if not has_kernels(entries):
+        report(f"halyard: warning: {options.output} has no kernels.")
     packed = bundle.compress(bundle.pack(entries))
     options.output.write_bytes(packed)
     options.source.write_text(bundle.embed(options.source.stem, packed))

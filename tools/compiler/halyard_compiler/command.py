@@ -6,7 +6,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
@@ -18,7 +18,7 @@ from .targets import split_names
 EPILOG = """\
 A target is one of these; without any, the bundle has all that the installed tools can make:
   cpu            x86_64, x86_64-avx2 and x86_64-avx512, or aarch64 and aarch64-dotprod
-  cuda           sm_50 and sm_80; others are named as sm_90a or sm_120+ptx87
+  cuda           sm_50, sm_61, sm_75 and sm_80; others are named as sm_90a or sm_120+ptx88
   amdgpu, hip    the common AMD GPUs; one is named as gfx942, and a family as gfx110X-all
   vulkan         SPIR-V
   all            all of these, and an error if a tool is missing
@@ -105,10 +105,19 @@ def check(options: argparse.Namespace) -> None:
             raise UsageError(f"{file} is named neither as C++ (.cc, .cpp) nor as GLSL (.comp)")
     for file in options.files:
         file.open("rb").close()
-        if options.output.exists() and file.samefile(options.output):
-            raise UsageError(f"{file} is both a source and the output")
         if sum(other.exists() and file.samefile(other) for other in options.files) > 1:
             raise UsageError(f"{file} is given twice")
+    check_output(options.output, options.files)
+
+
+def check_output(output: Path, inputs: Iterable[str | Path]) -> None:
+    try:
+        status = output.stat()
+    except FileNotFoundError:
+        return
+    for file in map(Path, inputs):
+        if os.path.samestat(status, file.stat()):
+            raise UsageError(f"{file} is both a source and the output")
 
 
 def write_output(path: Path, data: bytes) -> None:
@@ -135,6 +144,7 @@ def main(arguments: list[str]) -> int:
         compiled = compile_bundle(sources, options.target, options.jobs)
         for warning in compiled.warnings:
             report(warning)
+        check_output(options.output, compiled.dependencies)
         write_output(options.output, compiled.bundle)
 
     return exit_status(body, "to leave it out, give --target cpu,cuda,amdgpu", " (see --help)")

@@ -2,7 +2,11 @@
 
 
 class CompileError(Exception):
-    """A tool is missing, or has refused its input."""
+    """A tool is missing, or has failed."""
+
+
+class RefusalError(CompileError):
+    """A tool has found fault with its input, and has neither crashed nor been killed."""
 
 
 class UsageError(CompileError):

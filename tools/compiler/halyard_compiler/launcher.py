@@ -20,7 +20,9 @@ from .targets import Kind, Target
 from .toolchain import Toolchain
 
 # Code with these needs the runtime of the project's compiler, or has options that cannot be seen.
-NEEDS_OWN_COMPILER = re.compile(r"-fsanitize=.*|-fprofile-.*|--coverage|-pg|@.*")
+NEEDS_OWN_COMPILER = re.compile(
+    r"-fsanitize=.*|-fprofile-.*|--coverage|-pg|-fopenmp(=.*)?|-fopenacc|@.*"
+)
 # The baseline's build gives the warnings, and the project's linker may not read clang's bitcode.
 DROPPED = re.compile(r"-W(?!p,).*|-pedantic.*|-O.*|-MD|-f(no-)?(lto|fat-lto|diagnostics-).*")
 
@@ -45,11 +47,12 @@ def compile_with_clang(options: argparse.Namespace, command: list[str]) -> bool:
             flags.append(word)
     source, output = Path(os.path.abspath(named["-c"])), Path(named["-o"])  # noqa: PTH100
     cache = Cache.from_environment()
-    toolchain = Toolchain(cache, options.clang)
+    toolchain = Toolchain(cache, options.clang, options.cxx)
     if source not in options.cpp or any(map(NEEDS_OWN_COMPILER.fullmatch, flags)):
         return False
     if toolchain.host_clang is None:
         return False
+    flags = [*toolchain.flags_to_match_cxx(flags), *flags]
 
     # A debugger must be given the real paths, so such an object is not shared between checkouts.
     has_debug_info = any(re.fullmatch("-g(?!0).*", flag) for flag in flags)

@@ -1,7 +1,7 @@
 """Runs a compiler or a linker, unless the cache has its result.
 
-A source's result is found in two steps. The tool, the flags and the source's text lead to the lists
-of files that such runs have read. A list, with its files' present contents, leads to a result.
+A source is always preprocessed, since only the compiler knows which headers it would find now. The
+key has that text, and the contents of the files, on which warnings and line tables depend too.
 Paths in the cache are relative to the folder that holds all the inputs, so checkouts share results.
 """
 
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .cache import Cache, Entry, key_of
-from .errors import CompileError
+from .errors import CompileError, RefusalError
 from .targets import FREESTANDING
 from .toolchain import Tool
 
@@ -27,11 +27,12 @@ from .toolchain import Tool
 ROOT = "/halyard-inputs/"
 MESSAGES = ".messages"  # The name, in an entry, of the warnings that the tool printed.
 OUTPUT = "output"
-MOST_LISTS = 8
+# Clang's driver may end with status 1 when the compiler that it started has died.
+CRASH = re.compile("error: .*command failed (due to signal|with exit code)|PLEASE submit a bug")
 # The variables that change what a compiler makes of one command line.
 ENVIRONMENT = (
-    *("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX"),
-    *("LD_RUN_PATH", "LIBRARY_PATH", "SOURCE_DATE_EPOCH"),
+    *("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "GCC_EXEC_PREFIX"),
+    *("LD_RUN_PATH", "LIBRARY_PATH"),
 )
 
 
@@ -85,46 +86,39 @@ class Runner:
     def __init__(self, cache: Cache, inputs: Iterable[Path]) -> None:
         """`inputs` are the absolute paths of the folders of the sources and the headers."""
         self.dependencies: set[str] = set()  # Every file that was read.
+        self.has_all_dependencies = True  # A compiler that misses a header lists none.
         self.warnings: dict[str, None] = {}  # In order, and each once.
         self._cache = cache
-        self._digests: dict[str, bytes | None] = {}
         self._environment = [os.environ.get(name) for name in ENVIRONMENT]
         root = os.path.commonpath(list(inputs))
         # The options that map paths cannot express one with an equals sign.
         self._root = ROOT if root == "/" or "=" in root else f"{root}/"
 
     def compile(self, job: Job) -> bytes:
-        paths = [
-            self._portable(path) for path in (str(job.source), *(f"{x}/" for x in job.folders))
-        ]
-        edit = job.edit and (job.edit.__name__, self._digest(job.edit.__code__.co_filename))
-        recipe = (job.tool.identity, job.flags, edit, job.final_flags, self._environment)
-        key = key_of(recipe, paths, self._digest(str(job.source)))
-        lists = self._cache.load(key) or {}
-        for listing in lists.values():
-            files = self._local(os.fsdecode(listing)).split("\0")
-            digests = [self._digest(file) for file in files]
-            if entry := self._cache.load(key_of(key, listing, digests)):
-                self.dependencies.update(file for file in files if self._digest(file))
-                return self._accept(entry)[OUTPUT]
-
         start_ns = time.time_ns()
-        entry, files, is_complete = self._run_compiler(job)
-        watched = [*files, *self._rivals(files, [job.source.parent, *job.folders])]
-        digests = [digest_of(file) for file in watched]
-        # The compiler may have read a file before it was changed.
-        if is_complete and not self._changed_since(start_ns, watched):
-            listing = os.fsencode("\0".join(map(self._portable, watched)))
-            self._cache.store(key_of(key, listing, digests), entry)
-            lists = {key_of(listing): listing} | lists
-            self._cache.store(key, dict(list(lists.items())[:MOST_LISTS]))
+        flags = [flag for flag in job.flags if flag not in ("-c", "-S")]
+        flags += ["-E"] if job.is_glsl else ["-E", "-P"]
+        preprocessed, files, is_complete = self._run_compiler(job._replace(flags=flags, edit=None))
+        text = preprocessed[OUTPUT].replace(os.fsencode(self._root), ROOT.encode())
+        contents = [(self._portable(file), digest_of(file)) for file in files]
+        edit = job.edit and (job.edit.__name__, digest_of(job.edit.__code__.co_filename))
+        recipe = (job.tool.identity, job.flags, edit, job.final_flags, self._environment)
+        key = key_of(recipe, hashlib.sha256(text).digest(), contents)
+        cache = self._cache_for([*job.tool.command, *job.flags])
+        entry = cache.load(key)
+        if entry is None:
+            entry, read, _ = self._run_compiler(job)
+            # A file may have been added or changed since the key was made.
+            if is_complete and read == files and not self._changed_since(start_ns, files):
+                cache.store(key, entry)
         return self._accept(entry)[OUTPUT]
 
     def link(self, tool: Tool, arguments: Sequence[str], inputs: Entry) -> Entry:
         """Runs the tool in a folder that has only `inputs`, and gives the files that it writes."""
         digests = [(name, hashlib.sha256(data).digest()) for name, data in inputs.items()]
         key = key_of(tool.identity, arguments, digests, self._environment)
-        entry = self._cache.load(key)
+        cache = self._cache_for([*tool.command, *arguments])
+        entry = cache.load(key)
         if entry is None:
             with tempfile.TemporaryDirectory(prefix="halyard-") as scratch:
                 for name, data in inputs.items():
@@ -132,8 +126,13 @@ class Runner:
                 entry = {MESSAGES: self._run([*tool.command, *arguments], scratch)}
                 written = (file for file in Path(scratch).iterdir() if file.name not in inputs)
                 entry |= {file.name: file.read_bytes() for file in sorted(written)}
-            self._cache.store(key, entry)
+            cache.store(key, entry)
         return self._accept(entry)
+
+    def _cache_for(self, words: Sequence[str]) -> Cache:
+        """An option such as -march=native means something else on each machine."""
+        text = " ".join([*words, *filter(None, self._environment)])
+        return Cache(None) if re.search(r"-m[\w-]+=native", text) else self._cache
 
     def _run_compiler(self, job: Job) -> tuple[Entry, list[str], bool]:
         """Gives the result, the files that were read, and whether those are surely all."""
@@ -158,6 +157,8 @@ class Runner:
                 files, is_complete = read_depfile(depfile)
                 files = [str(job.source), *(file for file in files if file != str(source))]
                 self.dependencies.update(files)
+                if not is_complete:
+                    self.has_all_dependencies = False
 
             if job.edit:
                 module = job.edit(output.read_text(encoding="latin-1"))
@@ -180,8 +181,9 @@ class Runner:
         messages = os.fsdecode(result.stderr).replace(str(copy), str(original)).rstrip()
         if result.returncode == 0:
             return os.fsencode(messages.replace(self._root, ROOT))
-        if result.returncode < 0 or not messages:
-            messages += f"\n{command[0]} ended with status {result.returncode}"
+        if result.returncode == 1 and messages and not CRASH.search(messages):
+            raise RefusalError(self._local(messages))
+        messages += f"\n{command[0]} ended with status {result.returncode}"
         raise CompileError(self._local(messages).lstrip())
 
     def _accept(self, entry: Entry) -> Entry:
@@ -194,22 +196,6 @@ class Runner:
 
     def _local(self, text: str) -> str:
         return text.replace(ROOT, self._root)
-
-    def _digest(self, path: str) -> bytes | None:
-        if path not in self._digests:
-            self._digests[path] = digest_of(path)
-        return self._digests[path]
-
-    @staticmethod
-    def _rivals(files: list[str], folders: Sequence[Path]) -> list[str]:
-        """Lists the places where a new header would be taken for one of `files`, or be noticed."""
-        prefixes = [f"{folder}/" for folder in folders]
-        names = set()
-        for file in files:
-            if found := {file.removeprefix(prefix) for prefix in prefixes} - {file}:
-                asked = re.findall(rb'__has_include\s*\(\s*["<](.+?)[">]', Path(file).read_bytes())
-                names |= found | set(map(os.fsdecode, asked))
-        return sorted({prefix + name for prefix in prefixes for name in names} - set(files))
 
     @staticmethod
     def _changed_since(start_ns: int, files: list[str]) -> bool:

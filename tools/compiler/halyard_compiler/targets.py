@@ -68,8 +68,13 @@ HOST_IR_FLAGS = ("-S", "-emit-llvm", "-flto=thin", "-mllvm", "-inline-threshold=
 NVPTX_FLAGS = ("--target=nvptx64-nvidia-cuda", "-nogpulib", "--cuda-path=/nonexistent", "-O3")
 # LLVM would merge some nested loops, and lanes would then reach a subgroup operation apart.
 KEEP_LOOPS = ("-mllvm", "-keep-loops")
-# Every driver from CUDA 12.0 on compiles sm_50, for any GPU that it supports. sm_80 has cp.async.
-DEFAULT_PTX_TARGETS = ("sm_50", "sm_80")
+# Every driver from CUDA 12.0 on compiles sm_50, for any GPU that it supports. sm_61 has dp4a, sm_75
+# tensor cores, and sm_80 cp.async.
+DEFAULT_PTX_TARGETS = ("sm_50", "sm_61", "sm_75", "sm_80")
+# The version of PTX that brought each architecture, where that is after 8.0. Families need 8.8.
+FIRST_PTX_VERSIONS = {88: 90, 100: 86, 101: 86, 103: 88, 110: 90, 120: 87, 121: 88}
+# The functions that the CUDA driver gives to PTX.
+CUDA_SYSTEM_CALLS = ("__assertfail", "free", "malloc", "vprintf")
 
 # Without -O, which would strip the names of arguments and globals; Vulkan drivers optimize.
 GLSL_FLAGS = ("-fshader-stage=compute", "--target-env=vulkan1.2")
@@ -95,11 +100,12 @@ def host_targets(name: str, architecture: str) -> list[Target]:
     baseline = f"host-{architecture}-unknown-linux-gnu-"
     known = [Target(Kind.HOST, architecture, baseline, HOST_FLAGS)]
     for extension, flags in INSTRUCTION_SETS.get(architecture, {}).items():
-        # The cpu driver reads this symbol, so the object is known even outside its bundle.
-        mark = f"-Wl,--defsym=halyard_needs_{extension}=0"
+        # The cpu driver reads this mark, so the object is known even outside its bundle.
+        mark = f"-DHALYARD_INTERNAL_NEEDS=halyard_needs_{extension}"
+        marked = (*HOST_FLAGS, *flags, mark, "--include=halyard/kernel/host_mark.h")
         full_name = f"{architecture}-{extension}"
         entry = f"{baseline}-{extension}"
-        known.append(Target(Kind.HOST, full_name, entry, HOST_FLAGS + flags, (mark,)))
+        known.append(Target(Kind.HOST, full_name, entry, marked))
     if chosen := [target for target in known if name in (target.name, Kind.HOST.value)]:
         return chosen
     names = ", ".join(target.name for target in known)
@@ -109,10 +115,14 @@ def host_targets(name: str, architecture: str) -> list[Target]:
 def ptx_targets(name: str) -> list[Target]:
     if name == Kind.PTX.value:
         return [target for default in DEFAULT_PTX_TARGETS for target in ptx_targets(default)]
-    match = re.fullmatch(r"(sm_\d+[af]?)(\+ptx\d+)?", name)
+    match = re.fullmatch(r"(sm_(\d+)[af]?)(?:\+ptx(\d+))?", name)
     if not match:
-        raise UsageError(f"{name} is no PTX target, such as sm_80 or sm_120+ptx87")
-    architecture, version = match[1], match[2] or "+ptx80"
+        raise UsageError(f"{name} is no PTX target, such as sm_80 or sm_120+ptx88")
+    architecture = match[1]
+    first = max(FIRST_PTX_VERSIONS.get(int(match[2]), 0), 88 if architecture[-1] == "f" else 0)
+    if match[3] and int(match[3]) < first:
+        raise UsageError(f"{name} is no PTX target, since {architecture} needs +ptx{first}")
+    version = f"+ptx{match[3] or first or 80}"
     flags = (*NVPTX_FLAGS, *KEEP_LOOPS, f"-march={architecture}", f"--cuda-feature={version}")
     entry = f"hip-nvptx64-nvidia-cuda--{architecture}"
     return [Target(Kind.PTX, architecture, entry, flags, version=version)]

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .cache import Cache, key_of
+from .errors import UsageError
 from .targets import Kind, amd_target
 
 # Before version 20, a pointer to workgroup memory does not convert to an ordinary one.
@@ -44,11 +45,10 @@ NEEDS = {
     ),
 }
 NEEDS_TRANSLATOR = (
-    f"halyard-spirv was not found. Build Halyard with llvm-{TRANSLATOR_LLVM}-dev installed, or set "
+    f"was not found. Build Halyard with llvm-{TRANSLATOR_LLVM}-dev installed, or set "
     "HALYARD_TRANSLATOR"
 )
 NEEDS_LLVM = f"halyard-spirv does not start. Install libllvm{TRANSLATOR_LLVM}"
-NEEDS_GLSLC = "glslc was not found. Install glslc, or set HALYARD_GLSLC"
 
 
 class Tool(NamedTuple):
@@ -140,6 +140,8 @@ class Toolchain:
         """Says why there is no `compiler(kind)`, and what to install, or gives None."""
         if self.compiler(kind):
             return None
+        if kind is Kind.HOST and self._cxx.strip():
+            return f"CXX is {self._cxx}, so {NEEDS[kind]} to another"
         clangs = filter(None, self._candidates(kind))
         if kind is Kind.HOST or any(self._version(clang) >= OLDEST_CLANG for clang in clangs):
             return NEEDS[kind]
@@ -149,18 +151,42 @@ class Toolchain:
 
     def lack_of_translator(self) -> str | None:
         if self.translator is None:
-            return NEEDS_TRANSLATOR
+            name = "halyard-spirv" if self._translator in ("", os.devnull) else self._translator
+            return f"{name} {NEEDS_TRANSLATOR}"
         # A package may have been unpacked where LLVM's library is not installed.
         starts = ("sh", "-c", '"$0" --help; [ $? -lt 126 ]', *self.translator.command)
         started = self._ask(Tool(starts, self.translator.identity)) is not None
         return None if started else NEEDS_LLVM
+
+    def lack_of_glslc(self) -> str:
+        return f"{self._glslc or 'glslc'} was not found. Install glslc, or set HALYARD_GLSLC"
+
+    def flags_to_match_cxx(self, flags: Sequence[str]) -> list[str]:
+        """Gives `host_clang` the mangling and the C++ library that `cxx` has with these flags."""
+        cxx = find_tool(self._cxx)
+        if cxx is None or self.host_clang is None:
+            return []
+        version = self._version(cxx)
+        if "clang" not in (self._ask(cxx, "--version") or ""):
+            # Clang 18 and g++ 14 began to mangle constraints and the types of template parameters.
+            version = 17 if version < 14 else self._version(self.host_clang)
+        matching = [f"-fclang-abi-compat={min(version, self._version(self.host_clang))}"]
+        start_file = Path((self._ask(cxx, "-print-file-name=crtbegin.o") or "").strip())
+        if start_file.is_absolute() and not any(
+            flag.startswith(("--gcc-", "--sysroot")) for flag in flags
+        ):
+            matching.append(f"--gcc-install-dir={start_file.parent}")
+        return matching
 
     def _candidates(self, kind: Kind) -> Iterable[Tool | None]:
         if kind is Kind.HOST:
             yield self.host_clang
             if self._cxx.strip():
                 # As for CMake, CXX is a path, which may have spaces, or else a command line.
-                yield find_tool(self._cxx) or find_tool(*shlex.split(self._cxx))
+                try:
+                    yield find_tool(self._cxx) or find_tool(*shlex.split(self._cxx))
+                except ValueError as error:
+                    raise UsageError(f"CXX is {self._cxx}: {error}") from None
             else:
                 yield from map(find_tool, ("c++", "g++", "clang++"))
             return
