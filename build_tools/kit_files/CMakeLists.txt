@@ -9,6 +9,13 @@ if(HALYARD_DRIVER_VULKAN)
   # Since it links the loader, that is packed like any other library.
   add_executable(vulkan_versions vulkan_versions.cc)
   target_link_libraries(vulkan_versions PRIVATE absl::cleanup absl::str_format Vulkan::Vulkan)
+  # NVIDIA's Vulkan driver needs these too, and a container may lack them.
+  foreach(name libEGL.so.1 libXext.so.6)
+    find_library(HALYARD_${name} ${name})
+    if(HALYARD_${name})
+      target_link_libraries(vulkan_versions PRIVATE -Wl,--no-as-needed ${HALYARD_${name}})
+    endif()
+  endforeach()
   halyard_set_options(vulkan_versions)
   list(APPEND programs vulkan_versions)
 endif()

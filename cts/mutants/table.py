@@ -121,7 +121,7 @@ MUTANTS = [
         name="vulkan-leaves-globals-unzeroed",
         run="cts_vulkan",
         file="drivers/vulkan/executable.cc",
-        right="std::memset(executable->globals_->data(), 0, global_bytes);",
+        right="std::memset(globals.data(), 0, global_bytes);",
         wrong="",
         case="GlobalTest.HasItsDeclaredSizeAndStartsAsZeros",
     ),

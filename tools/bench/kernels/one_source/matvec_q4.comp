@@ -39,14 +39,14 @@ void main() {
   const uint first = gl_WorkGroupID.x * kProductRows * blocks;
   float sums[kProductRows] = {0, 0, 0, 0};
   for (uint i = 2 * gl_LocalInvocationID.x; i < blocks; i += 2 * SIZE) {
-    uint bytes[2][8];
+    uint bytes[2 * 8];
     int offsets[2] = {0, 0};
     float scales[2];
     [[unroll]] for (uint block = 0; block < 2; ++block) {
       scales[block] = x.at[i + block].scale;
       [[unroll]] for (uint word = 0; word < 8; ++word) {
-        bytes[block][word] = x.at[i + block].bytes[word];
-        offsets[block] -= Dot4(bytes[block][word], 0x08080808);
+        bytes[8 * block + word] = x.at[i + block].bytes[word];
+        offsets[block] -= Dot4(bytes[8 * block + word], 0x08080808);
       }
     }
     [[unroll]] for (uint row = 0; row < kProductRows; ++row) {
@@ -56,8 +56,8 @@ void main() {
         [[unroll]] for (uint word = 0; word < 4; ++word) {
           const uint nibbles =
               uint(matrix.at[w].nibbles[2 * word]) | uint(matrix.at[w].nibbles[2 * word + 1]) << 16;
-          sum += Dot4(nibbles & 0x0f0f0f0f, bytes[block][word]);
-          sum += Dot4(nibbles >> 4 & 0x0f0f0f0f, bytes[block][4 + word]);
+          sum += Dot4(nibbles & 0x0f0f0f0f, bytes[8 * block + word]);
+          sum += Dot4(nibbles >> 4 & 0x0f0f0f0f, bytes[8 * block + 4 + word]);
         }
         sums[row] += float(sum) * (unpackHalf2x16(uint(matrix.at[w].scale)).x * scales[block]);
       }
