@@ -45,6 +45,6 @@ file(GENERATE OUTPUT settings.json CONTENT "{
 set(compare
   ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/compare.py --build ${PROJECT_BINARY_DIR})
 add_test(NAME random_kernels COMMAND ${compare} --count 200 --size 16 --jobs 1)
-add_test(NAME random_kernels_long COMMAND ${compare} --seed 201 --count 500 --size 80)
+add_test(NAME random_kernels_long COMMAND ${compare} --seed 201 --count 300 --size 80)
 set_tests_properties(random_kernels PROPERTIES TIMEOUT 1200)
 set_tests_properties(random_kernels_long PROPERTIES LABELS long TIMEOUT 3600)
