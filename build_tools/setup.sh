@@ -141,6 +141,11 @@ keep_only_hip() {
   done
 }
 
+# The pinned host of the ggml backend, which has ggml 0.12.
+install_llama_cpp() {
+  install_from_conda llama.cpp-9222 true 'llama.cpp=9222=cpu*'
+}
+
 # What the gate needs beside the build's tools.
 install_test_tools() {
   install_packages git python3-dev shellcheck vulkan-validationlayers \
@@ -150,6 +155,7 @@ install_test_tools() {
   install_from_conda rocm-6.3.3 keep_only_hip rocr-runtime=6.3.3 hip-runtime-amd=6.3.3
   install_from_conda shaderc-2026.3 true shaderc=2026.3 glslang=16.6.0 spirv-tools=2026.4
   install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
+  install_llama_cpp
 }
 
 install_package_tools() {
@@ -158,24 +164,27 @@ install_package_tools() {
   install_from_conda abseil-20260526 true libabseil=20260526
 }
 
-# unpack_backports FOLDER PACKAGE...
+codename() {
+  sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# unpack_suite FOLDER SUITE APT_COMMAND...
 #
-# Unpacks these packages of the distribution's backports, from the mirror that the machine uses,
-# without installing them. apt verifies them, and keeps its state in FOLDER.
-unpack_backports() {
-  local folder=$1 suite mirror package
-  shift
-  suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+# Unpacks into FOLDER/root what the command downloads from another suite of the mirror that the
+# machine uses, and installs nothing. apt verifies the packages, and keeps its state in FOLDER.
+unpack_suite() {
+  local folder=$1 suite=$2 mirror package
+  shift 2
   refresh_package_lists
   # shellcheck disable=SC2016  # apt expands the name.
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $suite" | sed -n 1p)
-  mkdir --parents "$folder"/{lists/partial,parts}
-  echo "deb $mirror $suite-backports main" >"$folder/sources.list"
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $(codename)" | sed -n 1p)
+  mkdir --parents "$folder"/{archives/partial,lists/partial,parts}
+  echo "deb $mirror $suite main" >"$folder/sources.list"
   local apt=(apt-get --quiet --quiet -o "APT::Sandbox::User=$(id --user --name)"
     -o "Dir::Cache=$folder" -o Dir::State::status=/dev/null -o "Dir::State::Lists=$folder/lists"
     -o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/parts")
-  (cd "$folder" && "${apt[@]}" update && "${apt[@]}" download "$@") >&2 || return
-  for package in "$folder"/*.deb; do
+  (cd "$folder/archives" && "${apt[@]}" update && "${apt[@]}" "$@") >&2 || return
+  for package in "$folder"/archives/*.deb; do
     dpkg-deb --extract "$package" "$folder/root" || return
   done
 }
@@ -186,12 +195,48 @@ install_radv() {
   [[ ! -d $folder ]] || return 0
   say "unpacking RADV from the distribution's backports into $folder"
   work=$(mktemp --directory "$folder.XXXXXX")
-  if unpack_backports "$work" mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1; then
+  if unpack_suite "$work" "$(codename)-backports" download \
+    mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1; then
     # The folder goes on the library path, where the other drivers would replace the system's.
     find "$work/root" \( -name 'libVkLayer_*' -o -name 'libvulkan_*' ! -name '*_radeon.so' \) -delete
     mv --no-target-directory "$work/root" "$folder"
   else
     say "the tests on RADV are left out, since the backports did not serve it"
+  fi
+  rm -rf "$work"
+}
+
+# Gives Debian's unpacked ggml programs a bin/ whose entries start them on their own C library.
+make_debian_launchers() {
+  local top=$1 libraries backends program
+  libraries=$top/usr/lib/$(uname -m)-linux-gnu
+  backends=$(echo "$libraries"/ggml/backends*)
+  cp "$libraries"/ld-linux*.so.* "$backends/ld.so"
+  # ggml-vulkan then loads only where GGML_BACKEND_PATH names it.
+  mv "$backends/libggml-vulkan.so" "$libraries/ggml"
+  # The graphics stack comes with whisper.cpp's audio library, and would replace the system's.
+  rm -rf "$libraries"/{libLLVM*,libgallium*,libdrm_*,libelf*,libz3*}
+  mv "$top"/usr/libexec/*/ggml/test-backend-ops "$top/usr/bin"
+  cp "$root/build_tools/debian_launcher.sh" "$top/launcher"
+  mkdir --parents "$top/bin"
+  for program in "$top"/usr/bin/{llama-*,whisper-*,test-backend-ops}; do
+    ln --symbolic ../launcher "$top/bin/${program##*/}"
+  done
+}
+
+# Puts the current llama.cpp and whisper.cpp, from Debian's unstable suite, where third_party/ looks
+# for them. They are the second host of the ggml backend.
+install_debian_ggml() {
+  local folder=$cache/ggml-debian work
+  [[ ! -d $folder ]] || return 0
+  say "unpacking llama.cpp and whisper.cpp from Debian's unstable suite into $folder"
+  work=$(mktemp --directory "$folder.XXXXXX")
+  if unpack_suite "$work" sid install --download-only --no-install-recommends \
+    llama.cpp-tools llama.cpp-tools-extra whisper.cpp-tools libggml-dev libggml0-backend-vulkan; then
+    make_debian_launchers "$work/root"
+    mv --no-target-directory "$work/root" "$folder"
+  else
+    say "the tests on Debian's ggml are left out, since the mirror did not serve it"
   fi
   rm -rf "$work"
 }
