@@ -1,0 +1,173 @@
+// Unpacks the bit fields of quantized blocks into bytes, many at a time. The same code is word
+// arithmetic on a GPU, and vector arithmetic on the CPU.
+
+#ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_PLANES_H_
+#define HALYARD_INTEGRATIONS_GGML_KERNELS_PLANES_H_
+
+#include <cstdint>
+
+#include "halyard/kernel.h"
+#include "integrations/ggml/kernels/workgroup.h"
+
+// g++ inlines no other function into a strided kernel.
+#define HALYARD_GGML_INLINE [[gnu::always_inline]] inline
+
+namespace halyard::ggml {
+
+// The size of the CPU's vectors, or of a GPU's widest load.
+#if defined(__AVX512BW__)
+inline constexpr uint32_t kVectorBytes = 64;
+#elif defined(__AVX2__)
+inline constexpr uint32_t kVectorBytes = 32;
+#else
+inline constexpr uint32_t kVectorBytes = 16;
+#endif
+
+inline constexpr uint32_t kEachByte = 0x0101'0101;
+
+constexpr uint32_t Least(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+template <typename T, uint32_t N>
+struct VectorOf {
+  // NOLINTNEXTLINE(modernize-use-using): g++ ignores the attribute on a dependent alias.
+  typedef T Type __attribute__((vector_size(N * sizeof(T))));
+};
+
+template <typename T, uint32_t N>
+using Vector = typename VectorOf<T, N>::Type;
+
+// `N` bytes, four to a word with the first in the low bits. `N` is from 4 to `kVectorBytes`.
+template <uint32_t N>
+using Bytes = Vector<uint32_t, N / 4>;
+
+template <typename T, uint32_t Alignment = 1>
+HALYARD_GGML_INLINE T ReadAs(const void* from) {
+  T value;
+  __builtin_memcpy(&value, __builtin_assume_aligned(from, Alignment), sizeof(T));
+  return value;
+}
+
+HALYARD_GGML_INLINE void WriteTo(void* to, auto value) {
+  __builtin_memcpy(to, &value, sizeof(value));
+}
+
+// Returns a vector of twice the length, from two of four or of eight elements.
+template <typename V>
+HALYARD_GGML_INLINE auto Join(V low, V high) {
+  if constexpr (sizeof(V) == 4 * sizeof(low[0])) {
+    return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+  } else {
+    return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  }
+}
+
+// `Count` fields of `Bits` bits. The first `Span` fields are the low bits of `Span` bytes, and the
+// next `Span` fields are the bits above those. When these bytes are full, the next ones are begun.
+template <uint32_t Count, uint32_t Bits, uint32_t Span, uint32_t Alignment>
+struct alignas(Alignment) Plane {
+  static constexpr uint32_t kMask = (1 << Bits) - 1;
+
+  HALYARD_GGML_INLINE uint32_t operator[](uint32_t i) const {
+    return bytes[ByteOf(i)] >> ShiftOf(i) & kMask;
+  }
+
+  // Returns `N` fields, each in a byte. `first` is a multiple of `N`.
+  template <uint32_t N>
+  HALYARD_GGML_INLINE Bytes<N> Get(uint32_t first) const {
+    if constexpr (Span == 1) {
+      static_assert(Count == 32 && Bits == 1);
+      Bytes<N> shifts;
+      for (uint32_t word = 0; word < N / 4; ++word) shifts[word] = 4 * word;
+      const Bytes<N> nibbles = (ReadAs<uint32_t, Alignment>(bytes) >> first) >> shifts & 0xf;
+      return nibbles * 0x0020'4081 & kEachByte;  // The product has bit i of a nibble in byte i.
+    } else {
+      return Holders<N>(first) >> Shifts<N>(first) & kMask * kEachByte;
+    }
+  }
+
+  // Sets all the fields from the low bits of `fields[i] >> shift`.
+  HALYARD_GGML_INLINE void Set(const uint32_t (&fields)[Count], uint32_t shift = 0) {
+    Plane packed = {};
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < Count; ++i) {
+      packed.bytes[ByteOf(i)] |= (fields[i] >> shift & kMask) << ShiftOf(i);
+    }
+    *this = packed;
+  }
+
+  uint8_t bytes[Count * Bits / 8];
+
+ private:
+  static constexpr uint32_t ByteOf(uint32_t i) { return i / (Span * 8 / Bits) * Span + i % Span; }
+  static constexpr uint32_t ShiftOf(uint32_t i) { return i / Span * Bits % 8; }
+
+  template <uint32_t N>
+  HALYARD_GGML_INLINE Bytes<N> Holders(uint32_t first) const {
+    if constexpr (N <= Span) {
+      return ReadAs<Bytes<N>, Least(N, Alignment)>(bytes + ByteOf(first));
+    } else {
+      return Join(Holders<N / 2>(first), Holders<N / 2>(first + N / 2));
+    }
+  }
+
+  template <uint32_t N>
+  HALYARD_GGML_INLINE static Bytes<N> Shifts(uint32_t first) {
+    if constexpr (N <= Span) {
+      return Bytes<N>{} + ShiftOf(first);
+    } else {
+      return Join(Shifts<N / 2>(first), Shifts<N / 2>(first + N / 2));
+    }
+  }
+};
+
+// What each value of a nibble stands for.
+struct Codebook {
+  // Returns the four entries from `first` on.
+  constexpr uint32_t Word(uint32_t first) const {
+    uint32_t word = 0;
+    for (uint32_t i = 0; i < 4; ++i) word |= (entries[first + i] & 0xffU) << 8 * i;
+    return word;
+  }
+
+  int8_t entries[16];
+};
+
+// Replaces each byte, which is below 16, by its entry in `Book`. The recursion chooses among the
+// `Count` entries from `First` on, by one bit of the bytes at each level.
+template <Codebook Book, uint32_t First = 0, uint32_t Count = 16, typename V>
+HALYARD_GGML_INLINE V LookUp(V nibbles) {
+#if defined(__AVX2__)
+  if constexpr (sizeof(V) >= 16) {
+    V book;
+    for (uint32_t i = 0; i < sizeof(V) / 4; ++i) book[i] = Book.Word(i % 4 * 4);
+    asm("vpshufb %2, %1, %0" : "=v"(nibbles) : "v"(book), "v"(nibbles));
+    return nibbles;
+  }
+#elif !defined(HALYARD_VULKAN) && (defined(__NVPTX__) || defined(__AMDGCN__))
+  if constexpr (Count == 8) {
+    constexpr uint32_t kLow = Book.Word(First);
+    constexpr uint32_t kHigh = Book.Word(First + 4);
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < sizeof(V) / 4; ++i) {
+      const uint32_t places = nibbles[i] & 7 * kEachByte;
+#ifdef __NVPTX__
+      nibbles[i] = __nvvm_prmt(kLow, kHigh, __nvvm_prmt(places | places >> 4, 0, 0x20));
+#else
+      nibbles[i] = __builtin_amdgcn_perm(kHigh, kLow, places);
+#endif
+    }
+    return nibbles;
+  }
+#endif
+  if constexpr (Count == 1) {
+    return V{} + (Book.entries[First] & 0xffU) * kEachByte;
+  } else {
+    const V is_upper = (nibbles / (Count / 2) & kEachByte) * 0xff;
+    const V lower = LookUp<Book, First, Count / 2>(nibbles);
+    return lower ^ (is_upper & (lower ^ LookUp<Book, First + Count / 2, Count / 2>(nibbles)));
+  }
+}
+
+}  // namespace halyard::ggml
+
+#endif  // HALYARD_INTEGRATIONS_GGML_KERNELS_PLANES_H_
