@@ -4,7 +4,7 @@
 #
 # ggml looks for backends beside the running executable, which here is the dynamic loader, so the
 # copy of the loader among the backends is the one to start.
-top=$(dirname "$(readlink -f "$0")")
+top=$(dirname "$0")/..
 libraries=$top/usr/lib/$(uname -m)-linux-gnu
 
 # The option replaces LD_LIBRARY_PATH, in which the simulators name their libraries.

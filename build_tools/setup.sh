@@ -155,6 +155,7 @@ install_test_tools() {
   install_from_conda rocm-6.3.3 keep_only_hip rocr-runtime=6.3.3 hip-runtime-amd=6.3.3
   install_from_conda shaderc-2026.3 true shaderc=2026.3 glslang=16.6.0 spirv-tools=2026.4
   install_from_conda lavapipe-26.2.3 true mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
+  install_requirements "$root/build_tools/requirements-ggml.txt"
   install_llama_cpp
 }
 
@@ -172,8 +173,9 @@ codename() {
 #
 # Unpacks into FOLDER/root what the command downloads from another suite of the mirror that the
 # machine uses, and installs nothing. apt verifies the packages, and keeps its state in FOLDER.
+# FOLDER/root/contents lists each package's files.
 unpack_suite() {
-  local folder=$1 suite=$2 mirror package
+  local folder=$1 suite=$2 mirror package name
   shift 2
   refresh_package_lists
   # shellcheck disable=SC2016  # apt expands the name.
@@ -184,8 +186,10 @@ unpack_suite() {
     -o "Dir::Cache=$folder" -o Dir::State::status=/dev/null -o "Dir::State::Lists=$folder/lists"
     -o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/parts")
   (cd "$folder/archives" && "${apt[@]}" update && "${apt[@]}" "$@") >&2 || return
+  mkdir --parents "$folder/root/contents"
   for package in "$folder"/archives/*.deb; do
-    dpkg-deb --extract "$package" "$folder/root" || return
+    name=${package##*/}
+    dpkg-deb --vextract "$package" "$folder/root" >"$folder/root/contents/${name%%_*}" || return
   done
 }
 
@@ -236,7 +240,7 @@ install_debian_ggml() {
     make_debian_launchers "$work/root"
     mv --no-target-directory "$work/root" "$folder"
   else
-    say "the tests on Debian's ggml are left out, since the mirror did not serve it"
+    say "what needs Debian's ggml is left out, since the mirror did not serve it"
   fi
   rm -rf "$work"
 }
@@ -252,4 +256,14 @@ compile() {
   local folder=$1
   shift
   cmake --build "$root/$folder" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
+
+# Builds the ggml backend for the host with this prefix, and sets `ggml_backend` to its file.
+build_ggml_backend() {
+  local release
+  release=$(find "$1/lib" -name 'libggml-base.so.*.*' | grep -oP '\.so\.\K\d+\.\d+')
+  configure default
+  compile build "ggml-halyard-$release"
+  # shellcheck disable=SC2034  # The caller reads it.
+  ggml_backend=$root/build/lib/libggml-halyard-$release.so
 }
