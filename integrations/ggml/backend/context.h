@@ -1,0 +1,63 @@
+// The state behind one of ggml's devices.
+
+#ifndef HALYARD_INTEGRATIONS_GGML_BACKEND_CONTEXT_H_
+#define HALYARD_INTEGRATIONS_GGML_BACKEND_CONTEXT_H_
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "absl/status/status.h"
+#include "halyard/halyard.h"
+#include "integrations/ggml/backend/recordings.h"
+#include "integrations/ggml/private_types.h"
+
+namespace halyard::ggml {
+
+// One physical device, which lasts as long as the process. Any thread may use it.
+//
+// All its work goes through one queue, so a write to a tensor needs no wait: whatever could see it
+// comes later in the queue.
+class Context {
+ public:
+  Context(std::string name, const Device& device, Queue queue);
+
+  static Context& Of(ggml_backend_dev_t handle) { return *static_cast<Context*>(handle->context); }
+
+  const std::string& name() const { return name_; }
+  const std::string& description() const { return description_; }
+  const Device& device() const { return device_; }
+  const Queue& queue() const { return queue_; }
+  const DeviceInfo& info() const { return device_.info(queue_.affinity()); }
+
+  // Logs an error that ggml has no way to be told of, and returns whether there was none. Some
+  // tensor's contents are then unknown, so every later graph fails.
+  bool Check(const absl::Status& status);
+
+  // Starts computing a graph on at most `threads` compute units, or on all if that is 0.
+  ggml_status Compute(const ggml_cgraph& graph, uint32_t threads);
+
+  // Lets go of all that holds memory for later graphs.
+  void Forget();
+
+  ggml_backend_device handle = {};
+  ggml_backend_buffer_type device_buffer_type = {};
+  ggml_backend_buffer_type pinned_buffer_type = {};
+
+ private:
+  absl::Status Submit(const ggml_cgraph& graph, uint32_t threads);
+
+  const std::string name_;
+  const Device device_;
+  const Queue queue_;
+  const std::string description_;
+
+  std::mutex mutex_;
+  absl::Status failure_;
+  Workspace workspace_;
+  Recordings recordings_;
+};
+
+}  // namespace halyard::ggml
+
+#endif  // HALYARD_INTEGRATIONS_GGML_BACKEND_CONTEXT_H_

@@ -1,0 +1,115 @@
+#include "integrations/ggml/backend/stream.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "integrations/ggml/backend/buffer.h"
+#include "integrations/ggml/backend/context.h"
+#include "integrations/ggml/backend/reorder.h"
+#include "integrations/ggml/ops/storage.h"
+
+namespace halyard::ggml {
+namespace {
+
+struct Stream {
+  ggml_backend handle;
+  Context& context;
+  uint32_t threads = 0;
+  std::vector<std::span<std::byte>> downloads = {};  // Those since the last wait.
+};
+
+Stream& StreamOf(ggml_backend_t handle) { return *static_cast<Stream*>(handle->context); }
+
+// An event is the last point that was recorded on a timeline of its own.
+Point& PointOf(ggml_backend_event_t event) { return *static_cast<Point*>(event->context); }
+
+void StartUpload(ggml_backend_t handle, Tensor* tensor, const void* data, size_t offset,
+                 size_t size) {
+  Context& context = StreamOf(handle).context;
+  const std::span from(static_cast<const std::byte*>(data), size);
+  const Ref to = BytesOf(*tensor, offset, size);
+  const std::optional<Buffer> pinned = FindPinned(context, from);
+  context.Check(pinned ? context.queue().Copy(to, *pinned) : context.queue().Upload(to, from));
+}
+
+void StartDownload(ggml_backend_t handle, const Tensor* tensor, void* data, size_t offset,
+                   size_t size) {
+  Stream& stream = StreamOf(handle);
+  const Queue& queue = stream.context.queue();
+  const std::span to(static_cast<std::byte*>(data), size);
+  const Ref from = BytesOf(*tensor, offset, size);
+  const std::optional<Buffer> pinned = FindPinned(stream.context, to);
+  if (stream.context.Check(pinned ? queue.Copy(*pinned, from) : queue.DownloadAsync(to, from))) {
+    stream.downloads.push_back(to);
+  } else {
+    Poison(to);
+  }
+}
+
+void Synchronize(ggml_backend_t handle) {
+  Stream& stream = StreamOf(handle);
+  if (!stream.context.Check(stream.context.queue().Finish())) {
+    std::ranges::for_each(stream.downloads, Poison);
+  }
+  stream.downloads.clear();
+}
+
+ggml_backend_i StreamFunctions() {
+  ggml_backend_i functions = {};
+  functions.get_name = [](ggml_backend_t handle) { return StreamOf(handle).context.name().c_str(); };
+  functions.free = [](ggml_backend_t handle) {
+    Stream& stream = StreamOf(handle);
+    stream.context.Check(stream.context.queue().Finish());
+    delete &stream;
+  };
+  functions.set_tensor_async = StartUpload;
+  functions.get_tensor_async = StartDownload;
+  functions.cpy_tensor_async = [](ggml_backend_t, ggml_backend_t, const Tensor* from, Tensor* to) {
+    return StartCopy(*to, *from);
+  };
+  functions.synchronize = Synchronize;
+  functions.graph_compute = [](ggml_backend_t handle, ggml_cgraph* graph) {
+    return StreamOf(handle).context.Compute(*graph, StreamOf(handle).threads);
+  };
+  functions.event_record = [](ggml_backend_t handle, ggml_backend_event_t event) {
+    Context& context = StreamOf(handle).context;
+    Point& point = PointOf(event);
+    const Point next = point.semaphore.At(point.value + 1);
+    if (context.Check(context.queue().Barrier({.signal = {next}}))) point = next;
+  };
+  functions.event_wait = [](ggml_backend_t handle, ggml_backend_event_t event) {
+    Context& context = StreamOf(handle).context;
+    context.Check(context.queue().Barrier({.wait = {PointOf(event)}}));
+  };
+  functions.graph_optimize = [](ggml_backend_t, ggml_cgraph* graph, auto...) { Reorder(*graph); };
+  return functions;
+}
+
+}  // namespace
+
+ggml_backend_t CreateStream(ggml_backend_dev_t device, const char* /*options*/) {
+  static ggml_guid guid = "halyard backend";
+  auto* stream = new Stream{{&guid, StreamFunctions(), device, nullptr}, Context::Of(device)};
+  stream->handle.context = stream;
+  return &stream->handle;
+}
+
+void SetThreadCount(ggml_backend_t stream, int threads) {
+  StreamOf(stream).threads = std::max(threads, 0);
+}
+
+ggml_backend_event_t CreateEvent(ggml_backend_dev_t device) {
+  return new ggml_backend_event{device, new Point};
+}
+
+void DestroyEvent(ggml_backend_dev_t /*device*/, ggml_backend_event_t event) {
+  delete &PointOf(event);
+  delete event;
+}
+
+void AwaitEvent(ggml_backend_dev_t device, ggml_backend_event_t event) {
+  Context::Of(device).Check(PointOf(event).semaphore.Wait(PointOf(event).value));
+}
+
+}  // namespace halyard::ggml

@@ -1,0 +1,103 @@
+#include "integrations/ggml/ops/encoder.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+#include "integrations/ggml/ops/graph.h"
+#include "integrations/ggml/ops/ops.h"
+#include "integrations/ggml/ops/storage.h"
+
+namespace halyard::ggml {
+namespace {
+
+constexpr uint64_t kMaxGridSide = 65535;
+
+// Successive nodes take successive scratch memory, so that they can run together, until they have
+// taken this much. Starting again then keeps the scratch memory in the caches.
+constexpr uint64_t kScratchCycleBytes = 256 << 10;
+
+}  // namespace
+
+Extent FlatGrid(uint64_t count) {
+  const uint64_t rows = std::max<uint64_t>(DivideUp(count, kMaxGridSide), 1);
+  return {DivideUp(count, rows), rows};
+}
+
+Encoder::Encoder(Workspace& workspace, const ggml_cgraph& graph, bool one_shot)
+    : workspace_(workspace),
+      graph_(graph),
+      recorder_(workspace.kernels.device().Record({.one_shot = one_shot,
+                                                   .affinity = workspace.affinity,
+                                                   .label = "ggml graph",
+                                                   .infer_barriers = true})) {
+  std::ranges::copy_if(NodesOf(graph), std::back_inserter(nodes_),
+                       [](const Tensor* node) { return NeedsComputing(*node); });
+}
+
+absl::StatusOr<CommandBuffer> Encoder::Record(Workspace& workspace, const ggml_cgraph& graph,
+                                              bool one_shot) {
+  Encoder encoder(workspace, graph, one_shot);
+  while (const Tensor* node = encoder.Peek(0)) {
+    encoder.Absorb(1);
+    encoder.current_ = node;
+    if (encoder.scratch_used_bytes_ >= kScratchCycleBytes) encoder.scratch_used_bytes_ = 0;
+    Encode(encoder, *node);
+    if (const absl::Status& error = encoder.status_; !error.ok()) {
+      return absl::Status(error.code(), absl::StrCat(ggml_op_desc(node), " \"", node->name,
+                                                     "\": ", error.message()));
+    }
+  }
+  return encoder.recorder_.Finish();
+}
+
+Ref Encoder::In(const Tensor* tensor) {
+  return tensor == nullptr ? Ref() : ReadOnly(BytesOf(*tensor));
+}
+
+Ref Encoder::Out(const Tensor* tensor) { return tensor == nullptr ? Ref() : BytesOf(*tensor); }
+
+Buffer Encoder::Scratch(uint64_t size_bytes) {
+  Buffer& scratch = workspace_.scratch;
+  const uint64_t taken_bytes = DivideUp(size_bytes, kAllocationAlignment) * kAllocationAlignment;
+  if (const uint64_t end = scratch_used_bytes_ + taken_bytes; end > scratch.size_bytes()) {
+    // The commands that name the old buffer keep it alive.
+    scratch = {};
+    scratch_used_bytes_ = 0;
+    const absl::StatusOr<Buffer> larger = workspace_.kernels.device().Allocate(
+        end + end / 4 + kScratchCycleBytes,
+        {.affinity = workspace_.affinity, .label = "ggml scratch"});
+    Fail(larger.status());
+    if (!larger.ok()) return {};
+    scratch = *larger;
+  }
+  scratch_used_bytes_ += taken_bytes;
+  return scratch.Slice(scratch_used_bytes_ - taken_bytes, size_bytes).value_or(Buffer());
+}
+
+bool Encoder::HasKernel(Bundle bundle, std::string_view name) {
+  return workspace_.kernels.Find(bundle, name).ok();
+}
+
+void Encoder::Dispatch(Bundle bundle, std::string_view name, Extent workgroups,
+                       const ArgumentList& arguments, uint32_t shared_memory_bytes) {
+  if (!status_.ok()) return;
+  const absl::StatusOr<Kernel> kernel = workspace_.kernels.Find(bundle, name);
+  if (!kernel.ok()) return Fail(kernel.status());
+  recorder_.Dispatch(
+      *kernel,
+      {.workgroups = workgroups, .shared_memory_bytes = shared_memory_bytes, .label = current_->name},
+      arguments);
+}
+
+const Tensor* Encoder::Peek(size_t ahead) const {
+  return next_ + ahead < nodes_.size() ? nodes_[next_ + ahead] : nullptr;
+}
+
+// A node that is computed in place can also be read through the tensor that owns its memory.
+bool Encoder::HasOnlyUses(const Tensor& tensor, int count) const {
+  return ((tensor.flags | OwnerOf(tensor).flags) & GGML_TENSOR_FLAG_OUTPUT) == 0 &&
+         (tensor.view_src == nullptr || IsView(tensor)) && UseCount(graph_, tensor) == count;
+}
+
+}  // namespace halyard::ggml

@@ -1,0 +1,32 @@
+// Where a tensor's bytes are.
+
+#ifndef HALYARD_INTEGRATIONS_GGML_OPS_STORAGE_H_
+#define HALYARD_INTEGRATIONS_GGML_OPS_STORAGE_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "halyard/buffer.h"
+#include "integrations/ggml/ops/graph.h"
+
+namespace halyard::ggml {
+
+// ggml places tensors by adding to a buffer's base pointer. A device's memory may have no address,
+// as under a capture, so every buffer claims this one.
+inline constexpr uintptr_t kBufferBase = 0x1000;
+
+// Returns a range of a tensor in one of the backend's device buffers, whose context is a `Buffer`.
+inline absl::StatusOr<Buffer> BytesOf(const Tensor& tensor, uint64_t offset_bytes,
+                                      uint64_t size_bytes) {
+  const auto& buffer = *static_cast<const Buffer*>(OwnerOf(tensor).buffer->context);
+  return buffer.Slice(reinterpret_cast<uintptr_t>(tensor.data) - kBufferBase + offset_bytes,
+                      size_bytes);
+}
+
+inline absl::StatusOr<Buffer> BytesOf(const Tensor& tensor) {
+  return BytesOf(tensor, 0, ggml_nbytes(&tensor));
+}
+
+}  // namespace halyard::ggml
+
+#endif  // HALYARD_INTEGRATIONS_GGML_OPS_STORAGE_H_
