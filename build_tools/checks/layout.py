@@ -61,6 +61,8 @@ LAYOUT = {
     "tools/sim/": f"{PUBLIC}|tools/sim/|tools/common/|{VENDOR}",
     "cts/fuzz/": ".",  # It calls each parser where that is.
     "cts/": f"{PUBLIC}|cts/",
+    "integrations/ggml/kernels/": f"{KERNEL}|integrations/ggml/kernels/",
+    "integrations/ggml/": f"{PUBLIC}|integrations/ggml/",
     "samples/cublas/": f"{PUBLIC}|{CUDA}",
     "samples/hello/": PUBLIC,
     "samples/llm/": f"{PUBLIC}|samples/llm/",

@@ -62,6 +62,6 @@ foreach(host IN LISTS ggml_hosts)
   halyard_set_options(${backend})
 endforeach()
 
-if(HALYARD_BUILD_PROGRAMS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tests/CMakeLists.txt)
+if(HALYARD_BUILD_PROGRAMS AND HALYARD_GGML_CONDA_DIR)
   add_subdirectory(tests)
 endif()

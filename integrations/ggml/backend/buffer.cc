@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "integrations/ggml/backend/log.h"
+#include "integrations/ggml/log.h"
 #include "integrations/ggml/ops/storage.h"
 
 namespace halyard::ggml {
@@ -132,7 +132,8 @@ void SetUpBufferTypes(Context& context) {
 
 Context* ContextOf(const Tensor& tensor) {
   ggml_backend_buffer_t buffer = OwnerOf(tensor).buffer;
-  return buffer != nullptr && buffer->iface.free_buffer == FreeOnDevice ? &ContextOf(buffer) : nullptr;
+  return buffer != nullptr && buffer->iface.free_buffer == FreeOnDevice ? &ContextOf(buffer)
+                                                                        : nullptr;
 }
 
 std::optional<Buffer> FindPinned(const Context& context, std::span<const std::byte> memory) {

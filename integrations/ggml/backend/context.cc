@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "integrations/ggml/backend/log.h"
+#include "integrations/ggml/log.h"
+#include "integrations/ggml/ops/graph.h"
 
 namespace halyard::ggml {
 
@@ -25,8 +26,13 @@ bool Context::Check(const absl::Status& status) {
 absl::Status Context::Submit(const ggml_cgraph& graph, uint32_t threads) {
   const std::scoped_lock lock(mutex_);
   HALYARD_RETURN_IF_ERROR(failure_);
+  if (std::ranges::none_of(NodesOf(graph),
+                           [](const Tensor* node) { return NeedsComputing(*node); })) {
+    return absl::OkStatus();
+  }
   if (info().kind == DeviceKind::kCpu) {
-    workspace_.info.compute_units = std::min(threads == 0 ? UINT32_MAX : threads, info().compute_units);
+    workspace_.info.compute_units =
+        std::min(threads == 0 ? UINT32_MAX : threads, info().compute_units);
   }
   HALYARD_ASSIGN_OR_RETURN(const CommandBuffer commands, recordings_.Get(workspace_, graph));
   return queue_.Execute(commands);

@@ -23,8 +23,9 @@ void GetMemory(ggml_backend_dev_t handle, size_t* free_bytes, size_t* total_byte
 
 // Hosts put layers only on GPUs. Called integrated, the CPU gives way to any discrete GPU.
 enum ggml_backend_dev_type GetType(ggml_backend_dev_t handle) {
-  return Context::Of(handle).info().kind == DeviceKind::kDiscreteGpu ? GGML_BACKEND_DEVICE_TYPE_GPU
-                                                                     : GGML_BACKEND_DEVICE_TYPE_IGPU;
+  return Context::Of(handle).info().kind == DeviceKind::kDiscreteGpu
+             ? GGML_BACKEND_DEVICE_TYPE_GPU
+             : GGML_BACKEND_DEVICE_TYPE_IGPU;
 }
 
 // Later releases say whether a model may be loaded from a mapped file.

@@ -51,7 +51,8 @@ absl::StatusOr<CommandBuffer> Recordings::Get(Workspace& workspace, const ggml_c
     }
   }
   if (!entry->commands) {
-    HALYARD_ASSIGN_OR_RETURN(entry->commands, Encoder::Record(workspace, graph, /*one_shot=*/false));
+    HALYARD_ASSIGN_OR_RETURN(entry->commands,
+                             Encoder::Record(workspace, graph, /*one_shot=*/false));
   }
   return *entry->commands;
 }

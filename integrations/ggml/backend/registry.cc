@@ -12,8 +12,8 @@
 #include "absl/strings/str_split.h"
 #include "integrations/ggml/backend/context.h"
 #include "integrations/ggml/backend/device.h"
-#include "integrations/ggml/backend/log.h"
 #include "integrations/ggml/backend/stream.h"
+#include "integrations/ggml/log.h"
 
 namespace halyard::ggml {
 namespace {
@@ -36,9 +36,9 @@ absl::Status CheckHost() {
     if (std::string_view(ggml_op_name(GGML_OP_UNARY)) == "UNARY") return absl::OkStatus();
     difference = " with other ops";
   }
-  return absl::FailedPreconditionError(
-      absl::StrCat("this backend is built for ggml ", release, ", and the program has ggml ", version,
-                   difference, "; build it with the program's ggml in HALYARD_GGML_HOSTS"));
+  return absl::FailedPreconditionError(absl::StrCat(
+      "this backend is built for ggml ", release, ", and the program has ggml ", version,
+      difference, "; build it with the program's ggml in HALYARD_GGML_HOSTS"));
 }
 
 // Opens the best device, and with a discrete GPU its driver's other ones.
@@ -82,8 +82,8 @@ absl::StatusOr<std::unique_ptr<Registry>> CreateRegistry() {
   for (const Device& device : devices) {
     for (uint32_t i = 0; i < device.physical_device_count(); ++i) {
       const std::string name = absl::StrCat("HALYARD", registry->contexts.size());
-      HALYARD_ASSIGN_OR_RETURN(
-          Queue queue, device.CreateQueue({.affinity = QueueAffinity{1} << i, .label = name}));
+      HALYARD_ASSIGN_OR_RETURN(Queue queue,
+                               device.CreateQueue({.affinity = AffinityOf(i), .label = name}));
       Context& context = registry->contexts.emplace_back(name, device, std::move(queue));
       SetUpDevice(context, &registry->handle);
       Log(GGML_LOG_LEVEL_INFO, name, " is ", context.description());

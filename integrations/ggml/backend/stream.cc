@@ -57,7 +57,9 @@ void Synchronize(ggml_backend_t handle) {
 
 ggml_backend_i StreamFunctions() {
   ggml_backend_i functions = {};
-  functions.get_name = [](ggml_backend_t handle) { return StreamOf(handle).context.name().c_str(); };
+  functions.get_name = [](ggml_backend_t handle) {
+    return StreamOf(handle).context.name().c_str();
+  };
   functions.free = [](ggml_backend_t handle) {
     Stream& stream = StreamOf(handle);
     stream.context.Check(stream.context.queue().Finish());

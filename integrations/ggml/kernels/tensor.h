@@ -7,6 +7,12 @@
 
 namespace halyard::ggml {
 
+// Returns `index % count`, and spares the division in the usual cases.
+inline uint32_t Wrap(uint32_t index, uint32_t count) {
+  if (index < count) return index;
+  return count == 1 ? 0 : index % count;
+}
+
 // The place of a row along a tensor's three outer axes.
 struct RowIndex {
   uint32_t i1 = 0;
@@ -23,6 +29,7 @@ struct Layout {
 
   // Returns the place of the row with this number, where axis 1 counts fastest.
   RowIndex IndexOf(uint32_t row) const {
+    if (row < ne[1]) return {row};
     const uint32_t matrix = row / ne[1];
     const uint32_t i3 = matrix / ne[2];
     return {row - matrix * ne[1], matrix - i3 * ne[2], i3};
@@ -30,7 +37,7 @@ struct Layout {
 
   // Returns the place of the row that is used at `index` when this tensor repeats to fill another.
   RowIndex Repeated(RowIndex index) const {
-    return {index.i1 % ne[1], index.i2 % ne[2], index.i3 % ne[3]};
+    return {Wrap(index.i1, ne[1]), Wrap(index.i2, ne[2]), Wrap(index.i3, ne[3])};
   }
 
   uint64_t OffsetOf(RowIndex index) const {

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "absl/strings/str_cat.h"
+#include "integrations/ggml/log.h"
 #include "integrations/ggml/ops/graph.h"
 #include "integrations/ggml/ops/ops.h"
 #include "integrations/ggml/ops/storage.h"
@@ -48,6 +49,10 @@ absl::StatusOr<CommandBuffer> Encoder::Record(Workspace& workspace, const ggml_c
                                                      "\": ", error.message()));
     }
   }
+  if (!one_shot) {
+    Log(GGML_LOG_LEVEL_DEBUG, "recorded ", encoder.nodes_.size(), " ops for replay, as ",
+        encoder.dispatch_count_, " dispatches");
+  }
   return encoder.recorder_.Finish();
 }
 
@@ -84,10 +89,12 @@ void Encoder::Dispatch(Bundle bundle, std::string_view name, Extent workgroups,
   if (!status_.ok()) return;
   const absl::StatusOr<Kernel> kernel = workspace_.kernels.Find(bundle, name);
   if (!kernel.ok()) return Fail(kernel.status());
-  recorder_.Dispatch(
-      *kernel,
-      {.workgroups = workgroups, .shared_memory_bytes = shared_memory_bytes, .label = current_->name},
-      arguments);
+  ++dispatch_count_;
+  recorder_.Dispatch(*kernel,
+                     {.workgroups = workgroups,
+                      .shared_memory_bytes = shared_memory_bytes,
+                      .label = current_->name},
+                     arguments);
 }
 
 const Tensor* Encoder::Peek(size_t ahead) const {

@@ -79,6 +79,7 @@ class Encoder {
   absl::Status status_;
   std::vector<const Tensor*> nodes_;
   size_t next_ = 0;
+  uint32_t dispatch_count_ = 0;
   const Tensor* current_ = nullptr;
   uint64_t scratch_used_bytes_ = 0;
 };

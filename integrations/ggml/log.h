@@ -1,7 +1,7 @@
 // Messages for the host's log.
 
-#ifndef HALYARD_INTEGRATIONS_GGML_BACKEND_LOG_H_
-#define HALYARD_INTEGRATIONS_GGML_BACKEND_LOG_H_
+#ifndef HALYARD_INTEGRATIONS_GGML_LOG_H_
+#define HALYARD_INTEGRATIONS_GGML_LOG_H_
 
 #include <string>
 
@@ -17,4 +17,4 @@ void Log(ggml_log_level level, const Parts&... parts) {
 
 }  // namespace halyard::ggml
 
-#endif  // HALYARD_INTEGRATIONS_GGML_BACKEND_LOG_H_
+#endif  // HALYARD_INTEGRATIONS_GGML_LOG_H_
