@@ -29,6 +29,7 @@ macro(ggml_add_family name)
 endmacro()
 
 # Products of few columns.
+ggml_add_family(matvec OPS ops/matvec_fusion.cc KERNELS SOURCES kernels/matvec.cc)
 
 # Matrix products and convolutions.
 

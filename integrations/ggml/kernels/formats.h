@@ -194,7 +194,7 @@ struct Q3K : Block<256> {
 // have a nibble in the third word, and their high bits above the first four.
 struct alignas(16) SixBitScalings {
   HALYARD_GGML_INLINE Scaling operator[](uint32_t i) const {
-    const auto all = ReadAs<SixBitScalings, 16>(this);
+    const SixBitScalings all = kIsCpu ? *this : hk::LoadWide<1>(this)[0];
     const auto factor = [&](uint32_t which) {
       const uint32_t early = all.words[which] & 0x3f * kEachByte;
       const uint32_t late = (all.words[2] >> 4 * which & 0xf * kEachByte) |

@@ -51,6 +51,29 @@ HALYARD_GGML_INLINE void WriteTo(void* to, auto value) {
   __builtin_memcpy(to, &value, sizeof(value));
 }
 
+// Only the CPU and AMD's GPUs load words from any address. Elsewhere this loads the aligned words,
+// which may start in the bytes before `from`, and then shifts them. It reads nothing past the end.
+template <uint32_t N, uint32_t Alignment>
+HALYARD_GGML_INLINE Bytes<N> LoadBytes(const uint8_t* from) {
+#if defined(HALYARD_VULKAN) || defined(__NVPTX__)
+  if constexpr (Alignment < 4 && N >= 8) {
+    const uint32_t skew = reinterpret_cast<uintptr_t>(from) & (4 - Alignment);
+    uint32_t words[N / 4 + 1];
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < N / 4; ++i) words[i] = ReadAs<uint32_t, 4>(from - skew + 4 * i);
+    words[N / 4] = Alignment == 2 ? ReadAs<uint16_t, 2>(from + N - 2)
+                                  : ReadAs<uint32_t>(from + N - 4) >> 8 >> (24 - 8 * skew);
+    Bytes<N> bytes;
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < N / 4; ++i) {
+      bytes[i] = skew == 0 ? words[i] : words[i] >> 8 * skew | words[i + 1] << (32 - 8 * skew);
+    }
+    return bytes;
+  }
+#endif
+  return ReadAs<Bytes<N>, Alignment>(from);
+}
+
 // Returns a vector of twice the length, from two of four or of eight elements.
 template <typename V>
 HALYARD_GGML_INLINE auto Join(V low, V high) {
@@ -104,7 +127,7 @@ struct alignas(Alignment) Plane {
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Holders(uint32_t first) const {
     if constexpr (N <= Span) {
-      return ReadAs<Bytes<N>, Least(N, Alignment)>(bytes + ByteOf(first));
+      return LoadBytes<N, Least(N, Alignment)>(bytes + ByteOf(first));
     } else {
       return Join(Holders<N / 2>(first), Holders<N / 2>(first + N / 2));
     }

@@ -19,6 +19,7 @@ const Ways& WaysOf(ggml_op op) {
   static const auto* const table = [] {
     const Family families[] = {
         // The products of few columns come first: they may take a norm with them.
+        MatvecOps(),
 
         // The matrix products take what those decline.
 
