@@ -44,6 +44,9 @@ class Shape:
     vocabulary: int = 320
     experts: int = 8
     used_experts: int = 2
+    # A tensor repeats this many blocks of 32 values, so that a model is quick to make and packs
+    # into little. The number is prime, so that as many rows in a run all differ.
+    distinct_blocks: int = 499
 
 
 @dataclass(frozen=True)
@@ -97,14 +100,10 @@ ARCHITECTURES = {
 
 # Shapes for measuring speed. The last is meant for an architecture with experts.
 SIZES = {
-    "135m": Shape(layers=30, width=576, heads=9, kv_heads=3, hidden=1536, vocabulary=49152),
-    "1b": Shape(layers=16, width=2048, heads=32, kv_heads=8, hidden=8192, vocabulary=32768),
+    "135m": Shape(30, 576, 9, 3, hidden=1536, vocabulary=49152, distinct_blocks=31),
+    "1b": Shape(16, 2048, 32, 8, hidden=8192, vocabulary=32768, distinct_blocks=31),
     "600m-a100m": Shape(12, 1024, 16, 4, hidden=512, vocabulary=16384, experts=32, used_experts=4),
 }
-
-# A tensor repeats this many blocks of 32 values, so that a large model is quick to make and packs
-# into little. The number is prime, so that many rows in a run all differ.
-DISTINCT_BLOCKS = 499
 
 # A name and a shape, with the length of a row last.
 Tensor = tuple[str, tuple[int, ...]]
@@ -183,7 +182,11 @@ def tensors(has: Has, shape: Shape) -> Iterator[Tensor]:
 
 
 def add_tensor(
-    writer: gguf.GGUFWriter, tensor: Tensor, weights: Type, random: np.random.Generator
+    writer: gguf.GGUFWriter,
+    tensor: Tensor,
+    shape: Shape,
+    weights: Type,
+    random: np.random.Generator,
 ) -> None:
     """Adds values that keep the activations near 1, in the type that a real file has for them."""
     name, dimensions = tensor
@@ -198,7 +201,7 @@ def add_tensor(
         kind = Type.F32
     elif "_exps" in name and writer.arch == "gpt-oss":
         kind = Type.MXFP4
-    values = random.normal(mean, deviation, (DISTINCT_BLOCKS, 32)).astype(np.float32)
+    values = random.normal(mean, deviation, (shape.distinct_blocks, 32)).astype(np.float32)
     encoded = gguf.quantize(values, kind).view(np.uint8)
     in_bytes = gguf.quant_shape_to_byte_shape(dimensions, kind)
     size = math.prod(in_bytes)
@@ -241,7 +244,7 @@ def write(name: str, path: Path, type_name: str = "f16", size: str = "tiny") -> 
     add_tokenizer(writer, shape.vocabulary)
     random = np.random.default_rng(1)
     for tensor in tensors(architecture.has, shape):
-        add_tensor(writer, tensor, TYPES[type_name], random)
+        add_tensor(writer, tensor, shape, TYPES[type_name], random)
     model_file.finish(writer, path)
 
 
