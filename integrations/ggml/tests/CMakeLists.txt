@@ -23,10 +23,6 @@ function(ggml_add_op_test name uri)
     ENVIRONMENT GGML_HALYARD_DEVICES=${uri} TIMEOUT 600)
 endfunction()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/hosts/CMakeLists.txt)
-  add_subdirectory(hosts)
-endif()
-
 ggml_add_op_test(cpu cpu://0,0)
 ggml_add_op_test(checked cpu?check=1&target=${CMAKE_SYSTEM_PROCESSOR})
 if(HALYARD_TEST_VULKAN)
