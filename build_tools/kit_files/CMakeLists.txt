@@ -27,7 +27,17 @@ endif()
 add_custom_target(halyard_kit_contents)
 add_dependencies(halyard_kit_contents ${programs})
 
+# The ggml backend goes with Debian's host, which has ggml's op tests.
+set(ggml "")
+if(HALYARD_GGML_DEBIAN_DIR AND TARGET ggml-halyard-0.27 AND TARGET ggml_flush_log)
+  add_dependencies(halyard_kit_contents ggml-halyard-0.27 ggml_flush_log)
+  list(APPEND kernels ggml-halyard-0.27)
+  string(JOIN "\n" ggml $<TARGET_FILE:ggml-halyard-0.27> $<TARGET_FILE:ggml_flush_log>
+    ${HALYARD_GGML_DEBIAN_DIR} ${Python3_EXECUTABLE})
+endif()
+
 # For pack.sh.
+file(GENERATE OUTPUT ggml.txt CONTENT "${ggml}")
 foreach(kind programs kernels)
   list(TRANSFORM ${kind} REPLACE ".+" "$<TARGET_FILE:\\0>\n" OUTPUT_VARIABLE lines)
   list(JOIN lines "" text)

@@ -87,7 +87,7 @@ class KitTest(unittest.TestCase):
         return libraries
 
     def test_the_archive_is_small_and_needs_only_glibc(self):
-        self.assertLess(self.archive.stat().st_size, 40_000_000)
+        self.assertLess(self.archive.stat().st_size, 55_000_000)
         kit = self.folder / "halyard-kit"
         self.assertRegex((kit / "about.txt").read_text(), r"glibc 2\.\d+ or later")
         self.assertEqual([*kit.glob("lib/libcublas*"), *kit.glob("lib/libcudart*")], [])
@@ -173,6 +173,30 @@ class KitTest(unittest.TestCase):
 
         sample.write_bytes(program)
         self.assertIn("\nFAIL  cuda://0 cublas", self.run_kit(1, *flags))
+
+    def skip_without_ggml(self):
+        if not (self.kit / "ggml").exists():
+            self.skipTest("the build has no backend for Debian's ggml")
+
+    def test_the_ggml_backend_runs_models_and_ops_on_bundled_libraries(self):
+        self.skip_without_ggml()
+        steps = ["--steps", "ggml-models,ggml-ops", "--ggml-ops", "CONT,RMS_NORM", "--bundled"]
+        report = self.run_kit(0, "--device", "cpu", *steps)
+        self.assert_summary(report, "PASS  cpu ggml-models", "PASS  cpu ggml-ops", PASSED)
+        self.assertIn("\ntiny-qwen35-q4_0.gguf in batches of 1: 2 splits, median KL", report)
+        self.assertRegex(report, r"\nRMS_NORM: [1-9]\d* passed, 0 failed\n")
+        self.assertIn("Copyright", (self.kit / "licences/ggml-host/libggml0").read_text())
+
+    def test_the_ggml_steps_fail_where_the_host_finds_no_device(self):
+        self.skip_without_ggml()
+        report = self.run_kit(1, "--device", "abacus", "--steps", "ggml-models,ggml-ops,ggml-bench")
+        self.assert_summary(report, "FAILED: 3 of the steps")
+        self.assertIn('unknown driver "abacus"', report)
+
+    def test_the_ggml_steps_are_skipped_in_a_kit_without_the_backend(self):
+        shutil.rmtree(self.kit / "ggml", ignore_errors=True)
+        report = self.run_kit(0, "--device", "cpu", "--steps", "ggml-ops")
+        self.assert_summary(report, "SKIP  cpu ggml-ops", PASSED)
 
     def test_the_report_holds_no_path_of_the_users(self):
         self.replace_program("halyard-bench", 'echo "$0 $HOME/file $LD_LIBRARY_PATH"')

@@ -8,7 +8,7 @@ export LC_ALL=C
 (($# == 2)) || fail "usage: pack.sh BUILD ARCHIVE"
 lists=$1/build_tools/kit_files
 archive=$2
-most_bytes=40000000
+most_bytes=55000000
 glibc='^(ld-linux.*|lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)\.so\..*)$'
 nvidia='^lib(cublas|cublasLt|cudart)\.so' # Not ours to pass on, and hundreds of megabytes.
 
@@ -17,6 +17,7 @@ nvidia='^lib(cublas|cublasLt|cudart)\.so' # Not ours to pass on, and hundreds of
 mapfile -t programs <"$lists/programs.txt"
 mapfile -t kernels <"$lists/kernels.txt"
 mapfile -t parts <"$lists/parts.txt"
+mapfile -t ggml <"$lists/ggml.txt"
 
 stage=$(mktemp --directory)
 partial=$archive.partial
@@ -46,6 +47,12 @@ done < <(sed -n 's/^\t\(.*\) => \(.*\) (0x.*/\1 \2/p' <<<"$needed" | sort --uniq
 "$root/build_tools/package/copy_licences.sh" "$kit/licences" "${parts[@]}" ||
   fail "a licence is missing, so its code cannot be passed on"
 
+if ((${#ggml[@]} > 0)); then
+  "$root/build_tools/kit_files/pack_ggml.sh" "$kit" "${ggml[@]}"
+else
+  say "the ggml steps are left out, since this build has no backend for Debian's ggml"
+fi
+
 # The newest version of glibc that these files refer to.
 newest_glibc() {
   readelf --version-info --wide "$@" | sed -n 's/.*Name: GLIBC_\([0-9.]*\) .*/\1/p' |
@@ -61,7 +68,7 @@ needs: $(uname -m) Linux with glibc $(newest_glibc "$kit"/{bin,lib}/* "${kernels
 glibc $(newest_glibc "${without_runtime[@]}" "${kernels[@]}") will do if the system's libstdc++ is new enough
 TEXT
 install --mode=755 "$root/build_tools/kit_files/run.sh" "$kit/run"
-install -D --mode=644 --target-directory="$kit/scripts" "$root"/build_tools/kit_files/{libraries,steps}.sh
+install -D --mode=644 --target-directory="$kit/scripts" "$root"/build_tools/kit_files/{ggml,libraries,steps}.sh
 cp "$root/docs/kit.md" "$kit/README.md"
 
 tar --create --gzip --file - --directory "$stage" --owner=0 --group=0 --numeric-owner \

@@ -6,7 +6,7 @@
 set -u
 export LC_ALL=C
 
-all_steps='cts unload llm-tiny bench cublas llm-135m'
+all_steps='cts unload llm-tiny bench cublas llm-135m ggml-models ggml-ops ggml-bench'
 newline='
 '
 
@@ -16,8 +16,10 @@ Tests Halyard on this machine's devices, and writes a report to send with a bug.
 
 Usage: run [OPTION]...
   --device URI         test this device; may be repeated (all, and two cards together)
-  --steps A,B          any of: $all_steps (all)
+  --steps A,B          any of these (all):
+                       $all_steps
   --cts-filter FILTER  the cases of the step cts, as for --gtest_filter (*)
+  --ggml-ops A,B       the ops of the step ggml-ops, such as MUL_MAT (all)
   --scale FACTOR       multiplies each step's time limit (1)
   --total SECONDS      a time limit for the whole run (none)
   --report FILE        where to write the report (halyard-report.txt)
@@ -40,7 +42,7 @@ require_match() {
 }
 
 parse_options() {
-  devices='' steps=$all_steps cts_filter='*' scale=1 total='' bundled=''
+  devices='' steps=$all_steps cts_filter='*' ggml_ops='' scale=1 total='' bundled=''
   report=halyard-report.txt
   while [ $# -gt 0 ]; do
     option=${1%%=*}
@@ -63,6 +65,10 @@ parse_options() {
       --cts-filter)
         require_match "$option" "$value" '[^ ]+' 'a filter'
         cts_filter=$value
+        ;;
+      --ggml-ops)
+        require_match "$option" "$value" '[A-Z0-9_]+(,[A-Z0-9_]+)*' "ggml's names of ops, with commas"
+        ggml_ops=$(echo "$value" | tr , ' ')
         ;;
       --scale)
         require_match "$option" "$value" '[1-9][0-9]{0,3}(\.[0-9]+)?|0?\.0*[1-9][0-9]*' \
@@ -208,6 +214,8 @@ kit=$(dirname -- "$(readlink -f -- "$0")")
 . "$kit/scripts/libraries.sh"
 # shellcheck source=build_tools/kit_files/steps.sh
 . "$kit/scripts/steps.sh"
+# shellcheck source=build_tools/kit_files/ggml.sh
+. "$kit/scripts/ggml.sh"
 work=$(mktemp -d) || exit 1
 trap 'rm -rf -- "$work"' EXIT
 case $work in
