@@ -1,6 +1,5 @@
 #include "integrations/ggml/backend/buffer.h"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -20,14 +19,14 @@ void FreeOnDevice(ggml_backend_buffer_t buffer) {
   context.Forget();
   delete &MemoryOf(buffer);
   // Other libraries of the process may need the memory next.
-  context.Check(context.queue().Finish());
+  context.Finish();
   context.device().Trim();
 }
 
 ggml_backend_buffer_i DeviceBufferFunctions() {
   ggml_backend_buffer_i functions = {};
   functions.free_buffer = FreeOnDevice;
-  functions.get_base = [](ggml_backend_buffer_t) { return reinterpret_cast<void*>(kBufferBase); };
+  functions.get_base = BufferBase;
   functions.memset_tensor = [](ggml_backend_buffer_t buffer, Tensor* tensor, uint8_t value,
                                size_t offset, size_t size) {
     Context& context = ContextOf(buffer);
@@ -43,7 +42,8 @@ ggml_backend_buffer_i DeviceBufferFunctions() {
                             size_t offset, size_t size) {
     Context& context = ContextOf(buffer);
     const std::span to(static_cast<std::byte*>(data), size);
-    if (!context.Check(context.queue().Download(to, BytesOf(*tensor, offset, size)))) Poison(to);
+    context.StartDownload(to, BytesOf(*tensor, offset, size), FindPinned(context, to));
+    context.Finish();
   };
   functions.cpy_tensor = [](ggml_backend_buffer_t, const Tensor* from, Tensor* to) {
     return StartCopy(*to, *from);
@@ -161,7 +161,5 @@ bool StartCopy(const Tensor& to, const Tensor& from) {
   }
   return true;
 }
-
-void Poison(std::span<std::byte> memory) { std::ranges::fill(memory, std::byte{0xff}); }
 
 }  // namespace halyard::ggml

@@ -24,9 +24,6 @@ std::optional<Buffer> FindPinned(const Context& context, std::span<const std::by
 // Returns false, and does nothing, if a tensor is elsewhere.
 bool StartCopy(const Tensor& to, const Tensor& from);
 
-// Overwrites the destination of a failed download. As floats, its bytes are then all NaN.
-void Poison(std::span<std::byte> memory);
-
 }  // namespace halyard::ggml
 
 #endif  // HALYARD_INTEGRATIONS_GGML_BACKEND_BUFFER_H_

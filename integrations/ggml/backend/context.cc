@@ -7,6 +7,11 @@
 #include "integrations/ggml/ops/graph.h"
 
 namespace halyard::ggml {
+namespace {
+
+void Poison(std::span<std::byte> memory) { std::ranges::fill(memory, std::byte{0xff}); }
+
+}  // namespace
 
 Context::Context(std::string name, const Device& device, Queue queue)
     : name_(std::move(name)),
@@ -20,7 +25,33 @@ bool Context::Check(const absl::Status& status) {
   const std::scoped_lock lock(mutex_);
   if (failure_.ok()) Log(GGML_LOG_LEVEL_ERROR, name_, ": ", status.message());
   failure_.Update(status);
+  queue_.Finish().IgnoreError();
+  DropFinishedDownloads();
+  for (const Download& download : std::exchange(downloads_, {})) {
+    Poison(download.to);
+  }
   return false;
+}
+
+void Context::DropFinishedDownloads() {
+  while (!downloads_.empty() && downloaded_.Wait(downloads_.front().number, absl::ZeroDuration()).ok()) {
+    downloads_.pop_front();
+  }
+}
+
+void Context::StartDownload(std::span<std::byte> to, const Ref& from,
+                            const std::optional<Buffer>& pinned) {
+  std::unique_lock lock(mutex_);
+  DropFinishedDownloads();
+  downloads_.push_back({++download_count_, to});
+  const Order order = {.signal = {downloaded_.At(download_count_)}};
+  const absl::Status status =
+      pinned ? queue_.Copy(*pinned, from, order) : queue_.DownloadAsync(to, from, order);
+  if (status.ok()) return;
+  downloads_.pop_back();
+  lock.unlock();
+  Poison(to);
+  Check(status);
 }
 
 absl::Status Context::Submit(const ggml_cgraph& graph, uint32_t threads) {

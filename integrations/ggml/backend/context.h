@@ -3,8 +3,12 @@
 #ifndef HALYARD_INTEGRATIONS_GGML_BACKEND_CONTEXT_H_
 #define HALYARD_INTEGRATIONS_GGML_BACKEND_CONTEXT_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "absl/status/status.h"
@@ -34,6 +38,13 @@ class Context {
   // tensor's contents are then unknown, so every later graph fails.
   bool Check(const absl::Status& status);
 
+  // Starts a download, which goes through `pinned` if that is the same memory as `to`. ggml cannot
+  // be told if it fails, so `to` is then filled with bytes that are NaN as floats.
+  void StartDownload(std::span<std::byte> to, const Ref& from, const std::optional<Buffer>& pinned);
+
+  // Blocks until all work so far has ended.
+  void Finish() { Check(queue_.Finish()); }
+
   // Starts computing a graph on at most `threads` compute units, or on all if that is 0.
   ggml_status Compute(const ggml_cgraph& graph, uint32_t threads);
 
@@ -45,6 +56,12 @@ class Context {
   ggml_backend_buffer_type pinned_buffer_type = {};
 
  private:
+  struct Download {
+    uint64_t number;  // On `downloaded_`.
+    std::span<std::byte> to;
+  };
+
+  void DropFinishedDownloads();
   absl::Status Submit(const ggml_cgraph& graph, uint32_t threads);
 
   const std::string name_;
@@ -54,6 +71,9 @@ class Context {
 
   std::mutex mutex_;
   absl::Status failure_;
+  Semaphore downloaded_;
+  uint64_t download_count_ = 0;
+  std::deque<Download> downloads_;
   Workspace workspace_;
   Recordings recordings_;
 };

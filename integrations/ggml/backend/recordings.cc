@@ -37,14 +37,15 @@ std::string SignatureOf(const Workspace& workspace, const ggml_cgraph& graph) {
 }  // namespace
 
 absl::StatusOr<CommandBuffer> Recordings::Get(Workspace& workspace, const ggml_cgraph& graph) {
-  const auto known = by_uid_.find(graph.uid);
-  Entry* entry = known == by_uid_.end() ? nullptr : known->second;
+  const Alias alias = {graph.uid, workspace.info.compute_units};
+  const auto known = by_alias_.find(alias);
+  Entry* entry = known == by_alias_.end() ? nullptr : known->second;
   if (entry == nullptr) {
     if (signature_bytes_ > kMaxSignatureBytes) Clear();
     const auto [place, is_new] = by_signature_.try_emplace(SignatureOf(workspace, graph));
     entry = &place->second;
-    by_uid_.erase(std::exchange(entry->uid, graph.uid));
-    if (graph.uid != 0) by_uid_[graph.uid] = entry;
+    by_alias_.erase(std::exchange(entry->alias, alias));
+    if (graph.uid != 0) by_alias_[alias] = entry;
     if (is_new) {
       signature_bytes_ += place->first.size();
       return Encoder::Record(workspace, graph, /*one_shot=*/true);

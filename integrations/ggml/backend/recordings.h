@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
@@ -25,13 +26,17 @@ class Recordings {
   void Clear();
 
  private:
+  // ggml's number for one scheduling of a graph, which spares comparing its nodes, and the compute
+  // units that it was recorded for.
+  using Alias = std::pair<uint64_t, uint32_t>;
+
   struct Entry {
     std::optional<CommandBuffer> commands;
-    uint64_t uid = 0;
+    Alias alias = {};
   };
 
   absl::node_hash_map<std::string, Entry> by_signature_;
-  absl::flat_hash_map<uint64_t, Entry*> by_uid_;
+  absl::flat_hash_map<Alias, Entry*> by_alias_;
   size_t signature_bytes_ = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include "integrations/ggml/backend/buffer.h"
 #include "integrations/ggml/backend/context.h"
@@ -16,7 +15,6 @@ struct Stream {
   ggml_backend handle;
   Context& context;
   uint32_t threads = 0;
-  std::vector<std::span<std::byte>> downloads = {};  // Those since the last wait.
 };
 
 Stream& StreamOf(ggml_backend_t handle) { return *static_cast<Stream*>(handle->context); }
@@ -35,24 +33,9 @@ void StartUpload(ggml_backend_t handle, Tensor* tensor, const void* data, size_t
 
 void StartDownload(ggml_backend_t handle, const Tensor* tensor, void* data, size_t offset,
                    size_t size) {
-  Stream& stream = StreamOf(handle);
-  const Queue& queue = stream.context.queue();
+  Context& context = StreamOf(handle).context;
   const std::span to(static_cast<std::byte*>(data), size);
-  const Ref from = BytesOf(*tensor, offset, size);
-  const std::optional<Buffer> pinned = FindPinned(stream.context, to);
-  if (stream.context.Check(pinned ? queue.Copy(*pinned, from) : queue.DownloadAsync(to, from))) {
-    stream.downloads.push_back(to);
-  } else {
-    Poison(to);
-  }
-}
-
-void Synchronize(ggml_backend_t handle) {
-  Stream& stream = StreamOf(handle);
-  if (!stream.context.Check(stream.context.queue().Finish())) {
-    std::ranges::for_each(stream.downloads, Poison);
-  }
-  stream.downloads.clear();
+  context.StartDownload(to, BytesOf(*tensor, offset, size), FindPinned(context, to));
 }
 
 ggml_backend_i StreamFunctions() {
@@ -62,7 +45,7 @@ ggml_backend_i StreamFunctions() {
   };
   functions.free = [](ggml_backend_t handle) {
     Stream& stream = StreamOf(handle);
-    stream.context.Check(stream.context.queue().Finish());
+    stream.context.Finish();
     delete &stream;
   };
   functions.set_tensor_async = StartUpload;
@@ -70,7 +53,7 @@ ggml_backend_i StreamFunctions() {
   functions.cpy_tensor_async = [](ggml_backend_t, ggml_backend_t, const Tensor* from, Tensor* to) {
     return StartCopy(*to, *from);
   };
-  functions.synchronize = Synchronize;
+  functions.synchronize = [](ggml_backend_t handle) { StreamOf(handle).context.Finish(); };
   functions.graph_compute = [](ggml_backend_t handle, ggml_cgraph* graph) {
     return StreamOf(handle).context.Compute(*graph, StreamOf(handle).threads);
   };

@@ -150,8 +150,11 @@ bool CanCopy(const Tensor& to, const Tensor& from) {
           (HasBlocks(from) && to.type == GGML_TYPE_F32));
 }
 
+// Floats of 16 bits often lie midway between two codes, where ggml's own quantizers disagree.
 bool SupportsCopy(const DeviceInfo& /*device*/, const Tensor& node) {
-  return CanCopy(node, *node.src[0]);
+  return CanCopy(node, *node.src[0]) &&
+         !(ggml_is_quantized(node.type) && IsFloat(*node.src[0]) &&
+           node.src[0]->type != GGML_TYPE_F32 && node.op != GGML_OP_SET_ROWS);
 }
 
 void EncodeCopy(Encoder& encoder, const Tensor& node) { CopyTensor(encoder, node, *node.src[0]); }

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "halyard/buffer.h"
 #include "integrations/ggml/ops/graph.h"
 
@@ -15,12 +16,20 @@ namespace halyard::ggml {
 // as under a capture, so every buffer claims this one.
 inline constexpr uintptr_t kBufferBase = 0x1000;
 
+inline void* BufferBase(ggml_backend_buffer_t /*buffer*/) {
+  return reinterpret_cast<void*>(kBufferBase);
+}
+
 // Returns a range of a tensor in one of the backend's device buffers, whose context is a `Buffer`.
 inline absl::StatusOr<Buffer> BytesOf(const Tensor& tensor, uint64_t offset_bytes,
                                       uint64_t size_bytes) {
-  const auto& buffer = *static_cast<const Buffer*>(OwnerOf(tensor).buffer->context);
-  return buffer.Slice(reinterpret_cast<uintptr_t>(tensor.data) - kBufferBase + offset_bytes,
-                      size_bytes);
+  ggml_backend_buffer_t buffer = OwnerOf(tensor).buffer;
+  if (buffer == nullptr || buffer->iface.get_base != BufferBase) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the tensor \"", tensor.name, "\" is not in the device's memory"));
+  }
+  return static_cast<const Buffer*>(buffer->context)
+      ->Slice(reinterpret_cast<uintptr_t>(tensor.data) - kBufferBase + offset_bytes, size_bytes);
 }
 
 inline absl::StatusOr<Buffer> BytesOf(const Tensor& tensor) {

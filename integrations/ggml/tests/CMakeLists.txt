@@ -7,7 +7,7 @@ foreach(name libggml-base.so.0 libggml-cpu.so.0)
   file(CREATE_LINK ${HALYARD_GGML_CONDA_DIR}/lib/${name} ${host_libraries}/${name} SYMBOLIC)
 endforeach()
 
-add_executable(ggml_test op_test.cc ${tests})
+add_executable(ggml_test backend_test.cc op_test.cc ${tests})
 target_link_libraries(ggml_test PRIVATE
   ggml-halyard-0.12-headers halyard::halyard GTest::gmock_main ${CMAKE_DL_LIBS}
   ${host_libraries}/libggml-base.so.0 ${host_libraries}/libggml-cpu.so.0)

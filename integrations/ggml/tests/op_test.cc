@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <numeric>
 #include <set>
 #include <stdexcept>
@@ -20,9 +21,14 @@ namespace {
 constexpr size_t kGuardBytes = 256;
 constexpr uint8_t kFiller = 0xff;  // As a float it is NaN, which spoils any result that reads it.
 
-std::string& Logged() {
-  static std::string text;
-  return text;
+struct {
+  std::mutex mutex;
+  std::string text;
+} logged;
+
+void Note(ggml_log_level /*level*/, const char* text, void* /*user*/) {
+  const std::scoped_lock lock(logged.mutex);
+  logged.text += text;
 }
 
 template <typename T>
@@ -99,17 +105,20 @@ void ExpectUntouchedGuards(ggml_backend_buffer_t buffer, const std::vector<Tenso
 
 ggml_backend_reg_t Backend() {
   static ggml_backend_reg* const registry = [] {
-    ggml_log_set([](ggml_log_level, const char* text, void*) { Logged() += text; }, nullptr);
+    ggml_log_set(Note, nullptr);
     const char* path = std::getenv("GGML_BACKEND_PATH");
     void* file = dlopen(path != nullptr ? path : HALYARD_GGML_BACKEND, RTLD_NOW);
     if (file == nullptr) throw std::runtime_error(dlerror());
     return reinterpret_cast<ggml_backend_reg_t (*)()>(dlsym(file, "ggml_backend_init"))();
   }();
-  if (registry == nullptr) throw std::runtime_error(Logged());
+  if (registry == nullptr) throw std::runtime_error(logged.text);
   return registry;
 }
 
-std::string TakeLog() { return std::exchange(Logged(), {}); }
+std::string TakeLog() {
+  const std::scoped_lock lock(logged.mutex);
+  return std::exchange(logged.text, {});
+}
 
 OpTest::OpTest()
     : owned_context(ggml_init({.mem_size = 64 << 20, .mem_buffer = nullptr, .no_alloc = true})),
@@ -183,7 +192,7 @@ void OpTest::Run(ggml_backend_t backend, ggml_cgraph* graph, const std::vector<T
     if (found == contents_.end()) continue;
     ggml_backend_tensor_set(tensor, found->second.data(), 0, found->second.size());
   }
-  EXPECT_EQ(ggml_backend_graph_compute(backend, graph), GGML_STATUS_SUCCESS) << Logged();
+  EXPECT_EQ(ggml_backend_graph_compute(backend, graph), GGML_STATUS_SUCCESS) << TakeLog();
 }
 
 int OpTest::Check(const std::vector<Tensor*>& outputs, double tolerance) {
