@@ -8,8 +8,10 @@
 namespace halyard::ggml {
 namespace {
 
-// How many nodes after a product another of the same input is looked for.
-constexpr size_t kWindow = 32;
+using Place = std::span<Tensor*>::iterator;
+
+// How far ahead a node is looked for.
+constexpr ptrdiff_t kWindow = 32;
 
 bool IsProduct(const Tensor& node) {
   return node.op == GGML_OP_MUL_MAT || node.op == GGML_OP_MUL_MAT_ID;
@@ -23,21 +25,35 @@ bool CanPrecede(const Tensor& node, const Tensor& earlier) {
   });
 }
 
+// Moves to `next` the first node from there on that `is_wanted`, if it can run so early.
+bool Hoist(Place next, Place end, auto is_wanted) {
+  end = next + std::min(kWindow, end - next);
+  const Place found = std::find_if(next, end, [&](const Tensor* node) { return is_wanted(*node); });
+  if (found == end || (*found)->view_src != nullptr ||
+      !std::all_of(next, found, [&](const Tensor* node) { return CanPrecede(**found, *node); })) {
+    return false;
+  }
+  std::rotate(next, found, found + 1);
+  return true;
+}
+
 }  // namespace
 
 void Reorder(ggml_cgraph& graph) {
   const std::span<Tensor*> nodes = NodesOf(graph);
-  for (auto product = nodes.begin(); product != nodes.end(); ++product) {
-    if (!IsProduct(**product)) continue;
-    const auto next = product + 1;
-    const auto end = next + std::min<ptrdiff_t>(kWindow, nodes.end() - next);
-    const auto sibling = std::find_if(next, end, [&](const Tensor* node) {
-      return node->op == (*product)->op && node->src[1] == (*product)->src[1];
-    });
-    if (sibling != end && std::all_of(next, sibling, [&](const Tensor* earlier) {
-          return CanPrecede(**sibling, *earlier);
-        })) {
-      std::rotate(next, sibling, sibling + 1);
+  for (Place next = nodes.begin(); next != nodes.end();) {
+    const Place first = next++;
+    if (!IsProduct(**first)) continue;
+    const auto is_sibling = [&](const Tensor& node) {
+      return node.op == (*first)->op && node.src[1] == (*first)->src[1];
+    };
+    while (Hoist(next, nodes.end(), is_sibling)) ++next;
+    for (const Tensor* product : std::span(first, next)) {
+      const auto adds_bias = [&](const Tensor& node) {
+        return (node.op == GGML_OP_ADD || node.op == GGML_OP_ADD_ID) && node.src[0] == product &&
+               node.src[1]->op == GGML_OP_NONE;
+      };
+      if (Hoist(next, nodes.end(), adds_bias)) ++next;
     }
   }
 }

@@ -7,7 +7,7 @@
 
 namespace halyard::ggml {
 
-// Puts the products that share an input next to each other, so that they can be fused or run
+// Puts the products that share an input next to each other, and then their biases, so that they can be fused or run
 // together. ggml calls this before it gives the nodes their memory.
 void Reorder(ggml_cgraph& graph);
 

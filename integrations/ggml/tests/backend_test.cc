@@ -220,6 +220,13 @@ TEST_F(ReorderTest, ProductsOfOneInputBecomeNeighbours) {
   EXPECT_THAT(Reordered({after_q, after_k, v}), ElementsAre(q, k, v, after_q, after_k));
 }
 
+TEST_F(ReorderTest, BiasesFollowTheLastProduct) {
+  Tensor* k = ggml_mul_mat(context, Square(), x);
+  Tensor *biased_q = ggml_add(context, q, Square()), *biased_k = ggml_add(context, k, Square());
+  Tensor* after_q = ggml_neg(context, biased_q);
+  EXPECT_THAT(Reordered({after_q, biased_k}), ElementsAre(q, k, biased_q, biased_k, after_q));
+}
+
 TEST_F(ReorderTest, ProductStaysBehindWhatMakesOrOverwritesItsSources) {
   Tensor* weights = ggml_neg(context, Square());
   Tensor* late = ggml_mul_mat(context, weights, x);
