@@ -34,6 +34,7 @@ ggml_add_family(matvec OPS ops/matvec_fusion.cc KERNELS SOURCES kernels/matvec.c
 # Matrix products and convolutions.
 
 # Attention.
+ggml_add_family(attention KERNELS SOURCES kernels/attention.cc)
 
 # Copies.
 ggml_add_family(copy KERNELS SOURCES kernels/copy.cc)

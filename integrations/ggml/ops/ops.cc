@@ -24,6 +24,7 @@ const Ways& WaysOf(ggml_op op) {
         // The matrix products take what those decline.
 
         // Attention.
+        AttentionOps(),
 
         // Copies.
         CopyOps(),
