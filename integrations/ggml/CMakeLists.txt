@@ -32,6 +32,8 @@ endmacro()
 ggml_add_family(matvec OPS ops/matvec_fusion.cc KERNELS SOURCES kernels/matvec.cc)
 
 # Matrix products and convolutions.
+ggml_add_family(matmul KERNELS SOURCES kernels/matmul.cc)
+ggml_add_family(convolution KERNELS SOURCES kernels/convolution.cc)
 
 # Attention.
 ggml_add_family(attention KERNELS SOURCES kernels/attention.cc)

@@ -22,6 +22,8 @@ const Ways& WaysOf(ggml_op op) {
         MatvecOps(),
 
         // The matrix products take what those decline.
+        MatmulOps(),
+        ConvolutionOps(),
 
         // Attention.
         AttentionOps(),

@@ -43,6 +43,8 @@ Family MatvecOps();
 
 Family MatmulOps();
 
+Family ConvolutionOps();
+
 Family AttentionOps();
 
 Family CopyOps();

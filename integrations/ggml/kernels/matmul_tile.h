@@ -1,0 +1,185 @@
+// What all forms of the matrix product share: where a workgroup's tile is, and how it is read.
+
+#ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_MATMUL_TILE_H_
+#define HALYARD_INTEGRATIONS_GGML_KERNELS_MATMUL_TILE_H_
+
+#include <cstdint>
+
+#include "halyard/kernel.h"
+#include "integrations/ggml/kernels/formats.h"
+#include "integrations/ggml/kernels/matmul.h"
+
+// Marks a lambda, which would otherwise keep what it captures out of registers.
+#define HALYARD_GGML_LAMBDA __attribute__((always_inline))
+
+namespace halyard::ggml {
+
+// Calls `visit` with `data` as a pointer to the format's elements. One kernel thus serves all the
+// formats, and only their unpacking is compiled many times.
+HALYARD_GGML_INLINE void VisitFormat(Format format, const void* data, auto visit) {
+  switch (format) {
+    case Format::kF32:
+      return visit(static_cast<const float*>(data));
+    case Format::kF16:
+      return visit(static_cast<const hk::Half*>(data));
+    case Format::kBF16:
+      return visit(static_cast<const hk::BFloat16*>(data));
+    case Format::kQ40:
+      return visit(static_cast<const Q40*>(data));
+    case Format::kQ41:
+      return visit(static_cast<const Q41*>(data));
+    case Format::kQ50:
+      return visit(static_cast<const Q50*>(data));
+    case Format::kQ51:
+      return visit(static_cast<const Q51*>(data));
+    case Format::kQ80:
+      return visit(static_cast<const Q80*>(data));
+    case Format::kQ2K:
+      return visit(static_cast<const Q2K*>(data));
+    case Format::kQ3K:
+      return visit(static_cast<const Q3K*>(data));
+    case Format::kQ4K:
+      return visit(static_cast<const Q4K*>(data));
+    case Format::kQ5K:
+      return visit(static_cast<const Q5K*>(data));
+    case Format::kQ6K:
+      return visit(static_cast<const Q6K*>(data));
+    case Format::kIq4Nl:
+      return visit(static_cast<const Iq4Nl*>(data));
+    case Format::kIq4Xs:
+      return visit(static_cast<const Iq4Xs*>(data));
+    case Format::kMxfp4:
+      return visit(static_cast<const Mxfp4*>(data));
+  }
+}
+
+template <typename T>
+HALYARD_GGML_INLINE const T* Advance(const T* row, uint64_t bytes) {
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(row) + bytes);
+}
+
+// Returns `N` values of a row of floats with any stride. Those past its end are zeros.
+template <uint32_t N, typename T>
+HALYARD_GGML_INLINE hk::Wide<float, N> LoadPadded(const Operand& operand, const T* row,
+                                                  uint32_t first) {
+  const uint32_t length = operand.layout.ne[0];
+  if (operand.has_wide_rows != 0 && first + N <= length) return hk::LoadFloats<N>(row + first);
+  hk::Wide<float, N> values;
+  HALYARD_UNROLL for (uint32_t i = 0; i < N; ++i) {
+    const float value = *Advance(row, hk::Min(first + i, length - 1) * operand.layout.nb[0]);
+    values[i] = first + i < length ? value : 0;
+  }
+  return values;
+}
+
+// `N` weights of any quantized format. Each is `scale * byte + offset`, with a scaling for each 16.
+template <uint32_t N>
+struct WeightGroup {
+  // Returns the four weights of a word of unsigned bytes.
+  HALYARD_GGML_INLINE hk::Wide<float, 4> Values(uint32_t word) const {
+    hk::Wide<float, 4> values;
+    HALYARD_UNROLL for (uint32_t i = 0; i < 4; ++i) {
+      // GPUs convert integers slowly, so the byte becomes the last place of the float 2^23.
+      const auto level = __builtin_bit_cast(float, (words[word] >> 8 * i & 0xff) | 0x4b00'0000);
+      values[i] = (level - 0x1p23f) * scalings[word / 4].scale + scalings[word / 4].offset;
+    }
+    return values;
+  }
+
+  hk::Wide<uint32_t, N / 4> words;
+  Scaling scalings[N / 16];
+};
+
+enum class Signs { kAllowed, kRemoved };
+
+template <uint32_t N, Signs TheSigns, Quantized T>
+HALYARD_GGML_INLINE WeightGroup<N> LoadGroup(const T* row, uint32_t first) {
+  constexpr uint32_t kBias = T::kIsSigned && TheSigns == Signs::kRemoved ? 128 : 0;
+  constexpr float kZero = T::kZero + kBias;
+  WeightGroup<N> group = {LoadCodes<N>(row, first), {}};
+  HALYARD_UNROLL for (uint32_t i = 0; i < N / 4; ++i) group.words[i] ^= kBias * kEachByte;
+  HALYARD_UNROLL for (uint32_t i = 0; i < N / 16; ++i) {
+    Scaling scaling = LoadScaling(row, first / N * N + 16 * i / T::kScaleSpan * T::kScaleSpan);
+    if (kZero != 0) scaling.offset -= kZero * scaling.scale;
+    group.scalings[i] = scaling;
+  }
+  return group;
+}
+
+// The parameters of every product's kernel. Those for experts, and the addend, may be null.
+#define HALYARD_GGML_PRODUCT_PARAMETERS                                                          \
+  const char *weights, const char *input, const ExpertTile *expert_tiles, const Column *columns, \
+      const float *addend, float *output, Product product
+
+// A workgroup's share of a product. Neighbouring workgroups have the same weights.
+struct Tile {
+  HALYARD_GGML_INLINE Tile(const Product& product, uint32_t tile_rows,
+                           const ExpertTile* expert_tiles, const Column* sorted_columns)
+      : product(product), sorted_columns(sorted_columns) {
+    uint32_t rest = FlatWorkgroupId();
+    const auto take = [&](uint32_t count, uint32_t size) HALYARD_GGML_LAMBDA {
+      const uint32_t tiles = (count + size - 1) / size;
+      const uint32_t index = rest % tiles;
+      rest /= tiles;
+      return index * size;
+    };
+    const Layout& layout = product.weights.layout;
+    const uint32_t column = take(product.columns, product.tile_columns);
+    first_row = take(layout.ne[1], tile_rows);
+    const uint32_t batch = take(product.batches, 1);
+    const uint32_t part = rest;
+
+    RowIndex index = {first_row, batch % layout.ne[2], batch / layout.ne[2] / product.repeats};
+    first_column = batch * product.columns + column;
+    column_count = hk::Min(product.tile_columns, product.columns - column);
+    if (expert_tiles != nullptr) {
+      index = {first_row, expert_tiles[batch].expert, 0};
+      first_column = expert_tiles[batch].first;
+      column_count = expert_tiles[batch].count;
+    }
+    if (part >= product.parts) column_count = 0;
+    row_count = hk::Min(tile_rows, layout.ne[1] - first_row);
+    begin = part * product.part_depth;
+    end = hk::Min(begin + product.part_depth, layout.ne[0]);
+    weights_offset = layout.OffsetOf(index);
+    output_start = product.output_start + first_row + part * product.part_stride;
+  }
+
+  // These three repeat the last row or column to fill the tile.
+  HALYARD_GGML_INLINE uint64_t WeightOffset(uint32_t row) const {
+    return weights_offset + hk::Min(row, row_count - 1) * product.weights.layout.nb[1];
+  }
+  HALYARD_GGML_INLINE uint64_t InputOffset(uint32_t column) const {
+    const uint32_t i = first_column + hk::Min(column, column_count - 1);
+    const uint32_t row =
+        sorted_columns != nullptr ? sorted_columns[i].input : i % product.input_rows;
+    return uint64_t{row} * product.input_stride_bytes;
+  }
+  HALYARD_GGML_INLINE uint32_t OutputRow(uint32_t column) const {
+    const uint32_t i = first_column + hk::Min(column, column_count - 1);
+    return sorted_columns != nullptr ? sorted_columns[i].output : i;
+  }
+
+  // These return the index of the tile's first float in a row of the output, or of the addend.
+  HALYARD_GGML_INLINE uint32_t OutputIndex(uint32_t output_row) const {
+    return output_start + output_row * product.output_stride;
+  }
+  HALYARD_GGML_INLINE uint32_t AddendIndex(uint32_t output_row) const {
+    return first_row + output_row * product.addend_stride;
+  }
+
+  const Product& product;
+  const Column* sorted_columns;
+  uint64_t weights_offset;
+  uint32_t output_start;
+  uint32_t first_row;
+  uint32_t row_count;
+  uint32_t first_column;
+  uint32_t column_count;  // It is 0 if the workgroup has no work.
+  uint32_t begin;         // These two are the range of the depth.
+  uint32_t end;
+};
+
+}  // namespace halyard::ggml
+
+#endif  // HALYARD_INTEGRATIONS_GGML_KERNELS_MATMUL_TILE_H_
