@@ -60,6 +60,38 @@ bool StagesInWorkgroups(const Encoder& encoder, const Matvec& matvec, const Tens
          StagedFor(weights).size_bytes() <= kMostStagedBytes;
 }
 
+// Chooses the tiles and the lanes of a row, for `pairs` pairs of rows in the whole dispatch.
+void ChooseTiles(const Encoder& encoder, uint64_t pairs, StagedLayout layout, MatvecArguments& a) {
+  const DeviceInfo& device = encoder.device();
+  uint64_t most_pairs = std::min<uint64_t>(kMatvecSums, kMostTileValues / layout.length) / 2;
+  if (encoder.on_cpu()) {
+    const uint64_t wanted = DivideUp(pairs, 2 * device.compute_units);
+    const uint64_t tiles = DivideUp(wanted, most_pairs);
+    a.tile_pairs = std::clamp<uint64_t>(DivideUp(wanted, tiles), std::min<uint64_t>(16, most_pairs),
+                                        most_pairs);
+    return;
+  }
+
+  // Each workgroup stages the column anew, so there are only as many as keep the memory busy.
+  const uint32_t units = device.kind == DeviceKind::kSoftwareGpu ? 4
+                         : device.compute_units != 0             ? device.compute_units
+                                                                 : 128;
+  const uint64_t workgroups = 2 * units;
+
+  // A row has lanes enough to read whole cache lines, and more if the rows are too few.
+  const uint64_t steps = DivideUp(layout.length, MatvecStep(layout.is_quantized));
+  const uint64_t subgroup_size = std::max(device.features.min_subgroup_size, 4U);
+  uint64_t lanes = std::clamp<uint64_t>(std::bit_floor(steps / 4), 4, subgroup_size);
+  lanes = std::max(lanes, std::min(std::bit_floor(workgroups * kMatvecWorkgroupSize / pairs),
+                                   std::bit_ceil(steps)));
+  lanes = std::min<uint64_t>(lanes, kMatvecWorkgroupSize);
+  a.lane_bits = std::countr_zero(lanes);
+
+  const uint64_t pass_pairs = kMatvecWorkgroupSize / lanes;
+  most_pairs = std::min(most_pairs, kMatvecSums / 2 / DivideUp(lanes, subgroup_size));
+  a.tile_pairs = std::min(DivideUp(pairs, workgroups * pass_pairs) * pass_pairs, most_pairs);
+}
+
 Buffer Stage(Encoder& encoder, const Matvec& matvec, StagedLayout layout) {
   const Layout columns = LayoutOf(matvec.columns);
   Buffer staged = encoder.Scratch(uint64_t{layout.size_bytes()} * columns.row_count());
