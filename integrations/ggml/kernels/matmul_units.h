@@ -55,6 +55,10 @@ struct Sums {
   static uint32_t Bands() { return kMatrices / BandMatrices(); }
   static uint32_t Across() { return kMatrices * BandMatrices() / Subgroups(); }
 
+  // The place of the subgroup's first matrix.
+  static uint32_t Row() { return hk::SubgroupId() / BandMatrices() * Across() * kMatrixSide; }
+  static uint32_t Column() { return hk::SubgroupId() % BandMatrices() * kMatrixSide; }
+
   HALYARD_GGML_INLINE Sums() {
     HALYARD_UNROLL for (uint32_t band = 0; band < Bands(); ++band) {
       HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) sums[band][j] = Sum::Zero();
@@ -68,29 +72,29 @@ struct Sums {
     HALYARD_UNROLL for (uint32_t k = 0; k < kStepValues; k += Sum::kK) {
       Weights weights[4];
       HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) {
-        weights[j] = Weights::Load(at(stage.weights[row + j * kMatrixSide], k), kPitch,
+        weights[j] = Weights::Load(at(stage.weights[Row() + j * kMatrixSide], k), kPitch,
                                    hk::MatrixOrder::kColumnMajor);
       }
       HALYARD_UNROLL for (uint32_t band = 0; band < Bands(); ++band) {
         // A large tile is seldom far from full, and is faster without the branch.
         if (Side == kSmallTile && band != 0 && band * BandColumns() >= column_count) continue;
-        const Inputs inputs = Inputs::Load(at(stage.inputs[band * BandColumns() + column], k), kPitch);
+        const Inputs inputs = Inputs::Load(at(stage.inputs[band * BandColumns() + Column()], k), kPitch);
         HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) sums[band][j].MulAdd(inputs, weights[j]);
       }
     }
   }
 
-  HALYARD_GGML_INLINE void StoreBand(uint32_t wanted, float (*to)[kBandPitch]) const {
-    HALYARD_UNROLL for (uint32_t band = 0; band < Bands(); ++band) {
-      if (band != wanted) continue;
-      HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) {
-        sums[band][j].Store(&to[column][row + j * kMatrixSide], kBandPitch);
+  // Stores the first band, and moves the others up: an index that varies would keep the sums out of
+  // registers.
+  HALYARD_GGML_INLINE void TakeBand(float (*to)[kBandPitch]) {
+    HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) {
+      sums[0][j].Store(&to[Column()][Row() + j * kMatrixSide], kBandPitch);
+      HALYARD_UNROLL for (uint32_t band = 1; band < Bands(); ++band) {
+        sums[band - 1][j] = sums[band][j];
       }
     }
   }
 
-  uint32_t row = hk::SubgroupId() / BandMatrices() * Across() * kMatrixSide;
-  uint32_t column = hk::SubgroupId() % BandMatrices() * kMatrixSide;
   Sum sums[kMatrices / 2][4];
 };
 
@@ -193,7 +197,7 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
 #pragma nounroll
   for (uint32_t first = 0; first < tile.column_count; first += 2 * kBatch) {
     const uint32_t in_band = first % OwnSums::BandColumns();
-    if (in_band == 0) sums.StoreBand(first / OwnSums::BandColumns(), shared.end.band);
+    if (in_band == 0) sums.TakeBand(shared.end.band);
     hk::Barrier();
     float values[kBatch];
     const auto for_each_value = [&](auto use) HALYARD_GGML_LAMBDA {
