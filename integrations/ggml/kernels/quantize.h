@@ -45,21 +45,25 @@ HALYARD_GGML_INLINE void Quantize(const BlockValues& values, T& block) {
   uint32_t codes[32];
   HALYARD_UNROLL
   for (uint32_t i = 0; i < 32; ++i) {
-    const auto code = static_cast<int32_t>((values[i] - offset) * inverse + (T::kZero + 0.5f));
-    codes[i] = hk::Min(code, kLastCode);
+    // This is a statement of its own, since a fused multiplication would break ties differently.
+    const float level = (values[i] - offset) * inverse;
+    codes[i] = hk::Min(static_cast<int32_t>(level + (T::kZero + 0.5f)), kLastCode);
   }
   block.scale = hk::Half(scale);
   block.codes.Set(codes);
   if constexpr (kHasFifthBit) block.high.Set(codes, 4);
 }
 
+// Ties go as in ggml's CPU backend for x86, which differs in them from its reference code.
 HALYARD_GGML_INLINE void Quantize(const BlockValues& values, Q80& block) {
-  const float scale = hk::Abs(Peak(values)) / 127;
-  const float inverse = InverseOrZero(scale);
+  const float peak = hk::Abs(Peak(values));
+  const float inverse = peak == 0 ? 0 : 127 / peak;
   uint32_t codes[32];
   HALYARD_UNROLL
-  for (uint32_t i = 0; i < 32; ++i) codes[i] = static_cast<int32_t>(hk::Round(values[i] * inverse));
-  block.scale = hk::Half(scale);
+  for (uint32_t i = 0; i < 32; ++i) {
+    codes[i] = static_cast<int32_t>(hk::RoundEven(values[i] * inverse));
+  }
+  block.scale = hk::Half(peak / 127);
   block.codes.Set(codes);
 }
 
