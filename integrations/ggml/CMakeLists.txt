@@ -42,6 +42,11 @@ ggml_add_family(attention KERNELS SOURCES kernels/attention.cc)
 ggml_add_family(copy KERNELS SOURCES kernels/copy.cc)
 
 # The rest.
+ggml_add_family(elementwise OPS ops/tiles.cc KERNELS SOURCES kernels/elementwise.cc)
+ggml_add_family(recurrent KERNELS SOURCES kernels/recurrent.cc)
+ggml_add_family(reductions KERNELS SOURCES kernels/reductions.cc)
+ggml_add_family(rope KERNELS SOURCES kernels/rope.cc)
+ggml_add_family(sorting KERNELS SOURCES kernels/sorting.cc)
 
 foreach(host IN LISTS ggml_hosts)
   ggml_inspect_host(${host})

@@ -103,8 +103,11 @@ const Tensor* Encoder::Peek(size_t ahead) const {
 
 // A node that is computed in place can also be read through the tensor that owns its memory.
 bool Encoder::HasOnlyUses(const Tensor& tensor, int count) const {
-  return ((tensor.flags | OwnerOf(tensor).flags) & GGML_TENSOR_FLAG_OUTPUT) == 0 &&
-         (tensor.view_src == nullptr || IsView(tensor)) && UseCount(graph_, tensor) == count;
+  const bool is_only_name = tensor.view_src == nullptr || IsView(tensor) ||
+                            (tensor.view_src == tensor.src[0] &&
+                             tensor.view_src->op != GGML_OP_NONE && HasOnlyUses(*tensor.view_src));
+  return ((tensor.flags | OwnerOf(tensor).flags) & GGML_TENSOR_FLAG_OUTPUT) == 0 && is_only_name &&
+         UseCount(graph_, tensor) == count;
 }
 
 }  // namespace halyard::ggml

@@ -31,7 +31,12 @@ const Ways& WaysOf(ggml_op op) {
         // Copies.
         CopyOps(),
 
-        // The rest.
+        // The rest. A rope may take a norm with it, and a norm an addition.
+        RopeOps(),
+        ReductionOps(),
+        ElementwiseOps(),
+        SortingOps(),
+        RecurrentOps(),
     };
     auto* ways = new std::array<Ways, GGML_OP_COUNT>;
     for (const Family& family : families) {

@@ -49,7 +49,15 @@ Family AttentionOps();
 
 Family CopyOps();
 
+Family RopeOps();
+
+Family ReductionOps();
+
 Family ElementwiseOps();
+
+Family SortingOps();
+
+Family RecurrentOps();
 
 }  // namespace halyard::ggml
 
