@@ -84,12 +84,13 @@ TEST_F(MatvecTest, StagesOnceForProductsOfDifferentFormats) {
 
 TEST_F(MatvecTest, FusesAGatedUnitAndAResidual) {
   for (const int64_t columns : {1, 2}) {
+    const int fused = DispatchesOfProduct(columns);
     ggml_tensor* x = Normalized(Random(kF32, {64, columns}));
     ggml_tensor* gated = ggml_swiglu_split(context, Biased(Times(kF32, 37, x)), Times(kF32, 37, x));
     ggml_tensor* residual = Random(kF32, {37, columns});
     ggml_tensor* sum = ggml_add(context, residual, gated);
     Reuse(sum, residual);
-    EXPECT_EQ(Check(sum), DispatchesOfProduct(columns));
+    EXPECT_EQ(Check(sum), fused);
   }
 }
 
@@ -114,10 +115,11 @@ TEST_F(MatvecTest, StoresWhatAnotherNodeUses) {
 }
 
 TEST_F(MatvecTest, DoesNotFuseAResultThatOverwritesAMatrix) {
+  const int fused = DispatchesOfProduct();
   ggml_tensor* product = Times(kF32, 40, Random(kF32, {32}));
   ggml_tensor* sum = Biased(product);
   Reuse(sum, product->src[0]);
-  EXPECT_GT(Check(sum), DispatchesOfProduct());
+  EXPECT_GT(Check(sum), fused);
 }
 
 // A GPU's workgroups read the column itself, so there the addition takes a dispatch of its own.
