@@ -97,7 +97,8 @@ TEST_F(InferredBarriersTest, RandomProgramsHaveTheResultsOfRunningInOrderWhateve
   for (int round = 0; round < 12; ++round) {
     const RandomProgram program(random);
     const bool one_shot = round % 4 == 3;
-    Recorder recorder = device_.Record({.one_shot = one_shot, .infer_barriers = true});
+    Recorder recorder =
+        device_.Record({.one_shot = one_shot, .infer_barriers = true, .max_threads = round % 3U});
     program.Record(recorder, mix, buffers);
     const CommandBuffer commands = Must(recorder.Finish());
     for (int run = 0; run < (one_shot ? 1 : 4); ++run) {

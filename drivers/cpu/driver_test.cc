@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <iterator>
 #include <random>
+#include <set>
 #include <span>
 #include <string>
 #include <thread>
@@ -122,6 +123,24 @@ TEST_F(CpuTest, TheKeyThreadsSetsTheWorkers) {
               absl::OkStatus());
     EXPECT_EQ(arrived, count);
     EXPECT_LE(workers(), device.info().compute_units + count);
+  }
+}
+
+TEST_F(CpuTest, ARecordingRunsOnAsManyWorkersAsItAllows) {
+  constexpr uint32_t kWorkgroups = 64;
+  Rig rig("cpu?threads=5");
+  const Kernel kernel = *rig.Load("kernels").FindKernel("name_thread");
+  for (const uint32_t limit : {2, 0, 1, 3, 9}) {
+    const uint32_t count = limit == 0 ? 5 : std::min(limit, 5U);
+    const auto words = rig.NewWords(1 + kWorkgroups);
+    Recorder recorder = rig.device.Record({.max_threads = limit});
+    if (limit % 2 != 0) recorder.BeginConcurrent();
+    if (limit % 2 != 0) recorder.Dispatch(kernel, {}, {rig.device.Allocate(8), 0U});
+    recorder.Dispatch(kernel, {.workgroups = kWorkgroups}, {rig.buffer, count});
+    if (limit % 2 != 0) recorder.EndConcurrent();
+    ASSERT_EQ(rig.queue.Execute(*recorder.Finish()), absl::OkStatus());
+    ASSERT_EQ(rig.queue.Finish(), absl::OkStatus());
+    EXPECT_EQ(std::set(&words[1], &words[1] + kWorkgroups).size(), count) << limit;
   }
 }
 

@@ -70,8 +70,11 @@ void WorkerPool::EnableReserve() {
 }
 
 void WorkerPool::Help(uint32_t worker) {
+  // A run's limit is set before its items are.
+  const uint64_t last = end_;
+  if (worker >= limit_) return;
   const uint64_t taken = TakeItems(
-      end_, [&](uint64_t begin, uint64_t end) { (*body_)(worker, begin - first_, end - first_); });
+      last, [&](uint64_t begin, uint64_t end) { (*body_)(worker, begin - first_, end - first_); });
   if (taken == 0) return;
   helped_ += taken;
   done_event_.Notify();
@@ -79,7 +82,7 @@ void WorkerPool::Help(uint32_t worker) {
 
 void WorkerPool::Serve(uint32_t worker) {
   const bool in_reserve = has_reserve_ && worker == size_ - 1;
-  const auto parked = [&] { return in_reserve && !reserve_enabled_; };
+  const auto parked = [&] { return worker >= limit_ || (in_reserve && !reserve_enabled_); };
   while (!stopping_) {
     reserve_event_.WaitUntil([&] { return !parked() || stopping_; }, {});
     items_event_.WaitUntil([&] { return HasItems() || parked() || stopping_; }, kWorkerSpinTime);

@@ -41,11 +41,17 @@ class WorkerPool {
 
   uint32_t size() const { return size_; }
 
-  // Runs `body` on items [0, `count`), and returns when all are done. It never waits for a worker
-  // to wake. If none joins in, each run of items costs one atomic operation.
+  // Runs `body` on items [0, `count`), and returns when all are done. Only the first `limit`
+  // workers take part, or all if that is 0. It never waits for a worker to wake. If none joins in,
+  // each run of items costs one atomic operation.
   template <typename Function>
-  void Run(uint64_t count, const Function& body) {
-    if (count <= 1 || size_ == 1) return body(0, 0, count);
+  void Run(uint64_t count, uint32_t limit, const Function& body) {
+    if (limit == 0 || limit > size_) limit = size_;
+    if (count <= 1 || limit == 1) return body(0, 0, count);
+    if (limit != limit_.load(std::memory_order_relaxed)) {
+      limit_ = limit;
+      reserve_event_.Notify();
+    }
     const Body shared = body;
     body_ = &shared;
     const uint64_t first = first_ = end_.load(std::memory_order_relaxed);
@@ -69,7 +75,10 @@ class WorkerPool {
   bool HasItems() const { return next_ < end_; }
 
   // Runs are long at first, for locality, and short at the end, so that workers finish together.
-  uint64_t RunLength(uint64_t left) const { return left < 4 * size_ ? 1 : left / (2 * size_); }
+  uint64_t RunLength(uint64_t left) const {
+    const uint64_t workers = limit_.load(std::memory_order_relaxed);
+    return left < 4 * workers ? 1 : left / (2 * workers);
+  }
 
   // Claims runs of the items below `end` until none is left, and returns how many items it ran.
   template <typename Function>
@@ -99,6 +108,7 @@ class WorkerPool {
   const Body* body_ = nullptr;
   alignas(64) std::atomic<uint64_t> helped_ = 0;  // Counts the items run by workers other than 0.
   alignas(64) std::atomic<bool> reserve_enabled_ = false;
+  std::atomic<uint32_t> limit_ = size_;  // The workers from this number on sleep.
   std::atomic<bool> stopping_ = false;
 
   EventCount items_event_;

@@ -39,9 +39,10 @@ halyard_error* halyard_device_record(const halyard_device* device,
     HALYARD_ASSIGN_OR_RETURN(const auto given,
                              ReadGrown("halyard_record_options", options,
                                        offsetof(halyard_record_options, infer_barriers)));
-    *recorder = new halyard_recorder{
-        device->value.Record({given.one_shot != 0, ToAffinity(given.affinity), ToLabel(given.label),
-                              given.infer_barriers != 0})};
+    *recorder = new halyard_recorder{device->value.Record(
+        {given.one_shot != 0, ToAffinity(given.affinity), ToLabel(given.label),
+         given.infer_barriers != 0,
+         static_cast<uint32_t>(std::min<uint64_t>(given.max_threads, UINT32_MAX))})};
     return absl::OkStatus();
   });
 }

@@ -252,7 +252,8 @@ TEST_F(CApiTest, LaunchIsNamedByItsLabelUnlessItIsOfTheFirstRelease) {
 TEST_F(CApiTest, InferredBarriersAndALateDownloadGiveTheResultInOrder) {
   halyard_buffer* word = NewBuffer({0});
   EXPECT_GE(halyard_buffer_alignment_bytes(word), 256);
-  const halyard_record_options options = {.struct_size = sizeof(options), .infer_barriers = 1};
+  const halyard_record_options options = {
+      .struct_size = sizeof(options), .infer_barriers = 1, .max_threads = 1};
   auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, &options);
   const halyard_launch launch = halyard_launch_1d(1, 0);
   const halyard_argument arguments[] = {halyard_by_ref(halyard_whole(word)),

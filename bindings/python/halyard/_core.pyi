@@ -79,11 +79,12 @@ class Device:
     def load_executable(self, source: halyard._types.Source) -> Executable:
         """Loads the best variant in a path, a binary file or bytes."""
 
-    def record(self, *, one_shot: bool = False, affinity: SupportsIndex | None = None, label: str = '', infer_barriers: bool = False) -> Recorder:
+    def record(self, *, one_shot: bool = False, affinity: SupportsIndex | None = None, label: str = '', infer_barriers: bool = False, max_threads: int = 0) -> Recorder:
         """
         Starts a command buffer. With `one_shot` it is cheaper to make, and runs once.
 
         With `infer_barriers`, commands whose memory does not conflict may run together.
+        On a CPU, at most `max_threads` workers run each dispatch, or all if that is 0.
         """
 
     def create_queue(self, *, affinity: SupportsIndex | None = None, label: str = '', role: Literal['compute', 'transfer'] = 'compute', priority: Literal['low', 'normal', 'high'] = 'normal', exclusive: bool = False) -> Queue:

@@ -30,12 +30,13 @@ struct PyRecorder {
 };
 
 PyRecorder StartRecording(const PyDevice& self, bool one_shot, const Integer& affinity,
-                          const std::string& label, bool infer_barriers) {
+                          const std::string& label, bool infer_barriers, uint32_t max_threads) {
   const Device& device = self.device.get();
   const RecordOptions options = {.one_shot = one_shot,
                                  .affinity = ToAffinity(affinity),
                                  .label = label,
-                                 .infer_barriers = infer_barriers};
+                                 .infer_barriers = infer_barriers,
+                                 .max_threads = max_threads};
   return {Held(WithoutGil([&] { return device.Record(options); })), label};
 }
 
@@ -137,8 +138,10 @@ void DefineRecorders(nb::module_& module, nb::class_<PyDevice>& device) {
 
   device.def("record", StartRecording, nb::kw_only(), "one_shot"_a = false,
              "affinity"_a = nb::none(), "label"_a = "", "infer_barriers"_a = false,
+             "max_threads"_a = 0,
              "Starts a command buffer. With `one_shot` it is cheaper to make, and runs once.\n\n"
-             "With `infer_barriers`, commands whose memory does not conflict may run together.");
+             "With `infer_barriers`, commands whose memory does not conflict may run together.\n"
+             "On a CPU, at most `max_threads` workers run each dispatch, or all if that is 0.");
 }
 
 }  // namespace halyard::python

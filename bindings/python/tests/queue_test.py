@@ -79,7 +79,7 @@ def test_a_command_buffer_replays_with_other_bindings(device, queue, program, pu
 def test_inferred_barriers_give_the_result_in_order(device, queue, program, put, get):
     mix = program.find_kernel("mix", types=[None, None, u32])
     words = [put(np.uint32([start])) for start in (0, 1)]
-    recorder = device.record(infer_barriers=True)
+    recorder = device.record(infer_barriers=True, max_threads=1)
     for word in 3 * words:
         recorder.dispatch(mix, 1, [word, word, 1])
     queue.execute(recorder.finish())

@@ -2,8 +2,11 @@
 
 #include <halyard/kernel.h>
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cfenv>
+#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <thread>
@@ -29,6 +32,14 @@ HALYARD_WORKGROUP_KERNEL(describe, uint32_t* out, Both<char, double> /*unnamed*/
 HALYARD_WORKGROUP_KERNEL(meet, uint32_t* arrived, uint32_t quorum) {
   const std::atomic_ref count(*arrived);
   for (++count; count < quorum;) std::this_thread::yield();
+}
+
+// Each workgroup writes its thread's identity, and stays until `quorum` have arrived.
+HALYARD_WORKGROUP_KERNEL(name_thread, uint32_t* words, uint32_t quorum) {
+  words[1 + workgroup.id.x] = gettid();
+  const std::atomic_ref count(words[0]);
+  for (++count; count < quorum;) std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 HALYARD_WORKGROUP_KERNEL(divide, float* out, float dividend, float divisor) {

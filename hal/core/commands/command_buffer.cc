@@ -18,6 +18,7 @@ CommandBufferState::CommandBufferState(std::shared_ptr<PhysicalDevice> owner,
       recording(*device, /*allows_slots=*/true, one_shot ? spare->Take() : RecordingArrays()),
       label(options.label) {
   if (options.infer_barriers) recording.InferBarriers();
+  recording.LimitThreads(options.max_threads);
 }
 
 CommandBufferState::~CommandBufferState() {

@@ -117,6 +117,7 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
   auto& command = std::get<driver::DispatchCommand>(list_.commands.emplace_back(kBlank).action);
   for (size_t axis = 0; axis < 3; ++axis) command.shape.size[axis] = shape.size[axis];
   command.shape.shared_memory_bytes = shape.shared_memory_bytes;
+  command.max_threads = max_threads_;
 
   const size_t first_access = accesses_.size();
   bool is_empty = false;

@@ -39,6 +39,9 @@ class Recording {
   // Turns on barrier inference. It must be called before the first command.
   void InferBarriers() { inference_ = std::make_unique<BarrierInference>(); }
 
+  // Sets `RecordOptions::max_threads` for the dispatches that follow.
+  void LimitThreads(uint32_t count) { max_threads_ = count; }
+
   absl::Status Fill(const Ref& to, Scalar pattern);
   absl::Status Copy(const Ref& to, const Ref& from);
   absl::Status Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments);
@@ -58,6 +61,7 @@ class Recording {
   // Returns the accesses in the order of their commands. None has zero size.
   std::span<const MemoryAccess> accesses() const { return accesses_; }
   const BarrierInference* inference() const { return inference_.get(); }
+  uint32_t max_threads() const { return max_threads_; }
 
   // Drops the storage behind slots, once a `BindingTable` has taken it over.
   void ForgetSlots() { slots_.Clear(); }
@@ -149,6 +153,7 @@ class Recording {
   bool needs_host_ = false;
   driver::CommandList list_;
   std::vector<MemoryAccess> accesses_;
+  uint32_t max_threads_ = 0;
   std::unique_ptr<BarrierInference> inference_;
   size_t inferred_accesses_ = 0;  // How many of the accesses `inference_` has been given.
   Slots slots_;

@@ -45,6 +45,8 @@ struct RecordOptions {
   // are those of running in order, whatever is bound to the slots, provided that each kernel is
   // given all that it uses as an argument or in `Launch::uses`.
   bool infer_barriers = false;
+  // On a device of `DeviceKind::kCpu`, the most workers that run each dispatch, or 0 for all.
+  uint32_t max_threads = 0;
 };
 
 // Builds one command buffer. It belongs to one thread at a time, and keeps the first error for

@@ -266,7 +266,8 @@ struct BeginCommands {
   bool one_shot = false;
   std::string label;
   bool infer_barriers = false;  // Since version 2.
-  HALYARD_FIELDS(commands, card, one_shot, label, infer_barriers)
+  uint32_t max_threads = 0;     // Since version 2.
+  HALYARD_FIELDS(commands, card, one_shot, label, infer_barriers, max_threads)
 };
 struct Record {
   Id commands = 0;

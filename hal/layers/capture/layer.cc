@@ -245,7 +245,8 @@ class CaptureLayer final : public Layer {
     if (auto* known = objects_.Find<LoggedCommands>(state.attachments)) return *known;
     ScopedId id(objects_.log());
     log_.Add(format::BeginCommands{id.value(), CardOf(state.device->affinity()), state.one_shot,
-                                   Shortened(state.label), state.recording.inference() != nullptr});
+                                   Shortened(state.label), state.recording.inference() != nullptr,
+                                   state.recording.max_threads()});
     return objects_.Add<LoggedCommands>(state.attachments, std::move(id));
   }
 

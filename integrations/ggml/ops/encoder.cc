@@ -31,7 +31,8 @@ Encoder::Encoder(Workspace& workspace, const ggml_cgraph& graph, bool one_shot)
       recorder_(workspace.kernels.device().Record({.one_shot = one_shot,
                                                    .affinity = workspace.affinity,
                                                    .label = "ggml graph",
-                                                   .infer_barriers = true})) {
+                                                   .infer_barriers = true,
+                                                   .max_threads = workspace.info.compute_units})) {
   std::ranges::copy_if(NodesOf(graph), std::back_inserter(nodes_),
                        [](const Tensor* node) { return NeedsComputing(*node); });
 }

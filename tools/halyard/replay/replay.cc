@@ -182,7 +182,8 @@ class Replayer {
     objects_.Put(begin.commands, device_.Record({.one_shot = begin.one_shot,
                                                  .affinity = AffinityOf(begin.card),
                                                  .label = begin.label,
-                                                 .infer_barriers = begin.infer_barriers}));
+                                                 .infer_barriers = begin.infer_barriers,
+                                                 .max_threads = begin.max_threads}));
     return absl::OkStatus();
   }
 

@@ -96,6 +96,7 @@ struct DispatchCommand {
   // The total size of the buffers that it names directly, not through slots. Set only if
   // `Device::estimates_work`.
   uint32_t direct_buffers_kib = 0;
+  uint32_t max_threads = 0;  // From `RecordOptions`.
 };
 
 // Writes the device's clock once the commands before the last barrier are done.

@@ -111,6 +111,7 @@ typedef struct halyard_record_options {
   halyard_affinity affinity;
   const char* label;
   uint64_t infer_barriers;  // 0 or 1.
+  uint64_t max_threads;
 } halyard_record_options;
 
 // It belongs to one thread at a time, and keeps the first error for `halyard_recorder_finish`.
