@@ -229,6 +229,7 @@ int OpTest::Check(const std::vector<Tensor*>& outputs, double tolerance) {
       first.push_back(got);
     }
   }
+  for (Tensor* output : outputs) output->flags &= ~GGML_TENSOR_FLAG_OUTPUT;
   const std::string log = TakeLog();
   const size_t count = log.find(", as ");
   EXPECT_NE(count, std::string::npos) << log;
