@@ -10,7 +10,8 @@
 namespace halyard::ggml {
 namespace {
 
-Floats ApplyUnary(const ElementwiseArguments& args, Floats x, uint32_t column, uint32_t row) {
+[[gnu::always_inline]] inline Floats ApplyUnary(const ElementwiseArguments& args, Floats x,
+                                                uint32_t column, uint32_t row) {
   const auto& p = args.p;
   const Floats zero = {};
   switch (args.unary) {

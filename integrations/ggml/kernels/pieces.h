@@ -151,7 +151,7 @@ class Row {
 
   template <typename Use>
   void WithType(const char* address, Use use) const {
-    if (type_ == FloatType::kF32) [[likely]] {
+    if (type_ == FloatType::kF32) {
       use(reinterpret_cast<const float*>(address));
     } else if (type_ == FloatType::kF16) {
       use(reinterpret_cast<const hk::Half*>(address));

@@ -82,14 +82,14 @@ HALYARD_STRIDED_TEMPLATE(kDeltaNetRows* DeltaNetLanes(Size), delta_net, DeltaNet
   const uint32_t head = hk::WorkgroupId().y;
   const uint32_t sequence = hk::WorkgroupId().z;
   const uint32_t head_count = hk::WorkgroupCount().y;
-  const auto for_each_piece = [&](auto use) {
+  const auto for_each_piece = [&](auto use) __attribute__((always_inline)) {
 #pragma GCC unroll 32
     for (uint32_t i = 0; i < kPieces; ++i) use(i, (i * kLanes + me % kLanes) * kPieceSize);
   };
 
   const uint64_t state_offset = (uint64_t{head} * Size + first_row) * Size;
   const float* initial = initial_states + sequence * args.initial_sequence_stride + state_offset;
-  float* final = final_states + sequence * args.final_sequence_stride + state_offset;
+  float* final = final_states + uint64_t{sequence} * head_count * Size * Size + state_offset;
   Floats states[kRows][kPieces];
 #pragma GCC unroll 1
   for (uint32_t token = 0; token < args.token_count; ++token) {
@@ -106,11 +106,14 @@ HALYARD_STRIDED_TEMPLATE(kDeltaNetRows* DeltaNetLanes(Size), delta_net, DeltaNet
     Floats queries[kPieces];
     Floats keys[kPieces];
     Floats decays[kPieces];
+    Floats products = {};
     for_each_piece([&](uint32_t i, uint32_t column) {
       queries[i] = LoadPiece(q + column);
       keys[i] = LoadPiece(k + column);
       decays[i] = Splat(hk::Exp(g[0]));
+      products += queries[i] * keys[i];
     });
+    const float overlap = SumOverLanes<kLanes>(products);
     if (args.gates_each_column != 0) {
       for_each_piece([&](uint32_t i, uint32_t column) {
         decays[i] = Map([](float x) { return hk::Exp(x); }, LoadPiece(g + column));
@@ -127,19 +130,19 @@ HALYARD_STRIDED_TEMPLATE(kDeltaNetRows* DeltaNetLanes(Size), delta_net, DeltaNet
           state[i] = LoadPiece(initial + row * Size + column);
         });
       }
+      // The new state times q follows from the decayed one's, so the two sums do not wait in turn.
       Floats decayed[kPieces];
-      Floats predicted = {};
+      Floats with_keys = {};
+      Floats with_queries = {};
       for_each_piece([&](uint32_t i, uint32_t /*column*/) {
         decayed[i] = state[i] * decays[i];
-        predicted += decayed[i] * keys[i];
+        with_keys += decayed[i] * keys[i];
+        with_queries += decayed[i] * queries[i];
       });
-      const float delta = (value - SumOverLanes<kLanes>(predicted)) * beta;
-      Floats products = {};
-      for_each_piece([&](uint32_t i, uint32_t /*column*/) {
-        state[i] = decayed[i] + keys[i] * delta;
-        products += state[i] * queries[i];
-      });
-      const float result = SumOverLanes<kLanes>(products) * hk::Rsqrt(Size);
+      const float delta = (value - SumOverLanes<kLanes>(with_keys)) * beta;
+      const float result = (SumOverLanes<kLanes>(with_queries) + delta * overlap) * hk::Rsqrt(Size);
+      for_each_piece(
+          [&](uint32_t i, uint32_t /*column*/) { state[i] = decayed[i] + keys[i] * delta; });
       if (me % kLanes == 0) results[first_row + row] = result;
       if (age >= args.snapshot_count) continue;
       float* snapshot = final + args.last_snapshot_offset + age * args.snapshot_stride + row * Size;

@@ -42,7 +42,6 @@ struct DeltaNetArguments {
   int64_t snapshot_stride;
   int64_t last_snapshot_offset;
   uint64_t initial_sequence_stride;
-  uint64_t final_sequence_stride;
 };
 
 // The columns of the tiles are those of b, and their rows are the matrices.

@@ -121,14 +121,11 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, join_softmax, SoftmaxArguments args,
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const SoftmaxTotal* totals = all_totals + segment.row * count;
     float most = kLowest;
-#pragma GCC unroll 1
-    for (uint32_t i = team.lane; i < count; i += team.size) most = hk::Max(most, totals[i].most);
+    team.ForEach(0, count, [&](uint32_t i) { most = hk::Max(most, totals[i].most); });
     most = hk::WorkgroupMax(most);
     float sum = 0;
-#pragma GCC unroll 1
-    for (uint32_t i = team.lane; i < count; i += team.size) {
-      sum += totals[i].sum * hk::Exp(totals[i].most - most);
-    }
+    team.ForEach(0, count,
+                 [&](uint32_t i) { sum += totals[i].sum * hk::Exp(totals[i].most - most); });
     const float factor = hk::Exp(totals[segment.number].most - most) / hk::WorkgroupSum(sum);
     ScaleSegment(segment, Row(y_data, args.y, segment.index), factor);
   });
@@ -157,10 +154,9 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, cumulative_sum, SumArguments args, con
     const uint32_t begin = segment.begin + team.lane * run;
     const uint32_t end = hk::Min(begin + run, segment.end);
     float sum = 0;
-#pragma GCC unroll 1
-    for (uint32_t i = team.lane; i < segment.number; i += team.size) {
+    team.ForEach(0, segment.number, [&](uint32_t i) {
       sum += segment_sums[segment.row * args.tiles.tiles_per_row.value + i];
-    }
+    });
     sum = hk::WorkgroupSum(sum);
     if constexpr (!kIsCpu) {
       float run_sum = 0;
@@ -187,7 +183,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, pool, PoolArguments args, const void* 
   const bool takes_max = args.pooling == Pooling::kMax;
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const auto [top, bottom] = window_of(args.down, segment.index.i1);
-    for (uint32_t column = segment.begin + team.lane; column < segment.end; column += team.size) {
+    team.ForEach(segment.begin, segment.end, [&](uint32_t column) {
       const auto [left, right] = window_of(args.across, column);
       float result = takes_max ? kLowest : 0;
       int32_t count = 0;
@@ -201,7 +197,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, pool, PoolArguments args, const void* 
       if (args.pooling == Pooling::kMeanOfWindow) count = args.across.window * args.down.window;
       if (!takes_max && count > 0) result /= static_cast<float>(count);
       y[segment.row * args.tiles.columns + column] = result;
-    }
+    });
   });
 }
 

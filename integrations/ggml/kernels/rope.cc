@@ -11,6 +11,8 @@
 namespace halyard::ggml {
 namespace {
 
+constexpr Operand kDenseF32 = {.nb = {sizeof(float)}, .has_dense_rows = 1};
+
 // Returns the angle of a pair, apart from its frequency factor.
 float AngleOf(const RopeAngles& angles, const int32_t* positions, uint32_t pair) {
   const uint32_t place = angles.section_period.Remainder(pair);
@@ -55,88 +57,116 @@ void Turn(Floats& first, Floats& second, Floats cosines, Floats sines, bool pair
   }
 }
 
-template <typename T>
-T Choose(uint32_t part, T first, T second, T third) {
-  return part == 0 ? first : part == 1 ? second : third;
+// The memory of a `RopePart`.
+struct PartData {
+  const void* x;
+  const float* weights;
+  const uint32_t* slots;
+  void* y;
+};
+
+// One head of one token.
+struct Head {
+  Row<const void> x;
+  Row<void> y;
+  const float* weights;
+  uint32_t pair_count;
+  float epsilon;
+  float scale;
+  bool is_stored;  // A slot outside the cache is ignored.
+};
+
+Head HeadOf(const RopePart& part, PartData data, RowIndex index) {
+  index.i1 -= part.first_head;
+  RowIndex stored = index;
+  if (data.slots != nullptr) stored.i2 = data.slots[index.i2 * part.slot_stride];
+  return {Row(data.x, part.x, index),
+          Row(data.y, part.y, stored),
+          data.weights,
+          part.pair_count,
+          part.epsilon,
+          part.scale,
+          stored.i2 < part.slot_count};
 }
 
 }  // namespace
 
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_t* positions,
-                       const float* factors, const void* x0, const void* weights0,
-                       const uint32_t* slots0, void* y0, const void* x1, const void* weights1,
-                       const uint32_t* slots1, void* y1, const void* x2, const void* weights2,
+                       const float* factors, const void* x0, const float* weights0,
+                       const uint32_t* slots0, void* y0, const void* x1, const float* weights1,
+                       const uint32_t* slots1, void* y1, const void* x2, const float* weights2,
                        const uint32_t* slots2, void* y2) {
   alignas(16) HALYARD_SHARED float cosines[kMaxRopePairs];
   alignas(16) HALYARD_SHARED float sines[kMaxRopePairs];
   HALYARD_SHARED float norm_factors[kMaxRopeTileHeads];
-  const auto part_of = [&](uint32_t head) {
-    return (head >= args.parts[1].first_head ? 1U : 0U) + (head >= args.parts[2].first_head);
-  };
 
   ForEachSegment(args.tiles, Team::Workgroup(), [&](const Segment& heads) {
     const uint32_t token = heads.index.i1;
-    const uint32_t sequence = heads.index.i2;
-    for (uint32_t pair = heads.team.lane; pair < args.angles.pair_count; pair += heads.team.size) {
+    const auto head_at = [&](uint32_t i) {
+      // A GPU would index the parts through memory, so each is copied and one copy is chosen.
+      const auto choose = [&](auto first, auto second, auto third) {
+        return i < args.parts[1].first_head ? first : i < args.parts[2].first_head ? second : third;
+      };
+      return HeadOf(choose(args.parts[0], args.parts[1], args.parts[2]),
+                    {choose(x0, x1, x2), choose(weights0, weights1, weights2),
+                     choose(slots0, slots1, slots2), choose(y0, y1, y2)},
+                    {i, token, heads.index.i2});
+    };
+    heads.team.ForEach(0, args.angles.pair_count, [&](uint32_t pair) {
       float angle = AngleOf(args.angles, positions + token, pair);
       if (factors != nullptr) angle /= factors[pair];
       cosines[pair] = hk::Cos(angle) * args.angles.cosine_scale;
       sines[pair] = hk::Sin(angle) * args.angles.sine_scale;
-    }
+    });
 
     const Team subgroup = Team::Subgroup();
-    const uint32_t normed_end = args.has_norms != 0 ? heads.end : 0;
-    for (uint32_t head = heads.begin + subgroup.number; head < normed_end; head += subgroup.count) {
-      const uint32_t number = part_of(head);
-      const RopePart part = Choose(number, args.parts[0], args.parts[1], args.parts[2]);
-      const Row x(Choose(number, x0, x1, x2), part.x, {head - part.first_head, token, sequence});
+    const uint32_t normed_end = hk::Min(heads.end, args.normed_head_count);
+#pragma GCC unroll 1
+    for (uint32_t i = heads.begin + subgroup.number; i < normed_end; i += subgroup.count) {
+      const Head head = head_at(i);
       Floats squares = {};
       subgroup.ForEachPiece(0, args.head_size, [&](Piece piece) {
-        const Floats values = x.Load(piece);
+        const Floats values = head.x.Load(piece);
         squares += values * values;
       });
       const float mean = subgroup.Sum(squares) / static_cast<float>(args.head_size);
-      if (subgroup.lane == 0) norm_factors[head - heads.begin] = hk::Rsqrt(mean + part.epsilon);
+      if (subgroup.lane == 0) norm_factors[i - heads.begin] = hk::Rsqrt(mean + head.epsilon);
     }
     hk::Barrier();
 
     const Team team = Team::OfSize(args.tiles.team_size_log2);
-    for (uint32_t head = heads.begin + team.number; head < heads.end; head += team.count) {
-      const uint32_t number = part_of(head);
-      const RopePart part = Choose(number, args.parts[0], args.parts[1], args.parts[2]);
-      RowIndex index = {head - part.first_head, token, sequence};
-      const Row x(Choose(number, x0, x1, x2), part.x, index);
-      if (const uint32_t* slots = Choose(number, slots0, slots1, slots2)) {
-        index.i2 = slots[token * part.slot_stride];
-        if (index.i2 >= part.slot_count) continue;
-      }
-      const Row y(Choose(number, y0, y1, y2), part.y, index);
-      const void* weights = Choose(number, weights0, weights1, weights2);
+#pragma GCC unroll 1
+    for (uint32_t i = heads.begin + team.number; i < heads.end; i += team.count) {
+      const Head head = head_at(i);
+      if (!head.is_stored) continue;
       const auto load = [&](Piece piece) {
-        const Floats values = x.Load(piece);
-        if (weights == nullptr) return values;
-        return values * norm_factors[head - heads.begin] *
-               Row(weights, part.weights, {}).Load(piece);
+        const Floats values = head.x.Load(piece) * head.scale;
+        if (head.weights == nullptr) return values;
+        const Row<const void> weights(head.weights, kDenseF32, {});
+        return values * norm_factors[i - heads.begin] * weights.Load(piece);
       };
 
-      const uint32_t begin = args.first_column;
-      const uint32_t middle = begin + part.pair_count;
-      const uint32_t end = middle + part.pair_count;
-      const bool adjacent = args.pairs_are_adjacent != 0;
-      team.ForEachPiece(0, part.pair_count, [&](Piece pairs) {
-        const uint32_t pair = pairs.column;
-        const Piece low = adjacent ? Piece{begin + 2 * pair, end} : Piece{begin + pair, middle};
-        const Piece high = {adjacent ? low.column + kPieceSize : middle + pair, end};
-        Floats first = load(low);
-        Floats second = load(high);
-        Turn(first, second, LoadPiece(&cosines[pair]), LoadPiece(&sines[pair]), adjacent);
-        y.Store(low, first);
-        y.Store(high, second);
-      });
+      // Takes the columns two pieces at a time: the pairs, and any columns after and before them.
+      const uint32_t pairs_end = args.first_column + 2 * head.pair_count;
 #pragma GCC unroll 1
-      for (uint32_t side = begin > 0 ? 0 : 1; side < 2; ++side) {
-        team.ForEachPiece(side == 0 ? 0 : end, side == 0 ? begin : args.head_size,
-                          [&](Piece piece) { y.Store(piece, load(piece)); });
+      for (uint32_t range = 0; range < (args.first_column > 0 ? 3 : 2); ++range) {
+        const uint32_t begin = range == 0 ? args.first_column : range == 1 ? pairs_end : 0;
+        const uint32_t end = range == 0   ? pairs_end
+                             : range == 1 ? args.head_size
+                                          : args.first_column;
+        const uint32_t middle = (begin + end + 1) / 2;
+        const bool adjacent = range > 0 || args.pairs_are_adjacent != 0;
+        team.ForEachPiece(0, middle - begin, [&](Piece pairs) {
+          const uint32_t pair = pairs.column;
+          const Piece low = adjacent ? Piece{begin + 2 * pair, end} : Piece{begin + pair, middle};
+          const Piece high = {adjacent ? low.column + kPieceSize : middle + pair, end};
+          Floats first = load(low);
+          Floats second = load(high);
+          if (range == 0)
+            Turn(first, second, LoadPiece(&cosines[pair]), LoadPiece(&sines[pair]), adjacent);
+          head.y.Store(low, first);
+          head.y.Store(high, second);
+        });
       }
     }
   });

@@ -83,8 +83,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sort_segments, SortArguments args, con
   const uint32_t size = args.tiles.tile_columns;
   const uint32_t count = (tile.end_row - tile.first_row) * size;
   const auto row_of = [&](uint32_t i) { return tile.first_row + (i >> __builtin_ctz(size)); };
-#pragma GCC unroll 1
-  for (uint32_t i = team.lane; i < count; i += team.size) {
+  team.ForEach(0, count, [&](uint32_t i) {
     const uint32_t column = tile.begin + (i & (size - 1));
     int64_t key = INT64_MAX;
     if (column < tile.end) {
@@ -93,29 +92,27 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sort_segments, SortArguments args, con
       key = Element{args.is_ascending != 0 ? ~rank : rank, static_cast<int32_t>(column)}.key();
     }
     sorted[i] = key;
-  }
+  });
   for (uint32_t block = 2; block <= size; block *= 2) {
     for (uint32_t distance = block / 2; distance > 0; distance /= 2) {
       // The first step of a block compares mirrored places, so that every block ends up ascending.
       const uint32_t partner = distance == block / 2 ? block - 1 : distance;
       hk::Barrier();
-#pragma GCC unroll 1
-      for (uint32_t pair = team.lane; pair < count / 2; pair += team.size) {
+      team.ForEach(0, count / 2, [&](uint32_t pair) {
         const uint32_t low = pair + (pair & ~(distance - 1));
         const int64_t a = sorted[low];
         const int64_t b = sorted[low ^ partner];
         sorted[low] = hk::Min(a, b);
         sorted[low ^ partner] = hk::Max(a, b);
-      }
+      });
     }
   }
   hk::Barrier();
-#pragma GCC unroll 1
-  for (uint32_t i = team.lane; i < count; i += team.size) {
+  team.ForEach(0, count, [&](uint32_t i) {
     if (const uint32_t place = i & (size - 1); place < args.kept) {
       StoreKey(sorted[i], RunStart(args, row_of(i), tile.number) + place, keys, columns);
     }
-  }
+  });
 }
 
 // A key's place in the merged run is the number of lesser keys in all the runs that it merges with.
@@ -125,7 +122,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, merge_runs, MergeArguments args, const
   const uint32_t stride = args.stride.value;
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const int64_t* runs = all_runs + uint64_t{segment.row} * args.run_count * stride;
-    for (uint32_t i = segment.begin + team.lane; i < segment.end; i += team.size) {
+    team.ForEach(segment.begin, segment.end, [&](uint32_t i) {
       const int64_t key = runs[i];
       const uint32_t own_run = args.stride.Quotient(i);
       const uint32_t merged_run = args.fan_in.Quotient(own_run);
@@ -144,10 +141,10 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, merge_runs, MergeArguments args, const
         }
         place += low;
       }
-      if (place >= args.merged_stride) continue;
+      if (place >= args.merged_stride) return;
       place += merged_run * args.merged_stride;
       StoreKey(key, uint64_t{segment.row} * args.merged_row_length + place, keys, columns);
-    }
+    });
   });
 }
 

@@ -1,4 +1,5 @@
 // Walks a workgroup's tile. A team is the invocations that share a row, and on the CPU it is one.
+// The loops inline their bodies by force, since those look too large before they are vectorized.
 
 #ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_TEAMS_H_
 #define HALYARD_INTEGRATIONS_GGML_KERNELS_TEAMS_H_
@@ -43,9 +44,22 @@ struct Team {
     return is_subgroup ? hk::SubgroupMax(most) : hk::WorkgroupMax(most);
   }
 
+  // Calls `use(i)` for the invocation's share of the numbers from `begin` to `end`.
+  template <typename Use>
+  [[gnu::always_inline, gnu::flatten]] void ForEach(uint32_t begin, uint32_t end, Use use) const {
+    if constexpr (kIsCpu) {
+      for (uint32_t i = begin; i < end; ++i) use(i);
+    } else {
+      // Each invocation has few turns, so unrolling would only add code.
+#pragma GCC unroll 1
+      for (uint32_t i = begin + lane; i < end; i += size) use(i);
+    }
+  }
+
   // Calls `use(piece)` for the invocation's share of the columns from `begin` to `end`.
   template <typename Use>
-  void ForEachPiece(uint32_t begin, uint32_t end, Use use) const {
+  [[gnu::always_inline, gnu::flatten]] void ForEachPiece(uint32_t begin, uint32_t end,
+                                                         Use use) const {
 #pragma GCC unroll 1
     for (uint32_t column = begin + lane * kPieceSize; column < end; column += size * kPieceSize) {
       use(Piece{column, end});
@@ -62,7 +76,7 @@ struct Team {
 // The part of one row that lies in the workgroup's tile.
 struct Segment {
   template <typename Use>
-  void ForEachPiece(Use use) const {
+  [[gnu::always_inline, gnu::flatten]] void ForEachPiece(Use use) const {
     team.ForEachPiece(begin, end, use);
   }
 
@@ -92,7 +106,8 @@ struct Tile {
 
 // Calls `use(segment)` for the team's share of the workgroup's tile.
 template <typename Use>
-void ForEachSegment(const Tiles& tiles, const Team& team, Use use) {
+[[gnu::always_inline, gnu::flatten]] inline void ForEachSegment(const Tiles& tiles,
+                                                                const Team& team, Use use) {
   const Tile tile(tiles);
 #pragma GCC unroll 1
   for (uint32_t row = tile.first_row + team.number; row < tile.end_row; row += team.count) {

@@ -73,6 +73,14 @@ class Chain {
     return nullptr;
   }
 
+  // Takes the next node if it is a SCALE with no bias that alone needs the last node.
+  // Returns its factor, or else 1.
+  float TakeScale() {
+    const Tensor* next = Next(GGML_OP_SCALE);
+    const bool fits = next != nullptr && Parameter<float>(*next, 1) == 0;
+    return fits && TakeReader(GGML_OP_SCALE) != nullptr ? Parameter<float>(*next, 0) : 1;
+  }
+
   // Tells the encoder that the nodes have been computed.
   void Absorb() const { encoder_->Absorb(count_); }
 

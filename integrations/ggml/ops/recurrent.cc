@@ -3,6 +3,7 @@
 #include "integrations/ggml/kernels/recurrent.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "absl/strings/str_cat.h"
@@ -75,17 +76,23 @@ bool SupportsDeltaNet(const DeviceInfo& device, const Tensor& node) {
          v->ne[1] <= UINT16_MAX && v->ne[2] <= kMaxDeltaNetTokens && v->ne[3] <= UINT16_MAX;
 }
 
-// The result holds each token's output, and then the snapshots of the states.
-void EncodeDeltaNet(Encoder& encoder, const Tensor& node) {
+// The node holds each token's output, and then the snapshots of the states.
+Tensor OutputsOf(const Tensor& node) { return Reshaped(node, ShapeOf(*node.src[2])); }
+
+Tensor SnapshotsOf(const Tensor& node) {
+  const int64_t outputs = ggml_nelements(node.src[2]);
+  Tensor snapshots = Reshaped(node, {ggml_nelements(&node) - outputs, 1, 1, 1});
+  snapshots.data = static_cast<float*>(node.data) + outputs;
+  return snapshots;
+}
+
+void DispatchDeltaNet(Encoder& encoder, const Tensor& node, const Tensor& states) {
   const auto [q, k, v, g, beta, state] =
       std::array{node.src[0], node.src[1], node.src[2], node.src[3], node.src[4], node.src[5]};
   const auto [size, heads, tokens, sequences] = ShapeOf(*v);
-  const int64_t state_size = size * size * heads;
-  const int64_t snapshot_size = state_size * sequences;
-  const int64_t snapshots = (ggml_nelements(&node) - ggml_nelements(v)) / snapshot_size;
-  const Tensor y = Reshaped(node, ShapeOf(*v));
-  Tensor states = Reshaped(node, {state_size, sequences, snapshots, 1});
-  states.data = static_cast<char*>(node.data) + ggml_nbytes(&y);
+  const int64_t snapshot_size = size * size * heads * sequences;
+  const int64_t snapshots = ggml_nelements(&states) / snapshot_size;
+  const Tensor y = OutputsOf(node);
 
   // ggml once had the newest snapshot last, and room for as many in each initial state.
   const bool is_newest_last = ggml_nelements(state) != snapshot_size;
@@ -104,12 +111,38 @@ void EncodeDeltaNet(Encoder& encoder, const Tensor& node) {
       .snapshot_count = static_cast<uint32_t>(snapshots),
       .snapshot_stride = is_newest_last ? -snapshot_size : snapshot_size,
       .last_snapshot_offset = is_newest_last ? (snapshots - 1) * snapshot_size : 0,
-      .initial_sequence_stride = static_cast<uint64_t>(ggml_nelements(state) / sequences),
-      .final_sequence_stride = static_cast<uint64_t>(state_size)};
+      .initial_sequence_stride = static_cast<uint64_t>(ggml_nelements(state) / sequences)};
   encoder.Dispatch(ggml_recurrent_kernels, absl::StrCat("delta_net_", size),
                    {size / kDeltaNetRows, heads, sequences},
                    {Bytes(args), encoder.In(q), encoder.In(k), encoder.In(v), encoder.In(g),
                     encoder.In(beta), encoder.In(state), encoder.Out(&y), encoder.Out(&states)});
+}
+
+void EncodeDeltaNet(Encoder& encoder, const Tensor& node) {
+  DispatchDeltaNet(encoder, node, SnapshotsOf(node));
+}
+
+// Stores the states straight into their cache, if a CPY of them follows, and then a node that reads
+// the outputs alone.
+bool FuseDeltaNetWithStore(Encoder& encoder, const Tensor& first) {
+  const auto is_view_of = [&](const Tensor* view, const Tensor& part) {
+    return view != nullptr && view->op == GGML_OP_VIEW && view->src[0] == &first &&
+           view->data == part.data && ggml_is_contiguous(view) &&
+           ggml_nelements(view) == ggml_nelements(&part);
+  };
+  const Tensor* copy = encoder.Peek(0);
+  const Tensor* reader = encoder.Peek(1);
+  if (reader == nullptr || copy->op != GGML_OP_CPY || !IsContiguousF32(*copy) ||
+      RowAlignment(*copy) < 16 || !is_view_of(copy->src[0], SnapshotsOf(first)) ||
+      !is_view_of(reader->src[0], OutputsOf(first)) || !encoder.HasOnlyUses(first, 2) ||
+      !encoder.HasOnlyUses(*copy->src[0]) || Overlap(*copy, first) ||
+      std::ranges::any_of(first.src,
+                          [&](const Tensor* x) { return x != nullptr && Overlap(*copy, *x); })) {
+    return false;
+  }
+  DispatchDeltaNet(encoder, first, *copy);
+  encoder.Absorb(1);
+  return true;
 }
 
 bool SupportsSolve(const DeviceInfo& /*device*/, const Tensor& node) {
@@ -133,7 +166,10 @@ constexpr Op kOps[] = {
     {GGML_OP_SOLVE_TRI, SupportsSolve, EncodeSolve},
 };
 
-constexpr Fusion kFusions[] = {{GGML_OP_SSM_CONV, FuseConvolutionWithSilu}};
+constexpr Fusion kFusions[] = {
+    {GGML_OP_SSM_CONV, FuseConvolutionWithSilu},
+    {GGML_OP_GATED_DELTA_NET, FuseDeltaNetWithStore},
+};
 
 }  // namespace
 

@@ -72,15 +72,12 @@ bool FuseNorm(Encoder& encoder, const Tensor& first) {
   }
   const Tensor& norm = chain.last();
   NormNodes nodes = {.sum = sum, .x = norm.src[0], .y = &norm};
-  if (const Tensor* scale = chain.Next(GGML_OP_SCALE); scale != nullptr && scale->src[0] == &norm &&
-                                                       Parameter<float>(*scale, 1) == 0 &&
-                                                       chain.TakeReader(GGML_OP_SCALE) != nullptr) {
-    nodes.scale = Parameter<float>(*scale, 0);
-  }
+  nodes.scale = chain.TakeScale();
   nodes.weight = chain.TakeOperand(GGML_OP_MUL);
   nodes.bias = chain.TakeOperand(GGML_OP_ADD);
   nodes.y = &chain.last();
-  if (!chain.has_grown() || !AllowsInPlace(*nodes.y, {nodes.x, nodes.weight, nodes.bias})) {
+  if (!chain.has_grown() || !ggml_are_same_shape(nodes.y, &norm) ||
+      !AllowsInPlace(*nodes.y, {nodes.x, nodes.weight, nodes.bias})) {
     return false;
   }
   if (sum != nullptr && !(AllowsInPlace(*nodes.y, {sum->src[0], sum->src[1]}) &&

@@ -100,9 +100,11 @@ struct Part {
   Tensor x;
   Tensor y;
   const Tensor* rope = nullptr;
+  const Tensor* result = nullptr;  // The ROPE, or the SCALE after it.
   const Tensor* weights = nullptr;
   const Tensor* slots = nullptr;
   float epsilon = 0;
+  float scale = 1;
 };
 
 // The first part has a ROPE.
@@ -118,14 +120,14 @@ void Dispatch(Encoder& encoder, std::span<const Part> parts) {
     const Part& part = parts[i];
     args.parts[i] = {.x = OperandOf(&part.x),
                      .y = OperandOf(&part.y),
-                     .weights = OperandOf(part.weights),
                      .first_head = heads,
                      .pair_count = part.rope != nullptr ? args.angles.pair_count : 0,
                      .epsilon = part.epsilon,
+                     .scale = part.scale,
                      .slot_stride = static_cast<uint32_t>(LayoutOf(part.slots).nb[0] / 4),
                      .slot_count = static_cast<uint32_t>(part.y.ne[2])};
-    args.has_norms |= part.weights != nullptr ? 1 : 0;
     heads += part.x.ne[1];
+    if (part.weights != nullptr) args.normed_head_count = heads;
     arguments.insert(arguments.end(), {encoder.In(&part.x), encoder.In(part.weights),
                                        encoder.In(part.slots), encoder.Out(&part.y)});
   }
@@ -146,17 +148,27 @@ void EncodeRope(Encoder& encoder, const Tensor& node) {
   Dispatch(encoder, {&part, 1});
 }
 
-// Matches a ROPE, or an RMS_NORM, a MUL and a ROPE, that starts at the chain's last node.
+// Matches a ROPE that starts at the chain's last node, or after an RMS_NORM there and its MUL. It
+// also takes a SCALE of the result.
 std::optional<Part> MatchRope(Chain& chain) {
   const Tensor& first = chain.last();
-  if (first.op == GGML_OP_ROPE) return Part{.x = *first.src[0], .y = first, .rope = &first};
-  const Tensor* weights = chain.TakeOperand(GGML_OP_MUL);
-  const Tensor* rope = chain.TakeReader(GGML_OP_ROPE);
-  if (weights == nullptr || ggml_nrows(weights) != 1 || rope == nullptr ||
-      !ggml_are_same_shape(rope, &first)) {
+  Part part = {.x = *first.src[0], .y = first, .rope = &first};
+  if (first.op == GGML_OP_RMS_NORM) {
+    part.epsilon = Parameter<float>(first, 0);
+    part.weights = chain.TakeOperand(GGML_OP_MUL);
+    part.rope = chain.TakeReader(GGML_OP_ROPE);
+    if (part.weights == nullptr || part.rope == nullptr || !IsContiguousF32(*part.weights) ||
+        ShapeOf(*part.weights) != Shape{first.ne[0], 1, 1, 1}) {
+      return std::nullopt;
+    }
+  }
+  part.scale = chain.TakeScale();
+  part.result = &chain.last();
+  part.y = *part.result;
+  if (!ggml_are_same_shape(part.rope, &first) || !ggml_are_same_shape(part.result, &first)) {
     return std::nullopt;
   }
-  return Part{*first.src[0], *rope, rope, weights, nullptr, Parameter<float>(first, 0)};
+  return part;
 }
 
 bool HaveSameAngles(const Tensor& a, const Tensor& b) {
@@ -183,7 +195,7 @@ bool AddStore(const Chain& chain, const Tensor& store, std::vector<Part>& parts)
     return false;
   }
   auto part = std::ranges::find_if(parts, [&](const Part& part) {
-    return part.rope != nullptr && chain.IsPrivate(rows, *part.rope);
+    return part.result != nullptr && chain.IsPrivate(rows, *part.result);
   });
   if (part == parts.end()) part = parts.insert(part, {.x = AsHeads(rows, rope.ne[0]), .y = store});
   part->y = AsHeads(store, rope.ne[0]);
@@ -207,8 +219,8 @@ bool AreIndependent(std::span<const Part> parts) {
   return true;
 }
 
-// Fuses the norms and the ROPEs of the queries and the keys with the SET_ROWS that store the keys
-// and the values in their caches, or as many of these as follow each other.
+// Fuses the norms, ROPEs and SCALEs of the queries and the keys with the SET_ROWS that store the
+// keys and the values in their caches, or as many of these as follow each other.
 bool FuseRope(Encoder& encoder, const Tensor& first) {
   Chain chain(encoder, first);
   std::vector<Part> parts;

@@ -144,18 +144,17 @@ bool FuseRouter(Encoder& encoder, const Tensor& first) {
     args.routing = Routing::kSoftmaxOfChosen;
   }
   TakeNormalization(chain, args);
-  if (const Tensor* next = chain.Next(GGML_OP_SCALE); next != nullptr &&
-                                                      Parameter<float>(*next, 1) == 0 &&
-                                                      chain.TakeReader(GGML_OP_SCALE) != nullptr) {
-    args.scale = Parameter<float>(*next, 0);
-  }
+  args.scale = chain.TakeScale();
   const Tensor& weights = chain.last();
-  if (!IsContiguousF32(weights) || Overlap(weights, order) ||
-      (tokens > 1 && (Overlap(weights, logits) || Overlap(order, logits)))) {
-    return false;
+  if (!IsContiguousF32(weights) || Overlap(weights, order)) return false;
+  Ref input = encoder.In(&logits);
+  if (tokens > 1 && (Overlap(weights, logits) || Overlap(order, logits))) {
+    const Ref copy = encoder.Scratch(ggml_nbytes(&logits));
+    encoder.Copy(copy, input);
+    input = ReadOnly(copy);
   }
   encoder.Dispatch(ggml_sorting_kernels, "route", GridOf(args.tiles),
-                   {Bytes(args), encoder.In(&logits), encoder.Out(&order), encoder.Out(&weights)});
+                   {Bytes(args), input, encoder.Out(&order), encoder.Out(&weights)});
   chain.Absorb();
   return true;
 }

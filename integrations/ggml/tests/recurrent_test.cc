@@ -45,6 +45,18 @@ TEST_F(RecurrentTest, AppliesTheDeltaRule) {
   EXPECT_FALSE(Supports(DeltaNet(/*size=*/24, /*tokens=*/1, /*gates=*/1, /*snapshots=*/1)));
 }
 
+TEST_F(RecurrentTest, StoresTheStateStraightIntoItsCache) {
+  constexpr int64_t kOutputs = 16 * 4 * 3 * 2, kStates = 16 * 16 * 4 * 2;
+  ggml_tensor* both = DeltaNet(/*size=*/16, /*tokens=*/3, /*gates=*/1, /*snapshots=*/1);
+  ggml_tensor* states = ggml_view_1d(context, both, kStates, kOutputs * sizeof(float));
+  ggml_tensor* cache = ggml_cpy(context, states, Random(kF32, {kStates}));
+  EXPECT_EQ(Check({cache, ggml_sqr(context, ggml_view_1d(context, both, kOutputs, 0))}), 2);
+  ggml_tensor* halves = ggml_cast(context, states, GGML_TYPE_F16);
+  EXPECT_EQ(Check({halves, ggml_sqr(context, ggml_view_1d(context, both, kOutputs, 0))}), 3);
+  // A reader of more than the outputs needs the states in the node.
+  Check({cache, ggml_sqr(context, ggml_view_1d(context, both, kOutputs + 64, 0))});
+}
+
 TEST_F(RecurrentTest, SolvesLowerTriangles) {
   ggml_tensor* a = Values(kF32, {9, 9, 2}, [](size_t i) {
     return i % 81 % 10 == 0 ? 2 : static_cast<float>(i % 7) / 10;

@@ -55,7 +55,8 @@ TEST_F(RopeTest, DealsPairsToFourPositions) {
 }
 
 TEST_F(RopeTest, FusesAllBetweenTheProductsAndAttention) {
-  EXPECT_EQ(Check({Rope(Heads(6)), Store(Rope(Heads(2))), Store(Heads(2))}), 1);
+  EXPECT_EQ(Check({ggml_scale(context, Rope(Heads(6)), 3), Store(Rope(Heads(2))), Store(Heads(2))}),
+            1);
   EXPECT_EQ(Check({Rope(Normed(Heads(6))), Store(Heads(2), kF32), Store(Rope(Normed(Heads(2))))}),
             1);
   EXPECT_EQ(Check({Rope(Heads(6)), Store(Rope(Heads(2)), GGML_TYPE_Q8_0)}, kQuantizing), 2);

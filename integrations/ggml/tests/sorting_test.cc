@@ -77,7 +77,7 @@ TEST_F(SortingTest, RouterStoresWhatOthersReadAndAvoidsItsLogits) {
   EXPECT_EQ(Check({weights, probabilities}), 2);
   EXPECT_EQ(Check({weights, ids->src[0]}), 3);
   Reuse(weights->src[0], logits);
-  EXPECT_EQ(CheckRouter(weights), 2);
+  EXPECT_EQ(CheckRouter(weights), 1);
 }
 
 }  // namespace
