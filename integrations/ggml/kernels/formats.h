@@ -6,7 +6,8 @@
 //   value = scaling.scale * (code - kZero) + scaling.offset.
 //
 // Its `Codes<N>(first)` returns `N` codes as signed bytes, and its `ScalingAt(i)` the scaling of
-// value `i`. Most kernels need only `LoadValues`, at the end of this file.
+// value `i`. A block of 32 can also give the codes of the next. Most kernels need only
+// `LoadValues`, at the end of this file.
 
 #ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_FORMATS_H_
 #define HALYARD_INTEGRATIONS_GGML_KERNELS_FORMATS_H_
@@ -29,10 +30,13 @@
 
 namespace halyard::ggml {
 
-struct Scaling {
-  float scale;
-  float offset = 0;
+template <typename Float>
+struct ScalingOf {
+  Float scale;
+  Float offset = {};
 };
+
+using Scaling = ScalingOf<float>;
 
 // The traits that most blocks have. A block hides those in which it differs.
 template <uint32_t Values>
@@ -55,7 +59,7 @@ struct Q40 : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first);
+    return codes.Get<N>(first, sizeof(*this));
   }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
@@ -68,7 +72,7 @@ struct Q41 : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first);
+    return codes.Get<N>(first, sizeof(*this));
   }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale, offset}; }
 
@@ -82,7 +86,7 @@ struct Q50 : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first) | high.Get<N>(first) << 4;
+    return codes.Get<N>(first, sizeof(*this)) | high.Get<N>(first, sizeof(*this)) << 4;
   }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
@@ -96,7 +100,7 @@ struct Q51 : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first) | high.Get<N>(first) << 4;
+    return codes.Get<N>(first, sizeof(*this)) | high.Get<N>(first, sizeof(*this)) << 4;
   }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale, offset}; }
 
@@ -111,7 +115,7 @@ struct Q80 : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first);
+    return codes.Get<N>(first, sizeof(*this));
   }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
@@ -124,7 +128,7 @@ struct Iq4Nl : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return LookUp<kIq4Book>(codes.Get<N>(first));
+    return LookUp<kIq4Book>(codes.Get<N>(first, sizeof(*this)));
   }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
@@ -137,7 +141,7 @@ struct Mxfp4 : Block<32> {
 
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return LookUp<kFp4Book>(codes.Get<N>(first));
+    return LookUp<kFp4Book>(codes.Get<N>(first, sizeof(*this)));
   }
   // The scale is 2^(exponent - 128), which is subnormal for the two least exponents.
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const {
@@ -193,15 +197,19 @@ struct Q3K : Block<256> {
 // are the low bits of the bytes of one word, and those of the depth's are in the next. The others
 // have a nibble in the third word, and their high bits above the first four.
 struct alignas(16) SixBitScalings {
-  HALYARD_GGML_INLINE Scaling operator[](uint32_t i) const {
+  // `i` may be a vector, and then so are the scale and the offset.
+  template <typename Index>
+  HALYARD_GGML_INLINE auto operator[](Index i) const {
     const SixBitScalings all = kIsCpu ? *this : hk::LoadWide<1>(this)[0];
-    const auto factor = [&](uint32_t which) {
-      const uint32_t early = all.words[which] & 0x3f * kEachByte;
-      const uint32_t late = (all.words[2] >> 4 * which & 0xf * kEachByte) |
-                            (all.words[which] >> 2 & 0x30 * kEachByte);
-      return static_cast<float>((i < 4 ? early : late) >> i % 4 * 8 & 0xff);
+    const Index zero = {};
+    const Index place = i % 4 * 8;
+    const auto factor = [&](uint32_t which) __attribute__((always_inline)) {
+      const Index own = zero + all.words[which];
+      const Index low = (i < 4 ? own : zero + all.words[2]) >> (i < 4 ? place : place + 4 * which);
+      const Index mask = i < 4 ? zero + 0x3f : zero + 0xf;
+      return ToFloat((low & mask) | (own >> (place + 2) & (mask ^ 0x3f)));
     };
-    return {all.scale * factor(0), -all.depth * factor(1)};
+    return ScalingOf<decltype(factor(0))>{float{all.scale} * factor(0), -all.depth * factor(1)};
   }
 
   hk::Half scale;
@@ -216,7 +224,7 @@ struct Q4K : Block<256> {
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
     return codes.Get<N>(first);
   }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const { return scalings[i / 32]; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const { return scalings[i / 32]; }
 
   SixBitScalings scalings;
   Plane<256, 4, 32, 16> codes;
@@ -229,7 +237,7 @@ struct Q5K : Block<256> {
   HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
     return codes.Get<N>(first) | high.Get<N>(first) << 4;
   }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const { return scalings[i / 32]; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const { return scalings[i / 32]; }
 
   SixBitScalings scalings;
   Plane<256, 1, 32, 16> high;
@@ -291,7 +299,7 @@ inline constexpr uint32_t kValuesIn<T> = T::kValues;
 // Returns their codes as signed bytes, four to a word. `N` is at least 4.
 template <uint32_t N, Quantized T>
 HALYARD_GGML_INLINE hk::Wide<uint32_t, N / 4> LoadCodes(const T* row, uint32_t first) {
-  constexpr uint32_t kPiece = Least(Least(N, T::kValues), kVectorBytes);
+  constexpr uint32_t kPiece = Least(N, kVectorBytes);
   constexpr uint32_t kInBlock = Least(N, T::kValues);
   const T* blocks = row + first / T::kValues;
   const uint32_t start = first & (T::kValues - kInBlock);

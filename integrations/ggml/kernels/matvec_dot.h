@@ -90,7 +90,7 @@ class RowPair {
                                                    : 32;
 
   // A CPU's own prefetching starts too late, and stops at each page.
-  static constexpr uint32_t kPrefetchBytes = 2048;
+  static constexpr uint32_t kPrefetchBytes = 4096;
 
   template <typename Item>
   HALYARD_GGML_INLINE const Item* Staged(uint32_t column, uint32_t offset_bytes) const {
@@ -166,11 +166,33 @@ class RowPair {
     }
   }
 
+  // Returns the same for each of `Spans` spans.
+  template <uint32_t Spans>
+  HALYARD_GGML_INLINE static ScalingOf<Vector<float, Spans>> SpanScalings(const T* blocks,
+                                                                          uint32_t first) {
+    Vector<uint32_t, Spans> indices;
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < Spans; ++i) indices[i] = first + i * kSpan;
+    if constexpr (requires { blocks->ScalingAt(indices); }) {
+      return blocks->ScalingAt(indices);
+    } else {
+      constexpr uint32_t kTimes = T::kScaleSpan / kSpan;
+      Vector<float, Spans / kTimes> scales, offsets;
+#pragma GCC unroll 16
+      for (uint32_t i = 0; i < Spans / kTimes; ++i) {
+        const Scaling scaling = LoadScaling(blocks, first + i * T::kScaleSpan);
+        scales[i] = scaling.scale;
+        offsets[i] = scaling.offset;
+      }
+      const auto spread = Opaque(Spread<Spans, kTimes>(Opaque(scales)));
+      return {spread, T::kHasOffset ? Spread<Spans, kTimes>(Opaque(offsets)) : spread * -T::kZero};
+    }
+  }
+
   // The CPU multiplies `N` values in whole vectors, with a float for each word of them.
   template <uint32_t N>
   HALYARD_GGML_INLINE void AddVectors(uint32_t first) {
     constexpr uint32_t kPiece = Least(N, kVectorBytes);
-    constexpr uint32_t kScalings = N / T::kScaleSpan;
     using SpanFloats = Vector<float, N / kSpan>;
     const uint32_t start = first & (T::kValues - Least(N, T::kValues));
     Prefetch<N>(0, first);
@@ -179,18 +201,7 @@ class RowPair {
     for (uint32_t row = 0; row < 2; ++row) {
       const T* blocks = rows_[row] + first / T::kValues;
       const auto codes = LoadCodes<N>(blocks, start);
-      Vector<float, kScalings> own_scales, own_offsets;
-#pragma GCC unroll 16
-      for (uint32_t i = 0; i < kScalings; ++i) {
-        const Scaling scaling = LoadScaling(blocks, start + i * T::kScaleSpan);
-        own_scales[i] = scaling.scale;
-        own_offsets[i] = scaling.offset;
-      }
-      const SpanFloats scales =
-          Opaque(Spread<N / kSpan, T::kScaleSpan / kSpan>(Opaque(own_scales)));
-      const SpanFloats offsets = T::kHasOffset
-                                     ? Spread<N / kSpan, T::kScaleSpan / kSpan>(Opaque(own_offsets))
-                                     : scales * -T::kZero;
+      const auto [scales, offsets] = SpanScalings<N / kSpan>(blocks, start);
 #pragma GCC unroll 4
       for (uint32_t column = 0; column < Columns; ++column) {
         if (!Has(column)) continue;
@@ -203,9 +214,7 @@ class RowPair {
               DotEachWord<T::kIsSigned>(ReadAs<Bytes<kPiece>>(&codes[i / 4]),
                                         ReadAs<Bytes<kPiece>>(Staged<char>(column, 0) + first + i));
           const auto factors = Spread<kPiece / 4, kSpan / 4>(products, i / kSpan);
-          const auto integers = __builtin_bit_cast(Vector<int32_t, kPiece / 4>, dots);
-          Add<kPiece / 4>(row, column, __builtin_convertvector(integers, Vector<float, kPiece / 4>),
-                          factors);
+          Add<kPiece / 4>(row, column, ToFloat(dots), factors);
         }
         if constexpr (T::kHasOffset || T::kZero != 0) {
           Add<N / kSpan>(

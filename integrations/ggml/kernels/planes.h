@@ -51,6 +51,18 @@ HALYARD_GGML_INLINE void WriteTo(void* to, auto value) {
   __builtin_memcpy(to, &value, sizeof(value));
 }
 
+// Converts a word that fits an `int32_t`, or a vector of such words.
+template <typename Words>
+HALYARD_GGML_INLINE auto ToFloat(Words words) {
+  if constexpr (sizeof(Words) == 4) {
+    return static_cast<float>(__builtin_bit_cast(int32_t, words));
+  } else {
+    constexpr uint32_t kCount = sizeof(Words) / 4;
+    return __builtin_convertvector(__builtin_bit_cast(Vector<int32_t, kCount>, words),
+                                   Vector<float, kCount>);
+  }
+}
+
 // Only the CPU and AMD's GPUs load words from any address. Elsewhere this loads the aligned words,
 // which may start in the bytes before `from`, and then shifts them. It reads nothing past the end.
 template <uint32_t N, uint32_t Alignment>
@@ -94,17 +106,22 @@ struct alignas(Alignment) Plane {
     return bytes[ByteOf(i)] >> ShiftOf(i) & kMask;
   }
 
-  // Returns `N` fields, each in a byte. `first` is a multiple of `N`.
+  // Returns `N` fields, each in a byte. `first` is a multiple of `N`. If `N` is twice `Count`, the
+  // later half are those of the plane that is `stride_bytes` on.
   template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Get(uint32_t first) const {
+  HALYARD_GGML_INLINE Bytes<N> Get(uint32_t first, uint32_t stride_bytes = 0) const {
+    Bytes<N> holders;
+    if constexpr (N > Count) {
+      holders = HoldersWith(*reinterpret_cast<const Plane*>(bytes + stride_bytes));
+    } else {
+      holders = Holders<N>(first);
+    }
     if constexpr (Span == 1) {
       static_assert(Count == 32 && Bits == 1);
-      Bytes<N> shifts;
-      for (uint32_t word = 0; word < N / 4; ++word) shifts[word] = 4 * word;
-      const Bytes<N> nibbles = (ReadAs<uint32_t, Alignment>(bytes) >> first) >> shifts & 0xf;
-      return nibbles * 0x0020'4081 & kEachByte;  // The product has bit i of a nibble in byte i.
+      // The product has bit i of a nibble in byte i.
+      return (holders >> Shifts<N>(first) & 0xf) * 0x0020'4081 & kEachByte;
     } else {
-      return Holders<N>(first) >> Shifts<N>(first) & kMask * kEachByte;
+      return holders >> Shifts<N>(first) & kMask * kEachByte;
     }
   }
 
@@ -124,22 +141,41 @@ struct alignas(Alignment) Plane {
   static constexpr uint32_t ByteOf(uint32_t i) { return i / (Span * 8 / Bits) * Span + i % Span; }
   static constexpr uint32_t ShiftOf(uint32_t i) { return i / Span * Bits % 8; }
 
+  // Returns, for each four fields, the word that has them.
   template <uint32_t N>
   HALYARD_GGML_INLINE Bytes<N> Holders(uint32_t first) const {
-    if constexpr (N <= Span) {
+    if constexpr (Span == 1) {
+      return Bytes<N>{} + ReadAs<uint32_t, Alignment>(bytes);
+    } else if constexpr (N <= Span) {
       return LoadBytes<N, Least(N, Alignment)>(bytes + ByteOf(first));
     } else {
       return Join(Holders<N / 2>(first), Holders<N / 2>(first + N / 2));
     }
   }
 
+  HALYARD_GGML_INLINE auto HoldersWith(const Plane& next) const {
+#ifdef __AVX512BW__
+    // The compilers would join two shorter vectors, which makes a product half as slow again.
+    if constexpr (Span == 16) {
+      Bytes<64> both;
+      asm("vbroadcasti32x4 %1, %0; vbroadcasti32x4 %2, %0%{%3%}"
+          : "=&v"(both)
+          : "m"(bytes), "m"(next.bytes), "Yk"(uint16_t{0xff00}));
+      return both;
+    }
+#endif
+    return Join(Holders<Count>(0), next.Holders<Count>(0));
+  }
+
+  // Returns how far up those words have them.
   template <uint32_t N>
   HALYARD_GGML_INLINE static Bytes<N> Shifts(uint32_t first) {
-    if constexpr (N <= Span) {
-      return Bytes<N>{} + ShiftOf(first);
-    } else {
-      return Join(Shifts<N / 2>(first), Shifts<N / 2>(first + N / 2));
+    Bytes<N> shifts;
+#pragma GCC unroll 16
+    for (uint32_t word = 0; word < N / 4; ++word) {
+      shifts[word] = Span == 1 ? first + 4 * word % Count : ShiftOf(first + 4 * word / Span * Span);
     }
+    return shifts;
   }
 };
 
