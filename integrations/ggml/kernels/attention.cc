@@ -37,7 +37,7 @@ HALYARD_INSTANTIATE(attend_short, attend<WithFloats<kShortTile, 8, true>>);
 HALYARD_INSTANTIATE(attend_tall, attend<WithFloats<kTallTile, 4, true>>);
 HALYARD_INSTANTIATE(attend_units_64, attend<WithUnits<64>>);
 HALYARD_INSTANTIATE(attend_units_128, attend<WithUnits<128>>);
-HALYARD_INSTANTIATE(attend_units_wide, attend<WithUnits<256>>);
+HALYARD_INSTANTIATE(attend_units_wide, attend<WithUnits<kMatrixTile.columns>>);
 
 // Copies a cache to dense halves. The grid's y and z count its heads and sequences.
 HALYARD_FIXED_KERNEL(kWorkgroupSize, expand_cache, const void* from, hk::Half* to,

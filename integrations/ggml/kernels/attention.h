@@ -24,11 +24,12 @@ inline constexpr uint32_t kRun = 8;
 struct TileShape {
   uint32_t rows;
   uint32_t positions;
+  uint32_t columns = kLargestHead;  // Wider values take more than one dispatch.
 };
 
 inline constexpr TileShape kShortTile = {4, kWorkgroupSize};
 inline constexpr TileShape kTallTile = {8, kWorkgroupSize};
-inline constexpr TileShape kMatrixTile = {64, 64};
+inline constexpr TileShape kMatrixTile = {64, 64, 256};
 inline constexpr TileShape kCpuTile = {96, 64};
 
 enum class Format : uint32_t { kF16, kF32, kBf16, kQ40, kQ41, kQ50, kQ51, kQ80, kIq4Nl };
@@ -51,6 +52,7 @@ struct Problem {
   // have the slopes that lie between those.
   float slope_step;
   uint32_t whole_step_heads;
+  uint32_t first_column;  // Of the values that this dispatch sums.
 };
 
 }  // namespace halyard::ggml::attention

@@ -173,7 +173,7 @@ class WithVectors {
     hk::Wide<uint16_t, kPositions> seen = {};
     for (uint32_t r = 0; r < rows; ++r) {
       masks_[r] = task.LoadMask<kPositions>(queries_[r], start);
-      for (uint32_t i = 0; i < kPositions; ++i) seen[i] |= masks_[r][i].bits ^ 0xfc00;
+      for (uint32_t i = 0; i < kPositions; ++i) seen[i] |= masks_[r][i].bits ^ kHiddenBits;
     }
     seen_ = seen;
     uint32_t count = 0;

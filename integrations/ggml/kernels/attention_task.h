@@ -14,6 +14,7 @@ namespace halyard::ggml::attention {
 
 // The mask and the score of a position that a row does not see.
 inline constexpr float kHidden = -__builtin_inff();
+inline constexpr uint16_t kHiddenBits = 0xfc00;  // As a half.
 
 // The peak of a row that has seen nothing. It is finite, so that a hidden score less it is no NaN.
 inline constexpr float kNoPeak = -0x1p127f;
@@ -113,6 +114,8 @@ class Task {
   HALYARD_GGML_INLINE uint32_t step() const { return hk::WorkgroupCount().y * tile_.positions; }
   HALYARD_GGML_INLINE uint32_t position_count() const { return problem_.k.ne[1]; }
 
+  HALYARD_GGML_INLINE uint32_t first_column() const { return problem_.first_column; }
+
   HALYARD_GGML_INLINE Cache keys() const { return {operands_.k, problem_.k, cache_head_}; }
   HALYARD_GGML_INLINE Cache values() const { return {operands_.v, problem_.v, cache_head_}; }
 
@@ -147,20 +150,17 @@ class Task {
   template <uint32_t N>
   HALYARD_GGML_INLINE hk::Wide<hk::Half, N> LoadMask(const Query& query, uint32_t first) const {
     hk::Wide<hk::Half, N> mask = {};
-    const auto* all = static_cast<const char*>(operands_.mask);
-    const auto row = [&] { return reinterpret_cast<const hk::Half*>(all + query.mask_offset); };
-    const bool is_aligned =
-        kIsCpu || N == 1 || (reinterpret_cast<uintptr_t>(all) | query.mask_offset) % 16 == 0;
-    if (first + N <= position_count() && is_aligned) {
-      if (all != nullptr) mask = hk::LoadWide<N>(row() + first);
-      return mask;
+    if (operands_.mask != nullptr) {
+      const auto* row = reinterpret_cast<const hk::Half*>(static_cast<const char*>(operands_.mask) +
+                                                          query.mask_offset);
+      const bool is_aligned = kIsCpu || reinterpret_cast<uintptr_t>(row) % 16 == 0;
+      if (N > 1 && is_aligned && first + N <= position_count()) return hk::LoadWide<N>(row + first);
+      HALYARD_UNROLL for (uint32_t i = 0; i < N; ++i) {
+        mask[i] = row[hk::Min(first + i, position_count() - 1)];
+      }
     }
     HALYARD_UNROLL for (uint32_t i = 0; i < N; ++i) {
-      if (first + i >= position_count()) {
-        mask[i] = hk::Half::FromBits(0xfc00);
-      } else if (all != nullptr) {
-        mask[i] = row()[first + i];
-      }
+      mask[i].bits = first + i < position_count() ? mask[i].bits : kHiddenBits;
     }
     return mask;
   }

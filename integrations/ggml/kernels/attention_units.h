@@ -17,7 +17,7 @@ namespace halyard::ggml::attention {
 
 // The sums have `Width` columns. Up to 128 that is also the most that a head may have, and the
 // queries stay in registers. Above it heads have any size: each tile stages the queries anew, and
-// the walk is repeated for each `Width` columns of the values. A subgroup has from 8 to 64 lanes.
+// a dispatch sums `Width` columns of the values. A subgroup has from 8 to 64 lanes.
 template <uint32_t Width>
 class WithUnits {
  public:
@@ -28,10 +28,7 @@ class WithUnits {
     // On Vulkan, a variable stays in registers only if it has nothing but one kind of matrix.
     Queries queries;
     Sums sums;
-#pragma nounroll
-    for (uint32_t left = 0; left < (kKeepsQueries ? Width : task.values().size); left += Width) {
-      WithUnits(task, left, queries, sums).Walk();
-    }
+    WithUnits(task, queries, sums).Walk();
   }
 
  private:
@@ -82,8 +79,8 @@ class WithUnits {
     Halves runs[kCount];
   };
 
-  HALYARD_GGML_INLINE WithUnits(const Task& task, uint32_t left, Queries& queries, Sums& sums)
-      : task_(task), left_(left), queries_(queries), sums_(sums) {}
+  HALYARD_GGML_INLINE WithUnits(const Task& task, Queries& queries, Sums& sums)
+      : task_(task), queries_(queries), sums_(sums) {}
 
   // In a square, the invocation has two runs of one row.
   HALYARD_GGML_INLINE uint32_t row() const { return me_ / 4; }
@@ -99,7 +96,7 @@ class WithUnits {
 
   HALYARD_GGML_INLINE void StoreSquare(const Sum (&sums)[kAcross]) {
     hk::Barrier();
-    if (hk::SubgroupId() < kAcross * kAcross) {
+    if (hk::SubgroupSize() > 8 || hk::SubgroupId() < kAcross * kAcross) {
       HALYARD_UNROLL for (uint32_t i = 0; i < MatrixCount(); ++i) {
         sums[i].Store(&shared().square[MatrixRow()][MatrixColumn(i)], kSquarePitch);
       }
@@ -165,7 +162,8 @@ class WithUnits {
   }
 
   HALYARD_GGML_INLINE bool SeesTile() const {
-    const Halves seen = (masks_[0] ^ 0xfc00'fc00) | (masks_[1] ^ 0xfc00'fc00);
+    constexpr uint32_t kPair = kHiddenBits * 0x1'0001U;
+    const Halves seen = (masks_[0] ^ kPair) | (masks_[1] ^ kPair);
     return hk::WorkgroupMax(seen[0] | seen[1] | seen[2] | seen[3]) != 0;
   }
 
@@ -305,7 +303,7 @@ class WithUnits {
   }
 
   const Task& task_;
-  const uint32_t left_;  // The first column of the values that this walk sums.
+  const uint32_t left_ = kKeepsQueries ? 0 : task_.first_column();
   Queries& queries_;
   Sums& sums_;
   const uint32_t me_ = InvocationByLane();

@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdint>
 #include <numbers>
+#include <numeric>
 #include <optional>
 
 #include "ggml_attention_kernels.h"
@@ -118,15 +119,26 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
   return {"attend_tall", attention::kTallTile, true};
 }
 
-// Returns how many workgroups share each walk, when there are `walks` of them. Splitting costs a
-// second dispatch, which a short walk does not repay.
-uint32_t ChooseSplits(const Encoder& encoder, uint64_t walks, uint32_t positions) {
-  if (positions <= 512) return 1;
-  const uint32_t units = encoder.device().compute_units;
-  const uint64_t wanted = encoder.on_cpu() ? 8 * units : 2 * (units > 0 ? units : 64);
-  const uint64_t pieces = DivideUp(positions, 256);
-  const uint64_t most = std::clamp<uint64_t>(wanted / walks, 1, attention::kMostSplits);
-  return std::max(DivideUp(pieces, DivideUp(pieces, most)), DivideUp(positions, kLongestWalk));
+// Returns how many workgroups share each of the `walks`. Splitting costs a second dispatch, so a
+// split must have at least a piece of the cache to itself.
+uint32_t ChooseSplits(const Encoder& encoder, const Tensor& node, TileShape tile, uint64_t walks) {
+  const Tensor& k = *node.src[1];
+  const uint64_t positions = k.ne[1];
+  const uint64_t units = encoder.device().compute_units;
+  uint64_t piece = 128;
+  uint64_t wanted = 1;
+  if (encoder.on_cpu()) {
+    // A piece takes about two microseconds, and each worker is to have as many workgroups.
+    const int64_t rows = std::clamp<int64_t>(RowCount(*node.src[0], k), 4, tile.rows);
+    piece = (1 << 17) / (rows * (k.ne[0] + node.ne[0]));
+    if (walks < 8 * units) wanted = units / std::gcd(walks, units);
+  } else if (positions > 512) {
+    wanted = 2 * (units > 0 ? units : 64) / walks;
+  }
+  const uint64_t pieces = DivideUp(positions, std::max<uint64_t>(piece, tile.positions));
+  const uint64_t pieces_each =
+      DivideUp(pieces, std::clamp<uint64_t>(wanted, 1, attention::kMostSplits));
+  return std::max(DivideUp(pieces, pieces_each), DivideUp(positions, kLongestWalk));
 }
 
 // Returns the cache's memory and sets `layout`, after expanding it if the method needs that.
@@ -162,18 +174,21 @@ void EncodeAttention(Encoder& encoder, const Tensor& node) {
       .cap_scale = cap == 0 ? 0 : scale / cap,
       .scale = std::numbers::log2e_v<float> * (cap == 0 || scale == 0 ? scale : cap),
       .slope_step = -std::max(max_bias, 0.0f) / static_cast<float>(whole_step_heads),
-      .whole_step_heads = whole_step_heads};
+      .whole_step_heads = whole_step_heads,
+      .first_column = 0};
   const Method method = ChooseMethod(encoder, q, k, v);
   const Ref keys = PrepareCache(encoder, k, method, problem.k);
   const Ref values = PrepareCache(encoder, v, method, problem.v);
 
   const uint32_t tiles = DivideUp(RowCount(q, k), method.tile.rows);
   const uint32_t heads = k.ne[2] * k.ne[3];
-  const uint32_t splits = ChooseSplits(encoder, uint64_t{tiles} * heads, k.ne[1]);
+  const uint32_t splits = ChooseSplits(encoder, node, method.tile, uint64_t{tiles} * heads);
   const auto attend = [&](const Ref& output, const Ref& log_sums) {
-    encoder.Dispatch(ggml_attention_kernels, method.kernel, {tiles, splits, heads},
-                     {encoder.In(&q), keys, values, encoder.In(node.src[3]),
-                      encoder.In(node.src[4]), output, log_sums, Bytes(problem)});
+    for (; problem.first_column < v.ne[0]; problem.first_column += method.tile.columns) {
+      encoder.Dispatch(ggml_attention_kernels, method.kernel, {tiles, splits, heads},
+                       {encoder.In(&q), keys, values, encoder.In(node.src[3]),
+                        encoder.In(node.src[4]), output, log_sums, Bytes(problem)});
+    }
   };
   if (splits == 1) return attend(encoder.Out(&node), encoder.Out(nullptr));
 

@@ -109,7 +109,10 @@ TEST_F(AttentionTest, SplitsALongCache) {
     return token != 1 && (position < 30 || position > 590);
   };
   CheckFewAndManyRows({.positions = 620, .has_sinks = true, .sees = sees});
-  EXPECT_EQ(Check(Attend({.tokens = 2, .positions = 620, .sees = sees}), kHalfSums), 2);
+  Check(Attend({.tokens = 2, .positions = 620, .sees = sees}), kHalfSums);
+  // Even one worker splits a cache of this length.
+  const auto ends = [](int64_t, int64_t position) { return position % 65000 < 80; };
+  EXPECT_EQ(Check(Attend({.key_size = 8, .positions = 65600, .sees = ends}), kHalfSums), 2);
 }
 
 TEST_F(AttentionTest, ReadsEachFormatOfCache) {
