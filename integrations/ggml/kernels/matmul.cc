@@ -17,33 +17,40 @@
 namespace halyard::ggml {
 namespace {
 
+constexpr uint32_t kLanes = kVectorBytes / 4;
+using Floats = Vector<float, kLanes>;
+using Words = Vector<uint32_t, kLanes>;
+
 // The bits of magnitudes are in the order of their values, with NaN last.
 template <uint32_t N>
 HALYARD_GGML_INLINE uint32_t LargestBits(const hk::Wide<float, N>& values) {
-  uint32_t largest = 0;
-  HALYARD_UNROLL for (uint32_t i = 0; i < N; ++i) {
-    largest = hk::Max(largest, __builtin_bit_cast(uint32_t, values[i]) & 0x7fff'ffff);
+  Words lanes = {};
+  HALYARD_UNROLL for (uint32_t i = 0; i < N; i += kLanes) {
+    const Words bits = ReadAs<Words>(&values[i]) & 0x7fff'ffff;
+    lanes = bits > lanes ? bits : lanes;
   }
+  uint32_t largest = 0;
+  HALYARD_UNROLL for (uint32_t i = 0; i < kLanes; ++i) largest = hk::Max(largest, +lanes[i]);
   return largest;
 }
 
 HALYARD_GGML_INLINE InputGroup ToBytes(const hk::Wide<float, 32>& values) {
+  constexpr float kRounder = 0x1.8p23f;  // A sum with this has an integer in its low bits.
   const auto largest = __builtin_bit_cast(float, LargestBits(values));
   const float inverse = largest < 0x1p-120f ? 0 : 127 / largest;
-  int8_t bytes[32];
-  int32_t levels[32];
-  HALYARD_UNROLL for (uint32_t i = 0; i < 32; ++i) {
-    // Adding this number rounds a float to an integer, which is then in its last bits.
-    levels[i] = __builtin_bit_cast(int32_t, values[i] * inverse + 0x1.8p23f) << 24 >> 24;
-    bytes[i] = static_cast<int8_t>(levels[i]);
-  }
   InputGroup group;
-  __builtin_memcpy(group.words, bytes, sizeof(bytes));
   group.scale = largest * (1.0f / 127);
   HALYARD_UNROLL for (uint32_t half = 0; half < 2; ++half) {
-    int32_t sum = 0;
-    HALYARD_UNROLL for (uint32_t i = 0; i < 16; ++i) sum += levels[16 * half + i];
-    group.half_sums[half] = group.scale * static_cast<float>(sum);
+    hk::Wide<float, 16> levels;
+    HALYARD_UNROLL for (uint32_t i = 0; i < 16; i += kLanes) {
+      const Floats sums = ReadAs<Floats>(&values[16 * half + i]) * inverse + kRounder;
+      const auto codes =
+          __builtin_bit_cast(Vector<int32_t, kLanes>, sums) - __builtin_bit_cast(int32_t, kRounder);
+      WriteTo(&group.words[4 * half + i / 4],
+              __builtin_convertvector(codes, Vector<int8_t, kLanes>));
+      WriteTo(&levels[i], __builtin_convertvector(codes, Floats));
+    }
+    group.half_sums[half] = group.scale * hk::Sum(levels);
   }
   group.sum = group.half_sums[0] + group.half_sums[1];
   return group;
@@ -78,12 +85,12 @@ HALYARD_REQUIRES(kTakesForm<Form>) {
 
   if constexpr (Form == InputForm::kHalves || Form == InputForm::kInterleavedHalves) {
     uint32_t largest = 0;
-    for_each_piece([&](uint32_t, const Values& values) HALYARD_GGML_LAMBDA {
-      largest = hk::Max(largest, LargestBits(values));
-    });
+    for_each_piece([&](uint32_t, const Values& values)
+                       HALYARD_GGML_LAMBDA { largest = hk::Max(largest, LargestBits(values)); });
     // This is the exponent of the divisor that brings the largest value to between 2^14 and 2^15.
     const uint32_t exponent = hk::Max(hk::WorkgroupMax(largest) >> 23, 15U) - 14;
-    if (hk::LocalId().x == 0) reinterpret_cast<uint32_t*>(prepared + stride_bytes)[-1] = exponent << 23;
+    if (hk::LocalId().x == 0)
+      reinterpret_cast<uint32_t*>(prepared + stride_bytes)[-1] = exponent << 23;
     for_each_piece([&](uint32_t i, Values values) HALYARD_GGML_LAMBDA {
       HALYARD_UNROLL for (uint32_t j = 0; j < kCount; ++j) {
         values[j] *= __builtin_bit_cast(float, (254 - exponent) << 23);
@@ -147,7 +154,8 @@ HALYARD_STRIDED_KERNEL(256, sort_by_expert, const char* ids, ExpertTile* tiles, 
 
   const uint32_t size = routing.tile_columns;
   tiles += first / size + expert;
-  for (uint32_t i = hk::LocalId().x; i <= (first % size + count) / size; i += hk::WorkgroupSize().x) {
+  for (uint32_t i = hk::LocalId().x; i <= (first % size + count) / size;
+       i += hk::WorkgroupSize().x) {
     tiles[i] = {expert, first + i * size, hk::Min(count - hk::Min(count, i * size), size)};
   }
 }

@@ -18,11 +18,11 @@
 namespace halyard::ggml {
 
 template <InputForm Form>
-inline constexpr bool kTakesForm = Form == InputForm::kFloats  ? true
-                                   : Form == InputForm::kBytes ? hk::kHasDotProduct
-                                   : Form == InputForm::kBFloat16
-                                       ? hk::kHasMatrixUnits<hk::BFloat16>
-                                       : hk::kHasMatrixUnits<hk::Half>;
+inline constexpr bool kTakesForm =
+    Form == InputForm::kFloats     ? true
+    : Form == InputForm::kBytes    ? hk::kHasDotProduct
+    : Form == InputForm::kBFloat16 ? hk::kHasMatrixUnits<hk::BFloat16>
+                                   : hk::kHasMatrixUnits<hk::Half>;
 
 namespace units {
 
@@ -38,8 +38,8 @@ struct Stage {
   Quad inputs[Side][kPitch / 8];
 };
 
-// The sums of one subgroup, which has from 8 to 64 lanes. A matrix has a line for each column of the
-// product, as the output has. The subgroups take turns at the columns, in bands of two or four
+// The sums of one subgroup, which has from 8 to 64 lanes. A matrix has a line for each column of
+// the product, as the output has. The subgroups take turns at the columns, in bands of two or four
 // matrices, so that they have equal work in a tile that is not full.
 template <typename Item, uint32_t Side>
 struct Sums {
@@ -66,9 +66,8 @@ struct Sums {
   }
 
   HALYARD_GGML_INLINE void Add(const Stage<Side>& stage, uint32_t column_count) {
-    const auto at = [](const Quad* line, uint32_t k) HALYARD_GGML_LAMBDA {
-      return reinterpret_cast<const Item*>(line) + k;
-    };
+    const auto at = [](const Quad* line, uint32_t k)
+                        HALYARD_GGML_LAMBDA { return reinterpret_cast<const Item*>(line) + k; };
     HALYARD_UNROLL for (uint32_t k = 0; k < kStepValues; k += Sum::kK) {
       Weights weights[4];
       HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) {
@@ -78,8 +77,10 @@ struct Sums {
       HALYARD_UNROLL for (uint32_t band = 0; band < Bands(); ++band) {
         // A large tile is seldom far from full, and is faster without the branch.
         if (Side == kSmallTile && band != 0 && band * BandColumns() >= column_count) continue;
-        const Inputs inputs = Inputs::Load(at(stage.inputs[band * BandColumns() + Column()], k), kPitch);
-        HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) sums[band][j].MulAdd(inputs, weights[j]);
+        const Inputs inputs =
+            Inputs::Load(at(stage.inputs[band * BandColumns() + Column()], k), kPitch);
+        HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) sums[band][j].MulAdd(inputs,
+                                                                                    weights[j]);
       }
     }
   }
@@ -98,6 +99,17 @@ struct Sums {
   Sum sums[kMatrices / 2][4];
 };
 
+// Starts loading the bytes that are as far along the row as value `index` is. A large tile has an
+// NVIDIA multiprocessor to itself, so nothing else would hide the latency of its weights.
+template <Quantized T>
+HALYARD_GGML_INLINE void FetchAhead([[maybe_unused]] const T* row,
+                                    [[maybe_unused]] uint32_t index) {
+#if defined(__NVPTX__) && !defined(HALYARD_VULKAN)
+  const uint32_t offset_bytes = index / 32 * uint32_t{sizeof(T)} / (T::kValues / 32);
+  asm volatile("prefetch.L1 [%0];" : : "l"(Advance(row, offset_bytes)));
+#endif
+}
+
 // Returns 8 weights of the group as halves.
 HALYARD_GGML_INLINE Quad ToHalves(const WeightGroup<32>& group, uint32_t step) {
   Quad halves;
@@ -105,7 +117,8 @@ HALYARD_GGML_INLINE Quad ToHalves(const WeightGroup<32>& group, uint32_t step) {
     const hk::Wide<float, 4> values = group.Values(2 * step + i);
     HALYARD_UNROLL for (uint32_t j = 0; j < 2; ++j) {
       const Vector<float, 2> pair = {values[2 * j], values[2 * j + 1]};
-      halves[2 * i + j] = __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, Vector<_Float16, 2>));
+      halves[2 * i + j] =
+          __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, Vector<_Float16, 2>));
     }
   }
   return halves;
@@ -139,7 +152,8 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
   const uint32_t line = me / 32 * 8 + me / 4 % 2 * 4 + me / 8 % 4;
   const uint32_t lines[2] = {line, line + Side / 2};
   const uint64_t weight_offsets[2] = {tile.WeightOffset(lines[0]), tile.WeightOffset(lines[1])};
-  const char* input_rows[2] = {input + tile.InputOffset(lines[0]), input + tile.InputOffset(lines[1])};
+  const char* input_rows[2] = {input + tile.InputOffset(lines[0]),
+                               input + tile.InputOffset(lines[1])};
 
   // The inputs past the end are zeros, so any weights serve there.
   const uint32_t depth = product.weights.layout.ne[0];
@@ -150,7 +164,8 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
     HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
       next_inputs[i] = ReadAs<Quad, 16>(input_rows[i] + 2 * first);
       if constexpr (!IsQuantized) {
-        next_weights[i] = ReadAs<Quad, 16>(weights + weight_offsets[i] + 2 * hk::Min(first, depth - 8));
+        next_weights[i] =
+            ReadAs<Quad, 16>(weights + weight_offsets[i] + 2 * hk::Min(first, depth - 8));
       }
     }
   };
@@ -163,18 +178,22 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
     WeightGroup<32> groups[2] = {};
     if constexpr (IsQuantized) {
       const uint32_t own_first = hk::Min(first + 32 * quarter, depth - 32);
-      VisitFormat(product.weights.format, weights, [&]<typename T>(const T* blocks) HALYARD_GGML_LAMBDA {
-        if constexpr (Quantized<T>) {
-          HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
-            groups[i] = LoadGroup<32, Signs::kRemoved>(Advance(blocks, weight_offsets[i]), own_first);
-          }
-        }
-      });
+      VisitFormat(product.weights.format, weights,
+                  [&]<typename T>(const T* blocks) HALYARD_GGML_LAMBDA {
+                    if constexpr (Quantized<T>) {
+                      HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
+                        const T* row = Advance(blocks, weight_offsets[i]);
+                        groups[i] = LoadGroup<32, Signs::kRemoved>(row, own_first);
+                        FetchAhead(row, hk::Min(own_first + 256, depth - 32));
+                      }
+                    }
+                  });
     }
     HALYARD_UNROLL for (uint32_t step = 0; step < kSteps; ++step) {
       Stage<Side>& stage = shared.stages[step % 2];
       HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
-        stage.weights[lines[i]][quarter] = IsQuantized ? ToHalves(groups[i], step) : next_weights[i];
+        stage.weights[lines[i]][quarter] =
+            IsQuantized ? ToHalves(groups[i], step) : next_weights[i];
         stage.inputs[lines[i]][quarter] = next_inputs[i];
       }
       fetch(first + (step + 1) * kStepValues);

@@ -29,9 +29,11 @@ TEST_F(MatmulTest, MultipliesEachFormat) {
   Check(Product(kF32, {136, 35}, {136, 11}));
 }
 
+// On a GPU with few multiprocessors, as the simulators are, the last two have large tiles.
 TEST_F(MatmulTest, CoversManyTiles) {
-  Check(Product(kQ4, {32, 70}, {32, 530}), kQuantizing);
-  Check(Product(kF16, {8, 130}, {8, 70}), kHalves);
+  Check(Product(kF32, {8, 70}, {8, 530}));
+  Check(Product(kF16, {72, 130}, {72, 140}), kHalves);
+  Check(Product(kQ4, {160, 130}, {160, 140}), kQuantizing);
 }
 
 TEST_F(MatmulTest, TakesRowsOfAnyLength) {
