@@ -41,8 +41,9 @@ class WithVectors {
   struct Source {
     HALYARD_GGML_INLINE Floats Load(size_t row, size_t column) const {
       const T* at = data + row * stride + column;
-      if constexpr (sizeof(T) == 2)
+      if constexpr (sizeof(T) == 2) {
         __builtin_prefetch(at + ahead * stride, /*rw=*/0, /*locality=*/2);
+      }
       return __builtin_bit_cast(Floats, hk::LoadFloats<kLanes>(at));
     }
 
