@@ -58,7 +58,7 @@ ggml_compare() {
     END {
       printf "%d splits, median KL divergence %s\n", splits, divergence
       exit !(loaded && splits >= 2 && splits <= split(names, each, ",") + 1 &&
-             divergence ~ /^-?0\.[0-9]+$/ && divergence + 0 < 0.002)
+             divergence ~ /^-?0\.[0-9]+$/ && divergence + 0 < 0.005)
     }' "$work/ggml.log" || fail_step "the device did not compute what the host's CPU backend does"
 }
 

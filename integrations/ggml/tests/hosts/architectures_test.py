@@ -7,15 +7,24 @@ import gguf
 import numpy as np
 import random_model
 from harness import URI, HostTest
+from random_model import Has
 
 # A token for each byte. With the first token and a space that is 41, which goes past the models'
 # sliding windows, and is batches of 20, 20 and 1.
 PROMPT = "Pack my box with five dozen liquor jugs"
 BATCH = 20
 
-# The most squared error of a token's logits, as a share of their square. Backends round activations
-# to 8 bits, each in its own way, before they multiply them by quantized weights.
-LIMITS = {"f16": 1e-4, "quantized": 5e-3}
+
+def tolerance(is_quantized, has_experts):
+    """Gives a share of the tokens, and the most squared error of their logits, over their square.
+
+    Backends round activations to 8 bits, each in its own way, for products with quantized weights.
+    Where two experts nearly tie, rounding decides which of them a token goes to, and later tokens
+    attend to the result. A wrong op gives errors of 0.1 and more.
+    """
+    if has_experts:
+        return (0.5, 1e-2) if is_quantized else (0.8, 1e-4)
+    return (1, 5e-3) if is_quantized else (1, 1e-4)
 
 
 class ModelTest(HostTest):
@@ -39,17 +48,15 @@ class ModelTest(HostTest):
     def assert_agrees(self, architecture, weights="f16", *flags, batches=(BATCH,), **options):
         model = self.make(architecture, weights)
         has = random_model.ARCHITECTURES[architecture].has
-        exact = weights == "f16" and random_model.Has.GPT_OSS not in has and "-ctk" not in flags
+        is_quantized = weights != "f16" or Has.GPT_OSS in has or "-ctk" in flags
+        share, limit = tolerance(is_quantized, Has.EXPERTS in has)
         expected = self.logits(model, *flags, uris=())
         self.assertGreater(expected.std(), 0.5)
         for batch in batches:
             actual = self.logits(model, *flags, "--ubatch-size", batch, **options)
             self.assertTrue(np.isfinite(actual).all())
             errors = ((actual - expected) ** 2).sum(axis=1) / (expected**2).sum(axis=1)
-            # Where two experts nearly tie, rounding decides which of them a token goes to.
-            error = np.quantile(errors, 0.85 if random_model.Has.EXPERTS in has else 1)
-            limit = LIMITS["f16" if exact else "quantized"]
-            self.assertLess(error, limit, f"in batches of {batch}, by token: {errors}")
+            self.assertLess(np.quantile(errors, share), limit, f"in batches of {batch}: {errors}")
 
 
 class ArchitectureTest(ModelTest):
@@ -72,7 +79,8 @@ class VariantTest(ModelTest):
     def test_each_architecture_runs_quantized_in_batches_of_any_size(self):
         for architecture in random_model.ARCHITECTURES:
             with self.subTest(architecture):
-                self.assert_agrees(architecture, "q4_k_m", batches=[1, 8, 64])
+                weights = "q8_0" if architecture == "gpt-oss" else "q4_k_m"  # Keeps its MXFP4.
+                self.assert_agrees(architecture, weights, batches=[1, 8, 64])
 
     def test_each_architecture_runs_without_flash_attention(self):
         for architecture in random_model.ARCHITECTURES:

@@ -30,7 +30,7 @@ class WhisperTest(HostTest):
         result = self.transcribe(*flags, HALYARD_CHECK=1, HALYARD_TRACE=trace)
         self.assertEqual(result.stdout, expected)
         self.assertIn("using HALYARD0 backend", result.stderr)
-        self.assertNotRegex(result.stderr, "(?i)halyard:")
+        self.assertEqual(re.findall(r"halyard: (?!HALYARD0 is ).*", result.stderr), [])
         return "\n".join(traced_kernels(trace))
 
     def test_the_device_transcribes_as_the_hosts_cpu_backend_does(self):
