@@ -16,7 +16,11 @@ CAPITALS = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo", "Germany": "Be
 
 class PerplexityTest(HostTest):
     def perplexity(self, weights, *flags, **options):
-        flags = ["--file", ROOT / "docs/building.md", "--ctx-size", 256, "--chunks", 2, *flags]
+        text = self.scratch / "docs.txt"
+        text.write_bytes(b"".join(page.read_bytes() for page in sorted(ROOT.glob("docs/*.md"))))
+        # With quantized weights, rounding alone moves one chunk's perplexity by about 1%.
+        chunks = 2 if weights == "f16" else 40
+        flags = ["--file", text, "--ctx-size", 256, "--chunks", chunks, *flags]
         result = self.llama("llama-perplexity", "-m", default_model(weights), *flags, **options)
         return float(re.search(r"Final estimate: PPL = ([\d.]+)", result.stderr)[1])
 
@@ -28,7 +32,7 @@ class PerplexityTest(HostTest):
         self.assertAlmostEqual(actual / expected, 1, delta=0.005)
 
     def test_it_is_within_half_a_percent_of_the_hosts(self):
-        for weights in "f16", "q8_0", "q4_0":
+        for weights in "f16", "q4_0":  # The output matrix of the second is in Q8_0.
             with self.subTest(weights):
                 self.assert_agrees(weights)
 

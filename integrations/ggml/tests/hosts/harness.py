@@ -54,10 +54,10 @@ def run(program, *arguments, uris=(URI,), **variables):
 
 
 def traced_kernels(trace):
-    """Gives the name of each slice in a trace, which for a dispatch is its label."""
+    """Gives the names of the kernels that a trace saw run."""
     events = json.loads(trace.read_bytes())
-    events = events["traceEvents"] if isinstance(events, dict) else events
-    return [event["name"] for event in events if event["ph"] == "X"]
+    kernels = [event for event in events if event.get("cat") == "kernel"]
+    return {event.get("args", {}).get("kernel", event["name"]) for event in kernels}
 
 
 class HostTest(unittest.TestCase):

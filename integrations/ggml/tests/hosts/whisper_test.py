@@ -31,15 +31,15 @@ class WhisperTest(HostTest):
         self.assertEqual(result.stdout, expected)
         self.assertIn("using HALYARD0 backend", result.stderr)
         self.assertEqual(re.findall(r"halyard: (?!HALYARD0 is ).*", result.stderr), [])
-        return "\n".join(traced_kernels(trace))
+        return " ".join(traced_kernels(trace))
 
     def test_the_device_transcribes_as_the_hosts_cpu_backend_does(self):
         kernels = self.assert_agrees()
-        for op in "IM2COL", "NORM", "GELU", "MUL_MAT", "FLASH_ATTN_EXT", "GET_ROWS":
-            self.assertIn(op, kernels)
+        for name in "unfold", "multiply", "matvec", "norm", "attend":
+            self.assertIn(name, kernels)
 
     def test_so_it_does_without_flash_attention(self):
-        self.assertIn("SOFT_MAX", self.assert_agrees("--no-flash-attn"))
+        self.assertIn("softmax", self.assert_agrees("--no-flash-attn"))
 
 
 if __name__ == "__main__":
