@@ -77,7 +77,8 @@ class PassPlanner {
     if (options_.last && &layer == &layers_.back()) return;
 
     const PlanValue attention = builder_.Temporary(name + "attention", chunk_lanes_ * query_size_);
-    builder_.Add({"attend_chunk", {shape_.heads}, {rotated, layer.keys, layer.values, attention}});
+    builder_.Add(
+        {"attend_chunk", {shape_.heads * kSlices}, {rotated, layer.keys, layer.values, attention}});
     Multiply({.rows = hidden_size, .columns = query_size_, .accumulate = 1},
              weights.attention_output, attention, residual);
 

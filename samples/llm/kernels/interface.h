@@ -23,7 +23,7 @@
 //   for each layer:
 //     normalize_chunk, multiply_chunk
 //     rotate_chunk     rotates the queries in place; appends the keys and values to the cache
-//     attend_chunk     causal softmax attention of one head for one panel
+//     attend_chunk     causal softmax attention of one head for one slice of a panel
 //     multiply_chunk   residual += output matrix * attention
 //     normalize_chunk, multiply_chunk
 //     gate_chunk       hidden = silu(gate) * up
@@ -56,6 +56,11 @@ inline constexpr uint32_t kTile = kLanes;
 // innermost, each lane of a GPU or of a vector has a token to itself and never sums across lanes.
 // Lanes past the chunk's end may hold anything.
 inline constexpr uint32_t kPanel = kLanes;
+
+// The tokens that one workgroup of `attend_chunk` covers. Workgroup x has slice x % `kSlices` of
+// head x / `kSlices`. Whole panels would leave most of a large GPU idle.
+inline constexpr uint32_t kSlice = 16;
+inline constexpr uint32_t kSlices = kPanel / kSlice;
 
 // The rows of the matrix that one workgroup of `multiply_chunk` covers.
 inline constexpr uint32_t kTileRows = 64;

@@ -206,10 +206,13 @@ HWY_INLINE void Weigh(float* scores, size_t count, ptrdiff_t diagonal, size_t wi
 void AttendChunk(const Workgroup& group, const Shape& shape, const Chunk& chunk,
                  const float* projected, const float* keys, const float* values, float* attention) {
   const size_t width = shape.head_size;
-  const size_t head = group.id.x;
+  const size_t head = group.id.x / kSlices;
   const size_t start = head / (shape.heads / shape.kv_heads) * shape.capacity * width;
   HWY_ALIGN std::array<float, kBlockDepth * kMaxStrip> scores;
-  for (size_t lane = 0; lane < UsedLanes(group, chunk.count); lane += StripLanes()) {
+  // The workgroup has the strips that start in its slice.
+  const size_t slice = size_t{group.id.x % kSlices} * kSlice;
+  const size_t slice_end = std::min(slice + kSlice, UsedLanes(group, chunk.count));
+  for (size_t lane = hwy::RoundUpTo(slice, StripLanes()); lane < slice_end; lane += StripLanes()) {
     const size_t position = chunk.first + group.id.y * kPanel + lane;
     const size_t end = std::min<size_t>(position + StripLanes(), chunk.first + chunk.count);
     float* out = Panel(group, attention, shape.heads * width, head * width) + lane;

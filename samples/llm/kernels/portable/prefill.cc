@@ -16,7 +16,7 @@ using namespace halyard::llm;
 namespace {
 
 // The loads of one invocation that are in flight together, since no store comes between them.
-constexpr size_t kBatch = 4;
+constexpr size_t kBatch = kIsCpu ? 4 : kWidthMultiple;
 
 float ToFloat(uint16_t bits, uint32_t format) {
   if (format == kFloat16) return Half::FromBits(bits);

@@ -21,60 +21,99 @@ HALYARD_FIXED_TEMPLATE(kWideLanes, multiply_chunk, Shape /*shape*/, Chunk chunk,
 }
 HALYARD_INSTANTIATE_TABLE(multiply_chunk, ((bf16, BFloat16), (f16, Half)));
 
-// Each invocation has a token. It goes through the cache a band of positions at a time, and keeps
-// the softmax as it goes, so that no scores are stored. All invocations load the same keys and
-// values.
-HALYARD_FIXED_KERNEL(kLanes, attend_chunk, Shape shape, Chunk chunk, const float* projected,
-                     const Quad* keys, const Quad* values, float* attention) {
-  const uint32_t own = LocalId().x;
-  if (own >= PanelTokens(chunk)) return;
-  const uint32_t position = chunk.first + WorkgroupId().y * kPanel + own;
-  const size_t width = shape.head_size;
-  const uint32_t quads = shape.head_size / 4;
-  const uint32_t head = WorkgroupId().x;
-  const uint32_t start = head / (shape.heads / shape.kv_heads) * shape.capacity;
-  const float* query = Panel(projected, ProjectedWidth(shape)) + head * width * kPanel + own;
-  float* out = Panel(attention, shape.heads * width) + head * width * kPanel + own;
-  const auto load_quad = [](const float* lane, size_t quad) {
-    const float* x = lane + 4 * quad * kPanel;
-    return Quad{x[0], x[kPanel], x[size_t{2} * kPanel], x[size_t{3} * kPanel]};
+namespace {
+
+// In `attend_chunk` an invocation has a quad of tokens, and one of `kParts` parts of their work.
+constexpr uint32_t kSliceQuads = kSlice / 4;
+constexpr uint32_t kPanelQuads = kPanel / 4;
+constexpr uint32_t kParts = kLanes / kSliceQuads;
+constexpr uint32_t kBand = 4 * kParts;
+// The quads of each key, and the values, whose loads are in flight together.
+constexpr uint32_t kKeyRun = 2;
+constexpr uint32_t kValueRun = 8;
+
+Quad Greater(Quad a, Quad b) {
+  return Quad{Max(a[0], b[0]), Max(a[1], b[1]), Max(a[2], b[2]), Max(a[3], b[3])};
+}
+
+Quad Exps(Quad x) { return Quad{Exp(x[0]), Exp(x[1]), Exp(x[2]), Exp(x[3])}; }
+
+}  // namespace
+
+// A workgroup goes through the cache a band of positions at a time, and keeps the softmax as it
+// goes, so that only one band's weights are stored. An invocation first scores four of the band's
+// positions, and then sums four elements of all its values.
+HALYARD_FIXED_KERNEL(kLanes, attend_chunk, Shape shape, Chunk chunk, const Quad* projected,
+                     const Quad* keys, const Quad* values, Quad* attention) {
+  HALYARD_SHARED Quad maxima[kParts][kSliceQuads];
+  HALYARD_SHARED Quad weights[kBand][kSliceQuads];
+  const uint32_t head = WorkgroupId().x / kSlices;
+  const uint32_t slice = WorkgroupId().x % kSlices * kSlice;
+  if (slice >= PanelTokens(chunk)) return;
+  const uint32_t own = LocalId().x % kSliceQuads;
+  const uint32_t part = LocalId().x / kSliceQuads;
+  const uint32_t before = chunk.first + WorkgroupId().y * kPanel;
+  const uint32_t position = before + slice + 4 * own;
+  // The cache may hold NaN past this position.
+  const uint32_t last = before + Min(slice + kSlice, PanelTokens(chunk)) - 1;
+  const uint32_t width = shape.head_size;
+  const uint32_t quads = width / 4;
+  const size_t start = size_t{head / (shape.heads / shape.kv_heads)} * shape.capacity * quads;
+  const size_t offset = head * width * kPanelQuads + slice / 4 + own;
+  const Quad* query = Panel(projected, ProjectedWidth(shape) / 4) + offset;
+  Quad* out = Panel(attention, shape.heads * quads) + offset;
+  const auto row = [&](const Quad* cache, uint32_t at) {
+    return cache + start + Min(at, last) * quads;
   };
 
-  constexpr uint32_t kBand = 16;
-  const uint32_t last = chunk.first + chunk.count - 1;
   const float scale = Rsqrt(static_cast<float>(width));
-  float max_score = kLowest;
-  float weight_sum = 0;
-  for (uint32_t first = 0; first <= position; first += kBand) {
-    // The cache has whole bands. The scores past `last` are not used, but a value there may be NaN.
-    const Quad* band_keys = keys + (start + first) * quads;
-    const Quad* band_values = values + (start + first) * quads;
-    float weights[kBand] = {};
-    for (uint32_t i = 0; i < quads; ++i) {
-      const Quad quad = load_quad(query, i) * scale;
-      HALYARD_UNROLL for (uint32_t n = 0; n < kBand; ++n) {
-        const Quad key = band_keys[n * quads + i];
-        for (uint32_t j = 0; j < 4; ++j) weights[n] += quad[j] * key[j];
+  Quad max_score = Quad{} + kLowest;
+  Quad weight_sum = {};
+  for (uint32_t first = 0; first <= last; first += kBand) {
+    Quad scores[4] = {};
+    for (uint32_t run = 0; run < quads; run += kKeyRun) {
+      HALYARD_UNROLL for (uint32_t i = run; i != run + kKeyRun; ++i) {
+        HALYARD_UNROLL for (uint32_t n = 0; n < 4; ++n) {
+          const Quad key = row(keys, first + 4 * part + n)[i];
+          for (uint32_t j = 0; j < 4; ++j) scores[n] += query[(4 * i + j) * kPanelQuads] * key[j];
+        }
       }
     }
-
-    const float old_max = max_score;
-    HALYARD_UNROLL for (uint32_t n = 0; n < kBand; ++n) {
-      if (first + n <= position) max_score = Max(max_score, weights[n]);
+    Quad greatest = max_score;
+    HALYARD_UNROLL for (uint32_t n = 0; n < 4; ++n) {
+      for (uint32_t j = 0; j < 4; ++j) {
+        scores[n][j] = first + 4 * part + n <= position + j ? scores[n][j] * scale : kLowest;
+      }
+      greatest = Greater(greatest, scores[n]);
     }
-    const float correction = Exp(old_max - max_score);
-    weight_sum *= correction;
-    HALYARD_UNROLL for (uint32_t n = 0; n < kBand; ++n) {
-      weights[n] = first + n <= position ? Exp(weights[n] - max_score) : 0;
-      weight_sum += weights[n];
-    }
+    maxima[part][own] = greatest;
+    Barrier();
 
-    const float finish = first + kBand > position ? 1 / weight_sum : 1;
-    for (uint32_t i = 0; i < quads; ++i) {
-      Quad sum = first == 0 ? Quad{} : load_quad(out, i) * correction;
-      HALYARD_UNROLL for (uint32_t n = 0; n < kBand; ++n) sum +=
-          weights[n] * band_values[Min(n, last - first) * quads + i];
-      for (size_t j = 0; j < 4; ++j) out[(4 * i + j) * kPanel] = sum[j] * finish;
+    for (const auto& other : maxima) greatest = Greater(greatest, other[own]);
+    const Quad correction = Exps(max_score - greatest);
+    max_score = greatest;
+    HALYARD_UNROLL for (uint32_t n = 0; n < 4; ++n) {
+      weights[4 * part + n][own] = Exps(scores[n] - max_score);
+    }
+    Barrier();
+
+    const Quad earlier_sum = weight_sum * correction;
+    for (uint32_t i = part; i < quads; i += kParts) {
+      Quad* elements = out + 4 * i * kPanelQuads;
+      Quad sums[4] = {};
+      for (uint32_t j = 0; j < 4 && first != 0; ++j)
+        sums[j] = elements[j * kPanelQuads] * correction;
+      weight_sum = earlier_sum;
+      for (uint32_t run = 0; run < kBand && first + run <= last; run += kValueRun) {
+        HALYARD_UNROLL for (uint32_t n = 0; n < kValueRun; ++n) {
+          const Quad weight = weights[run + n][own];
+          const Quad value = row(values, first + run + n)[i];
+          weight_sum += weight;
+          for (uint32_t j = 0; j < 4; ++j) sums[j] += weight * value[j];
+        }
+      }
+      const Quad finish = first + kBand > last ? 1 / weight_sum : Quad{} + 1;
+      for (uint32_t j = 0; j < 4; ++j) elements[j * kPanelQuads] = sums[j] * finish;
     }
   }
 }
