@@ -51,11 +51,17 @@ Lanes TranslateAccess(Context& context, const llvm::Instruction& instruction) {
                          .is_volatile = instruction.isVolatile(),
                          .is_constant = load != nullptr && ReadsConstant(*load)};
   if (load != nullptr) {
-    return Unpack(context.Visit(load->getPointerOperand(),
-                                [&](const Place& place) {
-                                  return Lanes(context.memory.Load(place, access));
-                                }),
-                  lanes);
+    const auto read = [&](const Place& place) {
+      Lanes words(context.memory.Load(place, access));
+      // NVIDIA's compiler merges the loads of four 16-bit elements, and may then lose the high half
+      // of a 64-bit value that is made of them.
+      if (place.array != nullptr && place.array->element_bytes == 2 &&
+          llvm::any_of(lanes, [](const Lane& lane) { return lane.bits > 16; })) {
+        for (Scalar& word : words) word = context.interface.Hide(word);
+      }
+      return words;
+    };
+    return Unpack(context.Visit(load->getPointerOperand(), read), lanes);
   }
   Image image = Pack(context.GetAsData(instruction.getOperand(0)), lanes);
   image.resize(llvm::divideCeil(access.size_bytes, 4), context.writer.U32(0));

@@ -128,7 +128,9 @@ class Atomic {
   }
 
   Scalar Bits(unsigned operand) {
-    return Bitcast(context_.GetAsData(instruction_.getOperand(operand))[0], kind_);
+    const Scalar bits = Bitcast(context_.GetAsData(instruction_.getOperand(operand))[0], kind_);
+    // Mesa 22.3 aborts if the operand of an integer atomic in a buffer has been a float.
+    return place_.array != nullptr || bits.constant ? bits : context_.interface.Hide(bits);
   }
 
   Id Scope() { return context_.memory.ScopeOf(place_); }

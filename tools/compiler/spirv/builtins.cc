@@ -72,6 +72,11 @@ Lanes Dot(Context& context, Call call, uint32_t op) {
                              spv::PackedVectorFormatPackedVectorFormat4x8Bit})};
 }
 
+// Only expand.cc calls this.
+Lanes Hide(Context& context, const llvm::CallInst& call, uint32_t /*code*/) {
+  return {context.interface.Hide(context.Operand(call, 0))};
+}
+
 constexpr Builtin kBuiltins[] = {
     {"local_id", Effect::kPure, Axis, spv::BuiltInLocalInvocationId},
     {"workgroup_id", Effect::kPure, Axis, spv::BuiltInWorkgroupId},
@@ -95,6 +100,7 @@ constexpr Builtin kBuiltins[] = {
     {"shuffle", Effect::kCollective, Shuffle, spv::OpGroupNonUniformShuffle},
     {"shuffle_xor", Effect::kCollective, Shuffle, spv::OpGroupNonUniformShuffleXor},
     {"ballot", Effect::kCollective, Ballot, spv::OpGroupNonUniformBallot},
+    {"hide", Effect::kPure, Hide},
     {"exp2", Effect::kPure, Function, GLSLstd450Exp2},
     {"log2", Effect::kPure, Function, GLSLstd450Log2},
     {"sin", Effect::kPure, Function, GLSLstd450Sin},

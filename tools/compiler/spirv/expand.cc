@@ -52,6 +52,16 @@ class Expander : private llvm::IRBuilder<> {
     return CreateInsertValue(CreateInsertValue(llvm::PoisonValue::get(type_), first, 0), second, 1);
   }
 
+  // Keeps NVIDIA's compiler from turning an expansion back into its intrinsic. It cannot compile
+  // these ones in a kernel that also divides 64-bit integers or doubles.
+  Value* Hide(Value* integer) {
+    const llvm::FunctionCallee hide =
+        call_.getModule()->getOrInsertFunction("halyard_vulkan_hide", getInt32Ty(), getInt32Ty());
+    llvm::CallInst* zero = CreateCall(hide, getInt32(0));
+    zero->setDoesNotAccessMemory();
+    return CreateXor(integer, CreateZExtOrTrunc(zero, integer->getType()));
+  }
+
   Value* Replacement() {
     if (llvm::isa<llvm::BinaryOpIntrinsic>(call_)) return CheckedArithmetic();
     if (call_.getCalledFunction()->getName().starts_with("llvm.vector.reduce.")) return Reduce();
@@ -69,7 +79,7 @@ class Expander : private llvm::IRBuilder<> {
       case Intrinsic::scmp:
       case Intrinsic::ucmp: {
         const auto less = llvm::cast<llvm::CmpIntrinsic>(call_).getLTPredicate();
-        return CreateSub(CreateZExt(CreateICmp(less, Operand(1), Operand(0)), type_),
+        return CreateSub(Hide(CreateZExt(CreateICmp(less, Operand(1), Operand(0)), type_)),
                          CreateZExt(CreateICmp(less, Operand(0), Operand(1)), type_));
       }
       case Intrinsic::fshl:
@@ -174,7 +184,7 @@ class Expander : private llvm::IRBuilder<> {
     Value* overflows = nullptr;
     if (opcode == llvm::Instruction::Mul) {
       const auto wide = [&](Value* x) { return CreateIntCast(x, getIntNTy(2 * bits), is_signed); };
-      overflows = CreateICmpNE(CreateMul(wide(a), wide(b)), wide(result));
+      overflows = CreateICmpNE(Hide(CreateMul(wide(a), wide(b))), wide(result));
     } else if (is_signed) {
       // This goes by the signs, since Mesa 22.3 gets `b > 0` wrong for a widened zero.
       Value* other = CreateXor(opcode == llvm::Instruction::Add ? result : a, b);

@@ -86,7 +86,7 @@ Scalar Round(Interface& interface, Scalar value, const llvm::Type* type) {
   if (type->isBFloatTy()) return RoundToBFloat16(value);
   if (!value.writer->HasLevel(1)) return RoundToHalf(value);
   // NVIDIA's compiler drops a conversion to half and back, even an exact one, if it can see both.
-  return RoundToHalfNatively(value) ^ interface.OpaqueZero();
+  return interface.Hide(RoundToHalfNatively(value));
 }
 
 Scalar CalculateFloats(unsigned opcode, Scalar a, Scalar b, bool may_reassociate) {

@@ -59,7 +59,7 @@ class Translator {
     if (instruction_.isCast()) return Cast();
     const unsigned opcode = instruction_.getOpcode();
     if (instruction_.isBinaryOp()) {
-      if (type_->isIntegerTy()) return Calculate(opcode, IntegerAt(0), IntegerAt(1));
+      if (type_->isIntegerTy()) return Calculate(opcode, LeftOperand(), IntegerAt(1));
       return Rounded(
           CalculateFloats(opcode, FloatAt(0), FloatAt(1), instruction_.hasAllowReassoc()));
     }
@@ -117,6 +117,16 @@ class Translator {
   Integer IntegerAt(unsigned index) { return {Data(index), BitsIn(At(index)->getType())}; }
   Scalar FloatAt(unsigned index) { return Widen(Data(index)[0], At(index)->getType()); }
   Lanes Rounded(Scalar value) const { return {Round(context_.interface, value, type_)}; }
+
+  // NVIDIA's compiler does not wrap a 16-bit negation that it widens, so it must not see one.
+  Integer LeftOperand() {
+    Integer left = IntegerAt(0);
+    if (instruction_.getOpcode() == Instruction::Sub && left.bits == 16 &&
+        left.lanes[0].constant == 0u) {
+      left.lanes[0] = context_.interface.Hide(left.lanes[0]);
+    }
+    return left;
+  }
 
   // Returns where the part that the instruction extracts or inserts begins in its first operand.
   size_t FirstLaneOfPart() const {

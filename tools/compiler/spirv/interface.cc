@@ -154,15 +154,15 @@ Lanes Interface::Load(const llvm::Argument& argument) {
   return result;
 }
 
-// A kernel without arguments has no results, so any zero will do there.
-Scalar Interface::OpaqueZero() {
-  if (arguments_ == 0) return writer_.U32(0);
-  if (opaque_zero_.id != 0) return opaque_zero_;
-  writer_.InPrologue([&] {
-    const Scalar address = writer_.Op(spv::OpConvertPtrToU, Kind::kU64, {arguments_});
-    opaque_zero_ = Resize(Compare(spv::OpIEqual, address, Like(address, 256)), Kind::kU32);
-  });
-  return opaque_zero_;
+Scalar Interface::Hide(Scalar value) {
+  if (arguments_ == 0) return value;  // A kernel without arguments has no results.
+  if (opaque_zero_.id == 0) {
+    writer_.InPrologue([&] {
+      const Scalar address = writer_.Op(spv::OpConvertPtrToU, Kind::kU64, {arguments_});
+      opaque_zero_ = Resize(Compare(spv::OpIEqual, address, Like(address, 256)), Kind::kU32);
+    });
+  }
+  return value ^ Resize(opaque_zero_, value.kind);
 }
 
 Scalar Interface::WorkgroupSize(uint32_t axis) {

@@ -25,8 +25,9 @@ class Interface {
   Scalar LoadElement(const llvm::Argument& argument, Scalar index);
 
   Scalar data_address() const { return data_address_; }
-  // Returns a zero that no compiler can know to be one.
-  Scalar OpaqueZero();
+  // Returns the integer `value`, such that the vendor's compiler cannot see where it came from.
+  // That costs an instruction, and keeps the compiler from patterns that it gets wrong.
+  Scalar Hide(Scalar value);
   Scalar WorkgroupSize(uint32_t axis);
   // Reads a built-in variable, which has three axes unless `axis` is left out.
   Scalar Input(spv::BuiltIn builtin, std::optional<uint32_t> axis = {});
