@@ -158,6 +158,49 @@ TEST_F(KernelNumbersTest, WideProductsCountEachElementOnce) {
   EXPECT_EQ(Read<float>(to), std::vector<float>(4, expected));
 }
 
+TEST_F(KernelNumbersTest, PartsOfAComputedFloatAreStoredAsBits) {
+  const float x = 1234.567F;
+  const Buffer bytes = MakeRoom<float>(1), shorts = MakeRoom<float>(1), words = MakeRoom<float>(1);
+  Must(queue_.Dispatch(FindKernel("store_unaligned"), {}, {bytes, shorts, words, x}));
+  ExpectWords(bytes, {std::bit_cast<uint32_t>(x * 3)});
+  ExpectWords(shorts, {std::bit_cast<uint32_t>(x * 3)});
+  ExpectWords(words, {static_cast<uint32_t>(std::bit_cast<uint64_t>(double{x} * 5))});
+}
+
+TEST_F(KernelNumbersTest, LeastShortWrapsWhenItsSignChanges) {
+  const Buffer to = MakeRoom<int32_t>(4);
+  Must(queue_.Dispatch(FindKernel("change_signs"), {.workgroup_size = {2}},
+                       {to, Make<int16_t>({INT16_MIN, INT16_MIN, 7, -7})}));
+  EXPECT_EQ(Read<int32_t>(to), (std::vector<int32_t>{INT16_MIN, INT16_MIN, -7, 7}));
+}
+
+TEST_F(KernelNumbersTest, WideMemberOfASharedRecordKeepsItsHighHalf) {
+  std::vector<uint64_t> values(10), expected(4);
+  std::ranges::generate(values, std::mt19937_64(NoteSeed()));
+  for (size_t lane = 0; lane < expected.size(); ++lane) {
+    for (size_t i = 0; i < 7; ++i) {
+      expected[lane] = expected[lane] * 33 + values[lane + i] + 3 * (values[i] & 0xffff);
+    }
+  }
+  const Buffer to = MakeRoom<uint64_t>(4);
+  Must(queue_.Dispatch(FindKernel("hash_shared_records"), {.workgroup_size = {4}},
+                       {to, Make(values)}));
+  EXPECT_EQ(Read<uint64_t>(to), expected);
+}
+
+TEST_F(KernelNumbersTest, KernelMayDivideWideIntegersBesideOrderingAndCheckingOthers) {
+  const Buffer to = MakeRoom<uint64_t>(3);
+  Must(queue_.Dispatch(FindKernel("divide_and_compare"), {},
+                       {to, Make<uint64_t>({21ULL << 40, 7}), Make<uint8_t>({16, 16, 0, 0})}));
+  EXPECT_EQ(Read<uint64_t>(to), (std::vector<uint64_t>{3ULL << 40, 1, 1}));
+}
+
+TEST_F(KernelNumbersTest, AtomicsTakeTheBitsOfComputedFloats) {
+  const Buffer values = Make<float>({3, 0});
+  Must(queue_.Dispatch(FindKernel("exchange_computed"), {}, {values, 1.5F}));
+  EXPECT_EQ(Read<float>(values), (std::vector<float>{4.5F, 7.5F}));
+}
+
 TEST_F(KernelNumbersTest, DotProductTakesSignedBytesAndWraps) {
   Words a = {0x8080'8080, 0x8080'8080, 0x7f7f'7f7f};
   Words b = {0x8080'8080, 0x7f7f'7f7f, 0x7f7f'7f7f};

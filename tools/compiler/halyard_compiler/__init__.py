@@ -8,6 +8,7 @@
     bundle     the file format
     forms      edits of LLVM IR that some forms of kernel need
     glsl       corrections to glslc's modules
+    ptx        corrections to clang's PTX
     command    `halyard compile`
     cmake      what halyard_add_kernels() asks for
     launcher   has clang compile a host source in place of a CMake project's compiler

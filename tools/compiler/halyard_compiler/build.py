@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from . import bundle, forms, glsl, targets
+from . import bundle, forms, glsl, ptx, targets
 from .cache import Cache
 from .errors import CompileError, RefusalError, UsageError
 from .runner import OUTPUT, Job, Runner
@@ -131,7 +131,8 @@ class Build:
             words += [*inputs, "-flto", *self._sources.link_options]
         else:
             words += [*inputs, "-shared", "-Wl,--no-undefined"]
-        return self.runner.link(self._compiler(target), words, inputs)[OUTPUT]
+        image = self.runner.link(self._compiler(target), words, inputs)[OUTPUT]
+        return ptx.correct(image) if target.kind is Kind.PTX else image
 
     def _translate(self, target: Target, levels: dict[int, list[Future[bytes]]]) -> Entries:
         assert self._toolchain.translator is not None

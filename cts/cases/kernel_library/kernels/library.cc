@@ -246,3 +246,53 @@ HALYARD_KERNEL(round_and_widen, float* to, const float* from) {
   to[2 * i] = from[i] - hk::Half(from[i]);
   to[2 * i + 1] = from[i] - hk::BFloat16(from[i]);
 }
+
+// Stores computed floats in parts, at addresses that are not aligned for them. `bytes` may become
+// a pointer to workgroup memory, so its stores name no address space.
+HALYARD_KERNEL(store_unaligned, uint8_t* bytes, uint16_t* shorts, uint32_t* words, float x) {
+  HALYARD_SHARED uint8_t elsewhere[sizeof(float)];
+  if (x == 0) bytes = elsewhere;
+  const float single = x * 3;
+  const double twice = double{x} * 5;
+  __builtin_memcpy(bytes, &single, sizeof(single));
+  __builtin_memcpy(shorts, &single, sizeof(single));
+  *words = static_cast<uint32_t>(__builtin_bit_cast(uint64_t, twice));
+}
+
+HALYARD_KERNEL(change_signs, int32_t* to, const int16_t* from) {
+  const uint32_t i = 2 * hk::GlobalId().x;
+  to[i] = static_cast<int16_t>(-from[i]);
+  to[i + 1] = static_cast<int16_t>(from[i + 1] < 0 ? -from[i + 1] : from[i + 1]);
+}
+
+// The records' 16-bit members may make the array one of 16-bit elements.
+HALYARD_KERNEL(hash_shared_records, uint64_t* to, const uint64_t* from) {
+  struct Record {
+    uint64_t wide;
+    uint16_t narrow;
+  };
+  HALYARD_SHARED Record all[4][7];
+  const uint32_t lane = hk::LocalId().x;
+  uint64_t hash = 0;
+#pragma GCC unroll 1
+  for (uint32_t i = 0; i < 7; ++i) {
+    all[lane][i].wide = from[lane + i];
+    all[lane][i].narrow = static_cast<uint16_t>(from[i]);
+  }
+#pragma GCC unroll 1
+  for (uint32_t i = 0; i < 7; ++i) hash = hash * 33 + all[lane][i].wide + 3 * all[lane][i].narrow;
+  to[lane] = hash;
+}
+
+HALYARD_KERNEL(divide_and_compare, uint64_t* to, const uint64_t* wide, const uint8_t* narrow) {
+  uint8_t product = 0;
+  to[0] = wide[0] / wide[1];
+  to[1] = int{wide[0] > wide[1]} - int{wide[0] < wide[1]};
+  to[2] = __builtin_mul_overflow(narrow[0], narrow[1], &product);
+}
+
+// The operands are the bits of floats that the kernel has computed.
+HALYARD_KERNEL(exchange_computed, float* values, float x) {
+  hk::AtomicCompareExchange(values, x * 2, x * 3);
+  hk::AtomicAdd(reinterpret_cast<uint32_t*>(values + 1), __builtin_bit_cast(uint32_t, x * 5));
+}

@@ -269,6 +269,27 @@ void Assembler::EmitMatrix(const Statement& statement) {
   Append(instruction, statement.guard);
 }
 
+void Assembler::MiscompileAsPtxas(std::string_view opcode, Instruction& instruction) {
+  if (opcode == "st") {
+    // A store of fewer bits than a computed float has converts it. Here it stores poison.
+    for (uint32_t& slot : std::span(instruction.slots).subspan(1, instruction.count)) {
+      const auto origin = origins_.find(slot);
+      if (origin == origins_.end()) continue;
+      const Type type = origin->second.type;
+      if (IsFloat(type) && !IsPair(type) && BitsOf(instruction.type) < BitsOf(type)) {
+        slot = Constant(kPoison);
+      }
+    }
+  } else if (opcode == "cvt" && instruction.source_type == Type::kS16) {
+    // The negation of -32,768 is widened without having wrapped.
+    const auto origin = origins_.find(instruction.slots[1]);
+    if (origin != origins_.end() && origin->second.changes_sign &&
+        origin->second.type == Type::kS16) {
+      instruction.source_type = Type::kS32;
+    }
+  }
+}
+
 void Assembler::Emit(const Statement& statement) {
   const uint32_t oldest = OldestTarget(statement.words, statement.operands.size());
   if (module_.target < oldest) {
@@ -279,7 +300,7 @@ void Assembler::Emit(const Statement& statement) {
   const Form& form = Decode(statement, instruction);
   const Type type =
       instruction.source_type == Type::kNone ? instruction.type : instruction.source_type;
-  std::vector<uint32_t> slots;
+  std::vector<uint32_t> slots, results;
   const Term* label = nullptr;
   for (size_t i = 0; i < statement.operands.size(); ++i) {
     const char letter = form.operands[i];
@@ -297,11 +318,21 @@ void Assembler::Emit(const Statement& statement) {
       const bool written = letter == 'd' || letter == 'D' || letter == 'v';
       for (const Term& term : terms) {
         slots.push_back(written ? Destination(term) : Value(term, type));
+        if (written) results.push_back(slots.back());
       }
       if (letter == 'D' && terms.size() == 1) slots.push_back(kSinkSlot);
     }
   }
   std::ranges::copy(slots, instruction.slots.begin());
+  const std::string_view opcode = statement.words[0];
+  MiscompileAsPtxas(opcode, instruction);
+  for (const uint32_t slot : results) {
+    if (statement.guard || opcode == "ld" || opcode == "mov") {
+      origins_.erase(slot);
+    } else {
+      origins_[slot] = {opcode == "neg" || opcode == "abs", instruction.type};
+    }
+  }
   Append(instruction, statement.guard);
   if (label != nullptr) scopes_.back().jumps.push_back({function_.code.size() - 1, label->name});
 }

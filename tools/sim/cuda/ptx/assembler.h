@@ -76,6 +76,11 @@ class Assembler {
     std::vector<Jump> jumps;
   };
 
+  struct Origin {
+    bool changes_sign;  // It is `neg` or `abs`.
+    Type type;
+  };
+
   // Declares a variable after `end`, and moves that past it.
   Extent Place(const Declaration& declaration, Symbol::Kind kind, uint32_t& end);
 
@@ -86,6 +91,9 @@ class Assembler {
   const Form& Decode(const Statement& statement, Instruction& instruction);
   [[noreturn]] void Unknown(const Statement& statement) const;
   void EmitMatrix(const Statement& statement);
+  // Alters an instruction as ptxas would by mistake, given what last wrote its operands in the
+  // text.
+  void MiscompileAsPtxas(std::string_view opcode, Instruction& instruction);
   uint32_t NewSlot(uint64_t initial_value = kPoison);
   uint32_t Constant(uint64_t value);
 
@@ -103,6 +111,7 @@ class Assembler {
   Function& function_;
   std::vector<Scope> scopes_;
   std::map<uint64_t, uint32_t> constants_;
+  std::map<uint32_t, Origin> origins_;  // Of the last instruction that computed each slot.
 };
 
 }  // namespace halyard::sim::cuda::ptx

@@ -76,6 +76,20 @@ TEST_F(InstructionTest, IntegersWrapSaturateAndCarry) {
   });
 }
 
+TEST_F(InstructionTest, WhatPtxasMiscompilesIsWrongHereToo) {
+  const std::string product = "mul.f32 %r1, 0f3F801234, 2.0; ";
+  Check({
+      {product + After("0", "st.global.b16 [%out], %r1"), 0xffff},
+      {product + After("0", "cvt.u16.u32 %h1, %r1; st.global.b16 [%out], %h1"), 0x1234},
+      {product + After("0", "st.global.b32 [%out], %r1"), 0x4000'1234},
+      {product + After("0", "mov.b32 %r1, 0x56789; st.global.b16 [%out], %r1"), 0x6789},
+      {"neg.s16 %h1, -32768; cvt.s32.s16 %r0, %h1", 0x8000},
+      {"abs.s16 %h1, -32768; cvt.s32.s16 %r0, %h1", 0x8000},
+      {"neg.s16 %h1, 5; cvt.s32.s16 %r0, %h1", 0xffff'fffb},
+      {"sub.s16 %h1, 0, -32768; cvt.s32.s16 %r0, %h1", 0xffff'8000},
+  });
+}
+
 TEST_F(InstructionTest, ShiftsClampAndFieldsExtend) {
   Check({
       {"shl.b32 %r0, 1, 32", 0},

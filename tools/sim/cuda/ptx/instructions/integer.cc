@@ -11,7 +11,7 @@ __extension__ using Uint128 = unsigned __int128;
 
 uint64_t Add(uint64_t a, uint64_t b) { return a + b; }
 uint64_t Subtract(uint64_t a, uint64_t b) { return a - b; }
-uint64_t Negate(uint64_t a) { return -a; }
+uint64_t Negate(const Instruction& in, uint64_t a) { return -Extend(a, in.type); }
 uint64_t MultiplyLow(uint64_t a, uint64_t b) { return a * b; }
 
 uint64_t AddSaturating(int32_t a, int32_t b) { return Saturate(Int128{a} + b, Type::kS32); }
@@ -49,7 +49,9 @@ uint64_t Remainder(const Instruction& in, uint64_t a, uint64_t b) {
   return divisor == 0 ? kPoison : static_cast<uint64_t>(ValueOf(a, in.type) % divisor);
 }
 
-uint64_t Absolute(const Instruction& in, uint64_t a) { return ValueOf(a, in.type) < 0 ? -a : a; }
+uint64_t Absolute(const Instruction& in, uint64_t a) {
+  return ValueOf(a, in.type) < 0 ? Negate(in, a) : Extend(a, in.type);
+}
 
 uint64_t Minimum(const Instruction& in, uint64_t a, uint64_t b) {
   return ValueOf(a, in.type) < ValueOf(b, in.type) ? a : b;
