@@ -5,7 +5,7 @@ import re
 import unittest
 
 from driver_fixture import TOOL, TRANSLATOR, FolderTest
-from halyard_compiler import forms
+from halyard_compiler import bundle, forms
 
 HOST = platform.machine()
 TARGETS = [HOST, "sm_80", "gfx942", *(["vulkan"] if TRANSLATOR else [])]
@@ -52,6 +52,27 @@ class FormsTest(FolderTest):
         self.write("k.cc", HEAD + source)
         self.compile("k.cc", f"--target={HOST}")
         self.assertEqual(self.result(), 1)
+
+    def test_a_wide_store_through_a_member_stays_one_instruction(self) -> None:
+        source = """struct Shared { alignas(16) hk::Half tile[16][72]; };
+            struct Filler {
+              Shared& shared;
+              void Fill(const hk::Half* in, uint32_t n) {
+                for (uint32_t i = hk::LocalId().x; i < n; i += 64) {
+                  hk::StoreWide(&shared.tile[i / 8][i % 8 * 8], hk::LoadWide<8>(in + 8 * i));
+                }
+              }
+            };
+            HALYARD_KERNEL(k, hk::Half* data, uint32_t n) {
+              HALYARD_SHARED Shared shared;
+              Filler{shared}.Fill(data, n);
+              hk::Barrier();
+              *data = shared.tile[n % 16][n / 16];
+            }"""
+        self.write("k.cc", HEAD + source)
+        self.compile("k.cc", "--target=sm_80")
+        (code,) = bundle.unpack((self.folder / "out.halyard").read_bytes()).values()
+        self.assertEqual(set(re.findall(rb"st\.shared\S*", code)), {b"st.shared.v4.b32"})
 
     def test_a_table_may_have_three_axes_and_a_hundred_items(self) -> None:
         long_axis = ", ".join(f"(n{i}, {i})" for i in range(97))

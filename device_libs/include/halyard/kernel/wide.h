@@ -43,14 +43,29 @@ struct NativeVector {
   typedef Item Type __attribute__((vector_size(Bytes)));
 };
 
+// Returns an integer or a vector of words, whose size and alignment are `Bytes`.
+template <uint32_t Bytes>
+auto BitsOfSize() {
+  if constexpr (Bytes == 1) return uint8_t{};
+  if constexpr (Bytes == 2) return uint16_t{};
+  if constexpr (Bytes == 4) return uint32_t{};
+  if constexpr (Bytes > 4) return typename NativeVector<uint32_t, Bytes>::Type{};
+}
+
 // Copies a `Wide` of `Bytes`. A plain `memcpy` would be split up by how the elements are used.
 template <uint32_t Bytes>
 HALYARD_INTERNAL_INLINE void CopyWide(void* to, const void* from) {
   constexpr uint32_t kPiece = kPieceBytes<Bytes>;
 #ifdef HALYARD_INTERNAL_GPU
-  to = __builtin_assume_aligned(to, kPiece);
-  from = __builtin_assume_aligned(from, kPiece);
-#endif
+  // The type states the alignment, since the optimizer may drop an assumption about the pointer.
+  struct [[gnu::may_alias]] Piece {
+    decltype(BitsOfSize<kPiece>()) bits;
+  };
+#pragma GCC unroll 16
+  for (uint32_t i = 0; i < Bytes / kPiece; ++i) {
+    static_cast<Piece*>(to)[i].bits = static_cast<const Piece*>(from)[i].bits;
+  }
+#else
   if constexpr (kPiece <= 4) {
     __builtin_memcpy(to, from, kPiece);
   } else {
@@ -61,6 +76,7 @@ HALYARD_INTERNAL_INLINE void CopyWide(void* to, const void* from) {
       __builtin_memcpy(static_cast<char*>(to) + offset, &piece, kPiece);
     }
   }
+#endif
 }
 
 // Converts one piece.
