@@ -195,6 +195,14 @@ TEST_F(KernelNumbersTest, KernelMayDivideWideIntegersBesideOrderingAndCheckingOt
   EXPECT_EQ(Read<uint64_t>(to), (std::vector<uint64_t>{3ULL << 40, 1, 1}));
 }
 
+TEST_F(KernelNumbersTest, IntegersSaturateCountAndWrapAtTheirOwnWidth) {
+  const Buffer to = MakeRoom<int64_t>(4);
+  Must(queue_.Dispatch(
+      FindKernel("saturate_and_count"), {},
+      {to, Make<uint64_t>({5ULL << 40, 3ULL << 40}), Make<uint8_t>({0x80, 0x83, 0, 0})}));
+  EXPECT_EQ(Read<int64_t>(to), (std::vector<int64_t>{8LL << 40, 2LL << 40, 3, INT8_MIN}));
+}
+
 TEST_F(KernelNumbersTest, AtomicsTakeTheBitsOfComputedFloats) {
   const Buffer values = Make<float>({3, 0});
   Must(queue_.Dispatch(FindKernel("exchange_computed"), {}, {values, 1.5F}));

@@ -52,8 +52,10 @@ class Expander : private llvm::IRBuilder<> {
     return CreateInsertValue(CreateInsertValue(llvm::PoisonValue::get(type_), first, 0), second, 1);
   }
 
-  // Keeps NVIDIA's compiler from turning an expansion back into its intrinsic. It cannot compile
-  // these ones in a kernel that also divides 64-bit integers or doubles.
+  // Keeps NVIDIA's compiler from turning an expansion back into its intrinsic. In 580.178 it
+  // refuses a three-way comparison or a checked product in a kernel that also divides 64-bit
+  // numbers. It saturates 64-bit integers at 32 bits, and counts the bits of a narrow one after a
+  // sign extension.
   Value* Hide(Value* integer) {
     const llvm::FunctionCallee hide =
         call_.getModule()->getOrInsertFunction("halyard_vulkan_hide", getInt32Ty(), getInt32Ty());
@@ -181,6 +183,7 @@ class Expander : private llvm::IRBuilder<> {
     const bool is_signed = operation.isSigned();
     Value *a = Operand(0), *b = Operand(1), *result = CreateBinOp(opcode, a, b);
     const unsigned bits = BitsIn(a);
+    if (llvm::isa<llvm::SaturatingInst>(call_) && bits != 32) result = Hide(result);
     Value* overflows = nullptr;
     if (opcode == llvm::Instruction::Mul) {
       const auto wide = [&](Value* x) { return CreateIntCast(x, getIntNTy(2 * bits), is_signed); };
@@ -235,7 +238,7 @@ class Expander : private llvm::IRBuilder<> {
     Value* count = getInt32(0);
     for (Value* word : words) {
       if (id == Intrinsic::ctpop) {
-        count = CreateAdd(count, Unary(id, word));
+        count = CreateAdd(count, Unary(id, BitsIn(&call_) < 32 ? Hide(word) : word));
       } else {
         count = CreateAdd(CreateSelect(CreateIsNull(word), count, getInt32(0)),
                           CreateBinaryIntrinsic(id, word, getFalse()));

@@ -118,10 +118,10 @@ class Translator {
   Scalar FloatAt(unsigned index) { return Widen(Data(index)[0], At(index)->getType()); }
   Lanes Rounded(Scalar value) const { return {Round(context_.interface, value, type_)}; }
 
-  // NVIDIA's compiler does not wrap a 16-bit negation that it widens, so it must not see one.
+  // NVIDIA's compiler does not wrap an 8 or 16-bit negation that it widens, so it must not see one.
   Integer LeftOperand() {
     Integer left = IntegerAt(0);
-    if (instruction_.getOpcode() == Instruction::Sub && left.bits == 16 &&
+    if (instruction_.getOpcode() == Instruction::Sub && left.bits <= 16 &&
         left.lanes[0].constant == 0u) {
       left.lanes[0] = context_.interface.Hide(left.lanes[0]);
     }

@@ -296,3 +296,12 @@ HALYARD_KERNEL(exchange_computed, float* values, float x) {
   hk::AtomicCompareExchange(values, x * 2, x * 3);
   hk::AtomicAdd(reinterpret_cast<uint32_t*>(values + 1), __builtin_bit_cast(uint32_t, x * 5));
 }
+
+HALYARD_KERNEL(saturate_and_count, uint64_t* to, const uint64_t* wide, const uint8_t* narrow) {
+  const uint64_t a = wide[0], b = wide[1];
+  const auto byte = static_cast<int8_t>(narrow[0]);
+  to[0] = a + b < a ? ~uint64_t{0} : a + b;
+  to[1] = a > b ? a - b : 0;
+  to[2] = __builtin_popcount(narrow[1]);
+  to[3] = static_cast<int8_t>(byte < 0 ? -byte : byte);
+}
