@@ -46,7 +46,7 @@ inline void ExpectChildSucceeds(absl::FunctionRef<void()> body) {
     }
     end_of_child.status = testing::Test::HasFailure() ? 1 : 0;
     std::fflush(nullptr);
-    std::exit(EXIT_FAILURE);
+    std::exit(*end_of_child.status);
   }
   int status = -1;
   EXPECT_EQ(waitpid(child, &status, 0), child);

@@ -1,8 +1,14 @@
 #include "drivers/vulkan/library.h"
 
+#include <cxxabi.h>
 #include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <utility>
 
@@ -18,6 +24,20 @@ constexpr char kLoader[] = "libvulkan.so.1";
 
 constinit std::atomic<VkInstance> shared_instance = VK_NULL_HANDLE;
 constinit common::VendorUsers gpu_users;
+
+// NVIDIA's exit handler tears down the device through memory that a forked child shares with its
+// parent, whose next wait then never ends; seen in 580.178. No handler can be removed, so the
+// child's `exit` ends where it comes to those that it has inherited. These two are the C library's
+// own functions, since Halyard may be unloaded by then.
+void SkipInheritedExitHandlers() {
+  if (shared_instance == VK_NULL_HANDLE) return;
+  on_exit(std::bit_cast<void (*)(int, void*)>(&_exit), nullptr);
+  abi::__cxa_atexit(std::bit_cast<void (*)(void*)>(&std::fflush), nullptr, nullptr);
+}
+
+[[gnu::constructor]] void SkipInheritedExitHandlersAtForks() {
+  pthread_atfork(nullptr, nullptr, SkipInheritedExitHandlers);
+}
 
 std::string Name(VkResult result) {
   switch (result) {

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cfenv>
+#include <cstdio>
 #include <cstdlib>
 #include <stop_token>
 #include <string>
@@ -126,6 +127,26 @@ TEST(ChildTest, IsToldOfTheForkOnlyWhileItsParentHasAGpuOpen) {
   EXPECT_EQ(StatusOfChild(IsToldOfTheFork), 0);
   device = {};
   EXPECT_EQ(StatusOfChild([] { return OpenDevice("vulkan").ok(); }), 0);
+}
+
+TEST(ChildTest, OfAParentThatHasListedNvidiaRunsOnlyItsOwnExitHandlers) {
+  const auto list_and_fork = [] {
+    static std::FILE* const file = std::tmpfile();
+    Pose<VkPhysicalDeviceProperties2>([](auto& all) { all.properties.vendorID = 0x10de; });
+    ListDevices();
+    std::atexit([] { std::fputs("inherited", file); });
+    const pid_t child = fork();
+    if (child == 0) {
+      std::atexit([] { std::fputs("own", file); });
+      std::exit(7);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    std::string text(32, '\0');
+    text.resize(pread(fileno(file), text.data(), text.size(), 0));
+    return WIFEXITED(status) && WEXITSTATUS(status) == 7 && text == "own";
+  };
+  EXPECT_EQ(StatusOfChild(list_and_fork), 0);
 }
 
 TEST(ChildTest, IsNotGivenTheInstanceThatItsParentKeepsForNvidia) {
