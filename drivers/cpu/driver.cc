@@ -143,7 +143,15 @@ class Driver final : public driver::Driver {
                          .host_import = true,
                          .device_import = true,
                          .device_indirect_dispatch = true},
-        .features = {.int8 = true, .int16 = true, .int64 = true, .float16 = true, .float64 = true},
+        .features = {.int8 = true,
+                     .int16 = true,
+                     .int64 = true,
+                     .float16 = true,
+                     .float64 = true,
+                     .subgroup_vote = true,
+                     .subgroup_ballot = true,
+                     .subgroup_shuffle = true,
+                     .subgroup_arithmetic = true},
     }};
   }
 
