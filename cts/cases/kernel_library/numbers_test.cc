@@ -203,6 +203,15 @@ TEST_F(KernelNumbersTest, IntegersSaturateCountAndWrapAtTheirOwnWidth) {
   EXPECT_EQ(Read<int64_t>(to), (std::vector<int64_t>{8LL << 40, 2LL << 40, 3, INT8_MIN}));
 }
 
+TEST_F(KernelNumbersTest, BitsOfAHalfKeepTheSignExtensionOfAByte) {
+  const Buffer to = MakeRoom<float>(4);
+  Must(queue_.Dispatch(FindKernel("widen_signed_bytes"), {.workgroup_size = {2}},
+                       {to, Make<uint16_t>({0x0080, 0x3c00})}));
+  const std::vector<float> results = Read<float>(to);
+  EXPECT_TRUE(std::isnan(results[0])) << results[0];
+  EXPECT_EQ(results[2], 0);
+}
+
 TEST_F(KernelNumbersTest, AtomicsTakeTheBitsOfComputedFloats) {
   const Buffer values = Make<float>({3, 0});
   Must(queue_.Dispatch(FindKernel("exchange_computed"), {}, {values, 1.5F}));

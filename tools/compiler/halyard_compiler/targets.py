@@ -68,6 +68,12 @@ HOST_IR_FLAGS = ("-S", "-emit-llvm", "-flto=thin", "-mllvm", "-inline-threshold=
 NVPTX_FLAGS = ("--target=nvptx64-nvidia-cuda", "-nogpulib", "--cuda-path=/nonexistent", "-O3")
 # LLVM would merge some nested loops, and lanes would then reach a subgroup operation apart.
 KEEP_LOOPS = ("-mllvm", "-keep-loops")
+# Two passes of LLVM 22 that make wrong code for AMD. The first drops the sign extension of a byte
+# that is used as a half, and the second the mask of a 24-bit factor.
+AMD_PASSES_OFF = (
+    *("-mllvm", "-amdgpu-sdwa-peephole=0"),
+    *("-mllvm", "-amdgpu-codegenprepare-mul24=0"),
+)
 # Every driver from CUDA 12.0 on compiles sm_50, for any GPU that it supports. sm_61 has dp4a, sm_75
 # tensor cores, and sm_80 cp.async.
 DEFAULT_PTX_TARGETS = ("sm_50", "sm_61", "sm_75", "sm_80")
@@ -148,7 +154,8 @@ def amd_target(name: str, code_object_version: int) -> Target:
         f"-mcode-object-version={code_object_version}",
         *KEEP_LOOPS,
     )
-    link_flags = ("-nostdlib", "-Qunused-arguments", f"-Wl,{','.join(KEEP_LOOPS)}")
+    code_flags = ",".join((*KEEP_LOOPS, *AMD_PASSES_OFF))
+    link_flags = ("-nostdlib", "-Qunused-arguments", f"-Wl,{code_flags}")
     return Target(Kind.AMD, name, f"hipv4-amdgcn-amd-amdhsa--{name}", flags, link_flags)
 
 

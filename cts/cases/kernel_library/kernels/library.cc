@@ -305,3 +305,10 @@ HALYARD_KERNEL(saturate_and_count, uint64_t* to, const uint64_t* wide, const uin
   to[2] = __builtin_popcount(narrow[1]);
   to[3] = static_cast<int8_t>(byte < 0 ? -byte : byte);
 }
+
+HALYARD_KERNEL(widen_signed_bytes, float* to, const uint16_t* from) {
+  const uint32_t i = hk::GlobalId().x;
+  const uint16_t bits = from[i];
+  to[2 * i] = hk::HalfToFloat(static_cast<uint16_t>(static_cast<int8_t>(bits)));
+  to[2 * i + 1] = bits;
+}
