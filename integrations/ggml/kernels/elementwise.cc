@@ -10,8 +10,7 @@
 namespace halyard::ggml {
 namespace {
 
-[[gnu::always_inline]] inline Floats ApplyUnary(const ElementwiseArguments& args, Floats x,
-                                                uint32_t column, uint32_t row) {
+Floats ApplyUnary(const ElementwiseArguments& args, Floats x, uint32_t column, uint32_t row) {
   const auto& p = args.p;
   const Floats zero = {};
   switch (args.unary) {
@@ -118,17 +117,20 @@ RowIndex RowOfB(const ElementwiseArguments& args, const char* ids, RowIndex inde
 
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, elementwise, ElementwiseArguments args,
                        const void* a_data, const void* b_data, const char* ids, void* y_data) {
-  ForEachSegment(args.tiles, Team::OfSize(args.tiles.team_size_log2), [&](const Segment& segment) {
+  Team team = Team::OfSize(args.tiles.team_size_log2).Using(args.a, args.b, args.y);
+  team.is_plain &= args.repeats_columns == 0;
+  ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const Row a(a_data, args.a, segment.index);
     const Row b(b_data, args.b, RowOfB(args, ids, segment.index));
     const Row y(y_data, args.y, segment.index);
     const auto repeated = [&](uint32_t column) { return args.b_extents[0].Remainder(column); };
-    segment.ForEachPiece([&](Piece piece) {
+    segment.ForEachPiece([&](auto piece) {
       // Both loads come first, so that a GPU waits for them together.
       Floats left = a_data != nullptr ? a.Load(piece) : Floats{};
       Floats right = {};
       if (args.binary != Binary::kNone) {
-        right = args.repeats_columns != 0 ? b.Gather(piece, repeated) : b.Load(piece);
+        const bool repeats = __is_same(decltype(piece), Piece) && args.repeats_columns != 0;
+        right = repeats ? b.Gather(piece, repeated) : b.Load(piece);
       }
       if (args.unary != Unary::kIdentity) {
         left = ApplyUnary(args, left, piece.column, segment.index.i1);
@@ -141,8 +143,9 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, elementwise, ElementwiseArguments args
 // The terms and the weights have an axis for j after their columns.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, sum_terms, SumTermsArguments args, const void* terms,
                        const void* weights, const void* addend, void* y) {
-  ForEachSegment(args.tiles, Team::OfSize(args.tiles.team_size_log2), [&](const Segment& segment) {
-    segment.ForEachPiece([&](Piece piece) {
+  const Team team = Team::OfSize(args.tiles.team_size_log2).Using(args.terms, args.addend, args.y);
+  ForEachSegment(args.tiles, team, [&](const Segment& segment) {
+    segment.ForEachPiece([&](auto piece) {
       Floats sum = {};
       for (uint32_t j = 0; j < args.count; ++j) {
         const RowIndex index = {j, segment.index.i1};

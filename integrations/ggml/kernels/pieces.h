@@ -33,9 +33,30 @@ Vector Generate(Function element) {
   return result;
 }
 
+using FloatArray = hk::Wide<float, kPieceSize>;
+
+// Calls `use(i)` for each place of a piece. On the CPU this stays a loop, which is vectorized more
+// reliably than its unrolled steps.
+template <typename Use>
+void ForEachPlace(Use use) {
+  if constexpr (kIsCpu) {
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < kPieceSize; ++i) use(i);
+  } else {
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < kPieceSize; ++i) use(i);
+  }
+}
+
+// Applies a function of floats at each place of the vectors.
 template <typename Function, typename... Vectors>
 Floats Map(Function function, Vectors... arguments) {
-  return Generate([&](uint32_t i) { return function(arguments[i]...); });
+  FloatArray result;
+  const auto apply = [&](const auto&... arrays) {
+    ForEachPlace([&](uint32_t i) { result[i] = function(arrays[i]...); });
+  };
+  apply(__builtin_bit_cast(FloatArray, arguments)...);
+  return __builtin_bit_cast(Floats, result);
 }
 
 inline Floats Splat(float value) {
@@ -63,17 +84,22 @@ inline float Sum(Floats values) {
 // These move a whole piece of adjacent elements. On a GPU it must be aligned to its size.
 template <typename T>
 Floats LoadPiece(const T* from) {
-  if constexpr (kIsCpu) return Generate([&](uint32_t i) { return static_cast<float>(from[i]); });
-  return __builtin_bit_cast(Floats, hk::LoadFloats<kPieceSize>(from));
+  FloatArray array;
+  if constexpr (kIsCpu) {
+    ForEachPlace([&](uint32_t i) { array[i] = from[i]; });
+  } else {
+    array = hk::LoadFloats<kPieceSize>(from);
+  }
+  return __builtin_bit_cast(Floats, array);
 }
 
 template <typename T>
 void StorePiece(T* to, Floats values) {
+  const auto array = __builtin_bit_cast(FloatArray, values);
   if constexpr (kIsCpu) {
-#pragma GCC unroll 16
-    for (uint32_t i = 0; i < kPieceSize; ++i) to[i] = static_cast<T>(values[i]);
+    ForEachPlace([&](uint32_t i) { to[i] = T(array[i]); });
   } else {
-    hk::StoreFloats(to, __builtin_bit_cast(hk::Wide<float, kPieceSize>, values));
+    hk::StoreFloats(to, array);
   }
 }
 
@@ -91,6 +117,12 @@ struct Piece {
   Floats Padded(Floats values, float padding) const {
     return is_inside() ? values : Splat(padding);
   }
+};
+
+// A piece that is known to be whole, and to be used only with rows of adjacent 32-bit floats.
+struct PlainPiece : Piece {
+  Integers is_inside() const { return Integers{} - 1; }
+  Floats Padded(Floats values, float /*padding*/) const { return values; }
 };
 
 // One row of an operand. `Void` is `const void` for a source.
@@ -115,6 +147,8 @@ class Row {
     if (WithWholePiece(piece, [&](auto* first) { values = LoadPiece(first); })) return values;
     return Gather(piece, [](uint32_t column) { return column; });
   }
+
+  Floats Load(PlainPiece piece) const { return LoadPiece(floats() + piece.column); }
 
   // Loads the element at `source_of(column)` for each column of the piece.
   template <typename Function>
@@ -143,7 +177,14 @@ class Row {
     }
   }
 
+  void Store(PlainPiece piece, Floats values) const {
+    static_assert(__is_same(Void, void), "the row is a source");
+    StorePiece(Mutable(floats()) + piece.column, values);
+  }
+
  private:
+  const float* floats() const { return reinterpret_cast<const float*>(start_); }
+
   template <typename T>
   static T* Mutable(const T* element) {
     return const_cast<T*>(element);

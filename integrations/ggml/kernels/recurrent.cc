@@ -82,7 +82,7 @@ HALYARD_STRIDED_TEMPLATE(kDeltaNetRows* DeltaNetLanes(Size), delta_net, DeltaNet
   const uint32_t head = hk::WorkgroupId().y;
   const uint32_t sequence = hk::WorkgroupId().z;
   const uint32_t head_count = hk::WorkgroupCount().y;
-  const auto for_each_piece = [&](auto use) __attribute__((always_inline)) {
+  const auto for_each_piece = [&](auto use) {
 #pragma GCC unroll 32
     for (uint32_t i = 0; i < kPieces; ++i) use(i, (i * kLanes + me % kLanes) * kPieceSize);
   };
@@ -158,7 +158,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, solve_triangle, SolveArguments args, c
                        const void* b, void* x) {
   ForEachSegment(args.tiles, Team::OfSize(args.tiles.team_size_log2), [&](const Segment& segment) {
     const auto row = [&](uint32_t i) { return RowIndex{i, segment.index.i2, segment.index.i3}; };
-    segment.ForEachPiece([&](Piece piece) {
+    segment.ForEachPiece([&](auto piece) {
       for (uint32_t i = 0; i < args.size; ++i) {
         const float* a = RowOf(a_data, args.a, row(i));
         Floats sum = {};

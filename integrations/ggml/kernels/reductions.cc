@@ -24,7 +24,7 @@ float AlibiSlope(const SoftmaxArguments& args, uint32_t head) {
 }
 
 void ScaleSegment(const Segment& segment, const Row<void>& y, float factor) {
-  segment.ForEachPiece([&](Piece piece) { y.Store(piece, y.Load(piece) * factor); });
+  segment.ForEachPiece([&](auto piece) { y.Store(piece, y.Load(piece) * factor); });
 }
 
 }  // namespace
@@ -33,7 +33,9 @@ void ScaleSegment(const Segment& segment, const Row<void>& y, float factor) {
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* first_addend,
                        const void* second_addend, void* sum_data, const void* x_data,
                        const void* weight_data, const void* bias_data, void* y_data) {
-  const Team team = Team::ForReducing(args.tiles);
+  const Team team =
+      Team::ForReducing(args.tiles)
+          .Using(args.addends[0], args.addends[1], args.x, args.weight, args.bias, args.y);
   const auto columns = static_cast<float>(args.tiles.columns);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const Row x(x_data, args.x, segment.index);
@@ -41,17 +43,17 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* 
       const Row a(first_addend, args.addends[0], segment.index);
       const Row b(second_addend, args.addends[1], segment.index);
       const Row sum(sum_data, args.x, segment.index);
-      segment.ForEachPiece([&](Piece piece) { sum.Store(piece, a.Load(piece) + b.Load(piece)); });
+      segment.ForEachPiece([&](auto piece) { sum.Store(piece, a.Load(piece) + b.Load(piece)); });
     }
 
     float mean = 0;
     if (args.norm == Norm::kLayer) {
       Floats sums = {};
-      segment.ForEachPiece([&](Piece piece) { sums += x.Load(piece); });
+      segment.ForEachPiece([&](auto piece) { sums += x.Load(piece); });
       mean = team.Sum(sums) / columns;
     }
     Floats squares = {};
-    segment.ForEachPiece([&](Piece piece) {
+    segment.ForEachPiece([&](auto piece) {
       const Floats centered = piece.Padded(x.Load(piece) - mean, 0);
       squares += centered * centered;
     });
@@ -63,7 +65,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* 
     const Row weight(weight_data, args.weight, segment.index);
     const Row bias(bias_data, args.bias, segment.index);
     const Row y(y_data, args.y, segment.index);
-    segment.ForEachPiece([&](Piece piece) {
+    segment.ForEachPiece([&](auto piece) {
       Floats result = (x.Load(piece) - mean) * factor;
       if (weight_data != nullptr) result *= weight.Load(piece);
       if (bias_data != nullptr) result += bias.Load(piece);
@@ -76,7 +78,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* 
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const void* x_data,
                        const void* mask_data, const float* sinks, void* y_data,
                        SoftmaxTotal* totals) {
-  const Team team = Team::ForReducing(args.tiles);
+  const Team team = Team::ForReducing(args.tiles).Using(args.x, args.y);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const RowIndex index = segment.index;
     const Row x(x_data, args.x, index);
@@ -85,22 +87,22 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const 
         {index.i1, args.mask_ne2.Remainder(index.i2), args.mask_ne3.Remainder(index.i3)});
     const Row y(y_data, args.y, index);
     const float slope = AlibiSlope(args, index.i2);
-    const auto logits_of = [&](Piece piece) {
+    const auto logits_of = [&](auto piece) {
       Floats logits = x.Load(piece) * args.scale;
-      if (mask_data != nullptr) logits += mask.Load(piece) * slope;
+      if (mask_data != nullptr) logits += mask.Load(Piece(piece)) * slope;
       return piece.Padded(logits, -kInfinity);
     };
     const float sink = sinks != nullptr && segment.number == 0 ? sinks[index.i2] : -kInfinity;
 
     // The greatest is finite, so a segment that is all masked sums to zero.
     Floats greatest = Splat(hk::Max(sink, kLowest));
-    segment.ForEachPiece([&](Piece piece) {
+    segment.ForEachPiece([&](auto piece) {
       const Floats logits = logits_of(piece);
       greatest = logits > greatest ? logits : greatest;
     });
     const float most = team.Max(greatest);
     Floats sums = {};
-    segment.ForEachPiece([&](Piece piece) {
+    segment.ForEachPiece([&](auto piece) {
       const Floats exponentials = Exp(logits_of(piece) - most);
       sums += exponentials;
       y.Store(piece, exponentials);
@@ -117,7 +119,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const 
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, join_softmax, SoftmaxArguments args,
                        const SoftmaxTotal* all_totals, void* y_data) {
   const uint32_t count = args.tiles.tiles_per_row.value;
-  const Team team = Team::Workgroup();
+  const Team team = Team::Workgroup().Using(args.y);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const SoftmaxTotal* totals = all_totals + segment.row * count;
     float most = kLowest;
@@ -133,11 +135,11 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, join_softmax, SoftmaxArguments args,
 
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sum_segments, SumArguments args, const void* x_data,
                        float* y) {
-  const Team team = Team::ForReducing(args.tiles);
+  const Team team = Team::ForReducing(args.tiles).Using(args.x);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const Row x(x_data, args.x, segment.index);
     Floats sums = {};
-    segment.ForEachPiece([&](Piece piece) { sums += x.Load(piece); });
+    segment.ForEachPiece([&](auto piece) { sums += x.Load(piece); });
     const float sum = team.Sum(sums) * args.scale;
     if (team.lane == 0) y[segment.row * args.tiles.tiles_per_row.value + segment.number] = sum;
   });

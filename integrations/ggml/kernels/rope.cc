@@ -11,8 +11,6 @@
 namespace halyard::ggml {
 namespace {
 
-constexpr Operand kDenseF32 = {.nb = {sizeof(float)}, .has_dense_rows = 1};
-
 // Returns the angle of a pair, apart from its frequency factor.
 float AngleOf(const RopeAngles& angles, const int32_t* positions, uint32_t pair) {
   const uint32_t place = angles.section_period.Remainder(pair);
@@ -119,13 +117,13 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
       sines[pair] = hk::Sin(angle) * args.angles.sine_scale;
     });
 
-    const Team subgroup = Team::Subgroup();
+    const Team subgroup = Team::Subgroup().Using(args.parts[0].x, args.parts[1].x, args.parts[2].x);
     const uint32_t normed_end = hk::Min(heads.end, args.normed_head_count);
 #pragma GCC unroll 1
     for (uint32_t i = heads.begin + subgroup.number; i < normed_end; i += subgroup.count) {
       const Head head = head_at(i);
       Floats squares = {};
-      subgroup.ForEachPiece(0, args.head_size, [&](Piece piece) {
+      subgroup.ForEachPiece(0, args.head_size, [&](auto piece) {
         const Floats values = head.x.Load(piece);
         squares += values * values;
       });
@@ -134,34 +132,36 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
     }
     hk::Barrier();
 
-    const Team team = Team::OfSize(args.tiles.team_size_log2);
+    const Team team = Team::OfSize(args.tiles.team_size_log2)
+                          .Using(args.parts[0].x, args.parts[1].x, args.parts[2].x);
 #pragma GCC unroll 1
     for (uint32_t i = heads.begin + team.number; i < heads.end; i += team.count) {
       const Head head = head_at(i);
       if (!head.is_stored) continue;
-      const auto load = [&](Piece piece) {
+      const auto load = [&](auto piece) {
         const Floats values = head.x.Load(piece) * head.scale;
         if (head.weights == nullptr) return values;
-        const Row<const void> weights(head.weights, kDenseF32, {});
+        const Row<const void> weights(head.weights, Operand{}, {});
         return values * norm_factors[i - heads.begin] * weights.Load(piece);
       };
 
       // Takes the columns two pieces at a time: the pairs, and any columns after and before them.
       const uint32_t pairs_end = args.first_column + 2 * head.pair_count;
+      const uint32_t range_count = args.first_column > 0 ? 3 : 2;
 #pragma GCC unroll 1
-      for (uint32_t range = 0; range < (args.first_column > 0 ? 3 : 2); ++range) {
+      for (uint32_t range = 0; range < range_count; ++range) {
         const uint32_t begin = range == 0 ? args.first_column : range == 1 ? pairs_end : 0;
         const uint32_t end = range == 0   ? pairs_end
                              : range == 1 ? args.head_size
                                           : args.first_column;
-        const uint32_t middle = (begin + end + 1) / 2;
+        const uint32_t middle = (begin + end) / 2;
         const bool adjacent = range > 0 || args.pairs_are_adjacent != 0;
-        team.ForEachPiece(0, middle - begin, [&](Piece pairs) {
+        team.ForEachPiece(0, middle - begin, [&](auto pairs) {
           const uint32_t pair = pairs.column;
           const Piece low = adjacent ? Piece{begin + 2 * pair, end} : Piece{begin + pair, middle};
           const Piece high = {adjacent ? low.column + kPieceSize : middle + pair, end};
-          Floats first = load(low);
-          Floats second = load(high);
+          Floats first = load(decltype(pairs){low});
+          Floats second = load(decltype(pairs){high});
           if (range == 0)
             Turn(first, second, LoadPiece(&cosines[pair]), LoadPiece(&sines[pair]), adjacent);
           head.y.Store(low, first);

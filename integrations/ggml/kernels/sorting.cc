@@ -30,7 +30,7 @@ struct Element {
 Element NextGreatest(const Segment& segment, const Row<const void>& x, Element previous) {
   Integers best_ranks = Integers{} + INT32_MIN;
   Integers best_columns = Integers{} + INT32_MAX;
-  segment.ForEachPiece([&](Piece piece) {
+  segment.ForEachPiece([&](auto piece) {
     const Integers ranks = FlipNegative(__builtin_bit_cast(Integers, x.Load(piece)));
     const Integers columns = CountFrom(static_cast<int32_t>(piece.column));
     const Integers is_later =
@@ -62,15 +62,16 @@ uint64_t RunStart(const SortArguments& args, uint32_t row, uint32_t segment_numb
 // Finds each of the few greatest elements by a pass over the segment.
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, select_greatest, SortArguments args, const void* x_data,
                        int64_t* keys, int32_t* columns) {
-  ForEachSegment(args.tiles, Team::ForReducing(args.tiles), [&](const Segment& segment) {
-    const Row x(x_data, args.x, segment.index);
-    const uint64_t start = RunStart(args, segment.row, segment.number);
-    Element element;
-    for (uint32_t i = 0; i < hk::Min(args.kept, segment.end - segment.begin); ++i) {
-      element = NextGreatest(segment, x, element);
-      if (segment.team.lane == 0) StoreKey(element.key(), start + i, keys, columns);
-    }
-  });
+  ForEachSegment(args.tiles, Team::ForReducing(args.tiles).Using(args.x),
+                 [&](const Segment& segment) {
+                   const Row x(x_data, args.x, segment.index);
+                   const uint64_t start = RunStart(args, segment.row, segment.number);
+                   Element element;
+                   for (uint32_t i = 0; i < hk::Min(args.kept, segment.end - segment.begin); ++i) {
+                     element = NextGreatest(segment, x, element);
+                     if (segment.team.lane == 0) StoreKey(element.key(), start + i, keys, columns);
+                   }
+                 });
 }
 
 // Sorts all the tile's segments together by a bitonic network. Its columns are a power of two.
@@ -154,7 +155,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void
                        int32_t* ids, float* weights) {
   HALYARD_SHARED int32_t tile_ids[kMaxRoutedTileRows][kMaxRoutedExperts];
   HALYARD_SHARED float tile_weights[kMaxRoutedTileRows][kMaxRoutedExperts];
-  const Team team = Team::Subgroup();
+  const Team team = Team::Subgroup().Using(args.logits);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const Row logits(logits_data, args.logits, segment.index);
     const uint32_t slot = segment.row % kMaxRoutedTileRows;
@@ -175,7 +176,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void
     float factor = args.routing == Routing::kSoftmaxOfChosen ? 1 / chosen_sum : 1;
     if (args.routing == Routing::kSoftmaxOfAll) {
       Floats sums = {};
-      segment.ForEachPiece([&](Piece piece) {
+      segment.ForEachPiece([&](auto piece) {
         sums +=
             piece.Padded(Map([&](float x) { return hk::Exp(x - most); }, logits.Load(piece)), 0);
       });

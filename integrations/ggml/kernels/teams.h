@@ -1,5 +1,4 @@
 // Walks a workgroup's tile. A team is the invocations that share a row, and on the CPU it is one.
-// The loops inline their bodies by force, since those look too large before they are vectorized.
 
 #ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_TEAMS_H_
 #define HALYARD_INTEGRATIONS_GGML_KERNELS_TEAMS_H_
@@ -33,6 +32,16 @@ struct Team {
     return 1U << tiles.team_size_log2 < kRowWorkgroupSize ? Subgroup() : Workgroup();
   }
 
+  // Returns the team as one that uses no other operands than these. If they allow it, the CPU then
+  // has a loop that tests no type or stride. A GPU has time for such tests while it waits for
+  // memory.
+  template <typename... Operands>
+  Team Using(const Operands&... operands) const {
+    Team team = *this;
+    team.is_plain = ((operands.type == FloatType::kF32 && operands.has_dense_rows != 0) && ...);
+    return team;
+  }
+
   float Sum(Floats values) const {
     const float sum = ggml::Sum(values);
     return is_subgroup ? hk::SubgroupSum(sum) : hk::WorkgroupSum(sum);
@@ -46,7 +55,7 @@ struct Team {
 
   // Calls `use(i)` for the invocation's share of the numbers from `begin` to `end`.
   template <typename Use>
-  [[gnu::always_inline, gnu::flatten]] void ForEach(uint32_t begin, uint32_t end, Use use) const {
+  void ForEach(uint32_t begin, uint32_t end, Use use) const {
     if constexpr (kIsCpu) {
       for (uint32_t i = begin; i < end; ++i) use(i);
     } else {
@@ -58,10 +67,16 @@ struct Team {
 
   // Calls `use(piece)` for the invocation's share of the columns from `begin` to `end`.
   template <typename Use>
-  [[gnu::always_inline, gnu::flatten]] void ForEachPiece(uint32_t begin, uint32_t end,
-                                                         Use use) const {
+  void ForEachPiece(uint32_t begin, uint32_t end, Use use) const {
+    uint32_t column = begin + lane * kPieceSize;
+    if constexpr (kIsCpu) {
+      if (is_plain) {
 #pragma GCC unroll 1
-    for (uint32_t column = begin + lane * kPieceSize; column < end; column += size * kPieceSize) {
+        for (; column + kPieceSize <= end; column += kPieceSize) use(PlainPiece{{column, end}});
+      }
+    }
+#pragma GCC unroll 1
+    for (; column < end; column += size * kPieceSize) {
       use(Piece{column, end});
     }
   }
@@ -71,12 +86,13 @@ struct Team {
   uint32_t number = 0;
   uint32_t count = 1;  // The teams of the workgroup.
   bool is_subgroup = kIsCpu;
+  bool is_plain = false;
 };
 
 // The part of one row that lies in the workgroup's tile.
 struct Segment {
   template <typename Use>
-  [[gnu::always_inline, gnu::flatten]] void ForEachPiece(Use use) const {
+  void ForEachPiece(Use use) const {
     team.ForEachPiece(begin, end, use);
   }
 
@@ -106,8 +122,7 @@ struct Tile {
 
 // Calls `use(segment)` for the team's share of the workgroup's tile.
 template <typename Use>
-[[gnu::always_inline, gnu::flatten]] inline void ForEachSegment(const Tiles& tiles,
-                                                                const Team& team, Use use) {
+void ForEachSegment(const Tiles& tiles, const Team& team, Use use) {
   const Tile tile(tiles);
 #pragma GCC unroll 1
   for (uint32_t row = tile.first_row + team.number; row < tile.end_row; row += team.count) {

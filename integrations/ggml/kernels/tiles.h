@@ -38,9 +38,9 @@ enum class FloatType : uint32_t { kF32, kF16, kBF16 };
 // The strides and the type of a tensor of floats. An axis of extent 1 has stride 0, so the tensor
 // is broadcast along it.
 struct Operand {
-  uint64_t nb[4] = {};
+  uint64_t nb[4] = {sizeof(float)};
   FloatType type = FloatType::kF32;
-  uint32_t has_dense_rows = 0;
+  uint32_t has_dense_rows = 1;
 
   uint64_t OffsetOf(RowIndex index) const {
     return index.i1 * nb[1] + index.i2 * nb[2] + index.i3 * nb[3];

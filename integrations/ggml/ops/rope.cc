@@ -90,8 +90,9 @@ bool SupportsRope(const DeviceInfo& /*device*/, const Tensor& node) {
   const int64_t pairs = PairCountOf(node);
   const Tensor* factors = node.src[2];
   return IsFloat(node) && IsFloat(*node.src[0]) && HasKnownMode(node) &&
-         ggml_is_contiguous(node.src[1]) && node.ne[0] <= kMaxHeadSize && pairs > 0 &&
-         pairs <= kMaxRopePairs && node.op_params[kOffset] + 2 * pairs <= node.ne[0] &&
+         ggml_is_contiguous(node.src[1]) && node.ne[0] <= kMaxHeadSize && node.ne[0] % 2 == 0 &&
+         node.op_params[kOffset] % 2 == 0 && pairs >= 0 && pairs <= kMaxRopePairs &&
+         node.op_params[kOffset] + 2 * pairs <= node.ne[0] &&
          (factors == nullptr || (IsContiguousF32(*factors) && factors->ne[0] >= pairs));
 }
 

@@ -26,7 +26,7 @@ Operand OperandOf(const Tensor* tensor) {
                                                              : FloatType::kBF16,
                      .has_dense_rows = tensor->ne[0] > 1 && HasDenseRows(*tensor)};
   for (int axis = 0; axis < GGML_MAX_DIMS; ++axis) {
-    if (tensor->ne[axis] > 1) operand.nb[axis] = tensor->nb[axis];
+    operand.nb[axis] = tensor->ne[axis] > 1 ? tensor->nb[axis] : 0;
   }
   return operand;
 }
