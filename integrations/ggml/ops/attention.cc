@@ -107,13 +107,11 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
   }
   if (rows <= attention::kTallTile.rows) return {"attend_short", attention::kShortTile, true};
 
-  // A software GPU emulates its matrices, far more slowly than it multiplies floats.
   const int64_t size = std::max(k.ne[0], v.ne[0]);
   const char* on_units = size <= 64    ? "attend_units_64"
                          : size <= 128 ? "attend_units_128"
                                        : "attend_units_wide";
-  if (device.kind != DeviceKind::kSoftwareGpu && device.features.max_subgroup_size <= 64 &&
-      encoder.HasKernel(ggml_attention_kernels, on_units)) {
+  if (PrefersMatrixUnits(device) && encoder.HasKernel(ggml_attention_kernels, on_units)) {
     return {on_units, attention::kMatrixTile, true};
   }
   return {"attend_tall", attention::kTallTile, true};

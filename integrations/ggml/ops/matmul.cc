@@ -87,8 +87,7 @@ uint64_t Partition(const Encoder& encoder, InputForm form, bool has_experts, Pro
 // The bundle can prepare exactly those forms that it can multiply.
 InputForm Multiplier::ChooseForm(const Job& job) {
   const auto has = [&](InputForm form) {
-    const uint32_t lanes = encoder_.device().subgroup_size;
-    return (!IsOnUnits(encoder_, form) || (lanes >= 8 && lanes <= 64)) &&
+    return (!IsOnUnits(encoder_, form) || PrefersMatrixUnits(encoder_.device())) &&
            encoder_.HasKernel(kBundle, absl::StrCat("prepare_input_", NameOf(form)));
   };
   const Operand& weights = job.product.weights;

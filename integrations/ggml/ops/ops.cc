@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 #include "integrations/ggml/ops/graph.h"
@@ -67,6 +68,12 @@ const Op* FindOp(const DeviceInfo& device, const Tensor& node) {
 
 bool Supports(const DeviceInfo& device, const Tensor& node) {
   return IsView(node) || ggml_is_empty(&node) || FindOp(device, node) != nullptr;
+}
+
+bool PrefersMatrixUnits(const DeviceInfo& device) {
+  static const char* const setting = std::getenv("GGML_HALYARD_MATRIX_UNITS");
+  return device.subgroup_size >= 8 && device.subgroup_size <= 64 &&
+         (setting != nullptr ? *setting != '0' : device.kind != DeviceKind::kSoftwareGpu);
 }
 
 void Encode(Encoder& encoder, const Tensor& node) {

@@ -36,6 +36,10 @@ struct Family {
 
 bool Supports(const DeviceInfo& device, const Tensor& node);
 
+// Whether to prefer the kernels that use matrix units, where the bundle has them. A software GPU
+// emulates them slowly. GGML_HALYARD_MATRIX_UNITS=0 forbids them, and 1 allows them there too.
+bool PrefersMatrixUnits(const DeviceInfo& device);
+
 // Records the node, and any later ones that fuse with it.
 void Encode(Encoder& encoder, const Tensor& node);
 
