@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -31,8 +30,10 @@ constinit common::VendorUsers gpu_users;
 // own functions, since Halyard may be unloaded by then.
 void SkipInheritedExitHandlers() {
   if (shared_instance == VK_NULL_HANDLE) return;
-  on_exit(std::bit_cast<void (*)(int, void*)>(&_exit), nullptr);
-  abi::__cxa_atexit(std::bit_cast<void (*)(void*)>(&std::fflush), nullptr, nullptr);
+  const auto end = reinterpret_cast<void (*)()>(&_exit);
+  const auto flush = reinterpret_cast<void (*)()>(&std::fflush);
+  on_exit(reinterpret_cast<void (*)(int, void*)>(end), nullptr);
+  abi::__cxa_atexit(reinterpret_cast<void (*)(void*)>(flush), nullptr, nullptr);
 }
 
 [[gnu::constructor]] void SkipInheritedExitHandlersAtForks() {

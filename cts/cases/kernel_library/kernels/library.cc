@@ -303,6 +303,7 @@ HALYARD_KERNEL(saturate_and_count, uint64_t* to, const uint64_t* wide, const uin
   to[0] = a + b < a ? ~uint64_t{0} : a + b;
   to[1] = a > b ? a - b : 0;
   to[2] = __builtin_popcount(narrow[1]);
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is what the case looks at.
   to[3] = static_cast<int8_t>(byte < 0 ? -byte : byte);
 }
 
