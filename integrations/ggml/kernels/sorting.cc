@@ -62,16 +62,15 @@ uint64_t RunStart(const SortArguments& args, uint32_t row, uint32_t segment_numb
 // Finds each of the few greatest elements by a pass over the segment.
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, select_greatest, SortArguments args, const void* x_data,
                        int64_t* keys, int32_t* columns) {
-  ForEachSegment(args.tiles, Team::ForReducing(args.tiles).Using(args.x),
-                 [&](const Segment& segment) {
-                   const Row x(x_data, args.x, segment.index);
-                   const uint64_t start = RunStart(args, segment.row, segment.number);
-                   Element element;
-                   for (uint32_t i = 0; i < hk::Min(args.kept, segment.end - segment.begin); ++i) {
-                     element = NextGreatest(segment, x, element);
-                     if (segment.team.lane == 0) StoreKey(element.key(), start + i, keys, columns);
-                   }
-                 });
+  ForEachSegment(args.tiles, Team::Workgroup().Using(args.x), [&](const Segment& segment) {
+    const Row x(x_data, args.x, segment.index);
+    const uint64_t start = RunStart(args, segment.row, segment.number);
+    Element element;
+    for (uint32_t i = 0; i < hk::Min(args.kept, segment.end - segment.begin); ++i) {
+      element = NextGreatest(segment, x, element);
+      if (segment.team.lane == 0) StoreKey(element.key(), start + i, keys, columns);
+    }
+  });
 }
 
 // Sorts all the tile's segments together by a bitonic network. Its columns are a power of two.

@@ -28,6 +28,8 @@ struct Team {
   static Team Workgroup() { return {hk::LocalId().x, hk::WorkgroupSize().x}; }
 
   // Returns the team of a kernel that reduces rows: the workgroup, or for short rows the subgroup.
+  // It must not reduce in an inner loop: lavapipe also waits at the barriers of the branch that is
+  // not taken, and subgroups without a row would pass fewer of those.
   static Team ForReducing(const Tiles& tiles) {
     return 1U << tiles.team_size_log2 < kRowWorkgroupSize ? Subgroup() : Workgroup();
   }

@@ -14,7 +14,8 @@
 namespace halyard::ggml {
 namespace {
 
-// Up to so many elements are found faster by a pass for each than by sorting.
+// Up to so many elements are found faster by a pass for each than by sorting. A GPU still sorts
+// short rows, since a workgroup can sort several together.
 constexpr int64_t kMaxSelectedOnGpu = 16;
 constexpr int64_t kMaxSelectedOnCpu = 128;
 
@@ -36,8 +37,9 @@ void EncodeSort(Encoder& encoder, const Tensor& node) {
   const Tensor& x = *node.src[0];
   const int64_t rows = ggml_nrows(&x);
   const uint32_t wanted = ggml_nelements(&node) / rows;
-  const bool selects =
-      !IsAscending(node) && wanted <= (encoder.on_cpu() ? kMaxSelectedOnCpu : kMaxSelectedOnGpu);
+  const bool selects = !IsAscending(node) && (encoder.on_cpu() ? wanted <= kMaxSelectedOnCpu
+                                                               : wanted <= kMaxSelectedOnGpu &&
+                                                                     x.ne[0] > kRowWorkgroupSize);
   const uint64_t size = std::min<uint64_t>(std::bit_ceil<uint64_t>(x.ne[0]), kSortTileSize);
   const Tiles tiles = selects ? RowTiles(encoder, ShapeOf(x), /*may_split=*/true)
                               : MakeTiles(ShapeOf(x), size, 2 * kRowWorkgroupSize / size, 1);
