@@ -45,7 +45,7 @@ ggml_compare() {
   set -- llama-perplexity --model "$1" --ctx-size 128 --batch-size 128 --threads 2 --fit off \
     --flash-attn on --kl-divergence-base "$expected"
   if [ ! -s "$expected" ]; then
-    ggml_program "$@" --device none --no-op-offload --chunks 1 --file "$kit/README.md" ||
+    ggml_program "$@" --device none --no-op-offload --chunks 2 --file "$kit/README.md" ||
       ggml_failed || return
   fi
   ggml_program "$@" --device "$names" --ubatch-size "$batch" --kl-divergence --verbosity 4 ||

@@ -68,7 +68,8 @@ def measure(side: Side, test: str, flags: list[str]) -> float:
                 starts_us.append(main_thread_us(process.pid))
     results = [json.loads(line) for line in lines if line.startswith("{")]
     if process.returncode != 0 or len(results) != 1:
-        sys.exit(f"{''.join(lines[-5:])}halyard: llama-bench gave no single result on {side.name}")
+        errors = "".join(line for line in lines if line.startswith("halyard:") or "error" in line)
+        sys.exit(f"{errors}halyard: llama-bench gave no single result on {side.name}")
     if test == "host":
         return (starts_us[-1] - starts_us[-2]) / HOST_TOKENS
     return float(max(results[0]["samples_ts"]))
