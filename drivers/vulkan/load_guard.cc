@@ -37,15 +37,19 @@ bool ReadsOwnId(const Module& module, Instruction instruction) {
 }
 
 // Returns the values that derive from an invocation's own id, and the variables that have been set
-// to one. It goes through the code once, and so misses some, which then get a needless guard.
+// only to such. Lavapipe may know which of two values is chosen, as it does in `SubgroupId`, so
+// both must vary. This goes through the code once, and so misses some, which then get a needless
+// guard.
 absl::flat_hash_set<uint32_t> FindVarying(const Module& module) {
   absl::flat_hash_set<uint32_t> varying;
+  absl::flat_hash_set<uint32_t> stored;
   for (const Instruction instruction : module.instructions()) {
     const spv::Op op = instruction.op();
-    if (op == spv::OpStore && varying.contains(instruction[2])) {
+    if (op == spv::OpStore) {
       const Instruction target = module.Definition(instruction[1]);
       if (target.op() == spv::OpVariable && target[3] == spv::StorageClassFunction) {
-        varying.insert(instruction[1]);
+        if (stored.insert(instruction[1]).second) varying.insert(instruction[1]);
+        if (!varying.contains(instruction[2])) varying.erase(instruction[1]);
       }
     }
     const bool combines_lanes =
@@ -53,6 +57,9 @@ absl::flat_hash_set<uint32_t> FindVarying(const Module& module) {
     if (instruction.result_type() == 0 || combines_lanes || op == spv::OpFunctionCall) continue;
     bool varies = ReadsOwnId(module, instruction);
     ForEachId(instruction, [&](uint32_t id) { varies |= varying.contains(id); });
+    if (op == spv::OpSelect && !varying.contains(instruction[3])) {
+      varies = varying.contains(instruction[4]) && varying.contains(instruction[5]);
+    }
     if (varies) varying.insert(instruction.result());
   }
   return varying;

@@ -48,6 +48,8 @@ TEST_F(ReductionsTest, SoftmaxHasMasksSlopesAndSinks) {
         ggml_soft_max_ext(context, Random(kF32, {length, 2, 6}, -9, 9), mask, -0.5f, 8);
     ggml_soft_max_add_sinks(y, Random(kF32, {6}, 0, 9));
     Check(y);
+    // Lavapipe once loaded from the null address of the missing sinks.
+    Check(ggml_soft_max(context, Random(kF32, {length, 3})));
   }
 }
 
