@@ -5,9 +5,8 @@
 //
 //   value = scaling.scale * (code - kZero) + scaling.offset.
 //
-// Its `Codes<N>(first)` returns `N` codes as signed bytes, and its `ScalingAt(i)` the scaling of
-// value `i`. A block of 32 can also give the codes of the next. Most kernels need only
-// `LoadValues`, at the end of this file.
+// Its `Codes(runs)` returns codes as signed bytes, and its `ScalingAt(i)` the scaling of value `i`.
+// Most kernels need only `LoadValues`, at the end of this file.
 
 #ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_FORMATS_H_
 #define HALYARD_INTEGRATIONS_GGML_KERNELS_FORMATS_H_
@@ -57,10 +56,7 @@ inline constexpr Codebook kFp4Book = {{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -
 struct Q40 : Block<32> {
   static constexpr int kZero = 8;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first, sizeof(*this));
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
   hk::Half scale;
@@ -70,10 +66,7 @@ struct Q40 : Block<32> {
 struct Q41 : Block<32> {
   static constexpr bool kHasOffset = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first, sizeof(*this));
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale, offset}; }
 
   hk::Half scale;
@@ -84,10 +77,7 @@ struct Q41 : Block<32> {
 struct Q50 : Block<32> {
   static constexpr int kZero = 16;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first, sizeof(*this)) | high.Get<N>(first, sizeof(*this)) << 4;
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
   hk::Half scale;
@@ -98,10 +88,7 @@ struct Q50 : Block<32> {
 struct Q51 : Block<32> {
   static constexpr bool kHasOffset = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first, sizeof(*this)) | high.Get<N>(first, sizeof(*this)) << 4;
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale, offset}; }
 
   hk::Half scale;
@@ -113,10 +100,7 @@ struct Q51 : Block<32> {
 struct Q80 : Block<32> {
   static constexpr bool kIsSigned = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first, sizeof(*this));
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
   hk::Half scale;
@@ -126,10 +110,7 @@ struct Q80 : Block<32> {
 struct Iq4Nl : Block<32> {
   static constexpr bool kIsSigned = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return LookUp<kIq4Book>(codes.Get<N>(first, sizeof(*this)));
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return LookUp<kIq4Book>(codes[runs]); }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
 
   hk::Half scale;
@@ -139,10 +120,7 @@ struct Iq4Nl : Block<32> {
 struct Mxfp4 : Block<32> {
   static constexpr bool kIsSigned = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return LookUp<kFp4Book>(codes.Get<N>(first, sizeof(*this)));
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return LookUp<kFp4Book>(codes[runs]); }
   // The scale is 2^(exponent - 128), which is subnormal for the two least exponents.
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const {
     return {
@@ -159,10 +137,7 @@ struct Q2K : Block<256> {
   static constexpr uint32_t kScaleSpan = 16;
   static constexpr bool kHasOffset = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first);
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
     return {scale * static_cast<float>(factors[i / 16]),
             -depth * static_cast<float>(factors[16 + i / 16])};
@@ -178,10 +153,7 @@ struct Q3K : Block<256> {
   static constexpr uint32_t kScaleSpan = 16;
   static constexpr int kZero = 4;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first) | high.Get<N>(first) << 2;
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 2; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
     return {scale * (static_cast<float>(factors[i / 16] | high_factors[i / 16] << 4) - 32)};
   }
@@ -220,10 +192,7 @@ struct alignas(16) SixBitScalings {
 struct Q4K : Block<256> {
   static constexpr bool kHasOffset = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first);
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE auto ScalingAt(auto i) const { return scalings[i / 32]; }
 
   SixBitScalings scalings;
@@ -233,10 +202,7 @@ struct Q4K : Block<256> {
 struct Q5K : Block<256> {
   static constexpr bool kHasOffset = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first) | high.Get<N>(first) << 4;
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
   HALYARD_GGML_INLINE auto ScalingAt(auto i) const { return scalings[i / 32]; }
 
   SixBitScalings scalings;
@@ -248,10 +214,7 @@ struct Q6K : Block<256> {
   static constexpr uint32_t kScaleSpan = 16;
   static constexpr int kZero = 32;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return codes.Get<N>(first) | high.Get<N>(first) << 4;
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
     return {scale * static_cast<float>(factors[i / 16])};
   }
@@ -265,10 +228,7 @@ struct Q6K : Block<256> {
 struct Iq4Xs : Block<256> {
   static constexpr bool kIsSigned = true;
 
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Codes(uint32_t first) const {
-    return LookUp<kIq4Book>(codes.Get<N>(first));
-  }
+  HALYARD_GGML_INLINE auto Codes(auto runs) const { return LookUp<kIq4Book>(codes[runs]); }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
     return {scale * (static_cast<float>(factors[i / 32] | high_factors[i / 32] << 4) - 32)};
   }
@@ -306,7 +266,8 @@ HALYARD_GGML_INLINE hk::Wide<uint32_t, N / 4> LoadCodes(const T* row, uint32_t f
   hk::Wide<uint32_t, N / 4> codes;
 #pragma GCC unroll 16
   for (uint32_t i = 0; i < N; i += kPiece) {
-    WriteTo(&codes[i / 4], blocks[i / T::kValues].template Codes<kPiece>(start + i % T::kValues));
+    const FieldRuns<kPiece> runs = {start + i % T::kValues, sizeof(T)};
+    WriteTo(&codes[i / 4], blocks[i / T::kValues].Codes(runs));
   }
   return codes;
 }

@@ -25,17 +25,19 @@ inline constexpr uint32_t kMatvecSums = 512;
 // The values that a GPU's invocation multiplies at a time.
 constexpr uint32_t MatvecStep(bool is_quantized) { return is_quantized ? 32 : 8; }
 
-// A column is staged before it is multiplied. For quantized matrices it becomes signed bytes, then
-// a scale for each span of them, and then each span's sum. For the others it stays floats. Last
-// comes the factor by which a norm scales the column, which is applied to the results.
+// A column is staged before it is multiplied. For matrices of floats it stays floats. For the others
+// each group of 32 values becomes signed bytes with one scale, and has two spans. The first spans'
+// bytes come first, then those of the second spans, then a scale for each span, and then its sum.
+// Last is the factor by which a norm scales the column, which is applied to the results.
 struct StagedLayout {
   static constexpr uint32_t kSpan = 16;
 
   constexpr uint32_t padded_length() const { return (length + 31) / 32 * 32; }
-  constexpr uint32_t scales_offset() const { return length; }
-  constexpr uint32_t sums_offset() const { return length + length / kSpan * 4; }
+  constexpr uint32_t codes_offset(uint32_t span) const { return span * ((length + 127) / 128 * 64); }
+  constexpr uint32_t scales_offset() const { return codes_offset(2); }
+  constexpr uint32_t sums_offset() const { return scales_offset() + length / kSpan * 4; }
   constexpr uint32_t factor_offset() const {
-    return is_quantized ? length + length / kSpan * 8 : padded_length() * 4;
+    return is_quantized ? scales_offset() + length / kSpan * 8 : padded_length() * 4;
   }
   constexpr uint32_t size_bytes() const { return factor_offset() / 64 * 64 + 64; }
 

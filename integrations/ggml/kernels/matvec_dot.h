@@ -8,18 +8,23 @@
 #include "halyard/kernel.h"
 #include "integrations/ggml/kernels/formats.h"
 #include "integrations/ggml/kernels/matvec.h"
-#include "integrations/ggml/kernels/matvec_stage.h"
 #include "integrations/ggml/kernels/planes.h"
 #include "integrations/ggml/kernels/workgroup.h"
 
 namespace halyard::ggml {
 
-// Returns, for each word, the sum of the products of its bytes in `a` and in `b`. Those of `a` are
-// signed or below 128. Only the CPU has this.
-template <bool IsSigned, typename V>
-HALYARD_GGML_INLINE V DotEachWord(V a, V b) {
-  using namespace hk::internal::dot;
-  return DotWords<(IsSigned ? kSigned : 0)>(a, b, V{});
+// Adds to `dots` the products of the bytes of `a`, which are signed or below 128, and those of `b`.
+// The CPU has a sum for each word of them, and a GPU has one for all.
+template <bool IsSigned, typename V, typename Dots>
+HALYARD_GGML_INLINE Dots DotBytes(V a, V b, Dots dots) {
+  if constexpr (kIsCpu) {
+    using namespace hk::internal::dot;
+    return DotWords<(IsSigned ? kSigned : 0)>(a, b, dots);
+  } else {
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < sizeof(V) / 4; ++i) dots[0] = hk::Dot4(a[i], b[i], dots[0]);
+    return dots;
+  }
 }
 
 // Keeps the optimizer from taking a vector apart, as it would to simplify some of the elements.
@@ -31,12 +36,13 @@ HALYARD_GGML_INLINE V Opaque(V vector) {
   return vector;
 }
 
-// Returns `N` floats, in which each element of `from`, from `first` on, comes `Times` times.
-template <uint32_t N, uint32_t Times, typename V>
+// Returns `N` floats, in which every `Step`th element of `from`, from `first` on, comes `Times`
+// times.
+template <uint32_t N, uint32_t Times, uint32_t Step = 1, typename V>
 HALYARD_GGML_INLINE Vector<float, N> Spread(V from, uint32_t first = 0) {
   Vector<float, N> spread;
 #pragma GCC unroll 16
-  for (uint32_t i = 0; i < N; ++i) spread[i] = from[first + i / Times];
+  for (uint32_t i = 0; i < N; ++i) spread[i] = from[first + i / Times * Step];
   return spread;
 }
 
@@ -62,18 +68,19 @@ class RowPair {
       for (uint32_t i = lane * kStep; i < end; i += lanes * kStep) AddFloats<kStep>(i);
 #pragma GCC unroll 1
       for (uint32_t i = end + lane; i < length; i += lanes) AddFloats<1>(i);
-    } else if constexpr (kIsCpu) {
-      uint32_t i = 0;
-      for (; i + kStep <= length; i += kStep) AddVectors<kStep>(i);
-      if constexpr (T::kValues < kStep) {
-        for (; i < length; i += 64) {
-          if (i + 64 > length) return AddVectors<32>(i);
-          AddVectors<64>(i);
-        }
-      }
     } else {
+      // The CPU takes whole blocks, so that the places in them are constants.
+      constexpr uint32_t kTurn = kIsCpu && T::kValues > kStep ? T::kValues : kStep;
+      uint32_t i = lane * kTurn;
 #pragma GCC unroll 1
-      for (uint32_t i = lane * kStep; i < length; i += lanes * kStep) AddWords(i);
+      for (; i + kTurn <= length; i += lanes * kTurn) {
+#pragma GCC unroll 2
+        for (uint32_t j = 0; j < kTurn; j += kStep) AddBlocks<kStep>(i / kTurn * kTurn + j);
+      }
+      if constexpr (T::kValues < kStep) {
+        for (; i + 64 <= length; i += 64) AddBlocks<64>(i);
+        if (i < length) AddBlocks<32>(i);
+      }
     }
   }
 
@@ -92,13 +99,18 @@ class RowPair {
   // A CPU's own prefetching starts too late, and stops at each page.
   static constexpr uint32_t kPrefetchBytes = 4096;
 
-  template <typename Item>
-  HALYARD_GGML_INLINE const Item* Staged(uint32_t column, uint32_t offset_bytes) const {
-    return reinterpret_cast<const Item*>(staged_ + (column * layout_.size_bytes() + offset_bytes));
+  // Reads from the array that is `array_offset` bytes into a staged column.
+  template <typename V>
+  HALYARD_GGML_INLINE V Staged(uint32_t column, uint32_t array_offset, uint32_t byte) const {
+    if (kIsCpu) column = Least(column, column_count_ - 1);
+    const char* array = staged_ + (column * layout_.size_bytes() + array_offset);
+    const auto* words = reinterpret_cast<const uint32_t*>(array + byte);
+    return __builtin_bit_cast(V, hk::LoadWide<sizeof(V) / 4>(words));
   }
 
+  // The CPU repeats the last column instead of skipping any, since branches cost it more.
   HALYARD_GGML_INLINE bool Has(uint32_t column) const {
-    return column == 0 || column < column_count_;
+    return kIsCpu || column == 0 || column < column_count_;
   }
 
   template <uint32_t N>
@@ -120,67 +132,28 @@ class RowPair {
 #pragma GCC unroll 4
     for (uint32_t column = 0; column < Columns; ++column) {
       if (!Has(column)) continue;
-      const auto inputs = hk::LoadFloats<N>(Staged<float>(column, 0) + first);
+      const auto inputs = Staged<hk::Wide<float, N>>(column, 0, 4 * first);
       sums_[0][column] = hk::DotBlock(upper, inputs, sums_[0][column]);
       sums_[1][column] = hk::DotBlock(lower, inputs, sums_[1][column]);
     }
   }
 
-  // Returns the scaling of the bare codes, whose offset has the zero point in it.
-  HALYARD_GGML_INLINE Scaling CodeScaling(uint32_t row, uint32_t index) const {
-    const Scaling scaling = LoadScaling(rows_[row], index);
-    return {scaling.scale, T::kHasOffset ? scaling.offset : scaling.scale * -T::kZero};
-  }
-
-  // A GPU's invocation multiplies two spans, word by word.
-  HALYARD_GGML_INLINE void AddWords(uint32_t first) {
-    const hk::Wide<uint32_t, 8> codes[2] = {LoadCodes<32>(rows_[0], first),
-                                            LoadCodes<32>(rows_[1], first)};
-    Scaling scalings[2][2];
-    HALYARD_UNROLL
-    for (uint32_t i = 0; i < 4; ++i) {
-      scalings[i / 2][i % 2] =
-          CodeScaling(i / 2, first / 32 * 32 + i % 2 * kSpan / T::kScaleSpan * kSpan);
-    }
-    HALYARD_UNROLL
-    for (uint32_t column = 0; column < Columns; ++column) {
-      if (!Has(column)) continue;
-      const auto scales =
-          hk::LoadWide<2>(Staged<float>(column, layout_.scales_offset()) + first / kSpan);
-      const auto totals =
-          hk::LoadWide<2>(Staged<float>(column, layout_.sums_offset()) + first / kSpan);
-      HALYARD_UNROLL
-      for (uint32_t span = 0; span < 2; ++span) {
-        const auto inputs = hk::LoadWide<4>(Staged<uint32_t>(
-            column, StagedCodeOffset(first / 32 * 32 + span * kSpan, layout_.length)));
-        HALYARD_UNROLL
-        for (uint32_t row = 0; row < 2; ++row) {
-          int32_t dot = 0;
-          HALYARD_UNROLL
-          for (uint32_t i = 0; i < 4; ++i) dot = hk::Dot4(codes[row][4 * span + i], inputs[i], dot);
-          const Scaling scaling = scalings[row][span];
-          Add<1>(row, column, static_cast<float>(dot), scaling.scale * scales[span]);
-          if (T::kHasOffset || T::kZero != 0) Add<1>(row, column, scaling.offset, totals[span]);
-        }
-      }
-    }
-  }
-
-  // Returns the same for each of `Spans` spans.
+  // Returns the scalings of the bare codes of `Spans` spans, whose offsets include the zero point.
   template <uint32_t Spans>
   HALYARD_GGML_INLINE static ScalingOf<Vector<float, Spans>> SpanScalings(const T* blocks,
                                                                           uint32_t first) {
     Vector<uint32_t, Spans> indices;
 #pragma GCC unroll 16
     for (uint32_t i = 0; i < Spans; ++i) indices[i] = first + i * kSpan;
-    if constexpr (requires { blocks->ScalingAt(indices); }) {
+    if constexpr (kIsCpu && requires { blocks->ScalingAt(indices); }) {
       return blocks->ScalingAt(indices);
     } else {
       constexpr uint32_t kTimes = T::kScaleSpan / kSpan;
       Vector<float, Spans / kTimes> scales, offsets;
 #pragma GCC unroll 16
       for (uint32_t i = 0; i < Spans / kTimes; ++i) {
-        const Scaling scaling = LoadScaling(blocks, first + i * T::kScaleSpan);
+        const uint32_t ahead = i * T::kScaleSpan;
+        const Scaling scaling = blocks[ahead / T::kValues].ScalingAt(first + ahead % T::kValues);
         scales[i] = scaling.scale;
         offsets[i] = scaling.offset;
       }
@@ -189,45 +162,61 @@ class RowPair {
     }
   }
 
-  // The CPU multiplies `N` values in whole vectors, with a float for each word of them.
+  // Multiplies `N` values. One vector has the first spans of some groups and another their second
+  // spans, so that where a group has one scale, both add to the same integers.
   template <uint32_t N>
-  HALYARD_GGML_INLINE void AddVectors(uint32_t first) {
-    constexpr uint32_t kPiece = Least(N, kVectorBytes);
+  HALYARD_GGML_INLINE void AddBlocks(uint32_t first) {
+    constexpr uint32_t kPiece = Least(N / 2, kVectorBytes);
+    constexpr uint32_t kPieces = N / kPiece;
+    constexpr uint32_t kDots = kIsCpu ? kPiece / 4 : 1;
     using SpanFloats = Vector<float, N / kSpan>;
-    const uint32_t start = first & (T::kValues - Least(N, T::kValues));
+    const auto span_of = [](uint32_t piece) { return piece / 2 * 2 * kPiece / kSpan + piece % 2; };
+
     Prefetch<N>(0, first);
     Prefetch<N>(1, first);
+    const uint32_t start = first & (T::kValues - Least(N, T::kValues));
+    Bytes<kPiece> codes[2][kPieces];
+    ScalingOf<SpanFloats> scalings[2];
 #pragma GCC unroll 2
     for (uint32_t row = 0; row < 2; ++row) {
       const T* blocks = rows_[row] + first / T::kValues;
-      const auto codes = LoadCodes<N>(blocks, start);
-      const auto [scales, offsets] = SpanScalings<N / kSpan>(blocks, start);
 #pragma GCC unroll 4
-      for (uint32_t column = 0; column < Columns; ++column) {
-        if (!Has(column)) continue;
-        const SpanFloats products =
-            Opaque(scales * ReadAs<SpanFloats>(Staged<float>(column, layout_.scales_offset()) +
-                                               first / kSpan));
+      for (uint32_t piece = 0; piece < kPieces; ++piece) {
+        const uint32_t ahead = span_of(piece) * kSpan;
+        const FieldRuns<kPiece, 2 * kSpan> runs = {start + ahead % T::kValues, sizeof(T)};
+        codes[row][piece] = blocks[ahead / T::kValues].Codes(runs);
+      }
+      scalings[row] = SpanScalings<N / kSpan>(blocks, start);
+    }
+
 #pragma GCC unroll 4
-        for (uint32_t i = 0; i < N; i += kPiece) {
-          const Bytes<kPiece> dots =
-              DotEachWord<T::kIsSigned>(ReadAs<Bytes<kPiece>>(&codes[i / 4]),
-                                        ReadAs<Bytes<kPiece>>(Staged<char>(column, 0) + first + i));
-          const auto factors = Spread<kPiece / 4, kSpan / 4>(products, i / kSpan);
-          Add<kPiece / 4>(row, column, ToFloat(dots), factors);
+    for (uint32_t column = 0; column < Columns; ++column) {
+      if (!Has(column)) continue;
+      const auto scales = Staged<SpanFloats>(column, layout_.scales_offset(), first / kSpan * 4);
+      const auto totals = Staged<SpanFloats>(column, layout_.sums_offset(), first / kSpan * 4);
+#pragma GCC unroll 2
+      for (uint32_t row = 0; row < 2; ++row) {
+        const SpanFloats products = Opaque(scalings[row].scale * scales);
+        Vector<uint32_t, kDots> dots = {};
+#pragma GCC unroll 4
+        for (uint32_t piece = 0; piece < kPieces; ++piece) {
+          const auto inputs = Staged<Bytes<kPiece>>(column, layout_.codes_offset(piece % 2),
+                                                    first / 2 + piece / 2 * kPiece);
+          dots = DotBytes<T::kIsSigned>(codes[row][piece], inputs, dots);
+          if (piece % 2 == 0 && T::kScaleSpan > kSpan) continue;
+          Add<kDots>(row, column, ToFloat(dots), Spread<kDots, 4, 2>(products, span_of(piece)));
+          dots = decltype(dots){};
         }
         if constexpr (T::kHasOffset || T::kZero != 0) {
-          Add<N / kSpan>(
-              row, column, offsets,
-              ReadAs<SpanFloats>(Staged<float>(column, layout_.sums_offset()) + first / kSpan));
+          Add<N / kSpan>(row, column, scalings[row].offset, totals);
         }
       }
     }
   }
 
   // Adds the dot product of two vectors of `N` floats.
-  template <uint32_t N, typename V>
-  HALYARD_GGML_INLINE void Add(uint32_t row, uint32_t column, V a, V b) {
+  template <uint32_t N>
+  HALYARD_GGML_INLINE void Add(uint32_t row, uint32_t column, auto a, auto b) {
     using Floats = hk::Wide<float, N>;
     sums_[row][column] = hk::DotBlock(__builtin_bit_cast(Floats, a), __builtin_bit_cast(Floats, b),
                                       sums_[row][column]);

@@ -12,16 +12,10 @@
 
 namespace halyard::ggml {
 
-// An invocation stages this many values at a time. On a GPU two lanes share a span.
-inline constexpr uint32_t kStagedPiece = kIsCpu ? StagedLayout::kSpan : StagedLayout::kSpan / 2;
+// An invocation stages this many values at a time. On a GPU four lanes share a group.
+inline constexpr uint32_t kStagedPiece = kIsCpu ? 32 : 8;
 
 using StagedValues = hk::Wide<float, kStagedPiece>;
-
-// Returns where the byte for value `i` is. A GPU has the even spans first, and then the odd ones,
-// so that neighbouring lanes read neighbouring banks.
-HALYARD_GGML_INLINE uint32_t StagedCodeOffset(uint32_t i, uint32_t length) {
-  return kIsCpu ? i : i / 16 % 2 * (length / 2) + i / 32 * 16 + i % 16;
-}
 
 // Values past the column's end are zeros.
 HALYARD_GGML_INLINE StagedValues LoadInput(const char* column, const MatvecInput& input,
@@ -47,29 +41,37 @@ HALYARD_GGML_INLINE void StageBytes(const StagedValues& values, uint32_t first, 
   for (uint32_t i = 0; i < kStagedPiece; ++i) {
     peak_bits = hk::Max(peak_bits, __builtin_bit_cast(uint32_t, values[i]) & 0x7fff'ffff);
   }
-  if constexpr (!kIsCpu) peak_bits = hk::Max(peak_bits, hk::ShuffleXor(peak_bits, 1));
+  HALYARD_UNROLL
+  for (uint32_t mask = 1; mask < 32 / kStagedPiece; mask *= 2) {
+    peak_bits = hk::Max(peak_bits, hk::ShuffleXor(peak_bits, mask));
+  }
   const float peak = __builtin_bit_cast(float, peak_bits);
   const float inverse = 127 / peak;
-
-  constexpr float kRounder = 0x1.8p23f;  // A sum with this has an integer in its low bits.
-  hk::Wide<uint8_t, kStagedPiece> codes;
-  StagedValues levels;
-  HALYARD_UNROLL
-  for (uint32_t i = 0; i < kStagedPiece; ++i) {
-    const auto bits = __builtin_bit_cast(uint32_t, values[i] * inverse + kRounder);
-    codes[i] = bits;
-    levels[i] = static_cast<int32_t>(bits - __builtin_bit_cast(uint32_t, kRounder));
-  }
-  float sum = hk::Sum(levels);
-  if constexpr (!kIsCpu) sum += hk::ShuffleXor(sum, 1);
-
-  if (first >= layout.length) return;
-  hk::StoreWide(reinterpret_cast<uint8_t*>(staged + StagedCodeOffset(first, layout.length)), codes);
-  if (first % layout.kSpan != 0) return;
   const float scale = peak * (1.0f / 127);
-  reinterpret_cast<float*>(staged + layout.scales_offset())[first / layout.kSpan] = scale;
-  reinterpret_cast<float*>(staged + layout.sums_offset())[first / layout.kSpan] =
-      scale * sum;
+
+  constexpr uint32_t kRun = Least(kStagedPiece, StagedLayout::kSpan);
+  constexpr float kRounder = 0x1.8p23f;  // A sum with this has an integer in its low bits.
+#pragma GCC unroll 2
+  for (uint32_t start = 0; start < kStagedPiece; start += kRun) {
+    hk::Wide<uint8_t, kRun> codes;
+    hk::Wide<float, kRun> levels;
+    HALYARD_UNROLL
+    for (uint32_t i = 0; i < kRun; ++i) {
+      const auto bits = __builtin_bit_cast(uint32_t, values[start + i] * inverse + kRounder);
+      codes[i] = bits;
+      levels[i] = ToFloat(bits - __builtin_bit_cast(uint32_t, kRounder));
+    }
+    float sum = hk::Sum(levels);
+    if constexpr (kRun < StagedLayout::kSpan) sum += hk::ShuffleXor(sum, 1);
+
+    if (first >= layout.length) return;
+    const uint32_t span = (first + start) / layout.kSpan;
+    const uint32_t place = layout.codes_offset(span % 2) + span / 2 * layout.kSpan + first % 16;
+    hk::StoreWide(reinterpret_cast<uint8_t*>(staged + place), codes);
+    if (first % layout.kSpan != 0) return;
+    reinterpret_cast<float*>(staged + layout.scales_offset())[span] = scale;
+    reinterpret_cast<float*>(staged + layout.sums_offset())[span] = scale * sum;
+  }
 }
 
 // The whole workgroup stages one column, and meets at a barrier before the factor is stored.

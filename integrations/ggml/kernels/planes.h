@@ -96,6 +96,17 @@ HALYARD_GGML_INLINE auto Join(V low, V high) {
   }
 }
 
+// Chooses `N` values of a block from `first` on, in runs of up to 16 whose starts are `Step` apart.
+// The runs stay within a block of 256, but may go on from a block of 32 into those that follow.
+template <uint32_t N, uint32_t Step = 16>
+struct FieldRuns {
+  static constexpr uint32_t kStep = Step;
+
+  uint32_t first;
+  uint32_t block_bytes;
+  uint32_t block = 0;
+};
+
 // `Count` fields of `Bits` bits. The first `Span` fields are the low bits of `Span` bytes, and the
 // next `Span` fields are the bits above those. When these bytes are full, the next ones are begun.
 template <uint32_t Count, uint32_t Bits, uint32_t Span, uint32_t Alignment>
@@ -106,23 +117,19 @@ struct alignas(Alignment) Plane {
     return bytes[ByteOf(i)] >> ShiftOf(i) & kMask;
   }
 
-  // Returns `N` fields, each in a byte. `first` is a multiple of `N`. If `N` is twice `Count`, the
-  // later half are those of the plane that is `stride_bytes` on.
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Get(uint32_t first, uint32_t stride_bytes = 0) const {
-    Bytes<N> holders;
-    if constexpr (N > Count) {
-      holders = HoldersWith(*reinterpret_cast<const Plane*>(bytes + stride_bytes));
-    } else {
-      holders = Holders<N>(first);
+  // Returns the chosen fields, each in a byte.
+  template <uint32_t N, uint32_t Step>
+  HALYARD_GGML_INLINE Bytes<N> operator[](FieldRuns<N, Step> runs) const {
+    Bytes<N> shifts;
+#pragma GCC unroll 16
+    for (uint32_t word = 0; word < N / 4; ++word) {
+      const uint32_t start = runs.first + word / 4 * Step / Span * Span;
+      shifts[word] = Span == 1 ? start % Count + word % 4 * 4 : ShiftOf(start);
     }
-    if constexpr (Span == 1) {
-      static_assert(Count == 32 && Bits == 1);
-      // The product has bit i of a nibble in byte i.
-      return (holders >> Shifts<N>(first) & 0xf) * 0x0020'4081 & kEachByte;
-    } else {
-      return holders >> Shifts<N>(first) & kMask * kEachByte;
-    }
+    const Bytes<N> shifted = Holders(runs) >> shifts;
+    static_assert(Span >= 16 || (Span == 1 && Count == 32 && Bits == 1));
+    // The product has bit i of a nibble in byte i.
+    return Span == 1 ? (shifted & 0xf) * 0x0020'4081 & kEachByte : shifted & kMask * kEachByte;
   }
 
   // Sets all the fields from the low bits of `fields[i] >> shift`.
@@ -141,41 +148,40 @@ struct alignas(Alignment) Plane {
   static constexpr uint32_t ByteOf(uint32_t i) { return i / (Span * 8 / Bits) * Span + i % Span; }
   static constexpr uint32_t ShiftOf(uint32_t i) { return i / Span * Bits % 8; }
 
+  // Returns the address of the first byte that has a field of this run.
+  HALYARD_GGML_INLINE const uint8_t* StartOf(auto runs, uint32_t run = 0) const {
+    const uint32_t ahead = run * runs.kStep;
+    return bytes + (runs.block + ahead / Count) * runs.block_bytes +
+           (Span == 1 ? 0 : ByteOf(runs.first + ahead % Count));
+  }
+
   // Returns, for each four fields, the word that has them.
-  template <uint32_t N>
-  HALYARD_GGML_INLINE Bytes<N> Holders(uint32_t first) const {
-    if constexpr (Span == 1) {
-      return Bytes<N>{} + ReadAs<uint32_t, Alignment>(bytes);
-    } else if constexpr (N <= Span) {
-      return LoadBytes<N, Least(N, Alignment)>(bytes + ByteOf(first));
+  template <uint32_t N, uint32_t Step>
+  HALYARD_GGML_INLINE Bytes<N> Holders(FieldRuns<N, Step> runs) const {
+    if constexpr (Span == 1 && N <= 16) {
+      return Bytes<N>{} + ReadAs<uint32_t, Alignment>(StartOf(runs));
+    } else if constexpr (N <= 16 || (Step == 16 && N <= Span)) {
+      return LoadBytes<N, Least(N, Alignment)>(StartOf(runs));
+    } else if constexpr (N == 64 && Step == 32 && Span > 1 && Alignment > 1) {
+      // AVX-512 picks all four runs with one instruction, from a window at each end of them.
+      constexpr uint32_t kWindow = Count == 32 || Span == 16 ? 64 : Bits == 4 ? 32 : 16;
+      const uint8_t* low = StartOf(runs);
+      const uint8_t* high = StartOf(runs, 3) + 16 - kWindow;
+      const auto lower = ReadAs<Vector<uint16_t, kWindow / 2>>(low);
+      const auto upper = ReadAs<Vector<uint16_t, kWindow / 2>>(high);
+      Vector<uint16_t, N / 2> holders;
+#pragma GCC unroll 32
+      for (uint32_t i = 0; i < N / 2; ++i) {
+        const uint8_t* at = StartOf(runs, i / 8) + i % 8 * 2;
+        holders[i] = at - low < kWindow ? lower[(at - low) / 2] : upper[(at - high) / 2];
+      }
+      return __builtin_bit_cast(Bytes<N>, holders);
     } else {
-      return Join(Holders<N / 2>(first), Holders<N / 2>(first + N / 2));
+      constexpr uint32_t kAhead = N / 32 * Step;
+      return Join(Holders(FieldRuns<N / 2, Step>{runs.first, runs.block_bytes, runs.block}),
+                  Holders(FieldRuns<N / 2, Step>{runs.first + kAhead % Count, runs.block_bytes,
+                                                 runs.block + kAhead / Count}));
     }
-  }
-
-  HALYARD_GGML_INLINE auto HoldersWith(const Plane& next) const {
-#ifdef __AVX512BW__
-    // The compilers would join two shorter vectors, which makes a product half as slow again.
-    if constexpr (Span == 16) {
-      Bytes<64> both;
-      asm("vbroadcasti32x4 %1, %0; vbroadcasti32x4 %2, %0%{%3%}"
-          : "=&v"(both)
-          : "m"(bytes), "m"(next.bytes), "Yk"(uint16_t{0xff00}));
-      return both;
-    }
-#endif
-    return Join(Holders<Count>(0), next.Holders<Count>(0));
-  }
-
-  // Returns how far up those words have them.
-  template <uint32_t N>
-  HALYARD_GGML_INLINE static Bytes<N> Shifts(uint32_t first) {
-    Bytes<N> shifts;
-#pragma GCC unroll 16
-    for (uint32_t word = 0; word < N / 4; ++word) {
-      shifts[word] = Span == 1 ? first + 4 * word % Count : ShiftOf(first + 4 * word / Span * Span);
-    }
-    return shifts;
   }
 };
 

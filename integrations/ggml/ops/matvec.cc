@@ -23,8 +23,11 @@ constexpr uint64_t kMostPerAxis = 65'535;
 // This keeps the loops of a workgroup within what lavapipe allows.
 constexpr uint64_t kMostTileValues = 1 << 24;
 
-// The rest of 32 KiB has a workgroup's sums and its reduction.
-constexpr uint32_t kMostStagedBytes = 28 << 10;
+// A kernel has this much workgroup memory for its sums and its reduction, beside a staged column.
+constexpr uint32_t kStaticSharedBytes = 4 << 10;
+
+// With more than this, too few workgroups would run at a time.
+constexpr uint32_t kMostSharedBytes = 64 << 10;
 
 using Parts = std::span<const Matvec::Part* const>;
 
@@ -56,8 +59,10 @@ bool TakesSingleColumns(const Matvec& matvec) {
 }
 
 bool StagesInWorkgroups(const Encoder& encoder, const Matvec& matvec, const Tensor& weights) {
+  const uint32_t limit_bytes =
+      std::min(encoder.device().limits.max_shared_memory_bytes, kMostSharedBytes);
   return !encoder.on_cpu() && TakesSingleColumns(matvec) && HasPlainRows(*matvec.columns) &&
-         StagedFor(weights).size_bytes() <= kMostStagedBytes;
+         StagedFor(weights).size_bytes() + kStaticSharedBytes <= limit_bytes;
 }
 
 // Chooses the tiles and the lanes of a row, for `pairs` pairs of rows in the whole dispatch.

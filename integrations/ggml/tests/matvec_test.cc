@@ -42,8 +42,9 @@ TEST_F(MatvecTest, DividesAnyRowsAndColumnsAmongWorkgroups) {
 }
 
 TEST_F(MatvecTest, TakesColumnsThatAreTooLongForWorkgroupMemory) {
-  Check(Times(kF32, 9, Random(kF32, {8192})));
-  Check(Times(kQ4, 9, Random(kF32, {20'480})), kQuantizing);
+  Check(Times(kF32, 3, Random(kF32, {15'040})));  // This one just fits where there are 64 KiB.
+  Check(Times(kF32, 3, Random(kF32, {16'384})));
+  Check(Times(kQ4, 3, Random(kF32, {49'152})), kQuantizing);
 }
 
 TEST_F(MatvecTest, TakesUnalignedRowsAndColumnsOfHalves) {
