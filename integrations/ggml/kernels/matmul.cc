@@ -60,23 +60,23 @@ HALYARD_GGML_INLINE InputGroup ToBytes(const hk::Wide<float, 32>& values) {
 
 // A workgroup prepares one row.
 template <InputForm Form>
-HALYARD_STRIDED_TEMPLATE(128, prepare_input, const char* input, char* prepared, Operand operand,
+HALYARD_STRIDED_TEMPLATE(128, prepare_input, const char* input, char* prepared, Factor factor,
                          uint32_t stride_bytes)
 HALYARD_REQUIRES(kTakesForm<Form>) {
   const uint32_t row = FlatWorkgroupId();
-  if (row >= operand.layout.row_count()) return;
-  input += operand.layout.OffsetOf(operand.layout.IndexOf(row));
+  if (row >= factor.layout.row_count()) return;
+  input += factor.layout.OffsetOf(factor.layout.IndexOf(row));
   prepared += uint64_t{row} * stride_bytes;
 
   constexpr uint32_t kCount = kIsCpu || Form == InputForm::kBytes ? 32 : 8;
   using Values = hk::Wide<float, kCount>;
   const auto for_each_piece = [&](auto use) HALYARD_GGML_LAMBDA {
-    const uint32_t end = (operand.layout.ne[0] + kDepthMultiple - 1) & -kDepthMultiple;
+    const uint32_t end = (factor.layout.ne[0] + kDepthMultiple - 1) & -kDepthMultiple;
     for (uint32_t i = kCount * hk::LocalId().x; i < end; i += kCount * hk::WorkgroupSize().x) {
       Values values = {};
-      VisitFormat(operand.format, input, [&]<typename T>(const T* from) HALYARD_GGML_LAMBDA {
+      VisitFormat(factor.format, input, [&]<typename T>(const T* from) HALYARD_GGML_LAMBDA {
         if constexpr (!Quantized<T>) {
-          if (i < operand.layout.ne[0]) values = LoadPadded<kCount>(operand, from, i);
+          if (i < factor.layout.ne[0]) values = LoadPadded<kCount>(factor, from, i);
         }
       });
       use(i, values);
@@ -122,7 +122,7 @@ HALYARD_INSTANTIATE_TABLE(prepare_input,
 // If `n` choices come before those of expert `e`, its tiles start at `n / tile_columns + e`. That
 // leaves room for all of them, and needs no sum over the experts.
 HALYARD_STRIDED_KERNEL(256, sort_by_expert, const char* ids, ExpertTile* tiles, Column* columns,
-                       Routing routing) {
+                       ExpertChoices routing) {
   const uint32_t expert = hk::WorkgroupId().x;
   const auto for_each_choice = [&](auto use) HALYARD_GGML_LAMBDA {
     for (uint32_t token = hk::LocalId().x; token < routing.tokens; token += hk::WorkgroupSize().x) {

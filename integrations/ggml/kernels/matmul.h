@@ -13,7 +13,7 @@
 
 namespace halyard::ggml {
 
-// The types of the operands, under the numbers that ggml and its files give them.
+// The types of the factors, under the numbers that ggml and its files give them.
 enum class Format : uint32_t {
   kF32 = 0,
   kF16 = 1,
@@ -33,7 +33,8 @@ enum class Format : uint32_t {
   kMxfp4 = 39,
 };
 
-struct Operand {
+// A tensor that is multiplied.
+struct Factor {
   Layout layout;
   Format format;
   uint32_t has_wide_rows;  // Whether the rows are dense, and start at multiples of 16 bytes.
@@ -84,8 +85,9 @@ struct ExpertTile {
   uint32_t count;
 };
 
-struct Routing {
-  uint64_t token_stride_bytes;  // These two are the strides of the experts' ids.
+// The ids of the experts that each token has chosen.
+struct ExpertChoices {
+  uint64_t token_stride_bytes;
   uint64_t choice_stride_bytes;
   uint32_t tokens;
   uint32_t choices;  // For each token.
@@ -97,7 +99,7 @@ struct Routing {
 // A batch is the columns that share a matrix of weights. With experts, each tile is a batch. Where
 // the depth is cut in parts, each part has an output of its own, and `sum_parts` adds them.
 struct Product {
-  Operand weights;
+  Factor weights;
   uint32_t columns = 0;  // Of each batch.
   uint32_t batches = 1;
   uint32_t repeats = 1;     // How often each index along the weights' last axis is used.

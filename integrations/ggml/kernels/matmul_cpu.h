@@ -89,10 +89,10 @@ HALYARD_GGML_INLINE Words DotBytes(Words weights, Words inputs, Words sums) {
   sums += inputs;
 #else
   using Unsigned = Bytes<kVectorBytes>;
-  sums = __builtin_bit_cast(Words, hk::internal::dot::DotWords<hk::internal::dot::kSigned>(
-                                       __builtin_bit_cast(Unsigned, weights),
-                                       __builtin_bit_cast(Unsigned, inputs),
-                                       __builtin_bit_cast(Unsigned, sums)));
+  sums = __builtin_bit_cast(
+      Words, hk::internal::dot::DotWords<hk::internal::dot::kSigned>(
+                 __builtin_bit_cast(Unsigned, weights), __builtin_bit_cast(Unsigned, inputs),
+                 __builtin_bit_cast(Unsigned, sums)));
 #endif
   return sums;
 }
@@ -117,9 +117,9 @@ struct OnBytes {
     return false;
   }
 
-  HALYARD_GGML_INLINE static void Unpack(const Operand&, const auto* row, uint32_t first,
-                                         Slab& slab, uint32_t lane) {
-    const WeightGroup<32> group = LoadGroup<32, kSigns>(row, first);
+  HALYARD_GGML_INLINE static void Unpack(const Factor&, const auto* row, uint32_t first, Slab& slab,
+                                         uint32_t lane) {
+    const WeightGroup group = LoadGroup<kSigns>(row, first);
     slab.SetRow(lane, group.words);
     for (uint32_t i = 0; i < 32 / ScaleSpan; ++i) {
       slab.scales[i][lane] = group.scalings[i].scale;
@@ -169,14 +169,14 @@ struct OnFloats {
   }
 
   template <typename T>
-  HALYARD_GGML_INLINE static void Unpack(const Operand& operand, const T* row, uint32_t first,
+  HALYARD_GGML_INLINE static void Unpack(const Factor& factor, const T* row, uint32_t first,
                                          Slab& slab, uint32_t lane) {
     if constexpr (kIsPairs) {
       slab.SetRow(lane, hk::LoadWide<kValues>(row + first));
     } else if constexpr (Quantized<T>) {
       slab.SetRow(lane, LoadValues<kValues>(row, first));
     } else {
-      slab.SetRow(lane, LoadPadded<kValues>(operand, row, first));
+      slab.SetRow(lane, LoadPadded<kValues>(factor, row, first));
     }
   }
 
@@ -202,18 +202,18 @@ struct OnFloats {
 
 // Fills `steps` of the panel, from value `first` of the rows from `first_row` on.
 template <typename Arithmetic>
-[[gnu::noinline]] void FillPanel(const Tile& tile, const char* weights, uint32_t first_row,
+[[gnu::noinline]] void FillPanel(const ProductTile& tile, const char* weights, uint32_t first_row,
                                  uint32_t first, uint32_t steps, Panel& panel) {
-  const Operand operand = tile.product.weights;
-  VisitFormat(operand.format, weights, [&]<typename T>(const T* matrix) HALYARD_GGML_LAMBDA {
+  const Factor factor = tile.product.weights;
+  VisitFormat(factor.format, weights, [&]<typename T>(const T* matrix) HALYARD_GGML_LAMBDA {
     if constexpr (Arithmetic::template Takes<T>()) {
       // The places of a large block's fields are constants once its steps are unrolled.
       constexpr uint32_t kUnrolled = Arithmetic::kValues == 32 ? kValuesIn<T> / 32 : 1;
       constexpr uint32_t kValues = kUnrolled * Arithmetic::kValues;
       // The weights that are wanted next are those of the next panel, or of the next strip.
       const uint32_t next = first + steps * Arithmetic::kValues;
-      const uint64_t ahead_bytes = next < tile.end ? next / kValuesIn<T> * sizeof(T)
-                                                   : kStripRows * operand.layout.nb[1];
+      const uint64_t ahead_bytes =
+          next < tile.end ? next / kValuesIn<T> * sizeof(T) : kStripRows * factor.layout.nb[1];
       for (uint32_t r = 0; r < kStripRows; ++r) {
         const T* row = Advance(matrix, tile.WeightOffset(first_row + r));
         constexpr size_t kPanelBytes = kPanelSteps * Arithmetic::kValues * sizeof(T) / kValuesIn<T>;
@@ -223,7 +223,7 @@ template <typename Arithmetic>
         for (uint32_t step = 0; step < steps; step += kUnrolled) {
           const uint32_t start = (first + step * Arithmetic::kValues) / kValues * kValues;
           HALYARD_GGML_UNROLL for (uint32_t i = 0; i < kUnrolled; ++i) {
-            Arithmetic::Unpack(operand, row, start + i * Arithmetic::kValues,
+            Arithmetic::Unpack(factor, row, start + i * Arithmetic::kValues,
                                panel[step + i][r / kLanes], r % kLanes);
           }
         }
@@ -236,7 +236,7 @@ template <typename Arithmetic>
 }
 
 // Writes one column's sums for the strip that starts at `first_row`.
-HALYARD_GGML_INLINE void Finish(const Tile& tile, uint32_t first_row, uint32_t column,
+HALYARD_GGML_INLINE void Finish(const ProductTile& tile, uint32_t first_row, uint32_t column,
                                 const Floats (&sums)[kVectors], const float* addend,
                                 float* output) {
   const uint32_t output_row = tile.OutputRow(column);
@@ -255,7 +255,7 @@ HALYARD_GGML_INLINE void Finish(const Tile& tile, uint32_t first_row, uint32_t c
 }
 
 template <typename Arithmetic>
-[[gnu::noinline]] void MultiplyTile(const Tile& tile, const char* weights, const char* input,
+[[gnu::noinline]] void MultiplyTile(const ProductTile& tile, const char* weights, const char* input,
                                     const float* addend, float* output) {
   constexpr uint32_t kColumns = Arithmetic::kColumns;
   constexpr uint32_t kPanelValues = kPanelSteps * Arithmetic::kValues;
@@ -268,7 +268,8 @@ template <typename Arithmetic>
   Floats totals[kCpuTileColumns + kColumns][kVectors];
   for (uint32_t row = 0; row < tile.row_count; row += kStripRows) {
     for (uint32_t first = 0; first < tile.end; first += kPanelValues) {
-      const uint32_t steps = (hk::Min(kPanelValues, tile.end - first) - 1) / Arithmetic::kValues + 1;
+      const uint32_t steps =
+          (hk::Min(kPanelValues, tile.end - first) - 1) / Arithmetic::kValues + 1;
       FillPanel<Arithmetic>(tile, weights, row, first, steps, panel);
       for (uint32_t column = 0; column < tile.column_count; column += kColumns) {
         Floats sums[kColumns][kVectors] = {};
@@ -296,11 +297,12 @@ template <typename Arithmetic>
 }  // namespace cpu
 
 HALYARD_WORKGROUP_KERNEL(multiply_bytes, HALYARD_GGML_PRODUCT_PARAMETERS) {
-  const Tile tile(product, kCpuTileRows, expert_tiles, columns);
+  const ProductTile tile(product, kCpuTileRows, expert_tiles, columns);
   if (tile.column_count == 0) return;
   VisitFormat(product.weights.format, weights, [&]<typename T>(const T*) {
     if constexpr (Quantized<T>) {
-      cpu::MultiplyTile<cpu::OnBytes<T::kScaleSpan, T::kIsSigned>>(tile, weights, input, addend, output);
+      cpu::MultiplyTile<cpu::OnBytes<T::kScaleSpan, T::kIsSigned>>(tile, weights, input, addend,
+                                                                   output);
     }
   });
 }
@@ -308,7 +310,7 @@ HALYARD_WORKGROUP_KERNEL(multiply_bytes, HALYARD_GGML_PRODUCT_PARAMETERS) {
 template <typename Item>
 HALYARD_STRIDED_TEMPLATE(1, multiply_on_cpu, HALYARD_GGML_PRODUCT_PARAMETERS)
 HALYARD_REQUIRES(sizeof(Item) == 4 || kHasPairProduct) {
-  const Tile tile(product, kCpuTileRows, expert_tiles, columns);
+  const ProductTile tile(product, kCpuTileRows, expert_tiles, columns);
   if (tile.column_count == 0) return;
   cpu::MultiplyTile<cpu::OnFloats<Item>>(tile, weights, input, addend, output);
 }

@@ -33,13 +33,13 @@ struct OnBytes {
   };
 
   // The inputs past the end are zeros, so any weights serve there.
-  HALYARD_GGML_INLINE static void LoadWeights(const Operand& operand, const char* row,
-                                              uint32_t first, Line& line) {
-    first = hk::Min(first, operand.layout.ne[0] - kValues);
-    WeightGroup<32> group = {};
-    VisitFormat(operand.format, row, [&]<typename T>(const T* blocks) HALYARD_GGML_LAMBDA {
+  HALYARD_GGML_INLINE static void LoadWeights(const Factor& factor, const char* row, uint32_t first,
+                                              Line& line) {
+    first = hk::Min(first, factor.layout.ne[0] - kValues);
+    WeightGroup group = {};
+    VisitFormat(factor.format, row, [&]<typename T>(const T* blocks) HALYARD_GGML_LAMBDA {
       if constexpr (Quantized<T>) {
-        if constexpr (T::kScaleSpan == ScaleSpan) group = LoadGroup<32, Signs::kAllowed>(blocks, first);
+        if constexpr (T::kScaleSpan == ScaleSpan) group = LoadGroup<Signs::kAllowed>(blocks, first);
       }
     });
     line = __builtin_bit_cast(Line, group);
@@ -50,9 +50,9 @@ struct OnBytes {
   }
 
   HALYARD_GGML_INLINE static void Multiply(const Line* weights, const Line* inputs, Sums& sums) {
-    WeightGroup<32> rows[kOwnRows];
+    WeightGroup rows[kOwnRows];
     HALYARD_UNROLL for (uint32_t r = 0; r < kOwnRows; ++r) {
-      rows[r] = __builtin_bit_cast(WeightGroup<32>, weights[r * kRowStep]);
+      rows[r] = __builtin_bit_cast(WeightGroup, weights[r * kRowStep]);
     }
     HALYARD_UNROLL for (uint32_t c = 0; c < kOwnColumns; ++c) {
       const auto column = __builtin_bit_cast(InputGroup, inputs[c * kColumnStep]);
@@ -78,14 +78,14 @@ struct OnFloats {
     Quad padding;
   };
 
-  HALYARD_GGML_INLINE static void LoadWeights(const Operand& operand, const char* row,
-                                              uint32_t first, Line& line) {
+  HALYARD_GGML_INLINE static void LoadWeights(const Factor& factor, const char* row, uint32_t first,
+                                              Line& line) {
     hk::Wide<float, kValues> values = {};
-    VisitFormat(operand.format, row, [&]<typename T>(const T* items) HALYARD_GGML_LAMBDA {
+    VisitFormat(factor.format, row, [&]<typename T>(const T* items) HALYARD_GGML_LAMBDA {
       if constexpr (Quantized<T>) {
         values = LoadValues<kValues>(items, first);
       } else {
-        values = LoadPadded<kValues>(operand, items, first);
+        values = LoadPadded<kValues>(factor, items, first);
       }
     });
     hk::StoreWide(&line.values[0], values);
@@ -116,7 +116,7 @@ template <typename Arithmetic>
 HALYARD_FIXED_TEMPLATE(2 * kSmallTile, multiply, HALYARD_GGML_PRODUCT_PARAMETERS)
 HALYARD_REQUIRES(hk::kHasDotProduct || __is_same(Arithmetic, plain::OnFloats)) {
   using namespace plain;
-  const Tile tile(product, kSmallTile, expert_tiles, columns);
+  const ProductTile tile(product, kSmallTile, expert_tiles, columns);
   if (tile.column_count == 0) return;
 
   HALYARD_SHARED typename Arithmetic::Line weight_lines[2][kSmallTile];
@@ -157,13 +157,11 @@ HALYARD_REQUIRES(hk::kHasDotProduct || __is_same(Arithmetic, plain::OnFloats)) {
     }
   };
   if (addend != nullptr) {
-    for_each_sum([&](float& sum, uint32_t output_row, uint32_t row) HALYARD_GGML_LAMBDA {
-      sum += addend[tile.AddendIndex(output_row) + row];
-    });
+    for_each_sum([&](float& sum, uint32_t output_row, uint32_t row)
+                     HALYARD_GGML_LAMBDA { sum += addend[tile.AddendIndex(output_row) + row]; });
   }
-  for_each_sum([&](float sum, uint32_t output_row, uint32_t row) HALYARD_GGML_LAMBDA {
-    output[tile.OutputIndex(output_row) + row] = sum;
-  });
+  for_each_sum([&](float sum, uint32_t output_row, uint32_t row)
+                   HALYARD_GGML_LAMBDA { output[tile.OutputIndex(output_row) + row] = sum; });
 }
 
 HALYARD_INSTANTIATE_TABLE(multiply, ((floats, plain::OnFloats), (bytes_16, plain::OnBytes<16>),

@@ -14,42 +14,42 @@
 
 namespace halyard::ggml {
 
-// Calls `visit` with `data` as a pointer to the format's elements. One kernel thus serves all the
-// formats, and only their unpacking is compiled many times.
-HALYARD_GGML_INLINE void VisitFormat(Format format, const void* data, auto visit) {
+// Calls `visit` with `data` as a pointer to the format's elements, and then `more`. One kernel thus
+// serves all the formats, and only their unpacking is compiled many times.
+HALYARD_GGML_INLINE void VisitFormat(Format format, const void* data, auto visit, auto... more) {
   switch (format) {
     case Format::kF32:
-      return visit(static_cast<const float*>(data));
+      return visit(static_cast<const float*>(data), more...);
     case Format::kF16:
-      return visit(static_cast<const hk::Half*>(data));
+      return visit(static_cast<const hk::Half*>(data), more...);
     case Format::kBF16:
-      return visit(static_cast<const hk::BFloat16*>(data));
+      return visit(static_cast<const hk::BFloat16*>(data), more...);
     case Format::kQ40:
-      return visit(static_cast<const Q40*>(data));
+      return visit(static_cast<const Q40*>(data), more...);
     case Format::kQ41:
-      return visit(static_cast<const Q41*>(data));
+      return visit(static_cast<const Q41*>(data), more...);
     case Format::kQ50:
-      return visit(static_cast<const Q50*>(data));
+      return visit(static_cast<const Q50*>(data), more...);
     case Format::kQ51:
-      return visit(static_cast<const Q51*>(data));
+      return visit(static_cast<const Q51*>(data), more...);
     case Format::kQ80:
-      return visit(static_cast<const Q80*>(data));
+      return visit(static_cast<const Q80*>(data), more...);
     case Format::kQ2K:
-      return visit(static_cast<const Q2K*>(data));
+      return visit(static_cast<const Q2K*>(data), more...);
     case Format::kQ3K:
-      return visit(static_cast<const Q3K*>(data));
+      return visit(static_cast<const Q3K*>(data), more...);
     case Format::kQ4K:
-      return visit(static_cast<const Q4K*>(data));
+      return visit(static_cast<const Q4K*>(data), more...);
     case Format::kQ5K:
-      return visit(static_cast<const Q5K*>(data));
+      return visit(static_cast<const Q5K*>(data), more...);
     case Format::kQ6K:
-      return visit(static_cast<const Q6K*>(data));
+      return visit(static_cast<const Q6K*>(data), more...);
     case Format::kIq4Nl:
-      return visit(static_cast<const Iq4Nl*>(data));
+      return visit(static_cast<const Iq4Nl*>(data), more...);
     case Format::kIq4Xs:
-      return visit(static_cast<const Iq4Xs*>(data));
+      return visit(static_cast<const Iq4Xs*>(data), more...);
     case Format::kMxfp4:
-      return visit(static_cast<const Mxfp4*>(data));
+      return visit(static_cast<const Mxfp4*>(data), more...);
   }
 }
 
@@ -60,46 +60,35 @@ HALYARD_GGML_INLINE const T* Advance(const T* row, uint64_t bytes) {
 
 // Returns `N` values of a row of floats with any stride. Those past its end are zeros.
 template <uint32_t N, typename T>
-HALYARD_GGML_INLINE hk::Wide<float, N> LoadPadded(const Operand& operand, const T* row,
+HALYARD_GGML_INLINE hk::Wide<float, N> LoadPadded(const Factor& factor, const T* row,
                                                   uint32_t first) {
-  const uint32_t length = operand.layout.ne[0];
-  if (operand.has_wide_rows != 0 && first + N <= length) return hk::LoadFloats<N>(row + first);
+  const uint32_t length = factor.layout.ne[0];
+  if (factor.has_wide_rows != 0 && first + N <= length) return hk::LoadFloats<N>(row + first);
   hk::Wide<float, N> values;
   HALYARD_UNROLL for (uint32_t i = 0; i < N; ++i) {
-    const float value = *Advance(row, hk::Min(first + i, length - 1) * operand.layout.nb[0]);
+    const float value = *Advance(row, hk::Min(first + i, length - 1) * factor.layout.nb[0]);
     values[i] = first + i < length ? value : 0;
   }
   return values;
 }
 
-// `N` weights of any quantized format. Each is `scale * byte + offset`, with a scaling for each 16.
-template <uint32_t N>
+// 32 weights of any quantized format. Each is `scale * byte + offset`, with a scaling for each 16.
 struct WeightGroup {
-  // Returns the four weights of a word of unsigned bytes.
-  HALYARD_GGML_INLINE hk::Wide<float, 4> Values(uint32_t word) const {
-    hk::Wide<float, 4> values;
-    HALYARD_UNROLL for (uint32_t i = 0; i < 4; ++i) {
-      // GPUs convert integers slowly, so the byte becomes the last place of the float 2^23.
-      const auto level = __builtin_bit_cast(float, (words[word] >> 8 * i & 0xff) | 0x4b00'0000);
-      values[i] = (level - 0x1p23f) * scalings[word / 4].scale + scalings[word / 4].offset;
-    }
-    return values;
-  }
-
-  hk::Wide<uint32_t, N / 4> words;
-  Scaling scalings[N / 16];
+  hk::Wide<uint32_t, 8> words;
+  Scaling scalings[2];
 };
 
+// Whether the bytes of a `WeightGroup` may be negative.
 enum class Signs { kAllowed, kRemoved };
 
-template <uint32_t N, Signs TheSigns, Quantized T>
-HALYARD_GGML_INLINE WeightGroup<N> LoadGroup(const T* row, uint32_t first) {
+template <Signs TheSigns, Quantized T>
+HALYARD_GGML_INLINE WeightGroup LoadGroup(const T* row, uint32_t first) {
   constexpr uint32_t kBias = T::kIsSigned && TheSigns == Signs::kRemoved ? 128 : 0;
   constexpr float kZero = T::kZero + kBias;
-  WeightGroup<N> group = {LoadCodes<N>(row, first), {}};
-  HALYARD_UNROLL for (uint32_t i = 0; i < N / 4; ++i) group.words[i] ^= kBias * kEachByte;
-  HALYARD_UNROLL for (uint32_t i = 0; i < N / 16; ++i) {
-    Scaling scaling = LoadScaling(row, first / N * N + 16 * i / T::kScaleSpan * T::kScaleSpan);
+  WeightGroup group = {LoadCodes<32>(row, first), {}};
+  HALYARD_UNROLL for (uint32_t i = 0; i < 8; ++i) group.words[i] ^= kBias * kEachByte;
+  HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
+    Scaling scaling = LoadScaling(row, first / 32 * 32 + i * T::kScaleSpan % 32);
     if (kZero != 0) scaling.offset -= kZero * scaling.scale;
     group.scalings[i] = scaling;
   }
@@ -112,9 +101,9 @@ HALYARD_GGML_INLINE WeightGroup<N> LoadGroup(const T* row, uint32_t first) {
       const float *addend, float *output, Product product
 
 // A workgroup's share of a product. Neighbouring workgroups have the same weights.
-struct Tile {
-  HALYARD_GGML_INLINE Tile(const Product& product, uint32_t tile_rows,
-                           const ExpertTile* expert_tiles, const Column* sorted_columns)
+struct ProductTile {
+  HALYARD_GGML_INLINE ProductTile(const Product& product, uint32_t tile_rows,
+                                  const ExpertTile* expert_tiles, const Column* sorted_columns)
       : product(product), sorted_columns(sorted_columns) {
     uint32_t rest = FlatWorkgroupId();
     const auto take = [&](uint32_t count, uint32_t size) HALYARD_GGML_LAMBDA {

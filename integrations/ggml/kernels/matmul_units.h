@@ -68,7 +68,9 @@ struct Sums {
   HALYARD_GGML_INLINE void Add(const Stage<Side>& stage, uint32_t column_count) {
     const auto at = [](const Quad* line, uint32_t k)
                         HALYARD_GGML_LAMBDA { return reinterpret_cast<const Item*>(line) + k; };
-    HALYARD_UNROLL for (uint32_t k = 0; k < kStepValues; k += Sum::kK) {
+    // Small tiles hide latency by their number, so they spare their registers.
+#pragma unroll(Side == kSmallTile ? 1 : 2)
+    for (uint32_t k = 0; k < kStepValues; k += Sum::kK) {
       Weights weights[4];
       HALYARD_UNROLL for (uint32_t j = 0; j < Across(); ++j) {
         weights[j] = Weights::Load(at(stage.weights[Row() + j * kMatrixSide], k), kPitch,
@@ -110,29 +112,56 @@ HALYARD_GGML_INLINE void FetchAhead([[maybe_unused]] const T* row,
 #endif
 }
 
-// Returns 8 weights of the group as halves.
-HALYARD_GGML_INLINE Quad ToHalves(const WeightGroup<32>& group, uint32_t step) {
+HALYARD_GGML_INLINE uint32_t ToHalves(float low, float high) {
+  const Vector<float, 2> pair = {low, high};
+  return __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, Vector<_Float16, 2>));
+}
+
+// Returns the 8 weights of the group that belong to a step.
+HALYARD_GGML_INLINE Quad ToHalves(const WeightGroup& group, uint32_t step) {
+  const auto value = [&](uint32_t i) HALYARD_GGML_LAMBDA {
+    // GPUs convert integers slowly, so the byte becomes the last place of the float 2^23.
+    const uint32_t byte = group.words[2 * step + i / 4] >> i % 4 * 8 & 0xff;
+    const Scaling scaling = group.scalings[step / 2];
+    return (__builtin_bit_cast(float, byte | 0x4b00'0000) - 0x1p23f) * scaling.scale +
+           scaling.offset;
+  };
   Quad halves;
-  HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
-    const hk::Wide<float, 4> values = group.Values(2 * step + i);
-    HALYARD_UNROLL for (uint32_t j = 0; j < 2; ++j) {
-      const Vector<float, 2> pair = {values[2 * j], values[2 * j + 1]};
-      halves[2 * i + j] =
-          __builtin_bit_cast(uint32_t, __builtin_convertvector(pair, Vector<_Float16, 2>));
-    }
-  }
+  HALYARD_UNROLL for (uint32_t i = 0; i < 4; ++i) halves[i] =
+      ToHalves(value(2 * i), value(2 * i + 1));
   return halves;
+}
+
+HALYARD_GGML_INLINE Quad ToHalves(Quad bfloats) {
+  HALYARD_UNROLL for (uint32_t i = 0; i < 4; ++i) {
+    bfloats[i] = ToHalves(__builtin_bit_cast(float, bfloats[i] << 16),
+                          __builtin_bit_cast(float, bfloats[i] & 0xffff'0000));
+  }
+  return bfloats;
+}
+
+// Weights of bfloat16 become halves where the units cannot take them as they are.
+template <typename Weight>
+auto ItemFor() {
+  if constexpr (__is_same(Weight, hk::BFloat16) && hk::kHasMatrixUnits<hk::BFloat16>) {
+    return hk::BFloat16();
+  } else {
+    return hk::Half();
+  }
 }
 
 }  // namespace units
 
-// Weights that are not quantized have wide rows, whose length is a multiple of 8.
-template <typename Item, bool IsQuantized, uint32_t Side>
+// `Weight` is `WeightGroup` for any quantized format. Other weights have wide rows, whose length is
+// a multiple of 8.
+template <typename Weight, uint32_t Side>
 HALYARD_FIXED_TEMPLATE(2 * Side, multiply_on_units, HALYARD_GGML_PRODUCT_PARAMETERS)
-HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
+HALYARD_REQUIRES(hk::kHasMatrixUnits<hk::Half>) {
   using namespace units;
+  using Item = decltype(ItemFor<Weight>());
   using OwnSums = Sums<Item, Side>;
-  const Tile tile(product, Side, expert_tiles, columns);
+  constexpr bool kIsQuantized = __is_same(Weight, WeightGroup);
+  const ProductTile tile(product, Side, expert_tiles, columns);
   if (tile.column_count == 0) return;
 
   HALYARD_SHARED union {
@@ -155,48 +184,54 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
   const char* input_rows[2] = {input + tile.InputOffset(lines[0]),
                                input + tile.InputOffset(lines[1])};
 
-  // The inputs past the end are zeros, so any weights serve there.
+  // The loads of the next two steps are in flight, so a prepared row has room for two after its
+  // last. The inputs past the depth are zeros, and any weights serve there.
   const uint32_t depth = product.weights.layout.ne[0];
-  Quad next_weights[2];
-  Quad next_inputs[2];
-  const auto fetch = [&](uint32_t first) HALYARD_GGML_LAMBDA {
-    first += 8 * quarter;
+  Quad next_weights[2][2];
+  Quad next_inputs[2][2];
+  const auto fetch = [&](uint32_t first, uint32_t step) HALYARD_GGML_LAMBDA {
+    first += step * kStepValues + 8 * quarter;
     HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
-      next_inputs[i] = ReadAs<Quad, 16>(input_rows[i] + 2 * first);
-      if constexpr (!IsQuantized) {
-        next_weights[i] =
-            ReadAs<Quad, 16>(weights + weight_offsets[i] + 2 * hk::Min(first, depth - 8));
+      next_inputs[step % 2][i] = ReadAs<Quad, 16>(input_rows[i] + 2 * first);
+      if constexpr (!kIsQuantized) {
+        const char* row = weights + weight_offsets[i];
+        next_weights[step % 2][i] = ReadAs<Quad, 16>(row + 2 * hk::Min(first, depth - 8));
+      }
+    }
+  };
+  WeightGroup groups[2];
+  const auto unpack = [&]<typename T>(const T* blocks, uint32_t first) HALYARD_GGML_LAMBDA {
+    if constexpr (Quantized<T>) {
+      HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
+        const T* row = Advance(blocks, weight_offsets[i]);
+        groups[i] = LoadGroup<Signs::kRemoved>(row, hk::Min(first, depth - 32));
+        FetchAhead(row, hk::Min(first + 256, depth - 32));
       }
     }
   };
 
   OwnSums sums;
-  // A prepared row has room for the step that is fetched after its last.
-  fetch(tile.begin);
-  constexpr uint32_t kSteps = IsQuantized ? 4 : 2;
+  fetch(tile.begin, 0);
+  fetch(tile.begin, 1);
+  constexpr uint32_t kSteps = kIsQuantized ? 4 : 2;
   for (uint32_t first = tile.begin; first < tile.end; first += kSteps * kStepValues) {
-    WeightGroup<32> groups[2] = {};
-    if constexpr (IsQuantized) {
-      const uint32_t own_first = hk::Min(first + 32 * quarter, depth - 32);
-      VisitFormat(product.weights.format, weights,
-                  [&]<typename T>(const T* blocks) HALYARD_GGML_LAMBDA {
-                    if constexpr (Quantized<T>) {
-                      HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
-                        const T* row = Advance(blocks, weight_offsets[i]);
-                        groups[i] = LoadGroup<32, Signs::kRemoved>(row, own_first);
-                        FetchAhead(row, hk::Min(own_first + 256, depth - 32));
-                      }
-                    }
-                  });
+    if constexpr (kIsQuantized) {
+      groups[0] = groups[1] = {};
+      VisitFormat(product.weights.format, weights, unpack, first + 32 * quarter);
     }
     HALYARD_UNROLL for (uint32_t step = 0; step < kSteps; ++step) {
       Stage<Side>& stage = shared.stages[step % 2];
       HALYARD_UNROLL for (uint32_t i = 0; i < 2; ++i) {
-        stage.weights[lines[i]][quarter] =
-            IsQuantized ? ToHalves(groups[i], step) : next_weights[i];
-        stage.inputs[lines[i]][quarter] = next_inputs[i];
+        Quad& to = stage.weights[lines[i]][quarter];
+        if constexpr (kIsQuantized) {
+          to = ToHalves(groups[i], step);
+        } else {
+          to = __is_same(Weight, Item) ? next_weights[step % 2][i]
+                                       : ToHalves(next_weights[step % 2][i]);
+        }
+        stage.inputs[lines[i]][quarter] = next_inputs[step % 2][i];
       }
-      fetch(first + (step + 1) * kStepValues);
+      fetch(first, step + 2);
       hk::Barrier();  // This stage is full, and everyone is done with the other.
       sums.Add(stage, tile.column_count);
     }
@@ -239,8 +274,7 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<Item>) {
 }
 
 HALYARD_INSTANTIATE_TABLE(multiply_on_units,
-                          ((interleaved_halves, hk::Half, true), (halves, hk::Half, false),
-                           (bfloat16, hk::BFloat16, false)),
+                          ((blocks, WeightGroup), (f16, hk::Half), (bf16, hk::BFloat16)),
                           ((small, kSmallTile), (large, kLargeTile)));
 
 }  // namespace halyard::ggml

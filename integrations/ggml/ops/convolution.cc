@@ -116,8 +116,8 @@ bool SupportsConvolution(const DeviceInfo&, const Tensor& node) {
          uint64_t{windows.patch_length()} * windows.axes[0].positions * windows.images <= 1 << 30;
 }
 
-// Returns the rows of `length` floats that `Unfold` writes, as an operand.
-Operand RowsOf(ggml_type type, uint32_t length, uint32_t rows, uint32_t matrices) {
+// Returns the rows of `length` floats that `Unfold` writes, as a factor.
+Factor RowsOf(ggml_type type, uint32_t length, uint32_t rows, uint32_t matrices) {
   const uint64_t size = ggml_type_size(type);
   const uint64_t matrix_bytes = size * length * rows;
   return {{{length, rows, matrices, 1}, {size, size * length, matrix_bytes, 0}},

@@ -26,12 +26,15 @@ bool IsOnUnits(const Encoder& encoder, InputForm form) {
 }
 
 std::string KernelName(const Encoder& encoder, InputForm form, const Product& product) {
+  const Format format = product.weights.format;
   if (IsOnUnits(encoder, form)) {
-    return absl::StrCat("multiply_on_units_", NameOf(form),
+    const char* weights = format == Format::kF16    ? "f16"
+                          : format == Format::kBF16 ? "bf16"
+                                                    : "blocks";
+    return absl::StrCat("multiply_on_units_", weights,
                         product.tile_columns == kLargeTile ? "_large" : "_small");
   }
   if (encoder.on_cpu() || form != InputForm::kBytes) return absl::StrCat("multiply_", NameOf(form));
-  const Format format = product.weights.format;
   const bool is_fine = format == Format::kQ2K || format == Format::kQ3K || format == Format::kQ6K;
   return is_fine ? "multiply_bytes_16" : "multiply_bytes_32";
 }
@@ -90,36 +93,37 @@ InputForm Multiplier::ChooseForm(const Job& job) {
     return (!IsOnUnits(encoder_, form) || PrefersMatrixUnits(encoder_.device())) &&
            encoder_.HasKernel(kBundle, absl::StrCat("prepare_input_", NameOf(form)));
   };
-  const Operand& weights = job.product.weights;
+  const Factor& weights = job.product.weights;
   if (job.needs_floats || weights.format == Format::kF32) return InputForm::kFloats;
   if (weights.format == Format::kF16 || weights.format == Format::kBF16) {
-    const InputForm form =
-        weights.format == Format::kF16 ? InputForm::kHalves : InputForm::kBFloat16;
     const uint32_t multiple = encoder_.on_cpu() ? 16 : 8;
-    const bool is_regular = weights.has_wide_rows != 0 && weights.layout.ne[0] % multiple == 0;
-    return is_regular && has(form) ? form : InputForm::kFloats;
+    if (weights.has_wide_rows == 0 || weights.layout.ne[0] % multiple != 0)
+      return InputForm::kFloats;
+    if (weights.format == Format::kBF16 && has(InputForm::kBFloat16)) return InputForm::kBFloat16;
+    const bool fits_halves = weights.format == Format::kF16 || !job.needs_range;
+    return fits_halves && has(InputForm::kHalves) ? InputForm::kHalves : InputForm::kFloats;
   }
   if (has(InputForm::kInterleavedHalves)) return InputForm::kInterleavedHalves;
   return !job.forbids_bytes && has(InputForm::kBytes) ? InputForm::kBytes : InputForm::kFloats;
 }
 
-// The bytes after a row's values have its divisor, and keep the rows out of one another's cache
-// sets.
+// The bytes after a row's values are loaded ahead of need, and end with its divisor. They also keep
+// the rows out of one another's cache sets.
 uint32_t Multiplier::StrideBytes(InputForm form) const {
-  const uint64_t groups = DivideUp(operand_.layout.ne[0], kDepthMultiple) * kDepthMultiple / 32;
+  const uint64_t groups = DivideUp(factor_.layout.ne[0], kDepthMultiple) * kDepthMultiple / 32;
   const uint64_t group_bytes = form == InputForm::kBytes    ? sizeof(InputGroup)
                                : form == InputForm::kFloats ? 128
                                                             : 64;
-  return groups * group_bytes + 64;
+  return groups * group_bytes + 192;
 }
 
 const Buffer& Multiplier::Prepare(InputForm form) {
   const auto [entry, is_new] = prepared_.try_emplace(form);
   if (is_new) {
-    const uint64_t rows = operand_.layout.row_count();
+    const uint64_t rows = factor_.layout.row_count();
     entry->second = encoder_.Scratch(rows * StrideBytes(form));
     encoder_.Dispatch(kBundle, absl::StrCat("prepare_input_", NameOf(form)), FlatGrid(rows),
-                      {input_, entry->second, Bytes(operand_), StrideBytes(form)});
+                      {input_, entry->second, Bytes(factor_), StrideBytes(form)});
   }
   return entry->second;
 }
@@ -134,13 +138,13 @@ const Multiplier::Sorted& Multiplier::SortByExpert(const Product& product) {
               encoder_.Scratch(ggml_nelements(ids_) * sizeof(Column))};
     encoder_.Dispatch(kBundle, "sort_by_expert", {experts},
                       {encoder_.In(ids_), sorted.tiles, sorted.columns,
-                       Bytes(Routing{.token_stride_bytes = ids.nb[1],
-                                     .choice_stride_bytes = ids.nb[0],
-                                     .tokens = ids.ne[1],
-                                     .choices = ids.ne[0],
-                                     .inputs = operand_.layout.ne[1],
-                                     .experts = experts,
-                                     .tile_columns = product.tile_columns})});
+                       Bytes(ExpertChoices{.token_stride_bytes = ids.nb[1],
+                                           .choice_stride_bytes = ids.nb[0],
+                                           .tokens = ids.ne[1],
+                                           .choices = ids.ne[0],
+                                           .inputs = factor_.layout.ne[1],
+                                           .experts = experts,
+                                           .tile_columns = product.tile_columns})});
   }
   return sorted;
 }
@@ -148,7 +152,7 @@ const Multiplier::Sorted& Multiplier::SortByExpert(const Product& product) {
 void Multiplier::Multiply(Job job) {
   Product& product = job.product;
   const InputForm form = ChooseForm(job);
-  product.input_rows = operand_.layout.row_count();
+  product.input_rows = factor_.layout.row_count();
   product.input_stride_bytes = StrideBytes(form);
   const Extent grid = FlatGrid(Partition(encoder_, form, ids_ != nullptr, product));
 
@@ -176,7 +180,7 @@ void Multiplier::Multiply(Job job) {
 
 namespace {
 
-Operand OperandOf(const Tensor& tensor) {
+Factor FactorOf(const Tensor& tensor) {
   return {LayoutOf(&tensor), static_cast<Format>(tensor.type),
           HasDenseRows(tensor) && RowAlignment(tensor) >= 16};
 }
@@ -223,7 +227,7 @@ const Tensor& EncodeOne(Encoder& encoder, Multiplier& multiplier, const Tensor& 
   }
 
   // Neighbouring matrices of the input that share their weights are one batch.
-  const Operand weights = OperandOf(*node.src[0]);
+  const Factor weights = FactorOf(*node.src[0]);
   const Layout output = LayoutOf(&node);
   const uint32_t batches = node.op == GGML_OP_MUL_MAT ? weights.layout.ne[2] * output.ne[3] : 1;
   // From release 0.27 this parameter may limit the rounding of the input. It is a `ggml_prec`.
@@ -240,13 +244,14 @@ const Tensor& EncodeOne(Encoder& encoder, Multiplier& multiplier, const Tensor& 
                    .output_stride = output.ne[0],
                    .addend_stride = addend != nullptr && ggml_nrows(addend) > 1 ? output.ne[0] : 0},
        .forbids_bytes = precision != 0 && precision < kBytePrecision,
-       .needs_floats = precision == GGML_PREC_F32});
+       .needs_floats = precision == GGML_PREC_F32,
+       .needs_range = Parameter<int32_t>(node, 0) != GGML_PREC_DEFAULT});
   return *result;
 }
 
 // Also encodes the products that follow with the same input, such as those of keys and values.
 void EncodeProducts(Encoder& encoder, const Tensor& first) {
-  Multiplier multiplier(encoder, encoder.In(first.src[1]), OperandOf(*first.src[1]), first.src[2]);
+  Multiplier multiplier(encoder, encoder.In(first.src[1]), FactorOf(*first.src[1]), first.src[2]);
   for (const Tensor* node = &first;; encoder.Absorb(1)) {
     const Tensor& written = EncodeOne(encoder, multiplier, *node);
     node = encoder.Peek(0);

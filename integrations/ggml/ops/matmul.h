@@ -27,14 +27,14 @@ class Multiplier {
     // The caller sets the weights, the columns and their batches, and where the output and the
     // addend have their rows.
     Product product = {};
-    // Whether the input must keep more than eight bits, and whether it must keep them all.
-    bool forbids_bytes = false;
-    bool needs_floats = false;
+    bool forbids_bytes = false;  // The input must keep more than eight bits.
+    bool needs_floats = false;   // It must keep them all.
+    bool needs_range = false;    // Weights of bfloat16 may be outside the range of halves.
   };
 
   // With `ids`, the input has the layout of MUL_MAT_ID's, and each matrix is that of an expert.
-  Multiplier(Encoder& encoder, Ref input, const Operand& operand, const Tensor* ids = nullptr)
-      : encoder_(encoder), input_(std::move(input)), operand_(operand), ids_(ids) {}
+  Multiplier(Encoder& encoder, Ref input, const Factor& factor, const Tensor* ids = nullptr)
+      : encoder_(encoder), input_(std::move(input)), factor_(factor), ids_(ids) {}
 
   void Multiply(Job job);
 
@@ -51,7 +51,7 @@ class Multiplier {
 
   Encoder& encoder_;
   Ref input_;
-  Operand operand_;
+  Factor factor_;
   const Tensor* ids_;
   std::map<InputForm, Buffer> prepared_;
   std::map<std::pair<uint32_t, uint32_t>, Sorted> sorted_;  // By experts and a tile's columns.

@@ -29,6 +29,10 @@ if(HALYARD_TEST_VULKAN)
   ggml_add_op_test(vulkan vulkan)
   if(HALYARD_ON_NEW_LAVAPIPE)
     ggml_add_op_test(vulkan_new vulkan ${HALYARD_ON_NEW_LAVAPIPE})
+    # Lavapipe takes too long to compile the kernels on matrix units for the gate to have them.
+    ggml_add_op_test(vulkan_units vulkan
+      env GGML_HALYARD_MATRIX_UNITS=1 ${HALYARD_ON_NEW_LAVAPIPE})
+    set_tests_properties(ggml_vulkan_units_test PROPERTIES LABELS ggml)
   endif()
 endif()
 if(TARGET halyard_sim AND TARGET halyard_cuda)

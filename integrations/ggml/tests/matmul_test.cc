@@ -59,6 +59,13 @@ TEST_F(MatmulTest, KeepsInputsThatAreOutsideTheRangeOfHalves) {
   }
 }
 
+TEST_F(MatmulTest, KeepsTheRangeOfWeightsIfAskedForPrecision) {
+  ggml_tensor* product =
+      ggml_mul_mat(context, Random(GGML_TYPE_BF16, {32, 8}, -1e9f, 1e9f), Random(kF32, {32, 9}));
+  ggml_mul_mat_set_prec(product, GGML_PREC_F32);
+  Check(product, kQuantizing);
+}
+
 TEST_F(MatmulTest, AddsABiasOrAResidualItself) {
   for (const int64_t depth : {64, 1056}) {  // A GPU cuts the deeper product in parts.
     const int alone = Check(Product(kQ4, {depth, 40}, {depth, 9}), kQuantizing);
@@ -89,6 +96,14 @@ TEST_F(MatmulTest, PreparesASharedInputOnce) {
     return ggml_mul_mat(context, Random(type, {256, 8}), input);
   };
   EXPECT_EQ(Check({by(GGML_TYPE_Q4_K), by(GGML_TYPE_Q6_K), by(kQ4)}, kQuantizing), 1 + 3);
+}
+
+TEST_F(MatmulTest, PreparesAnInputAgainIfItMustNotBeRounded) {
+  ggml_tensor* input = Random(kF32, {256, 9});
+  ggml_tensor* rounded = ggml_mul_mat(context, Random(GGML_TYPE_Q5_K, {256, 8}), input);
+  ggml_tensor* precise = ggml_mul_mat(context, Random(GGML_TYPE_Q5_K, {256, 8}), input);
+  precise->op_params[3] = GGML_PREC_F32;  // As `ggml_prec_set_src` does in later releases.
+  EXPECT_EQ(Check({rounded, precise}, kQuantizing), 2 + 2);
 }
 
 TEST_F(MatmulTest, SortsTokensByExpert) {
