@@ -43,7 +43,7 @@ def device_flags(uris=(URI,)):
 
 
 def run(program, *arguments, uris=(URI,), **variables):
-    return subprocess.run(
+    result = subprocess.run(
         command(program, *arguments),
         env=environment(uris, **variables),
         stdin=subprocess.DEVNULL,
@@ -51,6 +51,9 @@ def run(program, *arguments, uris=(URI,), **variables):
         text=True,
         errors="replace",
     )
+    # Debian's ggml misses its installed folder once for each kind of backend.
+    result.stderr = re.sub(r".*failed to enumerate.*\n", "", result.stderr)
+    return result
 
 
 def traced_kernels(trace):
