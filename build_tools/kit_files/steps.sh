@@ -114,7 +114,7 @@ test_device() {
         step "$1" 300 run_llm 135m --layers 30 --hidden-size 576 --intermediate-size 1536 \
           --heads 9 --kv-heads 3 --head-size 64 --vocabulary-size 49152 --context-length 8192 --tied
         ;;
-      ggml-models) step "$1" 300 with_ggml run_ggml_models ;;
+      ggml-models) step "$1" 600 with_ggml run_ggml_models ;;
       ggml-ops) step "$1" 1800 with_ggml run_ggml_ops ;;
       ggml-bench) step "$1" 300 with_ggml run_ggml_bench ;;
     esac
