@@ -6,7 +6,8 @@
 //   value = scaling.scale * (code - kZero) + scaling.offset.
 //
 // Its `Codes(runs)` returns codes as signed bytes, and its `ScalingAt(i)` the scaling of value `i`.
-// Most kernels need only `LoadValues`, at the end of this file.
+// Where that is a template, `i` may be a vector. Most kernels need only `LoadValues`, at the end of
+// this file.
 
 #ifndef HALYARD_INTEGRATIONS_GGML_KERNELS_FORMATS_H_
 #define HALYARD_INTEGRATIONS_GGML_KERNELS_FORMATS_H_
@@ -37,6 +38,28 @@ struct ScalingOf {
 
 using Scaling = ScalingOf<float>;
 
+template <typename Float>
+ScalingOf(Float, Float = {}) -> ScalingOf<Float>;
+
+// Returns a half of a block of 256. A plain conversion would, on x86, wait for an unrelated
+// register.
+HALYARD_GGML_INLINE float Widen(const hk::Half& half) { return hk::LoadScales<1>(&half).lanes[0]; }
+
+// Returns a half of a block of 32 for its value `i`, or for a vector of values of the blocks from
+// it on.
+template <typename T, typename Index>
+HALYARD_GGML_INLINE auto HalfOf(const T* blocks, hk::Half T::* member, [[maybe_unused]] Index i) {
+  if constexpr (sizeof(Index) == 4) {
+    return static_cast<float>(blocks->*member);
+  } else {
+    constexpr uint32_t kCount = sizeof(Index) / 4;
+    Vector<uint16_t, 8> bits = {};
+#pragma GCC unroll 8
+    for (uint32_t j = 0; j < kCount; ++j) bits[j] = (blocks[i[j] / 32].*member).bits;
+    return HalvesToFloats<kCount>(bits);
+  }
+}
+
 // The traits that most blocks have. A block hides those in which it differs.
 template <uint32_t Values>
 struct Block {
@@ -57,7 +80,9 @@ struct Q40 : Block<32> {
   static constexpr int kZero = 8;
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const {
+    return ScalingOf{HalfOf(this, &Q40::scale, i)};
+  }
 
   hk::Half scale;
   Plane<32, 4, 16, 2> codes;
@@ -67,7 +92,9 @@ struct Q41 : Block<32> {
   static constexpr bool kHasOffset = true;
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale, offset}; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const {
+    return ScalingOf{HalfOf(this, &Q41::scale, i), HalfOf(this, &Q41::offset, i)};
+  }
 
   hk::Half scale;
   hk::Half offset;
@@ -78,7 +105,9 @@ struct Q50 : Block<32> {
   static constexpr int kZero = 16;
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const {
+    return ScalingOf{HalfOf(this, &Q50::scale, i)};
+  }
 
   hk::Half scale;
   Plane<32, 1, 1, 2> high;
@@ -89,7 +118,9 @@ struct Q51 : Block<32> {
   static constexpr bool kHasOffset = true;
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale, offset}; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const {
+    return ScalingOf{HalfOf(this, &Q51::scale, i), HalfOf(this, &Q51::offset, i)};
+  }
 
   hk::Half scale;
   hk::Half offset;
@@ -101,7 +132,9 @@ struct Q80 : Block<32> {
   static constexpr bool kIsSigned = true;
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const {
+    return ScalingOf{HalfOf(this, &Q80::scale, i)};
+  }
 
   hk::Half scale;
   Plane<32, 8, 32, 2> codes;
@@ -111,7 +144,9 @@ struct Iq4Nl : Block<32> {
   static constexpr bool kIsSigned = true;
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return LookUp<kIq4Book>(codes[runs]); }
-  HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t) const { return {scale}; }
+  HALYARD_GGML_INLINE auto ScalingAt(auto i) const {
+    return ScalingOf{HalfOf(this, &Iq4Nl::scale, i)};
+  }
 
   hk::Half scale;
   Plane<32, 4, 16, 2> codes;
@@ -139,8 +174,8 @@ struct Q2K : Block<256> {
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
-    return {scale * static_cast<float>(factors[i / 16]),
-            -depth * static_cast<float>(factors[16 + i / 16])};
+    return {Widen(scale) * static_cast<float>(factors[i / 16]),
+            -Widen(depth) * static_cast<float>(factors[16 + i / 16])};
   }
 
   Plane<32, 4, 16, 4> factors;
@@ -155,7 +190,7 @@ struct Q3K : Block<256> {
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 2; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
-    return {scale * (static_cast<float>(factors[i / 16] | high_factors[i / 16] << 4) - 32)};
+    return {Widen(scale) * (static_cast<float>(factors[i / 16] | high_factors[i / 16] << 4) - 32)};
   }
 
   Plane<256, 1, 32, 2> high;
@@ -169,10 +204,10 @@ struct Q3K : Block<256> {
 // are the low bits of the bytes of one word, and those of the depth's are in the next. The others
 // have a nibble in the third word, and their high bits above the first four.
 struct alignas(16) SixBitScalings {
-  // `i` may be a vector, and then so are the scale and the offset.
   template <typename Index>
   HALYARD_GGML_INLINE auto operator[](Index i) const {
-    const SixBitScalings all = kIsCpu ? *this : hk::LoadWide<1>(this)[0];
+    const auto loaded = hk::LoadWide<1>(this);  // A GPU needs one load for all of it.
+    const SixBitScalings& all = kIsCpu ? *this : loaded[0];
     const Index zero = {};
     const Index place = i % 4 * 8;
     const auto factor = [&](uint32_t which) __attribute__((always_inline)) {
@@ -181,7 +216,7 @@ struct alignas(16) SixBitScalings {
       const Index mask = i < 4 ? zero + 0x3f : zero + 0xf;
       return ToFloat((low & mask) | (own >> (place + 2) & (mask ^ 0x3f)));
     };
-    return ScalingOf<decltype(factor(0))>{float{all.scale} * factor(0), -all.depth * factor(1)};
+    return ScalingOf{Widen(all.scale) * factor(0), -Widen(all.depth) * factor(1)};
   }
 
   hk::Half scale;
@@ -216,7 +251,7 @@ struct Q6K : Block<256> {
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
-    return {scale * static_cast<float>(factors[i / 16])};
+    return {Widen(scale) * static_cast<float>(factors[i / 16])};
   }
 
   Plane<256, 4, 64, 2> codes;
@@ -230,7 +265,7 @@ struct Iq4Xs : Block<256> {
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return LookUp<kIq4Book>(codes[runs]); }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
-    return {scale * (static_cast<float>(factors[i / 32] | high_factors[i / 32] << 4) - 32)};
+    return {Widen(scale) * (static_cast<float>(factors[i / 32] | high_factors[i / 32] << 4) - 32)};
   }
 
   hk::Half scale;

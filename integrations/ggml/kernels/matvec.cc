@@ -77,6 +77,7 @@ HALYARD_GGML_INLINE uint32_t MultiplyTile(const Tile& tile, const char* staged,
   return lanes / neighbours;
 }
 
+// Indexing an array of arguments would move it to a GPU's scratch memory.
 template <typename T>
 HALYARD_GGML_INLINE T OfPart(uint32_t part, T first, T second, T third) {
   return part == 0 ? first : part == 1 ? second : third;
@@ -114,10 +115,13 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
     staged = hk::DynamicShared<char>();
   }
 
-  const uint32_t part = (id.y >= a.first_tile1) + (id.y >= a.first_tile2);
-  const uint32_t rows = OfPart(part, a.rows0, a.rows1, a.rows2);
-  const uint32_t tile_rows = a.is_gated ? a.tile_pairs : 2 * a.tile_pairs;
-  matrix.i1 = (id.y - OfPart(part, 0U, a.first_tile1, a.first_tile2)) * tile_rows;
+  const uint32_t part = (id.y >= a.parts[1].first_tile) + (id.y >= a.parts[2].first_tile);
+  const auto of_part = [&](uint32_t MatvecPart::* member) __attribute__((always_inline)) {
+    return OfPart(part, a.parts[0].*member, a.parts[1].*member, a.parts[2].*member);
+  };
+  const uint32_t rows = of_part(&MatvecPart::rows);
+  const uint32_t tile_rows = of_part(&MatvecPart::tile_rows);
+  matrix.i1 = (id.y - of_part(&MatvecPart::first_tile)) * tile_rows;
   const uint32_t count = hk::Min(tile_rows, rows - matrix.i1);
   Tile tile = {.upper = OfPart(part, weights0, weights1, weights2) + a.weights.OffsetOf(matrix),
                .lower = weights1 + a.weights.OffsetOf(matrix),

@@ -25,15 +25,17 @@ inline constexpr uint32_t kMatvecSums = 512;
 // The values that a GPU's invocation multiplies at a time.
 constexpr uint32_t MatvecStep(bool is_quantized) { return is_quantized ? 32 : 8; }
 
-// A column is staged before it is multiplied. For matrices of floats it stays floats. For the others
-// each group of 32 values becomes signed bytes with one scale, and has two spans. The first spans'
-// bytes come first, then those of the second spans, then a scale for each span, and then its sum.
-// Last is the factor by which a norm scales the column, which is applied to the results.
+// A column is staged before it is multiplied. For matrices of floats it stays floats. For the
+// others each group of 32 values becomes signed bytes with one scale, and has two spans. The first
+// spans' bytes come first, then those of the second spans, then a scale for each span, and then its
+// sum. Last is the factor by which a norm scales the column, which is applied to the results.
 struct StagedLayout {
   static constexpr uint32_t kSpan = 16;
 
   constexpr uint32_t padded_length() const { return (length + 31) / 32 * 32; }
-  constexpr uint32_t codes_offset(uint32_t span) const { return span * ((length + 127) / 128 * 64); }
+  constexpr uint32_t codes_offset(uint32_t span) const {
+    return span * ((length + 127) / 128 * 64);
+  }
   constexpr uint32_t scales_offset() const { return codes_offset(2); }
   constexpr uint32_t sums_offset() const { return scales_offset() + length / kSpan * 4; }
   constexpr uint32_t factor_offset() const {
@@ -63,6 +65,13 @@ struct MatvecInput {
   float epsilon;      // It serves the RMS norm, which is applied if there is a gain.
 };
 
+// A workgroup multiplies a tile of a part's rows. With a gate, it has those rows of two parts.
+struct MatvecPart {
+  uint32_t rows;
+  uint32_t tile_rows;
+  uint32_t first_tile;
+};
+
 struct MatvecArguments {
   MatvecInput input;
   Strides weights;  // With experts, `nb2` leads from one to the next.
@@ -71,9 +80,7 @@ struct MatvecArguments {
   uint32_t expert_count;
   uint32_t repeats2, repeats3;  // So many places of an outer axis share a matrix.
   uint32_t ne1, ne2;            // These are the extents of each result, which is contiguous.
-  uint32_t rows0, rows1, rows2;
-  uint32_t first_tile1, first_tile2;
-  uint32_t tile_pairs;     // A tile has twice this many rows, which are multiplied in pairs.
+  MatvecPart parts[kMatvecParts];
   uint32_t group_columns;  // A workgroup takes this many columns.
   uint32_t lane_bits;      // 2^lane_bits invocations share a pair of rows.
   uint32_t is_gated;       // Part 0 gates part 1, which has no result of its own.

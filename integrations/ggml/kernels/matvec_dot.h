@@ -142,24 +142,27 @@ class RowPair {
   template <uint32_t Spans>
   HALYARD_GGML_INLINE static ScalingOf<Vector<float, Spans>> SpanScalings(const T* blocks,
                                                                           uint32_t first) {
-    Vector<uint32_t, Spans> indices;
+    constexpr bool kTakesVectors = kIsCpu && requires { blocks->ScalingAt(Bytes<16>{}); };
+    // Within one block, computing a scaling twice costs less than copying it.
+    constexpr uint32_t kTimes = kTakesVectors && T::kValues > 32 ? 1 : T::kScaleSpan / kSpan;
+    constexpr uint32_t kCount = Spans / kTimes;
+    Vector<uint32_t, kCount> indices;
 #pragma GCC unroll 16
-    for (uint32_t i = 0; i < Spans; ++i) indices[i] = first + i * kSpan;
-    if constexpr (kIsCpu && requires { blocks->ScalingAt(indices); }) {
-      return blocks->ScalingAt(indices);
+    for (uint32_t i = 0; i < kCount; ++i) indices[i] = first + i * kTimes * kSpan;
+    ScalingOf<Vector<float, kCount>> own;
+    if constexpr (kTakesVectors && kCount > 1) {
+      own = blocks->ScalingAt(indices);
     } else {
-      constexpr uint32_t kTimes = T::kScaleSpan / kSpan;
-      Vector<float, Spans / kTimes> scales, offsets;
 #pragma GCC unroll 16
-      for (uint32_t i = 0; i < Spans / kTimes; ++i) {
+      for (uint32_t i = 0; i < kCount; ++i) {
         const uint32_t ahead = i * T::kScaleSpan;
         const Scaling scaling = blocks[ahead / T::kValues].ScalingAt(first + ahead % T::kValues);
-        scales[i] = scaling.scale;
-        offsets[i] = scaling.offset;
+        own.scale[i] = scaling.scale;
+        own.offset[i] = scaling.offset;
       }
-      const auto spread = Opaque(Spread<Spans, kTimes>(Opaque(scales)));
-      return {spread, T::kHasOffset ? Spread<Spans, kTimes>(Opaque(offsets)) : spread * -T::kZero};
     }
+    const auto scale = Opaque(Spread<Spans, kTimes>(Opaque(own.scale)));
+    return {scale, T::kHasOffset ? Spread<Spans, kTimes>(Opaque(own.offset)) : scale * -T::kZero};
   }
 
   // Multiplies `N` values. One vector has the first spans of some groups and another their second

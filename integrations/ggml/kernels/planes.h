@@ -63,6 +63,20 @@ HALYARD_GGML_INLINE auto ToFloat(Words words) {
   }
 }
 
+// Converts the first `N` of eight halves.
+template <uint32_t N>
+HALYARD_GGML_INLINE Vector<float, N> HalvesToFloats(Vector<uint16_t, 8> bits) {
+#ifdef __F16C__
+  // The optimizer would load some as halves, with an instruction that waits for an old register.
+  Vector<float, N == 8 ? 8 : 4> floats;
+  asm("vcvtph2ps %1, %0" : "=x"(floats) : "x"(bits));
+#else
+  Vector<float, N> floats;
+  for (uint32_t i = 0; i < N; ++i) floats[i] = hk::HalfToFloat(bits[i]);
+#endif
+  return ReadAs<Vector<float, N>>(&floats);
+}
+
 // Only the CPU and AMD's GPUs load words from any address. Elsewhere this loads the aligned words,
 // which may start in the bytes before `from`, and then shifts them. It reads nothing past the end.
 template <uint32_t N, uint32_t Alignment>

@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -35,16 +37,26 @@ StagedLayout StagedFor(const Tensor& weights) {
   return {static_cast<uint32_t>(weights.ne[0]), !IsFloat(weights)};
 }
 
-Strides StridesOf(const Tensor* tensor) {
-  const auto stride = [&](int axis) -> uint64_t {
-    return tensor == nullptr || tensor->ne[axis] == 1 ? 0 : tensor->nb[axis];
-  };
+Strides StridesOf(const Layout& layout) {
+  const auto stride = [&](int axis) { return layout.ne[axis] == 1 ? 0 : layout.nb[axis]; };
   return {stride(1), stride(2), stride(3)};
 }
 
+// Returns the layout of the columns, a result or the addend. Single columns that share their
+// matrices along axis 2, as sequences do in a recurrent model, are moved to axis 1.
+Layout ColumnLayout(const Matvec& matvec, const Tensor* tensor) {
+  Layout layout = LayoutOf(tensor);
+  if (matvec.ids == nullptr && matvec.columns->ne[1] == 1 &&
+      std::ranges::all_of(matvec.parts, [](auto& part) { return part.weights().ne[2] == 1; })) {
+    std::swap(layout.ne[1], layout.ne[2]);
+    std::swap(layout.nb[1], layout.nb[2]);
+  }
+  return layout;
+}
+
 MatvecInput InputOf(const Matvec& matvec) {
-  const Layout layout = LayoutOf(matvec.columns);
-  return {.strides = StridesOf(matvec.columns),
+  const Layout layout = ColumnLayout(matvec, matvec.columns);
+  return {.strides = StridesOf(layout),
           .ne1 = layout.ne[1],
           .ne2 = layout.ne[2],
           .length = layout.ne[0],
@@ -55,7 +67,7 @@ MatvecInput InputOf(const Matvec& matvec) {
 
 // Whether a workgroup has just one column. With experts, each column has a matrix of its own.
 bool TakesSingleColumns(const Matvec& matvec) {
-  return matvec.ids != nullptr || matvec.columns->ne[1] == 1;
+  return matvec.ids != nullptr || ColumnLayout(matvec, matvec.columns).ne[1] == 1;
 }
 
 bool StagesInWorkgroups(const Encoder& encoder, const Matvec& matvec, const Tensor& weights) {
@@ -65,40 +77,72 @@ bool StagesInWorkgroups(const Encoder& encoder, const Matvec& matvec, const Tens
          StagedFor(weights).size_bytes() + kStaticSharedBytes <= limit_bytes;
 }
 
-// Chooses the tiles and the lanes of a row, for `pairs` pairs of rows in the whole dispatch.
-void ChooseTiles(const Encoder& encoder, uint64_t pairs, StagedLayout layout, MatvecArguments& a) {
-  const DeviceInfo& device = encoder.device();
-  uint64_t most_pairs = std::min<uint64_t>(kMatvecSums, kMostTileValues / layout.length) / 2;
-  if (encoder.on_cpu()) {
-    const uint64_t wanted = DivideUp(pairs, 2 * device.compute_units);
-    const uint64_t tiles = DivideUp(wanted, most_pairs);
-    a.tile_pairs = std::clamp<uint64_t>(DivideUp(wanted, tiles), std::min<uint64_t>(16, most_pairs),
-                                        most_pairs);
-    return;
-  }
+// How a dispatch is divided, in pairs of rows.
+struct Tiling {
+  uint64_t best_pairs;  // A tile has about so many,
+  uint64_t most_pairs;  // and no more than these.
+  uint64_t lanes = 1;   // So many invocations share a pair.
+};
 
-  // Each workgroup stages the column anew, so there are only as many as keep the memory busy.
-  const uint32_t units = device.kind == DeviceKind::kSoftwareGpu ? 4
-                         : device.compute_units != 0             ? device.compute_units
-                                                                 : 128;
-  const uint64_t workgroups = 2 * units;
+// A CPU's worker loses time at the start of each tile, until its prefetching is ahead. So each gets
+// one tile, unless there is enough for several large ones, which then balance the load.
+Tiling TileForCpu(const DeviceInfo& device, uint64_t pairs, uint64_t most_pairs, uint64_t length) {
+  constexpr uint64_t kLeastPairs = 16;
+  constexpr uint64_t kLargeValues = 1 << 20;
+  const uint64_t share = DivideUp(pairs, device.compute_units);
+  const uint64_t tiles = DivideUp(share, std::min(most_pairs, DivideUp(kLargeValues, 2 * length)));
+  return {std::max(DivideUp(share, tiles), kLeastPairs), most_pairs};
+}
+
+Tiling TileForGpu(const DeviceInfo& device, uint64_t pairs, uint64_t most_pairs, uint64_t steps) {
+  // Each workgroup stages the column anew, so there are only as many as keep the memory busy. Where
+  // the vendor does not count its compute units, a large card is assumed.
+  const uint32_t assumed_units = device.kind == DeviceKind::kSoftwareGpu ? 8 : 128;
+  const uint64_t workgroups =
+      2 * (device.compute_units != 0 ? device.compute_units : assumed_units);
 
   // A row has lanes enough to read whole cache lines, and more if the rows are too few.
-  const uint64_t steps = DivideUp(layout.length, MatvecStep(layout.is_quantized));
   const uint64_t subgroup_size = std::max(device.features.min_subgroup_size, 4U);
-  uint64_t lanes = std::clamp<uint64_t>(std::bit_floor(steps / 4), 4, subgroup_size);
-  lanes = std::max(lanes, std::min(std::bit_floor(workgroups * kMatvecWorkgroupSize / pairs),
-                                   std::bit_ceil(steps)));
-  lanes = std::min<uint64_t>(lanes, kMatvecWorkgroupSize);
-  a.lane_bits = std::countr_zero(lanes);
+  const uint64_t for_lines = std::clamp<uint64_t>(std::bit_floor(steps / 4), 4, subgroup_size);
+  const uint64_t for_device = std::min({std::bit_floor(workgroups * kMatvecWorkgroupSize / pairs),
+                                        std::bit_ceil(steps), uint64_t{kMatvecWorkgroupSize}});
+  const uint64_t lanes = std::max(for_lines, for_device);
 
   const uint64_t pass_pairs = kMatvecWorkgroupSize / lanes;
-  most_pairs = std::min(most_pairs, kMatvecSums / 2 / DivideUp(lanes, subgroup_size));
-  a.tile_pairs = std::min(DivideUp(pairs, workgroups * pass_pairs) * pass_pairs, most_pairs);
+  const uint64_t tile_pairs =
+      std::min({DivideUp(pairs, workgroups * pass_pairs) * pass_pairs,
+                kMatvecSums / 2 / DivideUp(lanes, subgroup_size), most_pairs});
+  return {tile_pairs, tile_pairs, lanes};
+}
+
+// Sets the tiles and the lanes of `a`, which has the parts' rows, and returns the tiles of all
+// parts. The grid has `repeats` workgroups for each tile.
+uint32_t ChooseTiles(const Encoder& encoder, StagedLayout layout, uint64_t repeats,
+                     MatvecArguments& a) {
+  uint64_t rows = 0;
+  for (const MatvecPart& part : a.parts) rows += part.rows;
+  const uint64_t rows_per_pair = a.is_gated ? 1 : 2;
+  const uint64_t pairs = DivideUp(rows, rows_per_pair) * repeats;
+  const uint64_t most_pairs = std::min<uint64_t>(kMatvecSums, kMostTileValues / layout.length) / 2;
+  const uint64_t steps = DivideUp(layout.length, MatvecStep(layout.is_quantized));
+  const Tiling tiling = encoder.on_cpu() ? TileForCpu(encoder.device(), pairs, most_pairs, layout.length)
+                                         : TileForGpu(encoder.device(), pairs, most_pairs, steps);
+  a.lane_bits = std::countr_zero(tiling.lanes);
+  uint32_t tiles = 0;
+  for (MatvecPart& part : a.parts) {
+    part.first_tile = tiles;
+    if (part.rows == 0) continue;
+    const uint64_t best_rows = rows_per_pair * tiling.best_pairs;
+    const uint64_t count = std::max((part.rows + best_rows / 2) / best_rows,
+                                    DivideUp(part.rows, rows_per_pair * tiling.most_pairs));
+    part.tile_rows = DivideUp(part.rows, count);
+    tiles += DivideUp(part.rows, part.tile_rows);
+  }
+  return tiles;
 }
 
 Buffer Stage(Encoder& encoder, const Matvec& matvec, StagedLayout layout) {
-  const Layout columns = LayoutOf(matvec.columns);
+  const Layout columns = ColumnLayout(matvec, matvec.columns);
   Buffer staged = encoder.Scratch(uint64_t{layout.size_bytes()} * columns.row_count());
   encoder.Dispatch(
       ggml_matvec_kernels, layout.is_quantized ? "stage_bytes" : "stage_floats",
@@ -110,42 +154,34 @@ Buffer Stage(Encoder& encoder, const Matvec& matvec, StagedLayout layout) {
 // Without `staged`, each workgroup stages its column.
 void DispatchParts(Encoder& encoder, const Matvec& matvec, Parts parts, const Buffer* staged) {
   const Tensor& weights = parts[0]->weights();
-  const Layout result = LayoutOf(parts[0]->product);
+  const Layout matrix = LayoutOf(&weights);
+  const Layout result = ColumnLayout(matvec, parts[0]->product);
   const bool has_experts = matvec.ids != nullptr;
   const uint32_t groups = DivideUp(result.ne[1], has_experts ? 1 : kMatvecWideColumns);
   const uint32_t places = result.ne[2] * result.ne[3];
-  MatvecArguments a = {};
-  a.input = InputOf(matvec);
-  a.weights = StridesOf(&weights);
-  a.addend = StridesOf(matvec.addend);
-  a.ids_stride_bytes = StridesOf(matvec.ids).nb1;
-  a.expert_count = weights.ne[2];
-  a.repeats2 = has_experts ? 1 : result.ne[2] / weights.ne[2];
-  a.repeats3 = result.ne[3] / weights.ne[3];
-  a.ne1 = result.ne[1];
-  a.ne2 = result.ne[2];
-  a.group_columns = DivideUp(result.ne[1], groups);
-  a.is_gated = matvec.gate.has_value();
-  a.gate = matvec.gate.value_or(Gate{});
-
-  std::array<uint32_t, kMatvecParts> rows = {};
+  MatvecArguments a = {.input = InputOf(matvec),
+                       .weights = StridesOf(matrix),
+                       .addend = StridesOf(ColumnLayout(matvec, matvec.addend)),
+                       .ids_stride_bytes = LayoutOf(matvec.ids).nb[1],
+                       .expert_count = matrix.ne[2],
+                       .repeats2 = has_experts ? 1 : result.ne[2] / matrix.ne[2],
+                       .repeats3 = result.ne[3] / matrix.ne[3],
+                       .ne1 = result.ne[1],
+                       .ne2 = result.ne[2],
+                       .parts = {},
+                       .group_columns = static_cast<uint32_t>(DivideUp(result.ne[1], groups)),
+                       .lane_bits = 0,
+                       .is_gated = matvec.gate.has_value(),
+                       .gate = matvec.gate.value_or(Gate{})};
   std::array<Ref, kMatvecParts> matrices, biases, results;
   for (size_t i = 0; i < parts.size(); ++i) {
-    rows[i] = parts[i]->weights().ne[1];
+    if (parts[i]->result != nullptr) a.parts[i].rows = parts[i]->weights().ne[1];
     matrices[i] = encoder.In(&parts[i]->weights());
     biases[i] = encoder.In(parts[i]->bias);
     results[i] = encoder.Out(parts[i]->result);
   }
-  const uint64_t pairs = DivideUp(uint64_t{rows[0]} + rows[1] + rows[2], 2) * groups * places;
   const StagedLayout layout = StagedFor(weights);
-  ChooseTiles(encoder, pairs, layout, a);
-  const uint32_t tile_rows = (a.is_gated ? 1 : 2) * a.tile_pairs;
-  a.rows0 = rows[0];
-  a.rows1 = rows[1];
-  a.rows2 = rows[2];
-  a.first_tile1 = DivideUp(rows[0], tile_rows);
-  a.first_tile2 = a.first_tile1 + (a.is_gated ? 0 : DivideUp(rows[1], tile_rows));
-  const uint32_t tiles = a.first_tile2 + DivideUp(rows[2], tile_rows);
+  const uint32_t tiles = ChooseTiles(encoder, layout, uint64_t{groups} * places, a);
 
   const bool is_single = encoder.on_cpu() ? TakesSingleColumns(matvec) : staged == nullptr;
   encoder.Dispatch(ggml_matvec_kernels,
@@ -186,8 +222,8 @@ bool SupportsMatvec(const DeviceInfo& /*device*/, const Tensor& node) {
 }
 
 bool CanShareDispatch(const Tensor& a, const Tensor& b) {
-  const Strides first = StridesOf(&a);
-  const Strides second = StridesOf(&b);
+  const Strides first = StridesOf(LayoutOf(&a));
+  const Strides second = StridesOf(LayoutOf(&b));
   return a.type == b.type && a.ne[2] == b.ne[2] && a.ne[3] == b.ne[3] && first.nb1 == second.nb1 &&
          first.nb2 == second.nb2 && first.nb3 == second.nb3;
 }

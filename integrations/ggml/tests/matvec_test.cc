@@ -60,12 +60,20 @@ TEST_F(MatvecTest, RepeatsPermutedMatricesAsAttentionDoes) {
   }
 }
 
+TEST_F(MatvecTest, TakesSingleColumnsOfSeveralSequencesTogether) {
+  Check(ggml_add(context, Times(kF32, 9, Random(kF32, {32, 1, 10, 2})), Random(kF32, {9, 1, 10})));
+}
+
 TEST_F(MatvecTest, ChoosesAnExpertForEachColumn) {
   for (const int64_t columns : {1, 3}) {
     Check(ggml_mul_mat_id(context, Random(kQ4, {64, 9, 5}), Random(kF32, {64, columns, 2}),
                           Indices(GGML_TYPE_I32, {3, 2}, 5)),
           kQuantizing);
   }
+}
+
+TEST_F(MatvecTest, DeclinesMatricesOfOtherFormats) {
+  EXPECT_FALSE(Supports(Times(GGML_TYPE_TQ2_0, 2, Random(kF32, {256}))));
 }
 
 TEST_F(MatvecTest, FusesANormWithThreeProductsAndTheirBiases) {
