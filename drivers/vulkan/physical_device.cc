@@ -41,6 +41,8 @@ Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDrive
   // SubgroupId and NumSubgroups count only whole ones. The version of the fix is an estimate.
   workarounds.row_subgroups = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
                               properties.driverVersion < VK_MAKE_API_VERSION(0, 24, 0, 0);
+  // NVIDIA, seen in 580: each 32 bytes of a replay's arguments miss the caches when first read.
+  workarounds.prefetch_arguments = properties.vendorID == kNvidia;
   // NVIDIA, reported in 2023 with no fixed version known: a fill of over 4 KiB may write from the
   // multiple of 16 below its offset, and so also stop short.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) workarounds.fill_alignment_bytes = 16;
@@ -143,7 +145,8 @@ Features KernelFeatures(const DeviceFeatures& features, uint32_t subgroup_size) 
 }
 
 // Fills in the members of `device` that come from its properties. Its features must be set.
-void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
+void ReadProperties(const Symbols& vk, std::span<const VkExtensionProperties> extensions,
+                    PhysicalDevice& device) {
   VkPhysicalDeviceProperties2 properties = {.sType =
                                                 VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   const auto link = [&](auto& more, VkStructureType type) {
@@ -156,6 +159,12 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   VkPhysicalDeviceVulkan13Properties v13 = {.maxBufferSize = ~uint64_t{0}};
   VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {};
   VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {};
+  VkPhysicalDeviceShaderCoreProperties2AMD amd = {};
+  const auto offers = [&](std::string_view name) {
+    return std::ranges::any_of(extensions,
+                               [&](const auto& one) { return one.extensionName == name; });
+  };
   const DeviceFeatures& features = device.features;
   const bool has_pci = features.Has(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
   const bool has_import = features.Has(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME) &&
@@ -167,6 +176,12 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   }
   if (has_pci) link(pci, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT);
   if (has_import) link(host, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT);
+  if (offers(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+    link(nvidia, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV);
+  }
+  if (offers(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) {
+    link(amd, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD);
+  }
   vk.vkGetPhysicalDeviceProperties2(device.handle, &properties);
   vk.vkGetPhysicalDeviceMemoryProperties(device.handle, &device.memory);
 
@@ -181,6 +196,7 @@ void ReadProperties(const Symbols& vk, PhysicalDevice& device) {
   info.kind = KindOf(properties.properties.deviceType);
   info.targets = {"spirv"};
   info.memory_bytes = device.memory.memoryHeaps[LargestLocalHeap(device.memory)].size;
+  info.compute_units = std::max(nvidia.shaderSMCount, amd.activeComputeUnitCount);
   info.subgroup_size = v11.subgroupSize;
   info.timestamp_period_ns = limits.timestampPeriod;
   const uint64_t largest =
@@ -232,7 +248,7 @@ absl::StatusOr<PhysicalDevice> PhysicalDevice::Describe(const Symbols& vk,
       .features = DeviceFeatures::Query(vk, handle, properties.apiVersion, extensions)};
   if (!device.features.Has("bufferDeviceAddress")) return unusable("lacks bufferDeviceAddress");
   if (!device.features.Has("timelineSemaphore")) return unusable("lacks timelineSemaphore");
-  ReadProperties(vk, device);
+  ReadProperties(vk, extensions, device);
   HALYARD_ASSIGN_OR_RETURN(device.matrices, MatrixSupport::Query(vk, handle, device.features));
   device.info.features.matrix_shapes = device.matrices.Shapes();
 

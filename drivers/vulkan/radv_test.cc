@@ -64,6 +64,7 @@ TEST_F(RadvTest, CardIsOfItsKind) {
   const char* target = std::getenv("AMDGPU_GPU_ID");
   ASSERT_NE(target, nullptr);
   EXPECT_NE(device_.info().name.find("RADV"), std::string::npos);
+  EXPECT_GT(device_.info().compute_units, 0);
   EXPECT_EQ(IsDiscrete(), std::string_view(target) == "navi31");
 }
 

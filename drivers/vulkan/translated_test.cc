@@ -84,6 +84,22 @@ class TranslatedTest : public VulkanTest {
   }
 };
 
+TEST_F(TranslatedTest, KernelThatPrefetchesItsArgumentsForNvidiaStillRuns) {
+  Pose<VkPhysicalDeviceProperties2>([](auto& all) { all.properties.vendorID = 0x10de; });
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // Once it has seen NVIDIA, a process keeps its instance.
+  const auto run = [this] {
+    Open();
+    std::array<uint32_t, 41> words;
+    words.fill(UINT32_MAX);
+    const Buffer to = Make(Words(words.size()));
+    Run(Find("spill_arguments"), {.workgroup_size = {words.size()}},
+        {to, Bytes(words), uint8_t{3}});
+    std::_Exit(Read(to) == Words(words.size(), 2) && !HasFailure() ? EXIT_SUCCESS : EXIT_FAILURE);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(EXIT_SUCCESS), "");
+}
+
 TEST_F(TranslatedTest, DeviceWithDotProductsTakesLevelOne) {
   Open();
   EXPECT_EQ(ReportedLevel(), 1);
