@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
+#include <iostream>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -116,7 +118,8 @@ extern "C" [[gnu::visibility("default")]] ggml_backend_reg_t ggml_backend_init()
   static ggml_backend_reg* const handle = []() -> ggml_backend_reg* {
     auto registry = halyard::ggml::CreateRegistry();
     if (registry.ok()) return &registry->release()->handle;
-    halyard::ggml::Log(GGML_LOG_LEVEL_ERROR, registry.status().message());
+    // A host that then finds no device may exit before its log is written.
+    std::cerr << "halyard: " << registry.status().message() << "\n";
     return nullptr;
   }();
   return handle;

@@ -111,7 +111,7 @@ ggml_backend_reg_t Backend() {
     if (file == nullptr) throw std::runtime_error(dlerror());
     return reinterpret_cast<ggml_backend_reg_t (*)()>(dlsym(file, "ggml_backend_init"))();
   }();
-  if (registry == nullptr) throw std::runtime_error(logged.text);
+  if (registry == nullptr) throw std::runtime_error("the backend did not load");
   return registry;
 }
 
