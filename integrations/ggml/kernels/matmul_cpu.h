@@ -87,12 +87,14 @@ HALYARD_GGML_INLINE Words DotBytes(Words weights, Words inputs, Words sums) {
   asm("vpmaddubsw %2, %1, %0" : "=x"(inputs) : "x"(weights), "x"(inputs));
   asm("vpmaddwd %2, %1, %0" : "=x"(inputs) : "x"(inputs), "x"(Words{} + 0x1'0001));
   sums += inputs;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(weights), "w"(inputs));
 #else
-  using Unsigned = Bytes<kVectorBytes>;
-  sums = __builtin_bit_cast(
-      Words, hk::internal::dot::DotWords<hk::internal::dot::kSigned>(
-                 __builtin_bit_cast(Unsigned, weights), __builtin_bit_cast(Unsigned, inputs),
-                 __builtin_bit_cast(Unsigned, sums)));
+  using Shorts = Vector<int16_t, 2 * kLanes>;
+  const auto x = __builtin_bit_cast(Shorts, weights);
+  const auto y = __builtin_bit_cast(Shorts, inputs);
+  const auto pairs = __builtin_bit_cast(Words, (x << 8 >> 8) * (y << 8 >> 8) + (x >> 8) * (y >> 8));
+  sums += (pairs << 16 >> 16) + (pairs >> 16);
 #endif
   return sums;
 }

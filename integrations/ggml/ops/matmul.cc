@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "ggml_matmul_kernels.h"
@@ -15,6 +17,10 @@ namespace halyard::ggml {
 namespace {
 
 constexpr Bundle kBundle = ggml_matmul_kernels;
+
+// These keep within lavapipe's limit on loops: the longest rows, and the longest part of them.
+constexpr uint32_t kMostDepth = 1 << 24;
+constexpr uint32_t kMostPartDepth = 1 << 16;
 
 const char* NameOf(InputForm form) {
   constexpr const char* kNames[] = {"floats", "bfloat16", "bytes", "halves", "interleaved_halves"};
@@ -39,43 +45,58 @@ std::string KernelName(const Encoder& encoder, InputForm form, const Product& pr
   return is_fine ? "multiply_bytes_16" : "multiply_bytes_32";
 }
 
+// The bytes after a prepared row's values are loaded ahead of need, and end with its divisor. They
+// also keep the rows out of one another's cache sets.
+uint64_t StrideBytes(InputForm form, uint64_t depth) {
+  const uint64_t group_bytes = form == InputForm::kBytes    ? sizeof(InputGroup)
+                               : form == InputForm::kFloats ? 128
+                                                            : 64;
+  return DivideUp(depth, kDepthMultiple) * kDepthMultiple / 32 * group_bytes + 192;
+}
+
 // Sets the size of the tiles and the parts of the depth, so that the whole device has work. Returns
-// the number of workgroups. With experts, `product` has the columns of all in one batch.
-uint64_t Partition(const Encoder& encoder, InputForm form, bool has_experts, Product& product) {
-  constexpr uint32_t kUsualComputeUnits = 64;
+// the number of workgroups. With experts, the product has the columns of all in one batch.
+uint64_t Partition(const Encoder& encoder, InputForm form, bool has_experts, Multiplier::Job& job) {
+  Product& product = job.product;
   const DeviceInfo& device = encoder.device();
-  const uint64_t units = device.compute_units != 0 ? device.compute_units : kUsualComputeUnits;
+  const uint64_t units = device.compute_units != 0                 ? device.compute_units
+                         : device.kind == DeviceKind::kDiscreteGpu ? 96
+                                                                   : 16;
   const Layout& weights = product.weights.layout;
+  const uint32_t depth = weights.ne[0];
   const uint32_t matrices = has_experts ? weights.ne[2] : product.batches;
-  const uint64_t usual_columns =
-      has_experts ? DivideUp(product.columns, matrices) : product.columns;
+  const uint64_t usual_columns = DivideUp(product.columns, has_experts ? matrices : 1);
   const auto count_tiles = [&](uint32_t rows, uint32_t columns) {
-    return DivideUp(weights.ne[1], rows) * DivideUp(usual_columns, columns) * matrices;
+    return DivideUp(std::max<uint64_t>(job.concurrent_rows, weights.ne[1]), rows) *
+           DivideUp(usual_columns, columns) * matrices;
   };
 
-  uint32_t tile_rows = kSmallTile;
-  product.tile_columns = kSmallTile;
+  uint32_t tile_rows = kCpuTileRows;
   uint64_t parts = 1;
   if (encoder.on_cpu()) {
     // Each tile unpacks its weights again, so narrow ones are a last resort.
-    tile_rows = kCpuTileRows;
     product.tile_columns = kCpuTileColumns;
     while (product.tile_columns > 64 && count_tiles(tile_rows, product.tile_columns) < 3 * units) {
       product.tile_columns /= 2;
     }
-  } else if (IsOnUnits(encoder, form) && usual_columns > kSmallTile &&
-             device.limits.max_shared_memory_bytes >= kLargeTileSharedBytes &&
-             4 * count_tiles(kLargeTile, kLargeTile) >= 3 * units) {
-    tile_rows = product.tile_columns = kLargeTile;
-  } else if (product.output_stride == weights.ne[1]) {
-    constexpr uint32_t kLeastPartDepth = 512;
-    constexpr uint32_t kMostPartDepth = 1 << 16;  // This keeps within lavapipe's limit on loops.
-    parts = std::min<uint64_t>(4 * units / count_tiles(kSmallTile, kSmallTile),
-                               weights.ne[0] / kLeastPartDepth);
-    parts = std::max(parts, DivideUp(weights.ne[0], kMostPartDepth));
+  } else {
+    // A compute unit holds one large tile, or four small ones. Parts cost a dispatch, which only a
+    // deep product or an idle device repays.
+    const uint64_t large = count_tiles(kLargeTile, kLargeTile);
+    const uint64_t small = count_tiles(kSmallTile, kSmallTile);
+    parts = std::max<uint64_t>(std::min<uint64_t>(units / large, depth / 2048), 1);
+    const bool is_large = IsOnUnits(encoder, form) && usual_columns > kSmallTile &&
+                          device.limits.max_shared_memory_bytes >= kLargeTileSharedBytes &&
+                          3 * large * parts >= 2 * units;
+    if (!is_large)
+      parts = std::min<uint64_t>(4 * units / small, depth / (small > units ? 2048 : 512));
+    parts = product.output_stride == weights.ne[1]
+                ? std::max(parts, DivideUp(depth, kMostPartDepth))
+                : 1;
+    tile_rows = product.tile_columns = is_large ? kLargeTile : kSmallTile;
   }
-  product.part_depth = DivideUp(weights.ne[0], parts * kDepthMultiple) * kDepthMultiple;
-  product.parts = DivideUp(weights.ne[0], product.part_depth);
+  product.part_depth = DivideUp(depth, parts * kDepthMultiple) * kDepthMultiple;
+  product.parts = DivideUp(depth, product.part_depth);
   product.part_stride = product.batches * product.columns * weights.ne[1];
   if (has_experts) {
     product.batches = product.columns / product.tile_columns + matrices;
@@ -97,8 +118,9 @@ InputForm Multiplier::ChooseForm(const Job& job) {
   if (job.needs_floats || weights.format == Format::kF32) return InputForm::kFloats;
   if (weights.format == Format::kF16 || weights.format == Format::kBF16) {
     const uint32_t multiple = encoder_.on_cpu() ? 16 : 8;
-    if (weights.has_wide_rows == 0 || weights.layout.ne[0] % multiple != 0)
+    if (weights.has_wide_rows == 0 || weights.layout.ne[0] % multiple != 0) {
       return InputForm::kFloats;
+    }
     if (weights.format == Format::kBF16 && has(InputForm::kBFloat16)) return InputForm::kBFloat16;
     const bool fits_halves = weights.format == Format::kF16 || !job.needs_range;
     return fits_halves && has(InputForm::kHalves) ? InputForm::kHalves : InputForm::kFloats;
@@ -107,23 +129,13 @@ InputForm Multiplier::ChooseForm(const Job& job) {
   return !job.forbids_bytes && has(InputForm::kBytes) ? InputForm::kBytes : InputForm::kFloats;
 }
 
-// The bytes after a row's values are loaded ahead of need, and end with its divisor. They also keep
-// the rows out of one another's cache sets.
-uint32_t Multiplier::StrideBytes(InputForm form) const {
-  const uint64_t groups = DivideUp(factor_.layout.ne[0], kDepthMultiple) * kDepthMultiple / 32;
-  const uint64_t group_bytes = form == InputForm::kBytes    ? sizeof(InputGroup)
-                               : form == InputForm::kFloats ? 128
-                                                            : 64;
-  return groups * group_bytes + 192;
-}
-
-const Buffer& Multiplier::Prepare(InputForm form) {
+const Buffer& Multiplier::Prepare(InputForm form, uint32_t stride_bytes) {
   const auto [entry, is_new] = prepared_.try_emplace(form);
   if (is_new) {
     const uint64_t rows = factor_.layout.row_count();
-    entry->second = encoder_.Scratch(rows * StrideBytes(form));
+    entry->second = encoder_.Scratch(rows * stride_bytes);
     encoder_.Dispatch(kBundle, absl::StrCat("prepare_input_", NameOf(form)), FlatGrid(rows),
-                      {input_, entry->second, Bytes(factor_), StrideBytes(form)});
+                      {input_, entry->second, Bytes(factor_), stride_bytes});
   }
   return entry->second;
 }
@@ -153,10 +165,10 @@ void Multiplier::Multiply(Job job) {
   Product& product = job.product;
   const InputForm form = ChooseForm(job);
   product.input_rows = factor_.layout.row_count();
-  product.input_stride_bytes = StrideBytes(form);
-  const Extent grid = FlatGrid(Partition(encoder_, form, ids_ != nullptr, product));
+  product.input_stride_bytes = StrideBytes(form, factor_.layout.ne[0]);
+  const Extent grid = FlatGrid(Partition(encoder_, form, ids_ != nullptr, job));
 
-  const Ref input = ReadOnly(Prepare(form));
+  const Ref input = ReadOnly(Prepare(form, product.input_stride_bytes));
   Ref tiles;
   Ref columns;
   if (ids_ != nullptr) {
@@ -188,9 +200,14 @@ Factor FactorOf(const Tensor& tensor) {
 bool SupportsProduct(const DeviceInfo& device, const Tensor& node) {
   const Tensor& weights = *node.src[0];
   const Tensor& input = *node.src[1];
-  // The parts of a deep product are indexed together.
-  const bool fits = weights.ne[0] > 0 && weights.ne[0] <= kMostDepth &&
-                    ggml_nelements(&node) * DivideUp(weights.ne[0], 1 << 16) <= INT32_MAX;
+  const int64_t depth = weights.ne[0];
+  if (depth == 0 || depth > kMostDepth) return false;
+  // The prepared input, and the parts of a deep product, must leave room for the host's tensors.
+  const uint64_t parts = depth > kMostPartDepth ? DivideUp(depth, kMostPartDepth) : 0;
+  const uint64_t scratch_bytes =
+      ggml_nrows(&input) * StrideBytes(InputForm::kFloats, depth) + parts * ggml_nbytes(&node);
+  const bool fits = scratch_bytes <= std::min({device.limits.max_allocation_bytes / 2,
+                                               device.memory_bytes / 4, uint64_t{8} << 30});
   // Sorting takes a workgroup for each expert, which reads all the ids twice.
   const bool can_sort =
       node.op == GGML_OP_MUL_MAT || (weights.ne[2] <= device.limits.max_workgroups[0] &&
@@ -200,7 +217,7 @@ bool SupportsProduct(const DeviceInfo& device, const Tensor& node) {
 }
 
 // Returns the bias or the residual that the next node adds to `node`, if the product can add it.
-const Tensor* FindAddend(const Encoder& encoder, const Tensor& node) {
+const Tensor* FindAddend(const Encoder& encoder, const Tensor& node, bool has_siblings) {
   const Tensor* sum = encoder.Peek(0);
   if (sum == nullptr || sum->op != GGML_OP_ADD || !encoder.HasOnlyUses(node)) return nullptr;
   if (sum->src[0] != &node && sum->src[1] != &node) return nullptr;
@@ -210,22 +227,19 @@ const Tensor* FindAddend(const Encoder& encoder, const Tensor& node) {
            (ggml_are_same_shape(&tensor, &node) ||
             (may_be_row && tensor.ne[0] == node.ne[0] && ggml_nrows(&tensor) == 1));
   };
+  if (!is_like_node(*sum, false) || !is_like_node(*addend, true)) return nullptr;
+  // Among siblings the sum is computed early, when only the product's own memory is sure to be
+  // free.
+  if (has_siblings)
+    return sum->buffer == node.buffer && sum->data == node.data && addend->op == GGML_OP_NONE
+               ? addend
+               : nullptr;
   // The input and the ids are copied first, so the sum may have their memory.
-  return is_like_node(*sum, false) && is_like_node(*addend, true) && AllowsInPlace(*sum, *addend) &&
-                 !Overlap(*sum, *node.src[0])
-             ? addend
-             : nullptr;
+  return AllowsInPlace(*sum, *addend) && !Overlap(*sum, *node.src[0]) ? addend : nullptr;
 }
 
-// Returns the tensor that is written.
-const Tensor& EncodeOne(Encoder& encoder, Multiplier& multiplier, const Tensor& node) {
-  const Tensor* result = &node;
-  const Tensor* addend = FindAddend(encoder, node);
-  if (addend != nullptr) {
-    result = encoder.Peek(0);
-    encoder.Absorb(1);
-  }
-
+Multiplier::Job JobOf(Encoder& encoder, const Tensor& node, const Tensor& result,
+                      const Tensor* addend) {
   // Neighbouring matrices of the input that share their weights are one batch.
   const Factor weights = FactorOf(*node.src[0]);
   const Layout output = LayoutOf(&node);
@@ -233,33 +247,43 @@ const Tensor& EncodeOne(Encoder& encoder, Multiplier& multiplier, const Tensor& 
   // From release 0.27 this parameter may limit the rounding of the input. It is a `ggml_prec`.
   const auto precision = Parameter<int32_t>(node, 3);
   constexpr int32_t kBytePrecision = 30;
-  multiplier.Multiply(
-      {.weights = encoder.In(node.src[0]),
-       .output = encoder.Out(result),
-       .addend = encoder.In(addend),
-       .product = {.weights = weights,
-                   .columns = output.row_count() / batches,
-                   .batches = batches,
-                   .repeats = output.ne[3] / weights.layout.ne[3],
-                   .output_stride = output.ne[0],
-                   .addend_stride = addend != nullptr && ggml_nrows(addend) > 1 ? output.ne[0] : 0},
-       .forbids_bytes = precision != 0 && precision < kBytePrecision,
-       .needs_floats = precision == GGML_PREC_F32,
-       .needs_range = Parameter<int32_t>(node, 0) != GGML_PREC_DEFAULT});
-  return *result;
+  return {
+      .weights = encoder.In(node.src[0]),
+      .output = encoder.Out(&result),
+      .addend = encoder.In(addend),
+      .product = {.weights = weights,
+                  .columns = output.row_count() / batches,
+                  .batches = batches,
+                  .repeats = output.ne[3] / weights.layout.ne[3],
+                  .output_stride = output.ne[0],
+                  .addend_stride = addend != nullptr && ggml_nrows(addend) > 1 ? output.ne[0] : 0},
+      .forbids_bytes = precision != 0 && precision < kBytePrecision,
+      .needs_floats = precision == GGML_PREC_F32,
+      .needs_range = Parameter<int32_t>(node, 0) != GGML_PREC_DEFAULT};
 }
 
-// Also encodes the products that follow with the same input, such as those of keys and values.
+// Also encodes the products that follow with the same input, such as those of keys and values, and
+// the additions to them that follow those.
 void EncodeProducts(Encoder& encoder, const Tensor& first) {
+  const auto is_sibling = [&](const Tensor* node) {
+    return node != nullptr && node->op == first.op && node->src[1] == first.src[1] &&
+           node->src[2] == first.src[2] && SupportsProduct(encoder.device(), *node);
+  };
+  std::vector<const Tensor*> nodes = {&first};
+  uint64_t rows = first.ne[0];
+  for (; is_sibling(encoder.Peek(0)); encoder.Absorb(1)) {
+    nodes.push_back(encoder.Peek(0));
+    rows += nodes.back()->ne[0];
+  }
+
   Multiplier multiplier(encoder, encoder.In(first.src[1]), FactorOf(*first.src[1]), first.src[2]);
-  for (const Tensor* node = &first;; encoder.Absorb(1)) {
-    const Tensor& written = EncodeOne(encoder, multiplier, *node);
-    node = encoder.Peek(0);
-    if (node == nullptr || node->op != first.op || node->src[1] != first.src[1] ||
-        node->src[2] != first.src[2] || Overlap(written, *first.src[1]) ||
-        !SupportsProduct(encoder.device(), *node)) {
-      return;
-    }
+  for (const Tensor* node : nodes) {
+    const Tensor* addend = FindAddend(encoder, *node, nodes.size() > 1);
+    Multiplier::Job job =
+        JobOf(encoder, *node, addend != nullptr ? *encoder.Peek(0) : *node, addend);
+    if (addend != nullptr) encoder.Absorb(1);
+    job.concurrent_rows = rows;
+    multiplier.Multiply(std::move(job));
   }
 }
 

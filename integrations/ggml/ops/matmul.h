@@ -13,9 +13,6 @@
 
 namespace halyard::ggml {
 
-// The longest rows that can be multiplied. Longer ones would pass lavapipe's limit on loops.
-inline constexpr int64_t kMostDepth = 1 << 24;
-
 // Multiplies one input by one matrix after another, and prepares the input only once for those that
 // take it in the same form. It lasts no longer than the encoding of a node.
 class Multiplier {
@@ -27,9 +24,10 @@ class Multiplier {
     // The caller sets the weights, the columns and their batches, and where the output and the
     // addend have their rows.
     Product product = {};
-    bool forbids_bytes = false;  // The input must keep more than eight bits.
-    bool needs_floats = false;   // It must keep them all.
-    bool needs_range = false;    // Weights of bfloat16 may be outside the range of halves.
+    uint64_t concurrent_rows = 0;  // Of all the products that may run together with this one.
+    bool forbids_bytes = false;    // The input must keep more than eight bits.
+    bool needs_floats = false;     // It must keep them all.
+    bool needs_range = false;      // Weights of bfloat16 may be outside the range of halves.
   };
 
   // With `ids`, the input has the layout of MUL_MAT_ID's, and each matrix is that of an expert.
@@ -45,8 +43,7 @@ class Multiplier {
   };
 
   InputForm ChooseForm(const Job& job);
-  uint32_t StrideBytes(InputForm form) const;
-  const Buffer& Prepare(InputForm form);
+  const Buffer& Prepare(InputForm form, uint32_t stride_bytes);
   const Sorted& SortByExpert(const Product& product);
 
   Encoder& encoder_;

@@ -1,4 +1,5 @@
 #include <cstddef>
+#include <vector>
 
 #include "integrations/ggml/tests/op_test.h"
 
@@ -29,11 +30,12 @@ TEST_F(MatmulTest, MultipliesEachFormat) {
   Check(Product(kF32, {136, 35}, {136, 11}));
 }
 
-// On a GPU with few multiprocessors, as the simulators are, the last two have large tiles.
+// On a GPU with few multiprocessors, as the simulators are, the last three have large tiles.
 TEST_F(MatmulTest, CoversManyTiles) {
   Check(Product(kF32, {8, 70}, {8, 530}));
   Check(Product(kF16, {72, 130}, {72, 140}), kHalves);
   Check(Product(kQ4, {160, 130}, {160, 140}), kQuantizing);
+  Check(Product(GGML_TYPE_Q8_0, {4096, 9}, {4096, 129}), kQuantizing);  // It is in two parts.
 }
 
 TEST_F(MatmulTest, TakesRowsOfAnyLength) {
@@ -98,12 +100,34 @@ TEST_F(MatmulTest, PreparesASharedInputOnce) {
   EXPECT_EQ(Check({by(GGML_TYPE_Q4_K), by(GGML_TYPE_Q6_K), by(kQ4)}, kQuantizing), 1 + 3);
 }
 
+TEST_F(MatmulTest, AddsTheBiasesOfSiblingsOnlyInPlace) {
+  for (const bool is_in_place : {true, false}) {
+    ggml_tensor* input = Random(kF32, {32, 9});
+    std::vector<ggml_tensor*> sums;
+    for (const int64_t rows : {24, 8}) {
+      ggml_tensor* product = ggml_mul_mat(context, Random(kF32, {32, rows}), input);
+      sums.push_back(ggml_add(context, product, Random(kF32, {rows})));
+      if (is_in_place) Reuse(sums.back(), product);
+    }
+    EXPECT_EQ(Check(sums), is_in_place ? 1 + 2 : 1 + 2 + 2);
+  }
+}
+
 TEST_F(MatmulTest, PreparesAnInputAgainIfItMustNotBeRounded) {
   ggml_tensor* input = Random(kF32, {256, 9});
   ggml_tensor* rounded = ggml_mul_mat(context, Random(GGML_TYPE_Q5_K, {256, 8}), input);
   ggml_tensor* precise = ggml_mul_mat(context, Random(GGML_TYPE_Q5_K, {256, 8}), input);
   precise->op_params[3] = GGML_PREC_F32;  // As `ggml_prec_set_src` does in later releases.
   EXPECT_EQ(Check({rounded, precise}, kQuantizing), 2 + 2);
+}
+
+TEST_F(MatmulTest, DeclinesAnInputThatIsTooLargeToPrepare) {
+  const auto product = [&](int64_t columns) {
+    return ggml_mul_mat(context, Random(kF16, {8, 2}),
+                        ggml_new_tensor_2d(context, kF32, 8, columns));
+  };
+  EXPECT_TRUE(Supports(product(1 << 12)));
+  EXPECT_FALSE(Supports(product(1 << 25)));
 }
 
 TEST_F(MatmulTest, SortsTokensByExpert) {
