@@ -130,14 +130,13 @@ template <typename Void>
 class Row {
  public:
   Row(Void* data, const Operand& operand, RowIndex index)
-      : start_(static_cast<const char*>(data) + operand.OffsetOf(index)),
-        step_(operand.nb[0]),
-        type_(operand.type),
-        is_dense_(operand.has_dense_rows != 0) {}
+      : type_(operand.type),
+        step_(operand.strides[0]),
+        start_(static_cast<const char*>(data) + BytesOf(operand.OffsetOf(index))) {}
 
   float operator[](uint32_t column) const {
     float value = 0;
-    WithType(start_ + column * step_, [&](auto* element) { value = *element; });
+    WithType(start_ + BytesOf(uint64_t{column} * step_), [&](auto* element) { value = *element; });
     return value;
   }
 
@@ -170,7 +169,7 @@ class Row {
     const uint32_t end = hk::Min(piece.end, piece.column + kPieceSize);
 #pragma GCC unroll 1
     for (uint32_t column = piece.column; column < end; ++column) {
-      WithType(start_ + column * step_,
+      WithType(start_ + BytesOf(uint64_t{column} * step_),
                [&]<typename T>(const T* element) { *Mutable(element) = T(values[0]); });
       // A GPU would index a vector through memory, so the next element moves to the front.
       values = Generate([&](uint32_t i) { return values[(i + 1) % kPieceSize]; });
@@ -183,6 +182,7 @@ class Row {
   }
 
  private:
+  uint64_t BytesOf(uint64_t count) const { return count << (type_ == FloatType::kF32 ? 2 : 1); }
   const float* floats() const { return reinterpret_cast<const float*>(start_); }
 
   template <typename T>
@@ -204,20 +204,19 @@ class Row {
   // Calls `use` with the piece's first element, and returns true, if it can be moved at once.
   template <typename Use>
   bool WithWholePiece(Piece piece, Use use) const {
-    const char* address = start_ + piece.column * step_;
+    const char* address = start_ + BytesOf(piece.column);
     const auto low_bits = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
-    const bool is_aligned = (low_bits & (kPieceSize * static_cast<uint32_t>(step_) - 1)) == 0;
-    if (!is_dense_ || !piece.is_whole() || !(kIsCpu || is_aligned)) [[unlikely]] {
+    const bool is_aligned = (low_bits & static_cast<uint32_t>(BytesOf(kPieceSize) - 1)) == 0;
+    if (step_ != 1 || !piece.is_whole() || !(kIsCpu || is_aligned)) [[unlikely]] {
       return false;
     }
     WithType(address, use);
     return true;
   }
 
-  const char* start_;
-  uint64_t step_;
   FloatType type_;
-  bool is_dense_;
+  uint32_t step_;
+  const char* start_;
 };
 
 }  // namespace halyard::ggml

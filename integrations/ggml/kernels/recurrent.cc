@@ -10,9 +10,8 @@
 namespace halyard::ggml {
 namespace {
 
-template <typename T>
-const T* RowOf(const T* data, const Operand& operand, RowIndex index) {
-  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(data) + operand.OffsetOf(index));
+const float* RowOf(const float* data, const Operand& operand, RowIndex index) {
+  return data + operand.OffsetOf(index);
 }
 
 // Returns the sum over each aligned group of `Lanes` lanes.

@@ -11,6 +11,8 @@
 namespace halyard::ggml {
 namespace {
 
+constexpr uint32_t kPartsPerWorkgroup = kIsCpu ? kMaxRopeParts : 1;
+
 // Returns the angle of a pair, apart from its frequency factor.
 float AngleOf(const RopeAngles& angles, const int32_t* positions, uint32_t pair) {
   const uint32_t place = angles.section_period.Remainder(pair);
@@ -55,40 +57,31 @@ void Turn(Floats& first, Floats& second, Floats cosines, Floats sines, bool pair
   }
 }
 
-// The memory of a `RopePart`.
-struct PartData {
-  const void* x;
-  const float* weights;
-  const uint32_t* slots;
-  void* y;
-};
+template <typename T>
+T Choose(uint32_t number, T first, T second, T third) {
+  return number == 0 ? first : number == 1 ? second : third;
+}
 
-// One head of one token.
-struct Head {
-  Row<const void> x;
-  Row<void> y;
-  const float* weights;
-  uint32_t pair_count;
-  float epsilon;
-  float scale;
-  bool is_stored;  // A slot outside the cache is ignored.
-};
-
-Head HeadOf(const RopePart& part, PartData data, RowIndex index) {
-  index.i1 -= part.first_head;
-  RowIndex stored = index;
-  if (data.slots != nullptr) stored.i2 = data.slots[index.i2 * part.slot_stride];
-  return {Row(data.x, part.x, index),
-          Row(data.y, part.y, stored),
-          data.weights,
-          part.pair_count,
-          part.epsilon,
-          part.scale,
-          stored.i2 < part.slot_count};
+// Sets `factors` to what the RMS norm multiplies each of the heads by.
+void FindNormFactors(const Segment& heads, const RopePart& part, const void* x_data,
+                     uint32_t head_size, auto& factors) {
+  const Team team = Team::Subgroup().Using(part.x);
+#pragma GCC unroll 1
+  for (uint32_t i = heads.begin + team.number; i < heads.end; i += team.count) {
+    const Row x(x_data, part.x, {i, heads.index.i1, heads.index.i2});
+    Floats squares = {};
+    team.ForEachPiece(0, head_size, [&](auto piece) {
+      const Floats values = x.Load(piece);
+      squares += values * values;
+    });
+    const float mean = team.Sum(squares) / static_cast<float>(head_size);
+    if (team.lane == 0) factors[i - heads.begin] = hk::Rsqrt(mean + part.epsilon);
+  }
 }
 
 }  // namespace
 
+// A GPU's workgroup has the part that its z names. The CPU's has all the parts.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_t* positions,
                        const float* factors, const void* x0, const float* weights0,
                        const uint32_t* slots0, void* y0, const void* x1, const float* weights1,
@@ -98,77 +91,67 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
   alignas(16) HALYARD_SHARED float sines[kMaxRopePairs];
   HALYARD_SHARED float norm_factors[kMaxRopeTileHeads];
 
-  ForEachSegment(args.tiles, Team::Workgroup(), [&](const Segment& heads) {
+  const auto turn_part = [&](Segment heads, uint32_t number) {
+    // A GPU would index the parts through memory, so one is chosen from copies.
+    const RopePart part = Choose(number, args.parts[0], args.parts[1], args.parts[2]);
+    const void* x_data = Choose(number, x0, x1, x2);
+    const float* weights = Choose(number, weights0, weights1, weights2);
+    const uint32_t* slots = Choose(number, slots0, slots1, slots2);
     const uint32_t token = heads.index.i1;
-    const auto head_at = [&](uint32_t i) {
-      // A GPU would index the parts through memory, so each is copied and one copy is chosen.
-      const auto choose = [&](auto first, auto second, auto third) {
-        return i < args.parts[1].first_head ? first : i < args.parts[2].first_head ? second : third;
-      };
-      return HeadOf(choose(args.parts[0], args.parts[1], args.parts[2]),
-                    {choose(x0, x1, x2), choose(weights0, weights1, weights2),
-                     choose(slots0, slots1, slots2), choose(y0, y1, y2)},
-                    {i, token, heads.index.i2});
-    };
-    heads.team.ForEach(0, args.angles.pair_count, [&](uint32_t pair) {
-      float angle = AngleOf(args.angles, positions + token, pair);
-      if (factors != nullptr) angle /= factors[pair];
-      cosines[pair] = hk::Cos(angle) * args.angles.cosine_scale;
-      sines[pair] = hk::Sin(angle) * args.angles.sine_scale;
-    });
-
-    const Team subgroup = Team::Subgroup().Using(args.parts[0].x, args.parts[1].x, args.parts[2].x);
-    const uint32_t normed_end = hk::Min(heads.end, args.normed_head_count);
-#pragma GCC unroll 1
-    for (uint32_t i = heads.begin + subgroup.number; i < normed_end; i += subgroup.count) {
-      const Head head = head_at(i);
-      Floats squares = {};
-      subgroup.ForEachPiece(0, args.head_size, [&](auto piece) {
-        const Floats values = head.x.Load(piece);
-        squares += values * values;
-      });
-      const float mean = subgroup.Sum(squares) / static_cast<float>(args.head_size);
-      if (subgroup.lane == 0) norm_factors[i - heads.begin] = hk::Rsqrt(mean + head.epsilon);
-    }
+    const uint32_t slot = slots != nullptr ? slots[token * part.slot_stride] : token;
+    heads.end = slot < part.slot_count ? hk::Min(heads.end, part.head_count) : 0;
+    if (weights != nullptr) FindNormFactors(heads, part, x_data, args.head_size, norm_factors);
     hk::Barrier();
 
-    const Team team = Team::OfSize(args.tiles.team_size_log2)
-                          .Using(args.parts[0].x, args.parts[1].x, args.parts[2].x);
+    const Team team = Team::OfSize(args.tiles.team_size_log2).Using(part.x);
 #pragma GCC unroll 1
     for (uint32_t i = heads.begin + team.number; i < heads.end; i += team.count) {
-      const Head head = head_at(i);
-      if (!head.is_stored) continue;
+      const Row x(x_data, part.x, {i, token, heads.index.i2});
+      const Row y(Choose(number, y0, y1, y2), part.y, {i, slot, heads.index.i2});
+      const float scale = part.scale * (weights != nullptr ? norm_factors[i - heads.begin] : 1);
       const auto load = [&](auto piece) {
-        const Floats values = head.x.Load(piece) * head.scale;
-        if (head.weights == nullptr) return values;
-        const Row<const void> weights(head.weights, Operand{}, {});
-        return values * norm_factors[i - heads.begin] * weights.Load(piece);
+        const Floats values = x.Load(piece) * scale;
+        return weights != nullptr ? values * Row<const void>(weights, {}, {}).Load(piece) : values;
       };
 
-      // Takes the columns two pieces at a time: the pairs, and any columns after and before them.
-      const uint32_t pairs_end = args.first_column + 2 * head.pair_count;
-      const uint32_t range_count = args.first_column > 0 ? 3 : 2;
-#pragma GCC unroll 1
-      for (uint32_t range = 0; range < range_count; ++range) {
-        const uint32_t begin = range == 0 ? args.first_column : range == 1 ? pairs_end : 0;
-        const uint32_t end = range == 0   ? pairs_end
-                             : range == 1 ? args.head_size
-                                          : args.first_column;
+      // Takes the columns from `begin` to `end` two pieces at a time, and turns or copies them.
+      const auto take = [&](uint32_t begin, uint32_t end, bool turns) {
         const uint32_t middle = (begin + end) / 2;
-        const bool adjacent = range > 0 || args.pairs_are_adjacent != 0;
+        const bool adjacent = !turns || args.pairs_are_adjacent != 0;
         team.ForEachPiece(0, middle - begin, [&](auto pairs) {
           const uint32_t pair = pairs.column;
           const Piece low = adjacent ? Piece{begin + 2 * pair, end} : Piece{begin + pair, middle};
           const Piece high = {adjacent ? low.column + kPieceSize : middle + pair, end};
           Floats first = load(decltype(pairs){low});
           Floats second = load(decltype(pairs){high});
-          if (range == 0)
+          if (turns) {
             Turn(first, second, LoadPiece(&cosines[pair]), LoadPiece(&sines[pair]), adjacent);
-          head.y.Store(low, first);
-          head.y.Store(high, second);
+          }
+          y.Store(low, first);
+          y.Store(high, second);
         });
+      };
+      // The loop keeps one copy of that code: for the pairs, and what is after and before them.
+      const uint32_t start = args.first_column;
+      const uint32_t stop = start + 2 * part.pair_count;
+      const uint32_t range_count = start > 0 ? 3 : stop < args.head_size ? 2 : 1;
+#pragma GCC unroll 1
+      for (uint32_t range = 0; range < range_count; ++range) {
+        take(Choose(range, start, stop, 0U), Choose(range, stop, args.head_size, start),
+             range == 0);
       }
     }
+  };
+
+  ForEachSegment(args.tiles, Team::Workgroup(), [&](const Segment& heads) {
+    heads.team.ForEach(0, args.angles.pair_count, [&](uint32_t pair) {
+      float angle = AngleOf(args.angles, positions + heads.index.i1, pair);
+      if (factors != nullptr) angle /= factors[pair];
+      cosines[pair] = hk::Cos(angle) * args.angles.cosine_scale;
+      sines[pair] = hk::Sin(angle) * args.angles.sine_scale;
+    });
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < kPartsPerWorkgroup; ++i) turn_part(heads, hk::WorkgroupId().z + i);
   });
 }
 

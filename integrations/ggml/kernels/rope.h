@@ -41,12 +41,12 @@ struct RopeAngles {
 };
 
 // A tensor of heads, tokens and sequences. With weights, each head first gets an RMS norm. With
-// slots, each token's heads go to the row of y that its slot names.
+// slots, each token's heads go to the row of y that its slot names, if y has it.
 struct RopePart {
   Operand x;
   Operand y;
-  uint32_t first_head = UINT32_MAX;  // The heads of all the parts are numbered together.
-  uint32_t pair_count = 0;           // It is 0 for values, which are only copied.
+  uint32_t head_count = 0;
+  uint32_t pair_count = 0;  // It is 0 for values, which are only copied.
   float epsilon = 0;
   float scale = 1;
   uint32_t slot_stride = 0;  // In words of 32 bits.
@@ -62,7 +62,6 @@ struct RopeArguments {
   uint32_t head_size;
   uint32_t first_column;  // The columns before this one, and those after the pairs, are copied.
   uint32_t pairs_are_adjacent;
-  uint32_t normed_head_count = 0;  // No later head has weights.
 };
 
 }  // namespace halyard::ggml

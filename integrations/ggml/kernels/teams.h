@@ -40,7 +40,7 @@ struct Team {
   template <typename... Operands>
   Team Using(const Operands&... operands) const {
     Team team = *this;
-    team.is_plain = ((operands.type == FloatType::kF32 && operands.has_dense_rows != 0) && ...);
+    team.is_plain = ((operands.type == FloatType::kF32 && operands.strides[0] == 1) && ...);
     return team;
   }
 

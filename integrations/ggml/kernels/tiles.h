@@ -35,15 +35,15 @@ struct Divisor {
 
 enum class FloatType : uint32_t { kF32, kF16, kBF16 };
 
-// The strides and the type of a tensor of floats. An axis of extent 1 has stride 0, so the tensor
-// is broadcast along it.
+// The strides and the type of a tensor of floats. The strides count elements, which keeps them to
+// one register each. An axis of extent 1 has stride 0, so the tensor is broadcast along it.
 struct Operand {
-  uint64_t nb[4] = {sizeof(float)};
+  uint32_t strides[4] = {1};
   FloatType type = FloatType::kF32;
-  uint32_t has_dense_rows = 1;
 
   uint64_t OffsetOf(RowIndex index) const {
-    return index.i1 * nb[1] + index.i2 * nb[2] + index.i3 * nb[3];
+    return uint64_t{index.i1} * strides[1] + uint64_t{index.i2} * strides[2] +
+           uint64_t{index.i3} * strides[3];
   }
 };
 

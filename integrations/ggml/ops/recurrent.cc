@@ -20,7 +20,8 @@ constexpr int64_t kMaxDeltaNetTokens = 16384;
 constexpr int64_t kMaxTriangleSize = 128;
 
 bool HasF32Rows(const Tensor* tensor) {
-  return tensor->type == GGML_TYPE_F32 && (tensor->ne[0] == 1 || HasDenseRows(*tensor));
+  return tensor->type == GGML_TYPE_F32 && IsFloat(*tensor) &&
+         (tensor->ne[0] == 1 || HasDenseRows(*tensor));
 }
 
 bool SupportsConvolution(const DeviceInfo& /*device*/, const Tensor& node) {
@@ -72,8 +73,8 @@ bool SupportsDeltaNet(const DeviceInfo& device, const Tensor& node) {
   return std::has_single_bit(size) && size >= 16 && size <= 128 &&
          (lanes == 1 || lanes >= DeltaNetLanes(size)) && has_pieces(q) && has_pieces(k) &&
          HasF32Rows(v) && HasF32Rows(g) && (g->ne[0] == 1 || has_pieces(g)) && HasF32Rows(beta) &&
-         IsContiguousF32(*state) && RowAlignment(*state) >= 16 && !ggml_is_empty(v) &&
-         v->ne[1] <= UINT16_MAX && v->ne[2] <= kMaxDeltaNetTokens && v->ne[3] <= UINT16_MAX;
+         IsContiguousF32(*state) && RowAlignment(*state) >= 16 && v->ne[1] <= UINT16_MAX &&
+         v->ne[2] <= kMaxDeltaNetTokens && v->ne[3] <= UINT16_MAX;
 }
 
 // The node holds each token's output, and then the snapshots of the states.

@@ -135,6 +135,11 @@ void EncodeSoftmax(Encoder& encoder, const Tensor& node) {
                    {Bytes(args), ReadOnly(totals), encoder.Out(&node)});
 }
 
+// The host adds up a row as if its elements were adjacent.
+bool SupportsSum(const DeviceInfo& device, const Tensor& node) {
+  return SupportsRows(device, node) && HasDenseRows(*node.src[0]);
+}
+
 // Returns new scratch memory with the sum of each segment.
 Ref SumSegments(Encoder& encoder, const SumArguments& args, const Ref& x) {
   const Ref sums =
@@ -208,7 +213,7 @@ constexpr Op kOps[] = {
     {GGML_OP_L2_NORM, SupportsNorm, EncodeNorm},
     {GGML_OP_GROUP_NORM, SupportsGroupNorm, EncodeGroupNorm},
     {GGML_OP_SOFT_MAX, SupportsSoftmax, EncodeSoftmax},
-    {GGML_OP_SUM, SupportsRows, EncodeSum},
+    {GGML_OP_SUM, SupportsSum, EncodeSum},
     {GGML_OP_SUM_ROWS, SupportsRows, EncodeSum},
     {GGML_OP_MEAN, SupportsRows, EncodeSum},
     {GGML_OP_CUMSUM, SupportsRows, EncodeCumulativeSum},

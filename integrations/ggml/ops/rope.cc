@@ -121,14 +121,13 @@ void Dispatch(Encoder& encoder, std::span<const Part> parts) {
     const Part& part = parts[i];
     args.parts[i] = {.x = OperandOf(&part.x),
                      .y = OperandOf(&part.y),
-                     .first_head = heads,
+                     .head_count = static_cast<uint32_t>(part.x.ne[1]),
                      .pair_count = part.rope != nullptr ? args.angles.pair_count : 0,
                      .epsilon = part.epsilon,
                      .scale = part.scale,
                      .slot_stride = static_cast<uint32_t>(LayoutOf(part.slots).nb[0] / 4),
                      .slot_count = static_cast<uint32_t>(part.y.ne[2])};
-    heads += part.x.ne[1];
-    if (part.weights != nullptr) args.normed_head_count = heads;
+    heads = std::max(heads, args.parts[i].head_count);
     arguments.insert(arguments.end(), {encoder.In(&part.x), encoder.In(part.weights),
                                        encoder.In(part.slots), encoder.Out(&part.y)});
   }
@@ -141,7 +140,9 @@ void Dispatch(Encoder& encoder, std::span<const Part> parts) {
   args.tiles = MakeTiles(shape, std::min(turns * kMapWorkgroupSize / team_size, kMaxRopeTileHeads),
                          encoder.on_cpu() ? kCpuTileSize / (heads * rope.ne[0]) : 1, team_size);
   arguments[0] = Bytes(args);
-  encoder.Dispatch(ggml_rope_kernels, "rope", GridOf(args.tiles), arguments);
+  Extent grid = GridOf(args.tiles);
+  grid.z = encoder.on_cpu() ? 1 : parts.size();
+  encoder.Dispatch(ggml_rope_kernels, "rope", grid, arguments);
 }
 
 void EncodeRope(Encoder& encoder, const Tensor& node) {

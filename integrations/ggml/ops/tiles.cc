@@ -13,6 +13,16 @@ uint64_t RowCount(const Shape& shape) { return shape[1] * shape[2] * shape[3]; }
 
 }  // namespace
 
+bool IsFloat(const Tensor& tensor) {
+  if (!HasType(tensor, {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16})) return false;
+  const size_t size = ggml_element_size(&tensor);
+  for (int axis = 0; axis < GGML_MAX_DIMS; ++axis) {
+    const size_t stride = tensor.ne[axis] > 1 ? tensor.nb[axis] : 0;
+    if (stride % size != 0 || stride / size > UINT32_MAX) return false;
+  }
+  return !ggml_is_empty(&tensor) && tensor.view_offs % size == 0;
+}
+
 bool Broadcasts(const Tensor& tensor, const Tensor& whole) {
   return IsFloat(tensor) && std::ranges::equal(tensor.ne, whole.ne, [](int64_t own, int64_t full) {
            return own == full || own == 1;
@@ -23,10 +33,9 @@ Operand OperandOf(const Tensor* tensor) {
   if (tensor == nullptr) return {};
   Operand operand = {.type = tensor->type == GGML_TYPE_F32   ? FloatType::kF32
                              : tensor->type == GGML_TYPE_F16 ? FloatType::kF16
-                                                             : FloatType::kBF16,
-                     .has_dense_rows = tensor->ne[0] > 1 && HasDenseRows(*tensor)};
+                                                             : FloatType::kBF16};
   for (int axis = 0; axis < GGML_MAX_DIMS; ++axis) {
-    operand.nb[axis] = tensor->ne[axis] > 1 ? tensor->nb[axis] : 0;
+    operand.strides[axis] = tensor->ne[axis] > 1 ? tensor->nb[axis] / ggml_element_size(tensor) : 0;
   }
   return operand;
 }

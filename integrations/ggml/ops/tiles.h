@@ -23,12 +23,10 @@ inline constexpr uint32_t kSegmentLength = 8192;
 inline Shape ShapeOf(const Tensor& tensor) { return std::to_array(tensor.ne); }
 
 // Whether the tensor can be an `Operand`.
-inline bool IsFloat(const Tensor& tensor) {
-  return HasType(tensor, {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16}) && !ggml_is_empty(&tensor);
-}
+bool IsFloat(const Tensor& tensor);
 
 inline bool IsContiguousF32(const Tensor& tensor) {
-  return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor) && !ggml_is_empty(&tensor);
+  return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor) && IsFloat(tensor);
 }
 
 // Whether `tensor` is an operand that fills `whole` by strides of 0.
