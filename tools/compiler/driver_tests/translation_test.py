@@ -2,9 +2,11 @@
 
 import itertools
 import math
+import struct
 
 import numpy as np
 from driver_fixture import RECURSIVE, TOOL, FolderTest, kernel, shader
+from halyard_compiler.bundle import unpack
 
 KEEP = "void Keep(uint32_t* to, void* address) { *(void* volatile*)to = address; }"
 
@@ -245,6 +247,28 @@ class TranslationTest(FolderTest):
                     dict(zip(FLOAT_CASES, map(str, wanted), strict=True)),
                     (bits, pair),
                 )
+
+    def test_only_the_last_barrier_before_a_store_waits_for_loads(self):
+        source = """#include <halyard/kernel.h>
+            namespace hk = halyard::kernel;
+            HALYARD_FIXED_KERNEL(64, rotate, float* x, uint32_t n) {
+              HALYARD_SHARED float tile[64];
+              float sum = 0;
+              for (uint32_t i = hk::LocalId().x; i < 64 * n; i += 64) {
+                tile[i % 64] = x[i];
+                hk::Barrier();
+                sum += tile[(i + 1) % 64];
+                hk::Barrier();
+              }
+              if (LAST) hk::Barrier();
+              x[63 - hk::LocalId().x] = sum;
+            }"""
+        fence = struct.pack("<I", 3 << 16 | 225)  # OpMemoryBarrier
+        barrier = struct.pack("<I", 4 << 16 | 224)  # OpControlBarrier
+        for last in (0, 1):
+            self.compile(self.write("a.cc", source), "--target", "vulkan", f"-DLAST={last}")
+            code = b"".join(unpack((self.folder / "out.halyard").read_bytes()).values())
+            self.assertEqual((code.count(barrier), code.count(fence)), (2 + last, 2))
 
     def test_atomics_of_every_width_leave_their_neighbours_alone(self):
         source = """#include <halyard/kernel.h>

@@ -1,6 +1,8 @@
 #include "tools/compiler/spirv/atomics.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Instructions.h"
 #include "tools/compiler/spirv/error.h"
@@ -265,6 +267,27 @@ BufferUse UseAround(Context& context, const llvm::BasicBlock* block, auto own) {
   return use;
 }
 
+// Whether a buffer may be written after `barrier` and before the next barrier of its kind.
+bool WritesBeforeNextBarrier(Context& context, const llvm::CallInst& barrier) {
+  BufferUse use;
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> seen;
+  llvm::SmallVector<const llvm::Instruction*> pending = {barrier.getNextNode()};
+  while (!pending.empty()) {
+    const llvm::Instruction* instruction = pending.pop_back_val();
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(instruction);
+    if (call != nullptr && call->getCalledOperand() == barrier.getCalledOperand()) continue;
+    AddBufferUse(context, *instruction, use);
+    if (!instruction->isTerminator()) {
+      pending.push_back(instruction->getNextNode());
+      continue;
+    }
+    for (const llvm::BasicBlock* next : llvm::successors(instruction)) {
+      if (seen.insert(next).second) pending.push_back(&next->front());
+    }
+  }
+  return use.writes;
+}
+
 }  // namespace
 
 Lanes TranslateAtomic(Context& context, const llvm::Instruction& instruction) {
@@ -284,7 +307,8 @@ Lanes TranslateAtomic(Context& context, const llvm::Instruction& instruction) {
 }
 
 // Making the writes to buffers visible costs later loads their caches, so it is done only where a
-// write may come before the barrier. Where only reads do, it is enough that they end first.
+// write may come before the barrier. Where only reads do, it is enough that they end first, and
+// only the last barrier before a write waits for that. So a loop's loads may cross its barriers.
 void EmitBarrier(Context& context, const llvm::Instruction& call, spv::Scope scope) {
   const llvm::BasicBlock* block = call.getParent();
   const BufferUse before = UseAround<llvm::Inverse<const llvm::BasicBlock*>>(
@@ -292,7 +316,8 @@ void EmitBarrier(Context& context, const llvm::Instruction& call, spv::Scope sco
   const BufferUse after = UseAround<const llvm::BasicBlock*>(
       context, block, llvm::make_range(call.getIterator(), block->end()));
   const bool publishes = before.writes && (after.reads || after.writes);
-  const bool orders = !publishes && before.reads && after.writes;
+  const bool orders = !publishes && before.reads &&
+                      WritesBeforeNextBarrier(context, llvm::cast<llvm::CallInst>(call));
 
   Writer& writer = context.writer;
   const Id among = writer.U32(scope).id;
