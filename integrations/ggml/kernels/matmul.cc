@@ -8,6 +8,7 @@
 #include "integrations/ggml/kernels/matmul_tile.h"
 
 #if defined(HALYARD_VULKAN) || defined(__NVPTX__) || defined(__AMDGCN__)
+#define HALYARD_GGML_GPU
 #include "integrations/ggml/kernels/matmul_plain.h"
 #include "integrations/ggml/kernels/matmul_units.h"
 #else
@@ -115,6 +116,17 @@ HALYARD_INSTANTIATE_TABLE(prepare_input,
                           ((floats, InputForm::kFloats), (bfloat16, InputForm::kBFloat16),
                            (bytes, InputForm::kBytes), (halves, InputForm::kHalves),
                            (interleaved_halves, InputForm::kInterleavedHalves)));
+
+#ifdef HALYARD_GGML_GPU
+HALYARD_INSTANTIATE_TABLE(multiply, ((floats, plain::OnFloats), (bytes_16, plain::OnBytes<16>),
+                                     (bytes_32, plain::OnBytes<32>)));
+HALYARD_INSTANTIATE_TABLE(multiply_on_units,
+                          ((blocks, WeightGroup), (f16, hk::Half), (bf16, hk::BFloat16)),
+                          ((small, kSmallTile), (large, kLargeTile)));
+#else
+HALYARD_INSTANTIATE_TABLE(multiply, ((floats, InputForm::kFloats), (bfloat16, InputForm::kBFloat16),
+                                     (bytes, InputForm::kBytes)));
+#endif
 
 // Sorts the tokens' choices by expert, with a workgroup for each expert. The order within an expert
 // varies, which changes no result. An id that is out of range counts as the last.

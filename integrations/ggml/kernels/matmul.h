@@ -9,29 +9,10 @@
 
 #include <cstdint>
 
+#include "integrations/ggml/kernels/format_id.h"
 #include "integrations/ggml/kernels/tensor.h"
 
 namespace halyard::ggml {
-
-// The types of the factors, under the numbers that ggml and its files give them.
-enum class Format : uint32_t {
-  kF32 = 0,
-  kF16 = 1,
-  kQ40 = 2,
-  kQ41 = 3,
-  kQ50 = 6,
-  kQ51 = 7,
-  kQ80 = 8,
-  kQ2K = 10,
-  kQ3K = 11,
-  kQ4K = 12,
-  kQ5K = 13,
-  kQ6K = 14,
-  kIq4Nl = 20,
-  kIq4Xs = 23,
-  kBF16 = 30,
-  kMxfp4 = 39,
-};
 
 // A tensor that is multiplied.
 struct Factor {

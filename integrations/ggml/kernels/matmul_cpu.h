@@ -298,27 +298,24 @@ template <typename Arithmetic>
 
 }  // namespace cpu
 
-HALYARD_WORKGROUP_KERNEL(multiply_bytes, HALYARD_GGML_PRODUCT_PARAMETERS) {
+template <InputForm Form>
+HALYARD_STRIDED_TEMPLATE(1, multiply, HALYARD_GGML_PRODUCT_PARAMETERS)
+HALYARD_REQUIRES(kTakesForm<Form>) {
   const ProductTile tile(product, kCpuTileRows, expert_tiles, columns);
   if (tile.column_count == 0) return;
-  VisitFormat(product.weights.format, weights, [&]<typename T>(const T*) {
-    if constexpr (Quantized<T>) {
-      cpu::MultiplyTile<cpu::OnBytes<T::kScaleSpan, T::kIsSigned>>(tile, weights, input, addend,
-                                                                   output);
-    }
-  });
+  const auto multiply = [&]<typename Arithmetic>(Arithmetic) {
+    cpu::MultiplyTile<Arithmetic>(tile, weights, input, addend, output);
+  };
+  if constexpr (Form == InputForm::kFloats) {
+    multiply(cpu::OnFloats<float>());
+  } else if constexpr (Form == InputForm::kBFloat16) {
+    multiply(cpu::OnFloats<hk::BFloat16>());
+  } else {
+    VisitFormat(product.weights.format, weights, [&]<typename T>(const T*) {
+      if constexpr (Quantized<T>) multiply(cpu::OnBytes<T::kScaleSpan, T::kIsSigned>());
+    });
+  }
 }
-
-template <typename Item>
-HALYARD_STRIDED_TEMPLATE(1, multiply_on_cpu, HALYARD_GGML_PRODUCT_PARAMETERS)
-HALYARD_REQUIRES(sizeof(Item) == 4 || kHasPairProduct) {
-  const ProductTile tile(product, kCpuTileRows, expert_tiles, columns);
-  if (tile.column_count == 0) return;
-  cpu::MultiplyTile<cpu::OnFloats<Item>>(tile, weights, input, addend, output);
-}
-
-HALYARD_INSTANTIATE(multiply_floats, multiply_on_cpu<float>);
-HALYARD_INSTANTIATE(multiply_bfloat16, multiply_on_cpu<hk::BFloat16>);
 
 }  // namespace halyard::ggml
 

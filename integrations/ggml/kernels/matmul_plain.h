@@ -164,9 +164,6 @@ HALYARD_REQUIRES(hk::kHasDotProduct || __is_same(Arithmetic, plain::OnFloats)) {
                    HALYARD_GGML_LAMBDA { output[tile.OutputIndex(output_row) + row] = sum; });
 }
 
-HALYARD_INSTANTIATE_TABLE(multiply, ((floats, plain::OnFloats), (bytes_16, plain::OnBytes<16>),
-                                     (bytes_32, plain::OnBytes<32>)));
-
 }  // namespace halyard::ggml
 
 #endif  // HALYARD_INTEGRATIONS_GGML_KERNELS_MATMUL_PLAIN_H_

@@ -273,10 +273,6 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<hk::Half>) {
   }
 }
 
-HALYARD_INSTANTIATE_TABLE(multiply_on_units,
-                          ((blocks, WeightGroup), (f16, hk::Half), (bf16, hk::BFloat16)),
-                          ((small, kSmallTile), (large, kLargeTile)));
-
 }  // namespace halyard::ggml
 
 #endif  // HALYARD_INTEGRATIONS_GGML_KERNELS_MATMUL_UNITS_H_
