@@ -81,7 +81,7 @@ void FindNormFactors(const Segment& heads, const RopePart& part, const void* x_d
 
 }  // namespace
 
-// A GPU's workgroup has the part that its z names. The CPU's has all the parts.
+// A GPU's workgroup has the part that its z names. The CPU's has all, with the angles of the first.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_t* positions,
                        const float* factors, const void* x0, const float* weights0,
                        const uint32_t* slots0, void* y0, const void* x1, const float* weights1,
@@ -99,9 +99,18 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
     const uint32_t* slots = Choose(number, slots0, slots1, slots2);
     const uint32_t token = heads.index.i1;
     const uint32_t slot = slots != nullptr ? slots[token * part.slot_stride] : token;
-    heads.end = slot < part.slot_count ? hk::Min(heads.end, part.head_count) : 0;
+    if (number == hk::WorkgroupId().z) {
+      heads.team.ForEach(0, part.pair_count, [&](uint32_t pair) {
+        float angle = AngleOf(args.angles, positions + token, pair);
+        if (factors != nullptr) angle /= factors[pair];
+        cosines[pair] = hk::Cos(angle) * args.angles.cosine_scale;
+        sines[pair] = hk::Sin(angle) * args.angles.sine_scale;
+      });
+    }
+    heads.end = hk::Min(heads.end, part.head_count);
     if (weights != nullptr) FindNormFactors(heads, part, x_data, args.head_size, norm_factors);
     hk::Barrier();
+    if (slot >= part.slot_count) return;
 
     const Team team = Team::OfSize(args.tiles.team_size_log2).Using(part.x);
 #pragma GCC unroll 1
@@ -144,12 +153,6 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
   };
 
   ForEachSegment(args.tiles, Team::Workgroup(), [&](const Segment& heads) {
-    heads.team.ForEach(0, args.angles.pair_count, [&](uint32_t pair) {
-      float angle = AngleOf(args.angles, positions + heads.index.i1, pair);
-      if (factors != nullptr) angle /= factors[pair];
-      cosines[pair] = hk::Cos(angle) * args.angles.cosine_scale;
-      sines[pair] = hk::Sin(angle) * args.angles.sine_scale;
-    });
 #pragma GCC unroll 1
     for (uint32_t i = 0; i < kPartsPerWorkgroup; ++i) turn_part(heads, hk::WorkgroupId().z + i);
   });

@@ -152,12 +152,13 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, merge_runs, MergeArguments args, const
 // written.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void* logits_data,
                        int32_t* ids, float* weights) {
-  HALYARD_SHARED int32_t tile_ids[kMaxRoutedTileRows][kMaxRoutedExperts];
-  HALYARD_SHARED float tile_weights[kMaxRoutedTileRows][kMaxRoutedExperts];
+  // The lanes take turns to keep a chosen expert.
+  constexpr uint32_t kKept = kIsCpu ? kRoutedPerCpuLane : kRoutedPerGpuLane;
   const Team team = Team::Subgroup().Using(args.logits);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const Row logits(logits_data, args.logits, segment.index);
-    const uint32_t slot = segment.row % kMaxRoutedTileRows;
+    int32_t kept_ids[kKept] = {};
+    float kept_weights[kKept] = {};
     Element element;
     float most = 0;
     float chosen_sum = 0;
@@ -167,9 +168,12 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void
       const float weight =
           args.routing == Routing::kLogit ? element.value() : hk::Exp(element.value() - most);
       chosen_sum += weight;
-      if (team.lane != 0) continue;
-      tile_ids[slot][i] = element.column;
-      tile_weights[slot][i] = weight;
+      HALYARD_UNROLL
+      for (uint32_t turn = 0; turn < kKept; ++turn) {
+        const bool is_mine = i == turn * team.size + team.lane;
+        kept_ids[turn] = is_mine ? element.column : kept_ids[turn];
+        kept_weights[turn] = is_mine ? weight : kept_weights[turn];
+      }
     }
 
     float factor = args.routing == Routing::kSoftmaxOfChosen ? 1 / chosen_sum : 1;
@@ -182,11 +186,12 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void
       factor = 1 / team.Sum(sums);
     }
     if (args.normalizes != 0) factor /= AtLeast(chosen_sum * factor, args.least_sum);
-    if (team.lane != 0) return;
-#pragma GCC unroll 1
-    for (uint32_t i = 0; i < args.count; ++i) {
-      ids[segment.row * args.tiles.columns + i] = tile_ids[slot][i];
-      weights[segment.row * args.count + i] = tile_weights[slot][i] * factor * args.scale;
+    HALYARD_UNROLL
+    for (uint32_t turn = 0; turn < kKept; ++turn) {
+      if (const uint32_t i = turn * team.size + team.lane; i < args.count) {
+        ids[segment.row * args.tiles.columns + i] = kept_ids[turn];
+        weights[segment.row * args.count + i] = kept_weights[turn] * factor * args.scale;
+      }
     }
   });
 }

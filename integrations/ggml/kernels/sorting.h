@@ -32,8 +32,9 @@ struct MergeArguments {
   uint32_t merged_row_length;
 };
 
-inline constexpr uint32_t kMaxRoutedExperts = 32;
-inline constexpr uint32_t kMaxRoutedTileRows = 16;
+// How many of a token's chosen experts each lane of a subgroup can hold.
+inline constexpr uint32_t kRoutedPerCpuLane = 16;
+inline constexpr uint32_t kRoutedPerGpuLane = 2;
 
 // What a router takes as the weight of a chosen expert.
 enum class Routing : uint32_t {

@@ -125,21 +125,22 @@ bool FuseRouter(Encoder& encoder, const Tensor& first) {
   const Tensor& ids = *chosen->src[1];
   const int64_t experts = logits.ne[0];
   const int64_t tokens = ggml_nrows(&logits);
-  if (experts > kMaxExperts || ShapeOf(scores) != Shape{1, experts, tokens, 1} ||
-      !IsAllOf(scores, *order.src[0]) ||
+  const int64_t room = encoder.on_cpu() ? kRoutedPerCpuLane : kRoutedPerGpuLane * encoder.device().features.min_subgroup_size;
+  if (experts > kMaxExperts || 
+      ShapeOf(scores) != Shape{1, experts, tokens, 1} || !IsAllOf(scores, *order.src[0]) ||
       (starts_with_softmax && (scores.src[0] != &first || !encoder.HasOnlyUses(scores))) ||
       ids.op != GGML_OP_VIEW || ids.src[0] != &order || ids.data != order.data ||
-      ids.nb[1] != order.nb[1] || ids.ne[0] > std::min<int64_t>(experts, kMaxRoutedExperts)) {
+      ids.nb[1] != order.nb[1] || ids.ne[0] > std::min(experts, room)) {
     return false;
   }
   chain.Take();
 
-  const uint32_t tile_rows = kMapWorkgroupSize / encoder.device().subgroup_size;
-  RouteArguments args = {
-      .tiles = MakeTiles(ShapeOf(logits), experts, std::min(tile_rows, kMaxRoutedTileRows), 1),
-      .logits = OperandOf(&logits),
-      .count = static_cast<uint32_t>(ids.ne[0]),
-      .routing = starts_with_softmax ? Routing::kSoftmaxOfAll : Routing::kLogit};
+  const uint32_t tile_rows =
+      encoder.on_cpu() ? 16 : kMapWorkgroupSize / encoder.device().subgroup_size;
+  RouteArguments args = {.tiles = MakeTiles(ShapeOf(logits), experts, tile_rows, 1),
+                         .logits = OperandOf(&logits),
+                         .count = static_cast<uint32_t>(ids.ne[0]),
+                         .routing = starts_with_softmax ? Routing::kSoftmaxOfAll : Routing::kLogit};
   if (const Tensor* next = chain.Next(GGML_OP_SOFT_MAX);
       !starts_with_softmax && next != nullptr && IsPlainSoftmax(*next) &&
       next->ne[0] == args.count && chain.TakeReader(GGML_OP_SOFT_MAX) != nullptr) {

@@ -25,11 +25,11 @@ class SortingTest : public OpTest {
     return gather(top, ggml_argsort(context, top, GGML_SORT_ORDER_ASC));
   }
 
-  // Returns the scores of each token's three best experts, and sets `ids`.
-  ggml_tensor* Choose(ggml_tensor* scores) {
-    ids = ggml_argsort_top_k(context, scores, 3);
+  // Returns the scores of each token's best experts, and sets `ids`.
+  ggml_tensor* Choose(ggml_tensor* scores, int count = 3) {
+    ids = ggml_argsort_top_k(context, scores, count);
     ggml_tensor* column = ggml_reshape_3d(context, scores, 1, scores->ne[0], scores->ne[1]);
-    return ggml_reshape_2d(context, ggml_get_rows(context, column, ids), 3, scores->ne[1]);
+    return ggml_reshape_2d(context, ggml_get_rows(context, column, ids), count, scores->ne[1]);
   }
 
   ggml_tensor* Normalize(ggml_tensor* weights, float least_sum) {
@@ -63,7 +63,7 @@ TEST_F(SortingTest, FindsTheGreatestElements) {
 TEST_F(SortingTest, FusesEachKindOfRouter) {
   ggml_tensor* logits = Distinct({37, 18}, 3e-4f);
   EXPECT_EQ(CheckRouter(Choose(ggml_soft_max(context, logits))), 1);
-  EXPECT_EQ(CheckRouter(ggml_soft_max(context, Choose(logits))), 1);
+  EXPECT_EQ(CheckRouter(ggml_soft_max(context, Choose(logits, 16))), 1);
   for (const float least_sum : {6e-5f, 0.9f}) {
     ggml_tensor* weights = Normalize(Choose(ggml_soft_max(context, logits)), least_sum);
     EXPECT_EQ(CheckRouter(ggml_scale(context, weights, 2.5f)), 1);
