@@ -178,7 +178,9 @@ Words Memory::Operands(const Place& place, const Access& access, bool writes) {
                                                         : spv::MemoryAccessMakePointerVisibleMask);
     words.push_back(ScopeOf(place));
   }
-  if (access.is_volatile || (synchronizes_ && !access.is_constant)) {
+  // Workgroup memory is never private, as in GLSL. With private accesses and no barrier, a kernel
+  // on NVIDIA 580.178 did not read back what the same invocation had stored.
+  if (access.is_volatile || place.array != nullptr || (synchronizes_ && !access.is_constant)) {
     words[0] |= spv::MemoryAccessNonPrivatePointerMask;
   }
   return words;
