@@ -34,6 +34,7 @@ HALYARD_INSTANTIATE(attend_cpu, attend<WithVectors>);
 
 HALYARD_INSTANTIATE(attend_any, attend<WithFloats<kShortTile, 2, false>>);
 HALYARD_INSTANTIATE(attend_short, attend<WithFloats<kShortTile, 8, true>>);
+HALYARD_INSTANTIATE(attend_long, attend<WithFloats<kShortTile, 4, true>>);
 HALYARD_INSTANTIATE(attend_tall, attend<WithFloats<kTallTile, 4, true>>);
 HALYARD_INSTANTIATE(attend_units_64, attend<WithUnits<64>>);
 HALYARD_INSTANTIATE(attend_units_128, attend<WithUnits<128>>);

@@ -64,7 +64,7 @@ struct WithFloats {
       HALYARD_UNROLL for (uint32_t r = 0; r < kRows; ++r) {
         const Run query = hk::LoadWide<kRun>(task.VectorOf(shared.queries[r]) + column);
         HALYARD_UNROLL for (uint32_t i = 0; i < Batch * kRun; ++i) {
-          dots[i / kRun][r] += query[i % kRun] * runs[i / kRun][i % kRun];
+          dots[i % Batch][r] += query[i / Batch] * runs[i % Batch][i / Batch];
         }
       }
     }
@@ -143,11 +143,12 @@ struct WithFloats {
     }
     hk::Barrier();
 
-    // A team has an invocation for each run of a value, and the teams take positions in turn.
+    // A team has an invocation for each run of a value, and the teams take positions in turn. The
+    // invocations that are left over start past the tile.
     const Cache values = task.values();
     const uint32_t team_size = values.size / kRun;
     const uint32_t team_count = kWorkgroupSize / team_size;
-    const uint32_t team = me / team_size;
+    const uint32_t team = me / team_size < team_count ? me / team_size : kWorkgroupSize;
     Run sums[kRows] = {};
     for (uint32_t start = task.first_position(); start < task.position_count();
          start += task.step()) {
@@ -161,8 +162,9 @@ struct WithFloats {
       const uint32_t count = hk::WorkgroupMax(is_seen ? me + 1 : 0);
       if (count == 0) continue;
 
+      hk::StoreWide(&shared.weights[me][0], biases);  // This frees their registers.
       PerRow scores = MultiplyKeys(task, shared, me, start, count);
-      task.Score<kRows>(&scores[0], [&](uint32_t r) { return biases[r]; });
+      task.Score<kRows>(&scores[0], [&](uint32_t r) { return shared.weights[me][r]; });
       hk::StoreWide(&shared.weights[me][0], scores);
       hk::Barrier();
       Weigh(shared, (count + Batch - 1) / Batch * Batch);
@@ -171,9 +173,8 @@ struct WithFloats {
       HALYARD_UNROLL for (uint32_t i = 0; i < kRows * kRun; ++i) {
         sums[i / kRun][i % kRun] *= shared.factors[i / kRun];
       }
-      const uint32_t end = team < team_count ? count : 0;
 #pragma nounroll
-      for (uint32_t first = team * Batch; first < end; first += team_count * Batch) {
+      for (uint32_t first = team * Batch; first < count; first += team_count * Batch) {
         AddValues(values, shared, start, first, count, me % team_size * kRun, sums);
       }
     }

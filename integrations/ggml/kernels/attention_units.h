@@ -259,6 +259,7 @@ class WithUnits {
     total_ += hk::ShuffleXor(total_, 1);
     total_ += hk::ShuffleXor(total_, 2);
     const bool has_row = row() < task_.row_count();
+    hk::Barrier();  // On Vulkan the last barrier before a store waits for loads, unlike the walk's.
     const float factor = task_.Finish(query_, peak_, total_, has_row && me_ % 4 == 0);
     HALYARD_UNROLL for (uint32_t s = 0; s < Width / kSide; ++s) {
       StoreSquare(sums_[s]);

@@ -86,6 +86,11 @@ bool SupportsAttention(const DeviceInfo& device, const Tensor& node) {
          ggml_nrows(&node) <= UINT32_MAX / attention::kMostSplits;
 }
 
+// Vulkan may not say how many compute units a device has.
+uint64_t UnitCount(const DeviceInfo& device) {
+  return device.compute_units > 0 ? device.compute_units : 64;
+}
+
 struct Method {
   const char* kernel;
   TileShape tile;
@@ -105,7 +110,13 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
   if (!can_be_halves(k) || !can_be_halves(v) || device.features.min_subgroup_size < 8) {
     return {"attend_any", attention::kShortTile};
   }
-  if (rows <= attention::kTallTile.rows) return {"attend_short", attention::kShortTile, true};
+  if (rows <= attention::kTallTile.rows) {
+    // One kernel waits less for its loads, and the other leaves room for a second workgroup.
+    const TileShape tile = attention::kShortTile;
+    const uint64_t tiles =
+        DivideUp(rows, tile.rows) * DivideUp(k.ne[1], tile.positions) * k.ne[2] * k.ne[3];
+    return {tiles <= UnitCount(device) ? "attend_short" : "attend_long", tile, true};
+  }
 
   const int64_t size = std::max(k.ne[0], v.ne[0]);
   const char* on_units = size <= 64    ? "attend_units_64"
@@ -122,7 +133,7 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
 uint32_t ChooseSplits(const Encoder& encoder, const Tensor& node, TileShape tile, uint64_t walks) {
   const Tensor& k = *node.src[1];
   const uint64_t positions = k.ne[1];
-  const uint64_t units = encoder.device().compute_units;
+  const uint64_t units = UnitCount(encoder.device());
   uint64_t piece = 128;
   uint64_t wanted = 1;
   if (encoder.on_cpu()) {
@@ -131,7 +142,7 @@ uint32_t ChooseSplits(const Encoder& encoder, const Tensor& node, TileShape tile
     piece = (1 << 17) / (rows * (k.ne[0] + node.ne[0]));
     if (walks < 8 * units) wanted = units / std::gcd(walks, units);
   } else if (positions > 512) {
-    wanted = 2 * (units > 0 ? units : 64) / walks;
+    wanted = 2 * units / walks;
   }
   const uint64_t pieces = DivideUp(positions, std::max<uint64_t>(piece, tile.positions));
   const uint64_t pieces_each =

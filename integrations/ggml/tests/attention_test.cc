@@ -84,6 +84,8 @@ TEST_F(AttentionTest, CrossesTilesOfRowsAndOfPositions) {
   const auto causal = [](int64_t token, int64_t position) { return position < 245 + token; };
   Check(Attend({.group_size = 7, .tokens = 15, .positions = 264, .sees = causal}), kHalfSums);
   CheckFewAndManyRows({.positions = 259, .mask_heads = 0});
+  // These are more workgroups than a GPU has compute units.
+  Check(Attend({.key_size = 40, .cache_heads = 12, .positions = 11, .sequences = 12}), kHalfSums);
 }
 
 TEST_F(AttentionTest, BroadcastsTheMaskAndAppliesSlopesCapsAndSinks) {
