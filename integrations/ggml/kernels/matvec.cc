@@ -38,6 +38,19 @@ struct Tile {
   uint32_t last_lower;
 };
 
+// Starts loading the tile, so that memory is busy while the column is staged.
+HALYARD_GGML_INLINE void PrefetchTile(const Tile& tile) {
+  constexpr uint64_t kMostBytes = 48 << 10;
+  constexpr uint32_t kLineBytes = 128;
+  const uint32_t end = hk::Min((tile.last_lower + 1) * tile.row_bytes, kMostBytes);
+  const uint32_t half = hk::WorkgroupSize().x / 2;
+  const char* rows = hk::LocalId().x < half ? tile.upper : tile.lower;
+#pragma GCC unroll 1
+  for (uint32_t byte = hk::LocalId().x % half * kLineBytes; byte < end; byte += half * kLineBytes) {
+    PrefetchLine(rows + byte);
+  }
+}
+
 // Leaves the sums of the upper rows in `sums`, and then those of the lower rows. Where several
 // subgroups share a pair, each has such a list of its own. Returns how many lists there are.
 template <typename T, uint32_t Columns>
@@ -95,24 +108,18 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
                          MatvecArguments a) {
   HALYARD_SHARED float sums[Columns][kMatvecSums];
   const hk::Uint3 id = hk::WorkgroupId();
-  const RowIndex place = {id.x * a.group_columns, id.z % a.ne2, id.z / a.ne2};
+  RowIndex place = {id.x * a.group_columns};
+  RowIndex matrix;
+  if (id.z != 0) {  // Most products are spared these divisions.
+    place = {place.i1, id.z % a.ne2, id.z / a.ne2};
+    matrix = {0, place.i2 / a.repeats2, place.i3 / a.repeats3};
+  }
   const uint32_t column_count = Columns == 1 ? 1 : hk::Min(a.group_columns, a.ne1 - place.i1);
 
-  RowIndex matrix = {0, place.i2 / a.repeats2, place.i3 / a.repeats3};
   uint32_t expert = 0;
   if (ids != nullptr) {
     const auto* chosen = reinterpret_cast<const uint32_t*>(ids + place.i2 * a.ids_stride_bytes);
     matrix.i2 = expert = hk::Min(chosen[place.i1], a.expert_count - 1);
-  }
-
-  const StagedLayout layout = {a.input.length, Quantized<T>};
-  const uint32_t input_i1 = a.input.ne1 == 1 ? 0 : place.i1;
-  const char* staged = columns + (uint64_t{id.z} * a.input.ne1 + input_i1) * layout.size_bytes();
-  if constexpr (Columns == 1 && !kIsCpu) {
-    a.input.is_plain = 1;
-    StageColumn<Quantized<T>>(columns + a.input.strides.OffsetOf({input_i1, place.i2, place.i3}),
-                              gain, a.input, hk::DynamicShared<char>());
-    staged = hk::DynamicShared<char>();
   }
 
   const uint32_t part = (id.y >= a.parts[1].first_tile) + (id.y >= a.parts[2].first_tile);
@@ -133,8 +140,20 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
     tile.lower = tile.upper + (count == 1 ? 0 : tile.pairs) * tile.row_bytes;
     tile.last_lower = count == 1 ? 0 : count / 2 - 1;
   }
+
+  const StagedLayout layout = {a.input.length, Quantized<T>};
+  const uint32_t input_i1 = a.input.ne1 == 1 ? 0 : place.i1;
+  const char* staged = columns + (uint64_t{id.z} * a.input.ne1 + input_i1) * layout.size_bytes();
+  if constexpr (Columns == 1 && !kIsCpu) {
+    PrefetchTile(tile);
+    a.input.is_plain = 1;
+    StageColumn<Quantized<T>>(columns + a.input.strides.OffsetOf({input_i1, place.i2, place.i3}),
+                              gain, a.input, hk::DynamicShared<char>());
+    staged = hk::DynamicShared<char>();
+  }
   const uint32_t lists = MultiplyTile<T, Columns>(tile, staged, column_count, a, sums);
   hk::Barrier();
+  if (hk::LocalId().x >= count) return;
 
   const uint64_t first_bias = uint64_t{expert} * rows + matrix.i1;
 #pragma GCC unroll 1

@@ -32,16 +32,17 @@ constexpr uint32_t MatvecStep(bool is_quantized) { return is_quantized ? 32 : 8;
 struct StagedLayout {
   static constexpr uint32_t kSpan = 16;
 
+  // Each array starts a cache line.
+  static constexpr uint32_t InLines(uint32_t bytes) { return (bytes + 63) / 64 * 64; }
+
   constexpr uint32_t padded_length() const { return (length + 31) / 32 * 32; }
-  constexpr uint32_t codes_offset(uint32_t span) const {
-    return span * ((length + 127) / 128 * 64);
-  }
+  constexpr uint32_t codes_offset(uint32_t span) const { return span * InLines(length / 2); }
   constexpr uint32_t scales_offset() const { return codes_offset(2); }
-  constexpr uint32_t sums_offset() const { return scales_offset() + length / kSpan * 4; }
+  constexpr uint32_t sums_offset() const { return scales_offset() + InLines(length / kSpan * 4); }
   constexpr uint32_t factor_offset() const {
-    return is_quantized ? scales_offset() + length / kSpan * 8 : padded_length() * 4;
+    return is_quantized ? sums_offset() + length / kSpan * 4 : padded_length() * 4;
   }
-  constexpr uint32_t size_bytes() const { return factor_offset() / 64 * 64 + 64; }
+  constexpr uint32_t size_bytes() const { return InLines(factor_offset() + 4); }
 
   uint32_t length;
   bool is_quantized;

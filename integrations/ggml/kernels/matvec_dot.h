@@ -13,6 +13,15 @@
 
 namespace halyard::ggml {
 
+// Unlike `hk::Prefetch`, this also serves NVIDIA's GPUs, where it fills the L2 cache.
+HALYARD_GGML_INLINE void PrefetchLine(const char* address) {
+#if defined(__NVPTX__) && !defined(HALYARD_VULKAN)
+  asm volatile("prefetch.L2 [%0];" : : "l"(address));
+#else
+  hk::Prefetch(address);
+#endif
+}
+
 // Adds to `dots` the products of the bytes of `a`, which are signed or below 128, and those of `b`.
 // The CPU has a sum for each word of them, and a GPU has one for all.
 template <bool IsSigned, typename V, typename Dots>
@@ -60,6 +69,8 @@ class RowPair {
   // Multiplies the share of one of `lanes` invocations.
   HALYARD_GGML_INLINE void Multiply(uint32_t lane, uint32_t lanes) {
     const uint32_t length = layout_.length;
+    // A CPU's own prefetching starts too late, and stops at each page. A GPU looks a step ahead.
+    ahead_bytes_ = kIsCpu ? 4096 : lanes * kStep * sizeof(T) / kValuesIn<T>;
     if constexpr (!Quantized<T>) {
       const auto addresses =
           reinterpret_cast<uintptr_t>(rows_[0]) | reinterpret_cast<uintptr_t>(rows_[1]);
@@ -96,16 +107,15 @@ class RowPair {
                                     : Quantized<T> ? kVectorBytes / 4 * kSpan
                                                    : 32;
 
-  // A CPU's own prefetching starts too late, and stops at each page.
-  static constexpr uint32_t kPrefetchBytes = 4096;
-
-  // Reads from the array that is `array_offset` bytes into a staged column.
-  template <typename V>
-  HALYARD_GGML_INLINE V Staged(uint32_t column, uint32_t array_offset, uint32_t byte) const {
+  // Returns the array that is `offset_bytes` into a staged column.
+  HALYARD_GGML_INLINE const char* Staged(uint32_t column, uint32_t offset_bytes) const {
     if (kIsCpu) column = Least(column, column_count_ - 1);
-    const char* array = staged_ + (column * layout_.size_bytes() + array_offset);
-    const auto* words = reinterpret_cast<const uint32_t*>(array + byte);
-    return __builtin_bit_cast(V, hk::LoadWide<sizeof(V) / 4>(words));
+    return staged_ + (column * layout_.size_bytes() + offset_bytes);
+  }
+
+  template <typename V>
+  HALYARD_GGML_INLINE V ReadStaged(uint32_t column, uint32_t offset_bytes, uint32_t byte) const {
+    return ReadAs<V, Least(sizeof(V), 16)>(Staged(column, offset_bytes) + byte);
   }
 
   // The CPU repeats the last column instead of skipping any, since branches cost it more.
@@ -113,26 +123,30 @@ class RowPair {
     return kIsCpu || column == 0 || column < column_count_;
   }
 
+  // Prefetches for the step that is `ahead_bytes_` after that of the `N` values from `first` on.
   template <uint32_t N>
-  HALYARD_GGML_INLINE void Prefetch(uint32_t row, uint32_t first) const {
-    const auto* start = reinterpret_cast<const char*>(rows_[row] + first / kValuesIn<T>) +
-                        first % kValuesIn<T> * sizeof(T) / kValuesIn<T>;
+  HALYARD_GGML_INLINE void Prefetch(uint32_t first) const {
+    const uint32_t within = first % kValuesIn<T> * sizeof(T) / kValuesIn<T>;
+#pragma GCC unroll 2
+    for (const T* row : rows_) {
+      const auto* start = reinterpret_cast<const char*>(row + first / kValuesIn<T>) + within;
 #pragma GCC unroll 8
-    for (uint32_t byte = 0; byte < N * sizeof(T) / kValuesIn<T>; byte += 64) {
-      hk::Prefetch(start + kPrefetchBytes + byte);
+      for (uint32_t byte = 0; byte < N * sizeof(T) / kValuesIn<T>; byte += 64) {
+        PrefetchLine(start + ahead_bytes_ + byte);
+      }
     }
   }
 
   template <uint32_t N>
   HALYARD_GGML_INLINE void AddFloats(uint32_t first) {
-    Prefetch<N>(0, first);
-    Prefetch<N>(1, first);
+    Prefetch<N>(first);
     const auto upper = LoadValues<N>(rows_[0], first);
     const auto lower = LoadValues<N>(rows_[1], first);
 #pragma GCC unroll 4
     for (uint32_t column = 0; column < Columns; ++column) {
       if (!Has(column)) continue;
-      const auto inputs = Staged<hk::Wide<float, N>>(column, 0, 4 * first);
+      const auto inputs =
+          hk::LoadFloats<N>(reinterpret_cast<const float*>(Staged(column, 0)) + first);
       sums_[0][column] = hk::DotBlock(upper, inputs, sums_[0][column]);
       sums_[1][column] = hk::DotBlock(lower, inputs, sums_[1][column]);
     }
@@ -175,8 +189,7 @@ class RowPair {
     using SpanFloats = Vector<float, N / kSpan>;
     const auto span_of = [](uint32_t piece) { return piece / 2 * 2 * kPiece / kSpan + piece % 2; };
 
-    Prefetch<N>(0, first);
-    Prefetch<N>(1, first);
+    Prefetch<N>(first);
     const uint32_t start = first & (T::kValues - Least(N, T::kValues));
     Bytes<kPiece> codes[2][kPieces];
     ScalingOf<SpanFloats> scalings[2];
@@ -195,17 +208,24 @@ class RowPair {
 #pragma GCC unroll 4
     for (uint32_t column = 0; column < Columns; ++column) {
       if (!Has(column)) continue;
-      const auto scales = Staged<SpanFloats>(column, layout_.scales_offset(), first / kSpan * 4);
-      const auto totals = Staged<SpanFloats>(column, layout_.sums_offset(), first / kSpan * 4);
+      const auto scales =
+          ReadStaged<SpanFloats>(column, layout_.scales_offset(), first / kSpan * 4);
+      const auto totals = ReadStaged<SpanFloats>(column, layout_.sums_offset(), first / kSpan * 4);
+      hk::Wide<uint32_t, kPiece / 4> inputs[kPieces];
+#pragma GCC unroll 4
+      for (uint32_t piece = 0; piece < kPieces; ++piece) {
+        const char* bytes = Staged(column, layout_.codes_offset(piece % 2)) + first / 2;
+        inputs[piece] =
+            hk::LoadWide<kPiece / 4>(reinterpret_cast<const uint32_t*>(bytes + piece / 2 * kPiece));
+      }
 #pragma GCC unroll 2
       for (uint32_t row = 0; row < 2; ++row) {
         const SpanFloats products = Opaque(scalings[row].scale * scales);
         Vector<uint32_t, kDots> dots = {};
 #pragma GCC unroll 4
         for (uint32_t piece = 0; piece < kPieces; ++piece) {
-          const auto inputs = Staged<Bytes<kPiece>>(column, layout_.codes_offset(piece % 2),
-                                                    first / 2 + piece / 2 * kPiece);
-          dots = DotBytes<T::kIsSigned>(codes[row][piece], inputs, dots);
+          dots = DotBytes<T::kIsSigned>(codes[row][piece], ReadAs<Bytes<kPiece>>(&inputs[piece]),
+                                        dots);
           if (piece % 2 == 0 && T::kScaleSpan > kSpan) continue;
           Add<kDots>(row, column, ToFloat(dots), Spread<kDots, 4, 2>(products, span_of(piece)));
           dots = decltype(dots){};
@@ -228,6 +248,7 @@ class RowPair {
   const T* rows_[2];
   const char* staged_;
   uint32_t column_count_;
+  uint32_t ahead_bytes_ = 0;
   StagedLayout layout_;
   hk::Partial sums_[2][Columns];
 };

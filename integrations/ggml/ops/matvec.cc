@@ -125,8 +125,9 @@ uint32_t ChooseTiles(const Encoder& encoder, StagedLayout layout, uint64_t repea
   const uint64_t pairs = DivideUp(rows, rows_per_pair) * repeats;
   const uint64_t most_pairs = std::min<uint64_t>(kMatvecSums, kMostTileValues / layout.length) / 2;
   const uint64_t steps = DivideUp(layout.length, MatvecStep(layout.is_quantized));
-  const Tiling tiling = encoder.on_cpu() ? TileForCpu(encoder.device(), pairs, most_pairs, layout.length)
-                                         : TileForGpu(encoder.device(), pairs, most_pairs, steps);
+  const Tiling tiling = encoder.on_cpu()
+                            ? TileForCpu(encoder.device(), pairs, most_pairs, layout.length)
+                            : TileForGpu(encoder.device(), pairs, most_pairs, steps);
   a.lane_bits = std::countr_zero(tiling.lanes);
   uint32_t tiles = 0;
   for (MatvecPart& part : a.parts) {

@@ -22,7 +22,8 @@ const Tensor* OtherSource(const Tensor& node, const Tensor* one) {
 // Takes nodes one by one, for as long as the kernels can compute them.
 class Matcher {
  public:
-  // `input` is what the products have as their source. It is `matvec.columns` unless there is a norm.
+  // `input` is what the products have as their source. It is `matvec.columns` unless there is a
+  // norm.
   Matcher(const Encoder& encoder, const Tensor& input, Matvec matvec)
       : encoder_(encoder), input_(input), matvec_(std::move(matvec)) {}
 
@@ -64,7 +65,8 @@ class Matcher {
     }
     for (Matvec::Part& part : matvec_.parts) {
       const Tensor* bias = AddendOf(node, part);
-      if (bias == nullptr || (has_experts && bias != node.src[1]) || part.result != part.product || !ggml_is_contiguous(bias) ||
+      if (bias == nullptr || (has_experts && bias != node.src[1]) || part.result != part.product ||
+          !ggml_is_contiguous(bias) ||
           ggml_nrows(bias) != (has_experts ? part.weights().ne[2] : 1)) {
         continue;
       }
@@ -104,7 +106,8 @@ class Matcher {
     return true;
   }
 
-  // Returns the whole rows of floats that `node` adds to the part's result, which nothing else uses.
+  // Returns the whole rows of floats that `node` adds to the part's result, which nothing else
+  // uses.
   const Tensor* AddendOf(const Tensor& node, const Matvec::Part& part) const {
     const Tensor* addend = part.result == nullptr ? nullptr : OtherSource(node, part.result);
     const bool fits = addend != nullptr && addend->type == GGML_TYPE_F32 && HasDenseRows(*addend) &&
