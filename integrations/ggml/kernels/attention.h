@@ -10,6 +10,7 @@
 
 #include <cstdint>
 
+#include "integrations/ggml/kernels/format_id.h"
 #include "integrations/ggml/kernels/tensor.h"
 
 namespace halyard::ggml::attention {
@@ -31,8 +32,6 @@ inline constexpr TileShape kShortTile = {4, kWorkgroupSize};
 inline constexpr TileShape kTallTile = {8, kWorkgroupSize};
 inline constexpr TileShape kMatrixTile = {64, 64, 256};
 inline constexpr TileShape kCpuTile = {96, 64};
-
-enum class Format : uint32_t { kF16, kF32, kBf16, kQ40, kQ41, kQ50, kQ51, kQ80, kIq4Nl };
 
 // The keys or the values. Axis 1 counts positions, and its stride is below 2^32.
 struct CacheLayout : Layout {

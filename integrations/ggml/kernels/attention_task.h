@@ -9,6 +9,7 @@
 #include "halyard/kernel.h"
 #include "integrations/ggml/kernels/attention.h"
 #include "integrations/ggml/kernels/formats.h"
+#include "integrations/ggml/kernels/visit_format.h"
 
 namespace halyard::ggml::attention {
 
@@ -28,27 +29,14 @@ HALYARD_GGML_INLINE uint32_t InvocationByLane() {
 
 // Calls `visit` with a value of the type that rows of this format are arrays of.
 HALYARD_GGML_INLINE void WithFormat(Format format, auto visit) {
-  switch (format) {
-    case Format::kF16:
-      return visit(hk::Half{});
-    case Format::kF32:
-      return visit(float{});
-    case Format::kBf16:
-      return visit(hk::BFloat16{});
-    case Format::kQ40:
-      return visit(Q40{});
-    case Format::kQ41:
-      return visit(Q41{});
-    case Format::kQ50:
-      return visit(Q50{});
-    case Format::kQ51:
-      return visit(Q51{});
-    case Format::kQ80:
-      return visit(Q80{});
-    case Format::kIq4Nl:
-      return visit(Iq4Nl{});
-  }
-  __builtin_unreachable();
+  VisitFormat(format, nullptr, [&]<typename T>(const T*) __attribute__((always_inline)) {
+    // Only floats and the storable blocks are formats of a cache.
+    if constexpr (kValuesIn<T> > 32 || __is_same(T, Mxfp4)) {
+      __builtin_unreachable();
+    } else {
+      visit(T{});
+    }
+  });
 }
 
 // One head of the keys or of the values.

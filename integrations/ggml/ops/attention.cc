@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <numbers>
 #include <numeric>
-#include <optional>
 
 #include "ggml_attention_kernels.h"
 #include "integrations/ggml/ops/formats.h"
@@ -19,7 +18,6 @@
 namespace halyard::ggml {
 namespace {
 
-using attention::Format;
 using attention::TileShape;
 
 constexpr uint32_t kGridLimit = 65535;
@@ -27,35 +25,10 @@ constexpr uint32_t kGridLimit = 65535;
 // A longer walk could reach lavapipe's limit on a kernel's iterations.
 constexpr uint32_t kLongestWalk = 65536;
 
-std::optional<Format> FormatOf(const Tensor& cache) {
-  switch (cache.type) {
-    case GGML_TYPE_F16:
-      return Format::kF16;
-    case GGML_TYPE_F32:
-      return Format::kF32;
-    case GGML_TYPE_BF16:
-      return Format::kBf16;
-    case GGML_TYPE_Q4_0:
-      return Format::kQ40;
-    case GGML_TYPE_Q4_1:
-      return Format::kQ41;
-    case GGML_TYPE_Q5_0:
-      return Format::kQ50;
-    case GGML_TYPE_Q5_1:
-      return Format::kQ51;
-    case GGML_TYPE_Q8_0:
-      return Format::kQ80;
-    case GGML_TYPE_IQ4_NL:
-      return Format::kIq4Nl;
-    default:
-      return std::nullopt;
-  }
-}
-
 // Whether the kernels can read the tensor's rows in runs.
 bool HasRuns(const Tensor& tensor) {
-  if (!FormatOf(tensor) || tensor.ne[0] > attention::kLargestHead) return false;
-  if (!IsFloat(tensor)) return HasAlignedBlocks(tensor);
+  if (tensor.ne[0] > attention::kLargestHead) return false;
+  if (!IsFloat(tensor)) return HasStorableBlocks(tensor);
   return HasDenseRows(tensor) && tensor.ne[0] % attention::kRun == 0 && RowAlignment(tensor) >= 16;
 }
 
@@ -153,7 +126,7 @@ uint32_t ChooseSplits(const Encoder& encoder, const Tensor& node, TileShape tile
 // Returns the cache's memory and sets `layout`, after expanding it if the method needs that.
 Ref PrepareCache(Encoder& encoder, const Tensor& cache, const Method& method,
                  attention::CacheLayout& layout) {
-  layout = {LayoutOf(&cache), *FormatOf(cache)};
+  layout = {LayoutOf(&cache), static_cast<Format>(cache.type)};
   if (!method.needs_halves || layout.format == Format::kF16) return encoder.In(&cache);
   const Buffer halves = encoder.Scratch(2 * ggml_nelements(&cache));
   const uint32_t workgroups = std::min<uint64_t>(
