@@ -112,18 +112,16 @@ struct Piece {
   Integers is_inside() const {
     return CountFrom(0) < static_cast<int32_t>(end - column);  // The difference may be negative.
   }
-
-  // Replaces the elements past the end.
-  Floats Padded(Floats values, float padding) const {
-    return is_inside() ? values : Splat(padding);
-  }
 };
 
 // A piece that is known to be whole, and to be used only with rows of adjacent 32-bit floats.
-struct PlainPiece : Piece {
-  Integers is_inside() const { return Integers{} - 1; }
-  Floats Padded(Floats values, float /*padding*/) const { return values; }
-};
+struct PlainPiece : Piece {};
+
+// These replace the elements past the piece's end.
+inline Floats Padded(Piece piece, Floats values, float padding) {
+  return piece.is_inside() ? values : Splat(padding);
+}
+inline Floats Padded(PlainPiece /*piece*/, Floats values, float /*padding*/) { return values; }
 
 // One row of an operand. `Void` is `const void` for a source.
 template <typename Void>
@@ -160,7 +158,7 @@ class Row {
       const auto place = static_cast<int32_t>(column - piece.column);
       values = CountFrom(0) >= place ? Splat((*this)[source_of(column)]) : values;
     }
-    return piece.Padded(values, 0);
+    return Padded(piece, values, 0);
   }
 
   void Store(Piece piece, Floats values) const {

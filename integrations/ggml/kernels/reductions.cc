@@ -54,7 +54,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* 
     }
     Floats squares = {};
     segment.ForEachPiece([&](auto piece) {
-      const Floats centered = piece.Padded(x.Load(piece) - mean, 0);
+      const Floats centered = Padded(piece, x.Load(piece) - mean, 0);
       squares += centered * centered;
     });
     const float total = team.Sum(squares);
@@ -90,7 +90,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const 
     const auto logits_of = [&](auto piece) {
       Floats logits = x.Load(piece) * args.scale;
       if (mask_data != nullptr) logits += mask.Load(Piece(piece)) * slope;
-      return piece.Padded(logits, -kInfinity);
+      return Padded(piece, logits, -kInfinity);
     };
     const float sink = sinks != nullptr && segment.number == 0 ? sinks[index.i2] : -kInfinity;
 

@@ -181,7 +181,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void
       Floats sums = {};
       segment.ForEachPiece([&](auto piece) {
         sums +=
-            piece.Padded(Map([&](float x) { return hk::Exp(x - most); }, logits.Load(piece)), 0);
+            Padded(piece, Map([&](float x) { return hk::Exp(x - most); }, logits.Load(piece)), 0);
       });
       factor = 1 / team.Sum(sums);
     }

@@ -3,6 +3,7 @@
 #include "integrations/ggml/kernels/elementwise.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 
