@@ -34,7 +34,8 @@ bool Context::Check(const absl::Status& status) {
 }
 
 void Context::DropFinishedDownloads() {
-  while (!downloads_.empty() && downloaded_.Wait(downloads_.front().number, absl::ZeroDuration()).ok()) {
+  while (!downloads_.empty() &&
+         downloaded_.Wait(downloads_.front().number, absl::ZeroDuration()).ok()) {
     downloads_.pop_front();
   }
 }
@@ -80,6 +81,15 @@ void Context::Forget() {
   const std::scoped_lock lock(mutex_);
   recordings_.Clear();
   workspace_.scratch = {};
+}
+
+void Context::ReleaseIfUnused() {
+  const std::scoped_lock lock(mutex_);
+  if (device_.memory(queue_.affinity()).live_bytes != 0) return;
+  recordings_.Clear();
+  workspace_ = {KernelCache({}), workspace_.affinity, {}};
+  queue_ = {};
+  device_ = {};
 }
 
 }  // namespace halyard::ggml

@@ -51,6 +51,9 @@ class Context {
   // Lets go of all that holds memory for later graphs.
   void Forget();
 
+  // Lets go of the device as the process exits, unless the host still has buffers on it.
+  void ReleaseIfUnused();
+
   ggml_backend_device handle = {};
   ggml_backend_buffer_type device_buffer_type = {};
   ggml_backend_buffer_type pinned_buffer_type = {};
@@ -65,8 +68,8 @@ class Context {
   absl::Status Submit(const ggml_cgraph& graph, uint32_t threads);
 
   const std::string name_;
-  const Device device_;
-  const Queue queue_;
+  Device device_;
+  Queue queue_;
   const std::string description_;
 
   std::mutex mutex_;

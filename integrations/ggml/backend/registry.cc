@@ -109,15 +109,21 @@ absl::StatusOr<std::unique_ptr<Registry>> CreateRegistry() {
   return registry;
 }
 
+// The registry is never destroyed, since a host may free its models while it exits.
+ggml_backend_reg_t Keep(std::unique_ptr<Registry> registry) {
+  static Registry* const kept = registry.release();
+  std::atexit([] { std::ranges::for_each(kept->contexts, &Context::ReleaseIfUnused); });
+  return &kept->handle;
+}
+
 }  // namespace
 }  // namespace halyard::ggml
 
-// The registry is never destroyed, since a host may free its models while it exits.
 // NOLINTNEXTLINE(readability-identifier-naming): the name is ggml's.
 extern "C" [[gnu::visibility("default")]] ggml_backend_reg_t ggml_backend_init() {
   static ggml_backend_reg* const handle = []() -> ggml_backend_reg* {
     auto registry = halyard::ggml::CreateRegistry();
-    if (registry.ok()) return &registry->release()->handle;
+    if (registry.ok()) return halyard::ggml::Keep(*std::move(registry));
     // A host that then finds no device may exit before its log is written.
     std::cerr << "halyard: " << registry.status().message() << "\n";
     return nullptr;
