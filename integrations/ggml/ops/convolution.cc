@@ -113,7 +113,7 @@ bool SupportsConvolution(const DeviceInfo&, const Tensor& node) {
   }
   const Windows windows = WindowsOf(node);
   return windows.patch_length() <= kMostPatchLength &&
-         uint64_t{windows.patch_length()} * windows.axes[0].positions * windows.images <= 1 << 30;
+         uint64_t{windows.patch_length()} * windows.images <= 1 << 24;
 }
 
 // Returns the rows of `length` floats that `Unfold` writes, as a factor.
@@ -142,24 +142,32 @@ void EncodeConvolution(Encoder& encoder, const Tensor& node) {
   Unfold(encoder, filters, whole, {rows, GGML_TYPE_F32, length, /*line_count=*/1});
   Multiplier multiplier(encoder, ReadOnly(rows), RowsOf(GGML_TYPE_F32, length, whole.images, 1));
 
-  // The patches are many times as large as the images, so they are made some lines at a time.
-  const uint64_t most_bytes = encoder.on_cpu() ? 8 << 20 : 128 << 20;
+  // The patches are many times as large as the images, so they are made some lines at a time, or a
+  // part of one line at a time.
+  const uint64_t position_bytes = ggml_type_size(filters.type) * length * windows.images;
+  const uint32_t room = DivideUp(encoder.on_cpu() ? 8 << 20 : 128 << 20, position_bytes);
   const uint32_t width = windows.axes[0].positions;
-  const uint64_t line_bytes = ggml_type_size(filters.type) * length * width * windows.images;
-  const uint32_t most_lines =
-      std::clamp<uint64_t>(most_bytes / line_bytes, 1, windows.line_count());
-  const Buffer patches = encoder.Scratch(most_lines * line_bytes);
-  for (uint32_t line = 0; line < windows.line_count(); line += most_lines) {
-    const uint32_t lines = std::min(most_lines, windows.line_count() - line);
-    Unfold(encoder, *node.src[1], windows, {patches, filters.type, length, lines, line});
-    multiplier.Multiply(
-        {.weights = ReadOnly(patches),
-         .output = encoder.Out(&node),
-         .product = {.weights = RowsOf(filters.type, length, lines * width, windows.images),
-                     .columns = whole.images,
-                     .batches = windows.images,
-                     .output_start = line * width,
-                     .output_stride = windows.line_count() * width}});
+  const uint32_t height = windows.line_count();
+  const uint32_t most_width = std::min(room, width);
+  const uint32_t most_lines = std::min(room / most_width, height);
+  const Buffer patches = encoder.Scratch(position_bytes * most_width * most_lines);
+  for (uint32_t line = 0; line < height; line += most_lines) {
+    const uint32_t lines = std::min(most_lines, height - line);
+    for (uint32_t x = 0; x < width; x += most_width) {
+      Windows part = windows;
+      WindowAxis& axis = part.axes[0];
+      axis.positions = std::min(most_width, width - x);
+      axis.padding -= static_cast<int32_t>(x) * axis.step;
+      Unfold(encoder, *node.src[1], part, {patches, filters.type, length, lines, line});
+      multiplier.Multiply(
+          {.weights = ReadOnly(patches),
+           .output = encoder.Out(&node),
+           .product = {.weights = RowsOf(filters.type, length, lines * axis.positions, part.images),
+                       .columns = whole.images,
+                       .batches = part.images,
+                       .output_start = line * width + x,
+                       .output_stride = height * width}});
+    }
   }
 }
 

@@ -1,3 +1,5 @@
+#include <string_view>
+
 #include "integrations/ggml/tests/op_test.h"
 
 namespace halyard::ggml {
@@ -39,6 +41,19 @@ TEST_F(ConvolutionTest, ConvolvesTransposed) {
   Check(ggml_conv_transpose_1d(context, Random(kF32, {5, 3, 4}), Random(kF32, {13, 4}), 3, 0, 1));
   Check(ggml_conv_transpose_2d_p0(context, Random(kF16, {3, 2, 5, 4}), Random(kF32, {6, 7, 4}), 2),
         kHalves);
+}
+
+TEST_F(ConvolutionTest, UnfoldsLargeImagesInParts) {
+  const std::string_view device =
+      ggml_backend_dev_description(ggml_backend_get_device(stream.get()));
+  if (device.find("cpu://") == device.npos) GTEST_SKIP() << "a GPU's parts are too large to test";
+  // The filters take two dispatches, and so does each part: of the lines, or of one line.
+  EXPECT_EQ(Check(ggml_conv_2d_direct(context, Random(kF32, {9, 9, 4, 2}),
+                                      Random(kF32, {70, 50, 4, 2}), 1, 1, 4, 4, 1, 1)),
+            2 + 2 * 2);
+  EXPECT_EQ(Check(ggml_conv_transpose_1d(context, Random(kF32, {16, 2, 64}),
+                                         Random(kF32, {300, 64}), 8, 0, 1)),
+            2 + 2 * 2);
 }
 
 TEST_F(ConvolutionTest, ConvolvesEachChannelInEitherOrder) {
