@@ -251,7 +251,8 @@ struct Q6K : Block<256> {
 
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs] | high[runs] << 4; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
-    return {Widen(scale) * static_cast<float>(factors[i / 16])};
+    const int8_t factor = factors[i / 16];
+    return {Widen(scale) * static_cast<float>(factor)};
   }
 
   Plane<256, 4, 64, 2> codes;

@@ -38,6 +38,13 @@ struct Tile {
   uint32_t last_lower;
 };
 
+// Pairs the first half of `count` rows with the second.
+HALYARD_GGML_INLINE Tile Halves(const char* rows, uint64_t row_bytes, uint32_t count) {
+  const uint32_t pairs = (count + 1) / 2;
+  if (count == 1) return {rows, rows, row_bytes, 1, 0};
+  return {rows, rows + pairs * row_bytes, row_bytes, pairs, count / 2 - 1};
+}
+
 // Starts loading the tile, so that memory is busy while the column is staged.
 HALYARD_GGML_INLINE void PrefetchTile(const Tile& tile) {
   constexpr uint64_t kMostBytes = 48 << 10;
@@ -130,16 +137,10 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
   const uint32_t tile_rows = of_part(&MatvecPart::tile_rows);
   matrix.i1 = (id.y - of_part(&MatvecPart::first_tile)) * tile_rows;
   const uint32_t count = hk::Min(tile_rows, rows - matrix.i1);
-  Tile tile = {.upper = OfPart(part, weights0, weights1, weights2) + a.weights.OffsetOf(matrix),
-               .lower = weights1 + a.weights.OffsetOf(matrix),
-               .row_bytes = a.weights.nb1,
-               .pairs = count,
-               .last_lower = count - 1};
-  if (!a.is_gated) {
-    tile.pairs = (count + 1) / 2;
-    tile.lower = tile.upper + (count == 1 ? 0 : tile.pairs) * tile.row_bytes;
-    tile.last_lower = count == 1 ? 0 : count / 2 - 1;
-  }
+  const uint64_t start = a.weights.OffsetOf(matrix);
+  const char* weights = OfPart(part, weights0, weights1, weights2) + start;
+  const Tile tile = a.is_gated ? Tile{weights, weights1 + start, a.weights.nb1, count, count - 1}
+                               : Halves(weights, a.weights.nb1, count);
 
   const StagedLayout layout = {a.input.length, Quantized<T>};
   const uint32_t input_i1 = a.input.ne1 == 1 ? 0 : place.i1;

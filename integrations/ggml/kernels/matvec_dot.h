@@ -49,7 +49,7 @@ HALYARD_GGML_INLINE V Opaque(V vector) {
 // times.
 template <uint32_t N, uint32_t Times, uint32_t Step = 1, typename V>
 HALYARD_GGML_INLINE Vector<float, N> Spread(V from, uint32_t first = 0) {
-  Vector<float, N> spread;
+  Vector<float, N> spread = {};
 #pragma GCC unroll 16
   for (uint32_t i = 0; i < N; ++i) spread[i] = from[first + i / Times * Step];
   return spread;
@@ -160,10 +160,10 @@ class RowPair {
     // Within one block, computing a scaling twice costs less than copying it.
     constexpr uint32_t kTimes = kTakesVectors && T::kValues > 32 ? 1 : T::kScaleSpan / kSpan;
     constexpr uint32_t kCount = Spans / kTimes;
-    Vector<uint32_t, kCount> indices;
+    Vector<uint32_t, kCount> indices = {};
 #pragma GCC unroll 16
     for (uint32_t i = 0; i < kCount; ++i) indices[i] = first + i * kTimes * kSpan;
-    ScalingOf<Vector<float, kCount>> own;
+    ScalingOf<Vector<float, kCount>> own = {};
     if constexpr (kTakesVectors && kCount > 1) {
       own = blocks->ScalingAt(indices);
     } else {

@@ -71,7 +71,7 @@ HALYARD_GGML_INLINE Vector<float, N> HalvesToFloats(Vector<uint16_t, 8> bits) {
   Vector<float, N == 8 ? 8 : 4> floats;
   asm("vcvtph2ps %1, %0" : "=x"(floats) : "x"(bits));
 #else
-  Vector<float, N> floats;
+  Vector<float, N> floats = {};
   for (uint32_t i = 0; i < N; ++i) floats[i] = hk::HalfToFloat(bits[i]);
 #endif
   return ReadAs<Vector<float, N>>(&floats);
@@ -134,7 +134,7 @@ struct alignas(Alignment) Plane {
   // Returns the chosen fields, each in a byte.
   template <uint32_t N, uint32_t Step>
   HALYARD_GGML_INLINE Bytes<N> operator[](FieldRuns<N, Step> runs) const {
-    Bytes<N> shifts;
+    Bytes<N> shifts = {};
 #pragma GCC unroll 16
     for (uint32_t word = 0; word < N / 4; ++word) {
       const uint32_t start = runs.first + word / 4 * Step / Span * Span;
@@ -183,7 +183,7 @@ struct alignas(Alignment) Plane {
       const uint8_t* high = StartOf(runs, 3) + 16 - kWindow;
       const auto lower = ReadAs<Vector<uint16_t, kWindow / 2>>(low);
       const auto upper = ReadAs<Vector<uint16_t, kWindow / 2>>(high);
-      Vector<uint16_t, N / 2> holders;
+      Vector<uint16_t, N / 2> holders = {};
 #pragma GCC unroll 32
       for (uint32_t i = 0; i < N / 2; ++i) {
         const uint8_t* at = StartOf(runs, i / 8) + i % 8 * 2;
