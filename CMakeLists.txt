@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.22)
 project(halyard LANGUAGES CXX)
 # As an argument of project(), it would become the version of a parent project that has none.
 set(PROJECT_VERSION 0.1.0)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+endif()
 
 option(HALYARD_BUILD_PROGRAMS "Build the tools, samples and tests, which need glslc"
        ${PROJECT_IS_TOP_LEVEL})

@@ -4,7 +4,6 @@
 #include <array>
 #include <chrono>
 #include <cstring>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -117,14 +116,11 @@ void Interpreter::AddGrid(const driver::DispatchCommand& command,
                      {size[0], size[1], size[2]},
                      epoch_};
   const uint64_t workgroups = uint64_t{counts[0]} * counts[1] * counts[2];
-  if (!is_alone_ || workgroups == 0) {
-    if (workgroups != 0) task_threads_ = command.max_threads;
-    return AddTask(grid, workgroups);
-  }
-  pool_.Run(workgroups, command.max_threads,
-            [this, &grid](uint32_t worker, uint64_t begin, uint64_t end) {
-              runners_[worker]->Run(grid, begin, end);
-            });
+  max_threads_ = command.max_threads;
+  if (!is_alone_ || workgroups == 0) return AddTask(grid, workgroups);
+  pool_.Run(workgroups, max_threads_, [this, &grid](uint32_t worker, uint64_t begin, uint64_t end) {
+    runners_[worker]->Run(grid, begin, end);
+  });
 }
 
 void Interpreter::Add(const driver::TimestampCommand& command) {
@@ -141,9 +137,9 @@ void Interpreter::AddTask(const Action& action, uint64_t items) {
 
 void Interpreter::RunTasks() {
   if (tasks_.empty()) return;
-  pool_.Run(
-      tasks_.back().end, std::exchange(task_threads_, 0),
-      [this](uint32_t worker, uint64_t begin, uint64_t end) { RunItems(worker, begin, end); });
+  pool_.Run(tasks_.back().end, max_threads_, [this](uint32_t worker, uint64_t begin, uint64_t end) {
+    RunItems(worker, begin, end);
+  });
   tasks_.clear();
 }
 

@@ -72,8 +72,8 @@ class Interpreter {
   const std::byte* arguments_ = nullptr;
   std::vector<std::byte> patched_arguments_;
   std::vector<Task> tasks_;
-  uint32_t task_threads_ = 0;  // The `max_threads` of the dispatches among the tasks.
-  bool is_alone_ = false;  // The current command is alone between barriers, so it needs no task.
+  uint32_t max_threads_ = 0;  // That of the latest dispatch. Fills and copies keep to it too.
+  bool is_alone_ = false;     // The current command is alone between barriers, so it needs no task.
   const driver::Kernel* last_kernel_ = nullptr;  // The last kernel in the current list.
   uint64_t epoch_ = 0;
 };

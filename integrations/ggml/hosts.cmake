@@ -4,7 +4,10 @@
 #
 # Sets `release` to X.Y, `release_number` to 100 X + Y, and `headers` to the include folders. The
 # folder is a checkout of ggml or of a program that has it in ggml/, or the prefix of a package.
+# `release` is empty if the backend is not to be built for the folder.
 function(ggml_inspect_host folder)
+  set(release "" PARENT_SCOPE)
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_SOURCE_DIR} NORMALIZE)
   if(EXISTS ${folder}/ggml/src/ggml-backend-impl.h)
     set(folder ${folder}/ggml)
   endif()
@@ -24,7 +27,12 @@ function(ggml_inspect_host folder)
   endif()
   set(release ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
   math(EXPR number "100 * ${CMAKE_MATCH_1} + ${CMAKE_MATCH_2}")
-  if(number EQUAL 12 OR number EQUAL 27)
+  if(TARGET ggml-halyard-${release})
+    message(STATUS "Halyard: ${folder} is passed over, since an earlier host has ggml ${release}.")
+    return()
+  elseif(number LESS 12)
+    message(FATAL_ERROR "HALYARD_GGML_HOSTS: ${folder} has ggml ${release}, and 0.12 is needed.")
+  elseif(number EQUAL 12 OR number EQUAL 27)
     # These are the releases that the tests run on, and that private_types.h describes.
   elseif(is_checkout)
     message(WARNING "The ggml backend is tested with ggml 0.12 and 0.27, and ${folder} has "
@@ -32,7 +40,7 @@ function(ggml_inspect_host folder)
   else()
     message(WARNING "The ggml backend is left out for ${folder}. The private types of packages are "
                     "known for ggml 0.12 and 0.27, so ${release} needs a checkout.")
-    set(release "")
+    return()
   endif()
 
   # A prefix has other headers too, which must not replace the system's.

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "integrations/ggml/log.h"
@@ -32,6 +34,7 @@ ggml_backend_buffer_i DeviceBufferFunctions() {
     Context& context = ContextOf(buffer);
     context.Check(context.queue().Fill(BytesOf(*tensor, offset, size), value));
   };
+  // The caller may reuse `data` at once, so even pinned memory is not read in place.
   functions.set_tensor = [](ggml_backend_buffer_t buffer, Tensor* tensor, const void* data,
                             size_t offset, size_t size) {
     Context& context = ContextOf(buffer);
@@ -40,10 +43,8 @@ ggml_backend_buffer_i DeviceBufferFunctions() {
   };
   functions.get_tensor = [](ggml_backend_buffer_t buffer, const Tensor* tensor, void* data,
                             size_t offset, size_t size) {
-    Context& context = ContextOf(buffer);
-    const std::span to(static_cast<std::byte*>(data), size);
-    context.StartDownload(to, BytesOf(*tensor, offset, size), FindPinned(context, to));
-    context.Finish();
+    StartReading(*tensor, data, offset, size);
+    ContextOf(buffer).Finish();
   };
   functions.cpy_tensor = [](ggml_backend_buffer_t, const Tensor* from, Tensor* to) {
     return StartCopy(*to, *from);
@@ -81,6 +82,16 @@ struct PinnedBuffers {
 PinnedBuffers& Pinned() {
   static auto* const buffers = new PinnedBuffers;
   return *buffers;
+}
+
+// Returns the part of one of the context's pinned buffers that is `memory`, if there is one.
+std::optional<Buffer> FindPinned(const Context& context, std::span<const std::byte> memory) {
+  const std::scoped_lock lock(Pinned().mutex);
+  const auto found = Pinned().by_end.lower_bound(memory.data() + memory.size());
+  if (found == Pinned().by_end.end()) return std::nullopt;
+  const auto& [owner, buffer] = found->second;
+  if (owner != &context || memory.data() < buffer.data()) return std::nullopt;
+  return *buffer.Slice(memory.data() - buffer.data(), memory.size());
 }
 
 void FreePinned(ggml_backend_buffer_t buffer) {
@@ -130,25 +141,25 @@ void SetUpBufferTypes(Context& context) {
   pinned.iface.is_host = [](ggml_backend_buffer_type_t) { return true; };
 }
 
-Context* ContextOf(const Tensor& tensor) {
-  ggml_backend_buffer_t buffer = OwnerOf(tensor).buffer;
-  return buffer != nullptr && buffer->iface.free_buffer == FreeOnDevice ? &ContextOf(buffer)
-                                                                        : nullptr;
+void StartWriting(const Tensor& tensor, const void* data, size_t offset, size_t size) {
+  Context& context = ContextOf(OwnerOf(tensor).buffer);
+  const std::span from(static_cast<const std::byte*>(data), size);
+  const Ref to = BytesOf(tensor, offset, size);
+  const std::optional<Buffer> pinned = FindPinned(context, from);
+  context.Check(pinned ? context.queue().Copy(to, *pinned) : context.queue().Upload(to, from));
 }
 
-std::optional<Buffer> FindPinned(const Context& context, std::span<const std::byte> memory) {
-  const std::scoped_lock lock(Pinned().mutex);
-  const auto found = Pinned().by_end.lower_bound(memory.data() + memory.size());
-  if (found == Pinned().by_end.end()) return std::nullopt;
-  const auto& [owner, buffer] = found->second;
-  if (owner != &context || memory.data() < buffer.data()) return std::nullopt;
-  return *buffer.Slice(memory.data() - buffer.data(), memory.size());
+void StartReading(const Tensor& tensor, void* data, size_t offset, size_t size) {
+  Context& context = ContextOf(OwnerOf(tensor).buffer);
+  const std::span to(static_cast<std::byte*>(data), size);
+  context.StartDownload(to, BytesOf(tensor, offset, size), FindPinned(context, to));
 }
 
 bool StartCopy(const Tensor& to, const Tensor& from) {
-  Context* source = ContextOf(from);
-  Context* target = ContextOf(to);
-  if (source == nullptr || target == nullptr) return false;
+  if (!IsOnDevice(from) || !IsOnDevice(to)) return false;
+  Context* source = &ContextOf(OwnerOf(from).buffer);
+  Context* target = &ContextOf(OwnerOf(to).buffer);
+  if (!source->SharesDeviceWith(*target)) return false;
   if (source == target) {
     target->Check(target->queue().Copy(BytesOf(to), BytesOf(from)));
     return true;

@@ -4,8 +4,6 @@
 #define HALYARD_INTEGRATIONS_GGML_BACKEND_BUFFER_H_
 
 #include <cstddef>
-#include <optional>
-#include <span>
 
 #include "integrations/ggml/backend/context.h"
 
@@ -14,14 +12,12 @@ namespace halyard::ggml {
 // Fills in the context's two buffer types.
 void SetUpBufferTypes(Context& context);
 
-// Returns the device whose own memory holds the tensor, or null if it is none of this backend's.
-Context* ContextOf(const Tensor& tensor);
+// These start a transfer to or from a tensor on a device. `data` must last until it has ended.
+void StartWriting(const Tensor& tensor, const void* data, size_t offset, size_t size);
+void StartReading(const Tensor& tensor, void* data, size_t offset, size_t size);
 
-// Returns the part of one of the context's pinned buffers that is `memory`, if there is one.
-std::optional<Buffer> FindPinned(const Context& context, std::span<const std::byte> memory);
-
-// Starts a copy between tensors of any two of the backend's devices, in the order of both queues.
-// Returns false, and does nothing, if a tensor is elsewhere.
+// Starts a copy between tensors on the devices of one URI, in the order of both queues. Returns
+// false, and does nothing, for any others, which ggml then copies through the host.
 bool StartCopy(const Tensor& to, const Tensor& from);
 
 }  // namespace halyard::ggml

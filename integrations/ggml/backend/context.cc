@@ -13,8 +13,9 @@ void Poison(std::span<std::byte> memory) { std::ranges::fill(memory, std::byte{0
 
 }  // namespace
 
-Context::Context(std::string name, const Device& device, Queue queue)
+Context::Context(std::string name, size_t uri_index, const Device& device, Queue queue)
     : name_(std::move(name)),
+      uri_index_(uri_index),
       device_(device),
       queue_(std::move(queue)),
       description_(absl::StrCat(info().name, " (", info().uri, ")")),
@@ -55,6 +56,19 @@ void Context::StartDownload(std::span<std::byte> to, const Ref& from,
   Check(status);
 }
 
+// The old scratch is gone before the new one is allocated. Spare room saves most later growth.
+absl::Status Context::GrowScratch() {
+  recordings_.Clear();
+  workspace_.scratch = {};
+  HALYARD_RETURN_IF_ERROR(queue_.Finish());
+  const uint64_t size_bytes = workspace_.wanted_scratch_bytes;
+  const AllocateOptions options = {.affinity = queue_.affinity(), .label = "ggml scratch"};
+  absl::StatusOr<Buffer> scratch = device_.Allocate(size_bytes + size_bytes / 4, options);
+  if (!scratch.ok()) scratch = device_.Allocate(size_bytes, options);
+  HALYARD_ASSIGN_OR_RETURN(workspace_.scratch, std::move(scratch));
+  return absl::OkStatus();
+}
+
 absl::Status Context::Submit(const ggml_cgraph& graph, uint32_t threads) {
   const std::scoped_lock lock(mutex_);
   HALYARD_RETURN_IF_ERROR(failure_);
@@ -66,8 +80,12 @@ absl::Status Context::Submit(const ggml_cgraph& graph, uint32_t threads) {
     workspace_.info.compute_units =
         std::min(threads == 0 ? UINT32_MAX : threads, info().compute_units);
   }
-  HALYARD_ASSIGN_OR_RETURN(const CommandBuffer commands, recordings_.Get(workspace_, graph));
-  return queue_.Execute(commands);
+  absl::StatusOr<CommandBuffer> commands = recordings_.Get(workspace_, graph);
+  if (!commands.ok() && workspace_.lacks_scratch()) {
+    HALYARD_RETURN_IF_ERROR(GrowScratch());
+    commands = recordings_.Get(workspace_, graph);
+  }
+  return commands.ok() ? queue_.Execute(*commands) : commands.status();
 }
 
 ggml_status Context::Compute(const ggml_cgraph& graph, uint32_t threads) {

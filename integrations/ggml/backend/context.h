@@ -24,13 +24,14 @@ namespace halyard::ggml {
 // comes later in the queue.
 class Context {
  public:
-  Context(std::string name, const Device& device, Queue queue);
+  Context(std::string name, size_t uri_index, const Device& device, Queue queue);
 
   static Context& Of(ggml_backend_dev_t handle) { return *static_cast<Context*>(handle->context); }
 
   const std::string& name() const { return name_; }
   const std::string& description() const { return description_; }
   const Device& device() const { return device_; }
+  bool SharesDeviceWith(const Context& other) const { return uri_index_ == other.uri_index_; }
   const Queue& queue() const { return queue_; }
   const DeviceInfo& info() const { return device_.info(queue_.affinity()); }
 
@@ -65,9 +66,11 @@ class Context {
   };
 
   void DropFinishedDownloads();
+  absl::Status GrowScratch();
   absl::Status Submit(const ggml_cgraph& graph, uint32_t threads);
 
   const std::string name_;
+  const size_t uri_index_;
   Device device_;
   Queue queue_;
   const std::string description_;

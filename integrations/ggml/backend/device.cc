@@ -28,6 +28,13 @@ enum ggml_backend_dev_type GetType(ggml_backend_dev_t handle) {
              : GGML_BACKEND_DEVICE_TYPE_IGPU;
 }
 
+// The CPU gains nothing from pinned memory, and llama.cpp would keep there the weights that it
+// otherwise repacks for its own backend.
+ggml_backend_buffer_type_t GetPinnedType(ggml_backend_dev_t handle) {
+  Context& context = Context::Of(handle);
+  return context.info().kind == DeviceKind::kCpu ? nullptr : &context.pinned_buffer_type;
+}
+
 // Later releases say whether a model may be loaded from a mapped file.
 void AllowMapping(auto& capabilities) {
   if constexpr (requires { capabilities.mmap_support; }) capabilities.mmap_support = true;
@@ -42,7 +49,8 @@ void GetProperties(ggml_backend_dev_t handle, ggml_backend_dev_props* properties
   GetMemory(handle, &properties->memory_free, &properties->memory_total);
   properties->type = GetType(handle);
   properties->device_id = info.pci_address.empty() ? nullptr : info.pci_address.c_str();
-  properties->caps.async = properties->caps.host_buffer = properties->caps.events = true;
+  properties->caps.async = properties->caps.events = true;
+  properties->caps.host_buffer = GetPinnedType(handle) != nullptr;
   AllowMapping(properties->caps);
 }
 
@@ -71,9 +79,7 @@ void SetUpDevice(Context& context, ggml_backend_reg_t registry) {
   functions.get_buffer_type = [](ggml_backend_dev_t handle) {
     return &Context::Of(handle).device_buffer_type;
   };
-  functions.get_host_buffer_type = [](ggml_backend_dev_t handle) {
-    return &Context::Of(handle).pinned_buffer_type;
-  };
+  functions.get_host_buffer_type = GetPinnedType;
   functions.supports_op = [](ggml_backend_dev_t handle, const Tensor* node) {
     return Supports(Context::Of(handle).info(), *node);
   };

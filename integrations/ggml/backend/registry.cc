@@ -81,12 +81,13 @@ absl::StatusOr<std::unique_ptr<Registry>> CreateRegistry() {
   HALYARD_RETURN_IF_ERROR(CheckHost());
   HALYARD_ASSIGN_OR_RETURN(const std::vector<Device> devices, OpenDevices());
   auto registry = std::make_unique<Registry>();
-  for (const Device& device : devices) {
+  for (size_t uri = 0; uri < devices.size(); ++uri) {
+    const Device& device = devices[uri];
     for (uint32_t i = 0; i < device.physical_device_count(); ++i) {
       const std::string name = absl::StrCat("HALYARD", registry->contexts.size());
       HALYARD_ASSIGN_OR_RETURN(Queue queue,
                                device.CreateQueue({.affinity = AffinityOf(i), .label = name}));
-      Context& context = registry->contexts.emplace_back(name, device, std::move(queue));
+      Context& context = registry->contexts.emplace_back(name, uri, device, std::move(queue));
       SetUpDevice(context, &registry->handle);
       Log(GGML_LOG_LEVEL_INFO, name, " is ", context.description());
     }

@@ -40,7 +40,8 @@ bool Hoist(Place next, Place end, auto is_wanted) {
 }  // namespace
 
 void Reorder(ggml_cgraph& graph) {
-  const std::span<Tensor*> nodes = NodesOf(graph);
+  // The last node stays, since programs look for their result there.
+  const std::span<Tensor*> nodes = NodesOf(graph).first(std::max(graph.n_nodes - 1, 0));
   for (Place next = nodes.begin(); next != nodes.end();) {
     const Place first = next++;
     if (!IsProduct(**first)) continue;

@@ -1,12 +1,10 @@
 #include "integrations/ggml/backend/stream.h"
 
 #include <algorithm>
-#include <span>
 
 #include "integrations/ggml/backend/buffer.h"
 #include "integrations/ggml/backend/context.h"
 #include "integrations/ggml/backend/reorder.h"
-#include "integrations/ggml/ops/storage.h"
 
 namespace halyard::ggml {
 namespace {
@@ -22,22 +20,6 @@ Stream& StreamOf(ggml_backend_t handle) { return *static_cast<Stream*>(handle->c
 // An event is the last point that was recorded on a timeline of its own.
 Point& PointOf(ggml_backend_event_t event) { return *static_cast<Point*>(event->context); }
 
-void StartUpload(ggml_backend_t handle, Tensor* tensor, const void* data, size_t offset,
-                 size_t size) {
-  Context& context = StreamOf(handle).context;
-  const std::span from(static_cast<const std::byte*>(data), size);
-  const Ref to = BytesOf(*tensor, offset, size);
-  const std::optional<Buffer> pinned = FindPinned(context, from);
-  context.Check(pinned ? context.queue().Copy(to, *pinned) : context.queue().Upload(to, from));
-}
-
-void StartDownload(ggml_backend_t handle, const Tensor* tensor, void* data, size_t offset,
-                   size_t size) {
-  Context& context = StreamOf(handle).context;
-  const std::span to(static_cast<std::byte*>(data), size);
-  context.StartDownload(to, BytesOf(*tensor, offset, size), FindPinned(context, to));
-}
-
 ggml_backend_i StreamFunctions() {
   ggml_backend_i functions = {};
   functions.get_name = [](ggml_backend_t handle) {
@@ -48,8 +30,10 @@ ggml_backend_i StreamFunctions() {
     stream.context.Finish();
     delete &stream;
   };
-  functions.set_tensor_async = StartUpload;
-  functions.get_tensor_async = StartDownload;
+  functions.set_tensor_async = [](ggml_backend_t, Tensor* tensor, const void* data, size_t offset,
+                                  size_t size) { StartWriting(*tensor, data, offset, size); };
+  functions.get_tensor_async = [](ggml_backend_t, const Tensor* tensor, void* data, size_t offset,
+                                  size_t size) { StartReading(*tensor, data, offset, size); };
   functions.cpy_tensor_async = [](ggml_backend_t, ggml_backend_t, const Tensor* from, Tensor* to) {
     return StartCopy(*to, *from);
   };

@@ -150,11 +150,15 @@ bool CanCopy(const Tensor& to, const Tensor& from) {
           (HasBlocks(from) && to.type == GGML_TYPE_F32));
 }
 
-// Floats of 16 bits often lie midway between two codes, where ggml's own quantizers disagree.
 bool SupportsCopy(const DeviceInfo& /*device*/, const Tensor& node) {
-  return CanCopy(node, *node.src[0]) &&
-         !(ggml_is_quantized(node.type) && IsFloat(*node.src[0]) &&
-           node.src[0]->type != GGML_TYPE_F32 && node.op != GGML_OP_SET_ROWS);
+  return CanCopy(node, *node.src[0]);
+}
+
+// Floats of 16 bits often lie midway between two codes, where ggml's own quantizers disagree.
+bool SupportsCast(const DeviceInfo& device, const Tensor& node) {
+  const bool has_ties =
+      ggml_is_quantized(node.type) && HasType(*node.src[0], {GGML_TYPE_F16, GGML_TYPE_BF16});
+  return !has_ties && SupportsCopy(device, node);
 }
 
 void EncodeCopy(Encoder& encoder, const Tensor& node) { CopyTensor(encoder, node, *node.src[0]); }
@@ -230,7 +234,7 @@ void EncodeSet(Encoder& encoder, const Tensor& node) {
 }
 
 constexpr Op kOps[] = {
-    {GGML_OP_CPY, SupportsCopy, EncodeCopy},
+    {GGML_OP_CPY, SupportsCast, EncodeCopy},
     {GGML_OP_CONT, SupportsCopy, EncodeCopy},
     {GGML_OP_DUP, SupportsCopy, EncodeCopy},
     {GGML_OP_GET_ROWS, SupportsCopy, EncodeIndexed},

@@ -40,6 +40,7 @@ Encoder::Encoder(Workspace& workspace, const ggml_cgraph& graph, bool one_shot)
 absl::StatusOr<CommandBuffer> Encoder::Record(Workspace& workspace, const ggml_cgraph& graph,
                                               bool one_shot) {
   Encoder encoder(workspace, graph, one_shot);
+  workspace.wanted_scratch_bytes = 0;
   while (const Tensor* node = encoder.Peek(0)) {
     encoder.Absorb(1);
     encoder.current_ = node;
@@ -50,6 +51,7 @@ absl::StatusOr<CommandBuffer> Encoder::Record(Workspace& workspace, const ggml_c
                                                      "\": ", error.message()));
     }
   }
+  if (workspace.lacks_scratch()) return absl::ResourceExhaustedError("the scratch is too small");
   if (!one_shot) {
     Log(GGML_LOG_LEVEL_DEBUG, "recorded ", encoder.nodes_.size(), " ops for replay, as ",
         encoder.dispatch_count_, " dispatches");
@@ -64,30 +66,21 @@ Ref Encoder::In(const Tensor* tensor) {
 Ref Encoder::Out(const Tensor* tensor) { return tensor == nullptr ? Ref() : BytesOf(*tensor); }
 
 Buffer Encoder::Scratch(uint64_t size_bytes) {
-  Buffer& scratch = workspace_.scratch;
-  const uint64_t taken_bytes = DivideUp(size_bytes, kAllocationAlignment) * kAllocationAlignment;
-  if (const uint64_t end = scratch_used_bytes_ + taken_bytes; end > scratch.size_bytes()) {
-    // The commands that name the old buffer keep it alive.
-    scratch = {};
-    scratch_used_bytes_ = 0;
-    const absl::StatusOr<Buffer> larger = workspace_.kernels.device().Allocate(
-        end + end / 4 + kScratchCycleBytes,
-        {.affinity = workspace_.affinity, .label = "ggml scratch"});
-    Fail(larger.status());
-    if (!larger.ok()) return {};
-    scratch = *larger;
-  }
-  scratch_used_bytes_ += taken_bytes;
-  return scratch.Slice(scratch_used_bytes_ - taken_bytes, size_bytes).value_or(Buffer());
+  const uint64_t offset_bytes = scratch_used_bytes_;
+  scratch_used_bytes_ += DivideUp(size_bytes, kAllocationAlignment) * kAllocationAlignment;
+  workspace_.wanted_scratch_bytes = std::max(workspace_.wanted_scratch_bytes, scratch_used_bytes_);
+  return workspace_.scratch.Slice(offset_bytes, size_bytes).value_or(Buffer());
 }
 
 bool Encoder::HasKernel(Bundle bundle, std::string_view name) {
-  return workspace_.kernels.Find(bundle, name).ok();
+  const absl::Status status = workspace_.kernels.Find(bundle, name).status();
+  if (!absl::IsNotFound(status) && !absl::IsUnimplemented(status)) Fail(status);
+  return status.ok();
 }
 
 void Encoder::Dispatch(Bundle bundle, std::string_view name, Extent workgroups,
                        const ArgumentList& arguments, uint32_t shared_memory_bytes) {
-  if (!status_.ok()) return;
+  if (!status_.ok() || workspace_.lacks_scratch()) return;
   const absl::StatusOr<Kernel> kernel = workspace_.kernels.Find(bundle, name);
   if (!kernel.ok()) return Fail(kernel.status());
   ++dispatch_count_;

@@ -21,16 +21,20 @@ Extent FlatGrid(uint64_t count);
 
 // What recording needs of a device, and keeps from one graph to the next.
 struct Workspace {
+  bool lacks_scratch() const { return wanted_scratch_bytes > scratch.size_bytes(); }
+
   KernelCache kernels;
   QueueAffinity affinity;
   DeviceInfo info;  // Its `compute_units` are those that the host allows.
   Buffer scratch = {};
+  uint64_t wanted_scratch_bytes = 0;  // By the last graph that was recorded.
 };
 
 // What an op sees while its node is recorded. Barriers are inferred from the references that each
 // command is given. The encoder keeps the first error, and ignores what is recorded after it.
 class Encoder {
  public:
+  // If the workspace then `lacks_scratch()`, this has failed, and succeeds with more.
   static absl::StatusOr<CommandBuffer> Record(Workspace& workspace, const ggml_cgraph& graph,
                                               bool one_shot);
 

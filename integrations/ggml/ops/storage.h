@@ -20,15 +20,19 @@ inline void* BufferBase(ggml_backend_buffer_t /*buffer*/) {
   return reinterpret_cast<void*>(kBufferBase);
 }
 
+inline bool IsOnDevice(const Tensor& tensor) {
+  ggml_backend_buffer_t buffer = OwnerOf(tensor).buffer;
+  return buffer != nullptr && buffer->iface.get_base == BufferBase;
+}
+
 // Returns a range of a tensor in one of the backend's device buffers, whose context is a `Buffer`.
 inline absl::StatusOr<Buffer> BytesOf(const Tensor& tensor, uint64_t offset_bytes,
                                       uint64_t size_bytes) {
-  ggml_backend_buffer_t buffer = OwnerOf(tensor).buffer;
-  if (buffer == nullptr || buffer->iface.get_base != BufferBase) {
+  if (!IsOnDevice(tensor)) {
     return absl::InvalidArgumentError(
         absl::StrCat("the tensor \"", tensor.name, "\" is not in the device's memory"));
   }
-  return static_cast<const Buffer*>(buffer->context)
+  return static_cast<const Buffer*>(OwnerOf(tensor).buffer->context)
       ->Slice(reinterpret_cast<uintptr_t>(tensor.data) - kBufferBase + offset_bytes, size_bytes);
 }
 

@@ -135,8 +135,12 @@ TEST(BackendTest, ThreadsShareADevice) {
 TEST(BackendTest, TransfersTakePinnedAndPlainMemory) {
   constexpr size_t kCount = 1000, kBytes = kCount * sizeof(float);
   const Roller roller(FirstDevice(), kCount);
+  ggml_backend_buffer_type_t type = ggml_backend_dev_host_buffer_type(FirstDevice());
+  const bool is_cpu = std::string_view(ggml_backend_dev_description(FirstDevice())).find("(cpu:") !=
+                      std::string_view::npos;
+  ASSERT_EQ(type == nullptr, is_cpu);
   const ggml_backend_buffer_ptr pinned(
-      ggml_backend_buft_alloc_buffer(ggml_backend_dev_host_buffer_type(FirstDevice()), 3 * kBytes));
+      ggml_backend_buft_alloc_buffer(is_cpu ? ggml_backend_cpu_buffer_type() : type, 3 * kBytes));
   ASSERT_TRUE(ggml_backend_buffer_is_host(pinned.get()));
   std::vector<float> plain(3 * kCount), wanted = Counting(kCount, 0);
   std::ranges::rotate(wanted, wanted.end() - 1);
@@ -203,8 +207,11 @@ class ReorderTest : public OpTest {
   std::vector<Tensor*> Reordered(const std::vector<Tensor*>& outputs) {
     ggml_cgraph* graph = ggml_new_graph(context);
     for (Tensor* output : outputs) ggml_build_forward_expand(graph, output);
+    Tensor* last = ggml_mul_mat(context, Square(), x);
+    ggml_build_forward_expand(graph, last);
     stream->iface.graph_optimize(stream.get(), graph);
-    return {NodesOf(*graph).begin(), NodesOf(*graph).end()};
+    EXPECT_EQ(ggml_graph_node(graph, -1), last);
+    return {NodesOf(*graph).begin(), NodesOf(*graph).end() - 1};
   }
 
   Tensor* Square() { return Random(GGML_TYPE_F32, {4, 4}); }
@@ -267,6 +274,31 @@ TEST(BackendDeathTest, MemoryIsCountedRefusedAndGivenBack) {
     EXPECT_EQ(FreeBytes(), 64 << 20);
   };
   EXPECT_IN_PROCESS("cpu?memory_limit=64MiB", exhaust, "HALYARD0: .*33554432");
+}
+
+// A conversion between the two kinds of 16-bit float passes through four bytes of scratch for each.
+TEST(BackendDeathTest, ScratchIsReplacedAndNeverPilesUp) {
+  const auto grow = [] {
+    const Roller roller(FirstDevice());
+    ggml_context* context = roller.context.get();
+    Tensor* from = ggml_new_tensor_1d(context, GGML_TYPE_F16, 8 << 20);
+    Tensor* to = ggml_new_tensor_1d(context, GGML_TYPE_BF16, 8 << 20);
+    const ggml_backend_buffer_ptr buffer(
+        ggml_backend_alloc_ctx_tensors(context, roller.stream.get()));
+    ggml_backend_buffer_clear(buffer.get(), 0);
+    for (const int64_t count : {3 << 20, 5 << 20, 8 << 20, 7 << 20}) {
+      ggml_cgraph* graph = ggml_new_graph_custom(context, 16, /*grads=*/false);
+      Tensor* copy = ggml_cpy(context, ggml_view_1d(context, from, count, 0),
+                              ggml_view_1d(context, to, count, 0));
+      ggml_build_forward_expand(graph, copy);
+      for (Tensor* view : NodesOf(*graph)) ggml_backend_view_init(view);
+      for (int run = 0; run < 2; ++run) {
+        EXPECT_EQ(ggml_backend_graph_compute_async(roller.stream.get(), graph),
+                  count < 8 << 20 ? GGML_STATUS_SUCCESS : GGML_STATUS_ALLOC_FAILED);
+      }
+    }
+  };
+  EXPECT_IN_PROCESS("cpu?memory_limit=63MiB", grow, "HALYARD0: .*ggml scratch");
 }
 
 TEST(BackendDeathTest, FailedDownloadGivesNanAndFailsLaterGraphs) {

@@ -64,9 +64,8 @@ def convert(folder: Path, weights: Type, path: Path) -> None:
             values = interleave_halves(values, keys["attention.head_count_kv"])
         kind = weights if values.ndim == 2 else Type.F32
         if "embed_tokens" in name and kind in (Type.Q4_0, Type.Q5_0):
-            kind = (
-                Type.Q8_0
-            )  # It is also the output matrix, for which llama-quantize does the same.
+            # It is also the output matrix, for which llama-quantize does the same.
+            kind = Type.Q8_0
         new_name = names[name.removesuffix(".weight")] + ".weight"
         writer.add_tensor(new_name, gguf.quantize(values, kind), raw_dtype=kind)
     model_file.finish(writer, path)
