@@ -118,7 +118,7 @@ TEST_F(TranslatedTest, PlainDeviceTakesLevelZeroAndLacksTheKernelsOfHigherLevels
   EXPECT_EQ(ReportedLevel(), 0);
   ExpectHalvesAreRoundedAtLevel(0);
   const Executable executable = Must(device_.LoadExecutable(vulkan_translated_kernels()));
-  EXPECT_EQ(executable.info().kernels.size(), 3);
+  EXPECT_EQ(executable.info().kernels.size(), 4);
   EXPECT_THAT(executable.FindKernel("from_level_1").status(), IsError(kNotFound, "report_level"));
 }
 

@@ -71,7 +71,10 @@ TEST_F(CApiTest, ReflectionOfSpirvGivesSetsAndBindings) {
 TEST_F(CApiTest, FeaturesAreBitsWithARangeOfSubgroupSizes) {
   const halyard_device_info* info = halyard_device_get_info(device_, 0);
   EXPECT_EQ(info->features, HALYARD_FEATURE_INT8 | HALYARD_FEATURE_INT16 | HALYARD_FEATURE_INT64 |
-                                HALYARD_FEATURE_FLOAT16 | HALYARD_FEATURE_FLOAT64);
+                                HALYARD_FEATURE_FLOAT16 | HALYARD_FEATURE_FLOAT64 |
+                                HALYARD_FEATURE_SUBGROUP_VOTE | HALYARD_FEATURE_SUBGROUP_BALLOT |
+                                HALYARD_FEATURE_SUBGROUP_SHUFFLE |
+                                HALYARD_FEATURE_SUBGROUP_ARITHMETIC);
   EXPECT_EQ(info->min_subgroup_size, 1);
   EXPECT_EQ(info->max_subgroup_size, 1);
   EXPECT_EQ(info->matrix_shape_count, 0);
