@@ -12,41 +12,20 @@ set(sources
   backend/stream.cc
   ops/encoder.cc
   ops/kernel_cache.cc
-  ops/ops.cc)
+  ops/matvec_fusion.cc
+  ops/ops.cc
+  ops/tiles.cc)
 set(bundles "")
 set(tests "")
 
-# ggml_add_family(<name> [OPS <file>...] KERNELS <argument of halyard_add_kernels>...)
-#
-# Adds ops/<name>.cc and any other OPS, tests/<name>_test.cc, and the bundle ggml_<name>_kernels.
-macro(ggml_add_family name)
-  cmake_parse_arguments(family "" "" "OPS;KERNELS" ${ARGN})
-  halyard_add_kernels(ggml_${name}_kernels ${family_KERNELS}
+# A family of ops has a file of its name in ops/, kernels/ and tests/.
+foreach(family matvec matmul convolution attention copy elementwise recurrent reductions rope sorting)
+  halyard_add_kernels(ggml_${family}_kernels SOURCES kernels/${family}.cc
     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
-  list(APPEND bundles ggml_${name}_kernels)
-  list(APPEND sources ops/${name}.cc ${family_OPS})
-  list(APPEND tests ${name}_test.cc)
-endmacro()
-
-# Products of few columns.
-ggml_add_family(matvec OPS ops/matvec_fusion.cc KERNELS SOURCES kernels/matvec.cc)
-
-# Matrix products and convolutions.
-ggml_add_family(matmul KERNELS SOURCES kernels/matmul.cc)
-ggml_add_family(convolution KERNELS SOURCES kernels/convolution.cc)
-
-# Attention.
-ggml_add_family(attention KERNELS SOURCES kernels/attention.cc)
-
-# Copies.
-ggml_add_family(copy KERNELS SOURCES kernels/copy.cc)
-
-# The rest.
-ggml_add_family(elementwise OPS ops/tiles.cc KERNELS SOURCES kernels/elementwise.cc)
-ggml_add_family(recurrent KERNELS SOURCES kernels/recurrent.cc)
-ggml_add_family(reductions KERNELS SOURCES kernels/reductions.cc)
-ggml_add_family(rope KERNELS SOURCES kernels/rope.cc)
-ggml_add_family(sorting KERNELS SOURCES kernels/sorting.cc)
+  list(APPEND bundles ggml_${family}_kernels)
+  list(APPEND sources ops/${family}.cc)
+  list(APPEND tests ${family}_test.cc)
+endforeach()
 
 foreach(host IN LISTS ggml_hosts)
   ggml_inspect_host(${host})

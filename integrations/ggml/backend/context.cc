@@ -11,6 +11,12 @@ namespace {
 
 void Poison(std::span<std::byte> memory) { std::ranges::fill(memory, std::byte{0xff}); }
 
+// Some vendors of Vulkan devices do not count their compute units.
+DeviceInfo WithComputeUnits(DeviceInfo info) {
+  if (info.compute_units == 0) info.compute_units = info.kind == DeviceKind::kDiscreteGpu ? 96 : 16;
+  return info;
+}
+
 }  // namespace
 
 Context::Context(std::string name, size_t uri_index, const Device& device, Queue queue)
@@ -19,7 +25,7 @@ Context::Context(std::string name, size_t uri_index, const Device& device, Queue
       device_(device),
       queue_(std::move(queue)),
       description_(absl::StrCat(info().name, " (", info().uri, ")")),
-      workspace_{KernelCache(device), queue_.affinity(), info()} {}
+      workspace_{KernelCache(device), queue_.affinity(), WithComputeUnits(info())} {}
 
 bool Context::Check(const absl::Status& status) {
   if (status.ok()) return true;

@@ -10,7 +10,7 @@ namespace halyard::ggml {
 namespace {
 
 // From this many tokens on, a product on a discrete GPU repays sending it the host's weights.
-constexpr int64_t kLeastOffloadedTokens = 32;
+constexpr int64_t kMinOffloadedTokens = 32;
 
 void GetMemory(ggml_backend_dev_t handle, size_t* free_bytes, size_t* total_bytes) {
   const Context& context = Context::Of(handle);
@@ -58,7 +58,7 @@ bool WantsOp(ggml_backend_dev_t handle, const Tensor* node) {
   const int64_t tokens = node->op == GGML_OP_MUL_MAT      ? node->ne[1]
                          : node->op == GGML_OP_MUL_MAT_ID ? node->ne[2]
                                                           : 0;
-  return GetType(handle) == GGML_BACKEND_DEVICE_TYPE_GPU && tokens >= kLeastOffloadedTokens;
+  return GetType(handle) == GGML_BACKEND_DEVICE_TYPE_GPU && tokens >= kMinOffloadedTokens;
 }
 
 }  // namespace

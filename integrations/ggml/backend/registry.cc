@@ -43,6 +43,19 @@ absl::Status CheckHost() {
       difference, "; build it with the program's ggml in HALYARD_GGML_HOSTS"));
 }
 
+// Only the smallest GPUs, such as those of phones, lack what the kernels are written for.
+absl::Status CheckLimits(const DeviceInfo& info) {
+  if (info.kind == DeviceKind::kCpu ||
+      (info.limits.max_workgroup_invocations >= 512 &&
+       info.limits.max_shared_memory_bytes >= 32 << 10 && info.features.min_subgroup_size >= 4)) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat(info.name,
+                   " is too small: the kernels need workgroups of 512 with 32 KiB of shared "
+                   "memory, and subgroups of at least 4"));
+}
+
 // Opens the best device, and with a discrete GPU its driver's other ones.
 absl::StatusOr<Device> OpenDefault() {
   HALYARD_ASSIGN_OR_RETURN(Device best, OpenDevice("auto"));
@@ -84,6 +97,7 @@ absl::StatusOr<std::unique_ptr<Registry>> CreateRegistry() {
   for (size_t uri = 0; uri < devices.size(); ++uri) {
     const Device& device = devices[uri];
     for (uint32_t i = 0; i < device.physical_device_count(); ++i) {
+      HALYARD_RETURN_IF_ERROR(CheckLimits(device.info(i)));
       const std::string name = absl::StrCat("HALYARD", registry->contexts.size());
       HALYARD_ASSIGN_OR_RETURN(Queue queue,
                                device.CreateQueue({.affinity = AffinityOf(i), .label = name}));

@@ -63,11 +63,6 @@ auto WithGate(const Gate& gate, Use use) {
   return with([&](float x) { return Swish(x, gate.slope); });
 }
 
-// Computes one element of a gated linear unit. In ggml's split form `x` is the first source.
-inline float Gated(const Gate& gate, float x, float up) {
-  return WithGate(gate, [&](auto gated) { return gated(x, up); });
-}
-
 }  // namespace halyard::ggml
 
 #endif  // HALYARD_INTEGRATIONS_GGML_KERNELS_ACTIVATIONS_H_

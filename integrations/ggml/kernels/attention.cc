@@ -60,9 +60,9 @@ HALYARD_FIXED_KERNEL(kWorkgroupSize, expand_cache, const void* from, hk::Half* t
 #endif
 
 // Averages each row's results over the splits, in proportion to their sums of weights.
-HALYARD_STRIDED_KERNEL(kMostSplits, join_splits, const float* parts, const float* log_sums,
+HALYARD_STRIDED_KERNEL(kMaxSplits, join_splits, const float* parts, const float* log_sums,
                        float* output, uint32_t rows, uint32_t splits, uint32_t size) {
-  HALYARD_SHARED float weights[kMostSplits];
+  HALYARD_SHARED float weights[kMaxSplits];
   const uint64_t row = FlatWorkgroupId();
   if (row >= rows) return;
   log_sums += row * splits;

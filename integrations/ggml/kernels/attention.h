@@ -10,14 +10,15 @@
 
 #include <cstdint>
 
+#include "integrations/ggml/kernels/alibi.h"
 #include "integrations/ggml/kernels/format_id.h"
 #include "integrations/ggml/kernels/tensor.h"
 
 namespace halyard::ggml::attention {
 
 inline constexpr uint32_t kWorkgroupSize = 256;
-inline constexpr uint32_t kMostSplits = 64;
-inline constexpr uint32_t kLargestHead = 576;
+inline constexpr uint32_t kMaxSplits = 64;
+inline constexpr uint32_t kMaxHeadSize = 576;
 
 // Kernels read this many values of a head at once, so it divides the head's size.
 inline constexpr uint32_t kRun = 8;
@@ -25,7 +26,7 @@ inline constexpr uint32_t kRun = 8;
 struct TileShape {
   uint32_t rows;
   uint32_t positions;
-  uint32_t columns = kLargestHead;  // Wider values take more than one dispatch.
+  uint32_t columns = kMaxHeadSize;  // Wider values take more than one dispatch.
 };
 
 inline constexpr TileShape kShortTile = {4, kWorkgroupSize};
@@ -47,10 +48,7 @@ struct Problem {
   uint32_t group_size;  // So many query heads share a head of the cache.
   float cap_scale;      // Unless this is 0, a dot product first becomes `tanh(cap_scale * dot)`.
   float scale;
-  // ALiBi's slopes fall by 2^`slope_step` from head to head. The heads from `whole_step_heads` on
-  // have the slopes that lie between those.
-  float slope_step;
-  uint32_t whole_step_heads;
+  Alibi alibi;
   uint32_t first_column;  // Of the values that this dispatch sums.
 };
 

@@ -280,10 +280,10 @@ class WithVectors {
     }
   }
 
-  alignas(64) float vectors_[kTile.rows * kLargestHead];
-  alignas(64) float sums_[kTile.rows * kLargestHead];
-  alignas(64) float tile_[kLargestHead * kPositions];  // The keys transposed, and then the values.
-  alignas(64) float keys_[kLanes * kLargestHead];
+  alignas(64) float vectors_[kTile.rows * kMaxHeadSize];
+  alignas(64) float sums_[kTile.rows * kMaxHeadSize];
+  alignas(64) float tile_[kMaxHeadSize * kPositions];  // The keys transposed, and then the values.
+  alignas(64) float keys_[kLanes * kMaxHeadSize];
   alignas(64) float weights_[kTile.rows * kPositions];
   hk::Wide<hk::Half, kPositions> masks_[kTile.rows];
   hk::Wide<uint16_t, kPositions> seen_;

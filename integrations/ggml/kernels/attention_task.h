@@ -114,16 +114,13 @@ class Task {
     const uint32_t token = row / p.group_size;
     const uint32_t head = cache_head_.i2 * p.group_size + row % p.group_size;
     const uint32_t sequence = cache_head_.i3;
-    const float steps = head < p.whole_step_heads
-                            ? static_cast<float>(head + 1)
-                            : static_cast<float>(head - p.whole_step_heads) + 0.5f;
     return {
         .q_offset = p.q.OffsetOf({token, head, sequence}),
         .mask_offset = p.mask.OffsetOf({token, head % p.mask.ne[2], sequence % p.mask.ne[3]}),
         .head = head,
         .output_row = ((sequence * p.q.ne[1] + token) * p.q.ne[2] + head) * hk::WorkgroupCount().y +
                       hk::WorkgroupId().y,
-        .slope = kLog2E * hk::Exp2(p.slope_step * steps)};
+        .slope = kLog2E * hk::Exp2(p.alibi.Log2Slope(head))};
   }
 
   HALYARD_GGML_INLINE const float* VectorOf(const Query& query) const {

@@ -52,9 +52,9 @@ class WithUnits {
   using Sums = Sum[Width / kSide][kAcross];
 
   // A row's highest weight is 2^`kTopWeight` when its peak is set, which keeps small weights from
-  // being subnormal, and it may grow to 2^`kMostWeight`.
+  // being subnormal, and it may grow to 2^`kMaxWeight`.
   static constexpr float kTopWeight = 6;
-  static constexpr float kMostWeight = 15;
+  static constexpr float kMaxWeight = 15;
 
   // Rows are padded against bank conflicts.
   static constexpr uint32_t kSlabPitch = kSlabWidth + 8;
@@ -205,7 +205,7 @@ class WithUnits {
     top = hk::Max(top, hk::ShuffleXor(top, 2));
 
     float factor = 1;
-    if (top - peak_ > kMostWeight) {
+    if (top - peak_ > kMaxWeight) {
       // Subtracting may round by more than the weights have room for, if the scores are huge.
       const float peak = hk::Abs(top) < 0x1p24f ? top - kTopWeight : top;
       if (peak_ != kNoPeak) factor = hk::Exp2(peak_ - peak);

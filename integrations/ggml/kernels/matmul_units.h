@@ -132,23 +132,12 @@ HALYARD_GGML_INLINE Quad ToHalves(const WeightGroup& group, uint32_t step) {
   return halves;
 }
 
-HALYARD_GGML_INLINE Quad ToHalves(Quad bfloats) {
-  HALYARD_UNROLL for (uint32_t i = 0; i < 4; ++i) {
-    bfloats[i] = ToHalves(__builtin_bit_cast(float, bfloats[i] << 16),
-                          __builtin_bit_cast(float, bfloats[i] & 0xffff'0000));
-  }
-  return bfloats;
-}
-
-// Weights of bfloat16 become halves where the units cannot take them as they are.
+// The units multiply quantized weights as halves, and floats as they are.
+hk::Half AsItem(WeightGroup);
 template <typename Weight>
-auto ItemFor() {
-  if constexpr (__is_same(Weight, hk::BFloat16) && hk::kHasMatrixUnits<hk::BFloat16>) {
-    return hk::BFloat16();
-  } else {
-    return hk::Half();
-  }
-}
+Weight AsItem(Weight);
+template <typename Weight>
+using ItemFor = decltype(AsItem(Weight()));
 
 }  // namespace units
 
@@ -156,9 +145,9 @@ auto ItemFor() {
 // a multiple of 8.
 template <typename Weight, uint32_t Side>
 HALYARD_FIXED_TEMPLATE(2 * Side, multiply_on_units, HALYARD_GGML_PRODUCT_PARAMETERS)
-HALYARD_REQUIRES(hk::kHasMatrixUnits<hk::Half>) {
+HALYARD_REQUIRES(hk::kHasMatrixUnits<units::ItemFor<Weight>>) {
   using namespace units;
-  using Item = decltype(ItemFor<Weight>());
+  using Item = ItemFor<Weight>;
   using OwnSums = Sums<Item, Side>;
   constexpr bool kIsQuantized = __is_same(Weight, WeightGroup);
   const ProductTile tile(product, Side, expert_tiles, columns);
@@ -226,8 +215,7 @@ HALYARD_REQUIRES(hk::kHasMatrixUnits<hk::Half>) {
         if constexpr (kIsQuantized) {
           to = ToHalves(groups[i], step);
         } else {
-          to = __is_same(Weight, Item) ? next_weights[step % 2][i]
-                                       : ToHalves(next_weights[step % 2][i]);
+          to = next_weights[step % 2][i];
         }
         stage.inputs[lines[i]][quarter] = next_inputs[step % 2][i];
       }

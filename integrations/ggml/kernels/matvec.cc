@@ -47,9 +47,9 @@ HALYARD_GGML_INLINE Tile Halves(const char* rows, uint64_t row_bytes, uint32_t c
 
 // Starts loading the tile, so that memory is busy while the column is staged.
 HALYARD_GGML_INLINE void PrefetchTile(const Tile& tile) {
-  constexpr uint64_t kMostBytes = 48 << 10;
+  constexpr uint64_t kMaxBytes = 48 << 10;
   constexpr uint32_t kLineBytes = 128;
-  const uint32_t end = hk::Min((tile.last_lower + 1) * tile.row_bytes, kMostBytes);
+  const uint32_t end = hk::Min((tile.last_lower + 1) * tile.row_bytes, kMaxBytes);
   const uint32_t half = hk::WorkgroupSize().x / 2;
   const char* rows = hk::LocalId().x < half ? tile.upper : tile.lower;
 #pragma GCC unroll 1
@@ -97,12 +97,6 @@ HALYARD_GGML_INLINE uint32_t MultiplyTile(const Tile& tile, const char* staged,
   return lanes / neighbours;
 }
 
-// Indexing an array of arguments would move it to a GPU's scratch memory.
-template <typename T>
-HALYARD_GGML_INLINE T OfPart(uint32_t part, T first, T second, T third) {
-  return part == 0 ? first : part == 1 ? second : third;
-}
-
 }  // namespace
 
 // With one column on a GPU, each workgroup stages it in dynamic workgroup memory, which saves a
@@ -131,14 +125,14 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
 
   const uint32_t part = (id.y >= a.parts[1].first_tile) + (id.y >= a.parts[2].first_tile);
   const auto of_part = [&](uint32_t MatvecPart::* member) __attribute__((always_inline)) {
-    return OfPart(part, a.parts[0].*member, a.parts[1].*member, a.parts[2].*member);
+    return Select(part, a.parts[0].*member, a.parts[1].*member, a.parts[2].*member);
   };
   const uint32_t rows = of_part(&MatvecPart::rows);
   const uint32_t tile_rows = of_part(&MatvecPart::tile_rows);
   matrix.i1 = (id.y - of_part(&MatvecPart::first_tile)) * tile_rows;
   const uint32_t count = hk::Min(tile_rows, rows - matrix.i1);
   const uint64_t start = a.weights.OffsetOf(matrix);
-  const char* weights = OfPart(part, weights0, weights1, weights2) + start;
+  const char* weights = Select(part, weights0, weights1, weights2) + start;
   const Tile tile = a.is_gated ? Tile{weights, weights1 + start, a.weights.nb1, count, count - 1}
                                : Halves(weights, a.weights.nb1, count);
 
@@ -168,7 +162,7 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
     };
 #pragma GCC unroll 1
     for (uint32_t side = 0; side <= a.is_gated; ++side) {
-      const float* bias = OfPart(part + side, bias0, bias1, bias2);
+      const float* bias = Select(part + side, bias0, bias1, bias2);
       float* own = values + side * tile.pairs;
       for_rows([&](size_t i) {
         float sum = own[i];
@@ -184,7 +178,7 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
     }
     const RowIndex index = {place.i1 + column, place.i2, place.i3};
     const uint64_t first_addend = a.addend.OffsetOf(index) / sizeof(float) + matrix.i1;
-    float* out = OfPart(part, out0, out1, out2) + (uint64_t{id.z} * a.ne1 + index.i1) * rows;
+    float* out = Select(part, out0, out1, out2) + (uint64_t{id.z} * a.ne1 + index.i1) * rows;
     for_rows([&](size_t i) {
       out[matrix.i1 + i] = values[i] + (addend != nullptr ? addend[first_addend + i] : 0);
     });

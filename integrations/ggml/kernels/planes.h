@@ -9,9 +9,6 @@
 #include "halyard/kernel.h"
 #include "integrations/ggml/kernels/workgroup.h"
 
-// g++ inlines no other function into a strided kernel.
-#define HALYARD_GGML_INLINE [[gnu::always_inline]] inline
-
 namespace halyard::ggml {
 
 // The size of the CPU's vectors, or of a GPU's widest load.

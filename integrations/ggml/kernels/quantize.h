@@ -70,9 +70,9 @@ HALYARD_GGML_INLINE void Quantize(const BlockValues& values, Q80& block) {
 // The codes are the entries that are nearest when the peak is the first entry. The scale is then
 // fitted to them by least squares, in which each value weighs as much as its square.
 HALYARD_GGML_INLINE void Quantize(const BlockValues& values, Iq4Nl& block) {
-  constexpr float kLeastPeak = 1e-15f;
+  constexpr float kMinPeak = 1e-15f;
   const float peak = Peak(values);
-  const float inverse = hk::Abs(peak) < kLeastPeak ? 0 : 1 / (peak / kIq4Book.entries[0]);
+  const float inverse = hk::Abs(peak) < kMinPeak ? 0 : 1 / (peak / kIq4Book.entries[0]);
   uint32_t codes[32] = {};
   float correlation = 0;
   float energy = 0;

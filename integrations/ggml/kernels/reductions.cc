@@ -16,13 +16,6 @@ Floats Exp(Floats x) {
   return Map([](float x) { return hk::Exp(x); }, x);
 }
 
-float AlibiSlope(const SoftmaxArguments& args, uint32_t head) {
-  if (!(args.max_bias > 0)) return 1;
-  const auto count = static_cast<float>(args.round_head_count);
-  const auto place = static_cast<float>(head);
-  return hk::Exp2(-args.max_bias * (place < count ? place + 1 : place - count + 0.5f) / count);
-}
-
 void ScaleSegment(const Segment& segment, const Row<void>& y, float factor) {
   segment.ForEachPiece([&](auto piece) { y.Store(piece, y.Load(piece) * factor); });
 }
@@ -86,7 +79,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const 
         mask_data, args.mask,
         {index.i1, args.mask_ne2.Remainder(index.i2), args.mask_ne3.Remainder(index.i3)});
     const Row y(y_data, args.y, index);
-    const float slope = AlibiSlope(args, index.i2);
+    const float slope = hk::Exp2(args.alibi.Log2Slope(index.i2));
     const auto logits_of = [&](auto piece) {
       Floats logits = x.Load(piece) * args.scale;
       if (mask_data != nullptr) logits += mask.Load(Piece(piece)) * slope;

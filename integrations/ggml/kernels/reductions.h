@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "integrations/ggml/kernels/alibi.h"
 #include "integrations/ggml/kernels/tiles.h"
 
 namespace halyard::ggml {
@@ -34,9 +35,7 @@ struct SoftmaxArguments {
   Divisor mask_ne2;
   Divisor mask_ne3;
   float scale;
-  // ALiBi's slopes follow from these: ggml's parameter, and the heads rounded down to a power of 2.
-  float max_bias;
-  uint32_t round_head_count;
+  Alibi alibi;
 };
 
 // The greatest logit of a segment, and the sum of the exponentials of its logits less that.

@@ -57,11 +57,6 @@ void Turn(Floats& first, Floats& second, Floats cosines, Floats sines, bool pair
   }
 }
 
-template <typename T>
-T Choose(uint32_t number, T first, T second, T third) {
-  return number == 0 ? first : number == 1 ? second : third;
-}
-
 // Sets `factors` to what the RMS norm multiplies each of the heads by.
 void FindNormFactors(const Segment& heads, const RopePart& part, const void* x_data,
                      uint32_t head_size, auto& factors) {
@@ -93,10 +88,10 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
 
   const auto turn_part = [&](Segment heads, uint32_t number) {
     // A GPU would index the parts through memory, so one is chosen from copies.
-    const RopePart part = Choose(number, args.parts[0], args.parts[1], args.parts[2]);
-    const void* x_data = Choose(number, x0, x1, x2);
-    const float* weights = Choose(number, weights0, weights1, weights2);
-    const uint32_t* slots = Choose(number, slots0, slots1, slots2);
+    const RopePart part = Select(number, args.parts[0], args.parts[1], args.parts[2]);
+    const void* x_data = Select(number, x0, x1, x2);
+    const float* weights = Select(number, weights0, weights1, weights2);
+    const uint32_t* slots = Select(number, slots0, slots1, slots2);
     const uint32_t token = heads.index.i1;
     const uint32_t slot = slots != nullptr ? slots[token * part.slot_stride] : token;
     if (number == hk::WorkgroupId().z) {
@@ -116,7 +111,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
 #pragma GCC unroll 1
     for (uint32_t i = heads.begin + team.number; i < heads.end; i += team.count) {
       const Row x(x_data, part.x, {i, token, heads.index.i2});
-      const Row y(Choose(number, y0, y1, y2), part.y, {i, slot, heads.index.i2});
+      const Row y(Select(number, y0, y1, y2), part.y, {i, slot, heads.index.i2});
       const float scale = part.scale * (weights != nullptr ? norm_factors[i - heads.begin] : 1);
       const auto load = [&](auto piece) {
         const Floats values = x.Load(piece) * scale;
@@ -146,7 +141,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
       const uint32_t range_count = start > 0 ? 3 : stop < args.head_size ? 2 : 1;
 #pragma GCC unroll 1
       for (uint32_t range = 0; range < range_count; ++range) {
-        take(Choose(range, start, stop, 0U), Choose(range, stop, args.head_size, start),
+        take(Select(range, start, stop, 0U), Select(range, stop, args.head_size, start),
              range == 0);
       }
     }

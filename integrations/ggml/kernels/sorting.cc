@@ -185,7 +185,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void
       });
       factor = 1 / team.Sum(sums);
     }
-    if (args.normalizes != 0) factor /= AtLeast(chosen_sum * factor, args.least_sum);
+    if (args.normalizes != 0) factor /= AtLeast(chosen_sum * factor, args.min_sum);
     HALYARD_UNROLL
     for (uint32_t turn = 0; turn < kKept; ++turn) {
       if (const uint32_t i = turn * team.size + team.lane; i < args.count) {

@@ -49,9 +49,9 @@ struct RouteArguments {
   Operand logits;
   uint32_t count;
   Routing routing;
-  // Whether the weights are divided by their sum, or by `least_sum` if that is more.
+  // Whether the weights are divided by their sum, or by `min_sum` if that is more.
   uint32_t normalizes = 0;
-  float least_sum = 0;
+  float min_sum = 0;
   float scale = 1;
 };
 

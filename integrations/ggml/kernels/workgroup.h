@@ -7,6 +7,9 @@
 
 #include "halyard/kernel.h"
 
+// g++ inlines no other function into a strided kernel.
+#define HALYARD_GGML_INLINE [[gnu::always_inline]] inline
+
 namespace halyard::ggml {
 
 namespace hk = kernel;
@@ -20,6 +23,13 @@ inline constexpr bool kIsCpu = true;
 // Returns the workgroup's number in a grid from `FlatGrid`. The last few may be past its count.
 inline uint32_t FlatWorkgroupId() {
   return hk::WorkgroupId().y * hk::WorkgroupCount().x + hk::WorkgroupId().x;
+}
+
+// Returns one of three arguments. Indexing an array of them would move it to a GPU's scratch
+// memory.
+template <typename T>
+HALYARD_GGML_INLINE T Select(uint32_t index, T first, T second, T third) {
+  return index == 0 ? first : index == 1 ? second : third;
 }
 
 }  // namespace halyard::ggml

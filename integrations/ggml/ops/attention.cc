@@ -6,10 +6,10 @@
 #include "integrations/ggml/kernels/attention.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "ggml_attention_kernels.h"
 #include "integrations/ggml/ops/formats.h"
@@ -20,14 +20,12 @@ namespace {
 
 using attention::TileShape;
 
-constexpr uint32_t kGridLimit = 65535;
-
-// A longer walk could reach lavapipe's limit on a kernel's iterations.
-constexpr uint32_t kLongestWalk = 65536;
+// A longer split could reach lavapipe's limit on a kernel's iterations.
+constexpr uint32_t kMaxSplitLength = 65536;
 
 // Whether the kernels can read the tensor's rows in runs.
 bool HasRuns(const Tensor& tensor) {
-  if (tensor.ne[0] > attention::kLargestHead) return false;
+  if (tensor.ne[0] > attention::kMaxHeadSize) return false;
   if (!IsFloat(tensor)) return HasStorableBlocks(tensor);
   return HasDenseRows(tensor) && tensor.ne[0] % attention::kRun == 0 && RowAlignment(tensor) >= 16;
 }
@@ -40,7 +38,6 @@ bool SupportsAttention(const DeviceInfo& device, const Tensor& node) {
   const Tensor& v = *node.src[2];
   const Tensor* mask = node.src[3];
   const Tensor* sinks = node.src[4];
-  if (device.kind != DeviceKind::kCpu && device.features.min_subgroup_size < 2) return false;
   if (q.type != GGML_TYPE_F32 || !HasRuns(q) || !ggml_is_contiguous(&node)) return false;
   for (const Tensor* cache : {&k, &v}) {
     if (ggml_is_empty(cache) || !HasRuns(*cache) || cache->nb[1] > UINT32_MAX) return false;
@@ -53,15 +50,12 @@ bool SupportsAttention(const DeviceInfo& device, const Tensor& node) {
     return false;
   }
   if (sinks != nullptr && (sinks->type != GGML_TYPE_F32 || !HasDenseRows(*sinks))) return false;
-  return node.src[5] == nullptr && k.ne[1] <= kLongestWalk * attention::kMostSplits &&
-         RowCount(q, k) <= kGridLimit * attention::kShortTile.rows &&
-         k.ne[2] * k.ne[3] <= kGridLimit &&
-         ggml_nrows(&node) <= UINT32_MAX / attention::kMostSplits;
-}
-
-// Vulkan may not say how many compute units a device has.
-uint64_t UnitCount(const DeviceInfo& device) {
-  return device.compute_units > 0 ? device.compute_units : 64;
+  const uint64_t needed_splits = DivideUp(k.ne[1], kMaxSplitLength);
+  if (needed_splits > 1 && !FitsScratch(device, needed_splits * ggml_nbytes(&node))) return false;
+  return node.src[5] == nullptr && needed_splits <= attention::kMaxSplits &&
+         DivideUp(RowCount(q, k), attention::kShortTile.rows) <= kMaxGridSide &&
+         std::cmp_less_equal(k.ne[2] * k.ne[3], kMaxGridSide) &&
+         ggml_nrows(&node) <= UINT32_MAX / attention::kMaxSplits;
 }
 
 struct Method {
@@ -76,10 +70,12 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
   // Expanding a quantized cache pays once many rows read it. Other floats may exceed a half's
   // range.
   const int64_t rows = RowCount(q, k);
-  const auto can_be_halves = [&](const Tensor& cache) {
-    return cache.type == GGML_TYPE_F16 || (!IsFloat(cache) && rows > 32);
-  };
   const DeviceInfo& device = encoder.device();
+  const bool may_expand =
+      rows > 32 && FitsScratch(device, 2 * (ggml_nelements(&k) + ggml_nelements(&v)));
+  const auto can_be_halves = [&](const Tensor& cache) {
+    return cache.type == GGML_TYPE_F16 || (!IsFloat(cache) && may_expand);
+  };
   if (!can_be_halves(k) || !can_be_halves(v) || device.features.min_subgroup_size < 8) {
     return {"attend_any", attention::kShortTile};
   }
@@ -88,7 +84,7 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
     const TileShape tile = attention::kShortTile;
     const uint64_t tiles =
         DivideUp(rows, tile.rows) * DivideUp(k.ne[1], tile.positions) * k.ne[2] * k.ne[3];
-    return {tiles <= UnitCount(device) ? "attend_short" : "attend_long", tile, true};
+    return {tiles <= device.compute_units ? "attend_short" : "attend_long", tile, true};
   }
 
   const int64_t size = std::max(k.ne[0], v.ne[0]);
@@ -106,7 +102,7 @@ Method ChooseMethod(Encoder& encoder, const Tensor& q, const Tensor& k, const Te
 uint32_t ChooseSplits(const Encoder& encoder, const Tensor& node, TileShape tile, uint64_t walks) {
   const Tensor& k = *node.src[1];
   const uint64_t positions = k.ne[1];
-  const uint64_t units = UnitCount(encoder.device());
+  const uint64_t units = encoder.device().compute_units;
   uint64_t piece = 128;
   uint64_t wanted = 1;
   if (encoder.on_cpu()) {
@@ -119,8 +115,8 @@ uint32_t ChooseSplits(const Encoder& encoder, const Tensor& node, TileShape tile
   }
   const uint64_t pieces = DivideUp(positions, std::max<uint64_t>(piece, tile.positions));
   const uint64_t pieces_each =
-      DivideUp(pieces, std::clamp<uint64_t>(wanted, 1, attention::kMostSplits));
-  return std::max(DivideUp(pieces, pieces_each), DivideUp(positions, kLongestWalk));
+      DivideUp(pieces, std::clamp<uint64_t>(wanted, 1, attention::kMaxSplits));
+  return std::max(DivideUp(pieces, pieces_each), DivideUp(positions, kMaxSplitLength));
 }
 
 // Returns the cache's memory and sets `layout`, after expanding it if the method needs that.
@@ -130,7 +126,8 @@ Ref PrepareCache(Encoder& encoder, const Tensor& cache, const Method& method,
   if (!method.needs_halves || layout.format == Format::kF16) return encoder.In(&cache);
   const Buffer halves = encoder.Scratch(2 * ggml_nelements(&cache));
   const uint32_t workgroups = std::min<uint64_t>(
-      DivideUp(cache.ne[0] * cache.ne[1], attention::kWorkgroupSize * attention::kRun), kGridLimit);
+      DivideUp(cache.ne[0] * cache.ne[1], attention::kWorkgroupSize * attention::kRun),
+      kMaxGridSide);
   encoder.Dispatch(ggml_attention_kernels, "expand_cache", {workgroups, layout.ne[2], layout.ne[3]},
                    {encoder.In(&cache), halves, Bytes(layout)});
   layout.format = Format::kF16;
@@ -144,9 +141,7 @@ void EncodeAttention(Encoder& encoder, const Tensor& node) {
   const Tensor& k = *node.src[1];
   const Tensor& v = *node.src[2];
   const auto scale = Parameter<float>(node, 0);
-  const auto max_bias = Parameter<float>(node, 1);
   const auto cap = Parameter<float>(node, 2);
-  const uint32_t whole_step_heads = std::bit_floor<uint32_t>(q.ne[2]);
   attention::Problem problem = {
       .q = LayoutOf(&q),
       .k = {},
@@ -155,8 +150,7 @@ void EncodeAttention(Encoder& encoder, const Tensor& node) {
       .group_size = static_cast<uint32_t>(q.ne[2] / k.ne[2]),
       .cap_scale = cap == 0 ? 0 : scale / cap,
       .scale = std::numbers::log2e_v<float> * (cap == 0 || scale == 0 ? scale : cap),
-      .slope_step = -std::max(max_bias, 0.0f) / static_cast<float>(whole_step_heads),
-      .whole_step_heads = whole_step_heads,
+      .alibi = Alibi(Parameter<float>(node, 1), q.ne[2]),
       .first_column = 0};
   const Method method = ChooseMethod(encoder, q, k, v);
   const Ref keys = PrepareCache(encoder, k, method, problem.k);

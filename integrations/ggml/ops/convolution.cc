@@ -102,7 +102,7 @@ void EncodeUnfolding(Encoder& encoder, const Tensor& node) {
 }
 
 bool SupportsConvolution(const DeviceInfo&, const Tensor& node) {
-  constexpr uint32_t kMostPatchLength = 1 << 16;
+  constexpr uint32_t kMaxPatchLength = 1 << 16;
   if (!HasPixels(*node.src[0]) || !HasPixels(*node.src[1]) || node.type != GGML_TYPE_F32 ||
       !ggml_is_contiguous(&node) || ggml_nelements(node.src[0]) > INT32_MAX) {
     return false;
@@ -112,7 +112,7 @@ bool SupportsConvolution(const DeviceInfo&, const Tensor& node) {
     return false;
   }
   const Windows windows = WindowsOf(node);
-  return windows.patch_length() <= kMostPatchLength &&
+  return windows.patch_length() <= kMaxPatchLength &&
          uint64_t{windows.patch_length()} * windows.images <= 1 << 24;
 }
 
@@ -148,15 +148,15 @@ void EncodeConvolution(Encoder& encoder, const Tensor& node) {
   const uint32_t room = DivideUp(encoder.on_cpu() ? 8 << 20 : 128 << 20, position_bytes);
   const uint32_t width = windows.axes[0].positions;
   const uint32_t height = windows.line_count();
-  const uint32_t most_width = std::min(room, width);
-  const uint32_t most_lines = std::min(room / most_width, height);
-  const Buffer patches = encoder.Scratch(position_bytes * most_width * most_lines);
-  for (uint32_t line = 0; line < height; line += most_lines) {
-    const uint32_t lines = std::min(most_lines, height - line);
-    for (uint32_t x = 0; x < width; x += most_width) {
+  const uint32_t max_width = std::min(room, width);
+  const uint32_t max_lines = std::min(room / max_width, height);
+  const Buffer patches = encoder.Scratch(position_bytes * max_width * max_lines);
+  for (uint32_t line = 0; line < height; line += max_lines) {
+    const uint32_t lines = std::min(max_lines, height - line);
+    for (uint32_t x = 0; x < width; x += max_width) {
       Windows part = windows;
       WindowAxis& axis = part.axes[0];
-      axis.positions = std::min(most_width, width - x);
+      axis.positions = std::min(max_width, width - x);
       axis.padding -= static_cast<int32_t>(x) * axis.step;
       Unfold(encoder, *node.src[1], part, {patches, filters.type, length, lines, line});
       multiplier.Multiply(
@@ -172,8 +172,8 @@ void EncodeConvolution(Encoder& encoder, const Tensor& node) {
 }
 
 bool SupportsDepthwise(const DeviceInfo&, const Tensor& node) {
-  constexpr int64_t kMostTaps = 1 << 14;  // This keeps within lavapipe's limit on loops.
-  return HasPixels(*node.src[0]) && node.src[0]->ne[0] * node.src[0]->ne[1] <= kMostTaps &&
+  constexpr int64_t kMaxTaps = 1 << 14;  // This keeps within lavapipe's limit on loops.
+  return HasPixels(*node.src[0]) && node.src[0]->ne[0] * node.src[0]->ne[1] <= kMaxTaps &&
          node.src[1]->type == GGML_TYPE_F32 && node.type == GGML_TYPE_F32;
 }
 

@@ -171,9 +171,9 @@ void Dispatch(Encoder& encoder, Arguments args, const Tensor& result, const Tens
 }
 
 bool SupportsElementwise(const DeviceInfo& /*device*/, const Tensor& node) {
-  const auto is_float = [](const Tensor* x) { return x == nullptr || IsFloat(*x); };
-  return FunctionOf(node).has_value() && is_float(&node) && is_float(node.src[0]) &&
-         is_float(node.src[1]) && (node.op != GGML_OP_ADD_ID || node.ne[3] == 1);
+  const auto is_operand = [](const Tensor* x) { return x == nullptr || IsOperand(*x); };
+  return FunctionOf(node).has_value() && is_operand(&node) && is_operand(node.src[0]) &&
+         is_operand(node.src[1]) && (node.op != GGML_OP_ADD_ID || node.ne[3] == 1);
 }
 
 void EncodeElementwise(Encoder& encoder, const Tensor& node) {

@@ -12,8 +12,6 @@
 namespace halyard::ggml {
 namespace {
 
-constexpr uint64_t kMaxGridSide = 65535;
-
 // Successive nodes take successive scratch memory, so that they can run together, until they have
 // taken this much. Starting again then keeps the scratch memory in the caches.
 constexpr uint64_t kScratchCycleBytes = 256 << 10;
@@ -23,6 +21,11 @@ constexpr uint64_t kScratchCycleBytes = 256 << 10;
 Extent FlatGrid(uint64_t count) {
   const uint64_t rows = std::max<uint64_t>(DivideUp(count, kMaxGridSide), 1);
   return {DivideUp(count, rows), rows};
+}
+
+bool FitsScratch(const DeviceInfo& device, uint64_t size_bytes) {
+  return size_bytes <= std::min({device.limits.max_allocation_bytes / 2, device.memory_bytes / 4,
+                                 uint64_t{8} << 30});
 }
 
 Encoder::Encoder(Workspace& workspace, const ggml_cgraph& graph, bool one_shot)
@@ -97,10 +100,10 @@ const Tensor* Encoder::Peek(size_t ahead) const {
 
 // A node that is computed in place can also be read through the tensor that owns its memory.
 bool Encoder::HasOnlyUses(const Tensor& tensor, int count) const {
-  const bool is_only_name = tensor.view_src == nullptr || IsView(tensor) ||
+  const bool is_unaliased = tensor.view_src == nullptr || IsView(tensor) ||
                             (tensor.view_src == tensor.src[0] &&
                              tensor.view_src->op != GGML_OP_NONE && HasOnlyUses(*tensor.view_src));
-  return ((tensor.flags | OwnerOf(tensor).flags) & GGML_TENSOR_FLAG_OUTPUT) == 0 && is_only_name &&
+  return ((tensor.flags | OwnerOf(tensor).flags) & GGML_TENSOR_FLAG_OUTPUT) == 0 && is_unaliased &&
          UseCount(graph_, tensor) == count;
 }
 

@@ -16,8 +16,14 @@
 
 namespace halyard::ggml {
 
+// Every device takes so many workgroups along each axis.
+inline constexpr uint64_t kMaxGridSide = 65535;
+
 // Returns a grid of at least `count` workgroups that every device takes. See `FlatWorkgroupId`.
 Extent FlatGrid(uint64_t count);
+
+// Whether a node may take so much scratch memory, which must leave room for the host's tensors.
+bool FitsScratch(const DeviceInfo& device, uint64_t size_bytes);
 
 // What recording needs of a device, and keeps from one graph to the next.
 struct Workspace {
@@ -25,7 +31,7 @@ struct Workspace {
 
   KernelCache kernels;
   QueueAffinity affinity;
-  DeviceInfo info;  // Its `compute_units` are those that the host allows.
+  DeviceInfo info;  // Its `compute_units` are those to fill, and never 0.
   Buffer scratch = {};
   uint64_t wanted_scratch_bytes = 0;  // By the last graph that was recorded.
 };

@@ -40,6 +40,17 @@ inline bool HasBlocks(const Tensor& tensor) {
 // HALYARD_GGML_FORMATS. Floats may have any strides.
 inline bool HasFormat(const Tensor& tensor) { return IsFloat(tensor) || HasBlocks(tensor); }
 
+// The coarsest form that a product's input may be rounded to.
+enum class InputPrecision { kFloats, kHalves, kBytes };
+
+// From ggml 0.27, `ggml_prec_set_src` leaves a rank in a product's parameters. Lower is finer.
+inline InputPrecision InputPrecisionOf(const Tensor& product) {
+  constexpr int32_t kRankOfF16 = 20, kRankOfQ8 = 30;
+  const auto rank = Parameter<int32_t>(product, 3);
+  if (rank == 0 || rank >= kRankOfQ8) return InputPrecision::kBytes;
+  return rank >= kRankOfF16 ? InputPrecision::kHalves : InputPrecision::kFloats;
+}
+
 }  // namespace halyard::ggml
 
 #endif  // HALYARD_INTEGRATIONS_GGML_OPS_FORMATS_H_

@@ -19,8 +19,8 @@ namespace {
 constexpr Bundle kBundle = ggml_matmul_kernels;
 
 // These keep within lavapipe's limit on loops: the longest rows, and the longest part of them.
-constexpr uint32_t kMostDepth = 1 << 24;
-constexpr uint32_t kMostPartDepth = 1 << 16;
+constexpr uint32_t kMaxDepth = 1 << 24;
+constexpr uint32_t kMaxPartDepth = 1 << 16;
 
 const char* NameOf(InputForm form) {
   constexpr const char* kNames[] = {"floats", "bfloat16", "bytes", "halves", "interleaved_halves"};
@@ -59,9 +59,7 @@ uint64_t StrideBytes(InputForm form, uint64_t depth) {
 uint64_t Partition(const Encoder& encoder, InputForm form, bool has_experts, Multiplier::Job& job) {
   Product& product = job.product;
   const DeviceInfo& device = encoder.device();
-  const uint64_t units = device.compute_units != 0                 ? device.compute_units
-                         : device.kind == DeviceKind::kDiscreteGpu ? 96
-                                                                   : 16;
+  const uint64_t units = device.compute_units;
   const Layout& weights = product.weights.layout;
   const uint32_t depth = weights.ne[0];
   const uint32_t matrices = has_experts ? weights.ne[2] : product.batches;
@@ -88,11 +86,11 @@ uint64_t Partition(const Encoder& encoder, InputForm form, bool has_experts, Mul
     const bool is_large = IsOnUnits(encoder, form) && usual_columns > kSmallTile &&
                           device.limits.max_shared_memory_bytes >= kLargeTileSharedBytes &&
                           3 * large * parts >= 2 * units;
-    if (!is_large)
+    if (!is_large) {
       parts = std::min<uint64_t>(4 * units / small, depth / (small > units ? 2048 : 512));
-    parts = product.output_stride == weights.ne[1]
-                ? std::max(parts, DivideUp(depth, kMostPartDepth))
-                : 1;
+    }
+    parts = product.output_stride == weights.ne[1] ? std::max(parts, DivideUp(depth, kMaxPartDepth))
+                                                   : 1;
     tile_rows = product.tile_columns = is_large ? kLargeTile : kSmallTile;
   }
   product.part_depth = DivideUp(depth, parts * kDepthMultiple) * kDepthMultiple;
@@ -115,18 +113,21 @@ InputForm Multiplier::ChooseForm(const Job& job) {
            encoder_.HasKernel(kBundle, absl::StrCat("prepare_input_", NameOf(form)));
   };
   const Factor& weights = job.product.weights;
-  if (job.needs_floats || weights.format == Format::kF32) return InputForm::kFloats;
+  if (job.precision == InputPrecision::kFloats || weights.format == Format::kF32) {
+    return InputForm::kFloats;
+  }
   if (weights.format == Format::kF16 || weights.format == Format::kBF16) {
     const uint32_t multiple = encoder_.on_cpu() ? 16 : 8;
     if (weights.has_wide_rows == 0 || weights.layout.ne[0] % multiple != 0) {
       return InputForm::kFloats;
     }
-    if (weights.format == Format::kBF16 && has(InputForm::kBFloat16)) return InputForm::kBFloat16;
-    const bool fits_halves = weights.format == Format::kF16 || !job.needs_range;
-    return fits_halves && has(InputForm::kHalves) ? InputForm::kHalves : InputForm::kFloats;
+    const InputForm own =
+        weights.format == Format::kF16 ? InputForm::kHalves : InputForm::kBFloat16;
+    return has(own) ? own : InputForm::kFloats;
   }
   if (has(InputForm::kInterleavedHalves)) return InputForm::kInterleavedHalves;
-  return !job.forbids_bytes && has(InputForm::kBytes) ? InputForm::kBytes : InputForm::kFloats;
+  return job.precision == InputPrecision::kBytes && has(InputForm::kBytes) ? InputForm::kBytes
+                                                                           : InputForm::kFloats;
 }
 
 const Buffer& Multiplier::Prepare(InputForm form, uint32_t stride_bytes) {
@@ -201,19 +202,16 @@ bool SupportsProduct(const DeviceInfo& device, const Tensor& node) {
   const Tensor& weights = *node.src[0];
   const Tensor& input = *node.src[1];
   const int64_t depth = weights.ne[0];
-  if (depth == 0 || depth > kMostDepth) return false;
-  // The prepared input, and the parts of a deep product, must leave room for the host's tensors.
-  const uint64_t parts = depth > kMostPartDepth ? DivideUp(depth, kMostPartDepth) : 0;
+  if (depth == 0 || depth > kMaxDepth) return false;
+  const uint64_t parts = depth > kMaxPartDepth ? DivideUp(depth, kMaxPartDepth) : 0;
   const uint64_t scratch_bytes =
       ggml_nrows(&input) * StrideBytes(InputForm::kFloats, depth) + parts * ggml_nbytes(&node);
-  const bool fits = scratch_bytes <= std::min({device.limits.max_allocation_bytes / 2,
-                                               device.memory_bytes / 4, uint64_t{8} << 30});
   // Sorting takes a workgroup for each expert, which reads all the ids twice.
   const bool can_sort =
       node.op == GGML_OP_MUL_MAT || (weights.ne[2] <= device.limits.max_workgroups[0] &&
                                      DivideUp(node.ne[2], 256) * (node.ne[1] + 2) <= 1 << 14);
   return HasFormat(weights) && IsFloat(input) && node.type == GGML_TYPE_F32 &&
-         ggml_is_contiguous(&node) && fits && can_sort;
+         ggml_is_contiguous(&node) && FitsScratch(device, scratch_bytes) && can_sort;
 }
 
 // Returns the bias or the residual that the next node adds to `node`, if the product can add it.
@@ -230,10 +228,10 @@ const Tensor* FindAddend(const Encoder& encoder, const Tensor& node, bool has_si
   if (!is_like_node(*sum, false) || !is_like_node(*addend, true)) return nullptr;
   // Among siblings the sum is computed early, when only the product's own memory is sure to be
   // free.
-  if (has_siblings)
-    return sum->buffer == node.buffer && sum->data == node.data && addend->op == GGML_OP_NONE
-               ? addend
-               : nullptr;
+  if (has_siblings) {
+    const bool is_in_place = sum->buffer == node.buffer && sum->data == node.data;
+    return is_in_place && addend->op == GGML_OP_NONE ? addend : nullptr;
+  }
   // The input and the ids are copied first, so the sum may have their memory.
   return AllowsInPlace(*sum, *addend) && !Overlap(*sum, *node.src[0]) ? addend : nullptr;
 }
@@ -244,9 +242,6 @@ Multiplier::Job JobOf(Encoder& encoder, const Tensor& node, const Tensor& result
   const Factor weights = FactorOf(*node.src[0]);
   const Layout output = LayoutOf(&node);
   const uint32_t batches = node.op == GGML_OP_MUL_MAT ? weights.layout.ne[2] * output.ne[3] : 1;
-  // From release 0.27 this parameter may limit the rounding of the input. It is a `ggml_prec`.
-  const auto precision = Parameter<int32_t>(node, 3);
-  constexpr int32_t kBytePrecision = 30;
   return {
       .weights = encoder.In(node.src[0]),
       .output = encoder.Out(&result),
@@ -257,9 +252,7 @@ Multiplier::Job JobOf(Encoder& encoder, const Tensor& node, const Tensor& result
                   .repeats = output.ne[3] / weights.layout.ne[3],
                   .output_stride = output.ne[0],
                   .addend_stride = addend != nullptr && ggml_nrows(addend) > 1 ? output.ne[0] : 0},
-      .forbids_bytes = precision != 0 && precision < kBytePrecision,
-      .needs_floats = precision == GGML_PREC_F32,
-      .needs_range = Parameter<int32_t>(node, 0) != GGML_PREC_DEFAULT};
+      .precision = InputPrecisionOf(node)};
 }
 
 // Also encodes the products that follow with the same input, such as those of keys and values, and

@@ -10,6 +10,7 @@
 #include "halyard/halyard.h"
 #include "integrations/ggml/kernels/matmul.h"
 #include "integrations/ggml/ops/encoder.h"
+#include "integrations/ggml/ops/formats.h"
 
 namespace halyard::ggml {
 
@@ -25,9 +26,7 @@ class Multiplier {
     // addend have their rows.
     Product product = {};
     uint64_t concurrent_rows = 0;  // Of all the products that may run together with this one.
-    bool forbids_bytes = false;    // The input must keep more than eight bits.
-    bool needs_floats = false;     // It must keep them all.
-    bool needs_range = false;      // Weights of bfloat16 may be outside the range of halves.
+    InputPrecision precision = InputPrecision::kBytes;
   };
 
   // With `ids`, the input has the layout of MUL_MAT_ID's, and each matrix is that of an expert.

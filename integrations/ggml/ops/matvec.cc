@@ -19,17 +19,16 @@
 namespace halyard::ggml {
 namespace {
 
-constexpr int64_t kMostColumns = 8;
-constexpr uint64_t kMostPerAxis = 65'535;
+constexpr int64_t kMaxColumns = 8;
 
 // This keeps the loops of a workgroup within what lavapipe allows.
-constexpr uint64_t kMostTileValues = 1 << 24;
+constexpr uint64_t kMaxTileValues = 1 << 24;
 
 // A kernel has this much workgroup memory for its sums and its reduction, beside a staged column.
 constexpr uint32_t kStaticSharedBytes = 4 << 10;
 
 // With more than this, too few workgroups would run at a time.
-constexpr uint32_t kMostSharedBytes = 64 << 10;
+constexpr uint32_t kMaxSharedBytes = 64 << 10;
 
 using Parts = std::span<const Matvec::Part* const>;
 
@@ -72,7 +71,7 @@ bool TakesSingleColumns(const Matvec& matvec) {
 
 bool StagesInWorkgroups(const Encoder& encoder, const Matvec& matvec, const Tensor& weights) {
   const uint32_t limit_bytes =
-      std::min(encoder.device().limits.max_shared_memory_bytes, kMostSharedBytes);
+      std::min(encoder.device().limits.max_shared_memory_bytes, kMaxSharedBytes);
   return !encoder.on_cpu() && TakesSingleColumns(matvec) && HasPlainRows(*matvec.columns) &&
          StagedFor(weights).size_bytes() + kStaticSharedBytes <= limit_bytes;
 }
@@ -80,29 +79,26 @@ bool StagesInWorkgroups(const Encoder& encoder, const Matvec& matvec, const Tens
 // How a dispatch is divided, in pairs of rows.
 struct Tiling {
   uint64_t best_pairs;  // A tile has about so many,
-  uint64_t most_pairs;  // and no more than these.
+  uint64_t max_pairs;   // and no more than these.
   uint64_t lanes = 1;   // So many invocations share a pair.
 };
 
 // A CPU's worker loses time at the start of each tile, until its prefetching is ahead. So each gets
 // one tile, unless there is enough for several large ones, which then balance the load.
-Tiling TileForCpu(const DeviceInfo& device, uint64_t pairs, uint64_t most_pairs, uint64_t length) {
-  constexpr uint64_t kLeastPairs = 16;
+Tiling TileForCpu(const DeviceInfo& device, uint64_t pairs, uint64_t max_pairs, uint64_t length) {
+  constexpr uint64_t kMinPairs = 16;
   constexpr uint64_t kLargeValues = 1 << 20;
   const uint64_t share = DivideUp(pairs, device.compute_units);
-  const uint64_t tiles = DivideUp(share, std::min(most_pairs, DivideUp(kLargeValues, 2 * length)));
-  return {std::max(DivideUp(share, tiles), kLeastPairs), most_pairs};
+  const uint64_t tiles = DivideUp(share, std::min(max_pairs, DivideUp(kLargeValues, 2 * length)));
+  return {std::max(DivideUp(share, tiles), kMinPairs), max_pairs};
 }
 
-Tiling TileForGpu(const DeviceInfo& device, uint64_t pairs, uint64_t most_pairs, uint64_t steps) {
-  // Each workgroup stages the column anew, so there are only as many as keep the memory busy. Where
-  // the vendor does not count its compute units, a large card is assumed.
-  const uint32_t assumed_units = device.kind == DeviceKind::kSoftwareGpu ? 8 : 128;
-  const uint64_t workgroups =
-      2 * (device.compute_units != 0 ? device.compute_units : assumed_units);
+Tiling TileForGpu(const DeviceInfo& device, uint64_t pairs, uint64_t max_pairs, uint64_t steps) {
+  // Each workgroup stages the column anew, so there are only as many as keep the memory busy.
+  const uint64_t workgroups = 2 * uint64_t{device.compute_units};
 
   // A row has lanes enough to read whole cache lines, and more if the rows are too few.
-  const uint64_t subgroup_size = std::max(device.features.min_subgroup_size, 4U);
+  const uint64_t subgroup_size = device.features.min_subgroup_size;
   const uint64_t for_lines = std::clamp<uint64_t>(std::bit_floor(steps / 4), 4, subgroup_size);
   const uint64_t for_device = std::min({std::bit_floor(workgroups * kMatvecWorkgroupSize / pairs),
                                         std::bit_ceil(steps), uint64_t{kMatvecWorkgroupSize}});
@@ -111,7 +107,7 @@ Tiling TileForGpu(const DeviceInfo& device, uint64_t pairs, uint64_t most_pairs,
   const uint64_t pass_pairs = kMatvecWorkgroupSize / lanes;
   const uint64_t tile_pairs =
       std::min({DivideUp(pairs, workgroups * pass_pairs) * pass_pairs,
-                kMatvecSums / 2 / DivideUp(lanes, subgroup_size), most_pairs});
+                kMatvecSums / 2 / DivideUp(lanes, subgroup_size), max_pairs});
   return {tile_pairs, tile_pairs, lanes};
 }
 
@@ -123,11 +119,11 @@ uint32_t ChooseTiles(const Encoder& encoder, StagedLayout layout, uint64_t repea
   for (const MatvecPart& part : a.parts) rows += part.rows;
   const uint64_t rows_per_pair = a.is_gated ? 1 : 2;
   const uint64_t pairs = DivideUp(rows, rows_per_pair) * repeats;
-  const uint64_t most_pairs = std::min<uint64_t>(kMatvecSums, kMostTileValues / layout.length) / 2;
+  const uint64_t max_pairs = std::min<uint64_t>(kMatvecSums, kMaxTileValues / layout.length) / 2;
   const uint64_t steps = DivideUp(layout.length, MatvecStep(layout.is_quantized));
   const Tiling tiling = encoder.on_cpu()
-                            ? TileForCpu(encoder.device(), pairs, most_pairs, layout.length)
-                            : TileForGpu(encoder.device(), pairs, most_pairs, steps);
+                            ? TileForCpu(encoder.device(), pairs, max_pairs, layout.length)
+                            : TileForGpu(encoder.device(), pairs, max_pairs, steps);
   a.lane_bits = std::countr_zero(tiling.lanes);
   uint32_t tiles = 0;
   for (MatvecPart& part : a.parts) {
@@ -135,7 +131,7 @@ uint32_t ChooseTiles(const Encoder& encoder, StagedLayout layout, uint64_t repea
     if (part.rows == 0) continue;
     const uint64_t best_rows = rows_per_pair * tiling.best_pairs;
     const uint64_t count = std::max((part.rows + best_rows / 2) / best_rows,
-                                    DivideUp(part.rows, rows_per_pair * tiling.most_pairs));
+                                    DivideUp(part.rows, rows_per_pair * tiling.max_pairs));
     part.tile_rows = DivideUp(part.rows, count);
     tiles += DivideUp(part.rows, part.tile_rows);
   }
@@ -201,25 +197,21 @@ bool SupportsMatvec(const DeviceInfo& /*device*/, const Tensor& node) {
   const Tensor& weights = *node.src[0];
   const Tensor& columns = *node.src[1];
   const bool has_experts = node.op == GGML_OP_MUL_MAT_ID;
-  if (node.ne[has_experts ? 2 : 1] > kMostColumns || node.type != GGML_TYPE_F32 ||
+  if (node.ne[has_experts ? 2 : 1] > kMaxColumns || node.type != GGML_TYPE_F32 ||
       !ggml_is_contiguous(&node) || !HasFormat(weights) || !HasDenseRows(weights) ||
       !HasType(columns, {GGML_TYPE_F32, GGML_TYPE_F16}) || !HasDenseRows(columns) ||
       (has_experts && !HasDenseRows(*node.src[2]))) {
     return false;
   }
   if (has_experts && columns.ne[1] != 1 && columns.ne[1] != node.ne[1]) return false;
-
-  // From ggml 0.27 a node may forbid quantizing its columns, with a rank below that of Q8.
-  constexpr int32_t kRankOfQ8 = 30;
-  const auto least_rank = Parameter<int32_t>(node, 3);
-  if (!IsFloat(weights) && least_rank != 0 && least_rank < kRankOfQ8) return false;
+  if (!IsFloat(weights) && InputPrecisionOf(node) != InputPrecision::kBytes) return false;
 
   // The bounds keep any tile within its limit, and the tiles of three parts within the grid's.
   const uint64_t length = weights.ne[0];
   const uint64_t rows = weights.ne[1];
-  return length != 0 && length <= kMostTileValues / 16 && rows <= kMostPerAxis * 32 &&
-         rows * length <= kMostPerAxis / 8 * kMostTileValues &&
-         std::max<uint64_t>(node.ne[1], node.ne[2] * node.ne[3]) <= kMostPerAxis;
+  return length != 0 && length <= kMaxTileValues / 16 && rows <= kMaxGridSide * 32 &&
+         rows * length <= kMaxGridSide / 8 * kMaxTileValues &&
+         std::max<uint64_t>(node.ne[1], node.ne[2] * node.ne[3]) <= kMaxGridSide;
 }
 
 bool CanShareDispatch(const Tensor& a, const Tensor& b) {
@@ -234,7 +226,7 @@ bool HasPlainRows(const Tensor& tensor) {
          tensor.ne[0] % 32 == 0;
 }
 
-bool ReadsColumnsLate(const Encoder& encoder, const Matvec& matvec) {
+bool WorkgroupsReadColumns(const Encoder& encoder, const Matvec& matvec) {
   return std::ranges::any_of(matvec.parts, [&](const Matvec::Part& part) {
     return StagesInWorkgroups(encoder, matvec, part.weights());
   });

@@ -49,7 +49,7 @@ bool CanShareDispatch(const Tensor& a, const Tensor& b);
 bool HasPlainRows(const Tensor& tensor);
 
 // Whether a workgroup may read the columns after another has written its results.
-bool ReadsColumnsLate(const Encoder& encoder, const Matvec& matvec);
+bool WorkgroupsReadColumns(const Encoder& encoder, const Matvec& matvec);
 
 void EncodeMatvec(Encoder& encoder, const Matvec& matvec);
 

@@ -49,7 +49,7 @@ class Matcher {
   bool TakeProduct(const Tensor& node) {
     if ((node.op != GGML_OP_MUL_MAT && node.op != GGML_OP_MUL_MAT_ID) || node.src[1] != &input_ ||
         matvec_.gate || !SupportsMatvec(encoder_.device(), node) ||
-        (!matvec_.parts.empty() && node.src[2] != matvec_.ids) || IsTaken(*node.src[0])) {
+        (!matvec_.parts.empty() && node.src[2] != matvec_.ids) || IsPending(*node.src[0])) {
       return false;
     }
     matvec_.ids = node.src[2];
@@ -112,12 +112,12 @@ class Matcher {
     const Tensor* addend = part.result == nullptr ? nullptr : OtherSource(node, part.result);
     const bool fits = addend != nullptr && addend->type == GGML_TYPE_F32 && HasDenseRows(*addend) &&
                       addend->ne[0] == node.ne[0] && ggml_are_same_shape(&node, part.result) &&
-                      encoder_.HasOnlyUses(*part.result) && !IsTaken(*addend);
+                      encoder_.HasOnlyUses(*part.result) && !IsPending(*addend);
     return fits ? addend : nullptr;
   }
 
   // Whether the tensor is, or is a view of, a result that has yet to be computed.
-  bool IsTaken(const Tensor& tensor) const {
+  bool IsPending(const Tensor& tensor) const {
     return std::ranges::any_of(matvec_.parts, [&](const Matvec::Part& part) {
       return part.result != nullptr && Overlap(*part.result, tensor);
     });
@@ -135,7 +135,7 @@ class Matcher {
         return false;
       }
     }
-    if (ReadsColumnsLate(encoder_, matvec_) && (hits(matvec_.columns) || hits(matvec_.gain))) {
+    if (WorkgroupsReadColumns(encoder_, matvec_) && (hits(matvec_.columns) || hits(matvec_.gain))) {
       return false;
     }
     return !hits(matvec_.ids) &&

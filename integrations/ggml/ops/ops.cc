@@ -21,18 +21,12 @@ const Ways& WaysOf(ggml_op op) {
     const Family families[] = {
         // The products of few columns come first: they may take a norm with them.
         MatvecOps(),
-
         // The matrix products take what those decline.
         MatmulOps(),
         ConvolutionOps(),
-
-        // Attention.
         AttentionOps(),
-
-        // Copies.
         CopyOps(),
-
-        // The rest. A rope may take a norm with it, and a norm an addition.
+        // A rope may take a norm with it, and a norm an addition.
         RopeOps(),
         ReductionOps(),
         ElementwiseOps(),

@@ -44,23 +44,14 @@ bool PrefersMatrixUnits(const DeviceInfo& device);
 void Encode(Encoder& encoder, const Tensor& node);
 
 Family MatvecOps();
-
 Family MatmulOps();
-
 Family ConvolutionOps();
-
 Family AttentionOps();
-
 Family CopyOps();
-
 Family RopeOps();
-
 Family ReductionOps();
-
 Family ElementwiseOps();
-
 Family SortingOps();
-
 Family RecurrentOps();
 
 }  // namespace halyard::ggml

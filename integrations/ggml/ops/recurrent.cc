@@ -20,11 +20,11 @@ constexpr int64_t kMaxDeltaNetTokens = 16384;
 constexpr int64_t kMaxTriangleSize = 128;
 
 bool HasF32Rows(const Tensor* tensor) {
-  return tensor->type == GGML_TYPE_F32 && IsFloat(*tensor) &&
+  return tensor->type == GGML_TYPE_F32 && IsOperand(*tensor) &&
          (tensor->ne[0] == 1 || HasDenseRows(*tensor));
 }
 
-bool SupportsConvolution(const DeviceInfo& /*device*/, const Tensor& node) {
+bool SupportsSsmConv(const DeviceInfo& /*device*/, const Tensor& node) {
   const int64_t taps = node.src[1]->ne[0];
   return HasF32Rows(node.src[0]) && HasF32Rows(node.src[1]) &&
          (taps == 3 || taps == 4 || taps == 9);
@@ -46,7 +46,7 @@ void DispatchConvolution(Encoder& encoder, const Tensor& node, const Tensor& y) 
       {Bytes(args), encoder.In(node.src[0]), encoder.In(node.src[1]), encoder.Out(&y)});
 }
 
-void EncodeConvolution(Encoder& encoder, const Tensor& node) {
+void EncodeSsmConv(Encoder& encoder, const Tensor& node) {
   DispatchConvolution(encoder, node, node);
 }
 
@@ -95,7 +95,7 @@ void DispatchDeltaNet(Encoder& encoder, const Tensor& node, const Tensor& states
   const int64_t snapshots = ggml_nelements(&states) / snapshot_size;
   const Tensor y = OutputsOf(node);
 
-  // ggml once had the newest snapshot last, and room for as many in each initial state.
+  // ggml 0.12 puts the newest snapshot last, and each initial state has room for as many.
   const bool is_newest_last = ggml_nelements(state) != snapshot_size;
   const DeltaNetArguments args = {
       .q = OperandOf(q),
@@ -162,7 +162,7 @@ void EncodeSolve(Encoder& encoder, const Tensor& node) {
 }
 
 constexpr Op kOps[] = {
-    {GGML_OP_SSM_CONV, SupportsConvolution, EncodeConvolution},
+    {GGML_OP_SSM_CONV, SupportsSsmConv, EncodeSsmConv},
     {GGML_OP_GATED_DELTA_NET, SupportsDeltaNet, EncodeDeltaNet},
     {GGML_OP_SOLVE_TRI, SupportsSolve, EncodeSolve},
 };

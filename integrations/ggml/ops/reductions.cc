@@ -18,7 +18,7 @@ constexpr int64_t kMaxNormLength = 1 << 21;
 constexpr int64_t kMaxPoolWindow = 1024;
 
 bool SupportsRows(const DeviceInfo& /*device*/, const Tensor& node) {
-  return IsFloat(*node.src[0]) && IsContiguousF32(node);
+  return IsOperand(*node.src[0]) && IsContiguousF32(node);
 }
 
 // The tensors of one dispatch of the norm kernel.
@@ -53,7 +53,7 @@ void DispatchNorm(Encoder& encoder, const Tensor& norm, const NormNodes& nodes) 
 }
 
 bool SupportsNorm(const DeviceInfo& /*device*/, const Tensor& node) {
-  return IsFloat(*node.src[0]) && IsFloat(node) && node.ne[0] <= kMaxNormLength;
+  return IsOperand(*node.src[0]) && IsOperand(node) && node.ne[0] <= kMaxNormLength;
 }
 
 void EncodeNorm(Encoder& encoder, const Tensor& node) {
@@ -108,22 +108,20 @@ void EncodeGroupNorm(Encoder& encoder, const Tensor& node) {
 }
 
 bool SupportsSoftmax(const DeviceInfo& device, const Tensor& node) {
-  return SupportsRows(device, node) && (node.src[1] == nullptr || IsFloat(*node.src[1])) &&
+  return SupportsRows(device, node) && (node.src[1] == nullptr || IsOperand(*node.src[1])) &&
          (node.src[2] == nullptr || IsContiguousF32(*node.src[2]));
 }
 
 void EncodeSoftmax(Encoder& encoder, const Tensor& node) {
   const Tensor* mask = node.src[1];
-  const SoftmaxArguments args = {
-      .tiles = RowTiles(encoder, ShapeOf(node), /*may_split=*/true),
-      .x = OperandOf(node.src[0]),
-      .mask = OperandOf(mask),
-      .y = OperandOf(&node),
-      .mask_ne2 = Divisor(LayoutOf(mask).ne[2]),
-      .mask_ne3 = Divisor(LayoutOf(mask).ne[3]),
-      .scale = Parameter<float>(node, 0),
-      .max_bias = Parameter<float>(node, 1),
-      .round_head_count = std::bit_floor(static_cast<uint32_t>(node.ne[2]))};
+  const SoftmaxArguments args = {.tiles = RowTiles(encoder, ShapeOf(node), /*may_split=*/true),
+                                 .x = OperandOf(node.src[0]),
+                                 .mask = OperandOf(mask),
+                                 .y = OperandOf(&node),
+                                 .mask_ne2 = Divisor(LayoutOf(mask).ne[2]),
+                                 .mask_ne3 = Divisor(LayoutOf(mask).ne[3]),
+                                 .scale = Parameter<float>(node, 0),
+                                 .alibi = Alibi(Parameter<float>(node, 1), node.ne[2])};
   const uint64_t segments = args.tiles.tiles_per_row.value;
   const Ref totals =
       segments > 1 ? encoder.Scratch(args.tiles.rows * segments * sizeof(SoftmaxTotal)) : Ref();

@@ -89,7 +89,7 @@ bool HasKnownMode(const Tensor& rope) {
 bool SupportsRope(const DeviceInfo& /*device*/, const Tensor& node) {
   const int64_t pairs = PairCountOf(node);
   const Tensor* factors = node.src[2];
-  return IsFloat(node) && IsFloat(*node.src[0]) && HasKnownMode(node) &&
+  return IsOperand(node) && IsOperand(*node.src[0]) && HasKnownMode(node) &&
          ggml_is_contiguous(node.src[1]) && node.ne[0] <= kMaxHeadSize && node.ne[0] % 2 == 0 &&
          node.op_params[kOffset] % 2 == 0 && pairs >= 0 && pairs <= kMaxRopePairs &&
          node.op_params[kOffset] + 2 * pairs <= node.ne[0] &&
@@ -192,7 +192,7 @@ Tensor AsHeads(Tensor matrix, int64_t head_size) {
 bool AddStore(const Chain& chain, const Tensor& store, std::vector<Part>& parts) {
   const Tensor& rope = *parts[0].rope;
   const Tensor& rows = *store.src[0];
-  if (!IsFloat(store) || !IsFloat(rows) || !ggml_is_matrix(&store) || rope.ne[3] != 1 ||
+  if (!IsOperand(store) || !IsOperand(rows) || !ggml_is_matrix(&store) || rope.ne[3] != 1 ||
       rows.ne[1] != rope.ne[2] || rows.ne[0] % rope.ne[0] != 0) {
     return false;
   }

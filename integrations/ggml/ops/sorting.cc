@@ -24,8 +24,14 @@ constexpr uint32_t kMergeLoads = 32;
 
 constexpr int64_t kMaxExperts = 1024;
 
-bool SupportsSort(const DeviceInfo& /*device*/, const Tensor& node) {
-  return IsFloat(*node.src[0]) && ggml_is_contiguous(&node);
+bool SupportsSort(const DeviceInfo& device, const Tensor& node) {
+  // Each segment of a row keeps as many keys as are wanted, in two areas that have room to double.
+  const Tensor& x = *node.src[0];
+  const uint64_t segments = DivideUp(x.ne[0], kSortTileSize);
+  const uint64_t keys = std::min<uint64_t>(segments * ggml_nelements(&node),
+                                           segments * kSortTileSize * ggml_nrows(&x));
+  return IsOperand(x) && ggml_is_contiguous(&node) &&
+         (segments == 1 || FitsScratch(device, 4 * sizeof(int64_t) * keys));
 }
 
 bool IsAscending(const Tensor& node) {
@@ -101,7 +107,7 @@ void TakeNormalization(Chain& chain, RouteArguments& args) {
     return;
   }
   args.normalizes = 1;
-  args.least_sum = clamp != nullptr ? Parameter<float>(*clamp, 0) : -__builtin_inff();
+  args.min_sum = clamp != nullptr ? Parameter<float>(*clamp, 0) : -__builtin_inff();
   longer.Take();
   chain = longer;
 }
@@ -125,9 +131,11 @@ bool FuseRouter(Encoder& encoder, const Tensor& first) {
   const Tensor& ids = *chosen->src[1];
   const int64_t experts = logits.ne[0];
   const int64_t tokens = ggml_nrows(&logits);
-  const int64_t room = encoder.on_cpu() ? kRoutedPerCpuLane : kRoutedPerGpuLane * encoder.device().features.min_subgroup_size;
-  if (experts > kMaxExperts || 
-      ShapeOf(scores) != Shape{1, experts, tokens, 1} || !IsAllOf(scores, *order.src[0]) ||
+  const int64_t room = encoder.on_cpu()
+                           ? kRoutedPerCpuLane
+                           : kRoutedPerGpuLane * encoder.device().features.min_subgroup_size;
+  if (experts > kMaxExperts || ShapeOf(scores) != Shape{1, experts, tokens, 1} ||
+      !IsAllOf(scores, *order.src[0]) ||
       (starts_with_softmax && (scores.src[0] != &first || !encoder.HasOnlyUses(scores))) ||
       ids.op != GGML_OP_VIEW || ids.src[0] != &order || ids.data != order.data ||
       ids.nb[1] != order.nb[1] || ids.ne[0] > std::min(experts, room)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "integrations/ggml/ops/formats.h"
+
 namespace halyard::ggml {
 namespace {
 
@@ -13,8 +15,8 @@ uint64_t RowCount(const Shape& shape) { return shape[1] * shape[2] * shape[3]; }
 
 }  // namespace
 
-bool IsFloat(const Tensor& tensor) {
-  if (!HasType(tensor, {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16})) return false;
+bool IsOperand(const Tensor& tensor) {
+  if (!IsFloat(tensor)) return false;
   const size_t size = ggml_element_size(&tensor);
   for (int axis = 0; axis < GGML_MAX_DIMS; ++axis) {
     const size_t stride = tensor.ne[axis] > 1 ? tensor.nb[axis] : 0;
@@ -24,9 +26,9 @@ bool IsFloat(const Tensor& tensor) {
 }
 
 bool Broadcasts(const Tensor& tensor, const Tensor& whole) {
-  return IsFloat(tensor) && std::ranges::equal(tensor.ne, whole.ne, [](int64_t own, int64_t full) {
-           return own == full || own == 1;
-         });
+  return IsOperand(tensor) &&
+         std::ranges::equal(tensor.ne, whole.ne,
+                            [](int64_t own, int64_t full) { return own == full || own == 1; });
 }
 
 Operand OperandOf(const Tensor* tensor) {

@@ -22,11 +22,11 @@ inline constexpr uint32_t kSegmentLength = 8192;
 
 inline Shape ShapeOf(const Tensor& tensor) { return std::to_array(tensor.ne); }
 
-// Whether the tensor can be an `Operand`.
-bool IsFloat(const Tensor& tensor);
+// Whether the tensor has floats, at strides that an `Operand` can hold.
+bool IsOperand(const Tensor& tensor);
 
 inline bool IsContiguousF32(const Tensor& tensor) {
-  return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor) && IsFloat(tensor);
+  return tensor.type == GGML_TYPE_F32 && ggml_is_contiguous(&tensor) && IsOperand(tensor);
 }
 
 // Whether `tensor` is an operand that fills `whole` by strides of 0.

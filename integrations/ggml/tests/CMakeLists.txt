@@ -7,7 +7,7 @@ foreach(name libggml-base.so.0 libggml-cpu.so.0)
   file(CREATE_LINK ${HALYARD_GGML_CONDA_DIR}/lib/${name} ${host_libraries}/${name} SYMBOLIC)
 endforeach()
 
-add_executable(ggml_test backend_test.cc op_test.cc ${tests})
+add_executable(ggml_test backend_test.cc fusion_test.cc op_test.cc ${tests})
 target_link_libraries(ggml_test PRIVATE
   ggml-halyard-0.12-headers halyard::halyard GTest::gmock_main ${CMAKE_DL_LIBS}
   ${host_libraries}/libggml-base.so.0 ${host_libraries}/libggml-cpu.so.0)
@@ -25,6 +25,10 @@ endfunction()
 
 ggml_add_op_test(cpu cpu://0,0)
 ggml_add_op_test(checked cpu?check=1&target=${CMAKE_SYSTEM_PROCESSOR})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  ggml_add_op_test(avx2 cpu?target=x86_64-avx2)
+  set_tests_properties(ggml_avx2_test PROPERTIES SKIP_REGULAR_EXPRESSION "this processor takes")
+endif()
 if(HALYARD_TEST_VULKAN)
   ggml_add_op_test(vulkan vulkan)
   if(HALYARD_ON_NEW_LAVAPIPE)

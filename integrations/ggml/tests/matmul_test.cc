@@ -61,11 +61,11 @@ TEST_F(MatmulTest, KeepsInputsThatAreOutsideTheRangeOfHalves) {
   }
 }
 
-TEST_F(MatmulTest, KeepsTheRangeOfWeightsIfAskedForPrecision) {
-  ggml_tensor* product =
-      ggml_mul_mat(context, Random(GGML_TYPE_BF16, {32, 8}, -1e9f, 1e9f), Random(kF32, {32, 9}));
-  ggml_mul_mat_set_prec(product, GGML_PREC_F32);
-  Check(product, kQuantizing);
+TEST_F(MatmulTest, KeepsWeightsOfBFloat16ThatAreOutsideTheRangeOfHalves) {
+  for (const float most : {1e-12f, 1e12f}) {
+    ggml_tensor* weights = Random(GGML_TYPE_BF16, {32, 8}, -most, most);
+    Check(ggml_mul_mat(context, weights, Random(kF32, {32, 9})), kQuantizing);
+  }
 }
 
 TEST_F(MatmulTest, AddsABiasOrAResidualItself) {

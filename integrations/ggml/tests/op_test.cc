@@ -57,23 +57,6 @@ std::vector<float> ReadValues(const Tensor& tensor) {
   return values;
 }
 
-testing::AssertionResult IsClose(const std::vector<float>& got, const std::vector<float>& wanted,
-                                 double tolerance) {
-  double error = 0, norm = 0, worst = 0;
-  size_t worst_place = 0;
-  for (size_t i = 0; i < got.size(); ++i) {
-    if (std::isfinite(wanted[i])) norm += double{wanted[i]} * wanted[i];
-    if (got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]))) continue;
-    const double difference = std::abs(double{got[i]} - wanted[i]);
-    error += difference * difference;
-    if (!std::isnan(worst) && !(difference <= worst)) worst = difference, worst_place = i;
-  }
-  if (error <= tolerance * norm) return testing::AssertionSuccess();
-  return testing::AssertionFailure()
-         << "the error is " << error / norm << ", and value " << worst_place << " is "
-         << got[worst_place] << ", not " << wanted[worst_place];
-}
-
 // Returns the graph's tensors, each after its sources.
 std::vector<Tensor*> TensorsOf(const ggml_cgraph& graph) {
   std::vector<Tensor*> tensors;
@@ -118,6 +101,23 @@ ggml_backend_reg_t Backend() {
 std::string TakeLog() {
   const std::scoped_lock lock(logged.mutex);
   return std::exchange(logged.text, {});
+}
+
+testing::AssertionResult IsClose(const std::vector<float>& got, const std::vector<float>& wanted,
+                                 double tolerance) {
+  double error = 0, norm = 0, worst = 0;
+  size_t worst_place = 0;
+  for (size_t i = 0; i < got.size(); ++i) {
+    if (std::isfinite(wanted[i])) norm += double{wanted[i]} * wanted[i];
+    if (got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]))) continue;
+    const double difference = std::abs(double{got[i]} - wanted[i]);
+    error += difference * difference;
+    if (!std::isnan(worst) && !(difference <= worst)) worst = difference, worst_place = i;
+  }
+  if (error <= tolerance * norm) return testing::AssertionSuccess();
+  return testing::AssertionFailure()
+         << "the error is " << error / norm << ", and value " << worst_place << " is "
+         << got[worst_place] << ", not " << wanted[worst_place];
 }
 
 OpTest::OpTest()

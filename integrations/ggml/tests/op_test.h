@@ -26,9 +26,13 @@ ggml_backend_reg_t Backend();
 // All that the host has been given to log since this was last called.
 std::string TakeLog();
 
+// The tolerance bounds the squared error over the squared norm of `wanted`.
+testing::AssertionResult IsClose(const std::vector<float>& got, const std::vector<float>& wanted,
+                                 double tolerance);
+
 class OpTest : public testing::Test {
  protected:
-  // The bound on the squared error of a result, over its squared norm.
+  // These are tolerances for `IsClose`.
   static constexpr double kExact = 0, kRounding = 1e-7, kQuantizing = 5e-4;
 
   OpTest();

@@ -32,9 +32,9 @@ class SortingTest : public OpTest {
     return ggml_reshape_2d(context, ggml_get_rows(context, column, ids), count, scores->ne[1]);
   }
 
-  ggml_tensor* Normalize(ggml_tensor* weights, float least_sum) {
+  ggml_tensor* Normalize(ggml_tensor* weights, float min_sum) {
     return ggml_div(context, weights,
-                    ggml_clamp(context, ggml_sum_rows(context, weights), least_sum, INFINITY));
+                    ggml_clamp(context, ggml_sum_rows(context, weights), min_sum, INFINITY));
   }
 
   // Checks the weights and the ids, and returns the dispatches before the one that copies the ids.
@@ -53,6 +53,12 @@ TEST_F(SortingTest, SortsShortRowsTogetherAndMergesLongOnes) {
   EXPECT_EQ(Check(ggml_argsort(context, Distinct({4100}), GGML_SORT_ORDER_DESC), kExact), 3);
 }
 
+TEST_F(SortingTest, DeclinesRowsWhoseKeysWouldFillTheMemory) {
+  ggml_tensor* x = ggml_new_tensor_2d(context, kF32, 1 << 18, 1 << 12);
+  EXPECT_FALSE(Supports(ggml_argsort(context, x, GGML_SORT_ORDER_ASC)));
+  EXPECT_TRUE(Supports(ggml_argmax(context, x)));
+}
+
 TEST_F(SortingTest, FindsTheGreatestElements) {
   Check(ggml_argmax(context, Distinct({37, 20})), kExact);
   // The last segment has fewer elements than are wanted.
@@ -64,8 +70,8 @@ TEST_F(SortingTest, FusesEachKindOfRouter) {
   ggml_tensor* logits = Distinct({37, 18}, 3e-4f);
   EXPECT_EQ(CheckRouter(Choose(ggml_soft_max(context, logits))), 1);
   EXPECT_EQ(CheckRouter(ggml_soft_max(context, Choose(logits, 16))), 1);
-  for (const float least_sum : {6e-5f, 0.9f}) {
-    ggml_tensor* weights = Normalize(Choose(ggml_soft_max(context, logits)), least_sum);
+  for (const float min_sum : {6e-5f, 0.9f}) {
+    ggml_tensor* weights = Normalize(Choose(ggml_soft_max(context, logits)), min_sum);
     EXPECT_EQ(CheckRouter(ggml_scale(context, weights, 2.5f)), 1);
   }
 }
