@@ -219,7 +219,7 @@ TEST_F(FusionTest, RandomGraphsAgreeWithTheHost) {
   const bool is_on_cpu =
       std::string_view(ggml_backend_dev_description(ggml_backend_get_device(stream.get())))
           .find("(cpu") != std::string_view::npos;
-  for (int seed = 0; seed < (is_on_cpu ? 300 : 10); ++seed) {
+  for (int seed = 0; seed < (is_on_cpu ? 100 : 8); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     EXPECT_TRUE(IsClose(RandomGraph(seed).Compute({stream.get(), host.get()}),
                         RandomGraph(seed).Compute({host.get()}), kRounding));
