@@ -19,7 +19,6 @@ inline constexpr uint32_t kSharedLengthId = 2043;  // The length of the dynamic 
 inline constexpr uint32_t kTileSizeId = 65000;     // m, n and k for halves, and then for bytes.
 inline constexpr uint32_t kTileSizeCount = 6;
 inline constexpr uint32_t kRowSubgroupsId = 65006;  // For `halyard_vulkan_row_subgroups`.
-inline constexpr uint32_t kPrefetchArgumentsId = 65007;
 
 // The pointee type of a pointer argument has this name, followed by the pointee's alignment.
 inline constexpr char kAlignedPrefix[] = "halyard aligned ";

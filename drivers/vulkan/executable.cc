@@ -165,8 +165,6 @@ absl::StatusOr<std::unique_ptr<driver::Kernel>> Executable::CreateKernel(
     std::ranges::copy(TileConstants(device.info.features), std::back_inserter(options.constants));
     options.constants.push_back(
         {spirv_abi::kRowSubgroupsId, uint32_t{device.workarounds.row_subgroups}});
-    options.constants.push_back(
-        {spirv_abi::kPrefetchArgumentsId, uint32_t{device.workarounds.prefetch_arguments}});
   }
   HALYARD_RETURN_IF_ERROR(InKernel(CheckSupport(device.features, module), entry.name));
   HALYARD_ASSIGN_OR_RETURN(Reflection reflection,

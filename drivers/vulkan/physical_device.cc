@@ -41,8 +41,6 @@ Workarounds WorkaroundsFor(const VkPhysicalDeviceProperties& properties, VkDrive
   // SubgroupId and NumSubgroups count only whole ones. The version of the fix is an estimate.
   workarounds.row_subgroups = driver == VK_DRIVER_ID_MESA_LLVMPIPE &&
                               properties.driverVersion < VK_MAKE_API_VERSION(0, 24, 0, 0);
-  // NVIDIA, seen in 580: each 32 bytes of a replay's arguments miss the caches when first read.
-  workarounds.prefetch_arguments = properties.vendorID == kNvidia;
   // NVIDIA, reported in 2023 with no fixed version known: a fill of over 4 KiB may write from the
   // multiple of 16 below its offset, and so also stop short.
   if (driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) workarounds.fill_alignment_bytes = 16;

@@ -55,8 +55,6 @@ struct Workarounds {
   bool guard_loads = false;
   // Translated kernels number their subgroups themselves, with new ones for each row along x.
   bool row_subgroups = false;
-  // Has a translated kernel read all of its arguments at its start.
-  bool prefetch_arguments = false;
 };
 
 struct PhysicalDevice {

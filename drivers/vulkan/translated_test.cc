@@ -84,22 +84,6 @@ class TranslatedTest : public VulkanTest {
   }
 };
 
-TEST_F(TranslatedTest, KernelThatPrefetchesItsArgumentsForNvidiaStillRuns) {
-  Pose<VkPhysicalDeviceProperties2>([](auto& all) { all.properties.vendorID = 0x10de; });
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  // Once it has seen NVIDIA, a process keeps its instance.
-  const auto run = [this] {
-    Open();
-    std::array<uint32_t, 41> words;
-    words.fill(UINT32_MAX);
-    const Buffer to = Make(Words(words.size()));
-    Run(Find("spill_arguments"), {.workgroup_size = {words.size()}},
-        {to, Bytes(words), uint8_t{3}});
-    std::_Exit(Read(to) == Words(words.size(), 2) && !HasFailure() ? EXIT_SUCCESS : EXIT_FAILURE);
-  };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(EXIT_SUCCESS), "");
-}
-
 TEST_F(TranslatedTest, DeviceWithDotProductsTakesLevelOne) {
   Open();
   EXPECT_EQ(ReportedLevel(), 1);
@@ -118,7 +102,7 @@ TEST_F(TranslatedTest, PlainDeviceTakesLevelZeroAndLacksTheKernelsOfHigherLevels
   EXPECT_EQ(ReportedLevel(), 0);
   ExpectHalvesAreRoundedAtLevel(0);
   const Executable executable = Must(device_.LoadExecutable(vulkan_translated_kernels()));
-  EXPECT_EQ(executable.info().kernels.size(), 4);
+  EXPECT_EQ(executable.info().kernels.size(), 3);
   EXPECT_THAT(executable.FindKernel("from_level_1").status(), IsError(kNotFound, "report_level"));
 }
 

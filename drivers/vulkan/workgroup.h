@@ -18,7 +18,6 @@ using spirv_abi::kSharedLengthId;
 // Returns true for the constants that the driver sets.
 constexpr bool IsReservedConstant(uint32_t id) {
   return (id >= kLaunchSizeId && id <= kSharedLengthId) || id == spirv_abi::kRowSubgroupsId ||
-         id == spirv_abi::kPrefetchArgumentsId ||
          id - spirv_abi::kTileSizeId < spirv_abi::kTileSizeCount;
 }
 

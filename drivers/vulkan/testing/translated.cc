@@ -26,12 +26,3 @@ HALYARD_KERNEL(find_above, const uint32_t* words, uint32_t* to) {
 #if HALYARD_VULKAN >= 1
 HALYARD_KERNEL(from_level_1, uint32_t* to) { *to = 1; }
 #endif
-
-struct ManyWords {
-  uint32_t at[41];
-};
-
-HALYARD_KERNEL(spill_arguments, uint32_t* to, ManyWords words, uint8_t last) {
-  const uint32_t i = halyard::kernel::LocalId().x;
-  to[i] = words.at[i] + last;
-}

@@ -1,6 +1,5 @@
 #include "tools/compiler/spirv/interface.h"
 
-#include <algorithm>
 #include <string>
 
 #include "spirv_abi.h"
@@ -52,7 +51,6 @@ Interface::Interface(Writer& writer, const Kernel& kernel, bool uses_data)
     offsets.push_back(llvm::alignTo(end, alignment));
     end = offsets.back() + size_bytes;
   }
-  argument_bytes_ = end;
   const Id block = writer.NewType(spv::OpTypeStruct, types);
   writer.Decorate(block, spv::DecorationBlock);
   for (const llvm::Argument& argument : kernel.function->args()) {
@@ -154,30 +152,6 @@ Lanes Interface::Load(const llvm::Argument& argument) {
     }
   });
   return result;
-}
-
-void Interface::PrefetchArguments() {
-  constexpr uint64_t kSectorBytes = 32, kLeastBytes = 64, kMostBytes = 1024;
-  if (argument_bytes_ <= kLeastBytes) return;
-  writer_.If(Resize(writer_.SpecConstant(spirv_abi::kPrefetchArgumentsId, 0), Kind::kBool), [&] {
-    const Id word = writer_.Unsigned(32);
-    const Id sector = writer_.Pointer(kBuffer, BlockOf(writer_, word, /*is_const=*/true));
-    const Scalar address = writer_.Op(spv::OpConvertPtrToU, Kind::kU64, {arguments_});
-    Scalar all = writer_.U32(0);
-    // The arguments start at a multiple of 16 bytes, so their last word may be in one more sector.
-    const uint64_t last = std::min(argument_bytes_, kMostBytes) / 4 * 4 - 4;
-    for (uint64_t at = 0; at < last + kSectorBytes; at += kSectorBytes) {
-      const Id block =
-          writer_.Emit(spv::OpConvertUToPtr, sector, {(address + std::min(at, last)).id});
-      const Id pointer = writer_.Emit(spv::OpAccessChain, writer_.Pointer(kBuffer, word),
-                                      {block, writer_.U32(0).id});
-      all = all | writer_.Op(spv::OpLoad, Kind::kU32, {pointer, spv::MemoryAccessAlignedMask, 4});
-    }
-    // No address is so near the top, but the vendor's compiler must keep the loads to find that
-    // out.
-    const Scalar sum = address + Resize(all, Kind::kU64);
-    writer_.If(Compare(spv::OpIEqual, sum, Like(sum, 0)), [&] { writer_.Return(); });
-  });
 }
 
 Scalar Interface::Hide(Scalar value) {

@@ -24,10 +24,6 @@ class Interface {
   // Loads element `index` of an argument that is no number, where it is called.
   Scalar LoadElement(const llvm::Argument& argument, Scalar index);
 
-  // Reads a word of each cache sector of the arguments, if the driver asks for it. Their misses
-  // then overlap, where the kernel would meet them one after another.
-  void PrefetchArguments();
-
   Scalar data_address() const { return data_address_; }
   // Returns the integer `value`, such that the vendor's compiler cannot see where it came from.
   // That costs an instruction, and keeps the compiler from patterns that it gets wrong.
@@ -54,7 +50,6 @@ class Interface {
   std::map<uint32_t, Id> pointer_types_;
   std::map<spv::BuiltIn, Id> inputs_;
   Id arguments_ = 0;
-  uint64_t argument_bytes_ = 0;
   Scalar data_address_;
   Scalar opaque_zero_;
 };

@@ -139,7 +139,6 @@ Writer Translate(const Kernel& kernel, uint32_t level, Data& data) {
   llvm::for_each(llvm::instructions(*kernel.function), CheckAddresses);
   Context context(kernel, level, data);
   const Structure structure = StructureOf(*kernel.function);
-  context.interface.PrefetchArguments();
   StepEmitter(context, structure).Emit(structure.steps);
   return std::move(context.writer);
 }
