@@ -100,6 +100,6 @@ if(TARGET halyard_vulkan)
             drivers/vulkan/module_limits.cc drivers/vulkan/normalize.cc drivers/vulkan/program.cc
             drivers/vulkan/reflection.cc drivers/vulkan/stand_in.cc drivers/vulkan/type_sizes.cc
             drivers/vulkan/newer_rules.cc drivers/vulkan/translated.cc drivers/vulkan/validation.cc
-            drivers/vulkan/requirements.cc drivers/vulkan/workgroup.cc
+            drivers/vulkan/device_features.cc drivers/vulkan/requirements.cc drivers/vulkan/workgroup.cc
     LIBRARIES SPIRV-Tools-static SPIRV-Headers::SPIRV-Headers)
 endif()

@@ -30,7 +30,8 @@ void SetType(ParameterInfo& parameter, abi::Type type) {
 }
 
 // Returns nothing for a kernel that is absent from this variant.
-absl::StatusOr<std::optional<KernelInfo>> ReadKernel(std::string_view name, std::span<const std::byte> bytes) {
+absl::StatusOr<std::optional<KernelInfo>> ReadKernel(std::string_view name,
+                                                     std::span<const std::byte> bytes) {
   constexpr uint32_t kMaxArgumentBytes = 1 << 20;
   driver::ByteReader reader(bytes);
   const auto descriptor = reader.Read<abi::Descriptor>();

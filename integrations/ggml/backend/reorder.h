@@ -7,8 +7,8 @@
 
 namespace halyard::ggml {
 
-// Puts the products that share an input next to each other, and then their biases, so that they can be fused or run
-// together. ggml calls this before it gives the nodes their memory.
+// Puts the products that share an input next to each other, and then their biases, so that they can
+// be fused or run together. ggml calls this before it gives the nodes their memory.
 void Reorder(ggml_cgraph& graph);
 
 }  // namespace halyard::ggml
