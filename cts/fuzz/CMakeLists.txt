@@ -102,4 +102,5 @@ if(TARGET halyard_vulkan)
             drivers/vulkan/newer_rules.cc drivers/vulkan/translated.cc drivers/vulkan/validation.cc
             drivers/vulkan/device_features.cc drivers/vulkan/requirements.cc drivers/vulkan/workgroup.cc
     LIBRARIES SPIRV-Tools-static SPIRV-Headers::SPIRV-Headers)
+  target_compile_options(halyard_fuzzed PRIVATE -Wno-missing-field-initializers)
 endif()

@@ -119,7 +119,8 @@ TEST_F(TranslatedTest, DeviceThatCanKeepSubnormalHalvesIsAskedTo) {
   size_t requests = 0;
   HALYARD_INTERCEPT(
       vkCreateShaderModule, [&](auto, auto, const VkShaderModuleCreateInfo* info, auto, auto) {
-        const Module module(Words(info->pCode, info->pCode + info->codeSize / sizeof(uint32_t)));
+        const size_t word_count = info->codeSize / sizeof(uint32_t);
+        const Module module(Words(info->pCode, info->pCode + word_count));
         Must(Validate(module));
         requests = std::ranges::count_if(module.instructions(), [](Instruction each) {
           return each.op() == spv::OpExecutionMode && each[2] == spv::ExecutionModeDenormPreserve;

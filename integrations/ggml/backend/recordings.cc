@@ -15,6 +15,7 @@ std::string SignatureOf(const Workspace& workspace, const ggml_cgraph& graph) {
   std::string signature;
   signature.reserve(NodesOf(graph).size() * sizeof(Tensor));
   const auto add = [&](const auto&... fields) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own bytes are meant.
     (signature.append(reinterpret_cast<const char*>(&fields), sizeof(fields)), ...);
   };
   const auto add_tensor = [&](const Tensor& tensor) {

@@ -175,13 +175,13 @@ struct Q2K : Block<256> {
   HALYARD_GGML_INLINE auto Codes(auto runs) const { return codes[runs]; }
   HALYARD_GGML_INLINE Scaling ScalingAt(uint32_t i) const {
     return {Widen(scale) * static_cast<float>(factors[i / 16]),
-            -Widen(depth) * static_cast<float>(factors[16 + i / 16])};
+            -Widen(min_scale) * static_cast<float>(factors[16 + i / 16])};
   }
 
   Plane<32, 4, 16, 4> factors;
   Plane<256, 2, 32, 4> codes;
   hk::Half scale;
-  hk::Half depth;
+  hk::Half min_scale;
 };
 
 struct Q3K : Block<256> {
@@ -200,9 +200,9 @@ struct Q3K : Block<256> {
   hk::Half scale;
 };
 
-// The eight scalings of Q4_K and Q5_K, whose factors have six bits. The first four of the scale's
-// are the low bits of the bytes of one word, and those of the depth's are in the next. The others
-// have a nibble in the third word, and their high bits above the first four.
+// The eight scalings of Q4_K and Q5_K, whose factors have six bits. The first four scales
+// are the low bits of the bytes of one word, and the first four minimums are in the next. The
+// others have a nibble in the third word, and their high bits above the first four.
 struct alignas(16) SixBitScalings {
   template <typename Index>
   HALYARD_GGML_INLINE auto operator[](Index i) const {
@@ -216,11 +216,11 @@ struct alignas(16) SixBitScalings {
       const Index mask = i < 4 ? zero + 0x3f : zero + 0xf;
       return ToFloat((low & mask) | (own >> (place + 2) & (mask ^ 0x3f)));
     };
-    return ScalingOf{Widen(all.scale) * factor(0), -Widen(all.depth) * factor(1)};
+    return ScalingOf{Widen(all.scale) * factor(0), -Widen(all.min_scale) * factor(1)};
   }
 
   hk::Half scale;
-  hk::Half depth;
+  hk::Half min_scale;
   uint32_t words[3];
 };
 

@@ -63,7 +63,7 @@ HALYARD_GGML_INLINE InputGroup ToBytes(const hk::Wide<float, 32>& values) {
 template <InputForm Form>
 HALYARD_STRIDED_TEMPLATE(128, prepare_input, const char* input, char* prepared, Factor factor,
                          uint32_t stride_bytes)
-HALYARD_REQUIRES(kTakesForm<Form>) {
+HALYARD_REQUIRES(TakesForm(Form)) {
   const uint32_t row = FlatWorkgroupId();
   if (row >= factor.layout.row_count()) return;
   input += factor.layout.OffsetOf(factor.layout.IndexOf(row));

@@ -25,9 +25,10 @@ inline constexpr bool kHasPairProduct = true;
 inline constexpr bool kHasPairProduct = false;
 #endif
 
-template <InputForm Form>
-inline constexpr bool kTakesForm = Form == InputForm::kFloats || Form == InputForm::kBytes ||
-                                   (Form == InputForm::kBFloat16 && kHasPairProduct);
+constexpr bool TakesForm(InputForm form) {
+  return form == InputForm::kFloats || form == InputForm::kBytes ||
+         (form == InputForm::kBFloat16 && kHasPairProduct);
+}
 
 namespace cpu {
 
@@ -300,7 +301,7 @@ template <typename Arithmetic>
 
 template <InputForm Form>
 HALYARD_STRIDED_TEMPLATE(1, multiply, HALYARD_GGML_PRODUCT_PARAMETERS)
-HALYARD_REQUIRES(kTakesForm<Form>) {
+HALYARD_REQUIRES(TakesForm(Form)) {
   const ProductTile tile(product, kCpuTileRows, expert_tiles, columns);
   if (tile.column_count == 0) return;
   const auto multiply = [&]<typename Arithmetic>(Arithmetic) {

@@ -17,12 +17,12 @@
 
 namespace halyard::ggml {
 
-template <InputForm Form>
-inline constexpr bool kTakesForm =
-    Form == InputForm::kFloats     ? true
-    : Form == InputForm::kBytes    ? hk::kHasDotProduct
-    : Form == InputForm::kBFloat16 ? hk::kHasMatrixUnits<hk::BFloat16>
-                                   : hk::kHasMatrixUnits<hk::Half>;
+constexpr bool TakesForm(InputForm form) {
+  return form == InputForm::kFloats     ? true
+         : form == InputForm::kBytes    ? hk::kHasDotProduct
+         : form == InputForm::kBFloat16 ? hk::kHasMatrixUnits<hk::BFloat16>
+                                        : hk::kHasMatrixUnits<hk::Half>;
+}
 
 namespace units {
 

@@ -26,7 +26,7 @@ inline bool NeedsComputing(const Tensor& node) {
 
 // Returns the tensor that owns the memory of `tensor`.
 inline const Tensor& OwnerOf(const Tensor& tensor) {
-  return tensor.view_src != nullptr ? *tensor.view_src : tensor;
+  return *(tensor.view_src != nullptr ? tensor.view_src : &tensor);
 }
 
 // Returns how many nodes have `tensor` as a source, or -1 if the graph does not say. The count is

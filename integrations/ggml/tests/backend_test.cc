@@ -121,9 +121,9 @@ TEST(BackendTest, EqualGraphsInOtherBuffersAreKeptApart) {
 }
 
 TEST(BackendTest, ThreadsShareADevice) {
-  std::vector<std::jthread> threads;
+  std::jthread threads[3];
   for (int i = 0; i < 3; ++i) {
-    threads.emplace_back([device = FirstDevice(), mark = static_cast<float>(i)] {
+    threads[i] = std::jthread([device = FirstDevice(), mark = static_cast<float>(i)] {
       const Roller roller(device);
       for (int run = 0; run < 20; ++run) {
         EXPECT_THAT(roller.Roll({mark, 7, 8, 9}), ElementsAre(9, mark, 7, 8));
@@ -136,11 +136,9 @@ TEST(BackendTest, TransfersTakePinnedAndPlainMemory) {
   constexpr size_t kCount = 1000, kBytes = kCount * sizeof(float);
   const Roller roller(FirstDevice(), kCount);
   ggml_backend_buffer_type_t type = ggml_backend_dev_host_buffer_type(FirstDevice());
-  const bool is_cpu = std::string_view(ggml_backend_dev_description(FirstDevice())).find("(cpu:") !=
-                      std::string_view::npos;
-  ASSERT_EQ(type == nullptr, is_cpu);
-  const ggml_backend_buffer_ptr pinned(
-      ggml_backend_buft_alloc_buffer(is_cpu ? ggml_backend_cpu_buffer_type() : type, 3 * kBytes));
+  ASSERT_EQ(type == nullptr, IsOnCpu());
+  const ggml_backend_buffer_ptr pinned(ggml_backend_buft_alloc_buffer(
+      IsOnCpu() ? ggml_backend_cpu_buffer_type() : type, 3 * kBytes));
   ASSERT_TRUE(ggml_backend_buffer_is_host(pinned.get()));
   std::vector<float> plain(3 * kCount), wanted = Counting(kCount, 0);
   std::ranges::rotate(wanted, wanted.end() - 1);

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 #include <random>
-#include <string_view>
 #include <vector>
 
 #include "ggml-alloc.h"
@@ -216,10 +215,7 @@ TEST_F(FusionTest, RandomGraphsAgreeWithTheHost) {
   const ggml_backend_ptr host(ggml_backend_cpu_init());
   ggml_backend_cpu_set_n_threads(host.get(), 1);
   // The other drivers may be simulated, and then take much longer.
-  const bool is_on_cpu =
-      std::string_view(ggml_backend_dev_description(ggml_backend_get_device(stream.get())))
-          .find("(cpu") != std::string_view::npos;
-  for (int seed = 0; seed < (is_on_cpu ? 100 : 8); ++seed) {
+  for (int seed = 0; seed < (IsOnCpu() ? 100 : 8); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     EXPECT_TRUE(IsClose(RandomGraph(seed).Compute({stream.get(), host.get()}),
                         RandomGraph(seed).Compute({host.get()}), kRounding));

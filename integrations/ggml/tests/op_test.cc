@@ -98,6 +98,11 @@ ggml_backend_reg_t Backend() {
   return registry;
 }
 
+bool IsOnCpu() {
+  const char* description = ggml_backend_dev_description(ggml_backend_reg_dev_get(Backend(), 0));
+  return std::strstr(description, "(cpu:") != nullptr;
+}
+
 std::string TakeLog() {
   const std::scoped_lock lock(logged.mutex);
   return std::exchange(logged.text, {});
@@ -120,6 +125,7 @@ testing::AssertionResult IsClose(const std::vector<float>& got, const std::vecto
          << got[worst_place] << ", not " << wanted[worst_place];
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): runs must repeat.
 OpTest::OpTest()
     : owned_context(ggml_init({.mem_size = 64 << 20, .mem_buffer = nullptr, .no_alloc = true})),
       context(owned_context.get()),

@@ -23,6 +23,8 @@ using Shape = std::vector<int64_t>;
 // Loads the file in GGML_BACKEND_PATH, or else the one that was built with this program.
 ggml_backend_reg_t Backend();
 
+bool IsOnCpu();
+
 // All that the host has been given to log since this was last called.
 std::string TakeLog();
 
