@@ -6,6 +6,7 @@ set(sources
   backend/buffer.cc
   backend/context.cc
   backend/device.cc
+  backend/held_writes.cc
   backend/recordings.cc
   backend/registry.cc
   backend/reorder.cc

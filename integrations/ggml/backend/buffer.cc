@@ -32,14 +32,13 @@ ggml_backend_buffer_i DeviceBufferFunctions() {
   functions.memset_tensor = [](ggml_backend_buffer_t buffer, Tensor* tensor, uint8_t value,
                                size_t offset, size_t size) {
     Context& context = ContextOf(buffer);
-    context.Check(context.queue().Fill(BytesOf(*tensor, offset, size), value));
+    context.Check(context.Flushed().Fill(BytesOf(*tensor, offset, size), value));
   };
   // The caller may reuse `data` at once, so even pinned memory is not read in place.
   functions.set_tensor = [](ggml_backend_buffer_t buffer, Tensor* tensor, const void* data,
                             size_t offset, size_t size) {
-    Context& context = ContextOf(buffer);
-    const std::span from(static_cast<const std::byte*>(data), size);
-    context.Check(context.queue().Upload(BytesOf(*tensor, offset, size), from));
+    ContextOf(buffer).Write(BytesOf(*tensor, offset, size),
+                            {static_cast<const std::byte*>(data), size});
   };
   functions.get_tensor = [](ggml_backend_buffer_t buffer, const Tensor* tensor, void* data,
                             size_t offset, size_t size) {
@@ -51,7 +50,7 @@ ggml_backend_buffer_i DeviceBufferFunctions() {
   };
   functions.clear = [](ggml_backend_buffer_t buffer, uint8_t value) {
     Context& context = ContextOf(buffer);
-    context.Check(context.queue().Fill(MemoryOf(buffer), value));
+    context.Check(context.Flushed().Fill(MemoryOf(buffer), value));
   };
   return functions;
 }
@@ -59,7 +58,7 @@ ggml_backend_buffer_i DeviceBufferFunctions() {
 ggml_backend_buffer_t AllocateOnDevice(ggml_backend_buffer_type_t type, size_t size_bytes) {
   Context& context = Context::Of(type->device);
   absl::StatusOr<Buffer> memory = context.device().Allocate(
-      size_bytes, {.affinity = context.queue().affinity(), .label = "ggml buffer"});
+      size_bytes, {.affinity = context.affinity(), .label = "ggml buffer"});
   if (!memory.ok()) {
     Log(GGML_LOG_LEVEL_ERROR, context.name(), ": ", memory.status().message());
     return nullptr;
@@ -106,7 +105,7 @@ ggml_backend_buffer_t AllocatePinned(ggml_backend_buffer_type_t type, size_t siz
   const Context& context = Context::Of(type->device);
   const absl::StatusOr<Buffer> memory = context.device().Allocate(
       size_bytes,
-      {.memory = Memory::kHost, .affinity = context.queue().affinity(), .label = "ggml pinned"});
+      {.memory = Memory::kHost, .affinity = context.affinity(), .label = "ggml pinned"});
   if (!memory.ok()) {
     Log(GGML_LOG_LEVEL_WARN, context.name(), ": cannot pin: ", memory.status().message());
     return ggml_backend_buft_alloc_buffer(ggml_backend_cpu_buffer_type(), size_bytes);
@@ -144,9 +143,10 @@ void SetUpBufferTypes(Context& context) {
 void StartWriting(const Tensor& tensor, const void* data, size_t offset, size_t size) {
   Context& context = ContextOf(OwnerOf(tensor).buffer);
   const std::span from(static_cast<const std::byte*>(data), size);
-  const Ref to = BytesOf(tensor, offset, size);
+  const absl::StatusOr<Buffer> to = BytesOf(tensor, offset, size);
   const std::optional<Buffer> pinned = FindPinned(context, from);
-  context.Check(pinned ? context.queue().Copy(to, *pinned) : context.queue().Upload(to, from));
+  if (!pinned) return context.Write(to, from);
+  context.Check(context.Flushed().Copy(to, *pinned));
 }
 
 void StartReading(const Tensor& tensor, void* data, size_t offset, size_t size) {
@@ -161,14 +161,14 @@ bool StartCopy(const Tensor& to, const Tensor& from) {
   Context* target = &ContextOf(OwnerOf(to).buffer);
   if (!source->SharesDeviceWith(*target)) return false;
   if (source == target) {
-    target->Check(target->queue().Copy(BytesOf(to), BytesOf(from)));
+    target->Check(target->Flushed().Copy(BytesOf(to), BytesOf(from)));
     return true;
   }
   const Semaphore progress;
   const Point ready = progress.At(1), copied = progress.At(2);
-  if (target->Check(source->queue().Barrier({.signal = {ready}})) &&
-      target->Check(target->queue().Copy(BytesOf(to), BytesOf(from), {{ready}, {copied}}))) {
-    source->Check(source->queue().Barrier({.wait = {copied}}));
+  if (target->Check(source->Flushed().Barrier({.signal = {ready}})) &&
+      target->Check(target->Flushed().Copy(BytesOf(to), BytesOf(from), {{ready}, {copied}}))) {
+    source->Check(source->Flushed().Barrier({.wait = {copied}}));
   }
   return true;
 }

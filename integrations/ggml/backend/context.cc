@@ -27,17 +27,32 @@ Context::Context(std::string name, size_t uri_index, const Device& device, Queue
       description_(absl::StrCat(info().name, " (", info().uri, ")")),
       workspace_{KernelCache(device), queue_.affinity(), WithComputeUnits(info())} {}
 
+void Context::Note(const absl::Status& status) {
+  if (failure_.ok() && !status.ok()) Log(GGML_LOG_LEVEL_ERROR, name_, ": ", status.message());
+  failure_.Update(status);
+}
+
 bool Context::Check(const absl::Status& status) {
   if (status.ok()) return true;
   const std::scoped_lock lock(mutex_);
-  if (failure_.ok()) Log(GGML_LOG_LEVEL_ERROR, name_, ": ", status.message());
-  failure_.Update(status);
+  Note(status);
   queue_.Finish().IgnoreError();
   DropFinishedDownloads();
   for (const Download& download : std::exchange(downloads_, {})) {
     Poison(download.to);
   }
   return false;
+}
+
+const Queue& Context::Flushed() {
+  const std::scoped_lock lock(mutex_);
+  Note(held_writes_.Submit(device_, queue_));
+  return queue_;
+}
+
+void Context::Write(const absl::StatusOr<Buffer>& to, std::span<const std::byte> from) {
+  if (const std::scoped_lock lock(mutex_); to.ok() && held_writes_.Hold(*to, from)) return;
+  Check(Flushed().Upload(to, from));
 }
 
 void Context::DropFinishedDownloads() {
@@ -53,8 +68,10 @@ void Context::StartDownload(std::span<std::byte> to, const Ref& from,
   DropFinishedDownloads();
   downloads_.push_back({++download_count_, to});
   const Order order = {.signal = {downloaded_.At(download_count_)}};
-  const absl::Status status =
-      pinned ? queue_.Copy(*pinned, from, order) : queue_.DownloadAsync(to, from, order);
+  absl::Status status = held_writes_.Submit(device_, queue_);
+  if (status.ok()) {
+    status = pinned ? queue_.Copy(*pinned, from, order) : queue_.DownloadAsync(to, from, order);
+  }
   if (status.ok()) return;
   downloads_.pop_back();
   lock.unlock();
@@ -77,6 +94,7 @@ absl::Status Context::GrowScratch() {
 
 absl::Status Context::Submit(const ggml_cgraph& graph, uint32_t threads) {
   const std::scoped_lock lock(mutex_);
+  Note(held_writes_.Submit(device_, queue_));
   HALYARD_RETURN_IF_ERROR(failure_);
   if (std::ranges::none_of(NodesOf(graph),
                            [](const Tensor* node) { return NeedsComputing(*node); })) {
@@ -103,6 +121,7 @@ ggml_status Context::Compute(const ggml_cgraph& graph, uint32_t threads) {
 
 void Context::Forget() {
   const std::scoped_lock lock(mutex_);
+  Note(held_writes_.Submit(device_, queue_));
   recordings_.Clear();
   workspace_.scratch = {};
 }

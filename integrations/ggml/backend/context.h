@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "halyard/halyard.h"
+#include "integrations/ggml/backend/held_writes.h"
 #include "integrations/ggml/backend/recordings.h"
 #include "integrations/ggml/private_types.h"
 
@@ -32,18 +33,24 @@ class Context {
   const std::string& description() const { return description_; }
   const Device& device() const { return device_; }
   bool SharesDeviceWith(const Context& other) const { return uri_index_ == other.uri_index_; }
-  const Queue& queue() const { return queue_; }
+  QueueAffinity affinity() const { return queue_.affinity(); }
   const DeviceInfo& info() const { return device_.info(queue_.affinity()); }
+
+  // Returns the queue, once it has all the writes so far.
+  const Queue& Flushed();
 
   // Logs an error that ggml has no way to be told of, and returns whether there was none. Some
   // tensor's contents are then unknown, so every later graph fails.
   bool Check(const absl::Status& status);
 
+  // Starts a write, after which `from` is free. A small one is held until other work needs it.
+  void Write(const absl::StatusOr<Buffer>& to, std::span<const std::byte> from);
+
   // Starts a download, which goes through `pinned` if that is the same memory as `to`. ggml cannot
   // be told if it fails, so `to` is then filled with bytes that are NaN as floats.
   void StartDownload(std::span<std::byte> to, const Ref& from, const std::optional<Buffer>& pinned);
 
-  // Blocks until all work so far has ended.
+  // Blocks until all work so far has ended. Nothing can tell that a write is still held.
   void Finish() { Check(queue_.Finish()); }
 
   // Starts computing a graph on at most `threads` compute units, or on all if that is 0.
@@ -65,8 +72,11 @@ class Context {
     std::span<std::byte> to;
   };
 
+  // These need `mutex_`.
+  void Note(const absl::Status& status);
   void DropFinishedDownloads();
   absl::Status GrowScratch();
+
   absl::Status Submit(const ggml_cgraph& graph, uint32_t threads);
 
   const std::string name_;
@@ -77,6 +87,7 @@ class Context {
 
   std::mutex mutex_;
   absl::Status failure_;
+  HeldWrites held_writes_;
   Semaphore downloaded_;
   uint64_t download_count_ = 0;
   std::deque<Download> downloads_;

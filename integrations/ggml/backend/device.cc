@@ -14,7 +14,7 @@ constexpr int64_t kMinOffloadedTokens = 32;
 
 void GetMemory(ggml_backend_dev_t handle, size_t* free_bytes, size_t* total_bytes) {
   const Context& context = Context::Of(handle);
-  const MemoryUse use = context.device().memory(context.queue().affinity());
+  const MemoryUse use = context.device().memory(context.affinity());
   const uint64_t reachable_bytes =
       use.vendor_free_bytes ? *use.vendor_free_bytes + use.reserved_bytes : use.budget_bytes;
   *total_bytes = use.budget_bytes;

@@ -45,11 +45,11 @@ ggml_backend_i StreamFunctions() {
     Context& context = StreamOf(handle).context;
     Point& point = PointOf(event);
     const Point next = point.semaphore.At(point.value + 1);
-    if (context.Check(context.queue().Barrier({.signal = {next}}))) point = next;
+    if (context.Check(context.Flushed().Barrier({.signal = {next}}))) point = next;
   };
   functions.event_wait = [](ggml_backend_t handle, ggml_backend_event_t event) {
     Context& context = StreamOf(handle).context;
-    context.Check(context.queue().Barrier({.wait = {PointOf(event)}}));
+    context.Check(context.Flushed().Barrier({.wait = {PointOf(event)}}));
   };
   functions.graph_optimize = [](ggml_backend_t, ggml_cgraph* graph, auto...) { Reorder(*graph); };
   return functions;

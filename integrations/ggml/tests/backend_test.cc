@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <numeric>
+#include <random>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -129,6 +130,30 @@ TEST(BackendTest, ThreadsShareADevice) {
         EXPECT_THAT(roller.Roll({mark, 7, 8, 9}), ElementsAre(9, mark, 7, 8));
       }
     });
+  }
+}
+
+// The backend holds small writes back, and the random ones here overlap and fill its room.
+TEST(BackendTest, WritesOfAnySizeKeepTheirOrder) {
+  constexpr size_t kCount = 100'000;
+  const Roller roller(FirstDevice(), kCount);
+  std::vector<float> wanted = Counting(kCount, 0);
+  Write(roller.x, wanted);
+  std::minstd_rand random(19);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
+  for (int turn = 0; turn < 200; ++turn) {
+    const size_t count = kCount >> random() % 18;
+    const size_t first = random() % std::min<size_t>(kCount - count + 1, 64);
+    const size_t offset_bytes = first * sizeof(float), size_bytes = count * sizeof(float);
+    const bool clears = turn % 17 == 0;
+    std::fill_n(&wanted[first], count, clears ? 0 : static_cast<float>(turn));
+    if (clears) {
+      ggml_backend_tensor_memset(roller.x, 0, offset_bytes, size_bytes);
+    } else {
+      ggml_backend_tensor_set(roller.x, &wanted[first], offset_bytes, size_bytes);
+    }
+    if (turn % 7 == 0) ggml_backend_synchronize(roller.stream.get());
+    if (turn % 20 != 19) continue;
+    ASSERT_EQ(Read(roller.x), wanted) << "turn " << turn;
   }
 }
 
