@@ -18,7 +18,8 @@ function(halyard_add_radv_test name card requests)
   # The launcher replaces the newer lavapipe, and keeps its validation layer.
   add_test(NAME radv_${name}_${card}
     COMMAND ${HALYARD_ON_NEW_LAVAPIPE} RADV_PERFTEST=${requests}
-            ${HALYARD_SIM_RADV} --target ${card} -- ${validated} ${ARGN})
+            ${HALYARD_SIM_RADV} --target ${card} -- ${Python3_EXECUTABLE}
+            ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/validated.py ${ARGN})
   set_tests_properties(radv_${name}_${card} PROPERTIES
     LABELS radv TIMEOUT 1200 FIXTURES_REQUIRED radv_model)
 endfunction()
@@ -40,8 +41,4 @@ foreach(card navi31 gfx1150)
     $<TARGET_FILE:halyard-cts> --device vulkan --gtest_filter=${filter})
   halyard_add_radv_test(llm ${card} transfer_queue $<TARGET_FILE:halyard-llm>
     --device vulkan --model ${model} --raw --prompt "Once upon a time" --max-tokens 8 --json)
-  halyard_add_radv_test(llm_kernels ${card} "" ${CMAKE_COMMAND} -E env
-    KERNEL_STATS=$<TARGET_FILE:halyard_kernel_stats>
-    BUNDLE=$<TARGET_PROPERTY:llm_kernels,HALYARD_BUNDLE>
-    ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/samples/llm/tests/spills_test.py RadvTest)
 endforeach()

@@ -88,10 +88,10 @@ llm_add_script_test(llm_files_test files_test.py)
 llm_add_script_test(llm_prompt_test prompt_test.py)
 set_tests_properties(llm_test llm_command_test llm_download_test llm_files_test llm_prompt_test
   PROPERTIES LABELS sanitize TIMEOUT 600)
-llm_add_script_test(llm_spills_test spills_test.py NativeTest)
+llm_add_script_test(llm_instructions_test instructions_test.py)
 get_property(clang GLOBAL PROPERTY HALYARD_AMDGPU_CLANG)
-set_property(TEST llm_spills_test PROPERTY ENVIRONMENT
-  CLANG=${clang} PTXAS=${HALYARD_PTXAS} KERNEL_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/llm_kernels_files)
+set_property(TEST llm_instructions_test PROPERTY ENVIRONMENT
+  CLANG=${clang} KERNEL_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/llm_kernels_files)
 llm_add_script_test(llm_reference_cpu_test reference_test.py cpu)
 llm_add_script_test(llm_reference_cards_test reference_test.py cpu://0,0?peer=0)
 set_tests_properties(llm_reference_cards_test PROPERTIES LABELS long)
