@@ -59,7 +59,11 @@ class NativeTest(SpillsTest):
                 kernels = re.findall(rb"(?s)\.symbol(?:\xd9.|.)(\w+)\.kd", code)
                 self.expect_zeros(
                     (kernel.decode(), key, value[0])
-                    for key in ("private_segment_fixed_size", "sgpr_spill_count", "vgpr_spill_count")
+                    for key in (
+                        "private_segment_fixed_size",
+                        "sgpr_spill_count",
+                        "vgpr_spill_count",
+                    )
                     for kernel, value in zip(
                         kernels, re.findall(rb"(?s)\." + key.encode() + b"(.)", code), strict=True
                     )
