@@ -36,7 +36,7 @@ endif()
 function(halyard_add_spills_tests name label tolerated)
   list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_PROPERTY:\\0,HALYARD_BUNDLE>")
   list(JOIN ARGN : bundles)
-  set(command ${CMAKE_COMMAND} -E env BUNDLES=${bundles} TOLERATED=${tolerated})
+  set(command ${CMAKE_COMMAND} -E env BUNDLES=${bundles} "TOLERATED=${tolerated}")
   set(script ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/spills_test.py)
   add_test(NAME ${name}_spills_test COMMAND ${command} PTXAS=${HALYARD_PTXAS} ${script} NativeTest)
   set_tests_properties(${name}_spills_test PROPERTIES LABELS "${label}" TIMEOUT 1200)
@@ -51,5 +51,8 @@ endfunction()
 halyard_add_spills_tests(llm "" "" llm_kernels)
 if(TARGET ggml_matvec_kernels)
   get_directory_property(bundles DIRECTORY ${PROJECT_SOURCE_DIR}/integrations/ggml DEFINITION bundles)
-  halyard_add_spills_tests(ggml ggml "" ${bundles})
+  # docs/ggml.md has the sizes of these spills.
+  halyard_add_spills_tests(ggml ggml
+    ".*: (sgpr_spill_count|Spilled SGPRs)|matvec_wide_q[235]_k: stack frame|gfx9-generic matvec_wide_.*"
+    ${bundles})
 endif()

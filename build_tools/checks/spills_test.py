@@ -2,7 +2,7 @@
 
 BUNDLES lists them between colons, and each has its targets' code in a folder beside it. PTXAS names
 ptxas, and on RADV, KERNEL_STATS names halyard-kernel-stats. TOLERATED matches the figures that may
-be above zero, each as "<kernel>: <figure>".
+be above zero, each as "<kernel>: <figure>". An AMD code object's kernel has its target before it.
 """
 
 import json
@@ -58,7 +58,7 @@ class NativeTest(SpillsTest):
                 code = file.read_bytes()
                 kernels = re.findall(rb"(?s)\.symbol(?:\xd9.|.)(\w+)\.kd", code)
                 self.expect_zeros(
-                    (kernel.decode(), key, value[0])
+                    (f"{file.stem} {kernel.decode()}", key, value[0])
                     for key in (
                         "private_segment_fixed_size",
                         "sgpr_spill_count",
