@@ -15,7 +15,7 @@ configure_file(error_names.h.in generated/error_names.h @ONLY)
 
 add_library(halyard_sim_cuda SHARED
   api/call.cc api/context.cc api/control.cc api/device.cc api/entry_points.cc api/graph.cc
-  api/launch.cc api/memory.cc api/module.cc api/stream.cc api/transfer.cc
+  api/launch.cc api/memory.cc api/module.cc api/stream.cc api/tensor_map.cc api/transfer.cc
   driver/driver.cc driver/memory.cc driver/module.cc driver/scheduler.cc driver/work.cc)
 halyard_set_options(halyard_sim_cuda)
 target_include_directories(halyard_sim_cuda SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

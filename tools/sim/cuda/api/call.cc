@@ -85,9 +85,20 @@ std::shared_ptr<Stream> Call::AnyStream(CUstream handle) const {
   return stream;
 }
 
+Capture* Call::CaptureOf(CUstream handle) const {
+  if (handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
+    return nullptr;
+  const auto found = driver_.captures.find(Own<Stream>(handle).get());
+  return found != driver_.captures.end() ? &found->second : nullptr;
+}
+
 std::shared_ptr<Task> Call::Enqueue(CUstream handle, std::shared_ptr<const Work> work,
                                     std::shared_ptr<Task> after) {
   constexpr size_t kDepth = 1024;
+  if (Capture* capture = work != nullptr ? CaptureOf(handle) : nullptr) {
+    capture->work.push_back(std::move(work));
+    return nullptr;
+  }
   const std::shared_ptr<Stream> stream = OwnStream(handle);
   std::deque<std::shared_ptr<Task>>& queue = stream->launch_queue;
   while (!queue.empty() && (queue.front()->done || queue.size() >= kDepth)) {

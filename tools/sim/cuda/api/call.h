@@ -104,7 +104,11 @@ class Call {
   std::shared_ptr<Stream> OwnStream(CUstream handle) const;
   std::shared_ptr<Stream> AnyStream(CUstream handle) const;
 
-  // Adds a command to a stream of the current context, once its launch queue has room.
+  // The capture of a stream of the current context, or null.
+  Capture* CaptureOf(CUstream handle) const;
+
+  // Adds a command to a stream of the current context, once its launch queue has room. If the
+  // stream is being captured, this keeps `work` for the graph, and returns null.
   std::shared_ptr<Task> Enqueue(CUstream handle, std::shared_ptr<const Work> work,
                                 std::shared_ptr<Task> after = nullptr);
 

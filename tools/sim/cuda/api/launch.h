@@ -5,17 +5,19 @@
 
 #include <cuda.h>
 
-#include <memory>
-
 #include "tools/sim/cuda/api/call.h"
 #include "tools/sim/cuda/driver/work.h"
 
 namespace halyard::sim::cuda {
 
 // Checks a launch against the limits and copies its arguments. Throws CUDA's error.
-std::shared_ptr<const Work> MakeKernelRun(const Call& call, const CUDA_KERNEL_NODE_PARAMS& params);
+KernelRun MakeKernelRun(const Call& call, const CUDA_KERNEL_NODE_PARAMS& params);
 
-// Throws unless the stand-in can execute `run` now.
+// Sets an attribute that launches and nodes both have.
+void SetAttribute(const Call& call, CUlaunchAttributeID id, const CUlaunchAttributeValue& value,
+                  ptx::Launch& launch);
+
+// Throws unless the attributes of `run` suit it, and the stand-in can execute it now.
 void CheckRunnable(const Call& call, const KernelRun& run);
 
 }  // namespace halyard::sim::cuda

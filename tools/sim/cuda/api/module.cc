@@ -163,6 +163,10 @@ CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int v
   return Enter(__func__, [&](Call& call) {
     const std::shared_ptr<Kernel> kernel = call.Own<Kernel>(hfunc);
     if (attrib == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return;
+    if (attrib == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+      kernel->allows_large_clusters = value != 0;
+      return;
+    }
     call.Require(attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, "function attribute ",
                  attrib, " cannot be set");
     const int64_t total = int64_t{value} + kernel->function->static_shared_bytes;

@@ -1,8 +1,8 @@
-// Copies and fills.
+// Copies, fills, and the words that streams write and wait for.
+
+#include "tools/sim/cuda/api/transfer.h"
 
 #include <memory>
-
-#include "tools/sim/cuda/api/call.h"
 
 namespace halyard::sim::cuda {
 namespace {
@@ -41,14 +41,19 @@ ptx::Region Resolve(const Call& call, End end, uint64_t size, bool may_be_pageab
   return {address, size, {whole.bytes, whole.bytes.get() + offset}, writable};
 }
 
-void Transfer(Call& call, End to, End from, uint64_t size, CUstream handle, bool synchronous) {
-  call.OwnStream(handle);
-  if (size == 0) return;
+Copy CheckCopy(const Call& call, End to, End from, uint64_t size, bool synchronous) {
   const Copy copy = {Resolve(call, to, size, synchronous), Resolve(call, from, size, synchronous)};
   call.Require(copy.to.writable, Hex{to.address}, " is read-only");
   call.Require(to.address - from.address >= size && from.address - to.address >= size,
                "the two ranges overlap");
-  const auto task = call.Enqueue(handle, std::make_shared<Work>(copy));
+  return copy;
+}
+
+void Transfer(Call& call, End to, End from, uint64_t size, CUstream handle, bool synchronous) {
+  if (call.CaptureOf(handle) == nullptr) call.OwnStream(handle);
+  if (size == 0) return;
+  const auto task =
+      call.Enqueue(handle, std::make_shared<Work>(CheckCopy(call, to, from, size, synchronous)));
   // Whatever the function is called, hardware never waits for a copy within the device, and always
   // for one within the host.
   if (to.on_device() && from.on_device()) return;
@@ -57,7 +62,7 @@ void Transfer(Call& call, End to, End from, uint64_t size, CUstream handle, bool
 
 template <typename T>
 void Set(Call& call, CUdeviceptr address, T value, uint64_t count, CUstream handle) {
-  call.OwnStream(handle);
+  if (call.CaptureOf(handle) == nullptr) call.OwnStream(handle);
   call.Require(address % sizeof(T) == 0, Hex{address}, " is not aligned to ", sizeof(T), " bytes");
   call.Require(count <= UINT64_MAX / sizeof(T), "the size overflows");
   if (count == 0) return;
@@ -67,9 +72,47 @@ void Set(Call& call, CUdeviceptr address, T value, uint64_t count, CUstream hand
   call.Enqueue(handle, std::make_shared<Work>(fill));
 }
 
+ptx::Region ResolveWord(const Call& call, CUstream stream, CUdeviceptr address, unsigned flags) {
+  call.OwnStream(stream);
+  call.Require(flags == 0, "flags are not simulated");
+  call.Require(address % sizeof(uint64_t) == 0, Hex{address}, " is not aligned to 8 bytes");
+  return Resolve(call, {address, Side::kDevice}, sizeof(uint64_t), false);
+}
+
 }  // namespace
 
+Copy MakeCopy(const Call& call, CUdeviceptr to, CUdeviceptr from, uint64_t size) {
+  return CheckCopy(call, {to, Side::kAny}, {from, Side::kAny}, size, false);
+}
+
 extern "C" {
+
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value,
+                              unsigned int flags) {
+  return Enter(__func__, [&](Call& call) {
+    const auto task = call.Enqueue(
+        stream, std::make_shared<Work>(Signal{ResolveWord(call, stream, addr, flags), value}));
+    auto& writes = call.driver().signals[addr];
+    while (!writes.empty() && writes.begin()->second->done) writes.erase(writes.begin());
+    writes[value] = task;
+  });
+}
+
+// CUDA's scheduler does not see this wait, and could put a later write behind it.
+CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value,
+                             unsigned int flags) {
+  return Enter(__func__, [&](Call& call) {
+    const ptx::Region word = ResolveWord(call, stream, addr, flags);
+    if (__atomic_load_n(reinterpret_cast<const uint64_t*>(word.bytes.get()), __ATOMIC_ACQUIRE) >=
+        value)
+      return;
+    const auto& writes = call.driver().signals[addr];
+    const auto write = writes.lower_bound(value);
+    call.Require(write != writes.end(),
+                 "no stream has been told to write the value yet, so the wait may deadlock");
+    call.Enqueue(stream, nullptr, write->second);
+  });
+}
 
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream) {
   return Enter(__func__, [&](Call& call) {

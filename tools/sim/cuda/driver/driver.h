@@ -30,10 +30,11 @@ struct CallRecord {
   std::map<uint64_t, CUresult> failures;  // By the count at which they happen.
 };
 
-// A stream capture, which is simulated only for the calls that it forbids.
+// A capture of one stream. Events cannot join others to it.
 struct Capture {
   std::thread::id thread;
   CUstreamCaptureMode mode;
+  std::vector<std::shared_ptr<const Work>> work = {};
 };
 
 // Everything is guarded by `mutex`, but for `settings`.
@@ -69,6 +70,8 @@ struct Driver {
   uintptr_t last_handle = uintptr_t{0xc0da} << 48;  // No handle is given out twice.
   std::map<std::string, CallRecord, std::less<>> calls;
   std::map<const Stream*, Capture> captures;
+  // The writes of words that may be unfinished, by address and value.
+  std::map<uint64_t, std::map<uint64_t, std::shared_ptr<Task>>> signals;
   Memory memory;
   Scheduler scheduler;
 };

@@ -15,6 +15,8 @@
 
 namespace halyard::sim::cuda {
 
+inline constexpr uint32_t kMultiprocessors = 4;
+inline constexpr uint32_t kFirstTargetWithClusters = 90;
 inline constexpr uint32_t kMaxBlockThreads = 1024;
 inline constexpr ptx::Dim3 kMaxBlock = {1024, 1024, 64};
 inline constexpr ptx::Dim3 kMaxGrid = {0x7fff'ffff, 65'535, 65'535};
@@ -37,6 +39,7 @@ struct Kernel : Object {
   std::shared_ptr<const Module> module;
   const ptx::Function* function = nullptr;
   uint32_t max_dynamic_shared_bytes = 0;
+  bool allows_large_clusters = false;
 };
 
 // Decodes PTX, a cubin or a fatbin; as in CUDA, the image gives its own length. A cubin's kernels

@@ -38,6 +38,17 @@ class ContextMemory : public ptx::GlobalMemory {
   const Context& context_;
 };
 
+// Returns a kernel that has not begun, and that may start before `task` has ended; or null.
+std::shared_ptr<Task> FindOverlapping(const Task& task) {
+  if (!std::holds_alternative<KernelRun>(*task.work)) return nullptr;
+  for (const std::shared_ptr<Task>& next : task.successors) {
+    const auto* run = std::get_if<KernelRun>(next->work.get());
+    if (run != nullptr && run->launch.overlaps && next->blockers == 1 && !next->stepper)
+      return next;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 bool Scheduler::InHostFunction() { return in_host_function; }
@@ -146,13 +157,16 @@ void Scheduler::Serve(Engine& engine) {
     Context& context = *task->context;
     ContextMemory& view = views.try_emplace(&context, mutex_, memory_, context).first->second;
     if (!task->stepper) task->stepper = Begin(*task->work, view, random_());
+    const std::shared_ptr<Task> early = FindOverlapping(*task);
+    if (early != nullptr) early->stepper = Begin(*early->work, view, random_());
 
     bool finished = true;
     CUresult fault = CUDA_SUCCESS;
     engine.stepping = true;
     lock.unlock();
     try {
-      finished = task->stepper();
+      if (early != nullptr) early->stepper(/*is_early=*/true);
+      finished = task->stepper(/*is_early=*/false);
     } catch (const Error& error) {
       Report("kernel ", error.what());
       fault = error.code();

@@ -26,7 +26,7 @@ bool PointsInto(const ptx::Launch& launch, const ptx::Region& region) {
 // Calls `function` with the offset and size of one piece of `total` bytes at each step.
 template <typename Function>
 Stepper InPieces(uint64_t total, Function function) {
-  return [total, function, offset = uint64_t{0}]() mutable {
+  return [total, function, offset = uint64_t{0}](bool /*is_early*/) mutable {
     const uint64_t size = std::min(total - offset, kStepBytes);
     function(offset, size);
     offset += size;
@@ -46,13 +46,16 @@ void Repeat(uint32_t pattern, std::byte* to, uint64_t size) {
 bool Uses(const Work& work, const ptx::Region& region) {
   if (const auto* run = std::get_if<KernelRun>(&work)) return PointsInto(run->launch, region);
   if (const auto* fill = std::get_if<Fill>(&work)) return Overlap(fill->to, region);
+  if (const auto* signal = std::get_if<Signal>(&work)) return Overlap(signal->to, region);
   const auto* copy = std::get_if<Copy>(&work);
   return copy != nullptr && (Overlap(copy->to, region) || Overlap(copy->from, region));
 }
 
 Stepper Begin(const Work& work, ptx::GlobalMemory& memory, uint32_t seed) {
   if (const auto* run = std::get_if<KernelRun>(&work)) {
-    return [grid = std::make_shared<ptx::Grid>(run->launch, memory, seed)] { return grid->Step(); };
+    return [grid = std::make_shared<ptx::Grid>(run->launch, memory, seed)](bool is_early) {
+      return grid->Step(is_early);
+    };
   }
   if (const auto* copy = std::get_if<Copy>(&work)) {
     return InPieces(copy->to.size, [copy](uint64_t offset, uint64_t size) {
@@ -64,7 +67,14 @@ Stepper Begin(const Work& work, ptx::GlobalMemory& memory, uint32_t seed) {
       Repeat(fill->pattern, fill->to.bytes.get() + offset, size);
     });
   }
-  return [call = std::get<HostCall>(work)] {
+  if (const auto* signal = std::get_if<Signal>(&work)) {
+    return [signal](bool /*is_early*/) {
+      __atomic_store_n(reinterpret_cast<uint64_t*>(signal->to.bytes.get()), signal->value,
+                       __ATOMIC_RELEASE);
+      return true;
+    };
+  }
+  return [call = std::get<HostCall>(work)](bool /*is_early*/) {
     call.function(call.data);
     return true;
   };

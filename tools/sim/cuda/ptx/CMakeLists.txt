@@ -1,7 +1,7 @@
 halyard_add_library(halyard_sim_ptx
   SOURCES
-    assembler.cc body_parser.cc declaration.cc floats.cc lexer.cc parser.cc thread.cc workgroup.cc
-    instructions/async_copy.cc
+    assembler.cc body_parser.cc cluster.cc declaration.cc floats.cc lexer.cc parser.cc thread.cc
+    workgroup.cc instructions/async_copy.cc instructions/grids.cc instructions/tensor_copy.cc
     instructions/atomic.cc instructions/bits.cc instructions/comparison.cc instructions/control.cc
     instructions/conversion.cc instructions/float.cc instructions/integer.cc
     instructions/matrix.cc instructions/matrix_syntax.cc instructions/memory.cc

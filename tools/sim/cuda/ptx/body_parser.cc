@@ -71,7 +71,7 @@ class BodyParser {
     if (statement.words[0] == "call") return ParseCall(statement.guard);
     if (lexer_.Peek() != ";") {
       do {
-        statement.operands.push_back(ParseOperand());
+        ParseOperand(statement.operands);
       } while (lexer_.Accept(","));
     }
     lexer_.Expect(";");
@@ -109,10 +109,12 @@ class BodyParser {
     return names;
   }
 
-  Operand ParseOperand() {
-    Operand operand;
+  // The coordinates in `[tensor, {x, y}]` become an operand of their own.
+  void ParseOperand(std::vector<Operand>& operands) {
+    Operand& operand = operands.emplace_back();
     if (lexer_.Accept("[")) {
       operand = {Shape::kAddress, {ParseTerm()}};
+      if (lexer_.Accept(",") && lexer_.Peek() == "{") ParseOperand(operands);
       lexer_.Expect("]");
     } else if (lexer_.Accept("{")) {
       operand.shape = Shape::kVector;
@@ -124,7 +126,6 @@ class BodyParser {
       operand.terms.push_back(ParseTerm());
       if (lexer_.Accept("|")) operand = {Shape::kPair, {operand.terms[0], ParseTerm()}};
     }
-    return operand;
   }
 
   Term ParseTerm() {

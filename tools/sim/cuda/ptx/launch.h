@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "tools/sim/cuda/ptx/program.h"
@@ -35,6 +36,9 @@ struct Launch {
   Dim3 block;
   uint32_t dynamic_shared_bytes = 0;
   std::vector<std::byte> arguments;
+  std::optional<Dim3> cluster = {};
+  bool cooperative = false;
+  bool overlaps = false;  // It may start before the kernel that it follows has ended.
 };
 
 }  // namespace halyard::sim::cuda::ptx

@@ -176,6 +176,10 @@ class ModuleParser {
         function.required_size = ParseSize();
       } else if (directive == ".maxntid") {
         function.maximum_size = ParseSize();
+      } else if (directive == ".reqnctapercluster") {
+        function.required_cluster = ParseSize();
+      } else if (directive == ".explicitcluster") {
+        function.needs_clusters = true;
       } else if (directive == ".minnctapersm" || directive == ".maxnreg") {
         lexer_.TakeCount();
       } else if (directive == ".pragma") {

@@ -67,6 +67,10 @@ constexpr uint64_t WindowOf(Space space) {
   return space <= Space::kGlobal ? 0 : (0x2'0000 + static_cast<uint64_t>(space)) << 32;
 }
 inline constexpr uint64_t kFunctionWindow = uint64_t{0x3'0000} << 32;
+// Where the workgroups of a cooperative grid meet. They find the address in %envreg1 and %envreg2.
+inline constexpr uint64_t kWorkspaceAddress = uint64_t{0x4'0000} << 32;
+// From this bit up, an offset in shared memory has 1 more than the rank of another workgroup, or 0.
+inline constexpr int kRankShift = 24;
 
 // What a workgroup may declare, and have in all without asking for more.
 inline constexpr uint32_t kDefaultSharedBytes = 48 * 1024;
@@ -116,6 +120,8 @@ struct Function {
   uint32_t parameter_bytes = 0;
   std::optional<Dim3> required_size;
   std::optional<Dim3> maximum_size;
+  std::optional<Dim3> required_cluster;
+  bool needs_clusters = false;
   uint32_t static_shared_bytes = 0;      // Padded to where dynamic shared memory starts.
   std::vector<uint32_t> shared_offsets;  // For each shared variable of the module.
 };

@@ -1,6 +1,7 @@
 #include "tools/sim/cuda/ptx/thread.h"
 
 #include "tools/sim/cuda/error.h"
+#include "tools/sim/cuda/ptx/cluster.h"
 #include "tools/sim/cuda/ptx/workgroup.h"
 
 namespace halyard::sim::cuda::ptx {
@@ -53,6 +54,11 @@ std::byte* Thread::Access(Space space, uint64_t address, uint32_t size, const In
   }
   switch (Resolve(space, address)) {
     case Space::kShared:
+      if (const uint32_t rank = static_cast<uint32_t>(address) >> kRankShift;
+          rank != 0 && workgroup->launch().cluster) {
+        return Within(workgroup->cluster().SharedOf(rank - 1), "shared",
+                      address % (1 << kRankShift), size);
+      }
       return Within(workgroup->shared(), "shared", address, size);
     case Space::kLocal:
       return Within(local, "local", address, size);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "tools/sim/cuda/ptx/program.h"
@@ -63,6 +64,8 @@ struct Thread {
   const Instruction* resume = nullptr;
   uint32_t index = 0;  // In the workgroup, with x fastest.
   bool carry = false;
+  std::optional<uint64_t>
+      cluster_phase;  // Set from an arrival at the cluster's barrier to the wait.
 
   std::vector<Frame> frames;
   std::vector<uint64_t> register_stack;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "tools/sim/cuda/error.h"
+#include "tools/sim/cuda/ptx/cluster.h"
 
 namespace halyard::sim::cuda::ptx {
 namespace {
@@ -17,15 +18,17 @@ std::string Describe(Dim3 id) { return Text("(", id.x, ", ", id.y, ", ", id.z, "
 
 }  // namespace
 
-Workgroup::Workgroup(const Launch& launch, GlobalMemory& memory)
+Workgroup::Workgroup(const Launch& launch, GlobalMemory& memory, Cluster& cluster)
     : launch_(launch),
       memory_(memory),
+      cluster_(cluster),
       arguments_(launch.arguments),
       shared_(launch.kernel->static_shared_bytes + launch.dynamic_shared_bytes),
       warps_(AlignUp(launch.block.volume(), kWarpSize) / kWarpSize) {}
 
-void Workgroup::Start(uint64_t number, Random& random) {
-  id_ = Unflatten(number, launch_.grid);
+void Workgroup::Start(Dim3 id, Random& random) {
+  id_ = id;
+  has_awaited_ = false;
   live_ = launch_.block.volume();
   unstarted_ = Shuffle(live_, random);
   std::ranges::fill(shared_, std::byte{kPoisonByte});
@@ -91,7 +94,19 @@ void Workgroup::FindRegion(Region& region, uint64_t address, uint32_t size, bool
   }
 }
 
+const Instruction* Workgroup::AwaitEarlierGrid(Thread& thread, const Instruction& instruction) {
+  if (cluster_.is_early()) return Yield(thread, &instruction);
+  has_awaited_ = true;
+  return &instruction + 1;
+}
+
 const Instruction* Workgroup::Exit(Thread& thread) {
+  // On hardware the work after such a kernel could then overtake the work before it.
+  if (live_ == 1 && launch_.overlaps && !has_awaited_) {
+    throw Error(CUDA_ERROR_LAUNCH_FAILED,
+                "the launch may overlap, but the workgroup ends without griddepcontrol.wait");
+  }
+  if (thread.cluster_phase) cluster_.Leave(thread);
   while (thread.frames.size() > 1) thread.PopFrame();
   thread.copies.clear();
   spare_.push_back(&thread);

@@ -16,6 +16,8 @@
 
 namespace halyard::sim::cuda::ptx {
 
+class Cluster;
+
 // How the threads that met at a barrier voted.
 struct Tally {
   uint32_t arrived = 0;
@@ -35,10 +37,11 @@ class Workgroup {
     Reduction reduction = nullptr;
   };
 
-  Workgroup(const Launch& launch, GlobalMemory& memory);
+  Workgroup(const Launch& launch, GlobalMemory& memory, Cluster& cluster);
 
-  // Begins the workgroup with this number, x fastest. The one before must have finished.
-  void Start(uint64_t number, Random& random);
+  // Begins the workgroup with this id. The one before must have finished.
+  void Start(Dim3 id, Random& random);
+  uint32_t live_threads() const { return live_; }
   bool finished() const { return live_ == 0; }
 
   // Runs until the workgroup has finished or `fuel` is spent, and gives what is left. A thread's
@@ -47,6 +50,7 @@ class Workgroup {
 
   // The rest is for instructions. What gives an instruction gives the thread's next, as a handler.
   const Launch& launch() const { return launch_; }
+  Cluster& cluster() const { return cluster_; }
   Dim3 id() const { return id_; }
   std::span<std::byte> shared() { return shared_; }
   std::span<std::byte> arguments() { return arguments_; }
@@ -64,6 +68,9 @@ class Workgroup {
     return --fuel_ > 0 ? target : Yield(thread, target);
   }
 
+  // Lets others run, and then resumes `thread` at `target`.
+  const Instruction* Yield(Thread& thread, const Instruction* target);
+  const Instruction* AwaitEarlierGrid(Thread& thread, const Instruction& instruction);
   const Instruction* Exit(Thread& thread);
   const Instruction* Arrive(Thread& thread, const Instruction& instruction, const Arrival& arrival);
   const Instruction* JoinWarp(Thread& thread, const Instruction& instruction, uint32_t mask,
@@ -101,19 +108,20 @@ class Workgroup {
 
   Thread& NextThread();
   void RunThread(Thread& thread);
-  const Instruction* Yield(Thread& thread, const Instruction* target);
   void FindRegion(Region& region, uint64_t address, uint32_t size, bool writing);
   void ReleaseIfComplete(Barrier& barrier);
   void ReleaseIfComplete(Warp& warp, uint32_t lane);
 
   const Launch& launch_;
   GlobalMemory& memory_;
+  Cluster& cluster_;
   std::vector<std::byte> arguments_;
   std::vector<std::byte> shared_;
   std::array<Region, 32> regions_;
 
   Dim3 id_;
   int fuel_ = 0;
+  bool has_awaited_ = false;
   uint32_t live_ = 0;  // Threads that have not exited, started or not.
   Shuffle unstarted_;
   std::deque<Thread> threads_;

@@ -86,6 +86,8 @@ std::span<const Form> MemoryForms();
 std::span<const Form> AsyncCopyForms();
 std::span<const Form> AtomicForms();
 std::span<const Form> ControlForms();
+std::span<const Form> GridForms();
+std::span<const Form> TensorCopyForms();
 std::span<const Form> WarpForms();
 std::span<const Form> MatrixMoveForms();
 

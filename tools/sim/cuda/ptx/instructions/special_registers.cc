@@ -1,9 +1,11 @@
 // Special registers.
 
 #include <chrono>
+#include <functional>
 #include <string_view>
 #include <utility>
 
+#include "tools/sim/cuda/ptx/cluster.h"
 #include "tools/sim/cuda/ptx/instructions/control.h"
 #include "tools/sim/cuda/ptx/workgroup.h"
 
@@ -14,6 +16,29 @@ Dim3 ThreadId(const Thread& t) { return Unflatten(t.index, t.workgroup->launch()
 Dim3 BlockSize(const Thread& t) { return t.workgroup->launch().block; }
 Dim3 BlockId(const Thread& t) { return t.workgroup->id(); }
 Dim3 GridSize(const Thread& t) { return t.workgroup->launch().grid; }
+Dim3 ClusterSize(const Thread& t) { return ClusterSizeOf(t.workgroup->launch()); }
+Dim3 ClusterCount(const Thread& t) { return ClusterCountOf(t.workgroup->launch()); }
+
+template <typename Operation>
+Dim3 ByCluster(const Thread& t) {
+  const auto [x, y, z] = BlockId(t);
+  const Dim3 size = ClusterSize(t);
+  return {Operation()(x, size.x), Operation()(y, size.y), Operation()(z, size.z)};
+}
+constexpr auto kClusterId = ByCluster<std::divides<>>;
+constexpr auto kIdInCluster = ByCluster<std::modulus<>>;
+
+uint64_t RankInCluster(const Thread& t) {
+  const auto [x, y, z] = kIdInCluster(t);
+  return x + ClusterSize(t).x * (y + ClusterSize(t).y * z);
+}
+uint64_t RanksInCluster(const Thread& t) { return ClusterSize(t).volume(); }
+uint64_t HasClusters(const Thread& t) { return t.workgroup->launch().cluster.has_value(); }
+
+template <int Shift>
+uint64_t Workspace(const Thread& t) {
+  return t.workgroup->launch().cooperative ? kWorkspaceAddress >> Shift : 0;
+}
 
 template <Dim3 (*Vector)(const Thread&), uint32_t Dim3::* Axis>
 uint64_t Part(const Thread& t) {
@@ -61,6 +86,23 @@ constexpr std::pair<std::string_view, Handler> kSpecialRegisters[] = {
     {"%nctaid.x", Read<Part<GridSize, &Dim3::x>>},
     {"%nctaid.y", Read<Part<GridSize, &Dim3::y>>},
     {"%nctaid.z", Read<Part<GridSize, &Dim3::z>>},
+    {"%clusterid.x", Read<Part<kClusterId, &Dim3::x>>},
+    {"%clusterid.y", Read<Part<kClusterId, &Dim3::y>>},
+    {"%clusterid.z", Read<Part<kClusterId, &Dim3::z>>},
+    {"%nclusterid.x", Read<Part<ClusterCount, &Dim3::x>>},
+    {"%nclusterid.y", Read<Part<ClusterCount, &Dim3::y>>},
+    {"%nclusterid.z", Read<Part<ClusterCount, &Dim3::z>>},
+    {"%cluster_ctaid.x", Read<Part<kIdInCluster, &Dim3::x>>},
+    {"%cluster_ctaid.y", Read<Part<kIdInCluster, &Dim3::y>>},
+    {"%cluster_ctaid.z", Read<Part<kIdInCluster, &Dim3::z>>},
+    {"%cluster_nctaid.x", Read<Part<ClusterSize, &Dim3::x>>},
+    {"%cluster_nctaid.y", Read<Part<ClusterSize, &Dim3::y>>},
+    {"%cluster_nctaid.z", Read<Part<ClusterSize, &Dim3::z>>},
+    {"%cluster_ctarank", Read<RankInCluster>},
+    {"%cluster_nctarank", Read<RanksInCluster>},
+    {"%is_explicit_cluster", Read<HasClusters>},
+    {"%envreg1", Read<Workspace<32>>},
+    {"%envreg2", Read<Workspace<0>>},
     {"%laneid", Read<Lane>},
     {"%warpid", Read<Warp>},
     {"%smid", Read<Fixed<0>>},

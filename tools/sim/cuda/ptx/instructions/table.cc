@@ -64,6 +64,7 @@ constexpr Modifier kModifiers[] = {
     {"const", kSpace, Set<&Instruction::space, Space::kGlobal>},
     {"shared", kSpace, Set<&Instruction::space, Space::kShared>},
     {"shared::cta", kSpace, Set<&Instruction::space, Space::kShared>},
+    {"shared::cluster", kSpace, Set<&Instruction::space, Space::kShared>},
     {"local", kSpace, Set<&Instruction::space, Space::kLocal>},
     {"param", kSpace, Set<&Instruction::space, Space::kParam>},
     {"param::entry", kSpace, Set<&Instruction::space, Space::kParam>},
@@ -81,6 +82,7 @@ constexpr Modifier kModifiers[] = {
     {"acq_rel", kOrder, Set<&Instruction::ordered, true>},
     {"sc", kOrder},
     {"cta", kScope},
+    {"cluster", kScope},
     {"gl", kScope},
     {"gpu", kScope},
     {"sys", kScope},
@@ -118,9 +120,9 @@ std::string_view TakeWord(std::string_view& name) {
 const std::multimap<std::string_view, const Form*>& FormsByOpcode() {
   static const auto* const forms = [] {
     auto* all = new std::multimap<std::string_view, const Form*>;
-    for (const auto family :
-         {IntegerForms, BitForms, FloatForms, ComparisonForms, ConversionForms, MemoryForms,
-          AsyncCopyForms, AtomicForms, ControlForms, WarpForms, MatrixMoveForms}) {
+    for (const auto family : {IntegerForms, BitForms, FloatForms, ComparisonForms, ConversionForms,
+                              MemoryForms, AsyncCopyForms, AtomicForms, ControlForms, GridForms,
+                              TensorCopyForms, WarpForms, MatrixMoveForms}) {
       for (const Form& form : family()) {
         std::string_view name = form.name;
         all->emplace(TakeWord(name), &form);

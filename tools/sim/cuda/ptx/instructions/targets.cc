@@ -29,7 +29,7 @@ constexpr Feature kFeatures[] = {
     {80, {"min max", "f16 f16x2"}},
     {80, {"cvt", "f16x2"}},
     {80, {"mma wmma", "bf16 tf32 f64 m16n8k16 m16n8k32 m16n16k8"}},
-    {90, {"stmatrix elect"}},
+    {90, {"stmatrix elect mapa griddepcontrol cluster shared::cluster bulk"}},
     {90, {"add sub mul set setp ex2 tanh", "bf16 bf16x2"}},
     {90, {"cvt", "bf16", "f16 f64 u8 u16 u32 u64 s8 s16 s32 s64"}},
     {90, {"cvt", "bf16", "rni rzi rmi rpi"}},
