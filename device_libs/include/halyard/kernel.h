@@ -48,6 +48,9 @@
 //   Uint3 WorkgroupSize(), WorkgroupCount()
 //   T* DynamicShared<T>()                The launch's `shared_memory_bytes`, 16-aligned.
 //   void Barrier()                       Waits for the rest of the workgroup, and sees its writes.
+//   void AwaitEarlierWork()              Optional. Before it, the kernel writes only its locals and
+//                                        workgroup memory, and reads only what no unfinished work
+//                                        writes. A GPU may run that part early.
 //
 // The headers included below have the rest, which docs/kernel-library.md lists.
 //
@@ -92,6 +95,13 @@ inline Uint3 GlobalId() {
   const Uint3 size = WorkgroupSize();
   const Uint3 local = LocalId();
   return {group.x * size.x + local.x, group.y * size.y + local.y, group.z * size.z + local.z};
+}
+
+// tools/compiler/halyard_compiler/overlap.py tells what becomes of the comment.
+[[gnu::always_inline]] inline void AwaitEarlierWork() {
+#ifdef __NVPTX__
+  asm volatile("// halyard: await earlier work" ::: "memory");
+#endif
 }
 
 }  // namespace halyard::kernel

@@ -16,7 +16,7 @@ set(environment
 if(TARGET halyard-spirv)
   list(APPEND environment HALYARD_BUILT_TRANSLATOR=$<TARGET_FILE:halyard-spirv>)
 endif()
-foreach(name cache cmake command forms)
+foreach(name cache cmake command forms overlap)
   halyard_add_python_test(compile_${name} ${name}_test DEVICE cpu ENVIRONMENT ${environment})
 endforeach()
 if(TARGET halyard-spirv)

@@ -9,6 +9,7 @@
     forms      edits of LLVM IR that some forms of kernel need
     glsl       corrections to glslc's modules
     ptx        corrections to clang's PTX
+    overlap    the record of the kernels that await earlier work
     command    `halyard compile`
     cmake      what halyard_add_kernels() asks for
     launcher   has clang compile a host source in place of a CMake project's compiler

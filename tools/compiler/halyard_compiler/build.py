@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from . import bundle, forms, glsl, ptx, targets
+from . import bundle, forms, glsl, overlap, ptx, targets
 from .cache import Cache
 from .errors import CompileError, RefusalError, UsageError
 from .runner import OUTPUT, Job, Runner
@@ -88,7 +88,7 @@ class Build:
         flags = [*language, *target.flags, *self._definitions]
         job = Job(self._compiler(target), [*flags, *form, "-c"], source, folders)
         if target.kind in (Kind.PTX, Kind.AMD):
-            edit, first = forms.declare_workgroup_sizes, targets.GPU_IR_FLAGS
+            edit, first = forms.prepare_for_gpu, targets.GPU_IR_FLAGS
         elif target.kind is Kind.HOST and job.tool == self._toolchain.host_clang:
             edit, first = forms.allow_reordered_sums, targets.HOST_IR_FLAGS
         else:
@@ -132,7 +132,7 @@ class Build:
         else:
             words += [*inputs, "-shared", "-Wl,--no-undefined"]
         image = self.runner.link(self._compiler(target), words, inputs)[OUTPUT]
-        return ptx.correct(image) if target.kind is Kind.PTX else image
+        return overlap.record(ptx.correct(image)) if target.kind is Kind.PTX else image
 
     def _translate(self, target: Target, levels: dict[int, list[Future[bytes]]]) -> Entries:
         assert self._toolchain.translator is not None

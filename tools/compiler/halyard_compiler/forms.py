@@ -1,6 +1,6 @@
 """What the forms of kernel in <halyard/kernel.h> need of LLVM, and plain C++ cannot ask for.
 
-Both functions take and give a module of textual IR. A kernel is right without them.
+`prepare_for_gpu` and `allow_reordered_sums` take and give a module of textual IR.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ FIX_WORKGROUP_SIZE = re.compile(
     r"@_ZN7halyard6kernel8internal16FixWorkgroupSizeILj(\d+)ELj(\d+)ELj(\d+)EE"
 )
 RUN_STRIDED = re.compile('@"?_ZN7halyard6kernel8internal10RunStrided')
+# What `AwaitEarlierWork` is in IR and in PTX.
+AWAIT_MARK = "// halyard: await earlier work"
 
 STEP = re.compile(
     r"^  (?P<value>%\S+) = (?:tail )?(?P<opcode>fadd|fsub|phi|select|call)"
@@ -79,6 +81,13 @@ def declare_workgroup_sizes(module: str) -> str:
 
     module = forget_uses(FUNCTION.sub(declare, module), entries) + "".join(nodes)
     return module + (f"!nvvm.annotations = !{{{', '.join(annotations)}}}\n" if annotations else "")
+
+
+def prepare_for_gpu(module: str) -> str:
+    if AWAIT_MARK in module:
+        # LLVM would move a load through a restrict pointer above the wait.
+        module = module.replace(" noalias noundef", " noundef")
+    return declare_workgroup_sizes(module)
 
 
 class Step(NamedTuple):

@@ -150,12 +150,14 @@ HALYARD_INTERNAL_INLINE void StoreFloats(Item* to, const Wide<float, Extent>& fl
   StoreWide(to, stored);
 }
 
-// Starts bringing the 64 bytes round `address` into a CPU's caches. The address need not be valid.
-// A GPU does nothing, since it runs other invocations while one waits for memory.
+// Starts bringing the 64 bytes round `address` into a CPU's caches, or into the L2 cache of
+// NVIDIA's GPUs under `cuda`. Elsewhere it does nothing. The address need not be valid.
 template <typename Item>
 HALYARD_INTERNAL_INLINE void Prefetch([[maybe_unused]] Item* address) {
 #ifndef HALYARD_INTERNAL_GPU
   __builtin_prefetch(address);
+#elif defined(__NVPTX__)
+  asm volatile("prefetch.L2 [%0];" : : "l"(address));
 #endif
 }
 
