@@ -23,6 +23,7 @@ HALYARD_STRIDED_TEMPLATE(kWorkgroupSize, attend, const void* q, const void* k, c
                          const void* mask, const float* sinks, float* output, float* log_sums,
                          Problem problem)
 HALYARD_REQUIRES(Method::kIsAvailable) {
+  hk::AwaitEarlierWork();
   Method::Attend(Task({q, k, v, mask, sinks, output, log_sums}, problem, Method::kTile));
 }
 
@@ -43,6 +44,7 @@ HALYARD_INSTANTIATE(attend_units_wide, attend<WithUnits<kMatrixTile.columns>>);
 // Copies a cache to dense halves. The grid's y and z count its heads and sequences.
 HALYARD_FIXED_KERNEL(kWorkgroupSize, expand_cache, const void* from, hk::Half* to,
                      CacheLayout layout) {
+  hk::AwaitEarlierWork();
   const RowIndex head = {0, hk::WorkgroupId().y, hk::WorkgroupId().z};
   const Cache cache(from, layout, head);
   const uint32_t count = layout.ne[1] * cache.size;
@@ -62,6 +64,7 @@ HALYARD_FIXED_KERNEL(kWorkgroupSize, expand_cache, const void* from, hk::Half* t
 // Averages each row's results over the splits, in proportion to their sums of weights.
 HALYARD_STRIDED_KERNEL(kMaxSplits, join_splits, const float* parts, const float* log_sums,
                        float* output, uint32_t rows, uint32_t splits, uint32_t size) {
+  hk::AwaitEarlierWork();
   HALYARD_SHARED float weights[kMaxSplits];
   const uint64_t row = FlatWorkgroupId();
   if (row >= rows) return;

@@ -36,6 +36,7 @@ template <typename From, typename To>
 HALYARD_STRIDED_TEMPLATE(kConvolutionItems, unfold, const char* images, To* patches,
                          Windows windows, uint32_t first_line, uint32_t line_count,
                          uint32_t row_length) {
+  hk::AwaitEarlierWork();
   const WindowAxis& x = windows.axes[0];
   const uint32_t runs = (x.positions + kUnfoldRun - 1) / kUnfoldRun;
   for (uint32_t i = hk::LocalId().x; i < kConvolutionItems; i += hk::WorkgroupSize().x) {
@@ -77,6 +78,7 @@ template <typename Weight>
 HALYARD_STRIDED_TEMPLATE(kConvolutionItems, convolve_depthwise, const char* filters,
                          const char* images, char* output, Windows windows, Layout filter_layout,
                          Layout output_layout) {
+  hk::AwaitEarlierWork();
   for (uint32_t i = hk::LocalId().x; i < kConvolutionItems; i += hk::WorkgroupSize().x) {
     uint32_t index = FlatWorkgroupId() * kConvolutionItems + i;
     const uint32_t x = TakeDigit(index, output_layout.ne[0]);

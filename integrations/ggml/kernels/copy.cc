@@ -49,6 +49,7 @@ HALYARD_GGML_INLINE void CopyRuns(const From* from, To* to, const CopyArguments&
 template <typename From, typename To>
 HALYARD_STRIDED_TEMPLATE(kCopyInvocations, copy_rows, const void* from, void* to,
                          const void* indices, CopyArguments copy) {
+  hk::AwaitEarlierWork();
   constexpr uint32_t kRun = Quantized<From> ? kDequantizedRun : kValuesIn<To>;
   const Layout& walked = copy.indexed == Indexed::kTarget ? copy.from : copy.to;
   const uint32_t band = FlatWorkgroupId() / copy.tiles_across;

@@ -117,6 +117,7 @@ RowIndex RowOfB(const ElementwiseArguments& args, const char* ids, RowIndex inde
 
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, elementwise, ElementwiseArguments args,
                        const void* a_data, const void* b_data, const char* ids, void* y_data) {
+  hk::AwaitEarlierWork();
   Team team = Team::OfSize(args.tiles.team_size_log2).Using(args.a, args.b, args.y);
   team.is_plain &= args.repeats_columns == 0;
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
@@ -143,6 +144,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, elementwise, ElementwiseArguments args
 // The terms and the weights have an axis for j after their columns.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, sum_terms, SumTermsArguments args, const void* terms,
                        const void* weights, const void* addend, void* y) {
+  hk::AwaitEarlierWork();
   const Team team = Team::OfSize(args.tiles.team_size_log2).Using(args.terms, args.addend, args.y);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     segment.ForEachPiece([&](auto piece) {

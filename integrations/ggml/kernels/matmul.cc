@@ -64,6 +64,7 @@ template <InputForm Form>
 HALYARD_STRIDED_TEMPLATE(128, prepare_input, const char* input, char* prepared, Factor factor,
                          uint32_t stride_bytes)
 HALYARD_REQUIRES(TakesForm(Form)) {
+  hk::AwaitEarlierWork();
   const uint32_t row = FlatWorkgroupId();
   if (row >= factor.layout.row_count()) return;
   input += factor.layout.OffsetOf(factor.layout.IndexOf(row));
@@ -135,6 +136,7 @@ HALYARD_INSTANTIATE_TABLE(multiply, ((floats, InputForm::kFloats), (bfloat16, In
 // leaves room for all of them, and needs no sum over the experts.
 HALYARD_STRIDED_KERNEL(256, sort_by_expert, const char* ids, ExpertTile* tiles, Column* columns,
                        ExpertChoices routing) {
+  hk::AwaitEarlierWork();
   const uint32_t expert = hk::WorkgroupId().x;
   const auto for_each_choice = [&](auto use) HALYARD_GGML_LAMBDA {
     for (uint32_t token = hk::LocalId().x; token < routing.tokens; token += hk::WorkgroupSize().x) {
@@ -175,6 +177,7 @@ HALYARD_STRIDED_KERNEL(256, sort_by_expert, const char* ids, ExpertTile* tiles, 
 // Ends a product whose depth was cut in parts. The addend repeats to fill the output.
 HALYARD_STRIDED_KERNEL(kSumsInWorkgroup, sum_parts, const float* parts, const float* addend,
                        float* output, uint32_t part_count, uint32_t count, uint32_t addend_count) {
+  hk::AwaitEarlierWork();
   const uint32_t first = FlatWorkgroupId() * kSumsInWorkgroup;
   const uint32_t end = hk::Min(first + kSumsInWorkgroup, count);
   for (uint32_t i = first + hk::LocalId().x; i < end; i += hk::WorkgroupSize().x) {

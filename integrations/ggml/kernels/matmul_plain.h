@@ -115,6 +115,7 @@ struct OnFloats {
 template <typename Arithmetic>
 HALYARD_FIXED_TEMPLATE(2 * kSmallTile, multiply, HALYARD_GGML_PRODUCT_PARAMETERS)
 HALYARD_REQUIRES(hk::kHasDotProduct || __is_same(Arithmetic, plain::OnFloats)) {
+  hk::AwaitEarlierWork();
   using namespace plain;
   const ProductTile tile(product, kSmallTile, expert_tiles, columns);
   if (tile.column_count == 0) return;

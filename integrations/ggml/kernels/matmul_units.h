@@ -146,6 +146,7 @@ using ItemFor = decltype(AsItem(Weight()));
 template <typename Weight, uint32_t Side>
 HALYARD_FIXED_TEMPLATE(2 * Side, multiply_on_units, HALYARD_GGML_PRODUCT_PARAMETERS)
 HALYARD_REQUIRES(hk::kHasMatrixUnits<units::ItemFor<Weight>>) {
+  hk::AwaitEarlierWork();
   using namespace units;
   using Item = ItemFor<Weight>;
   using OwnSums = Sums<Item, Side>;

@@ -17,6 +17,7 @@ using namespace halyard::ggml;
 template <bool IsQuantized>
 HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, stage, const char* columns, const float* gain,
                          char* staged, MatvecInput input) {
+  hk::AwaitEarlierWork();
   const hk::Uint3 id = hk::WorkgroupId();
   const uint64_t column = uint64_t{id.z} * input.ne1 + id.x;
   StageColumn<IsQuantized>(
@@ -45,7 +46,7 @@ HALYARD_GGML_INLINE Tile Halves(const char* rows, uint64_t row_bytes, uint32_t c
   return {rows, rows + pairs * row_bytes, row_bytes, pairs, count / 2 - 1};
 }
 
-// Starts loading the tile, so that memory is busy while the column is staged.
+// Starts loading the tile, so that memory is busy while earlier work ends and the column is staged.
 HALYARD_GGML_INLINE void PrefetchTile(const Tile& tile) {
   constexpr uint64_t kMaxBytes = 48 << 10;
   constexpr uint32_t kLineBytes = 128;
@@ -54,7 +55,7 @@ HALYARD_GGML_INLINE void PrefetchTile(const Tile& tile) {
   const char* rows = hk::LocalId().x < half ? tile.upper : tile.lower;
 #pragma GCC unroll 1
   for (uint32_t byte = hk::LocalId().x % half * kLineBytes; byte < end; byte += half * kLineBytes) {
-    PrefetchLine(rows + byte);
+    hk::Prefetch(rows + byte);
   }
 }
 
@@ -117,6 +118,7 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
   }
   const uint32_t column_count = Columns == 1 ? 1 : hk::Min(a.group_columns, a.ne1 - place.i1);
 
+  if (!a.has_true_weights) hk::AwaitEarlierWork();
   uint32_t expert = 0;
   if (ids != nullptr) {
     const auto* chosen = reinterpret_cast<const uint32_t*>(ids + place.i2 * a.ids_stride_bytes);
@@ -139,8 +141,9 @@ HALYARD_STRIDED_TEMPLATE(kMatvecWorkgroupSize, matvec, const char* columns, cons
   const StagedLayout layout = {a.input.length, Quantized<T>};
   const uint32_t input_i1 = a.input.ne1 == 1 ? 0 : place.i1;
   const char* staged = columns + (uint64_t{id.z} * a.input.ne1 + input_i1) * layout.size_bytes();
+  if constexpr (Columns == 1 && !kIsCpu) PrefetchTile(tile);
+  hk::AwaitEarlierWork();
   if constexpr (Columns == 1 && !kIsCpu) {
-    PrefetchTile(tile);
     a.input.is_plain = 1;
     StageColumn<Quantized<T>>(columns + a.input.strides.OffsetOf({input_i1, place.i2, place.i3}),
                               gain, a.input, hk::DynamicShared<char>());

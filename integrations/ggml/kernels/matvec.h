@@ -86,6 +86,7 @@ struct MatvecArguments {
   uint32_t lane_bits;      // 2^lane_bits invocations share a pair of rows.
   uint32_t is_gated;       // Part 0 gates part 1, which has no result of its own.
   Gate gate;
+  uint32_t has_true_weights;  // No graph writes the matrices, or chooses among them.
 };
 
 }  // namespace halyard::ggml

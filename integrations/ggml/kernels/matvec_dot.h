@@ -13,15 +13,6 @@
 
 namespace halyard::ggml {
 
-// Unlike `hk::Prefetch`, this also serves NVIDIA's GPUs, where it fills the L2 cache.
-HALYARD_GGML_INLINE void PrefetchLine(const char* address) {
-#if defined(__NVPTX__) && !defined(HALYARD_VULKAN)
-  asm volatile("prefetch.L2 [%0];" : : "l"(address));
-#else
-  hk::Prefetch(address);
-#endif
-}
-
 // Adds to `dots` the products of the bytes of `a`, which are signed or below 128, and those of `b`.
 // The CPU has a sum for each word of them, and a GPU has one for all.
 template <bool IsSigned, typename V, typename Dots>
@@ -132,7 +123,7 @@ class RowPair {
       const auto* start = reinterpret_cast<const char*>(row + first / kValuesIn<T>) + within;
 #pragma GCC unroll 8
       for (uint32_t byte = 0; byte < N * sizeof(T) / kValuesIn<T>; byte += 64) {
-        PrefetchLine(start + ahead_bytes_ + byte);
+        hk::Prefetch(start + ahead_bytes_ + byte);
       }
     }
   }

@@ -30,6 +30,7 @@ float SumOverLanes(Floats values) {
 template <uint32_t Taps>
 HALYARD_STRIDED_TEMPLATE(kMapWorkgroupSize, convolve, ConvolveArguments args, const float* x_data,
                          const float* taps_data, void* y) {
+  hk::AwaitEarlierWork();
   ForEachSegment(args.tiles, Team::OfSize(args.tiles.team_size_log2), [&](const Segment& segment) {
     const uint32_t first = segment.index.i1 * args.run_length;
     const uint32_t end = hk::Min(first + args.run_length, args.token_count);
@@ -72,6 +73,7 @@ HALYARD_STRIDED_TEMPLATE(kDeltaNetRows* DeltaNetLanes(Size), delta_net, DeltaNet
                          const float* q_data, const float* k_data, const float* v_data,
                          const float* g_data, const float* beta_data, const float* initial_states,
                          float* y, float* final_states) {
+  hk::AwaitEarlierWork();
   constexpr uint32_t kLanes = kIsCpu ? 1 : DeltaNetLanes(Size);
   constexpr uint32_t kRows = kIsCpu ? kDeltaNetRows : 1;  // Of one invocation.
   constexpr uint32_t kPieces = Size / (kLanes * kPieceSize);
@@ -155,6 +157,7 @@ HALYARD_INSTANTIATE_TABLE(delta_net, ((16, 16), (32, 32), (64, 64), (128, 128)))
 // Solves a * x = b for a lower triangle, by substitution down each column.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, solve_triangle, SolveArguments args, const float* a_data,
                        const void* b, void* x) {
+  hk::AwaitEarlierWork();
   ForEachSegment(args.tiles, Team::OfSize(args.tiles.team_size_log2), [&](const Segment& segment) {
     const auto row = [&](uint32_t i) { return RowIndex{i, segment.index.i2, segment.index.i3}; };
     segment.ForEachPiece([&](auto piece) {

@@ -26,6 +26,7 @@ void ScaleSegment(const Segment& segment, const Row<void>& y, float factor) {
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* first_addend,
                        const void* second_addend, void* sum_data, const void* x_data,
                        const void* weight_data, const void* bias_data, void* y_data) {
+  hk::AwaitEarlierWork();
   const Team team =
       Team::ForReducing(args.tiles)
           .Using(args.addends[0], args.addends[1], args.x, args.weight, args.bias, args.y);
@@ -71,6 +72,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, norm, NormArguments args, const void* 
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const void* x_data,
                        const void* mask_data, const float* sinks, void* y_data,
                        SoftmaxTotal* totals) {
+  hk::AwaitEarlierWork();
   const Team team = Team::ForReducing(args.tiles).Using(args.x, args.y);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const RowIndex index = segment.index;
@@ -111,6 +113,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, softmax, SoftmaxArguments args, const 
 
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, join_softmax, SoftmaxArguments args,
                        const SoftmaxTotal* all_totals, void* y_data) {
+  hk::AwaitEarlierWork();
   const uint32_t count = args.tiles.tiles_per_row.value;
   const Team team = Team::Workgroup().Using(args.y);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
@@ -128,6 +131,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, join_softmax, SoftmaxArguments args,
 
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sum_segments, SumArguments args, const void* x_data,
                        float* y) {
+  hk::AwaitEarlierWork();
   const Team team = Team::ForReducing(args.tiles).Using(args.x);
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
     const Row x(x_data, args.x, segment.index);
@@ -141,6 +145,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sum_segments, SumArguments args, const
 // Each invocation has a run of the segment's columns. `segment_sums` may be null for short rows.
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, cumulative_sum, SumArguments args, const void* x_data,
                        const float* segment_sums, float* y_data) {
+  hk::AwaitEarlierWork();
   HALYARD_SHARED float run_sums[kRowWorkgroupSize];
   const Team team = Team::Workgroup();
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
@@ -168,6 +173,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, cumulative_sum, SumArguments args, con
 }
 
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, pool, PoolArguments args, const void* x_data, float* y) {
+  hk::AwaitEarlierWork();
   // Returns the part of the window at `place` that is inside the source.
   const auto window_of = [](const PoolAxis& axis, uint32_t place) {
     const int32_t first = static_cast<int32_t>(place) * axis.stride - axis.padding;

@@ -82,6 +82,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, rope, RopeArguments args, const int32_
                        const uint32_t* slots0, void* y0, const void* x1, const float* weights1,
                        const uint32_t* slots1, void* y1, const void* x2, const float* weights2,
                        const uint32_t* slots2, void* y2) {
+  hk::AwaitEarlierWork();
   alignas(16) HALYARD_SHARED float cosines[kMaxRopePairs];
   alignas(16) HALYARD_SHARED float sines[kMaxRopePairs];
   HALYARD_SHARED float norm_factors[kMaxRopeTileHeads];

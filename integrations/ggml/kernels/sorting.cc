@@ -62,6 +62,7 @@ uint64_t RunStart(const SortArguments& args, uint32_t row, uint32_t segment_numb
 // Finds each of the few greatest elements by a pass over the segment.
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, select_greatest, SortArguments args, const void* x_data,
                        int64_t* keys, int32_t* columns) {
+  hk::AwaitEarlierWork();
   ForEachSegment(args.tiles, Team::Workgroup().Using(args.x), [&](const Segment& segment) {
     const Row x(x_data, args.x, segment.index);
     const uint64_t start = RunStart(args, segment.row, segment.number);
@@ -76,6 +77,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, select_greatest, SortArguments args, c
 // Sorts all the tile's segments together by a bitonic network. Its columns are a power of two.
 HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sort_segments, SortArguments args, const void* x_data,
                        int64_t* keys, int32_t* columns) {
+  hk::AwaitEarlierWork();
   HALYARD_SHARED int64_t sorted[kSortTileSize];
   const Tile tile(args.tiles);
   if (tile.first_row >= tile.end_row) return;
@@ -118,6 +120,7 @@ HALYARD_STRIDED_KERNEL(kRowWorkgroupSize, sort_segments, SortArguments args, con
 // A key's place in the merged run is the number of lesser keys in all the runs that it merges with.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, merge_runs, MergeArguments args, const int64_t* all_runs,
                        int64_t* keys, int32_t* columns) {
+  hk::AwaitEarlierWork();
   const Team team = Team::OfSize(args.tiles.team_size_log2);
   const uint32_t stride = args.stride.value;
   ForEachSegment(args.tiles, team, [&](const Segment& segment) {
@@ -152,6 +155,7 @@ HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, merge_runs, MergeArguments args, const
 // written.
 HALYARD_STRIDED_KERNEL(kMapWorkgroupSize, route, RouteArguments args, const void* logits_data,
                        int32_t* ids, float* weights) {
+  hk::AwaitEarlierWork();
   // The lanes take turns to keep a chosen expert.
   constexpr uint32_t kKept = kIsCpu ? kRoutedPerCpuLane : kRoutedPerGpuLane;
   const Team team = Team::Subgroup().Using(args.logits);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "ggml-backend.h"
 #include "ggml_matvec_kernels.h"
 #include "integrations/ggml/kernels/matvec.h"
 #include "integrations/ggml/ops/formats.h"
@@ -169,11 +170,15 @@ void DispatchParts(Encoder& encoder, const Matvec& matvec, Parts parts, const Bu
                        .group_columns = static_cast<uint32_t>(DivideUp(result.ne[1], groups)),
                        .lane_bits = 0,
                        .is_gated = matvec.gate.has_value(),
-                       .gate = matvec.gate.value_or(Gate{})};
+                       .gate = matvec.gate.value_or(Gate{}),
+                       .has_true_weights = !has_experts};
   std::array<Ref, kMatvecParts> matrices, biases, results;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (parts[i]->result != nullptr) a.parts[i].rows = parts[i]->weights().ne[1];
     matrices[i] = encoder.In(&parts[i]->weights());
+    ggml_backend_buffer_t home = parts[i]->weights().buffer;
+    a.has_true_weights &=
+        home != nullptr && ggml_backend_buffer_get_usage(home) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS;
     biases[i] = encoder.In(parts[i]->bias);
     results[i] = encoder.Out(parts[i]->result);
   }

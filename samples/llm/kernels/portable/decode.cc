@@ -87,6 +87,17 @@ template <bool Normalize>
   return totals.rows;
 }
 
+// Starts to fetch the rows, which no step writes, while the kernel before this one ends.
+[[gnu::always_inline]] inline void PrefetchAndAwait(const auto* matrix, const RowIndices& rows,
+                                                    uint32_t columns) {
+  constexpr uint32_t kLineWeights = 128 / sizeof(*matrix);
+  for (uint32_t i = LocalId().x * kLineWeights; !kIsCpu && i < columns;
+       i += WorkgroupSize().x * kLineWeights) {
+    for (const size_t row : rows.at) Prefetch(matrix + row * columns + i);
+  }
+  AwaitEarlierWork();
+}
+
 [[gnu::always_inline]] inline RowIndices OwnRows(uint32_t row_count) {
   return DealtRows(WorkgroupId().x, WorkgroupCount().x, row_count);
 }
@@ -96,6 +107,7 @@ template <bool Normalize>
 template <typename Weight>
 HALYARD_STRIDED_TEMPLATE(kLanes, embed, Shape shape, const Cursor* cursor, const Weight* embedding,
                          float* residual) {
+  AwaitEarlierWork();
   // The host queues a step ahead, so this may run on `kNoToken`.
   const size_t token = Min(cursor->token, shape.vocabulary_size - 1);
   const Weight* row = embedding + token * shape.hidden_size;
@@ -110,6 +122,7 @@ HALYARD_STRIDED_TEMPLATE(kLanes, project_qkv, Shape shape, const Cursor* cursor,
                          const Weight* matrix, const float* gain, const float* rotations,
                          const float* residual, float* queries, float* keys, float* values) {
   const RowIndices rows = TwinRows(WorkgroupId().x, WorkgroupCount().x, shape);
+  PrefetchAndAwait(matrix, rows, shape.hidden_size);
   const uint32_t at = cursor->position;  // Loaded early, to wait for it together with the weights.
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreRotated(shape, at, rotations, rows, sums, queries, keys, values);
@@ -119,6 +132,7 @@ HALYARD_INSTANTIATE_TABLE(project_qkv, ((bf16, BFloat16), (f16, Half)));
 HALYARD_STRIDED_KERNEL(kLanes, attend, Shape shape, const Cursor* cursor, const float* queries,
                        const float* keys, const float* values, TileSoftmax* softmaxes,
                        float* tile_outputs) {
+  AwaitEarlierWork();
   const uint32_t first = WorkgroupId().x * kTile;
   if (first > cursor->position) return;
   const uint32_t count = Min(kTile, cursor->position + 1 - first);
@@ -176,6 +190,7 @@ HALYARD_STRIDED_KERNEL(kLanes, attend, Shape shape, const Cursor* cursor, const 
 
 HALYARD_STRIDED_KERNEL(kLanes, merge_tiles, Shape shape, const Cursor* cursor,
                        const TileSoftmax* softmaxes, const float* tile_outputs, float* attention) {
+  AwaitEarlierWork();
   const uint32_t width = shape.head_size;
   const uint32_t head = WorkgroupId().x;
   const uint32_t first = head * ((shape.capacity + kTile - 1) / kTile);
@@ -199,6 +214,7 @@ template <typename Weight>
 HALYARD_STRIDED_TEMPLATE(kLanes, project_add, Shape shape, const Weight* matrix, uint32_t columns,
                          const float* input, float* residual) {
   const RowIndices rows = OwnRows(shape.hidden_size);
+  PrefetchAndAwait(matrix, rows, columns);
   const RowSums sums = Multiply<false>(shape, matrix, rows, columns, input);
   if (LocalId().x == 0) AddTo(rows, sums, residual);
 }
@@ -208,6 +224,7 @@ template <typename Weight>
 HALYARD_STRIDED_TEMPLATE(kLanes, project_gated, Shape shape, const Weight* matrix,
                          const float* gain, const float* residual, float* hidden) {
   const RowIndices rows = OwnRows(2 * shape.intermediate_size);
+  PrefetchAndAwait(matrix, rows, shape.hidden_size);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreGated(rows, sums, hidden);
 }
@@ -217,6 +234,7 @@ template <typename Weight>
 HALYARD_STRIDED_TEMPLATE(kLanes, project_logits, Shape shape, const Weight* matrix,
                          const float* gain, const float* residual, float* logits) {
   const RowIndices rows = OwnRows(shape.vocabulary_size);
+  PrefetchAndAwait(matrix, rows, shape.hidden_size);
   const RowSums sums = Multiply<true>(shape, matrix, rows, shape.hidden_size, residual, gain);
   if (LocalId().x == 0) StoreLogits(WorkgroupId().x, WorkgroupCount().x, sums, logits);
 }
@@ -225,6 +243,7 @@ HALYARD_INSTANTIATE_TABLE(project_logits, ((bf16, BFloat16), (f16, Half)));
 // The lowest token wins a tie, and a NaN never wins.
 HALYARD_STRIDED_KERNEL(kWideLanes, advance, Shape shape, Cursor* cursor, const float* logits,
                        uint32_t* tokens) {
+  AwaitEarlierWork();
   float best_logit = kLowest;
   uint32_t best = kNoToken;
   for (uint32_t i = LocalId().x * kRows; i < shape.vocabulary_size;

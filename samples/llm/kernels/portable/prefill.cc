@@ -52,6 +52,7 @@ HALYARD_STRIDED_KERNEL(kLanes, convert, Conversion conversion, const uint32_t* f
 template <typename Weight>
 HALYARD_STRIDED_TEMPLATE(kLanes, embed_chunk, Shape shape, Chunk chunk, const uint32_t* prompt,
                          const Weight* embedding, float* residual) {
+  AwaitEarlierWork();
   const uint32_t* tokens = prompt + (chunk.first + WorkgroupId().y * kPanel);
   for (uint32_t lane = LocalId().x; lane < UsedLanes(chunk); lane += WorkgroupSize().x) {
     const size_t token = tokens[Min(lane, PanelTokens(chunk) - 1)];
@@ -67,6 +68,7 @@ HALYARD_INSTANTIATE_TABLE(embed_chunk, ((bf16, BFloat16), (f16, Half)));
 
 HALYARD_STRIDED_KERNEL(kLanes, normalize_chunk, Shape shape, Chunk chunk, const float* gain,
                        const float* residual, float* normal) {
+  AwaitEarlierWork();
   const size_t width = shape.hidden_size;
   for (uint32_t lane = LocalId().x * kVector; lane < UsedLanes(chunk);
        lane += WorkgroupSize().x * kVector) {
@@ -96,6 +98,7 @@ HALYARD_STRIDED_KERNEL(kLanes, normalize_chunk, Shape shape, Chunk chunk, const 
 // Workgroup x has `kWidthMultiple` rows.
 HALYARD_STRIDED_KERNEL(kLanes, gate_chunk, Shape shape, Chunk chunk, const float* gate_up,
                        float* hidden) {
+  AwaitEarlierWork();
   const size_t width = shape.intermediate_size;
   const size_t first = size_t{WorkgroupId().x} * kWidthMultiple * kPanel;
   const float* gates = Panel(gate_up, 2 * width) + first;
@@ -114,6 +117,7 @@ HALYARD_STRIDED_KERNEL(kLanes, gate_chunk, Shape shape, Chunk chunk, const float
 // Workgroup x has a head: of the queries, then of the keys, and then of the values.
 HALYARD_STRIDED_KERNEL(kLanes, rotate_chunk, Shape shape, Chunk chunk, const float* rotations,
                        float* projected, float* keys, float* values) {
+  AwaitEarlierWork();
   const size_t width = shape.head_size;
   const size_t half = width / 2;
   const uint32_t head = WorkgroupId().x;

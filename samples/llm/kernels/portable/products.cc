@@ -17,6 +17,7 @@ using namespace halyard::llm;
 template <typename Weight>
 HALYARD_FIXED_TEMPLATE(kWideLanes, multiply_chunk, Shape /*shape*/, Chunk chunk, Product product,
                        const Weight* matrix, const float* input, float* output) {
+  AwaitEarlierWork();
   MultiplyTile<CopyForm::kBest>(product, chunk.count, matrix, input, output);
 }
 HALYARD_INSTANTIATE_TABLE(multiply_chunk, ((bf16, BFloat16), (f16, Half)));
@@ -45,6 +46,7 @@ Quad Exps(Quad x) { return Quad{Exp(x[0]), Exp(x[1]), Exp(x[2]), Exp(x[3])}; }
 // positions, and then sums four elements of all its values.
 HALYARD_FIXED_KERNEL(kLanes, attend_chunk, Shape shape, Chunk chunk, const Quad* projected,
                      const Quad* keys, const Quad* values, Quad* attention) {
+  AwaitEarlierWork();
   HALYARD_SHARED Quad maxima[kParts][kSliceQuads];
   HALYARD_SHARED Quad weights[kBand][kSliceQuads];
   const uint32_t head = WorkgroupId().x / kSlices;
