@@ -159,6 +159,11 @@ install_test_tools() {
   install_llama_cpp
 }
 
+# NVIDIA's own libcuda, in which a test looks up the cuda driver's functions.
+install_real_libcuda() {
+  install_from_conda libcuda-595.45.04 true cuda-compat-impl=595.45.04
+}
+
 install_package_tools() {
   install_packages dpkg-dev file
   install_requirements "$root/build_tools/requirements-packages.txt"

@@ -32,7 +32,8 @@ set(cases
 list(TRANSFORM cases REPLACE ".+" "cases/\\0_test.cc")
 list(APPEND cases main.cc)
 set(case_libraries
-  cts_host_kernels cts_inference_kernels cts_sized_kernels cts_spirv_kernels cts_support rapidcheck)
+  cts_host_kernels cts_inference_kernels cts_launch_kernels cts_sized_kernels cts_spirv_kernels
+  cts_support rapidcheck)
 halyard_add_program(halyard-cts SOURCES ${cases} LIBRARIES ${case_libraries})
 
 add_subdirectory(cases/async_copy)
@@ -43,6 +44,7 @@ add_subdirectory(cases/forms)
 add_subdirectory(cases/glsl)
 add_subdirectory(cases/kernel_library)
 add_subdirectory(cases/language)
+add_subdirectory(cases/launch)
 add_subdirectory(cases/matrix)
 add_subdirectory(cases/plan)
 add_subdirectory(cases/trace)
@@ -76,6 +78,8 @@ target_compile_options(cts_support PRIVATE -O1)
 halyard_add_cts_run(cts_cpu cpu THOROUGH LABELS sanitize)
 halyard_add_cts_run(cts_cpu_two cpu://0,0 DRIVER_ONLY)
 halyard_add_cts_run(cts_cpu_captured cpu://0,0?capture=/dev/null)
+halyard_add_cts_run(cts_cpu_launch_layered "cpu?check=1&trace=/dev/null"
+  SUITES Cooperative InnerRef Overlap RecordedNative)
 halyard_add_cts_run(cts_cpu_unload cpu PROGRAM halyard-cts-unload THOROUGH)
 foreach(policy spin block)
   halyard_add_cts_run(cts_cpu_${policy} cpu?wait=${policy}

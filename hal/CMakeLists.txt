@@ -21,6 +21,7 @@ halyard_add_library(halyard_core
     core/commands/command_buffer.cc
     core/commands/dispatch.cc
     core/commands/inference.cc
+    core/commands/native.cc
     core/commands/recording.cc
     core/commands/segments.cc
     core/commands/slots.cc
@@ -34,7 +35,9 @@ halyard_add_library(halyard_core
     core/executables/executable.cc
     core/executables/expand.cc
     core/executables/identify.cc
+    core/executables/instance.cc
     core/executables/kernel_options.cc
+    core/executables/launch_shape.cc
     core/memory/buffer.cc
     core/memory/ordered_storage.cc
     core/memory/staging.cc

@@ -8,6 +8,7 @@
 
 #include "cts/support/bundle.h"
 #include "cts/support/fixture.h"
+#include "cts_launch_kernels.h"
 #include "cts_portable_kernels.h"
 
 namespace halyard::cts {
@@ -221,6 +222,27 @@ TEST_F(BundleTest, InspectingADamagedImageGivesAnAnswerOrAnError) {
     }
   }
   EXPECT_GT(refusals, 0);
+}
+
+TEST_F(BundleTest, FilesLaidEndToEndAreReadWhole) {
+  const Data others = PlainBundle(Unbundle(cts_launch_kernels()));
+  const auto count = [](const Data& file) { return Must(InspectExecutable(file)).size(); };
+  const Data plain = PlainBundle({&ours_, 1});
+  for (const Data& first : {plain, CompressedBundle(plain, Compression::kZstd, 3)}) {
+    Data file = first;
+    file.resize(file.size() + 100);  // A linker pads with zeros.
+    for (const Data& part : {PlainBundle(foreign_), others, first})
+      file.insert(file.end(), part.begin(), part.end());
+    EXPECT_EQ(count(file), 2 + count(PlainBundle(foreign_)) + count(others));
+    ExpectRuns(file);
+    const Executable executable = Must(device_.LoadExecutable(file));
+    const Buffer word = MakeWords({2});
+    Must(queue_.Dispatch(Must(executable.FindKernel("mix_awaiting_if")), {}, {word, word, 0}));
+    ExpectWords(word, {7});
+    EXPECT_EQ(std::ranges::count(executable.info().kernels, "mix", &KernelInfo::name), 1);
+    file.pop_back();
+    ExpectError(device_.LoadExecutable(file), kInvalidArgument, {"the part at byte", "cut off"});
+  }
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ if(TARGET halyard_vulkan)
 endif()
 if(TARGET halyard_cuda_test)
   halyard_add_fault_sweep(cuda cuda://0,1?wait=block halyard_cuda_headers
-    LAUNCHER halyard_sim cuda --gpus 2 -- LABELS sanitize)
+    LAUNCHER halyard_sim cuda --target sm_90 --gpus 2 -- LABELS sanitize)
 endif()
 if(TARGET halyard_hip_test)
   halyard_add_fault_sweep(hip hip://0,1?wait=block halyard_hip_headers

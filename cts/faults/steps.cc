@@ -177,11 +177,11 @@ void Replay(Engine& engine) {
   const Buffer sums[] = {Make(engine, queue, Words(kWideGroup, 10)),
                          Make(engine, queue, Words(kWideGroup, 20))};
   const Buffer results = Make(engine, queue, Words(4));
-  for (const uint64_t table : {0, 1, 0, 1}) {
+  for (const uint64_t table : {0, 1, 0, 1, 0, 1}) {
     Try(queue.Execute(engine.replayed, {sums[table], results.Slice(8 * table, 8)}));
   }
-  ExpectWords(queue, results, {7, 14, 7, 24});
-  ExpectWords(queue, sums[1].Slice(8), Words(kWideGroup - 2, 22));
+  ExpectWords(queue, results, {7, 16, 7, 26});
+  ExpectWords(queue, sums[1].Slice(8), Words(kWideGroup - 2, 23));
 }
 
 void DispatchIndirectly(Engine& engine) {
@@ -271,6 +271,35 @@ void WorkNatively(Engine& engine) {
   Expect(*addresses == std::vector{word.address()});
 }
 
+// A driver may make a node of its own for the function, and for the large copy.
+void RecordNativeWork(Engine& engine) {
+  constexpr size_t kWords = 16 << 10;
+  const Buffer host = Make(engine, engine.first, Words(kWords, 1), Memory::kHost);
+  const Buffer near = Try(engine.device.Allocate(host.size_bytes()));
+  Recorder recorder = engine.device.Record();
+  recorder.Copy(near, host);
+  for (const bool capturable : {true, false}) {
+    recorder.Native({near}, [token = engine.token](const NativeWork&) { return absl::OkStatus(); },
+                    {capturable});
+    recorder.Dispatch(engine.add, {}, {near, 1});
+  }
+  Try(engine.first.Execute(Try(recorder.Finish())));
+  ExpectWords(engine.first, near.Slice(0, 8), {3, 1});
+}
+
+void LaunchTogether(Engine& engine) {
+  const Capabilities& capabilities = engine.device.info().capabilities;
+  if (!capabilities.cooperative_launch) return;
+  const Buffer sum = Make(engine, engine.first, {0});
+  Recorder recorder = engine.device.Record();
+  recorder.Dispatch(engine.add, {.cooperative = true}, {sum, 1});
+  recorder.Dispatch(engine.add,
+                    {.workgroups = {2}, .cluster_size = {capabilities.clusters ? 2 : 1}}, {sum, 2});
+  Try(engine.first.Execute(Try(recorder.Finish())));
+  Try(engine.first.Dispatch(engine.add, {.cooperative = true}, {sum, 10}));
+  ExpectWords(engine.first, sum, {15});
+}
+
 // A global is never within a peer's reach, so the copy into one goes through the host.
 void CrossCards(Engine& engine) {
   const Buffer near = Make(engine, engine.first, {1});
@@ -312,6 +341,8 @@ constexpr Step kSteps[] = {
     {"import host memory", ImportHostMemory},
     {"import vendor memory", ImportVendorMemory},
     {"work natively", WorkNatively},
+    {"record native work", RecordNativeWork},
+    {"launch together", LaunchTogether},
     {"cross cards", CrossCards},
     {"give memory back", GiveMemoryBack},
 };

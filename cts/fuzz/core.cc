@@ -38,18 +38,22 @@ const Fuzzer kUri("uri", [](Input input) {
 // Each target comes once, and its images are the file's own bytes. No checksum stands before the
 // table of a plain bundle, which is the one that a compressed bundle has inside.
 const Fuzzer kBundle("bundle", [](Input input) {
-  const absl::StatusOr<internal::Bundle> bundle = internal::ReadBundle(input);
-  if (!Accepted(bundle.status())) return;
-  Check(!bundle->variants.empty());
+  const auto parts = internal::ReadBundles(input);
+  if (!Accepted(parts.status())) return;
+  Check(!parts->empty());
   const bool is_compressed = driver::AsText(input).starts_with("CCOB");
-  std::set<std::string> targets;
-  for (const driver::Variant& variant : bundle->variants) {
-    Check(targets.insert(variant.target).second);
-    Check(variant.images.size() == 1 || variant.format->has_image_per_kernel);
-    for (const Input image : variant.images) {
-      Check(!image.empty());
-      driver::ByteReader file(input, image.data() - bundle->bytes.data.get());
-      Check(is_compressed || driver::AsText(file.Take(image.size())) == driver::AsText(image));
+  for (const internal::Bundle& part : *parts) {
+    Check(!part.variants.empty());
+    std::set<std::string> targets;
+    for (const driver::Variant& variant : part.variants) {
+      Check(targets.insert(variant.target).second);
+      Check(variant.images.size() == 1 || variant.format->has_image_per_kernel);
+      for (const Input image : variant.images) {
+        Check(!image.empty());
+        if (is_compressed || &part != &parts->front()) continue;
+        driver::ByteReader file(input, image.data() - part.bytes.data.get());
+        Check(driver::AsText(file.Take(image.size())) == driver::AsText(image));
+      }
     }
   }
 });

@@ -151,10 +151,18 @@ MUTANTS = [
         case="OrderTest.LongChainRunsInTheOrderSubmitted",
     ),
     Mutant(
+        name="stream-writes-words-early",
+        run="cts_cuda",
+        file="drivers/stream/timeline.h",
+        right="word_address(), ticket).ok()",
+        wrong="word_address(), ticket + 1).ok()",
+        case="OrderTest.LongChainRunsInTheOrderSubmitted",
+    ),
+    Mutant(
         name="stream-graph-drops-barriers",
         run="cts_cuda",
         file="drivers/stream/graph.h",
-        right="command.barrier || !Vendor::kBranchesGraphs",
+        right="commands[i].barrier || !Vendor::kBranchesGraphs",
         wrong="!Vendor::kBranchesGraphs",
         case="CommandBufferTest.EachKindOfCommandSeesEachKindBeforeIt",
     ),
@@ -203,7 +211,7 @@ MUTANTS = [
     Mutant(
         name="cuda-graph-omits-shared-memory",
         run="cts_cuda",
-        file="drivers/cuda/context.cc",
+        file="drivers/cuda/graph.cc",
         right="launch.shape.shared_memory_bytes",
         wrong="0",
         case="CommandBufferTest.EachDispatchHasItsOwnKernelAndShape",

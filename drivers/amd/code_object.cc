@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
@@ -64,16 +66,18 @@ absl::Status ReadDescriptor(const ElfFile& elf, const ElfObject& symbol, KernelA
 // The routines of ROCm's device library that an object has kept, and its managed variables.
 struct LinkedServices {
   explicit LinkedServices(const ElfFile& elf) {
-    for (const std::string_view name : elf.functions) {
+    for (const auto& [name, address, size_bytes] : elf.functions) {
       hostcall |= name.starts_with("__ockl_hostcall") || name.starts_with("__ockl_printf") ||
                   name.starts_with("__ockl_fprintf");
       heap |= name.starts_with("__ockl_dm_");
+      grid_sync |= name == "__ockl_grid_sync" || name == "__ockl_gws_barrier";
     }
     for (const ElfObject& object : elf.objects) managed |= object.name.ends_with(kManagedSuffix);
   }
 
   bool hostcall = false;
   bool heap = false;
+  bool grid_sync = false;
   bool managed = false;
 };
 
@@ -92,6 +96,34 @@ const char* NeededService(const DeclaredServices& declared, const Metadata& meta
   if (declared.opencl_object) return "an OpenCL image, sampler, pipe, queue or local pointer";
   if (linked.managed) return "managed variables";
   return metadata.has_constructors ? "the constructors of its globals" : nullptr;
+}
+
+// Returns the names of the functions that have the instruction `ds_gws_barrier`.
+std::unordered_set<std::string_view> FindGlobalBarriers(const ElfFile& elf) {
+  constexpr uint32_t kGfx9Barrier = 0xd93b'0000;
+  constexpr uint32_t kGfx10Barrier = 0xd876'0000;
+  std::set<uint64_t> addresses;
+  for (const ElfFile::Range& code : elf.code) {
+    for (size_t at = 0; at + sizeof(uint32_t) <= code.content.size(); at += sizeof(uint32_t)) {
+      uint32_t word = 0;
+      std::memcpy(&word, &code.content[at], sizeof(word));
+      if (word == kGfx9Barrier || word == kGfx10Barrier) addresses.insert(code.address + at);
+    }
+  }
+  std::unordered_set<std::string_view> names;
+  for (const auto& [name, address, size_bytes] : elf.functions) {
+    const auto next = addresses.lower_bound(address);
+    if (next != addresses.end() && *next - address < size_bytes) names.insert(name);
+  }
+  return names;
+}
+
+// GPUs without that instruction meet in memory, which an argument points to. Before version 5, or
+// if even the default queue is declared, LLVM has not told which arguments are used.
+bool MeetsInMemory(const DeclaredServices& declared, uint32_t version,
+                   const LinkedServices& linked) {
+  const bool is_proven = version >= 5 && !declared.default_queue;
+  return declared.grid_sync && (is_proven || linked.grid_sync);
 }
 
 // Returns false for descriptors and for the variables that compilers export for themselves.
@@ -128,6 +160,7 @@ absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
   std::ranges::sort(object.info.globals, {}, &GlobalInfo::name);
 
   const LinkedServices linked(elf);
+  const std::unordered_set<std::string_view> with_barrier = FindGlobalBarriers(elf);
   std::unordered_set<std::string> names;
   for (KernelMetadata& kernel : metadata.kernels) {
     const auto symbol = symbols.find(kernel.abi.symbol);
@@ -139,6 +172,8 @@ absl::StatusOr<CodeObject> ReadCodeObject(std::span<const std::byte> image) {
     }
     HALYARD_RETURN_IF_ERROR(ReadDescriptor(elf, *symbol->second, kernel.abi));
     kernel.abi.needed_service = NeededService(kernel.services, metadata, linked);
+    kernel.info.needs_cooperative_launch = with_barrier.contains(kernel.info.name) ||
+                                           MeetsInMemory(kernel.services, elf.version, linked);
     if (!kernel.refusal.ok()) {
       object.refusals.emplace(kernel.info.name, kernel.refusal);
       kernel.info = {.name = kernel.info.name, .problem = std::string(kernel.refusal.message())};

@@ -171,7 +171,7 @@ class ElfReader {
       }
       used_end = std::max(used_end, section.sh_addr + section.sh_size);
       if (section.sh_flags & SHF_EXECINSTR) {
-        file_.code.push_back({section.sh_addr, section.sh_size});
+        file_.code.push_back({section.sh_addr, section.sh_size, tables_.Content(section)});
       }
     }
     if (loads_.back().p_vaddr + loads_.back().p_memsz - used_end > kMostPaddingBytes) {
@@ -240,7 +240,7 @@ class ElfReader {
           (!is_reserved && symbol.st_shndx >= sections_.size())) {
         return Damaged("the symbol ", Quoted(name), " has an impossible type or section");
       }
-      if (type == STT_FUNC) file_.functions.emplace_back(name);
+      if (type == STT_FUNC) file_.functions.push_back({name, symbol.st_value, symbol.st_size});
       if (type != STT_OBJECT || ELF64_ST_BIND(symbol.st_info) == STB_LOCAL) continue;
 
       HALYARD_ASSIGN_OR_RETURN(const ElfObject object, ReadObject(name, symbol));

@@ -27,12 +27,19 @@ struct ElfFile {
   struct Range {
     uint64_t address;
     uint64_t size_bytes;
+    std::span<const std::byte> content;
+  };
+
+  struct Function {
+    std::string_view name;
+    uint64_t address;
+    uint64_t size_bytes;
   };
 
   uint32_t version = 0;  // The version of the code object format.
   uint32_t flags = 0;
   std::vector<ElfObject> objects = {};
-  std::vector<std::string_view> functions = {};
+  std::vector<Function> functions = {};
   std::vector<Range> code = {};
   std::vector<std::span<const std::byte>> metadata = {};  // A note for each object linked in.
 };

@@ -185,6 +185,7 @@ absl::Status ReadHidden(const std::map<std::string, Place>& places, KernelMetada
   kernel.services.hostcall = find({"hostcall_buffer"}, sizeof(uint64_t)).has_value();
   kernel.services.heap = find({"heap_v1"}, sizeof(uint64_t)).has_value();
   kernel.services.grid_sync = find({"multigrid_sync_arg"}, sizeof(uint64_t)).has_value();
+  kernel.services.default_queue = find({"default_queue"}, sizeof(uint64_t)).has_value();
   return status;
 }
 

@@ -20,6 +20,7 @@ struct DeclaredServices {
   bool hostcall = false;
   bool heap = false;
   bool grid_sync = false;
+  bool default_queue = false;
   bool opencl_object = false;  // An image, a sampler, a pipe, a queue or a `local` pointer.
 };
 

@@ -38,6 +38,14 @@ TEST_F(RefusalTest, KernelWithTooLargeArgumentsFailsAlone) {
   ExpectFailsAlone("huge_argument", kOutOfRange, {"huge_argument", "2097160", "1048576"});
 }
 
+TEST_F(RefusalTest, KernelThatSynchronizesItsGridFailsAlone) {
+  ExpectFailsAlone("synchronizes", kUnimplemented, {"synchronizes its grid", "cooperative_launch"});
+  const Executable program = Must(device_.LoadExecutable(std::as_bytes(std::span(file_))));
+  EXPECT_FALSE(Must(program.FindKernel("synchronizes", {.skips_grid_sync = true}))
+                   .info()
+                   .needs_cooperative_launch);
+}
+
 TEST_F(RefusalTest, KernelWithAnArgumentOfALaterCompilerFailsAlone) {
   Patch(".value_kind\xa8"s + "by_value", ".value_kind\xa8"s + "by_proxy");
   ExpectFailsAlone("by_value", kUnimplemented, {"by_value", "by_proxy"});

@@ -117,7 +117,14 @@ void Interpreter::AddGrid(const driver::DispatchCommand& command,
                      epoch_};
   const uint64_t workgroups = uint64_t{counts[0]} * counts[1] * counts[2];
   max_threads_ = command.max_threads;
-  if (!is_alone_ || workgroups == 0) return AddTask(grid, workgroups);
+  if (command.cooperative) [[unlikely]] {
+    RunTasks();  // Each workgroup needs a worker of its own.
+    pool_.EnableReserve();
+    max_threads_ = 0;
+  } else if (!is_alone_) {
+    return AddTask(grid, workgroups);
+  }
+  if (workgroups == 0) return;
   pool_.Run(workgroups, max_threads_, [this, &grid](uint32_t worker, uint64_t begin, uint64_t end) {
     runners_[worker]->Run(grid, begin, end);
   });

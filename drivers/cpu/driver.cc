@@ -69,7 +69,7 @@ class Device final : public driver::Device {
 
   absl::StatusOr<std::unique_ptr<driver::Executable>> Load(
       const driver::Variant& variant) override {
-    return LoadExecutable(variant.images.front());
+    return LoadExecutable(variant.images.front(), workers_);
   }
 
  private:
@@ -142,7 +142,8 @@ class Driver final : public driver::Driver {
                          .timestamps = true,
                          .host_import = true,
                          .device_import = true,
-                         .device_indirect_dispatch = true},
+                         .device_indirect_dispatch = true,
+                         .cooperative_launch = true},
         .features = {.int8 = true,
                      .int16 = true,
                      .int64 = true,

@@ -8,10 +8,13 @@ halyard_add_library(halyard_cuda
     formats/cubin.cc
     formats/fatbin.cc
     formats/ptx.cc
+    formats/ptx_overlap.cc
     formats/ptx_parts.cc
     formats/reflect.cc
     formats/targets.cc
+    graph.cc
     host_import.cc
+    launch.cc
     ptx_loader.cc
     scope.cc
   PUBLIC halyard_driver_contract

@@ -14,6 +14,20 @@
 #include "drivers/stream/library.h"
 #include "drivers/stream/vendor.h"
 
+// The headers of CUDA 12.0 to 12.2 lack what a newer driver has.
+#if CUDA_VERSION < 12030
+struct CUgraphEdgeData {
+  unsigned char from_port, to_port, type, reserved[5];
+};
+using PFN_cuGraphAddDependencies_v12030 = CUresult (*)(CUgraph, const CUgraphNode*,
+                                                       const CUgraphNode*, const CUgraphEdgeData*,
+                                                       size_t);
+enum : unsigned char {
+  CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC = 1,
+  CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = 1
+};
+#endif
+
 // Each entry gives the `Feature` that needs the function, its name and ABI version for
 // cuGetProcAddress, the thread state that it `Needs`, and the member that holds it. cuStreamQuery
 // and cuEventQuery take their context from their handle, as NVIDIA's own libcu++ relies on.
@@ -68,6 +82,19 @@
   X(kGraphs, cuGraphExecDestroy, 10000, kBoth, graph_exec_destroy)                            \
   X(kGraphs, cuGraphExecKernelNodeSetParams, 12000, kBoth, graph_exec_kernel_node_set_params) \
   X(kGraphs, cuGraphLaunch, 10000, kContext, graph_launch)                                    \
+  X(kGraphs, cuGraphUpload, 11010, kBoth, graph_upload)                                       \
+  X(kGraphs, cuGraphAddMemcpyNode, 10000, kBoth, graph_add_memcpy_node)                       \
+  X(kGraphs, cuGraphAddChildGraphNode, 10000, kBoth, graph_add_child_graph_node)              \
+  X(kGraphs, cuStreamBeginCapture, 10010, kBoth, stream_begin_capture)                        \
+  X(kGraphs, cuStreamEndCapture, 10000, kBoth, stream_end_capture)                            \
+  X(kLaunchAttributes, cuLaunchKernelEx, 11060, kContext, launch_kernel_ex)                   \
+  X(kLaunchAttributes, cuGraphKernelNodeSetAttribute, 11000, kBoth, graph_set_attribute)      \
+  X(kLaunchAttributes, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, kBoth, max_blocks)  \
+  X(kLaunchAttributes, cuOccupancyMaxActiveClusters, 11070, kBoth, max_clusters)              \
+  X(kLaunchAttributes, cuOccupancyMaxPotentialClusterSize, 11070, kBoth, max_cluster_size)    \
+  X(kProgrammaticEdges, cuGraphAddDependencies, 12030, kBoth, graph_add_dependencies)         \
+  X(kSignalWords, cuStreamWriteValue64, 11070, kContext, stream_write_value)                  \
+  X(kSignalWords, cuStreamWaitValue64, 11070, kContext, stream_wait_value)                    \
   X(kImport, cuMemHostRegister, 6050, kBoth, mem_host_register)                               \
   X(kImport, cuMemHostUnregister, 4000, kBoth, mem_host_unregister)                           \
   X(kPeers, cuDeviceCanAccessPeer, 4000, kNothing, device_can_access_peer)                    \

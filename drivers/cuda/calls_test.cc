@@ -107,30 +107,57 @@ TEST_F(CallsTest, RecordingAndSubmittingIsOneLaunchForEachDispatch) {
 
 TEST_F(CallsTest, ReplayWithAlternatingTablesIsOneGraphLaunch) {
   const CommandBuffer commands = Record(Slot(0), {});
-  for (uint32_t round = 0; round < 8; ++round) {
+  for (uint32_t round = 0; round < 10; ++round) {
     const auto replay = [&] {
       Must(queue_.Execute(commands, {counters_.Slice(round % 2 * sizeof(uint32_t))}, Next()));
     };
     const CallCounts calls = OwnCalls(replay);
-    if (round >= 3) {
+    if (round >= 6) {
       EXPECT_EQ(calls, Pushed({{"cuGraphLaunch", 1}}));
     }
     Wait();
   }
-  ExpectWords(counters_, {1 + 4 * kSteps, 4 * kSteps});
+  ExpectWords(counters_, {1 + 5 * kSteps, 5 * kSteps});
 }
 
-TEST_F(CallsTest, ChainIsOneLaunchAndOneEventForEachSubmission) {
+TEST_F(CallsTest, ChainIsOneLaunchAndOneWordForEachSubmission) {
   const Pause pause;
-  const uint64_t before = Simulator().count_calls("cuEventRecord");
+  const uint64_t before = Simulator().count_calls("cuStreamWriteValue64");
   CallCounts calls = OwnCalls([&] {
     for (uint32_t i = 0; i < kSteps; ++i) Dispatch();
   });
-  // The last needs none, but the watcher may record any one of them.
-  EXPECT_THAT(Simulator().count_calls("cuEventRecord") - before,
+  // The last needs none, but the watcher may ask for any one of them.
+  EXPECT_THAT(Simulator().count_calls("cuStreamWriteValue64") - before,
               testing::AnyOf(kSteps - 1, kSteps));
-  calls.erase("cuEventRecord");
+  calls.erase("cuStreamWriteValue64");
   EXPECT_EQ(calls, Pushed({{"cuLaunchKernel", kSteps}}, kSteps));
+}
+
+using MarksTest = DeviceTest;
+
+TEST_F(MarksTest, WithoutWordsEachSignalOfAChainHasAnEvent) {
+  Reopen("signal_words=0");
+  const Kernel nothing = Find("nothing");
+  const Semaphore done;
+  const Pause pause;
+  const uint64_t events = Simulator().count_calls("cuEventRecord");
+  const uint64_t words = Simulator().count_calls("cuStreamWriteValue64");
+  for (uint64_t i = 1; i <= 10; ++i)
+    Must(queue_.Dispatch(nothing, {}, {}, {.signal = {done.At(i)}}));
+  EXPECT_THAT(Simulator().count_calls("cuEventRecord") - events, testing::AnyOf(9, 10));
+  EXPECT_EQ(Simulator().count_calls("cuStreamWriteValue64"), words);
+}
+
+TEST_F(CallsTest, QueueThatAnotherHasWaitedForGoesBackToEvents) {
+  const Queue other = Must(device_.CreateQueue({.exclusive = true}));
+  const Pause pause;
+  const uint64_t first = submitted_ + 1;
+  for (int i = 0; i < 3; ++i) Dispatch();
+  const CallCounts waiting = OwnCalls([&] {
+    Must(other.Dispatch(count_, {}, {counters_.Slice(4)}, {.wait = {timeline_.At(first)}}));
+  });
+  EXPECT_EQ(waiting.count("cuStreamWaitValue64") + waiting.count("cuStreamWaitEvent"), 1U);
+  EXPECT_EQ(OwnCalls([&] { Dispatch(); }).count("cuStreamWriteValue64"), 0U);
 }
 
 TEST(OpeningCallsTest, AreAContextAndAStreamBesidesTheDescriptions) {
@@ -146,12 +173,13 @@ TEST(OpeningCallsTest, AreAContextAndAStreamBesidesTheDescriptions) {
                            {"cuInit", 1},
                            {"cuDeviceGetCount", 1},
                            {"cuDeviceGet", kCards + 1},
-                           {"cuDeviceGetAttribute", 18 * kCards},
+                           {"cuDeviceGetAttribute", 20 * kCards + 2},
                            {"cuDeviceGetName", kCards},
                            {"cuDeviceGetUuid", kCards},
                            {"cuDeviceTotalMem", kCards},
                            {"cuDevicePrimaryCtxRetain", 1},
                            {"cuMemGetInfo", 1},
+                           {"cuMemHostAlloc", 1},
                            {"cuStreamCreate", 1},
                            {"cuThreadExchangeStreamCaptureMode", 4},
                        },

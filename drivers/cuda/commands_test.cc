@@ -36,6 +36,7 @@ class GraphTest : public DeviceTest {
 };
 
 TEST_F(GraphTest, NewTablePatchesOnlyTheNodesWhoseAddressesChanged) {
+  Reopen("table_graphs=0");
   const CommandBuffer commands = RecordCounts();
   const Buffer a = MakeWords({0, 0});
   const Buffer b = MakeWords({0});
@@ -114,6 +115,28 @@ TEST_F(GraphTest, ConcurrentCommandsAreBranchesThatJoinBeforeTheNextGroup) {
     winners.insert(last);
   }
   EXPECT_GT(winners.size(), 1);
+}
+
+TEST_F(GraphTest, ListWithSlotsBuildsNoGraphBeforeItHasATable) {
+  const Kernel count = Find("count");
+  Recorder recorder = device_.Record();
+  recorder.Dispatch(count, {}, {Slot(0)});
+  EXPECT_THAT(CountCalls([&] { Must(recorder.Finish()); }), testing::IsEmpty());
+}
+
+TEST_F(GraphTest, TableWithoutAddressesYetLeavesTheGraphToTheNextExecution) {
+  const CommandBuffer commands = RecordCounts();
+  const Buffer word = MakeWords({0});
+  const Semaphore gate;
+  const Buffer late = Must(queue_.Allocate(4, {.wait = {gate.At(1)}}));
+  CallCounts calls = CountCalls([&] {
+    Must(queue_.Execute(commands, {word, late}));
+    Must(gate.Signal(1));
+    Await(queue_);
+  });
+  EXPECT_EQ(calls["cuGraphInstantiateWithFlags"], 0U);
+  EXPECT_EQ(Replay(commands, {word, word})["cuGraphLaunch"], 1U);
+  ExpectWords(word, {4});
 }
 
 TEST_F(ReplayTest, ListKeepsItsGraphForTablesThatBindNoConstant) {

@@ -1,4 +1,5 @@
-// Implements `Context`, except for `Describe`, modules and imports, which have their own files.
+// Implements `Context`, except for `Describe`, modules, launches, graphs and imports, which have
+// their own files.
 
 #include "drivers/cuda/context.h"
 
@@ -9,8 +10,18 @@
 namespace halyard::cuda {
 
 absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& cu, CUdevice device,
-                                                             const DeviceInfo& info) {
-  auto context = std::make_shared<Context>(cu, device, info.targets);
+                                                             const DeviceInfo& info,
+                                                             stream::Switches switches) {
+  constexpr int kFirstMajorToOverlap = 9;
+  HALYARD_ASSIGN_OR_RETURN(
+      const int major,
+      cu.Get(cu.device_get_attribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+  HALYARD_ASSIGN_OR_RETURN(
+      const int has_words,
+      cu.Get(cu.device_get_attribute, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, device));
+  switches.overlap &= major >= kFirstMajorToOverlap && cu.has(stream::Feature::kLaunchAttributes);
+  switches.signal_words &= has_words != 0 && cu.has(stream::Feature::kSignalWords);
+  auto context = std::make_shared<Context>(cu, device, info, switches);
   HALYARD_RETURN_IF_ERROR(context->Retain());
   return context;
 }
@@ -103,31 +114,6 @@ absl::Status Context::Memset(Stream stream, uint64_t to, uint32_t value, uint32_
 
 absl::Status Context::Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const {
   return api_.Call(api_.memcpy_async, to, from, size_bytes, stream);
-}
-
-CUDA_KERNEL_NODE_PARAMS_v2 Context::NodeParameters(const Launch& launch) {
-  return {.func = launch.function,
-          .gridDimX = launch.workgroups[0],
-          .gridDimY = launch.workgroups[1],
-          .gridDimZ = launch.workgroups[2],
-          .blockDimX = launch.shape.size[0],
-          .blockDimY = launch.shape.size[1],
-          .blockDimZ = launch.shape.size[2],
-          .sharedMemBytes = launch.shape.shared_memory_bytes,
-          .kernelParams = launch.arguments,
-          .extra = nullptr,
-          .kern = nullptr,
-          .ctx = nullptr};
-}
-
-absl::StatusOr<CUgraphNode> Context::AddEmptyNode(Graph graph,
-                                                  std::span<const GraphNode> after) const {
-  return api_.Get(api_.graph_add_empty_node, graph, after.data(), after.size());
-}
-
-absl::Status Context::SetKernelNode(GraphExec exec, GraphNode node, const Launch& launch) const {
-  const CUDA_KERNEL_NODE_PARAMS_v2 parameters = NodeParameters(launch);
-  return api_.Call(api_.graph_exec_kernel_node_set_params, exec, node, &parameters);
 }
 
 }  // namespace halyard::cuda

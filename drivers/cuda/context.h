@@ -9,10 +9,10 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "drivers/common/exit_gate.h"
@@ -22,6 +22,7 @@
 #include "drivers/stream/vendor.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
+#include "halyard/driver/commands.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/thread.h"
 #include "halyard/native.h"
@@ -45,8 +46,12 @@ class Context : public stream::ContextBase<Context, Api> {
   static constexpr bool kHasMemset = true;
   static constexpr bool kKernelsWriteConstants = false;
   static constexpr bool kGraphIsOneCommand = true;
+  static constexpr size_t kGraphsPerQueue = 16;
   static constexpr bool kPatchesGraphs = true;
   static constexpr bool kBranchesGraphs = true;
+  static constexpr bool kHasLaunchAttributes = true;
+  static constexpr bool kHasSignalWords = true;
+  static constexpr bool kHasRichGraphs = true;
 
   class Scope : ThreadScope {
    public:
@@ -57,10 +62,15 @@ class Context : public stream::ContextBase<Context, Api> {
   static absl::StatusOr<Library> Start() { return StartLibrary(); }
   static absl::Status Describe(const Library& cu, CUdevice device, DeviceInfo& info);
   static absl::StatusOr<std::shared_ptr<const Context>> Open(const Library& cu, CUdevice device,
-                                                             const DeviceInfo& info);
+                                                             const DeviceInfo& info,
+                                                             stream::Switches switches);
 
-  Context(const Library& cu, CUdevice device, std::vector<std::string> targets)
-      : stream::ContextBase<Context, Api>(cu), device_(device), targets_(std::move(targets)) {}
+  Context(const Library& cu, CUdevice device, const DeviceInfo& info,
+          const stream::Switches& switches)
+      : stream::ContextBase<Context, Api>(cu, switches),
+        device_(device),
+        targets_(info.targets),
+        compute_units_(info.compute_units) {}
   ~Context();
 
   static absl::StatusOr<std::unique_ptr<driver::Buffer>> Import(
@@ -87,6 +97,21 @@ class Context : public stream::ContextBase<Context, Api> {
   absl::Status Memset(Stream stream, uint64_t to, uint32_t value, uint32_t width_bytes,
                       uint64_t count) const;
   absl::Status Memcpy(Stream stream, uint64_t to, uint64_t from, uint64_t size_bytes) const;
+  absl::Status WriteWord(Stream stream, uint64_t address, uint64_t value) const {
+    return api_.Call(api_.stream_write_value, stream, address, value,
+                     CU_STREAM_WRITE_VALUE_DEFAULT);
+  }
+  absl::Status WaitForWord(Stream stream, uint64_t address, uint64_t value) const {
+    return api_.Call(api_.stream_wait_value, stream, address, value, CU_STREAM_WAIT_VALUE_GEQ);
+  }
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it adds the attributes.
+  absl::Status LaunchKernel(Stream stream, const Launch& launch) const;
+  // Implements `driver::Kernel::MaxResidentWorkgroups`.
+  absl::StatusOr<uint32_t> CountResident(Function function, const driver::WorkgroupShape& shape,
+                                         driver::ClusterSize cluster_size) const;
+  // Returns false if overlap is off, or if the code that CUDA has loaded is too old to have a wait.
+  absl::StatusOr<bool> CanOverlap(Function function) const;
 
   absl::StatusOr<stream::LoadedModule<Context>> Load(const driver::Variant& variant) const;
   absl::StatusOr<Owned<Module>> LoadBuiltins() const;
@@ -96,18 +121,32 @@ class Context : public stream::ContextBase<Context, Api> {
 
   stream::GraphRules graph_rules() const { return {.max_commands = SIZE_MAX}; }
   static CUDA_KERNEL_NODE_PARAMS_v2 NodeParameters(const Launch& launch);
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it adds the attributes.
+  absl::StatusOr<GraphNode> AddKernelNode(Graph graph, std::span<const GraphNode> after,
+                                          const Launch& launch) const;
+  absl::StatusOr<GraphNode> AddCopyNode(Graph graph, std::span<const GraphNode> after,
+                                        const driver::Range& to, const driver::Range& from) const;
+  absl::StatusOr<GraphNode> AddChildNode(Graph graph, std::span<const GraphNode> after,
+                                         Graph child) const;
   absl::StatusOr<GraphNode> AddEmptyNode(Graph graph, std::span<const GraphNode> after) const;
   absl::Status SetKernelNode(GraphExec exec, GraphNode node, const Launch& launch) const;
+  // Returns the work that `enqueue` puts on the stream that it is given, none of which runs.
+  absl::StatusOr<Owned<Graph>> Capture(absl::FunctionRef<absl::Status(Stream)> enqueue) const;
+  // Starts to upload `exec`, and returns the event that its first launch must wait for.
+  absl::StatusOr<Owned<Event>> Upload(GraphExec exec) const;
 
  private:
   absl::Status Retain();
   void DrainAtExit() const;
   absl::StatusOr<stream::LoadedModule<Context>> LoadFatbin(std::span<const std::byte> file) const;
+  // If `fatbin` is not empty, it holds the cubin `image`, and is what CUDA gets.
   absl::StatusOr<stream::LoadedModule<Context>> LoadImage(const driver::Format* format,
-                                                          std::string image) const;
+                                                          std::string image,
+                                                          const std::string& fatbin = "") const;
 
   const CUdevice device_;
   const std::vector<std::string> targets_;
+  const uint32_t compute_units_;
   CUcontext context_ = nullptr;
   mutable driver::Mutex mutex_;
   mutable std::vector<Stream> streams_ ABSL_GUARDED_BY(mutex_);

@@ -30,14 +30,20 @@ absl::Status Context::Describe(const Library& cu, CUdevice device, DeviceInfo& i
   info.capabilities.host_import &=
       get(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) != 0 &&
       get(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) != 0;
+  if (cu.has(stream::Feature::kLaunchAttributes)) {
+    info.capabilities.cooperative_launch = get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0;
+    info.capabilities.clusters = get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0;
+  }
   return get.status();
 }
 
 driver::DriverEntry Entry() {
   return {.name = "cuda",
+          .keys = stream::Switches::kKeys,
           .create = &stream::Driver<Context>::Create,
           .formats = kFormats,
-          .reflect = &Reflect};
+          .reflect = &Reflect,
+          .reflect_each_target = &ReflectEachTarget};
 }
 
 }  // namespace halyard::cuda

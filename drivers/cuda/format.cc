@@ -42,11 +42,26 @@ std::optional<std::string> IdentifyCubin(std::span<const std::byte>& image,
   return absl::StrCat("sm_", architecture, has_own_features ? "a" : "");
 }
 
+uint64_t MeasureFatbin(std::span<const std::byte> bytes) {
+  if (driver::ByteReader(bytes).Read<uint32_t>() != FatbinHeader::kMagic) return 0;
+  const auto header = driver::ByteReader(bytes).Read<FatbinHeader>();
+  return std::max<uint64_t>(header.header_bytes, sizeof(header)) +
+         std::min<uint64_t>(header.entries_bytes, bytes.size());
+}
+
 std::optional<std::string> IdentifyFatbin(std::span<const std::byte>& image,
                                           std::string_view /*bundle_id*/) {
-  constexpr uint32_t kMagic = 0xba55ed50;
-  if (driver::ByteReader(image).Read<uint32_t>() != kMagic) return std::nullopt;
+  if (MeasureFatbin(image) == 0) return std::nullopt;
   return "fatbin";
+}
+
+const char* AdviseOnHostFile(std::string_view file) {
+  using std::string_view_literals::operator""sv;
+  if (file.find("__nv_relfatbin\0"sv) != std::string_view::npos) {
+    return "compile it with nvcc -fatbin, and without -rdc";
+  }
+  const bool has_fatbin = file.find(".nv_fatbin\0"sv) != std::string_view::npos;
+  return has_fatbin ? "compile it with nvcc -fatbin" : nullptr;
 }
 
 // Skips white space and comments.
@@ -78,7 +93,10 @@ std::optional<std::string> IdentifyPtx(std::span<const std::byte>& image,
 }  // namespace
 
 constinit const driver::Format kCubin = {.name = "cubin", .identify = IdentifyCubin};
-constinit const driver::Format kFatbin = {.name = "fatbin", .identify = IdentifyFatbin};
+constinit const driver::Format kFatbin = {.name = "fatbin",
+                                          .identify = IdentifyFatbin,
+                                          .measure = MeasureFatbin,
+                                          .advise = AdviseOnHostFile};
 constinit const driver::Format kPtx = {.name = "PTX", .identify = IdentifyPtx};
 
 }  // namespace halyard::cuda

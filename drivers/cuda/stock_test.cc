@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <fstream>
-#include <iterator>
 #include <string>
 #include <vector>
 
@@ -13,14 +11,10 @@
 #include "drivers/cuda/testing/describe.h"
 #include "drivers/cuda/testing/fixture.h"
 #include "drivers/cuda/testing/images.h"
+#include "drivers/cuda/testing/stock.h"
 
 namespace halyard::cts {
 namespace {
-
-Data Stock(const std::string& name) {
-  std::ifstream file(HALYARD_STOCK_FOLDER "/" + name, std::ios::binary);
-  return Text({std::istreambuf_iterator<char>(file), {}});
-}
 
 constexpr char kScale[] = "_Z5scalePKfPfdit";
 
@@ -72,10 +66,54 @@ TEST(StockFileTest, MutatedFilesAreRefusedOrSound) {
   }
 }
 
+TEST(StockFileTest, FatbinListsEachArchitecture) {
+  Lines targets;
+  for (const ExecutableInfo& info : Must(InspectExecutable(Stock("size.fatbin"))))
+    targets.insert(info.target);
+  EXPECT_THAT(targets, testing::UnorderedElementsAre("sm_90a", "ptx-sm_75"));
+}
+
 using StockRunTest = DeviceTest;
 
+TEST_F(StockRunTest, HostObjectIsRefusedWithTheFlagThatHelps) {
+  for (const Data& file :
+       {Stock("stock.host"), Text("!<arch>\n" + std::string(".nv_fatbin", 11))}) {
+    ExpectError(InspectExecutable(file), kInvalidArgument, {"nvcc -fatbin"});
+    ExpectError(device_.LoadExecutable(file), kInvalidArgument, {"nvcc -fatbin"});
+  }
+}
+
+TEST_F(StockRunTest, InspectionAndLoadingAgreeOnRelocatableCode) {
+  for (const ExecutableInfo& info : Must(InspectExecutable(Stock("rdc.fatbin")))) {
+    EXPECT_EQ(info.reflected, info.target == "ptx-sm_80") << info.target;
+  }
+  Must(Must(device_.LoadExecutable(Stock("rdc.fatbin"))).FindKernel("reverse"));
+  ExpectError(InspectExecutable(Stock("rdc_cubin.fatbin")), kInvalidArgument, {"-rdc"});
+  ExpectError(device_.LoadExecutable(Stock("rdc_cubin.fatbin")), kInvalidArgument, {"-rdc"});
+}
+
+TEST_F(StockRunTest, FatbinsLaidEndToEndAreReadWhole) {
+  Data file = Stock("size.fatbin");
+  for (const Data& part :
+       {Fatbin({{120, Ptx("", "sm_120")}}),
+        Fatbin({{50, Ptx(StoreKernel(3) +
+                         ".entry _Z4copyIiEvv() { ret; } .entry _Z3ownv() { ret; }")}}),
+        Fatbin({{50, Ptx(".entry _Z4copyIiEvv() { ret; } .entry _Z3ownv() { trap; } .global .u32 "
+                         "factors;")}})}) {
+    file.insert(file.end(), part.begin(), part.end());
+  }
+  EXPECT_EQ(Must(InspectExecutable(file)).size(), 5U);
+  const Executable program = Must(device_.LoadExecutable(file));
+  const Buffer word = MakeWords({0});
+  Must(queue_.Dispatch(Must(program.FindKernel("store")), {}, {word}));
+  Must(queue_.Dispatch(Must(program.FindKernel("reverse")), {}, {word}));
+  ExpectWords(word, {3 * 2 + 7});
+  Must(program.FindKernel("_Z4copyIiEvv"));
+  ExpectError(program.FindKernel("_Z3ownv"), kInvalidArgument, {"two parts"});
+  ExpectError(program.FindGlobal("factors"), kInvalidArgument, {"two parts"});
+}
+
 TEST_F(StockRunTest, KernelsOfPtxAndOfFatbinsGetTheirArgumentsAndGlobals) {
-  // The stand-in runs no machine code, so these fatbins have cubins only for other GPUs.
   for (const char* name : {"stock.ptx", "none.fatbin", "speed.fatbin", "size.fatbin"}) {
     SCOPED_TRACE(name);
     const Executable program = Must(device_.LoadExecutable(Stock(name)));

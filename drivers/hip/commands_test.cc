@@ -34,6 +34,7 @@ class RebindTest : public ReplayTest {
 
 TEST_F(RebindTest, NewTableReplaysAsLaunchesAndItsReturnAsAGraph) {
   EXPECT_EQ(Replay(0), Launches(kDispatches));
+  EXPECT_EQ(Replay(0), Launches(kDispatches));
   Replay(0);
   EXPECT_EQ(Replay(0), HasGraphs() ? OneGraphLaunch() : Launches(kDispatches));
   ExpectCounted();

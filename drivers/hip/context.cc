@@ -37,7 +37,8 @@ Context::Scope::~Scope() {
 }
 
 absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip, int device,
-                                                             const DeviceInfo& info) {
+                                                             const DeviceInfo& info,
+                                                             stream::Switches switches) {
   const auto drain = [hip, device, pci_address = info.pci_address] {
     if (amd::WhyHalted(pci_address) != nullptr) return;
     const int outer_device = hip.Get(hip.get_device).value_or(device);
@@ -46,7 +47,7 @@ absl::StatusOr<std::shared_ptr<const Context>> Context::Open(const Library& hip,
     hip.Call(hip.set_device, outer_device).IgnoreError();
   };
   HALYARD_ASSIGN_OR_RETURN(auto gate, common::ExitGate::Create(drain));
-  return std::make_shared<const Context>(hip, device, info, std::move(gate));
+  return std::make_shared<const Context>(hip, device, info, switches, std::move(gate));
 }
 
 absl::StatusOr<bool> Context::OwnsAddress(uint64_t address) const {

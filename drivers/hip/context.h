@@ -46,9 +46,15 @@ class Context : public stream::ContextBase<Context, Api> {
   // ROCr loads all of a code object into writable memory, and HIP's own copies are kernels too.
   static constexpr bool kKernelsWriteConstants = true;
   static constexpr bool kGraphIsOneCommand = false;
+  // Each graph has a stream of its own, with pinned memory.
+  static constexpr size_t kGraphsPerQueue = 4;
   // Each update of a node pins more memory, and a graph with branches gets no prepared packets.
   static constexpr bool kPatchesGraphs = false;
   static constexpr bool kBranchesGraphs = false;
+  // A cooperative launch needs a queue of its own and the GPU's global wave sync.
+  static constexpr bool kHasLaunchAttributes = false;
+  static constexpr bool kHasSignalWords = false;
+  static constexpr bool kHasRichGraphs = false;
 
   // Makes the device current. Before version 7, HIP aborts if a module's device is not current.
   class Scope {
@@ -69,11 +75,12 @@ class Context : public stream::ContextBase<Context, Api> {
   static absl::StatusOr<Library> Start() { return StartLibrary(); }
   static absl::Status Describe(const Library& hip, int device, DeviceInfo& info);
   static absl::StatusOr<std::shared_ptr<const Context>> Open(const Library& hip, int device,
-                                                             const DeviceInfo& info);
+                                                             const DeviceInfo& info,
+                                                             stream::Switches switches);
 
-  Context(const Library& hip, int device, const DeviceInfo& info,
+  Context(const Library& hip, int device, const DeviceInfo& info, const stream::Switches& switches,
           std::unique_ptr<common::ExitGate> gate)
-      : stream::ContextBase<Context, Api>(hip),
+      : stream::ContextBase<Context, Api>(hip, switches),
         device_(device),
         targets_(info.targets),
         pci_address_(info.pci_address),

@@ -20,7 +20,7 @@ class Buffer : public driver::Buffer {
     kHostForKernels,  // Host memory that the vendor's copies cannot use: it is not one known range.
   };
 
-  // For device memory, `vendor` identifies the device that owns it.
+  // `vendor` identifies the device that owns the memory, and is null for imported host memory.
   Buffer(uint64_t address, std::byte* data, Kind kind, const void* vendor = nullptr)
       : driver::Buffer(address, data), kind_(kind), vendor_(vendor) {}
 
@@ -30,6 +30,7 @@ class Buffer : public driver::Buffer {
 
   Kind kind() const { return kind_; }
   bool is_on_device() const { return kind_ == Kind::kDevice || kind_ == Kind::kConstant; }
+  bool is_imported_from_host() const { return vendor_ == nullptr; }
   bool IsOfAPeerOf(const void* vendor) const { return is_on_device() && vendor_ != vendor; }
 
  private:

@@ -2,10 +2,10 @@
 // eight bytes, and any one-dimensional grid of `kBuiltinWorkgroupSize` does the whole job.
 //
 //   halyard_fill(to, pattern, size)     Gives address `a` byte `a % 8` of the pattern.
-//   halyard_copy(to, from, size, unit)  `unit` is 16, 4 or 1, and divides `to - from`.
+//   halyard_copy(to, from, size)        The two may have any alignment.
 //   halyard_timestamp(to)               Writes the device's clock.
 //
-// The arguments lie side by side, so a kernel may take them as one struct, and leave out `unit`.
+// The arguments lie side by side, so a kernel may take them as one struct.
 
 #ifndef HALYARD_DRIVERS_STREAM_BUILTINS_H_
 #define HALYARD_DRIVERS_STREAM_BUILTINS_H_

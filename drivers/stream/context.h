@@ -42,6 +42,7 @@ class ContextBase {
   ContextBase& operator=(const ContextBase&) = delete;
 
   const Library<Api>& api() const { return api_; }
+  const Switches& switches() const { return switches_; }
 
   // Errors are ignored: these calls fail only on a lost device, whose objects are gone anyway.
   void Destroy(Stream stream) const { Discard(api_.stream_destroy, stream); }
@@ -159,12 +160,13 @@ class ContextBase {
   }
 
   const Library<Api> api_;
+  const Switches switches_;
 
  private:
   friend Vendor;
   using Address = typename Api::Address;
 
-  explicit ContextBase(const Library<Api>& api) : api_(api) {}
+  ContextBase(const Library<Api>& api, const Switches& switches) : api_(api), switches_(switches) {}
 
   template <typename Destructor, typename Handle>
   void Discard(const Destructor& destructor, Handle handle) const {

@@ -108,6 +108,7 @@ class Device final : public driver::Device, private Streams {
   }
 
   const char* no_code_error() const override { return Vendor::kNoCodeError; }
+  bool calls_native_functions() const override { return true; }
 
   absl::StatusOr<std::unique_ptr<driver::CompiledCommands>> Compile(
       const driver::CommandList& list) override {
@@ -119,7 +120,7 @@ class Device final : public driver::Device, private Streams {
     if (destinations.NameAConstant()) return nullptr;
     const Scope scope(*vendor_);
     if (std::ranges::any_of(list.commands, IsBuiltin)) HALYARD_RETURN_IF_ERROR(builtins_.Load());
-    return CompiledCommands<Vendor>::Create(*vendor_, builtins_, list, std::move(destinations));
+    return CompiledCommands<Vendor>::Create({*vendor_, builtins_, list}, std::move(destinations));
   }
 
  private:
@@ -136,8 +137,13 @@ class Device final : public driver::Device, private Streams {
     } else if (absl::Status probe = vendor_->FreeBytes().status(); absl::IsDataLoss(probe)) {
       return probe;  // An earlier fault has left the shared context unusable.
     }
+    if (Vendor::kHasSignalWords && vendor_->switches().signal_words) {
+      HALYARD_ASSIGN_OR_RETURN(words_, vendor_->AllocateHost(kQueueCount * sizeof(SignalWord)));
+    }
     for (size_t i = 0; i < kQueueCount; ++i) {
-      queues_.push_back(std::make_unique<Queue<Vendor>>(*vendor_, builtins_, notifier_, i));
+      SignalWord* word =
+          words_ ? std::construct_at(reinterpret_cast<SignalWord*>(words_.get()) + i) : nullptr;
+      queues_.push_back(std::make_unique<Queue<Vendor>>(*vendor_, builtins_, notifier_, i, word));
     }
     return absl::OkStatus();
   }
@@ -159,6 +165,7 @@ class Device final : public driver::Device, private Streams {
   const std::shared_ptr<const Vendor> vendor_;
   const uint32_t shared_memory_bytes_;
   Builtins<Vendor> builtins_;
+  Owned<Vendor, typename Vendor::HostMemory> words_;  // It outlives the streams that wait for it.
   HostNotifier<Vendor> notifier_;
   std::vector<std::unique_ptr<Queue<Vendor>>> queues_;
 };

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "drivers/stream/library.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/driver.h"
+#include "halyard/driver/errors.h"
 #include "halyard/driver/process.h"
 #include "halyard/status_macros.h"
 
@@ -42,6 +44,22 @@ class AttributeReader {
   absl::Status status_;
 };
 
+inline absl::StatusOr<Switches> ReadSwitches(const driver::OpenOptions& options) {
+  Switches read;
+  auto& [a, b, c, d, e, f] = read;
+  const std::array<bool*, std::size(Switches::kKeys)> members = {&a, &b, &c, &d, &e, &f};
+  for (size_t i = 0; i < members.size(); ++i) {
+    const auto given = options.values.find(Switches::kKeys[i]);
+    if (given == options.values.end()) continue;
+    if (given->second != "0" && given->second != "1") {
+      return driver::Invalid(Switches::kKeys[i], " is ", driver::Quoted(given->second),
+                             "; it takes 0 or 1");
+    }
+    *members[i] = given->second == "1";
+  }
+  return read;
+}
+
 template <StreamVendor Vendor>
 class Driver final : public driver::Driver {
  public:
@@ -66,11 +84,12 @@ class Driver final : public driver::Driver {
   }
 
   absl::StatusOr<std::unique_ptr<driver::Device>> Open(
-      const DeviceInfo& info, const driver::OpenOptions& /*options*/) override {
+      const DeviceInfo& info, const driver::OpenOptions& options) override {
+    HALYARD_ASSIGN_OR_RETURN(const Switches switches, ReadSwitches(options));
     const driver::DefaultFloatMode float_mode;
     HALYARD_ASSIGN_OR_RETURN(const int device,
                              api_.Get(api_.device_get, static_cast<int>(info.ordinal)));
-    HALYARD_ASSIGN_OR_RETURN(auto vendor, Vendor::Open(api_, device, info));
+    HALYARD_ASSIGN_OR_RETURN(auto vendor, Vendor::Open(api_, device, info, switches));
     return Device<Vendor>::Open(std::move(vendor), info);
   }
 

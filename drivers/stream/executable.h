@@ -3,14 +3,17 @@
 #ifndef HALYARD_DRIVERS_STREAM_EXECUTABLE_H_
 #define HALYARD_DRIVERS_STREAM_EXECUTABLE_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "drivers/stream/buffer.h"
@@ -18,6 +21,7 @@
 #include "halyard/driver/errors.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/process.h"
+#include "halyard/driver/thread.h"
 #include "halyard/status_macros.h"
 
 namespace halyard::stream {
@@ -56,6 +60,20 @@ class Kernel final : public driver::Kernel {
     return this;
   }
 
+  absl::StatusOr<uint32_t> MaxResidentWorkgroups(const driver::WorkgroupShape& shape,
+                                                 driver::ClusterSize cluster_size) override {
+    if constexpr (Vendor::kHasLaunchAttributes) {
+      const std::tuple key = {shape.size, shape.shared_memory_bytes, cluster_size};
+      const driver::MutexLock lock(mutex_);
+      if (const auto known = resident_.find(key); known != resident_.end()) return known->second;
+      const typename Vendor::Scope scope(vendor_);
+      HALYARD_ASSIGN_OR_RETURN(const uint32_t count,
+                               vendor_.CountResident(function_, shape, cluster_size));
+      return resident_[key] = count;
+    }
+    return driver::Kernel::MaxResidentWorkgroups(shape, cluster_size);
+  }
+
  private:
   const Vendor& vendor_;
   const typename Vendor::Function function_;
@@ -63,6 +81,9 @@ class Kernel final : public driver::Kernel {
   const uint32_t max_invocations_;
   const uint32_t device_shared_bytes_;
   std::atomic<uint32_t> allowed_shared_bytes_;
+  driver::Mutex mutex_;
+  std::map<std::tuple<std::array<uint32_t, 3>, uint32_t, driver::ClusterSize>, uint32_t> resident_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 template <typename Vendor>
@@ -76,7 +97,7 @@ class Executable final : public driver::Executable {
   absl::StatusOr<std::unique_ptr<driver::Kernel>> CreateKernel(
       size_t index, const KernelOptions& options) override {
     if (module_.check_options) HALYARD_RETURN_IF_ERROR(module_.check_options(index, options));
-    const KernelInfo& kernel = module_.info.kernels[index];
+    KernelInfo kernel = module_.info.kernels[index];
     const driver::DefaultFloatMode float_mode;
     const typename Vendor::Scope scope(vendor_);
     const absl::StatusOr<Module> module = ModuleOf(kernel.name);
@@ -85,7 +106,12 @@ class Executable final : public driver::Executable {
     HALYARD_ASSIGN_OR_RETURN(const auto function,
                              vendor_.FindFunction(*module, kernel.name.c_str()));
     HALYARD_ASSIGN_OR_RETURN(const FunctionLimits limits, vendor_.Limits(function));
-    return std::make_unique<Kernel<Vendor>>(vendor_, function, kernel, limits,
+    if constexpr (Vendor::kHasLaunchAttributes) {
+      if (kernel.awaits_earlier_work || (options.awaits_earlier_work && module_.is_stock)) {
+        HALYARD_ASSIGN_OR_RETURN(kernel.awaits_earlier_work, vendor_.CanOverlap(function));
+      }
+    }
+    return std::make_unique<Kernel<Vendor>>(vendor_, function, std::move(kernel), limits,
                                             device_shared_bytes_);
   }
 

@@ -26,7 +26,8 @@ class LaunchBuilder {
 
   explicit LaunchBuilder(const Builtins<Vendor>& builtins) : builtins_(builtins) {}
 
-  // The arguments of the returned launch stay valid until the next call.
+  // The arguments of the returned launch stay valid until the next call. The caller
+  // clears `overlaps` unless the launch directly follows a kernel that is not cooperative.
   Launch Build(const driver::Command& command, const driver::CommandList& list,
                const driver::Bindings& bindings) {
     pointers_.clear();
@@ -42,9 +43,8 @@ class LaunchBuilder {
         [&](const driver::CopyCommand& copy) {
           const uint64_t to = reference::Resolve(copy.to.ref, table).address;
           const reference::Binding from = reference::Resolve(copy.from.ref, table);
-          const uint64_t unit = CopyUnit(to - from.address);
-          return Builtin(builtins_.copy(), from.length / unit,
-                         {to, from.address, from.length, unit});
+          return Builtin(builtins_.copy(), from.length / kWidestUnitBytes,
+                         {to, from.address, from.length});
         },
         [&](const driver::TimestampCommand& timestamp) {
           Launch launch = Builtin(builtins_.timestamp(), 1,
@@ -55,11 +55,6 @@ class LaunchBuilder {
   }
 
  private:
-  static uint64_t CopyUnit(uint64_t distance) {
-    if (distance % kWidestUnitBytes == 0) return kWidestUnitBytes;
-    return distance % sizeof(uint32_t) == 0 ? sizeof(uint32_t) : 1;
-  }
-
   Launch Dispatch(const driver::DispatchCommand& dispatch, const driver::CommandList& list,
                   const driver::Bindings& bindings) {
     const auto& kernel = static_cast<const Kernel<Vendor>&>(*dispatch.kernel);
@@ -75,8 +70,13 @@ class LaunchBuilder {
       pointers_.push_back(block + parameter.offset_bytes);
     }
     // The core reads indirect counts itself, for a device without `device_indirect_dispatch`.
-    return {kernel.function(), std::get<std::array<uint32_t, 3>>(dispatch.workgroups),
-            dispatch.shape, pointers_.empty() ? nullptr : pointers_.data()};
+    return {kernel.function(),
+            std::get<std::array<uint32_t, 3>>(dispatch.workgroups),
+            dispatch.shape,
+            pointers_.empty() ? nullptr : pointers_.data(),
+            dispatch.cluster_size,
+            dispatch.cooperative,
+            kernel.info().awaits_earlier_work && !dispatch.cooperative};
   }
 
   Launch Builtin(typename Vendor::Function function, uint64_t units,
@@ -90,7 +90,7 @@ class LaunchBuilder {
 
   const Builtins<Vendor>& builtins_;
   std::vector<std::byte> patched_;
-  std::array<uint64_t, 4> words_ = {};
+  std::array<uint64_t, 3> words_ = {};
   std::vector<void*> pointers_;
 };
 

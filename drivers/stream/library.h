@@ -17,9 +17,12 @@ namespace halyard::stream {
 // The feature that becomes unavailable if the library lacks a function.
 enum class Feature : uint8_t {
   kDriver,
-  kGraphs,  // Without graphs, command buffers replay as single launches.
-  kImport,  // `Capabilities::host_import`
-  kPeers,   // Without peer access, copies between cards are staged.
+  kGraphs,             // Without graphs, command buffers replay as single launches.
+  kImport,             // `Capabilities::host_import`
+  kPeers,              // Without peer access, copies between cards are staged.
+  kLaunchAttributes,   // Cooperative launches, clusters and overlap.
+  kProgrammaticEdges,  // Without these, the kernels of a graph do not overlap.
+  kSignalWords,        // Without these, events mark all progress.
   kCount,
 };
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -31,8 +32,12 @@ template <typename Vendor>
 class Queue final : public driver::Queue {
  public:
   Queue(const Vendor& vendor, Builtins<Vendor>& builtins, HostNotifier<Vendor>& notifier,
-        size_t index)
-      : vendor_(vendor), builtins_(builtins), notifier_(notifier), index_(index) {}
+        size_t index, SignalWord* word)
+      : vendor_(vendor),
+        builtins_(builtins),
+        notifier_(notifier),
+        index_(index),
+        timeline_(vendor, word) {}
 
   // A default stream already has the lowest priority that CUDA gives, and HIP's lowest is kept for
   // the streams that wake sleepers.
@@ -96,33 +101,54 @@ class Queue final : public driver::Queue {
 
   absl::Status Enqueue(const driver::Submission& submission, Backlog& backlog) {
     const std::vector<driver::Command>& commands = submission.list->commands;
+    if (timeline_.IsCovered(submission.ticket - 1))
+      may_overlap_ = false;  // A mark may lie between.
     for (const driver::Dependency& wait : submission.waits) {
       if (wait.ticket == 0) continue;
       backlog.Add(1);
+      may_overlap_ = false;
       HALYARD_RETURN_IF_ERROR(TimelineOf(wait).EnqueueWait(wait.ticket, stream()));
     }
     if (!Vendor::kLaunchesSeePeers && has_peers_) {
       backlog.Add(1);
       HALYARD_RETURN_IF_ERROR(AcquirePeerWrites());
     }
-    if (submission.native != nullptr) {
-      HALYARD_RETURN_IF_ERROR(vendor_.ProvideAll());
-      backlog.Add(kCommandsOfNativeWork);
-      timeline_.RunNative(*submission.native);
-    }
+    if (submission.native != nullptr)
+      HALYARD_RETURN_IF_ERROR(RunNative(*submission.native, backlog));
+    const auto call_native = [&](const driver::Command& command) {
+      absl::Status status;
+      const auto call = [&](void* stream) {
+        status = driver::NativeFunction::Of(command)->Call(stream, command, *submission.list,
+                                                           submission.bindings);
+      };
+      HALYARD_RETURN_IF_ERROR(RunNative(call, backlog));
+      return status;
+    };
     if (auto* compiled = static_cast<CompiledCommands<Vendor>*>(submission.compiled)) {
       HALYARD_ASSIGN_OR_RETURN(
           GraphInstance<Vendor>* const graph,
           compiled->Choose(index_, submission.bindings, submission.ticket, timeline_.completed()));
       if (graph != nullptr) {
-        backlog.Add(Vendor::kGraphIsOneCommand ? 1 : commands.size());
-        return graph->Launch(stream());
+        backlog.Add(Vendor::kGraphIsOneCommand ? graph->piece_count() : commands.size());
+        may_overlap_ = false;
+        return graph->Launch(stream(), call_native);
       }
     }
     backlog.Add(commands.size());
     for (const driver::Command& command : commands) {
-      HALYARD_RETURN_IF_ERROR(Run(command, *submission.list, submission.bindings));
+      HALYARD_RETURN_IF_ERROR(driver::NativeFunction::Of(command) != nullptr
+                                  ? call_native(command)
+                                  : Run(command, *submission.list, submission.bindings));
     }
+    return absl::OkStatus();
+  }
+
+  template <typename Native>
+  absl::Status RunNative(Native& native, Backlog& backlog) {
+    HALYARD_RETURN_IF_ERROR(vendor_.ProvideAll());
+    backlog.Add(kCommandsOfNativeWork);
+    may_overlap_ = false;
+    timeline_.RunNative(native);
     return absl::OkStatus();
   }
 
@@ -164,12 +190,16 @@ class Queue final : public driver::Queue {
         },
         [](const driver::DispatchCommand&) { return Done(); },
         [](const driver::TimestampCommand&) { return Done(); });
+    const bool may_overlap = std::exchange(may_overlap_, false);
     if (done) return *done;
     if (IsBuiltin(command)) HALYARD_RETURN_IF_ERROR(builtins_.Load());
     if (IsConstant(to.buffer)) {
       return constants_.Write(stream(), command, to.size_bytes, list, bindings);
     }
-    return vendor_.LaunchKernel(stream(), builder_.Build(command, list, bindings));
+    auto launch = builder_.Build(command, list, bindings);
+    launch.overlaps &= may_overlap;
+    may_overlap_ = !launch.cooperative;
+    return vendor_.LaunchKernel(stream(), launch);
   }
 
   bool VendorCanCopy(const Buffer& to, const Buffer& from) const {
@@ -189,8 +219,9 @@ class Queue final : public driver::Queue {
   const size_t index_;
   LaunchBuilder<Vendor> builder_{builtins_};
   ConstantWriter<Vendor> constants_{vendor_, builder_};
-  Timeline<Vendor> timeline_{vendor_};
+  Timeline<Vendor> timeline_;
   bool has_peers_ = false;
+  bool may_overlap_ = false;  // The stream's last command is our own kernel, and not cooperative.
   Owned<Vendor, typename Vendor::Event> fence_;
 };
 

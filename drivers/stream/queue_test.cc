@@ -41,19 +41,20 @@ TEST_F(StreamTest, DispatchesThatSignalNothingShareEvents) {
   ExpectWords(counter, {kDispatches});
 }
 
-TEST_F(StreamTest, EachSignalAndEachTransferOfTheHostsHasAnEventOfItsOwn) {
+TEST_F(StreamTest, EachSignalAndEachTransferOfTheHostsHasAMarkOfItsOwn) {
   const Kernel nothing = Find("nothing");
   const Buffer device = MakeWords({0});
   const Buffer host = MakeWords({0}, Memory::kHost);
   const Semaphore done;
   uint64_t value = 0;
+  const char* mark = kVendor.write_word != nullptr ? kVendor.write_word : kVendor.record;
   const auto expect_events = [&](absl::FunctionRef<absl::Status()> submit) {
     constexpr uint64_t kRounds = 10;
     Await(queue_);
     const Pause pause;
-    const uint64_t before = kVendor.count_calls(kVendor.record);
+    const uint64_t before = kVendor.count_calls(mark);
     for (uint64_t round = 0; round < kRounds; ++round) Must(submit());
-    const uint64_t events = kVendor.count_calls(kVendor.record) - before;
+    const uint64_t events = kVendor.count_calls(mark) - before;
     EXPECT_GE(events, kVendor.queries_streams ? kRounds - 1 : kRounds);
     EXPECT_LE(events, kRounds);
   };
@@ -70,6 +71,7 @@ TEST_F(StreamTest, WorkWhoseEventCannotBeRecordedStillEnds) {
   const Kernel count = Find("count");
   const Semaphore done;
   const uint64_t before = kVendor.count_calls(kVendor.record);
+  if (kVendor.write_word != nullptr) kVendor.exhaust(kVendor.write_word, 1);
   kVendor.exhaust(kVendor.record, 1);
   uint32_t value = 0;
   while (kVendor.count_calls(kVendor.record) < before + 2) {

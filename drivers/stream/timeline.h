@@ -5,6 +5,10 @@
 // If the vendor can tell that a stream is idle, the last ticket needs no event. It gets one only if
 // more work follows before it is known to be complete.
 //
+// Where it can, the stream then writes the ticket to a word of host memory in place of that event,
+// and pollers read the word. The vendor's scheduler does not see a wait for a word, so a queue that
+// another queue has once waited for goes back to events.
+//
 // Recording an event blocks while the stream is full, so a thread that polls or waits records none
 // on a stream that may be full. Either it finds the stream idle, or a submission records the event.
 
@@ -12,6 +16,7 @@
 #define HALYARD_DRIVERS_STREAM_TIMELINE_H_
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <thread>
@@ -28,13 +33,20 @@
 
 namespace halyard::stream {
 
+// It has a cache line of its own, since the GPU writes it while the host reads it.
+struct alignas(64) SignalWord {
+  std::atomic<uint64_t> ticket = 0;
+};
+
 // The caller of a function that returns a status must hold a `Vendor::Scope`.
 template <typename Vendor>
 class Timeline {
  public:
   using Stream = typename Vendor::Stream;
 
-  explicit Timeline(const Vendor& vendor) : vendor_(vendor) {}
+  // `word` is in pinned memory, or null.
+  Timeline(const Vendor& vendor, SignalWord* word)
+      : vendor_(vendor), word_(word), writes_word_(word != nullptr) {}
 
   // Creates the stream. Called before the first `Issue`.
   absl::Status Start(StreamPurpose purpose) {
@@ -50,7 +62,7 @@ class Timeline {
   absl::Status Issue(Enqueue enqueue) {
     driver::MutexLock lock(mutex_);
     if (issued_ == 0) events_.Prepare();  // Later calls may not be allowed to allocate.
-    if (event_requested_) HALYARD_RETURN_IF_ERROR(RecordEventLocked());
+    if (event_requested_) HALYARD_RETURN_IF_ERROR(MarkLocked());
     backlog_.Update(issued_, completed());
     if (absl::Status status = enqueue(backlog_); !status.ok()) {
       // After an error the core releases memory that the commands enqueued so far may use.
@@ -97,6 +109,7 @@ class Timeline {
   // Makes sure that an event covers `ticket`. It may take the lock that `Issue` holds, so it must
   // not be called from within any timeline's `Issue`.
   absl::Status EnsureEvent(uint64_t ticket) {
+    if (writes_word_) writes_word_ = false;
     if (IsCovered(ticket)) return absl::OkStatus();
     driver::MutexLock lock(mutex_);
     return IsCovered(ticket) ? absl::OkStatus() : RecordEventLocked();
@@ -113,7 +126,9 @@ class Timeline {
     return status;
   }
 
-  bool IsCovered(uint64_t ticket) const { return ticket <= covered_ || ticket <= completed(); }
+  bool IsCovered(uint64_t ticket) const {
+    return ticket <= covered_ || ticket <= written_ || ticket <= completed();
+  }
 
   // Returns the highest ticket known to be complete, without asking the vendor.
   uint64_t completed() const { return events_.completed(); }
@@ -129,6 +144,10 @@ class Timeline {
   // Like `EnqueueWait`, but returns nullopt instead of waiting for `RunNative` to end.
   std::optional<absl::Status> TryEnqueueWait(uint64_t ticket, Stream other) {
     if (ticket <= completed()) return absl::OkStatus();
+    if constexpr (Vendor::kHasSignalWords) {
+      if (ticket <= written_ && ticket != covered_)
+        return vendor_.WaitForWord(other, word_address(), ticket);
+    }
     return UseEvents([&] { return events_.EnqueueWait(ticket, other); });
   }
 
@@ -165,11 +184,13 @@ class Timeline {
   absl::Status UpdateCompleted() {
     if constexpr (Vendor::kQueriesStreams) {
       static_assert(!Vendor::kCaptureCoversEvents);
+      if (word_ != nullptr && word_->ticket > completed()) events_.Complete(word_->ticket);
       HALYARD_ASSIGN_OR_RETURN(const bool events_passed, events_.Query());
       const uint64_t ticket = issued_;
-      if (IsCovered(ticket)) return absl::OkStatus();
+      if (ticket <= covered_ || ticket <= completed()) return absl::OkStatus();
       event_requested_ = true;  // A stream that always gets more work is never idle.
-      if (!events_passed) return absl::OkStatus();
+      if (!events_passed || (written_ > completed() && !IsTimeToCheckForLoss()))
+        return absl::OkStatus();
       const absl::StatusOr<bool> is_idle =
           UnlessInNative([this] { return vendor_.QueryStream(stream()); }).value_or(false);
       if (is_idle.value_or(false)) events_.Complete(ticket);
@@ -180,10 +201,41 @@ class Timeline {
     }
   }
 
+  // While a word is awaited the stream cannot be idle, but only the vendor knows of a lost device.
+  bool IsTimeToCheckForLoss() {
+    constexpr auto kInterval = std::chrono::microseconds(100);
+    const driver::Clock::time_point now = driver::Clock::now();
+    if (now < next_loss_check_.load(std::memory_order_relaxed)) return false;
+    next_loss_check_.store(now + kInterval, std::memory_order_relaxed);
+    return true;
+  }
+
+  uint64_t word_address() const { return reinterpret_cast<uint64_t>(word_); }
+
+  // Returns true if the stream will write `ticket` to the word.
+  bool WriteWordLocked(uint64_t ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if constexpr (Vendor::kHasSignalWords) {
+      if (writes_word_ && vendor_.WriteWord(stream(), word_address(), ticket).ok()) {
+        written_ = ticket;
+        backlog_.Add(1);
+        return true;
+      }
+      writes_word_ = false;
+    }
+    return false;
+  }
+
+  absl::Status MarkLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    event_requested_ = false;
+    return IsCovered(issued_) || WriteWordLocked(issued_) ? absl::OkStatus() : RecordEventLocked();
+  }
+
+  // The word is written too, so that a wait for it never lasts longer than one for an event would.
   absl::Status RecordEventLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     event_requested_ = false;
     const uint64_t ticket = issued_;
     if (IsCovered(ticket)) return absl::OkStatus();
+    WriteWordLocked(ticket);
     // The work is already running, so if no event can be recorded, wait for it here.
     if (!events_.Record(ticket, stream()).ok()) return Synchronize();
     covered_ = ticket;
@@ -201,13 +253,17 @@ class Timeline {
   }
 
   const Vendor& vendor_;
+  SignalWord* const word_;
+  std::atomic<bool> writes_word_;
+  std::atomic<driver::Clock::time_point> next_loss_check_;
   Owned<Vendor, Stream> stream_;  // Other threads read it only once a ticket has been issued.
   EventRing<Vendor> events_{vendor_};
 
   // Keeps an event from being recorded in the middle of a submission.
   driver::Mutex mutex_;
-  std::atomic<uint64_t> issued_ = 0;  // Changes only under `mutex_`, as does `covered_`.
-  std::atomic<uint64_t> covered_ = 0;
+  std::atomic<uint64_t> issued_ = 0;   // Changes only under `mutex_`, as do the next two.
+  std::atomic<uint64_t> covered_ = 0;  // By an event.
+  std::atomic<uint64_t> written_ = 0;  // The last ticket that the stream will write to the word.
   std::atomic<bool> event_requested_ = false;  // Record one before the next submission.
   Backlog backlog_ ABSL_GUARDED_BY(mutex_);
 

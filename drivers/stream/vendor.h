@@ -21,6 +21,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "drivers/stream/switches.h"
 #include "halyard/device_info.h"
 #include "halyard/driver/buffer.h"
 #include "halyard/driver/executable.h"
@@ -100,6 +101,8 @@ struct LoadedModule {
   // named kernel, or null if `handle` has it.
   std::function<absl::StatusOr<Owned<Vendor, typename Vendor::Module>>(std::string_view)>
       load_alone = {};
+  // False if Halyard's compiler has recorded which kernels await earlier work.
+  bool is_stock = true;
 };
 
 // The launch limits of a function on this device.
@@ -117,6 +120,9 @@ struct KernelLaunch {
   // The address of each argument. A single packed block would not work: the offsets of over-aligned
   // parameters differ between the GPUs that the same code is compiled for.
   void** arguments = nullptr;
+  driver::ClusterSize cluster_size = {};
+  bool cooperative = false;
+  bool overlaps = false;  // It may start before the one kernel that it follows has ended.
 };
 
 template <typename T, typename Value>
@@ -132,7 +138,7 @@ concept StreamVendor =
       // begun, and `Open` opens that device.
       { V::Start() };
       { V::Describe(vendor.api(), 0, info) } -> std::same_as<absl::Status>;
-      { V::Open(vendor.api(), 0, info) } -> StatusOrOf<std::shared_ptr<const V>>;
+      { V::Open(vendor.api(), 0, info, Switches()) } -> StatusOrOf<std::shared_ptr<const V>>;
       // A thread may call the functions below while it holds a `Scope`. The destructor restores the
       // thread's vendor state, such as its current device.
       typename V::Scope;
@@ -158,6 +164,8 @@ concept StreamVendor =
       { V::kSpinTime } -> std::convertible_to<std::chrono::nanoseconds>;
       // Enqueuing does not block while a stream has fewer unfinished commands than this.
       { V::kNonBlockingBacklog } -> std::convertible_to<uint64_t>;
+      // This many binding tables can rotate on a queue, each with a graph of its own.
+      { V::kGraphsPerQueue } -> std::convertible_to<size_t>;
       // True if the builtin kernels are loaded on first use, and not when the device opens.
       bool{V::kLoadsBuiltinsLazily};
       // True if a stream's earlier events must not be used while the stream is being captured.
@@ -179,6 +187,24 @@ concept StreamVendor =
       requires !V::kPatchesGraphs || requires { &V::SetKernelNode; };
       // Without `AddEmptyNode`, a graph is one chain.
       requires !V::kBranchesGraphs || requires { &V::AddEmptyNode; };
+      // Without these, no launch is cooperative, has clusters or overlaps another.
+      requires !V::kHasLaunchAttributes || requires {
+        &V::CountResident;
+        &V::CanOverlap;
+      };
+      // `WriteWord` stores a number in pinned memory after a stream's work, and `WaitForWord` makes
+      // a stream wait until the word is at least a number.
+      requires !V::kHasSignalWords || requires {
+        &V::WriteWord;
+        &V::WaitForWord;
+      };
+      // Without these, a graph has only kernels, and is uploaded by its first launch.
+      requires !V::kHasRichGraphs || requires {
+        &V::AddCopyNode;
+        &V::AddChildNode;
+        &V::Capture;
+        &V::Upload;
+      };
     };
 
 }  // namespace halyard::stream

@@ -177,7 +177,8 @@ Json ToJson(const ConstantInfo& constant) {
 
 Json ToJson(const KernelInfo& kernel) {
   const auto& [name, parameters, argument_bytes, workgroup_size, shared_memory_bytes, constants,
-               sizes_depend_on_constants, has_unknown_shared_memory, problem] = kernel;
+               sizes_depend_on_constants, has_unknown_shared_memory, problem,
+               needs_cooperative_launch, cluster_size, awaits_earlier_work] = kernel;
   return {{"name", name},
           {"parameters", ToJsonArray(parameters)},
           {"argument_bytes", argument_bytes},
@@ -186,7 +187,10 @@ Json ToJson(const KernelInfo& kernel) {
           {"constants", ToJsonArray(constants)},
           {"sizes_depend_on_constants", sizes_depend_on_constants},
           {"has_unknown_shared_memory", has_unknown_shared_memory},
-          {"problem", OrNull(problem)}};
+          {"problem", OrNull(problem)},
+          {"needs_cooperative_launch", needs_cooperative_launch},
+          {"cluster_size", cluster_size ? Json(*cluster_size) : Json()},
+          {"awaits_earlier_work", awaits_earlier_work}};
 }
 
 Json ToJson(const GlobalInfo& global) {
@@ -288,6 +292,10 @@ void AddKernel(const KernelInfo& kernel, Lines& lines) {
   if (kernel.workgroup_size) {
     lines.Add("    workgroup size %s", absl::StrJoin(*kernel.workgroup_size, ","));
   }
+  if (kernel.cluster_size)
+    lines.Add("    cluster size %s", absl::StrJoin(*kernel.cluster_size, ","));
+  if (kernel.needs_cooperative_launch) lines.Add("    needs a cooperative launch");
+  if (kernel.awaits_earlier_work) lines.Add("    awaits earlier work on every path");
   if (kernel.shared_memory_bytes != 0 || kernel.has_unknown_shared_memory) {
     lines.Add("    shared memory %d bytes%s", kernel.shared_memory_bytes,
               kernel.has_unknown_shared_memory ? ", and more of unknown size" : "");
@@ -327,7 +335,7 @@ std::string VariantsAsText(std::span<const ExecutableInfo> variants) {
   Lines lines;
   for (const ExecutableInfo& variant : variants) {
     lines.Add("%s, %d bytes", variant.target, variant.size_bytes);
-    if (!variant.reflected) lines.Add("  no driver of this build reads this target");
+    if (!variant.reflected) lines.Add("  no driver of this build loads this code");
     for (const KernelInfo& kernel : variant.kernels) AddKernel(kernel, lines);
     for (const GlobalInfo& global : variant.globals) {
       lines.Add("  global %s: %d bytes%s", global.name, global.size_bytes,

@@ -66,7 +66,9 @@ TEST(DescribeTest, EachCapabilityIsShownUnderItsOwnNameInTextAndJson) {
       {"host_import", &Capabilities::host_import},
       {"device_import", &Capabilities::device_import},
       {"native_stream", &Capabilities::native_stream},
-      {"device_indirect_dispatch", &Capabilities::device_indirect_dispatch}};
+      {"device_indirect_dispatch", &Capabilities::device_indirect_dispatch},
+      {"cooperative_launch", &Capabilities::cooperative_launch},
+      {"clusters", &Capabilities::clusters}};
   static_assert(std::size(members) * sizeof(bool) == sizeof(Capabilities));
   for (const auto& [name, member] : members) {
     DeviceInfo device;
@@ -137,7 +139,7 @@ TEST(DescribeTest, BindingsArraysUncertainSizesAndProblemsAreShown) {
 
 TEST(DescribeTest, AVariantThatWasNotReadSaysSo) {
   const ExecutableInfo variants[] = {{.target = "gfx942"}};
-  EXPECT_THAT(VariantsAsText(variants), ::testing::HasSubstr("no driver of this build reads"));
+  EXPECT_THAT(VariantsAsText(variants), ::testing::HasSubstr("no driver of this build loads"));
 }
 
 TEST(DescribeTest, ADriverWithoutDevicesIsStillListed) {

@@ -120,6 +120,10 @@ Examples:
             ParseExtent, [options](Extent size) { options->launch.workgroup_size = size; });
   AddParsed(command, "--shared-memory", "BYTES", "Workgroup memory on top of the kernel's own",
             ParseCount, [options](uint64_t bytes) { options->launch.shared_memory_bytes = bytes; });
+  AddParsed(command, "--cluster-size", "X[,Y,Z]", "Workgroups in each cluster", ParseExtent,
+            [options](Extent size) { options->launch.cluster_size = size; });
+  command.add_flag("--cooperative", options->launch.cooperative,
+                   "Run all the workgroups at the same time");
   AddParsed(command, "--constant", "ID=u32:64", "Set a constant by id or name; may be repeated",
             ParseConstant,
             [options](RunConstant constant) { options->constants.push_back(std::move(constant)); })

@@ -30,7 +30,9 @@ absl::StatusOr<KernelOptions> ToKernelOptions(const halyard_kernel_options* give
                    ", not 0 or 1");
   }
   KernelOptions result = {.ignore_unknown_constants = options.ignore_unknown_constants != 0,
-                          .subgroup_size = options.subgroup_size};
+                          .subgroup_size = options.subgroup_size,
+                          .awaits_earlier_work = options.awaits_earlier_work != 0,
+                          .skips_grid_sync = options.skips_grid_sync != 0};
   HALYARD_ASSIGN_OR_RETURN(const auto constants,
                            ListOf("constants", options.constants, options.constant_count));
   for (const halyard_constant& constant : constants) {

@@ -1,6 +1,9 @@
 #include "bindings/c/src/dispatch.h"
 
 #include <cstdint>
+#include <forward_list>
+#include <utility>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "bindings/c/src/convert.h"
@@ -20,11 +23,30 @@ bool IsWholeBuffer(const halyard_ref& ref) {
          ref.offset_bytes == 0 && ref.size_bytes == HALYARD_TO_END;
 }
 
+OptionalExtent ToSize(const uint64_t (&size)[3]) {
+  const auto& [x, y, z] = size;
+  return (x | y | z) != 0 ? OptionalExtent(x, y, z) : OptionalExtent();
+}
+
+absl::StatusOr<halyard_launch> ReadLaunch(const halyard_launch* launch) {
+  return ReadGrown("halyard_launch", launch, offsetof(halyard_launch, label));
+}
+
+[[gnu::noinline]] absl::StatusOr<Argument> ToStruct(const halyard_argument& given) {
+  HALYARD_ASSIGN_OR_RETURN(const auto bytes, ToBytes("its value", given.value, given.size_bytes));
+  HALYARD_ASSIGN_OR_RETURN(
+      const auto inner,
+      ListOf("refs", static_cast<const halyard_inner_ref*>(given.ref.object), given.ref.index));
+  std::vector<InnerRef> refs;
+  for (const auto& [offset_bytes, ref] : inner) refs.push_back({offset_bytes, ToRef(ref)});
+  return Bytes(bytes, std::move(refs));
+}
+
 // Converts all of a launch but its references.
 Launch ToDirectLaunch(const halyard_launch& given) {
-  const auto& [x, y, z] = given.workgroup_size;
   Launch launch = {.workgroups = {given.workgroups[0], given.workgroups[1], given.workgroups[2]},
-                   .workgroup_size = (x | y | z) != 0 ? WorkgroupSize(x, y, z) : WorkgroupSize()};
+                   .workgroup_size = ToSize(given.workgroup_size),
+                   .cluster_size = ToSize(given.cluster_size)};
   // In C, each member's default is 0 or null.
 #define HALYARD_CONVERT(name) \
   if (given.name) launch.name = given.name;
@@ -40,8 +62,7 @@ absl::Status WithDispatch(
     absl::FunctionRef<absl::Status(const Launch&, const ArgumentList&)> dispatch) {
   HALYARD_C_NEED(launch);
   if (launch->struct_size != sizeof(*launch)) {
-    HALYARD_ASSIGN_OR_RETURN(halyard_launch whole,
-                             ReadGrown("halyard_launch", launch, offsetof(halyard_launch, label)));
+    HALYARD_ASSIGN_OR_RETURN(halyard_launch whole, ReadLaunch(launch));
     whole.struct_size = sizeof(whole);
     return WithDispatch(&whole, arguments, count, dispatch);
   }
@@ -57,7 +78,9 @@ absl::Status WithDispatch(
   HALYARD_ASSIGN_OR_RETURN(const auto given, ListOf("arguments", arguments, count));
   absl::InlinedVector<ArgumentView, 16> views;
   absl::InlinedVector<Ref, 16> refs;
-  for (const auto& [ref, value, size_bytes] : given) {
+  std::forward_list<Argument> structs;
+  for (const halyard_argument& argument : given) {
+    const auto& [ref, value, size_bytes] = argument;
     if (size_bytes > UINT32_MAX) {
       return internal::OutOfRange("argument ", views.size(), " has ", size_bytes, " bytes");
     }
@@ -65,6 +88,10 @@ absl::Status WithDispatch(
       const absl::StatusOr<Scalar> number = ToScalar("its value", value, size_bytes, kind);
       if (!number.ok()) return internal::Within(number.status(), "argument ", views.size());
       views.emplace_back(*number);
+    } else if (ref.kind == HALYARD_VALUE_STRUCT) {
+      absl::StatusOr<Argument> with_refs = ToStruct(argument);
+      if (!with_refs.ok()) return internal::Within(with_refs.status(), "argument ", views.size());
+      views.emplace_back(structs.emplace_front(*std::move(with_refs)));
     } else if (value != nullptr) {
       views.emplace_back(std::span(static_cast<const std::byte*>(value), size_bytes));
     } else if (size_bytes != 0) {
@@ -80,3 +107,16 @@ absl::Status WithDispatch(
 }
 
 }  // namespace halyard::c
+
+halyard_error* halyard_kernel_max_resident_workgroups(const halyard_kernel* kernel,
+                                                      const halyard_launch* launch,
+                                                      halyard_affinity affinity, uint32_t* count) {
+  using namespace halyard::c;
+  return Guard([&] {
+    HALYARD_C_NEED(kernel, count);
+    HALYARD_ASSIGN_OR_RETURN(const halyard_launch given, ReadLaunch(launch));
+    HALYARD_ASSIGN_OR_RETURN(
+        *count, kernel->value.MaxResidentWorkgroups(ToDirectLaunch(given), ToAffinity(affinity)));
+    return absl::OkStatus();
+  });
+}

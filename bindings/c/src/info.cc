@@ -120,7 +120,10 @@ class Describer {
                                 .shared_memory_bytes = kernel.shared_memory_bytes,
                                 .sizes_depend_on_constants = kernel.sizes_depend_on_constants,
                                 .has_unknown_shared_memory = kernel.has_unknown_shared_memory,
-                                .problem = kernel.problem.c_str()};
+                                .problem = kernel.problem.c_str(),
+                                .needs_cooperative_launch = kernel.needs_cooperative_launch,
+                                .awaits_earlier_work = kernel.awaits_earlier_work};
+    if (kernel.cluster_size) std::ranges::copy(*kernel.cluster_size, info.cluster_size);
     if (kernel.workgroup_size) std::ranges::copy(*kernel.workgroup_size, info.workgroup_size);
     return Keep(info);
   }

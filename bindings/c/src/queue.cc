@@ -1,7 +1,6 @@
-#include <memory>
 #include <utility>
-#include <vector>
 
+#include "bindings/c/src/callback.h"
 #include "bindings/c/src/convert.h"
 #include "bindings/c/src/dispatch.h"
 #include "bindings/c/src/handles.h"
@@ -17,40 +16,6 @@ halyard_error* Submit(const halyard_queue* queue, const halyard_order* given, Op
     HALYARD_RETURN_IF_ERROR(AppendOrder(given, order));
     return operation(queue->value, order);
   });
-}
-
-// Owns the context of a user's function.
-class Callback {
- public:
-  Callback(halyard_release_function release, void* context)
-      : release_(release), context_(context) {}
-  Callback(Callback&& other) noexcept
-      : release_(std::exchange(other.release_, nullptr)), context_(other.context_) {}
-  ~Callback() {
-    if (release_ != nullptr) release_(context_);
-  }
-
-  // The function may be C++ and throw, on a thread that the caller never sees.
-  template <typename Function, typename... Arguments>
-  absl::Status Run(Function function, Arguments... arguments) const {
-    return Catch([&] {
-      const std::unique_ptr<halyard_error, void (*)(halyard_error*)> error(
-          function(context_, arguments...), halyard_error_release);
-      return StatusOf(error.get());
-    });
-  }
-
- private:
-  halyard_release_function release_;
-  void* context_;
-};
-
-absl::Status RunNative(const Callback& callback, halyard_native_function function,
-                       const NativeWork& work) {
-  std::vector<halyard_native_buffer> buffers(work.buffers.size());
-  std::ranges::transform(work.buffers, buffers.begin(), FromNative);
-  const halyard_native_work given = {sizeof(given), work.stream, buffers.data(), buffers.size()};
-  return callback.Run(function, &given);
 }
 
 }  // namespace
@@ -210,9 +175,6 @@ halyard_error* halyard_queue_native(const halyard_queue* queue, const halyard_re
     HALYARD_C_NEED(function);
     absl::InlinedVector<halyard::Ref, 16> list;
     HALYARD_RETURN_IF_ERROR(AppendRefs("refs", refs, ref_count, list));
-    auto run = [function, callback = std::move(callback)](const halyard::NativeWork& work) {
-      return Catch([&] { return RunNative(callback, function, work); });
-    };
-    return on.Native(list, std::move(run), when);
+    return on.Native(list, ToNativeFunction(function, std::move(callback)), when);
   });
 }

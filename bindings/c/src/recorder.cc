@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "bindings/c/src/callback.h"
 #include "bindings/c/src/convert.h"
 #include "bindings/c/src/dispatch.h"
 #include "bindings/c/src/handles.h"
@@ -81,6 +82,20 @@ void halyard_recorder_copy(halyard_recorder* recorder, halyard_ref to, halyard_r
 void halyard_recorder_timestamp(halyard_recorder* recorder, halyard_ref to) {
   Append(recorder, [&](Recorder& value) {
     value.Timestamp(ToRef(to));
+    return absl::OkStatus();
+  });
+}
+
+void halyard_recorder_native(halyard_recorder* recorder, const halyard_ref* refs, size_t ref_count,
+                             halyard_native_function function, halyard_release_function release,
+                             void* context, const halyard_native_options* options) {
+  Callback callback(release, context);
+  Append(recorder, [&](Recorder& value) {
+    HALYARD_C_NEED(function);
+    HALYARD_ASSIGN_OR_RETURN(const auto* given, Read("halyard_native_options", options));
+    absl::InlinedVector<halyard::Ref, 16> list;
+    HALYARD_RETURN_IF_ERROR(AppendRefs("refs", refs, ref_count, list));
+    value.Native(list, ToNativeFunction(function, std::move(callback)), {given->capturable != 0});
     return absl::OkStatus();
   });
 }

@@ -30,7 +30,7 @@ TEST_F(CApiTest, ListingAndTheOpenDeviceAgree) {
   EXPECT_STREQ(info->targets[0], cpu->devices[0]->targets[0]);
   EXPECT_EQ(info->kind, HALYARD_DEVICE_KIND_CPU);
   EXPECT_EQ(info->max_workgroup_size[2], 1024);
-  EXPECT_EQ(info->capabilities, 63 - HALYARD_CAPABILITY_NATIVE_STREAM);
+  EXPECT_EQ(info->capabilities, 127 - HALYARD_CAPABILITY_NATIVE_STREAM);
   EXPECT_EQ(halyard_device_get_info(device_, 0b100), nullptr);
   EXPECT_EQ(halyard_device_physical_device_count(device_), 2);
   EXPECT_EQ(halyard_device_peers(device_, 0), 0b11);

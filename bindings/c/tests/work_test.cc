@@ -275,5 +275,52 @@ TEST_F(CApiTest, InferredBarriersAndALateDownloadGiveTheResultInOrder) {
                  HALYARD_INVALID_ARGUMENT, "to"));
 }
 
+TEST_F(CApiTest, CooperativeLaunchIsHeldToTheResidentWorkgroups) {
+  auto* nothing =
+      Make(halyard_kernel_release, halyard_executable_find_kernel, program_, "nothing", nullptr);
+  uint32_t count = 0;
+  EXPECT_OK(halyard_kernel_max_resident_workgroups(nothing, nullptr, 0, &count));
+  halyard_launch launch = halyard_launch_1d(count, 0);
+  launch.cooperative = 1;
+  const auto dispatch = [&] {
+    return halyard_queue_dispatch(queue_, nothing, &launch, nullptr, 0, nullptr);
+  };
+  EXPECT_OK(dispatch());
+  ++launch.workgroups[0];
+  EXPECT_TRUE(Is(dispatch(), HALYARD_OUT_OF_RANGE, "resident"));
+  launch = halyard_launch_1d(2, 0);
+  std::ranges::fill(launch.cluster_size, 2);
+  EXPECT_TRUE(Is(dispatch(), HALYARD_UNIMPLEMENTED, "clusters"));
+}
+
+TEST_F(CApiTest, RecordedNativeFunctionAndAReferenceInAStructFollowASlot) {
+  auto* echo = Make(halyard_kernel_release, halyard_executable_find_kernel, program_, "echo_struct",
+                    nullptr);
+  halyard_buffer* echoed = NewBuffer(Words(14));
+  halyard_buffer* bound = NewBuffer({0});
+  const halyard_ref slot = halyard_slot(0, 0, HALYARD_TO_END);
+  const uint64_t mixed[3] = {};
+  const uint8_t before = 0;
+  const halyard_inner_ref inner = {8, slot};
+  const halyard_argument arguments[] = {
+      halyard_by_ref(halyard_whole(echoed)), halyard_by_value(&before, 1),
+      halyard_by_struct(mixed, sizeof(mixed), &inner, 1), halyard_by_value(&kOne, sizeof(kOne))};
+  const halyard_launch launch = halyard_launch_1d(1, 0);
+  uint64_t address = 0;
+  const auto note = [](void* context, const halyard_native_work* work) -> halyard_error* {
+    *static_cast<uint64_t*>(context) = work->buffers[0].address;
+    return nullptr;
+  };
+  auto* recorder = Make(halyard_recorder_release, halyard_device_record, device_, nullptr);
+  halyard_recorder_dispatch(recorder, echo, &launch, arguments, 4);
+  halyard_recorder_native(recorder, &slot, 1, note, nullptr, &address, nullptr);
+  auto* commands = Make(halyard_command_buffer_release, halyard_recorder_finish, recorder);
+  const halyard_ref table = halyard_whole(bound);
+  EXPECT_OK(halyard_queue_execute(queue_, commands, &table, 1, nullptr));
+  const Words words = Download(echoed);
+  EXPECT_EQ(words[4] | uint64_t{words[5]} << 32, halyard_buffer_address(bound));
+  EXPECT_EQ(address, halyard_buffer_address(bound));
+}
+
 }  // namespace
 }  // namespace halyard::c

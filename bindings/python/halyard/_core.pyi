@@ -310,6 +310,15 @@ def read_only(ref: halyard._types.RefLike) -> Ref:
     States that a command only reads `ref`. A fill or copy into it is refused.
     """
 
+class Bytes:
+    """
+    A struct argument. `refs` maps offsets in it to the memory whose addresses go there.
+    """
+
+    def __init__(self, data: halyard._types.HostMemory, refs: Mapping[int, halyard._types.RefLike | None]) -> None: ...
+
+    def __repr__(self) -> str: ...
+
 class Indirect:
     """Workgroup counts that the device reads as it runs: three `u32`."""
 
@@ -348,6 +357,11 @@ class Kernel:
     def info(self, affinity: SupportsIndex | None = None) -> halyard._info.KernelInfo:
         """What the kernel declares."""
 
+    def max_resident_workgroups(self, *, workgroup_size: halyard._types.Extent | None = None, cluster_size: halyard._types.Extent | None = None, shared_memory_bytes: SupportsIndex = 0, affinity: SupportsIndex | None = None) -> int:
+        """
+        The most workgroups that a cooperative dispatch of this shape can have.
+        """
+
     def __repr__(self) -> str: ...
 
 class Executable:
@@ -359,13 +373,15 @@ class Executable:
     def describe_kernel(self, name: str, affinity: SupportsIndex | None = None) -> halyard._info.KernelInfo:
         """What one kernel declares. This compiles nothing."""
 
-    def find_kernel(self, name: str, *, types: Sequence[ScalarType | None] | None = None, constants: halyard._types.Constants | None = None, ignore_unknown_constants: bool = False, subgroup_size: SupportsIndex | None = None, array_lengths: Mapping[tuple[int, int], int] | None = None) -> Kernel:
+    def find_kernel(self, name: str, *, types: Sequence[ScalarType | None] | None = None, constants: halyard._types.Constants | None = None, ignore_unknown_constants: bool = False, subgroup_size: SupportsIndex | None = None, array_lengths: Mapping[tuple[int, int], int] | None = None, awaits_earlier_work: bool = False, skips_grid_sync: bool = False) -> Kernel:
         """
         Finds an entry point, which the vendor may have to compile.
 
         `types` has one entry for each parameter, None for buffers and structs, and lets
         dispatches pass plain numbers. `constants` specializes SPIR-V, by id or by name.
         `array_lengths` maps the set and binding of an unsized descriptor array to its length.
+        `awaits_earlier_work` states that a stock CUDA kernel waits for earlier grids on every
+        path, and `skips_grid_sync` that its launches never reach its `grid.sync()`.
         """
 
     def find_global(self, name: str, affinity: SupportsIndex | None = None) -> Buffer:
@@ -412,11 +428,19 @@ class Recorder:
     def copy(self, to: halyard._types.RefLike, source: halyard._types.RefLike) -> None:
         """Copies all of `source` to the start of `to`."""
 
-    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, uses: Sequence[halyard._types.RefLike | None] = (), shared_memory_bytes: SupportsIndex = 0, label: str = '') -> None:
+    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, cluster_size: halyard._types.Extent | None = None, uses: Sequence[halyard._types.RefLike | None] = (), shared_memory_bytes: SupportsIndex = 0, label: str = '', cooperative: bool = False) -> None:
         """Runs a kernel."""
 
     def timestamp(self, to: halyard._types.RefLike) -> None:
         """Writes the device's clock as a `u64`."""
+
+    def native(self, refs: Sequence[halyard._types.RefLike | None], function: Callable[[halyard._info.NativeWork], object], *, capturable: bool = False) -> None:
+        """
+        As `Queue.native`, for each execution.
+
+        `capturable` states that `function` only enqueues work, and the same each time. A
+        driver may then capture one call into its graph, and not call it again.
+        """
 
     def concurrent(self) -> Recorder.Group:
         """
@@ -462,7 +486,7 @@ class Queue:
     def copy(self, to: halyard._types.RefLike, source: halyard._types.RefLike, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
         """Copies all of `source` to the start of `to`, between any devices."""
 
-    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, uses: Sequence[halyard._types.RefLike | None] = (), shared_memory_bytes: SupportsIndex = 0, label: str = '', wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
+    def dispatch(self, kernel: Kernel, workgroups: halyard._types.Extent | Indirect, arguments: Sequence[object] = (), *, workgroup_size: halyard._types.Extent | None = None, cluster_size: halyard._types.Extent | None = None, uses: Sequence[halyard._types.RefLike | None] = (), shared_memory_bytes: SupportsIndex = 0, label: str = '', cooperative: bool = False, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:
         """Runs a kernel. `uses` keeps alive what it reaches only by address."""
 
     def timestamp(self, to: halyard._types.RefLike, *, wait: halyard._types.Points = (), signal: halyard._types.Points = ()) -> None:

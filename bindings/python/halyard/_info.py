@@ -51,6 +51,8 @@ class Capabilities:
     device_import: bool
     native_stream: bool
     device_indirect_dispatch: bool
+    cooperative_launch: bool = False
+    clusters: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -171,6 +173,9 @@ class KernelInfo:
     sizes_depend_on_constants: bool = False
     has_unknown_shared_memory: bool = False
     problem: str = ""
+    needs_cooperative_launch: bool = False
+    cluster_size: tuple[int, int, int] | None = None
+    awaits_earlier_work: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

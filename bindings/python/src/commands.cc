@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "bindings/python/src/tensor.h"
 
@@ -32,10 +33,32 @@ Extent ToExtent(nb::handle value, const char* what) {
   return {counts[0], counts[1], counts[2]};
 }
 
+void MakeStruct(PyStruct* self, const Hint<"halyard._types.HostMemory">& data,
+                const Hint<"collections.abc.Mapping[int, halyard._types.RefLike | None]">& refs) {
+  const HostBytes bytes(data, "data");
+  std::vector<uint64_t> offsets;
+  nb::list named;
+  for (const auto [offset, ref] : ToDict(refs, "refs")) {
+    offsets.push_back(ToUnsigned(offset, "an offset"));
+    ToRef(ref, "a reference");
+    named.append(ref);
+  }
+  new (self)
+      PyStruct{{bytes.span().begin(), bytes.span().end()}, std::move(offsets), nb::tuple(named)};
+}
+
+Argument ToStruct(const PyStruct& given) {
+  std::vector<InnerRef> refs;
+  for (const nb::handle ref : given.refs)
+    refs.push_back({given.offsets[refs.size()], ToRef(ref, "a reference")});
+  return Bytes(std::span(given.bytes), std::move(refs));
+}
+
 Argument ToArgument(nb::handle value, size_t index) {
   if (nb::isinstance<PyScalar>(value)) return nb::inst_ptr<PyScalar>(value)->value;
   if (std::optional<Ref> ref = AsRef(value)) return *std::move(ref);
   if (const std::optional<Scalar> scalar = AsScalar(value)) return *scalar;
+  if (nb::isinstance<PyStruct>(value)) return ToStruct(*nb::inst_ptr<PyStruct>(value));
 
   const std::string what = absl::StrCat("argument ", index);
   if (PyObject_CheckBuffer(value.ptr()) == 0) {
@@ -106,7 +129,11 @@ Scalar ToPattern(nb::handle value) {
   RaiseNotScalar("pattern", "a typed number of 1, 2, 4 or 8 bytes", value);
 }
 
-Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size,
+OptionalExtent ToOptionalExtent(nb::handle value, const char* what) {
+  return value.is_none() ? OptionalExtent() : ToExtent(value, what);
+}
+
+Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size, nb::handle cluster_size,
                 nb::handle uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER)) {
   Launch launch;
 #define HALYARD_CONVERT(name) \
@@ -118,7 +145,8 @@ Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size,
   } else {
     launch.workgroups = ToExtent(workgroups, "workgroups");
   }
-  if (!workgroup_size.is_none()) launch.workgroup_size = ToExtent(workgroup_size, "workgroup_size");
+  launch.workgroup_size = ToOptionalExtent(workgroup_size, "workgroup_size");
+  launch.cluster_size = ToOptionalExtent(cluster_size, "cluster_size");
   for (const nb::handle item : ToItems(uses, "uses")) launch.uses.push_back(ToRef(item, "uses"));
   return launch;
 }
@@ -168,6 +196,15 @@ void DefineReferences(nb::module_& module) {
              "A range of whatever each `Queue.execute` binds at `index`; by default, all of it.");
   module.def("read_only", MakeReadOnly, "ref"_a,
              "States that a command only reads `ref`. A fill or copy into it is refused.");
+
+  nb::class_<PyStruct>(
+      module, "Bytes", OwnerSlots<PyStruct, &PyStruct::refs>(),
+      "A struct argument. `refs` maps offsets in it to the memory whose addresses go there.")
+      .def("__init__", MakeStruct, "data"_a, "refs"_a)
+      .def("__repr__", [](const PyStruct& self) {
+        return absl::StrCat("<halyard.Bytes of ", self.bytes.size(), " with ", self.offsets.size(),
+                            " references>");
+      });
 
   nb::class_<PyIndirect>(module, "Indirect", OwnerSlots<PyIndirect, &PyIndirect::counts>(),
                          "Workgroup counts that the device reads as it runs: three `u32`.")

@@ -31,6 +31,8 @@ Ref ToRef(nb::handle value, const char* what);
 absl::InlinedVector<Ref, 8> ToRefs(nb::handle sequence, const char* what);
 
 Scalar ToPattern(nb::handle value);
+// None leaves the size out.
+OptionalExtent ToOptionalExtent(nb::handle value, const char* what);
 
 // How Python gives a plain member of `Launch`, by the member's type.
 template <typename Member>
@@ -40,6 +42,12 @@ struct LaunchKeyword<Count> {
   using Type = Integer;
   static constexpr int kDefault = 0;
   static Count Convert(const Integer& value, const char* name) { return ToUnsigned(value, name); }
+};
+template <>
+struct LaunchKeyword<bool> {
+  using Type = bool;
+  static constexpr bool kDefault = false;
+  static bool Convert(bool value, const char* /*name*/) { return value; }
 };
 template <>
 struct LaunchKeyword<std::string> {
@@ -56,7 +64,7 @@ struct LaunchKeyword<std::string> {
   , nb::arg(#name) = LaunchKeyword<decltype(Launch::name)>::kDefault
 // NOLINTEND(bugprone-macro-parentheses)
 
-Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size,
+Launch ToLaunch(nb::handle workgroups, nb::handle workgroup_size, nb::handle cluster_size,
                 nb::handle uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER));
 absl::InlinedVector<Argument, 8> ToArguments(const PyKernel& kernel, nb::handle sequence);
 
@@ -64,7 +72,7 @@ absl::InlinedVector<Argument, 8> ToArguments(const PyKernel& kernel, nb::handle 
 absl::InlinedVector<Point, 2> ToPoints(nb::handle value, const char* what);
 Order ToOrder(nb::handle wait, nb::handle signal);
 
-// Adds `Ref`, `Indirect`, `slot` and `read_only`.
+// Adds `Ref`, `Indirect`, `Bytes`, `slot` and `read_only`.
 void DefineReferences(nb::module_& module);
 
 // Calls `operation` with the queue and the order, without the GIL.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "bindings/python/src/commands.h"
 #include "bindings/python/src/convert.h"
 #include "bindings/python/src/info.h"
 #include "bindings/python/src/objects.h"
@@ -108,15 +109,30 @@ std::vector<const ScalarType*> ToTypes(const KernelInfo& kernel, nb::handle sequ
 
 PyKernel FindKernel(const PyExecutable& self, const std::string& name, const TypeList& types,
                     const ConstantMap& constants, bool ignore_unknown_constants,
-                    const Integer& subgroup_size, const LengthMap& array_lengths) {
+                    const Integer& subgroup_size, const LengthMap& array_lengths,
+                    bool awaits_earlier_work, bool skips_grid_sync) {
   const Executable& executable = self.executable.get();
-  KernelOptions options = {.ignore_unknown_constants = ignore_unknown_constants};
+  KernelOptions options = {.ignore_unknown_constants = ignore_unknown_constants,
+                           .awaits_earlier_work = awaits_earlier_work,
+                           .skips_grid_sync = skips_grid_sync};
   if (!subgroup_size.is_none()) options.subgroup_size = ToUint32(subgroup_size, "subgroup_size");
   AddConstants(executable, name, constants, options);
   AddArrayLengths(array_lengths, options);
   Held kernel(Check(WithoutGil([&] { return executable.FindKernel(name, options); })));
   std::vector<const ScalarType*> declared = ToTypes(kernel.get().info(), types);
   return {std::move(kernel), self.siblings, std::move(declared)};
+}
+
+uint32_t CountResident(const PyKernel& self, const ExtentLike& workgroup_size,
+                       const ExtentLike& cluster_size, const Integer& shared_memory_bytes,
+                       const Integer& affinity) {
+  const Kernel& kernel = self.kernel.get();
+  const Launch launch = {
+      .workgroup_size = ToOptionalExtent(workgroup_size, "workgroup_size"),
+      .shared_memory_bytes = ToUnsigned(shared_memory_bytes, "shared_memory_bytes"),
+      .cluster_size = ToOptionalExtent(cluster_size, "cluster_size")};
+  const QueueAffinity where = ToSelection(self.siblings, affinity);
+  return Check(WithoutGil([&] { return kernel.MaxResidentWorkgroups(launch, where); }));
 }
 
 PyBuffer FindGlobal(const PyExecutable& self, const std::string& name, const Integer& affinity) {
@@ -138,6 +154,9 @@ void DefineExecutables(nb::module_& module, nb::class_<PyDevice>& device) {
             return Describe(self.kernel.get().info(ToSelection(self.siblings, affinity)));
           },
           "affinity"_a = nb::none(), "What the kernel declares.")
+      .def("max_resident_workgroups", CountResident, nb::kw_only(), "workgroup_size"_a = nb::none(),
+           "cluster_size"_a = nb::none(), "shared_memory_bytes"_a = 0, "affinity"_a = nb::none(),
+           "The most workgroups that a cooperative dispatch of this shape can have.")
       .def("__repr__", [](const PyKernel& self) {
         return absl::StrCat("<halyard.Kernel", QuoteLabel(self.kernel.get().info().name), ">");
       });
@@ -158,13 +177,17 @@ void DefineExecutables(nb::module_& module, nb::class_<PyDevice>& device) {
                 DescribeKernel(self.executable.get(), name, ToSelection(self.siblings, affinity)));
           },
           "name"_a, "affinity"_a = nb::none(), "What one kernel declares. This compiles nothing.")
-      .def("find_kernel", FindKernel, "name"_a, nb::kw_only(), "types"_a = nb::none(),
-           "constants"_a = nb::none(), "ignore_unknown_constants"_a = false,
-           "subgroup_size"_a = nb::none(), "array_lengths"_a = nb::none(),
-           "Finds an entry point, which the vendor may have to compile.\n\n"
-           "`types` has one entry for each parameter, None for buffers and structs, and lets\n"
-           "dispatches pass plain numbers. `constants` specializes SPIR-V, by id or by name.\n"
-           "`array_lengths` maps the set and binding of an unsized descriptor array to its length.")
+      .def(
+          "find_kernel", FindKernel, "name"_a, nb::kw_only(), "types"_a = nb::none(),
+          "constants"_a = nb::none(), "ignore_unknown_constants"_a = false,
+          "subgroup_size"_a = nb::none(), "array_lengths"_a = nb::none(),
+          "awaits_earlier_work"_a = false, "skips_grid_sync"_a = false,
+          "Finds an entry point, which the vendor may have to compile.\n\n"
+          "`types` has one entry for each parameter, None for buffers and structs, and lets\n"
+          "dispatches pass plain numbers. `constants` specializes SPIR-V, by id or by name.\n"
+          "`array_lengths` maps the set and binding of an unsized descriptor array to its length.\n"
+          "`awaits_earlier_work` states that a stock CUDA kernel waits for earlier grids on every\n"
+          "path, and `skips_grid_sync` that its launches never reach its `grid.sync()`.")
       .def("find_global", FindGlobal, "name"_a, "affinity"_a = nb::none(),
            "The executable's own variable, as a buffer that keeps the executable alive.")
       .def("__repr__", [](const PyExecutable& self) {

@@ -193,6 +193,9 @@ Hint<"halyard._info.KernelInfo"> Describe(const KernelInfo& info) {
       {"sizes_depend_on_constants", info.sizes_depend_on_constants},
       {"has_unknown_shared_memory", info.has_unknown_shared_memory},
       {"problem", info.problem},
+      {"needs_cooperative_launch", info.needs_cooperative_launch},
+      {"cluster_size", info.cluster_size ? DescribeEach(*info.cluster_size) : nb::none()},
+      {"awaits_earlier_work", info.awaits_earlier_work},
   };
   return Construct("KernelInfo", fields);
 }

@@ -146,6 +146,8 @@ void Leases::AddFrom(nb::handle value) {
     Add(nb::inst_ptr<PyRef>(value)->leases);
   } else if (nb::isinstance<PyIndirect>(value)) {
     AddFrom(nb::inst_ptr<PyIndirect>(value)->counts);
+  } else if (nb::isinstance<PyStruct>(value)) {
+    AddFrom(nb::inst_ptr<PyStruct>(value)->refs);
   } else if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
     for (const nb::handle item : nb::tuple(value)) AddFrom(item);
   }

@@ -34,7 +34,8 @@ class Leases {
   // The lease of a new import, if its lender has anything that could be part of a cycle.
   explicit Leases(const std::shared_ptr<Lender>& lender);
 
-  // Adds those of a buffer, a tensor, a reference or `Indirect` counts, or of a list of them.
+  // Adds those of a buffer, a tensor, a reference, `Bytes` or `Indirect` counts, or of a list of
+  // them.
   void AddFrom(nb::handle value);
 
   bool empty() const { return !set_.is_valid(); }

@@ -88,6 +88,12 @@ struct PyIndirect {
   nb::object counts;
 };
 
+struct PyStruct {
+  std::vector<std::byte> bytes;
+  std::vector<uint64_t> offsets;
+  nb::object refs;  // A tuple, with one for each offset.
+};
+
 // Each adds one part of the module.
 void DefineSemaphores(nb::module_& module);
 void DefineBuffers(nb::module_& module);

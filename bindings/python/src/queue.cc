@@ -12,51 +12,10 @@
 #include "bindings/python/src/convert.h"
 #include "bindings/python/src/info.h"
 #include "bindings/python/src/objects.h"
+#include "bindings/python/src/step.h"
 
 namespace halyard::python {
 namespace {
-
-// A Python function as a step of a queue, whose exception is the step's error.
-class Step {
- public:
-  explicit Step(nb::handle function) : function_(new nb::object(nb::borrow(function))) {
-    if (PyCallable_Check(function.ptr()) == 0) RaiseWrongType("function", "callable", function);
-    // Calling it would only make a coroutine, and the step would pass with nothing done.
-    if (nb::cast<bool>(Import("inspect", "iscoroutinefunction")(function))) {
-      throw nb::type_error("function must not be async; hand it to its loop from a plain one");
-    }
-  }
-
-  absl::Status operator()() {
-    return Run([&] { (*function_)(); });
-  }
-
-  absl::Status operator()(const NativeWork& work) {
-    const NativeScope scope(dropped_);
-    return Run([&] { (*function_)(Describe(work)); });
-  }
-
- private:
-  static absl::Status Run(absl::FunctionRef<void()> call) {
-    absl::Status status = absl::CancelledError("the function did not run, since Python is exiting");
-    WithGil([&] {
-      try {
-        call();
-        status = absl::OkStatus();
-      } catch (nb::python_error& error) {
-        status = ToStatus(error.value());
-        if (!error.matches(PyExc_KeyboardInterrupt)) return;
-        // A native function may run on the main thread, where it must not swallow Ctrl-C.
-        status = absl::CancelledError(status.message());
-        PyErr_SetInterrupt();
-      }
-    });
-    return status;
-  }
-
-  Kept<nb::object> function_;
-  std::vector<std::shared_ptr<void>> dropped_;  // Released with the work, where that is allowed.
-};
 
 using RoleName = Hint<"typing.Literal['compute', 'transfer']">;
 using PriorityName = Hint<"typing.Literal['low', 'normal', 'high']">;
@@ -103,11 +62,12 @@ void SubmitCopy(const PyQueue& self, const RefLike& to, const RefLike& source, c
 
 void SubmitDispatch(const PyQueue& self, const PyKernel& kernel, const WorkgroupsLike& workgroups,
                     const ArgumentList& arguments, const ExtentLike& workgroup_size,
+                    const ExtentLike& cluster_size,
                     const RefList& uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER),
                     const Points& wait, const Points& signal) {
   const Kernel& entry = kernel.kernel.get();
-  const Launch launch =
-      ToLaunch(workgroups, workgroup_size, uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_ARGUMENT));
+  const Launch launch = ToLaunch(workgroups, workgroup_size, cluster_size,
+                                 uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_ARGUMENT));
   const auto values = ToArguments(kernel, arguments);
   Check(Submit(self, wait, signal, [&](const Queue& queue, const Order& order) {
     return queue.Dispatch(entry, launch, values, order);
@@ -144,10 +104,8 @@ void SubmitCall(const PyQueue& self, const Hint<"collections.abc.Callable[[], ob
   }));
 }
 
-void SubmitNative(
-    const PyQueue& self, const RefList& refs,
-    const Hint<"collections.abc.Callable[[halyard._info.NativeWork], object]">& function,
-    const Points& wait, const Points& signal) {
+void SubmitNative(const PyQueue& self, const RefList& refs, const NativeFunction& function,
+                  const Points& wait, const Points& signal) {
   const auto used = ToRefs(refs, "refs");
   Step step(function);
   Check(Submit(self, wait, signal, [&](const Queue& queue, const Order& order) {
@@ -249,7 +207,7 @@ void DefineQueues(nb::module_& module, nb::class_<PyDevice>& device) {
   DefineOperation(queue, "dispatch",
                   "Runs a kernel. `uses` keeps alive what it reaches only by address.",
                   SubmitDispatch, "kernel"_a, "workgroups"_a, "arguments"_a = nb::tuple(),
-                  nb::kw_only(), "workgroup_size"_a = nb::none(),
+                  nb::kw_only(), "workgroup_size"_a = nb::none(), "cluster_size"_a = nb::none(),
                   "uses"_a = nb::tuple() HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_KEYWORD));
   DefineOperation(queue, "timestamp", "Writes the device's clock as a `u64` to the start of `to`.",
                   SubmitTimestamp, "to"_a, nb::kw_only());

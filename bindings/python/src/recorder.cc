@@ -9,6 +9,7 @@
 #include "bindings/python/src/commands.h"
 #include "bindings/python/src/convert.h"
 #include "bindings/python/src/objects.h"
+#include "bindings/python/src/step.h"
 
 namespace halyard::python {
 namespace {
@@ -56,10 +57,11 @@ void RecordCopy(PyRecorder& self, const RefLike& to, const RefLike& source) {
 
 void RecordDispatch(PyRecorder& self, const PyKernel& kernel, const WorkgroupsLike& workgroups,
                     const ArgumentList& arguments, const ExtentLike& workgroup_size,
+                    const ExtentLike& cluster_size,
                     const RefList& uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_PARAMETER)) {
   const Kernel& entry = kernel.kernel.get();
-  const Launch launch =
-      ToLaunch(workgroups, workgroup_size, uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_ARGUMENT));
+  const Launch launch = ToLaunch(workgroups, workgroup_size, cluster_size,
+                                 uses HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_ARGUMENT));
   const auto values = ToArguments(kernel, arguments);
   self.leases.AddFrom(workgroups);
   self.leases.AddFrom(arguments);
@@ -71,6 +73,14 @@ void RecordTimestamp(PyRecorder& self, const RefLike& to) {
   const Ref target = ToRef(to, "to");
   self.leases.AddFrom(to);
   self.With([&](Recorder& recorder) { recorder.Timestamp(target); });
+}
+
+void RecordNative(PyRecorder& self, const RefList& refs, const NativeFunction& function,
+                  bool capturable) {
+  const auto used = ToRefs(refs, "refs");
+  Step step(function);
+  self.leases.AddFrom(refs);
+  self.With([&](Recorder& recorder) { recorder.Native(used, std::move(step), {capturable}); });
 }
 
 PyCommandBuffer FinishRecording(PyRecorder& self) {
@@ -124,9 +134,13 @@ void DefineRecorders(nb::module_& module, nb::class_<PyDevice>& device) {
   recorder.def("fill", RecordFill, "to"_a, "pattern"_a, "Repeats a pattern over all of `to`.")
       .def("copy", RecordCopy, "to"_a, "source"_a, "Copies all of `source` to the start of `to`.")
       .def("dispatch", RecordDispatch, "kernel"_a, "workgroups"_a, "arguments"_a = nb::tuple(),
-           nb::kw_only(), "workgroup_size"_a = nb::none(),
+           nb::kw_only(), "workgroup_size"_a = nb::none(), "cluster_size"_a = nb::none(),
            "uses"_a = nb::tuple() HALYARD_LAUNCH_FIELDS(HALYARD_LAUNCH_KEYWORD), "Runs a kernel.")
       .def("timestamp", RecordTimestamp, "to"_a, "Writes the device's clock as a `u64`.")
+      .def("native", RecordNative, "refs"_a, "function"_a, nb::kw_only(), "capturable"_a = false,
+           "As `Queue.native`, for each execution.\n\n"
+           "`capturable` states that `function` only enqueues work, and the same each time. A\n"
+           "driver may then capture one call into its graph, and not call it again.")
       .def(
           "concurrent", [](nb::handle self) { return ConcurrentGroup{nb::borrow(self)}; },
           "Inside `with` this, commands may run together, so none may write what another uses.")

@@ -334,3 +334,37 @@ def test_spirv_is_described_with_its_sets_and_bindings(device: halyard.Device) -
     assert [(p.set, p.binding) for p in kernel.parameters[:3]] == [(0, 1), (0, 3), (1, 0)]
     assert not kernel.sizes_depend_on_constants
     assert program.describe_kernel("specialized").sizes_depend_on_constants
+
+
+def test_cooperative_dispatch_is_held_to_the_resident_workgroups(device, queue, program, put, get):
+    count = program.find_kernel("count")
+    counter = put(np.zeros(1, np.uint32))
+    if not device.info().capabilities.clusters:
+        with pytest.raises(halyard.UnimplementedError, match="clusters"):
+            queue.dispatch(count, 2, [counter], cluster_size=2)
+    if not device.info().capabilities.cooperative_launch:
+        with pytest.raises(halyard.UnimplementedError, match="cooperative_launch"):
+            count.max_resident_workgroups()
+        return
+    limit = count.max_resident_workgroups(workgroup_size=2)
+    queue.dispatch(count, limit, [counter], workgroup_size=2, cooperative=True)
+    assert get(counter) == [2 * limit]
+    with pytest.raises(halyard.OutOfRangeError, match=f"limit of {limit}"):
+        queue.dispatch(count, limit + 1, [counter], workgroup_size=2, cooperative=True)
+
+
+def test_recorded_native_function_and_bytes_follow_a_slot(device, queue, program, put, get):
+    echoed = put(np.zeros(7, np.uint64))
+    mixed = halyard.Bytes(bytes(24), {8: halyard.slot(0)})
+    seen = []
+    recorder = device.record()
+    recorder.dispatch(
+        program.find_kernel("echo_struct"), 1, [echoed, halyard.u8(0), mixed, halyard.u32(0)]
+    )
+    recorder.native([halyard.slot(0)], lambda work: seen.append(work.buffers[0].address))
+    commands = recorder.finish()
+    for bound in device.allocate(4), device.allocate(4), device.allocate(4):
+        queue.execute(commands, [bound])
+        assert get(echoed, np.uint64)[2] == seen.pop() == bound.address
+    with pytest.raises(TypeError, match="reference"):
+        halyard.Bytes(bytes(8), {0: 5})

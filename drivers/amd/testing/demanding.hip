@@ -15,3 +15,8 @@ __global__ void all_shared(int* to) {
   words[to[0]] = 1;
   to[0] = words[to[1]];
 }
+
+// This is how `grid.sync()` waits on GPUs that have a global wave sync.
+extern "C" __attribute__((global)) void synchronizes(unsigned* to) {
+  __builtin_amdgcn_ds_gws_barrier(*to, 0);
+}

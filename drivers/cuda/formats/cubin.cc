@@ -29,6 +29,7 @@ constexpr uint8_t kEntrySymbol = 0x10;              // In `st_other`.
 constexpr uint8_t kSizedFormat = 0x04;              // EIFMT_SVAL: the value is a size.
 constexpr uint8_t kRequiredSizeAttribute = 0x10;    // EIATTR_REQNTID
 constexpr uint8_t kParameterAttribute = 0x17;       // EIATTR_KPARAM_INFO
+constexpr uint8_t kClusterSizeAttribute = 0x3d;     // EIATTR_CTA_PER_CLUSTER
 constexpr uint8_t kLargeParameterAttribute = 0x45;  // EIATTR_KPARAM_INFO_V2
 constexpr int kParameterSizeShift = 18;
 
@@ -73,6 +74,8 @@ absl::Status ReadKernelAttributes(std::span<const std::byte> section, KernelInfo
     ByteReader value(records.Take(record.format == kSizedFormat ? record.value : 0));
     if (record.attribute == kRequiredSizeAttribute) {
       kernel.workgroup_size = value.Read<std::array<uint32_t, 3>>();
+    } else if (record.attribute == kClusterSizeAttribute) {
+      kernel.cluster_size = value.Read<std::array<uint32_t, 3>>();
     } else if (const bool is_large = record.attribute == kLargeParameterAttribute;
                is_large || record.attribute == kParameterAttribute) {
       const auto parameter = value.Read<ParameterRecord>();
@@ -223,6 +226,10 @@ class CubinReader {
 };
 
 }  // namespace
+
+bool IsUnlinkedCubin(std::span<const std::byte> image) {
+  return ByteReader(image).Read<Elf64_Ehdr>().e_type == ET_REL;
+}
 
 absl::StatusOr<ExecutableInfo> ReflectCubin(std::span<const std::byte> image) {
   std::optional<ElfTables> elf = ElfTables::Read(image);

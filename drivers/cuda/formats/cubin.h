@@ -14,6 +14,9 @@ namespace halyard::cuda {
 // Reads the kernels and globals, and checks that everything the tables point to is in the file.
 absl::StatusOr<ExecutableInfo> ReflectCubin(std::span<const std::byte> image);
 
+// Returns true for what `nvcc -rdc` writes, which `ReflectCubin` refuses.
+bool IsUnlinkedCubin(std::span<const std::byte> image);
+
 }  // namespace halyard::cuda
 
 #endif  // HALYARD_DRIVERS_CUDA_FORMATS_CUBIN_H_

@@ -15,14 +15,6 @@
 namespace halyard::cuda {
 namespace {
 
-// NVIDIA does not document the format. These are the fields as its tools write them.
-struct FatbinHeader {
-  uint32_t magic;
-  uint16_t version;
-  uint16_t header_bytes;
-  uint64_t entries_bytes;
-};
-
 struct FatbinEntryHeader {
   uint16_t kind;
   uint16_t version;
@@ -87,6 +79,7 @@ absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::span<const std::byte> f
   const uint64_t limit = std::min<uint64_t>(driver::MostExpandedBytes(file.size()), INT_MAX);
   uint64_t expanded_bytes = 0;
   for (driver::ByteReader reader(body); reader.position() < body.size();) {
+    const size_t start = reader.position();
     const auto entry = reader.Read<FatbinEntryHeader>();
     reader.Take(uint64_t{entry.header_bytes} - sizeof(entry));
     std::span<const std::byte> stored = reader.Take(entry.padded_bytes);
@@ -104,7 +97,8 @@ absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::span<const std::byte> f
       stored = stored.first(entry.compressed_bytes);
     }
     entries.push_back({entry.kind == kPtxEntry ? &kPtx : &kCubin, EntryTarget(entry), compression,
-                       stored, entry.expanded_bytes});
+                       stored, entry.expanded_bytes,
+                       body.subspan(start, reader.position() - start)});
   }
   if (entries.empty()) return InvalidImage("the fatbin holds neither a cubin nor PTX");
   return entries;
@@ -125,6 +119,14 @@ absl::StatusOr<std::string> Unpack(const FatbinEntry& entry) {
                         " does not decompress");
   }
   return std::string(bytes.get(), entry.expanded_bytes);
+}
+
+std::string JoinEntries(const FatbinEntry& first, const FatbinEntry& second) {
+  const FatbinHeader header = {FatbinHeader::kMagic, 1, sizeof(FatbinHeader),
+                               first.record.size() + second.record.size()};
+  return std::string(driver::AsText(std::as_bytes(std::span(&header, 1))))
+      .append(driver::AsText(first.record))
+      .append(driver::AsText(second.record));
 }
 
 }  // namespace halyard::cuda

@@ -22,12 +22,16 @@ struct FatbinEntry {
   Compression compression = Compression::kNone;
   std::span<const std::byte> stored;
   uint64_t expanded_bytes = 0;
+  std::span<const std::byte> record = {};  // The whole entry, with its header.
 };
 
 // Returns at least one entry. The entries point into `file`.
 absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::span<const std::byte> file);
 
 absl::StatusOr<std::string> Unpack(const FatbinEntry& entry);
+
+// Returns a fatbin of these two entries.
+std::string JoinEntries(const FatbinEntry& first, const FatbinEntry& second);
 
 }  // namespace halyard::cuda
 

@@ -13,8 +13,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "drivers/common/mangled_name.h"
+#include "drivers/cuda/formats/ptx_overlap.h"
 #include "drivers/cuda/formats/ptx_tokens.h"
 #include "drivers/cuda/formats/rules.h"
+#include "halyard/status_macros.h"
 
 namespace halyard::cuda {
 namespace {
@@ -240,6 +242,7 @@ class PtxReader {
       const std::string_view token = tokens_.Take();
       if (token == ";") return;  // Only a declaration.
       if (token == ".reqntid") kernel.workgroup_size = ReadSize();
+      if (token == ".reqnctapercluster") kernel.cluster_size = ReadSize();
       if (token == ".pragma") {
         while (More() && tokens_.Take() != ";") continue;
       }
@@ -284,15 +287,20 @@ class PtxReader {
     return size;
   }
 
-  // Adds up the shared variables that the body declares or names.
+  // Adds up the shared variables that the body declares or names. It also looks for `grid.sync()`,
+  // which traps unless a cooperative launch has put an address in %envreg2.
   void ReadBody(KernelInfo& kernel) {
     uint64_t shared_bytes = 0;
     std::set<std::string_view> named;
+    bool reads_workspace = false;
+    bool traps = false;
     std::string_view previous = "{";
     for (uint64_t depth = 1; More() && (depth > 1 || tokens_.next() != "}");) {
       const std::string_view token = tokens_.Take();
       if (token == "{") ++depth;
       if (token == "}") --depth;
+      reads_workspace |= token == "%envreg2";
+      traps |= token == "trap";
       // In an instruction, such as ld.shared, ".shared" adjoins the token before it.
       const bool adjoins = previous.data() + previous.size() == token.data() &&
                            PtxTokens::IsWordCharacter(previous.back());
@@ -305,6 +313,7 @@ class PtxReader {
       previous = token;
     }
     Expect("}");
+    kernel.needs_cooperative_launch = reads_workspace && traps;
     kernel.shared_memory_bytes =
         static_cast<uint32_t>(std::min<uint64_t>(shared_bytes, UINT32_MAX));
   }
@@ -318,7 +327,13 @@ class PtxReader {
 
 }  // namespace
 
-absl::StatusOr<ExecutableInfo> ReflectPtx(std::string_view text) { return PtxReader(text).Read(); }
+absl::StatusOr<ExecutableInfo> ReflectPtx(std::string_view text) {
+  HALYARD_ASSIGN_OR_RETURN(ExecutableInfo info, PtxReader(text).Read());
+  const std::set<std::string_view> awaiting = KernelsThatAwait(text);
+  for (KernelInfo& kernel : info.kernels)
+    kernel.awaits_earlier_work = awaiting.contains(kernel.name);
+  return info;
+}
 
 absl::Status RefusalOfPtx(const KernelInfo& kernel) {
   return kernel.problem == ParametersTooLarge() ? absl::OutOfRangeError(kernel.problem)

@@ -1,5 +1,6 @@
 #include "drivers/cuda/formats/reflect.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,17 +19,32 @@ absl::StatusOr<ExecutableInfo> ReflectImage(const driver::Format* format,
 }
 
 absl::StatusOr<ExecutableInfo> Reflect(const driver::Variant& variant) {
-  const std::span<const std::byte> file = variant.images.front();
-  if (variant.format != &kFatbin) return ReflectImage(variant.format, file);
-  HALYARD_ASSIGN_OR_RETURN(const std::vector<FatbinEntry> entries, ReadFatbin(file));
-  ExecutableInfo first;
+  if (variant.format != &kFatbin) return ReflectImage(variant.format, variant.images.front());
+  HALYARD_ASSIGN_OR_RETURN(std::vector<ExecutableInfo> infos, ReflectEachTarget(variant));
+  return std::move(*std::ranges::find_if(infos, &ExecutableInfo::reflected));
+}
+
+absl::StatusOr<std::vector<ExecutableInfo>> ReflectEachTarget(const driver::Variant& variant) {
+  std::vector<ExecutableInfo> infos;
+  if (variant.format != &kFatbin) return infos;
+  HALYARD_ASSIGN_OR_RETURN(const std::vector<FatbinEntry> entries,
+                           ReadFatbin(variant.images.front()));
+  absl::Status unlinked;
   for (const FatbinEntry& entry : entries) {
-    HALYARD_ASSIGN_OR_RETURN(const std::string image, Unpack(entry));
-    HALYARD_ASSIGN_OR_RETURN(ExecutableInfo info,
-                             ReflectImage(entry.format, std::as_bytes(std::span(image))));
-    if (&entry == &entries.front()) first = std::move(info);
+    HALYARD_ASSIGN_OR_RETURN(const std::string unpacked, Unpack(entry));
+    const std::span<const std::byte> image = std::as_bytes(std::span(unpacked));
+    absl::StatusOr<ExecutableInfo> reflected = ReflectImage(entry.format, image);
+    const bool is_reflected = reflected.ok();
+    if (!is_reflected && (entry.format != &kCubin || !IsUnlinkedCubin(image)))
+      return reflected.status();
+    unlinked.Update(reflected.status());
+    ExecutableInfo& info = infos.emplace_back(std::move(reflected).value_or(ExecutableInfo()));
+    info.target = entry.target;
+    info.size_bytes = image.size();
+    info.reflected = is_reflected;
   }
-  return first;
+  if (std::ranges::none_of(infos, &ExecutableInfo::reflected)) return unlinked;
+  return infos;
 }
 
 }  // namespace halyard::cuda

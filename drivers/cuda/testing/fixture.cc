@@ -12,11 +12,11 @@ namespace {
 std::vector<std::string> WorkingCalls() {
   std::vector<std::string> names;
   cuda::Api().ForEachSymbol([&](const auto& symbol) { names.emplace_back(symbol.name); });
-  // The last four put the core's watcher to sleep, which may happen at any moment.
-  for (const char* name :
-       {"cuCtxGetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent",
-        "cuThreadExchangeStreamCaptureMode", "cuEventQuery", "cuStreamQuery", "cuEventRecord",
-        "cuStreamCreate", "cuStreamWaitEvent", "cuLaunchHostFunc"}) {
+  // The last six put the core's watcher to sleep, which may happen at any moment.
+  for (const char* name : {"cuCtxGetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent",
+                           "cuThreadExchangeStreamCaptureMode", "cuEventQuery", "cuStreamQuery",
+                           "cuEventRecord", "cuStreamCreate", "cuStreamWaitEvent",
+                           "cuLaunchHostFunc", "cuStreamWriteValue64", "cuStreamWaitValue64"}) {
     std::erase(names, name);
   }
   return names;
@@ -71,6 +71,8 @@ const VendorUnderTest kVendor = {
     .allocate = &Allocate,
     .enqueue_fill = &EnqueueFill,
     .queries_streams = true,
+    .write_word = "cuStreamWriteValue64",
+    .graphs_per_queue = 16,
 };
 
 ForeignScope::ForeignScope(const NativeDevice& device) {
@@ -80,6 +82,13 @@ ForeignScope::ForeignScope(const NativeDevice& device) {
 
 ForeignScope::~ForeignScope() {
   EXPECT_EQ(CudaFunction<PFN_cuCtxPopCurrent_v4000>("cuCtxPopCurrent_v2")(nullptr), CUDA_SUCCESS);
+}
+
+void OnHopper(const char* uri, absl::FunctionRef<void(const Device&, const Queue&)> body) {
+  InFreshProcess({{"HALYARD_SIM_TARGET", "sm_90"}}, [&] {
+    const Device device = Must(OpenDevice(uri));
+    body(device, Must(device.CreateQueue()));
+  });
 }
 
 CUstreamCaptureMode CaptureMode() {

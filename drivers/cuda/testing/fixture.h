@@ -30,6 +30,9 @@ class ForeignScope {
   ~ForeignScope();
 };
 
+// Runs `body` in a process of its own, with a queue on an sm_90 that `uri` opens.
+void OnHopper(const char* uri, absl::FunctionRef<void(const Device&, const Queue&)> body);
+
 // Gives the thread's mode, and leaves it the default one.
 CUstreamCaptureMode CaptureMode();
 

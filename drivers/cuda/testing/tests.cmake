@@ -22,7 +22,12 @@ function(halyard_add_stock_tests)
       -Xfatbin=-compress-all -gencode=arch=compute_90a,code=sm_90a
       -gencode=arch=compute_75,code=compute_75)
   endforeach()
-  target_sources(halyard_cuda_test PRIVATE stock_test.cc)
+  halyard_add_stock_file(grids.fatbin ${sources}/grids.cu -fatbin -arch=sm_90)
+  halyard_add_stock_file(stock.host ${sources}/stock.cu -c -arch=sm_80)
+  halyard_add_stock_file(rdc.fatbin ${sources}/stock.cu -fatbin -rdc=true -arch=sm_80)
+  halyard_add_stock_file(rdc_cubin.fatbin ${folder}/stock.ptx -fatbin -rdc=true
+    -gencode=arch=compute_80,code=sm_80)
+  target_sources(halyard_cuda_test PRIVATE stock_grids_test.cc stock_test.cc)
   target_compile_definitions(halyard_cuda_test PRIVATE HALYARD_STOCK_FOLDER="${folder}")
 endfunction()
 
@@ -55,6 +60,7 @@ halyard_add_stream_test(halyard_cuda_test
   formats/ptx_test.cc
   formats/targets_test.cc
   host_import_test.cc
+  launch_test.cc
   library_test.cc
   loss_test.cc
   ptx_loader_test.cc
@@ -83,6 +89,12 @@ if(EXISTS ${stub})
   target_compile_definitions(halyard_cuda_test PRIVATE HALYARD_STUB_FOLDER="${folder}")
 endif()
 
+if(EXISTS "${HALYARD_REAL_LIBCUDA}")
+  halyard_add_test(cuda_symbols_test SOURCES symbols_test.cc LABELS vendors
+    LIBRARIES halyard_cuda_headers halyard_driver_common halyard_driver_contract ${CMAKE_DL_LIBS})
+  target_compile_definitions(cuda_symbols_test PRIVATE LIBCUDA="${HALYARD_REAL_LIBCUDA}")
+endif()
+
 set(simulated halyard_sim cuda --gpus 2 --)
 halyard_add_cts_run(halyard_cuda_test cuda://0 PROGRAM halyard_cuda_test LAUNCHER ${simulated}
   LABELS sanitize)
@@ -90,4 +102,16 @@ halyard_add_cts_run(cts_cuda cuda://0,1 DRIVER_ONLY LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_unload cuda://0 PROGRAM halyard-cts-unload LAUNCHER ${simulated})
 halyard_add_cts_run(cts_cuda_12_second_gpu cuda://1,0?wait=block
   LAUNCHER halyard_sim cuda --driver-version 12.0 --target sm_90 --gpus 2 --seed 2 --
-  SUITES Close CommandBuffer Import Model Multi Order Slot Thread LABELS sanitize)
+  SUITES Close CommandBuffer Import Model Multi Order Overlap Slot Thread LABELS sanitize)
+
+set(launch_suites Cluster Cooperative InnerRef Overlap RecordedNative)
+set(hopper halyard_sim cuda --target sm_90 --)
+halyard_add_cts_run(cts_cuda_hopper cuda://0 LAUNCHER ${hopper} SUITES ${launch_suites}
+  LABELS sanitize)
+halyard_add_cts_run(cts_cuda_hopper_layered "cuda://0?check=1&trace=/dev/null" LAUNCHER ${hopper}
+  SUITES ${launch_suites})
+halyard_add_cts_run(cts_cuda_hopper_captured cuda://0?capture=/dev/null LAUNCHER ${hopper}
+  SUITES ${launch_suites})
+halyard_add_cts_run(cts_cuda_hopper_switched_off
+  "cuda://0?overlap=0&signal_words=0&table_graphs=0&graph_uploads=0&copy_nodes=0&native_capture=0"
+  LAUNCHER ${hopper} SUITES ${launch_suites} CommandBuffer Order)

@@ -55,6 +55,8 @@ struct VendorUnderTest {
   // Whether it learns without an event that a stream's last work is complete. Only a sleeper then
   // records one, which is no working call.
   bool queries_streams = false;
+  const char* write_word = nullptr;  // The call that marks progress in place of `record`, if any.
+  size_t graphs_per_queue = 4;
 };
 
 extern const VendorUnderTest kVendor;

@@ -13,7 +13,7 @@ namespace halyard::cts {
 class ReplayTest : public DeviceTest {
  protected:
   static constexpr uint32_t kDispatches = 16;
-  static constexpr size_t kTables = 12;
+  static constexpr size_t kTables = 24;
 
   void SetUp() override {
     DeviceTest::SetUp();

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <variant>
 
 #include "absl/status/status.h"
 #include "halyard/buffer.h"
@@ -21,6 +22,7 @@ namespace halyard::internal {
 struct Access {
   using Reference = ArgumentView::Reference;
   using Bytes = std::span<const std::byte>;
+  using Struct = Argument::Struct;
 
   template <typename Handle>
   static const auto& state(const Handle& handle) {
@@ -49,6 +51,18 @@ struct Access {
   static bool read_only(const Ref& ref) { return ref.read_only_; }
   static std::optional<uint32_t> slot(const Ref& ref) {
     return ref.is_slot_ ? std::optional(ref.slot_) : std::nullopt;
+  }
+
+  // Returns the argument if it is `Bytes` with references, and otherwise null.
+  static const Struct* AsStruct(const ArgumentView& argument) {
+    const auto* found = std::get_if<const Struct*>(&argument.value_);
+    return found != nullptr ? *found : nullptr;
+  }
+  // Returns the bytes of either kind of `Bytes`, and nothing for another argument.
+  static std::optional<Bytes> AsBytes(const ArgumentView& argument) {
+    if (const auto* bytes = std::get_if<Bytes>(&argument.value_)) return *bytes;
+    const Struct* with_refs = AsStruct(argument);
+    return with_refs != nullptr ? std::optional<Bytes>(with_refs->bytes) : std::nullopt;
   }
 
   // Returns the value inside a wrapper such as `ArgumentView` or `Workgroups`.

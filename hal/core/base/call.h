@@ -40,6 +40,9 @@ struct Timestamp {
   static constexpr char kName[] = "Timestamp";
   const Ref& to;
 };
+struct Native {
+  static constexpr char kName[] = "Native";
+};
 
 // A `Recorder`'s calls. Once one of them has failed, layers see no more from that recorder.
 
@@ -52,7 +55,7 @@ struct EndConcurrent {
 struct Record {
   static constexpr char kName[] = "Record";
   CommandBufferState& commands;
-  std::variant<Fill, Copy, Dispatch, Timestamp, BeginConcurrent, EndConcurrent> command;
+  std::variant<Fill, Copy, Dispatch, Timestamp, Native, BeginConcurrent, EndConcurrent> command;
 };
 struct FinishRecording {
   static constexpr char kName[] = "Recorder::Finish";
@@ -94,9 +97,6 @@ struct Write {
 };
 struct HostCall {
   static constexpr char kName[] = "Call";
-};
-struct Native {
-  static constexpr char kName[] = "Native";
 };
 struct AllocateInOrder {
   static constexpr char kName[] = "Allocate";

@@ -44,6 +44,11 @@ class BindingTable {
     return {{ranges_.data(), count}, {buffers_.data(), count}};
   }
 
+  // Returns that of all the slots if each has its address already, and otherwise an empty one.
+  driver::Bindings known_bindings() const {
+    return bindings(handle_slots_.empty() && !has_unreachable_ ? ranges_.size() : 0);
+  }
+
   // Drops all references. The arrays keep their capacity.
   void Clear();
 

@@ -9,6 +9,13 @@
 namespace halyard {
 namespace internal {
 
+void PreparedList::BuildAhead(const driver::Bindings& bindings) const {
+  if (compiled) compiled->BuildAhead(bindings);
+  for (const Segment& segment : segments) {
+    if (segment.compiled) segment.compiled->BuildAhead(bindings);
+  }
+}
+
 CommandBufferState::CommandBufferState(std::shared_ptr<PhysicalDevice> owner,
                                        const RecordOptions& options,
                                        const std::shared_ptr<SpareList>& spare)
@@ -46,7 +53,10 @@ absl::StatusOr<const PreparedList*> CommandBufferState::ListFor(const BindingTab
 
 absl::StatusOr<PreparedList> CommandBufferState::Prepare(const driver::CommandList& list) const {
   PreparedList result = {&list};
-  if (recording.needs_host()) result.segments = Split(list, IsIndirect);
+  if (recording.needs_host()) {
+    result.segments =
+        Split(list, [this](const driver::Command& command) { return NeedsHost(command, *device); });
+  }
   if (one_shot || list.commands.empty()) return result;
   if (result.segments.empty()) {
     HALYARD_ASSIGN_OR_RETURN(result.compiled, device->vendor().Compile(list));
@@ -101,6 +111,13 @@ void Recorder::Dispatch(const Kernel& kernel, const Launch& launch, const Argume
 
 void Recorder::Timestamp(const Ref& to) {
   Append(call::Timestamp{to}, [&](Recording& recording) { return recording.Timestamp(to); });
+}
+
+void Recorder::Native(absl::Span<const Ref> refs, Recording::NativeFunction function,
+                      const NativeOptions& options) {
+  Append(call::Native(), [&](Recording& recording) {
+    return recording.Native(refs, std::move(function), options);
+  });
 }
 
 void Recorder::BeginConcurrent() {

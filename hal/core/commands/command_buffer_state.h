@@ -21,6 +21,9 @@ namespace halyard::internal {
 
 // A list that is ready to run.
 struct PreparedList {
+  // Calls `driver::CompiledCommands::BuildAhead` for each of its parts.
+  void BuildAhead(const driver::Bindings& bindings) const;
+
   const driver::CommandList* list = nullptr;
   std::unique_ptr<driver::CompiledCommands> compiled = nullptr;
   std::vector<Segment> segments = {};  // Replaces `compiled` if the list needs the host.

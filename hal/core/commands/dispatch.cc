@@ -5,14 +5,17 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 
+#include "absl/container/inlined_vector.h"
 #include "hal/core/base/access.h"
 #include "hal/core/base/errors.h"
 #include "hal/core/commands/recording.h"
 #include "hal/core/executables/declarations.h"
 #include "hal/core/executables/executable_state.h"
 #include "hal/core/executables/grid.h"
+#include "hal/core/executables/launch_shape.h"
 #include "hal/core/memory/storage.h"
 #include "halyard/device.h"
 #include "halyard/driver/align.h"
@@ -21,55 +24,24 @@
 namespace halyard::internal {
 namespace {
 
-// Checks the launch's workgroup size and shared memory, and sets `shape`. The kernel's default size
-// was checked by `FindKernel`.
-absl::Status ReadShape(const Launch& launch, const KernelInstance& instance, const Limits& limits,
-                       driver::WorkgroupShape& shape) {
-  const KernelInfo& kernel = *instance.info;
-  if (const std::optional<Extent>& size = Access::value(launch.workgroup_size)) {
-    HALYARD_RETURN_IF_ERROR(ReadWorkgroupSize(*size, limits, shape.size));
-    // The sizes are compared one by one, since comparing the arrays would call memcmp.
-    const std::optional<Counts>& own = kernel.workgroup_size;
-    const auto [x, y, z] = shape.size;
-    if (own && (x != (*own)[0] || y != (*own)[1] || z != (*own)[2])) {
-      return Invalid("workgroup_size is ", Dimensions(shape.size), ", but the kernel declares ",
-                     Dimensions(*own));
-    }
-  } else if (instance.default_size.ok()) {
-    shape.size = *instance.default_size;
-  } else {
-    return instance.default_size.status();
-  }
-
-  const int64_t shared_bytes = launch.shared_memory_bytes.value();
-  if (shared_bytes < 0 ||
-      shared_bytes > int64_t{limits.max_shared_memory_bytes} - kernel.shared_memory_bytes) {
-    return OutOfRange("shared_memory_bytes is ", shared_bytes, ", which with the kernel's own ",
-                      kernel.shared_memory_bytes, " is outside 0 to the limit of ",
-                      limits.max_shared_memory_bytes);
-  }
-  shape.shared_memory_bytes = static_cast<uint32_t>(shared_bytes);
-  return absl::OkStatus();
-}
-
 // Returns the `Bytes` argument that stands for every parameter after the descriptors, if any. It
 // may include the tail padding of a C++ struct.
 std::optional<Access::Bytes> WholeBlock(const KernelInstance& kernel,
                                         const ArgumentList& arguments) {
   if (arguments.size() != kernel.descriptor_count + 1) return std::nullopt;
   const ArgumentView last = arguments[kernel.descriptor_count];
-  const auto* blob = std::get_if<Access::Bytes>(&Access::value(last));
+  const std::optional<Access::Bytes> blob = Access::AsBytes(last);
   const uint32_t block_bytes = kernel.info->argument_bytes;
-  const bool covers = blob != nullptr && arguments.size() < kernel.parameters.size() &&
+  const bool covers = blob && arguments.size() < kernel.parameters.size() &&
                       blob->size() >= block_bytes &&
                       blob->size() <= driver::AlignUp(block_bytes, driver::kArgumentAlignment);
-  return covers ? std::optional(*blob) : std::nullopt;
+  return covers ? blob : std::nullopt;
 }
 
 // Returns the size of a scalar or `Bytes` argument.
 size_t SizeOf(const ArgumentView& argument) {
   const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
-  return scalar ? scalar->size_bytes() : std::get<Access::Bytes>(Access::value(argument)).size();
+  return scalar ? scalar->size_bytes() : Access::AsBytes(argument)->size();
 }
 
 // Returns the total size of those `accesses` that name no slot.
@@ -132,7 +104,10 @@ absl::Status Recording::RecordDispatch(const KernelInstance& kernel, const Launc
     HALYARD_RETURN_IF_ERROR(
         Within(CheckFixedOperand(counts, /*writes=*/false, command.workgroups.emplace<1>()),
                "indirect counts"));
-    needs_host_ = !device_.info().capabilities.device_indirect_dispatch;
+    needs_host_ |= !device_.info().capabilities.device_indirect_dispatch;
+  }
+  if (HasCooperation(launch, *kernel.info)) [[unlikely]] {
+    HALYARD_RETURN_IF_ERROR(ReadCooperation(launch, kernel, command));
   }
 
   HALYARD_RETURN_IF_ERROR(PackArguments(kernel, arguments, command));
@@ -184,7 +159,13 @@ absl::Status Recording::PackArguments(const KernelInstance& kernel, const Argume
   list_.arguments.resize(end);
 
   std::byte* block = list_.arguments.data() + first;
-  if (whole) std::memcpy(block, whole->data(), block_bytes);
+  if (whole) {
+    std::memcpy(block, whole->data(), block_bytes);
+    if (const Access::Struct* with_refs = Access::AsStruct(arguments[kernel.descriptor_count])) {
+      HALYARD_RETURN_IF_ERROR(PackInnerRefs(with_refs->refs, first, block_bytes));
+      command.patches.count = EndOf(list_.patches) - command.patches.first;
+    }
+  }
   const std::span<const ParameterInfo> packed =
       parameters.first(arguments.size() - (whole ? 1 : 0));
   const size_t simple = PackSimpleArguments(packed, arguments, block);
@@ -249,9 +230,9 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter,
     std::memcpy(place, blob->data(), blob->size());
     return true;
   }
-  const Scalar& scalar = std::get<Scalar>(value);
-  if (Conflict(scalar.kind(), parameter.number_kind)) return false;
-  if (const uint64_t bits = scalar.bits(); parameter.size_bytes == 4) {
+  const Scalar* scalar = std::get_if<Scalar>(&value);
+  if (scalar == nullptr || Conflict(scalar->kind(), parameter.number_kind)) return false;
+  if (const uint64_t bits = scalar->bits(); parameter.size_bytes == 4) {
     std::memcpy(place, &bits, 4);  // The commonest size, as one store.
   } else {
     std::memcpy(place, &bits, parameter.size_bytes);
@@ -262,6 +243,13 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter,
 [[gnu::noinline]] absl::Status Recording::PackOtherArgument(const ParameterInfo& parameter,
                                                             const ArgumentView& argument,
                                                             uint32_t block_offset) {
+  const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
+  if (const Access::Struct* with_refs = Access::AsStruct(argument);
+      with_refs != nullptr && parameter.kind != ParameterKind::kDescriptor &&
+      with_refs->bytes.size() == parameter.size_bytes) {
+    std::ranges::copy(with_refs->bytes, list_.arguments.begin() + offset_bytes);
+    return PackInnerRefs(with_refs->refs, offset_bytes, parameter.size_bytes);
+  }
   const auto* given = std::get_if<Access::Reference>(&Access::value(argument));
   if (const auto* scalar = std::get_if<Scalar>(&Access::value(argument));
       scalar != nullptr && scalar->size_bytes() == parameter.size_bytes &&
@@ -294,16 +282,44 @@ inline bool Recording::PackSimpleArgument(const ParameterInfo& parameter,
       parameter.mutability == Mutability::kConst ? AccessMode::kMayRead : AccessMode::kMayWrite);
   if (parameter.kind == ParameterKind::kDescriptor) {
     list_.descriptors.push_back(operand);
-    return absl::OkStatus();
+  } else {
+    PackAddress(operand, offset_bytes);
   }
-  const uint32_t offset_bytes = block_offset + parameter.offset_bytes;
+  return absl::OkStatus();
+}
+
+[[gnu::noinline]] absl::Status Recording::PackInnerRefs(std::span<const InnerRef> refs,
+                                                        uint32_t offset_bytes,
+                                                        uint32_t size_bytes) {
+  constexpr size_t kWord = sizeof(uint64_t);
+  absl::InlinedVector<bool, 64> is_taken(size_bytes / kWord);
+  const auto pack = [&](const InnerRef& inner) -> absl::Status {
+    if (inner.offset_bytes > size_bytes || size_bytes - inner.offset_bytes < kWord) {
+      return OutOfRange("its 8 bytes end past the struct's ", size_bytes);
+    }
+    if (inner.offset_bytes % kWord != 0 || offset_bytes % kWord != 0)
+      return Invalid("it is not aligned to 8 bytes");
+    if (std::exchange(is_taken[inner.offset_bytes / kWord], true))
+      return Invalid("it is given twice");
+    BufferOperand operand;
+    HALYARD_RETURN_IF_ERROR(CheckOperand(inner.ref, {.nullable = true}, operand));
+    NoteAccess(inner.ref, operand, AccessMode::kMayWrite);
+    PackAddress(operand, offset_bytes + inner.offset_bytes);
+    return absl::OkStatus();
+  };
+  for (const InnerRef& inner : refs) {
+    HALYARD_RETURN_IF_ERROR(Within(pack(inner), "the reference at offset ", inner.offset_bytes));
+  }
+  return absl::OkStatus();
+}
+
+void Recording::PackAddress(const BufferOperand& operand, uint32_t offset_bytes) {
   if (operand.ref.kind() == reference::Kind::kSlot) {
     list_.patches.push_back({offset_bytes, operand.ref});
   } else {
     const uint64_t address = operand.ref.value + operand.ref.offset;
     std::memcpy(&list_.arguments[offset_bytes], &address, sizeof(address));
   }
-  return absl::OkStatus();
 }
 
 }  // namespace halyard::internal

@@ -150,12 +150,14 @@ absl::Status Recording::Declare(const Ref& ref, const Use& use, AccessMode mode)
   return absl::OkStatus();
 }
 
-// A timestamp tells when the commands before it have ended, whatever memory they name.
+// A timestamp tells when the commands before it have ended, whatever memory they name, and a
+// vendor's library has memory of its own.
 [[gnu::noinline]] void Recording::InferLastBarrier() {
-  const bool is_timestamp =
-      std::holds_alternative<driver::TimestampCommand>(list_.commands.back().action);
+  const driver::Command& last = list_.commands.back();
+  const bool stands_alone = std::holds_alternative<driver::TimestampCommand>(last.action) ||
+                            driver::NativeFunction::Of(last) != nullptr;
   const size_t first = std::exchange(inferred_accesses_, accesses_.size());
-  inference_->Add(list_, accesses().subspan(first), slots_, in_group() || is_timestamp);
+  inference_->Add(list_, accesses().subspan(first), slots_, in_group() || stands_alone);
 }
 
 absl::Status Recording::Finish() {

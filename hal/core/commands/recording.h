@@ -10,7 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "hal/core/base/recent_set.h"
 #include "hal/core/commands/inference.h"
 #include "hal/core/commands/memory_access.h"
@@ -20,6 +22,7 @@
 #include "halyard/driver/commands.h"
 #include "halyard/executable.h"
 #include "halyard/launch.h"
+#include "halyard/native.h"
 #include "halyard/ref.h"
 
 namespace halyard::internal {
@@ -29,6 +32,8 @@ struct KernelInstance;
 // After any method has returned an error, only `Clear` may be called.
 class Recording {
  public:
+  using NativeFunction = absl::AnyInvocable<absl::Status(const NativeWork&) const>;
+
   // `arrays` are empty, and are passed in to reuse their capacity.
   Recording(const PhysicalDevice& device, bool allows_slots, RecordingArrays arrays = {})
       : device_(device),
@@ -46,6 +51,8 @@ class Recording {
   absl::Status Copy(const Ref& to, const Ref& from);
   absl::Status Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments);
   absl::Status Timestamp(const Ref& to);
+  absl::Status Native(absl::Span<const Ref> refs, NativeFunction function,
+                      const NativeOptions& options);
   absl::Status BeginConcurrent();
   absl::Status EndConcurrent();
   // Checks and keeps alive memory that the work uses by other means than a command's operands.
@@ -54,7 +61,8 @@ class Recording {
   absl::Status Finish();
 
   bool in_group() const { return group_ != Group::kNone; }
-  // Whether a command is an indirect dispatch that the device cannot run by itself.
+  // Whether a command is an indirect dispatch or a native function that the device leaves to the
+  // host.
   bool needs_host() const { return needs_host_; }
   const driver::CommandList& list() const { return list_; }
   const Slots& slots() const { return slots_; }
@@ -121,6 +129,11 @@ class Recording {
                                   driver::DispatchCommand& command);
   absl::Status PackOtherArgument(const ParameterInfo& parameter, const ArgumentView& argument,
                                  uint32_t block_offset);
+  // Packs the references of a struct whose `size_bytes` lie at this offset of the list's arguments.
+  absl::Status PackInnerRefs(std::span<const InnerRef> refs, uint32_t offset_bytes,
+                             uint32_t size_bytes);
+  // Stores the address of `operand` at this offset of the list's arguments, or a patch for it.
+  void PackAddress(const BufferOperand& operand, uint32_t offset_bytes);
 
   // Keeps `object` alive. Only recent repeats are detected, so it may be stored twice.
   template <typename T>

@@ -46,9 +46,11 @@ void AppendCommand(driver::Command command, const driver::CommandList& from,
   to.slot_count = first_slot + from.slot_count;
 }
 
-bool IsIndirect(const driver::Command& command) {
+bool NeedsHost(const driver::Command& command, const PhysicalDevice& device) {
   const auto* dispatch = std::get_if<driver::DispatchCommand>(&command.action);
-  return dispatch != nullptr && dispatch->workgroups.index() == 1;
+  if (dispatch == nullptr) return false;
+  if (dispatch->is_native) return !device.calls_native_functions();
+  return dispatch->workgroups.index() == 1 && !device.info().capabilities.device_indirect_dispatch;
 }
 
 std::vector<Segment> Split(const driver::CommandList& list,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "hal/core/device/physical_device.h"
 #include "halyard/driver/commands.h"
 
 namespace halyard::internal {
@@ -23,7 +24,9 @@ struct Segment {
 void AppendCommand(driver::Command command, const driver::CommandList& from,
                    driver::CommandList& to, uint32_t first_slot = 0);
 
-bool IsIndirect(const driver::Command& command);
+// Whether the command is an indirect dispatch or a native function that `device` leaves to the
+// host.
+bool NeedsHost(const driver::Command& command, const PhysicalDevice& device);
 
 std::vector<Segment> Split(const driver::CommandList& list,
                            absl::FunctionRef<bool(const driver::Command&)> needs_host);

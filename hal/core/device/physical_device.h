@@ -47,6 +47,7 @@ class PhysicalDevice {
         info_(std::move(info)),
         membership_(membership),
         estimates_work_(device_->estimates_work()),
+        calls_native_functions_(device_->calls_native_functions()),
         device_pool_(*device_, Memory::kDevice, budget_bytes, info_.limits.max_allocation_bytes),
         host_pool_(*device_, Memory::kHost, std::numeric_limits<uint64_t>::max(),
                    info_.limits.max_allocation_bytes) {}
@@ -55,6 +56,7 @@ class PhysicalDevice {
   QueueTable& queues() { return queues_; }
   const DeviceInfo& info() const { return info_; }
   bool estimates_work() const { return estimates_work_; }
+  bool calls_native_functions() const { return calls_native_functions_; }
   Pool& pool(Memory memory) { return memory == Memory::kHost ? host_pool_ : device_pool_; }
 
   uint64_t group() const { return membership_.group; }
@@ -121,6 +123,7 @@ class PhysicalDevice {
   const DeviceInfo info_;
   const Membership membership_;
   const bool estimates_work_;
+  const bool calls_native_functions_;
   const ProcessStamp stamp_;
   Pool device_pool_;
   Pool host_pool_;

@@ -1,4 +1,4 @@
-// Executable files: a bare image, or a clang offload bundle of several.
+// Executable files: a bare image, a clang offload bundle of several, or such files laid end to end.
 
 #ifndef HAL_CORE_EXECUTABLES_BUNDLE_H_
 #define HAL_CORE_EXECUTABLES_BUNDLE_H_
@@ -22,8 +22,9 @@ struct Bundle {
   std::vector<driver::Variant> variants;  // At least one, each for a different target.
 };
 
-// Copies or decompresses `file`, and identifies the format and target of each image in it.
-absl::StatusOr<Bundle> ReadBundle(std::span<const std::byte> file);
+// Copies or decompresses each part of `file`, and identifies the format and target of each image in
+// it. There is at least one part. A bare image counts as a bundle of one.
+absl::StatusOr<std::vector<Bundle>> ReadBundles(std::span<const std::byte> file);
 
 }  // namespace halyard::internal
 

@@ -23,8 +23,8 @@ std::string Packed(const Values&... values) {
   return (std::string(reinterpret_cast<const char*>(&values), sizeof(values)) + ...);
 }
 
-absl::StatusOr<Bundle> ReadText(const std::string& file) {
-  return ReadBundle(std::as_bytes(std::span(file)));
+absl::StatusOr<std::vector<Bundle>> ReadText(const std::string& file) {
+  return ReadBundles(std::as_bytes(std::span(file)));
 }
 
 std::string RefusalOf(const std::string& file) { return ReadText(file).status().ToString(); }
@@ -52,7 +52,7 @@ TEST(BundleLimitTest, AFileOverTheLimitIsRefusedUnread) {
   constexpr size_t kSize = kMaxExecutableBytes + 1;
   void* const unreadable = mmap(nullptr, kSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ASSERT_NE(unreadable, MAP_FAILED);
-  EXPECT_THAT(ReadBundle({static_cast<std::byte*>(unreadable), kSize}).status().ToString(),
+  EXPECT_THAT(ReadBundles({static_cast<std::byte*>(unreadable), kSize}).status().ToString(),
               HasSubstr("2147483649 bytes, over the limit of 2147483648"));
   munmap(unreadable, kSize);
 }
@@ -67,23 +67,34 @@ TEST(BundleLimitTest, ASmallFileCannotExpandFar) {
 }
 
 TEST(BundleLimitTest, EntriesAreLimitedInNumberAndMayNotPileUp) {
-  EXPECT_EQ(ReadText(PlainOf(kMaxBundleEntries, 1)).value().variants.size(), kMaxBundleEntries);
+  EXPECT_EQ(ReadText(PlainOf(kMaxBundleEntries, 1)).value()[0].variants.size(), kMaxBundleEntries);
   EXPECT_THAT(RefusalOf(PlainOf(kMaxBundleEntries + 1, 1)), HasSubstr("over the limit of 65536"));
   EXPECT_THAT(RefusalOf(PlainOf(100, 1000)), HasSubstr("its entries overlap"));
+}
+
+TEST(BundleLimitTest, PartsAreLimitedInNumber) {
+  const auto repeated = [](const std::string& part, size_t count) {
+    std::string file;
+    for (size_t i = 0; i < count; ++i) file += part;
+    return file;
+  };
+  EXPECT_EQ(ReadText(repeated(PlainOf(1, 1), 3) + "junk").value().size(), 3U);
+  EXPECT_THAT(RefusalOf(repeated(PlainOf(1, 1), kMaxBundleEntries + 1)),
+              HasSubstr("parts are over the limit of 65536"));
 }
 
 TEST(IdentifyTest, CommentsDoNotNameThePtxTarget) {
   const std::string ptx =
       "// .version 7.0 .target sm_50\n.version 8.0\n//.target sm_70\n"
       ".target /* sm_75 */ sm_80\n";
-  EXPECT_EQ(ReadText(ptx).value().variants[0].target, "ptx-sm_80");
-  EXPECT_EQ(ReadText(std::string(1 << 17, '/') + ptx).value().variants[0].target, "ptx-sm_80");
+  EXPECT_EQ(ReadText(ptx).value()[0].variants[0].target, "ptx-sm_80");
+  EXPECT_EQ(ReadText(std::string(1 << 17, '/') + ptx).value()[0].variants[0].target, "ptx-sm_80");
   EXPECT_THAT(RefusalOf("Write .version before .target sm_80."), HasSubstr("are no offload"));
 }
 
 TEST(IdentifyTest, AByteOrderMarkIsNoPartOfPtx) {
   const std::string ptx = ".version 8.0\n.target sm_80\n";
-  const Bundle bundle = ReadText("\xef\xbb\xbf" + ptx).value();
+  const Bundle bundle = std::move(ReadText("\xef\xbb\xbf" + ptx).value()[0]);
   EXPECT_EQ(driver::AsText(bundle.variants[0].images[0]), ptx);
 }
 

@@ -1,9 +1,9 @@
 #include "halyard/executable.h"
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
-#include "absl/strings/str_join.h"
 #include "hal/core/base/access.h"
 #include "hal/core/base/affinity.h"
 #include "hal/core/base/errors.h"
@@ -21,62 +21,28 @@ namespace halyard {
 namespace internal {
 namespace {
 
-// Adds the variant's target and size to the `info` that a driver has reflected.
-ExecutableInfo Describe(const driver::Variant& variant, ExecutableInfo info, bool reflected) {
-  info.target = variant.target;
-  info.size_bytes = 0;
-  for (const auto& image : variant.images) info.size_bytes += image.size();
-  info.reflected = reflected;
-  return info;
+// A host object from a vendor's compiler is no executable, or is one without kernels.
+absl::Status CheckNotForHostAlone(std::span<const std::byte> file) {
+  const char* advice = AdviceFor(file);
+  return advice == nullptr
+             ? absl::OkStatus()
+             : Invalid("the file is a host object or library with device code inside; ", advice);
 }
 
-absl::StatusOr<const driver::Variant*> ChooseVariant(const std::vector<driver::Variant>& variants,
-                                                     const PhysicalDevice& physical) {
-  const DeviceInfo& device = physical.info();
-  for (const std::string& target : device.targets) {
-    const auto match = std::ranges::find(variants, target, &driver::Variant::target);
-    if (match != variants.end()) return &*match;
+absl::Status WithAdvice(absl::Status error, std::span<const std::byte> file) {
+  absl::Status advice =
+      absl::IsInvalidArgument(error) ? CheckNotForHostAlone(file) : absl::OkStatus();
+  return advice.ok() ? error : advice;
+}
+
+absl::Status CheckCanLaunch(const KernelInfo& kernel, const PhysicalDevice& device) {
+  if (kernel.needs_cooperative_launch) {
+    HALYARD_RETURN_IF_ERROR(
+        Within(device.Require(&Capabilities::cooperative_launch, "cooperative_launch"),
+               "it synchronizes its grid"));
   }
-  std::vector<std::string> offered;
-  offered.reserve(variants.size());
-  for (const driver::Variant& variant : variants) offered.push_back(variant.target);
-  const char* error = physical.vendor().no_code_error();
-  return Invalid("the executable has no code for ", device.uri,
-                 error != nullptr ? absl::StrCat(" (", error, ")") : "", ", which takes ",
-                 absl::StrJoin(device.targets, ", "), "; it has ", absl::StrJoin(offered, ", "));
-}
-
-template <typename Info>
-absl::Status NotFound(const char* what, std::string_view name, const std::vector<Info>& known) {
-  constexpr size_t kMostListed = 20;
-  std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(known.size(), kMostListed); ++i) {
-    names.push_back(Quoted(known[i].name));
-  }
-  if (known.size() > kMostListed) names.push_back(absl::StrCat(known.size(), " in all"));
-  return Error(absl::StatusCode::kNotFound, "the executable has no ", what, " ", Quoted(name),
-               "; it has ", names.empty() ? "none" : absl::StrJoin(names, ", "));
-}
-
-absl::StatusOr<ExecutableState::Instance> LoadInstance(
-    const std::shared_ptr<PhysicalDevice>& device, const Bundle& bundle) {
-  HALYARD_ASSIGN_OR_RETURN(const driver::Variant* variant, ChooseVariant(bundle.variants, *device));
-  HALYARD_ASSIGN_OR_RETURN(auto vendor, device->vendor().Load(*variant));
-  ExecutableInfo info = Describe(*variant, vendor->info(), true);
-  absl::flat_hash_map<std::string, size_t> indices;
-  for (size_t i = 0; i < info.kernels.size(); ++i) indices[info.kernels[i].name] = i;
-  auto all_globals = info.globals.empty()
-                         ? nullptr
-                         : std::make_unique<Storage>(device, Memory::kDevice, Location());
-  return ExecutableState::Instance{device,          std::move(vendor),  variant->format,
-                                   std::move(info), std::move(indices), std::move(all_globals)};
-}
-
-absl::StatusOr<size_t> IndexOfKernel(const ExecutableState::Instance& instance,
-                                     const std::string& name) {
-  const auto found = instance.kernel_indices.find(name);
-  if (found != instance.kernel_indices.end()) return found->second;
-  return NotFound("kernel", name, instance.outline.kernels);
+  if (kernel.cluster_size.value_or(Counts{1, 1, 1}) == Counts{1, 1, 1}) return absl::OkStatus();
+  return Within(device.Require(&Capabilities::clusters, "clusters"), "it declares clusters");
 }
 
 absl::Status CheckDeclared(const KernelInfo& kernel, const Limits& limits) {
@@ -98,22 +64,49 @@ absl::StatusOr<Counts> CheckedDefaultSize(Declarations& declarations, const Kern
   return size;
 }
 
+absl::StatusOr<KernelInfo> Describe(const Instance& instance, std::string_view name) {
+  HALYARD_ASSIGN_OR_RETURN(const Instance::Symbol symbol, instance.FindKernel(name));
+  return symbol.module->DescribeKernel(symbol.index);
+}
+
+absl::Status Inspect(const driver::Variant& variant, std::vector<ExecutableInfo>& infos) {
+  const driver::DriverEntry* reader = FindReader(variant.format);
+  if (reader != nullptr && reader->reflect_each_target != nullptr) {
+    HALYARD_ASSIGN_OR_RETURN(std::vector<ExecutableInfo> each,
+                             reader->reflect_each_target(variant));
+    std::ranges::move(each, std::back_inserter(infos));
+    if (!each.empty()) return absl::OkStatus();
+  }
+  ExecutableInfo& info = infos.emplace_back();
+  if (reader != nullptr) {
+    HALYARD_ASSIGN_OR_RETURN(info, reader->reflect(variant));
+  }
+  info.target = variant.target;
+  info.size_bytes = CodeBytesOf(variant);
+  info.reflected = reader != nullptr;
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Executable> ExecutableState::Load(
     std::span<const std::shared_ptr<PhysicalDevice>> devices, std::span<const std::byte> file) {
   for (const auto& device : devices) HALYARD_RETURN_IF_ERROR(device->status());
-  HALYARD_ASSIGN_OR_RETURN(Bundle bundle, ReadBundle(file));
+  absl::StatusOr<std::vector<Bundle>> parts = ReadBundles(file);
+  if (!parts.ok()) return WithAdvice(parts.status(), file);
   std::vector<Instance> instances;
   for (const auto& device : devices) {
-    HALYARD_ASSIGN_OR_RETURN(instances.emplace_back(), LoadInstance(device, bundle));
+    absl::StatusOr<Instance> instance = Instance::Load(device, *parts);
+    if (!instance.ok()) return WithAdvice(instance.status(), file);
+    if (instance->outline().kernels.empty()) HALYARD_RETURN_IF_ERROR(CheckNotForHostAlone(file));
+    instances.push_back(*std::move(instance));
   }
   return Access::Wrap<Executable>(
-      MakeState<ExecutableState>(std::move(bundle), std::move(instances)));
+      MakeState<ExecutableState>(*std::move(parts), std::move(instances)));
 }
 
-ExecutableState::ExecutableState(Bundle bundle, std::vector<Instance> instances)
-    : bundle_(std::move(bundle)), instances_(std::move(instances)) {}
+ExecutableState::ExecutableState(std::vector<Bundle> parts, std::vector<Instance> instances)
+    : parts_(std::move(parts)), instances_(std::move(instances)) {}
 
 ExecutableState::~ExecutableState() = default;
 
@@ -122,12 +115,12 @@ const ExecutableInfo& ExecutableState::info(QueueAffinity affinity) {
   if (!index.ok()) return EmptyInfo<ExecutableInfo>();
   const Instance& instance = instances_[*index];
   // In the child of a fork, another thread may have held the lock.
-  if (!instance.device->CheckProcess().ok()) return instance.outline;
+  if (!instance.device()->CheckProcess().ok()) return instance.outline();
   driver::MutexLock lock(mutex_);
-  const auto [entry, is_new] = infos_.try_emplace(*index, instance.outline);
+  const auto [entry, is_new] = infos_.try_emplace(*index, instance.outline());
   std::vector<KernelInfo>& kernels = entry->second.kernels;
   for (size_t i = 0; is_new && i < kernels.size(); ++i) {
-    absl::StatusOr<KernelInfo> kernel = instance.vendor->DescribeKernel(i);
+    absl::StatusOr<KernelInfo> kernel = Describe(instance, kernels[i].name);
     if (kernel.ok()) {
       kernels[i] = *std::move(kernel);
     } else {
@@ -141,41 +134,44 @@ absl::StatusOr<KernelInfo> ExecutableState::DescribeKernel(std::string_view name
                                                            QueueAffinity affinity) {
   HALYARD_ASSIGN_OR_RETURN(const size_t selected, Select(affinity, instances_.size()));
   const Instance& instance = instances_[selected];
-  HALYARD_RETURN_IF_ERROR(instance.device->CheckProcess());
-  HALYARD_ASSIGN_OR_RETURN(const size_t index, IndexOfKernel(instance, std::string(name)));
+  HALYARD_RETURN_IF_ERROR(instance.device()->CheckProcess());
   driver::MutexLock lock(mutex_);
-  return instance.vendor->DescribeKernel(index);
+  return Describe(instance, name);
 }
 
 absl::StatusOr<KernelInstance> ExecutableState::CreateKernel(const Instance& instance,
                                                              const std::string& name,
                                                              const KernelOptions& options) {
-  HALYARD_ASSIGN_OR_RETURN(const size_t index, IndexOfKernel(instance, name));
-  const DeviceInfo& device = instance.device->info();
-  HALYARD_ASSIGN_OR_RETURN(const KernelInfo declared, instance.vendor->DescribeKernel(index));
+  HALYARD_ASSIGN_OR_RETURN(const Instance::Symbol symbol, instance.FindKernel(name));
+  const DeviceInfo& device = instance.device()->info();
+  HALYARD_ASSIGN_OR_RETURN(KernelInfo declared, symbol.module->DescribeKernel(symbol.index));
+  declared.needs_cooperative_launch &= !options.skips_grid_sync;
+  HALYARD_RETURN_IF_ERROR(
+      Within(CheckCanLaunch(declared, *instance.device()), "kernel ", Quoted(name)));
   HALYARD_ASSIGN_OR_RETURN(const KernelOptions checked, CheckOptions(options, declared, device));
-  HALYARD_ASSIGN_OR_RETURN(auto vendor, instance.vendor->CreateKernel(index, checked));
+  HALYARD_ASSIGN_OR_RETURN(auto vendor, symbol.module->CreateKernel(symbol.index, checked));
   HALYARD_RETURN_IF_ERROR(
       Within(CheckDeclared(vendor->info(), device.limits), "kernel ", Quoted(name)));
 
-  if (!declarations_) declarations_.emplace(bundle_.variants, instances_.front().format);
+  Declarations& declarations =
+      declarations_.try_emplace(symbol.part, parts_[symbol.part].variants, symbol.format)
+          .first->second;
   auto completed = std::make_unique<KernelInfo>(vendor->info());
-  declarations_->Complete(*completed);
+  declarations.Complete(*completed);
+  completed->needs_cooperative_launch = declared.needs_cooperative_launch;
   const KernelInfo& info = *completed;
   const size_t descriptor_count =
       std::ranges::count(info.parameters, ParameterKind::kDescriptor, &ParameterInfo::kind);
-  return KernelInstance{instance.device.get(),
-                        std::move(vendor),
-                        std::move(completed),
-                        CheckedDefaultSize(*declarations_, info, device.limits),
-                        instance.all_globals.get(),
-                        descriptor_count,
-                        info.parameters};
+  return KernelInstance{
+      instance.device().get(), std::move(vendor),
+      std::move(completed),    CheckedDefaultSize(declarations, info, device.limits),
+      instance.all_globals(),  descriptor_count,
+      info.parameters};
 }
 
 absl::StatusOr<Kernel> ExecutableState::FindKernel(std::string_view name,
                                                    const KernelOptions& options) {
-  for (const Instance& instance : instances_) HALYARD_RETURN_IF_ERROR(instance.device->status());
+  for (const Instance& instance : instances_) HALYARD_RETURN_IF_ERROR(instance.device()->status());
   HALYARD_ASSIGN_OR_RETURN(KernelKey key, KernelKey::Of(name, options));
   driver::MutexLock lock(mutex_);
   auto known = kernels_.find(key);
@@ -193,24 +189,22 @@ absl::StatusOr<Kernel> ExecutableState::FindKernel(std::string_view name,
 absl::StatusOr<Buffer> ExecutableState::FindGlobal(std::string_view name, QueueAffinity affinity) {
   HALYARD_ASSIGN_OR_RETURN(const size_t selected, Select(affinity, instances_.size()));
   const Instance& instance = instances_[selected];
-  HALYARD_RETURN_IF_ERROR(instance.device->status());
-  HALYARD_RETURN_IF_ERROR(instance.device->Require(&Capabilities::globals, "globals"));
-  const std::vector<GlobalInfo>& known = instance.outline.globals;
-  const auto found = std::ranges::find(known, name, &GlobalInfo::name);
-  if (found == known.end()) return NotFound("global", name, known);
-  const size_t index = found - known.begin();
+  HALYARD_RETURN_IF_ERROR(instance.device()->status());
+  HALYARD_RETURN_IF_ERROR(instance.device()->Require(&Capabilities::globals, "globals"));
+  HALYARD_ASSIGN_OR_RETURN(const Instance::Symbol symbol, instance.FindGlobal(name));
+  const GlobalInfo& declared = instance.outline().globals[symbol.position];
 
   driver::MutexLock lock(mutex_);
-  Global& global = globals_[{selected, index}];
+  Global& global = globals_[{selected, symbol.position}];
   if (!global.storage) {
-    HALYARD_ASSIGN_OR_RETURN(global.vendor, instance.vendor->FindGlobal(index));
-    global.storage = std::make_unique<Storage>(instance.device, Memory::kDevice,
+    HALYARD_ASSIGN_OR_RETURN(global.vendor, symbol.module->FindGlobal(symbol.index));
+    global.storage = std::make_unique<Storage>(instance.device(), Memory::kDevice,
                                                Location::In(*global.vendor, 0));
     global.storage->label = name;
-    global.storage->protection = found->constant ? Protection::kConstant : Protection::kNone;
-    global.storage->all_globals = instance.all_globals.get();
+    global.storage->protection = declared.constant ? Protection::kConstant : Protection::kNone;
+    global.storage->all_globals = instance.all_globals();
   }
-  return Access::View({shared_from_this(), global.storage.get()}, 0, found->size_bytes);
+  return Access::View({shared_from_this(), global.storage.get()}, 0, declared.size_bytes);
 }
 
 }  // namespace internal
@@ -244,16 +238,16 @@ absl::StatusOr<Buffer> Executable::FindGlobal(std::string_view name, QueueAffini
 }
 
 absl::StatusOr<std::vector<ExecutableInfo>> InspectExecutable(std::span<const std::byte> bytes) {
-  HALYARD_ASSIGN_OR_RETURN(const internal::Bundle bundle, internal::ReadBundle(bytes));
+  const auto parts = internal::ReadBundles(bytes);
+  if (!parts.ok()) return internal::WithAdvice(parts.status(), bytes);
   std::vector<ExecutableInfo> infos;
-  for (const driver::Variant& variant : bundle.variants) {
-    const driver::DriverEntry* reader = internal::FindReader(variant.format);
-    ExecutableInfo info;
-    if (reader != nullptr) {
-      HALYARD_ASSIGN_OR_RETURN(info, reader->reflect(variant));
+  for (const internal::Bundle& part : *parts) {
+    for (const driver::Variant& variant : part.variants) {
+      const absl::Status status = internal::Inspect(variant, infos);
+      if (!status.ok()) return internal::WithAdvice(status, bytes);
     }
-    infos.push_back(internal::Describe(variant, std::move(info), reader != nullptr));
   }
+  if (infos.front().kernels.empty()) HALYARD_RETURN_IF_ERROR(internal::CheckNotForHostAlone(bytes));
   return infos;
 }
 

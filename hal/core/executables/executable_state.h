@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,13 +15,13 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "hal/core/base/layer_stack.h"
 #include "hal/core/device/physical_device.h"
 #include "hal/core/executables/bundle.h"
 #include "hal/core/executables/declarations.h"
+#include "hal/core/executables/instance.h"
 #include "hal/core/executables/kernel_options.h"
 #include "halyard/driver/executable.h"
 #include "halyard/driver/thread.h"
@@ -49,22 +48,10 @@ struct KernelState {
 // An executable owns its kernels and globals, and handles to those share ownership of it.
 class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
  public:
-  // The variant that one physical device has loaded.
-  struct Instance {
-    std::shared_ptr<PhysicalDevice> device;
-    std::unique_ptr<driver::Executable> vendor;
-    const driver::Format* format;
-    ExecutableInfo outline;  // It may have only the names of the kernels.
-    absl::flat_hash_map<std::string, size_t> kernel_indices;
-    // A placeholder without memory that represents all the globals in a dispatch's accesses. It is
-    // null if the executable has no globals.
-    std::unique_ptr<Storage> all_globals;
-  };
-
   static absl::StatusOr<Executable> Load(std::span<const std::shared_ptr<PhysicalDevice>> devices,
                                          std::span<const std::byte> file);
 
-  ExecutableState(Bundle bundle, std::vector<Instance> instances);
+  ExecutableState(std::vector<Bundle> parts, std::vector<Instance> instances);
   ~ExecutableState();
 
   const ExecutableInfo& info(QueueAffinity affinity);
@@ -85,11 +72,12 @@ class ExecutableState : public std::enable_shared_from_this<ExecutableState> {
                                               const KernelOptions& options)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const Bundle bundle_;
+  const std::vector<Bundle> parts_;
   const std::vector<Instance> instances_;
 
   driver::Mutex mutex_;
-  std::optional<Declarations> declarations_ ABSL_GUARDED_BY(mutex_);  // Read by `FindKernel`.
+  std::map<size_t, Declarations> declarations_
+      ABSL_GUARDED_BY(mutex_);                                      // By the index of the part.
   std::map<size_t, ExecutableInfo> infos_ ABSL_GUARDED_BY(mutex_);  // By the index of the instance.
   std::map<KernelKey, KernelState> kernels_ ABSL_GUARDED_BY(mutex_);
   // The key is the index of the instance and the index of the global.

@@ -177,16 +177,27 @@ absl::Status InflateZstd(std::span<const std::byte> from, uint64_t hash, OwnedBy
   return absl::OkStatus();
 }
 
+struct CompressedHeader {
+  uint16_t version;
+  uint16_t method;
+  uint64_t total_bytes;
+  uint64_t expanded_bytes;
+  uint64_t hash;
+};
+
+// Version 1 does not tell its size, and so fills the file.
+CompressedHeader ReadHeader(ByteReader& reader, uint64_t file_bytes) {
+  const auto [version, method] = reader.Read<std::array<uint16_t, 2>>();
+  const auto read_size = [&reader, is_wide = version == 3]() -> uint64_t {
+    return is_wide ? reader.Read<uint64_t>() : reader.Read<uint32_t>();
+  };
+  return {version, method, version == 1 ? file_bytes : read_size(), read_size(),
+          reader.Read<uint64_t>()};
+}
+
 absl::StatusOr<OwnedBytes> Decompress(std::span<const std::byte> file) {
   ByteReader reader(file, kCompressedMagic.size());
-  const auto version = reader.Read<uint16_t>();
-  const auto method = reader.Read<uint16_t>();
-  const auto read_size = [&]() -> uint64_t {
-    return version == 3 ? reader.Read<uint64_t>() : reader.Read<uint32_t>();
-  };
-  const uint64_t total_bytes = version == 1 ? file.size() : read_size();
-  const uint64_t expanded_bytes = read_size();
-  const auto hash = reader.Read<uint64_t>();
+  const auto [version, method, total_bytes, expanded_bytes, hash] = ReadHeader(reader, file.size());
   if (reader.ok() && (version < 1 || version > 3)) {
     return Invalid("the compressed bundle has version ", version, "; versions 1 to 3 are known");
   }
@@ -214,6 +225,13 @@ void FreeBytes::operator()(std::byte* bytes) const {
   } else {
     delete[] bytes;
   }
+}
+
+uint64_t MeasureCompressed(std::span<const std::byte> bytes) {
+  if (!driver::AsText(bytes).starts_with(kCompressedMagic)) return 0;
+  ByteReader reader(bytes, kCompressedMagic.size());
+  const uint64_t total_bytes = ReadHeader(reader, bytes.size()).total_bytes;
+  return reader.ok() && total_bytes != 0 ? total_bytes : bytes.size();
 }
 
 absl::StatusOr<OwnedBytes> Expand(std::span<const std::byte> file) {

@@ -4,6 +4,7 @@
 #define HAL_CORE_EXECUTABLES_EXPAND_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -21,6 +22,9 @@ struct OwnedBytes {
   std::unique_ptr<std::byte[], FreeBytes> data;
   size_t size = 0;
 };
+
+// Returns the size of the compressed bundle at the start of `bytes`, or 0 if there is none.
+uint64_t MeasureCompressed(std::span<const std::byte> bytes);
 
 // Returns the content of a compressed bundle, or a copy of any other file. InvalidArgument if the
 // content does not match its checksum.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "hal/core/device/driver_list.h"
+#include "halyard/driver/byte_reader.h"
 
 namespace halyard::internal {
 
@@ -39,6 +40,16 @@ std::optional<driver::Variant> Identify(std::span<const driver::Format* const> f
     return driver::Variant{format, *std::move(target), {code}};
   }
   return std::nullopt;
+}
+
+const char* AdviceFor(std::span<const std::byte> file) {
+  const std::string_view text = driver::AsText(file);
+  if (!text.starts_with("\177ELF") && !text.starts_with("!<arch>")) return nullptr;
+  for (const driver::Format* format : ListFormats()) {
+    if (const char* advice = format->advise != nullptr ? format->advise(text) : nullptr)
+      return advice;
+  }
+  return nullptr;
 }
 
 }  // namespace halyard::internal

@@ -25,6 +25,10 @@ std::optional<driver::Variant> Identify(std::span<const driver::Format* const> f
                                         std::span<const std::byte> image,
                                         std::string_view bundle_id);
 
+// Returns how to build the device code within `file` so that it loads, if `file` is a host object
+// or library that has some, and otherwise null.
+const char* AdviceFor(std::span<const std::byte> file);
+
 }  // namespace halyard::internal
 
 #endif  // HAL_CORE_EXECUTABLES_IDENTIFY_H_

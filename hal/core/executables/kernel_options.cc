@@ -50,7 +50,8 @@ absl::Status CheckSubgroupSize(uint32_t size, const DeviceInfo& device) {
 }  // namespace
 
 absl::StatusOr<KernelKey> KernelKey::Of(std::string_view name, const KernelOptions& options) {
-  KernelKey key = {std::string(name), options.ignore_unknown_constants, options.subgroup_size};
+  KernelKey key = {std::string(name), options.ignore_unknown_constants, options.subgroup_size,
+                   options.awaits_earlier_work, options.skips_grid_sync};
   for (const auto& [id, value] : options.constants) {
     if (!key.constants.try_emplace(id, value.bits(), value.size_bytes(), value.kind()).second) {
       return Invalid("constant ", id, " is given twice");

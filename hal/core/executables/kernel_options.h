@@ -26,6 +26,8 @@ struct KernelKey {
   std::string name;
   bool ignore_unknown_constants = false;
   uint32_t subgroup_size = 0;
+  bool awaits_earlier_work = false;
+  bool skips_grid_sync = false;
   std::map<uint32_t, std::tuple<uint64_t, uint32_t, NumberKind>> constants = {};
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> array_lengths = {};
 };

@@ -82,6 +82,7 @@ absl::Status Queue::Execute(const CommandBuffer& commands, absl::Span<const Ref>
             internal::WithLabel(work.bindings.Bind(*state_, state->recording.slots(), bindings),
                                 "command buffer", state->label));
         HALYARD_ASSIGN_OR_RETURN(work.prepared, state->ListFor(work.bindings, work.scratch));
+        work.prepared->BuildAhead(work.bindings.known_bindings());
         spent_here = state->one_shot && !state->spent.exchange(true);
         if (state->one_shot && !spent_here) {
           return absl::FailedPreconditionError(

@@ -9,6 +9,7 @@
 #include "hal/core/base/errors.h"
 #include "hal/core/commands/segments.h"
 #include "hal/core/executables/grid.h"
+#include "hal/core/executables/launch_shape.h"
 #include "hal/core/queue/pipeline.h"
 #include "hal/core/scheduling/wait.h"
 #include "halyard/status_macros.h"
@@ -31,12 +32,15 @@ class SegmentRunner {
     if (const auto* copy = std::get_if<driver::CopyCommand>(&command.action)) {
       return Unreachable(copy->to) || Unreachable(copy->from);
     }
-    return IsIndirect(command) && !device_->info().capabilities.device_indirect_dispatch;
+    return internal::NeedsHost(command, *device_);
   }
 
   absl::Status Run(const Segment& segment) {
     if (!segment.needs_host) return Submit(segment.list, segment.compiled.get());
-    const auto* copy = std::get_if<driver::CopyCommand>(&segment.list.commands.front().action);
+    const driver::Command& command = segment.list.commands.front();
+    if (const auto* function = driver::NativeFunction::Of(command))
+      return Call(*function, segment.list);
+    const auto* copy = std::get_if<driver::CopyCommand>(&command.action);
     return copy != nullptr ? Copy(*copy) : DispatchIndirectly(segment.list);
   }
 
@@ -70,15 +74,32 @@ class SegmentRunner {
     return StreamAcross(ViewOf(copy.to, size_bytes), ViewOf(copy.from, size_bytes));
   }
 
+  absl::Status Call(const driver::NativeFunction& function, const driver::CommandList& list) {
+    const auto call = [this, &function, &list](void* stream) {
+      return function.Call(stream, list.commands.front(), list, bindings_);
+    };
+    if (!device_->info().capabilities.native_stream) {
+      HALYARD_RETURN_IF_ERROR(Finish());
+      return call(nullptr);
+    }
+    Scheduler::Draft draft = queue_->scheduler->NewOperation();
+    draft->work.native = [call, &late = draft->work.late_failure](void* stream) {
+      late = call(stream);
+    };
+    HALYARD_RETURN_IF_ERROR(queue_->scheduler->Submit({*queue_, {}}, std::move(draft)).status());
+    return Finish();
+  }
+
   absl::Status DispatchIndirectly(const driver::CommandList& list) {
     const auto& dispatch = std::get<driver::DispatchCommand>(list.commands.front().action);
     HALYARD_ASSIGN_OR_RETURN(const auto counts,
                              Fetch(bindings_.Resolve(std::get<1>(dispatch.workgroups))));
     if (std::ranges::count(counts, 0U) != 0) return absl::OkStatus();
     Counts checked;
-    const absl::Status status = Within(
-        ReadWorkgroups(ExtentOf(counts), dispatch.shape.size, device_->info().limits, checked),
-        "the indirect counts ", Dimensions(counts));
+    absl::Status status =
+        ReadWorkgroups(ExtentOf(counts), dispatch.shape.size, device_->info().limits, checked);
+    status.Update(CheckWholeClusters(counts, dispatch.cluster_size));
+    status = Within(status, "the indirect counts ", Dimensions(counts));
     HALYARD_RETURN_IF_ERROR(WithLabel(status, "dispatch", std::string(list.LabelOf(dispatch))));
     direct_ = list;  // The previous direct list has retired, since the fetch came after it.
     std::get<driver::DispatchCommand>(direct_.commands.front().action).workgroups = checked;

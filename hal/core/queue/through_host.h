@@ -1,5 +1,5 @@
-// Commands that a device cannot run by itself: an indirect dispatch without the capability, and a
-// copy of memory that it cannot reach.
+// Commands that a device cannot run by itself: an indirect dispatch without the capability, a copy
+// of memory that it cannot reach, and on most drivers a native function.
 
 #ifndef HAL_CORE_QUEUE_THROUGH_HOST_H_
 #define HAL_CORE_QUEUE_THROUGH_HOST_H_

@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "hal/core/base/errors.h"
+#include "hal/core/base/native_scope.h"
 #include "hal/core/scheduling/intrusive_queue.h"
 #include "halyard/driver/thread.h"
 #include "halyard/fwd.h"
@@ -101,27 +102,6 @@ class CallbackScope {
 
  private:
   static constinit inline thread_local int depth_ = 0;
-};
-
-// Marks a thread as inside the function of `Queue::Native`, where it holds a hardware queue. A call
-// that could issue work or wait for it would deadlock there.
-class NativeScope {
- public:
-  NativeScope() { active_ = true; }
-  NativeScope(const NativeScope&) = delete;
-  NativeScope& operator=(const NativeScope&) = delete;
-  ~NativeScope() { active_ = false; }
-
-  static absl::Status CheckOutside() {
-    if (!active_) [[likely]] {
-      return absl::OkStatus();
-    }
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "the function of Queue::Native cannot submit, signal or wait");
-  }
-
- private:
-  static constinit inline thread_local bool active_ = false;
 };
 
 }  // namespace halyard::internal

@@ -22,6 +22,13 @@
 
 namespace halyard {
 
+// A reference within a struct argument. Its address replaces the eight bytes at the offset, which
+// is a multiple of 8.
+struct InnerRef {
+  size_t offset_bytes = 0;
+  Ref ref = {};
+};
+
 // One argument of a kernel: a reference, `nullptr`, a scalar, or `Bytes(pod)`. It owns its value.
 class Argument {
  public:
@@ -32,7 +39,14 @@ class Argument {
 
  private:
   friend class ArgumentView;
+  friend struct internal::Access;
   friend Argument Bytes(std::span<const std::byte> bytes);
+  friend Argument Bytes(std::span<const std::byte> bytes, std::vector<InnerRef> refs);
+
+  struct Struct {
+    std::vector<std::byte> bytes;
+    std::vector<InnerRef> refs;
+  };
 
   // Keeps usual sizes off the heap. absl::InlinedVector would copy them a byte at a time.
   class Blob {
@@ -56,10 +70,10 @@ class Argument {
     std::vector<std::byte> large_;
   };
 
-  explicit Argument(std::in_place_type_t<Blob> type, std::span<const std::byte> bytes)
-      : value_(type, bytes) {}
+  template <typename Kind, typename Value>
+  Argument(std::in_place_type_t<Kind> kind, Value value) : value_(kind, std::move(value)) {}
 
-  std::variant<Ref, Scalar, Blob> value_;
+  std::variant<Ref, Scalar, Blob, Struct> value_;
 };
 
 // A by-value argument with a copy of these bytes.
@@ -67,13 +81,26 @@ inline Argument Bytes(std::span<const std::byte> bytes) {
   return Argument(std::in_place_type<Argument::Blob>, bytes);
 }
 
-// A by-value argument with a copy of a struct or an array. Pointers and views are not taken, since
-// their own bytes are never what is meant.
+// The same with references inside, which count as pointer arguments do: they may name slots, are
+// kept alive, and may be written unless they are `ReadOnly`.
+inline Argument Bytes(std::span<const std::byte> bytes, std::vector<InnerRef> refs) {
+  return Argument(std::in_place_type<Argument::Struct>,
+                  Argument::Struct{{bytes.begin(), bytes.end()}, std::move(refs)});
+}
+
+// A struct or an array. Pointers and views are not, since their own bytes are never what is meant.
 template <typename T>
-  requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
-           (!std::ranges::range<T> || std::is_aggregate_v<T>))
+concept PlainData = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
+                    (!std::ranges::range<T> || std::is_aggregate_v<T>);
+
+template <PlainData T>
 Argument Bytes(const T& pod) {
   return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))));
+}
+
+template <PlainData T>
+Argument Bytes(const T& pod, std::vector<InnerRef> refs) {
+  return Bytes(std::span<const std::byte>(std::as_bytes(std::span(&pod, 1))), std::move(refs));
 }
 
 // Refers to one argument without owning it, as `std::string_view` refers to a string. What it
@@ -88,8 +115,10 @@ class ArgumentView {
       value_ = Reference{&ref->buffer_, ref};
     } else if (const auto* blob = std::get_if<Argument::Blob>(&argument.value_)) {
       value_ = blob->bytes();
+    } else if (const auto* scalar = std::get_if<Scalar>(&argument.value_)) {
+      value_ = *scalar;
     } else {
-      value_ = std::get<Scalar>(argument.value_);
+      value_ = std::get_if<Argument::Struct>(&argument.value_);
     }
   }
   template <std::convertible_to<Scalar> T>
@@ -109,7 +138,7 @@ class ArgumentView {
     const Ref* ref;  // Null if the argument is a plain buffer.
   };
 
-  std::variant<Reference, Scalar, std::span<const std::byte>> value_;
+  std::variant<Reference, Scalar, std::span<const std::byte>, const Argument::Struct*> value_;
 };
 
 // The type of the `arguments` parameter of `Dispatch`. It refers to a braced list of `Argument`, or

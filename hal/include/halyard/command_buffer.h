@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -14,6 +15,7 @@
 #include "halyard/executable.h"
 #include "halyard/fwd.h"
 #include "halyard/launch.h"
+#include "halyard/native.h"
 #include "halyard/ref.h"
 #include "halyard/scalar.h"
 
@@ -61,6 +63,12 @@ class Recorder {
   void Copy(const Ref& to, const Ref& from);
   void Dispatch(const Kernel& kernel, const Launch& launch, const ArgumentList& arguments = {});
   void Timestamp(const Ref& to);
+
+  // As `Queue::Native`, but `function` is called for each execution, perhaps for several at once,
+  // and lasts as long as the command buffer. It cannot be in a concurrent group.
+  void Native(absl::Span<const Ref> refs,
+              absl::AnyInvocable<absl::Status(const NativeWork&) const> function,
+              const NativeOptions& options = {});
 
   // The commands between these two may run in any order or together, so none may write what
   // another of them uses. Groups do not nest.

@@ -48,6 +48,8 @@ struct Capabilities {
   bool native_stream = false;
   // Indirect dispatch always works. Without this it takes a round trip through the host.
   bool device_indirect_dispatch = false;
+  bool cooperative_launch = false;  // `Launch::cooperative`
+  bool clusters = false;            // `Launch::cluster_size`
 };
 
 enum class ElementType : uint8_t {

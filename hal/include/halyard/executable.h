@@ -12,6 +12,7 @@
 #include "halyard/affinity.h"
 #include "halyard/buffer.h"
 #include "halyard/fwd.h"
+#include "halyard/launch.h"
 #include "halyard/reflection.h"
 #include "halyard/scalar.h"
 
@@ -24,6 +25,11 @@ class Kernel {
 
   // Empty if the affinity selects nothing. Valid while a copy of this handle lives.
   const KernelInfo& info(QueueAffinity affinity = kAnyAffinity) const;
+
+  // The most workgroups that a cooperative launch can have, with the workgroup size, shared memory
+  // and cluster size of `launch`. Unimplemented without `Capabilities::cooperative_launch`.
+  absl::StatusOr<uint32_t> MaxResidentWorkgroups(const Launch& launch = {},
+                                                 QueueAffinity affinity = kAnyAffinity) const;
 
  private:
   friend struct internal::Access;
@@ -51,6 +57,12 @@ struct KernelOptions {
   // The number of invocations that each subgroup must have, or 0 for the device's usual number.
   uint32_t subgroup_size = 0;
   absl::InlinedVector<ArrayLength, 1> array_lengths = {};
+  // States that a stock CUDA kernel, where it is built for sm_90 or later, waits for earlier grids
+  // on every path, as with `cudaGridDependencySynchronize`. Its launches may then overlap them.
+  bool awaits_earlier_work = false;
+  // States that the launches never reach the kernel's `grid.sync()`, and so need not be
+  // cooperative.
+  bool skips_grid_sync = false;
 };
 
 // An executable file, of which each physical device has loaded one variant.

@@ -17,13 +17,15 @@
   X(max_shared_memory_bytes)
 
 // The second name ends that of the capability's bit in the C API.
-#define HALYARD_CAPABILITY_FIELDS(X) \
-  X(globals, GLOBALS)                \
-  X(timestamps, TIMESTAMPS)          \
-  X(host_import, HOST_IMPORT)        \
-  X(device_import, DEVICE_IMPORT)    \
-  X(native_stream, NATIVE_STREAM)    \
-  X(device_indirect_dispatch, DEVICE_INDIRECT_DISPATCH)
+#define HALYARD_CAPABILITY_FIELDS(X)                    \
+  X(globals, GLOBALS)                                   \
+  X(timestamps, TIMESTAMPS)                             \
+  X(host_import, HOST_IMPORT)                           \
+  X(device_import, DEVICE_IMPORT)                       \
+  X(native_stream, NATIVE_STREAM)                       \
+  X(device_indirect_dispatch, DEVICE_INDIRECT_DISPATCH) \
+  X(cooperative_launch, COOPERATIVE_LAUNCH)             \
+  X(clusters, CLUSTERS)
 
 // The members of `Features` that are flags. The second name ends that of the bit in the C API.
 #define HALYARD_FEATURE_FLAGS(X)              \
@@ -57,11 +59,12 @@
   X(kFloat32, float32, FLOAT32)            \
   X(kFloat64, float64, FLOAT64)
 
-// The members of `Launch` that are plain values. `workgroups`, `workgroup_size` and `uses` have a
-// form of their own in each language.
+// The members of `Launch` that are plain values. Each of the others has a form
+// of its own in each language.
 #define HALYARD_LAUNCH_FIELDS(X) \
   X(shared_memory_bytes)         \
-  X(label)
+  X(label)                       \
+  X(cooperative)
 
 namespace halyard::internal {
 
@@ -79,7 +82,7 @@ inline void CheckFieldTables(const Limits& limits, const Capabilities& capabilit
   [[maybe_unused]] const auto& [min_subgroup_size, max_subgroup_size,
                                 matrix_shapes HALYARD_FEATURE_FLAGS(HALYARD_INTERNAL_CAPABILITY)] =
       features;
-  [[maybe_unused]] const auto& [workgroups, workgroup_size,
+  [[maybe_unused]] const auto& [workgroups, workgroup_size, cluster_size,
                                 uses HALYARD_LAUNCH_FIELDS(HALYARD_INTERNAL_FIELD)] = launch;
 }
 

@@ -50,21 +50,24 @@ class Workgroups {
   std::variant<Extent, Indirect> value_;
 };
 
-// Invocations in each workgroup: `{x}`, `{x, y}` or `{x, y, z}`. Left out, it is the size that the
-// kernel declares, or else the size that it declares in another variant of its bundle, or else 1.
-// If those other variants disagree, it must be given.
-class WorkgroupSize {
+// A size that may be left out: `{}`, `{x}`, `{x, y}` or `{x, y, z}`.
+class OptionalExtent {
  public:
-  WorkgroupSize() = default;
+  OptionalExtent() = default;
   template <std::integral X, std::integral Y = int, std::integral Z = int>
-  WorkgroupSize(X x, Y y = 1, Z z = 1) : value_(Extent(x, y, z)) {}
-  WorkgroupSize(Extent size) : value_(size) {}
+  OptionalExtent(X x, Y y = 1, Z z = 1) : value_(Extent(x, y, z)) {}
+  OptionalExtent(Extent size) : value_(size) {}
 
  private:
   friend struct internal::Access;
 
   std::optional<Extent> value_;
 };
+
+// Invocations in each workgroup. Left out, it is the size that the kernel declares, or else the
+// size that it declares in another variant of its bundle, or else 1. If those other variants
+// disagree, it must be given.
+using WorkgroupSize = OptionalExtent;
 
 struct Launch {
   Workgroups workgroups = {1};
@@ -75,6 +78,12 @@ struct Launch {
   absl::InlinedVector<Ref, 1> uses = {};
   // Names this one dispatch in traces, errors and race reports.
   std::string label = {};
+  // All the workgroups run at the same time, so they may wait for each other. There can be at most
+  // `Kernel::MaxResidentWorkgroups`, and the counts cannot be indirect.
+  bool cooperative = false;
+  // Workgroups in each cluster, which must divide `workgroups`. Left out, it is the size that the
+  // kernel declares, if any.
+  OptionalExtent cluster_size = {};
 };
 
 }  // namespace halyard

@@ -28,12 +28,19 @@ struct NativeBuffer {
   uint64_t offset_bytes = 0;
 };
 
-// What the function of `Queue::Native` is given. It is valid until that returns.
+// What the function of `Queue::Native` or `Recorder::Native` is given. It is valid until that
+// returns.
 struct NativeWork {
   // cuda, hip: the stream, whose context or device is current. vulkan: a VkCommandBuffer that is
   // being recorded. Null without `Capabilities::native_stream`.
   void* stream = nullptr;
   std::span<const NativeBuffer> buffers = {};  // One for each reference; all 0 for a null one.
+};
+
+struct NativeOptions {
+  // States that the function only enqueues work, and the same each time that it is given the same
+  // buffers. A driver may then capture one call's work into its graph, and not call it again.
+  bool capturable = false;
 };
 
 }  // namespace halyard

@@ -77,6 +77,13 @@ struct KernelInfo {
   // Why the kernel cannot be described, such as an image among its parameters. Only its name is
   // then set, and `FindKernel` fails.
   std::string problem = {};
+  // It synchronizes its whole grid, as far as the binary tells, and so needs `Launch::cooperative`.
+  bool needs_cooperative_launch = false;
+  // The only `Launch::cluster_size` that it runs with, if it declares one.
+  std::optional<std::array<uint32_t, 3>> cluster_size = {};
+  // Each of its paths calls `AwaitEarlierWork`. In `Kernel::info`, this is set only if the device
+  // then starts the kernel before earlier work has ended.
+  bool awaits_earlier_work = false;
 };
 
 struct GlobalInfo {

@@ -105,9 +105,15 @@ struct Copy {
   Ref from;
   HALYARD_FIELDS(to, from)
 };
+struct InnerRef {
+  uint64_t offset_bytes = 0;
+  Ref ref;
+  HALYARD_FIELDS(offset_bytes, ref)
+};
 struct Value {
   Data bytes;
-  HALYARD_FIELDS(bytes)
+  std::vector<InnerRef> refs = {};  // Since version 2.
+  HALYARD_FIELDS(bytes, refs)
 };
 struct Reference {
   Ref ref;
@@ -121,9 +127,12 @@ struct Dispatch {
   Triple workgroup_size = {};
   int64_t shared_memory_bytes = 0;
   absl::InlinedVector<Argument, 6> arguments;  // One for each parameter.
-  std::string label;                           // Since version 2.
+  // Since version 2. A `cluster_size` that was left out is all zeros.
+  std::string label;
+  bool cooperative = false;
+  Triple cluster_size = {};
   HALYARD_FIELDS(kernel, workgroups, indirect, workgroup_size, shared_memory_bytes, arguments,
-                 label)
+                 label, cooperative, cluster_size)
 };
 struct Timestamp {
   Ref to;
@@ -250,8 +259,10 @@ struct FindKernel {
   bool ignore_unknown_constants = false;
   uint32_t subgroup_size = 0;
   std::vector<ArrayLength> array_lengths = {};
+  bool awaits_earlier_work = false;
+  bool skips_grid_sync = false;
   HALYARD_FIELDS(kernel, executable, name, constants, ignore_unknown_constants, subgroup_size,
-                 array_lengths)
+                 array_lengths, awaits_earlier_work, skips_grid_sync)
 };
 struct FindGlobal {
   Id buffer = 0;

@@ -186,13 +186,16 @@ class CaptureLayer final : public Layer {
     auto& executable = *objects_.Find<LoggedExecutable>(find.executable.attachments);
     ScopedId id(objects_.log());
     // The structured binding fails to compile once `KernelOptions` has a member that is not logged.
-    const auto& [constants, ignore_unknown_constants, subgroup_size, array_lengths] = find.options;
+    const auto& [constants, ignore_unknown_constants, subgroup_size, array_lengths,
+                 awaits_earlier_work, skips_grid_sync] = find.options;
     format::FindKernel entry = {.kernel = id.value(),
                                 .executable = executable.id.value(),
                                 .name = std::string(find.name),
                                 .constants = {},
                                 .ignore_unknown_constants = ignore_unknown_constants,
-                                .subgroup_size = subgroup_size};
+                                .subgroup_size = subgroup_size,
+                                .awaits_earlier_work = awaits_earlier_work,
+                                .skips_grid_sync = skips_grid_sync};
     Uses none;
     KeepAlive keep_alive;
     Translator translator(objects_, kAnyAffinity, none, keep_alive);

@@ -17,6 +17,7 @@ format::Triple TripleOf(const Extent& extent) {
   return {extent.x.value(), extent.y.value(), extent.z.value()};
 }
 
+bool Stored(bool flag) { return flag; }
 int64_t Stored(Count count) { return count.value(); }
 std::string Stored(const std::string& label) { return Shortened(label); }
 
@@ -49,6 +50,11 @@ format::Timestamp Translator::operator()(const call::Timestamp& timestamp) {
   return {Use(timestamp.to, /*writes=*/true)};
 }
 
+format::Command Translator::operator()(call::Native) {
+  status_.Update(Unrecordable("work that is put into the vendor's stream"));
+  return {};
+}
+
 format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
   format::Dispatch result;
   const auto* kernel = objects_.Of<LoggedKernel>(dispatch.kernel);
@@ -73,6 +79,7 @@ format::Dispatch Translator::operator()(const call::Dispatch& dispatch) {
       instances[std::countr_zero(card_)].default_size.value_or(std::array<uint32_t, 3>{1, 1, 1});
   result.workgroup_size =
       TripleOf(Access::value(launch.workgroup_size).value_or(Extent(usual[0], usual[1], usual[2])));
+  if (const auto& size = Access::value(launch.cluster_size)) result.cluster_size = TripleOf(*size);
 #define HALYARD_STORE(name) result.name = Stored(launch.name);
   HALYARD_LAUNCH_FIELDS(HALYARD_STORE)
 #undef HALYARD_STORE
@@ -154,36 +161,49 @@ void Translator::AddArguments(const KernelInfo& kernel, const ArgumentList& argu
   const std::vector<ParameterInfo>& parameters = kernel.parameters;
   auto& result = dispatch.arguments;
   for (size_t i = 0; i < std::min(arguments.size(), parameters.size()); ++i) {
-    const auto value = Access::value(arguments[i]);
+    const ArgumentView argument = arguments[i];
+    const auto& value = Access::value(argument);
     if (const auto* ref = std::get_if<Access::Reference>(&value)) {
       const bool writes = parameters[i].mutability != Mutability::kConst;
       result.emplace_back(format::Reference{Use(Access::ToRef(*ref), writes)});
       continue;
     }
-    const auto* blob = std::get_if<Access::Bytes>(&value);
+    const std::optional<Access::Bytes> blob = Access::AsBytes(argument);
+    std::span<const InnerRef> refs;
+    if (const Access::Struct* with_refs = Access::AsStruct(argument)) refs = with_refs->refs;
     const format::Data bytes = blob ? keep_alive_.Keep(*blob) : BytesOf(std::get<Scalar>(value));
     if (i + 1 < arguments.size() || i + 1 == parameters.size() ||
         bytes.size() < kernel.argument_bytes) {
-      result.push_back(ValueFor(parameters[i], bytes));
+      result.push_back(ValueFor(parameters[i], bytes, refs));
       continue;
     }
     // Split a block that holds all remaining parameters, since another variant's layout may differ.
     for (const ParameterInfo& part : std::span(parameters).subspan(i)) {
-      result.push_back(ValueFor(part, bytes.subspan(part.offset_bytes, part.size_bytes)));
+      result.push_back(ValueFor(part, bytes.subspan(part.offset_bytes, part.size_bytes), refs,
+                                part.offset_bytes));
     }
   }
 }
 
-format::Argument Translator::ValueFor(const ParameterInfo& parameter, format::Data bytes) {
+format::Argument Translator::ValueFor(const ParameterInfo& parameter, format::Data bytes,
+                                      std::span<const InnerRef> refs, uint32_t offset_bytes) {
+  format::Value value = {bytes};
+  for (const InnerRef& inner : refs) {
+    const uint64_t at = inner.offset_bytes - offset_bytes;
+    if (at < bytes.size()) value.refs.push_back({at, Use(inner.ref, /*writes=*/true)});
+  }
   if (parameter.kind != ParameterKind::kPointer || bytes.size() != parameter.size_bytes) {
     for (uint64_t at = 0, word = 0; at + sizeof(word) <= bytes.size(); at += sizeof(word)) {
       std::memcpy(&word, &bytes[at], sizeof(word));
-      if (!objects_.host_memory().IsPointer(word)) continue;
+      if (!objects_.host_memory().IsPointer(word) ||
+          std::ranges::count(value.refs, at, &format::InnerRef::offset_bytes) != 0)
+        continue;
       status_.Update(Unrecordable(
           "a raw address of mapped or imported memory within an argument; pass the buffer"));
     }
-    return format::Value{bytes};
+    return value;
   }
+  if (!value.refs.empty()) return format::Reference{value.refs.front().ref};
   if (std::ranges::any_of(bytes, [](std::byte byte) { return byte != std::byte{0}; })) {
     status_.Update(Unrecordable("a raw address as an argument; pass the buffer"));
   }

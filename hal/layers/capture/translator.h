@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <memory_resource>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -47,6 +48,7 @@ class Translator {
   format::Copy operator()(const call::Copy& copy);
   format::Dispatch operator()(const call::Dispatch& dispatch);
   format::Timestamp operator()(const call::Timestamp& timestamp);
+  format::Command operator()(call::Native);
   format::BeginConcurrent operator()(call::BeginConcurrent) const { return {}; }
   format::EndConcurrent operator()(call::EndConcurrent) const { return {}; }
   format::Execute operator()(const call::Execute& execute);
@@ -63,7 +65,9 @@ class Translator {
   void NoteUse(const Buffer& range, bool writes);
   void AddArguments(const KernelInfo& kernel, const ArgumentList& arguments,
                     format::Dispatch& dispatch);
-  format::Argument ValueFor(const ParameterInfo& parameter, format::Data bytes);
+  // `refs` are those of the struct in which `bytes` start at `offset_bytes`.
+  format::Argument ValueFor(const ParameterInfo& parameter, format::Data bytes,
+                            std::span<const InnerRef> refs, uint32_t offset_bytes = 0);
 
   const Objects& objects_;
   const QueueAffinity card_;

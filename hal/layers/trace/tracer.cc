@@ -188,6 +188,8 @@ class Tracer final : public Layer {
       info.shows_commands = true;
       const auto& commands = Access::state(execute->commands);
       if (commands) info.commands = commands->attachments.Find<TimedCommands>(*this);
+      if (info.commands != nullptr && info.commands->compiled)
+        info.commands->compiled->BuildAhead({});
     }
     QueueLog& log = *submit.queue.attachments.Find<QueueLog>(*this);
     submit.observers.Add(Observer::Owner(

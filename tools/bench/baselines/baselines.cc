@@ -36,7 +36,8 @@ const Baseline* FindBaseline(std::string_view driver) {
 }
 
 absl::StatusOr<std::string> FindKernelCode(const Hardware& hardware) {
-  HALYARD_ASSIGN_OR_RETURN(const internal::Bundle bundle, internal::ReadBundle(bench_kernels()));
+  HALYARD_ASSIGN_OR_RETURN(const auto parts, internal::ReadBundles(bench_kernels()));
+  const internal::Bundle& bundle = parts.front();
   for (const std::string& target : hardware.targets) {
     const auto match = std::ranges::find(bundle.variants, target, &driver::Variant::target);
     if (match == bundle.variants.end()) continue;

@@ -1,8 +1,10 @@
 #include "tools/halyard/replay/objects.h"
 
-#include "halyard/fields.h"
-
 #include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "halyard/fields.h"
 
 namespace halyard::tools {
 namespace {
@@ -37,13 +39,20 @@ absl::StatusOr<DispatchArguments> ReplayedObjects::ArgumentsOf(const format::Dis
 #define HALYARD_RESTORE(name) result.launch.name = dispatch.name;
   HALYARD_LAUNCH_FIELDS(HALYARD_RESTORE)
 #undef HALYARD_RESTORE
+  if (dispatch.cluster_size != format::Triple())
+    result.launch.cluster_size = ExtentOf(dispatch.cluster_size);
   if (!std::holds_alternative<format::Null>(dispatch.indirect)) {
     result.launch.workgroups = Indirect(RefOf(dispatch.indirect));
   }
   result.arguments.reserve(dispatch.arguments.size());
   for (const format::Argument& argument : dispatch.arguments) {
     if (const auto* value = std::get_if<format::Value>(&argument)) {
-      result.arguments.push_back(Bytes(value->bytes));
+      std::vector<InnerRef> refs;
+      refs.reserve(value->refs.size());
+      for (const auto& [offset_bytes, ref] : value->refs)
+        refs.push_back({offset_bytes, RefOf(ref)});
+      result.arguments.push_back(refs.empty() ? Bytes(value->bytes)
+                                              : Bytes(value->bytes, std::move(refs)));
     } else {
       result.arguments.emplace_back(RefOf(std::get<format::Reference>(argument).ref));
     }

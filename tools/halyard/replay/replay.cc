@@ -153,7 +153,9 @@ class Replayer {
   absl::Status Do(const format::FindKernel& find) {
     HALYARD_ASSIGN_OR_RETURN(const auto* executable, objects_.Find<Executable>(find.executable));
     KernelOptions options = {.ignore_unknown_constants = find.ignore_unknown_constants,
-                             .subgroup_size = find.subgroup_size};
+                             .subgroup_size = find.subgroup_size,
+                             .awaits_earlier_work = find.awaits_earlier_work,
+                             .skips_grid_sync = find.skips_grid_sync};
     for (const format::Constant& constant : find.constants) {
       HALYARD_ASSIGN_OR_RETURN(const Scalar value, ScalarOf(constant.value));
       options.constants.push_back({constant.id, value});

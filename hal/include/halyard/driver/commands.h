@@ -97,6 +97,9 @@ struct DispatchCommand {
   // `Device::estimates_work`.
   uint32_t direct_buffers_kib = 0;
   uint32_t max_threads = 0;  // From `RecordOptions`.
+  ClusterSize cluster_size = {};
+  bool cooperative = false;
+  bool is_native = false;  // `kernel` is a `NativeFunction`.
 };
 
 // Writes the device's clock once the commands before the last barrier are done.
@@ -125,7 +128,30 @@ decltype(auto) Visit(auto& command, Handlers... handlers) {
   return std::visit(Overloaded<Handlers...>{handlers...}, command.action);
 }
 
+struct CommandList;
+
+// The function of `Recorder::Native`. Its command is a dispatch that has this for its kernel, and
+// the references for its descriptors. A driver sees one only if `Device::calls_native_functions`.
+class NativeFunction : public Kernel {
+ public:
+  // Returns null for any other kind of command.
+  static const NativeFunction* Of(const Command& command) {
+    const auto* dispatch = std::get_if<DispatchCommand>(&command.action);
+    return dispatch != nullptr && dispatch->is_native
+               ? static_cast<const NativeFunction*>(dispatch->kernel)
+               : nullptr;
+  }
+
+  // Calls it for its `command` with the stream of `NativeWork`. The error is never DataLoss.
+  virtual absl::Status Call(void* stream, const Command& command, const CommandList& list,
+                            const Bindings& bindings) const = 0;
+
+  // True if it is `NativeOptions::capturable`, and names no slot.
+  virtual bool can_be_captured() const = 0;
+};
+
 inline const char* NameOf(const Command& command) {
+  if (NativeFunction::Of(command) != nullptr) return "Native";
   return std::visit([](const auto& action) -> const char* { return action.kName; }, command.action);
 }
 
@@ -198,6 +224,11 @@ inline void ApplyPatches(std::span<const Patch> patches, const Bindings& binding
 class CompiledCommands {
  public:
   virtual ~CompiledCommands() = default;
+
+  // Called before each execution by the thread that asks for it, which holds up no queue meanwhile.
+  // It is the place for slow work. `bindings` are the execution's, or empty if an address is not
+  // known yet.
+  virtual void BuildAhead(const Bindings& /*bindings*/) {}
 };
 
 }  // namespace halyard::driver

@@ -70,6 +70,10 @@ class Device {
   // Returns true if the driver reads `DispatchCommand::direct_buffers_kib`. Called once.
   virtual bool estimates_work() const { return false; }
 
+  // Returns true if the driver's lists may have a `NativeFunction`. Otherwise the core cuts them at
+  // each, and calls it in a host step. Called once.
+  virtual bool calls_native_functions() const { return false; }
+
   // Prepares `list` for replay. The list is not empty, and outlives the result. A null result means
   // that the driver runs lists as they are.
   virtual absl::StatusOr<std::unique_ptr<CompiledCommands>> Compile(const CommandList& /*list*/) {

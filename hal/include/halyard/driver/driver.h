@@ -73,6 +73,11 @@ struct DriverEntry {
 
   // Called in the child of a fork before any driver starts, and so before Halyard starts a thread.
   void (*prepare_forked_child)() = nullptr;
+
+  // For a variant that holds code for several targets, describes each in full. For any other it
+  // returns nothing, and `InspectExecutable` then uses `reflect`.
+  absl::StatusOr<std::vector<ExecutableInfo>> (*reflect_each_target)(const Variant& variant) =
+      nullptr;
 };
 
 // The next two functions are defined outside the core, and plugins must not call them.

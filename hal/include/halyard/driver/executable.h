@@ -47,6 +47,12 @@ struct Format {
   // True if the format records the parameters' types as the source has them. Its types then take
   // precedence over those of other formats.
   bool has_source_types = false;
+  // For a format whose files linkers lay end to end: returns the size that the file at the start of
+  // `bytes` declares, or 0 if that is not of this format.
+  uint64_t (*measure)(std::span<const std::byte> bytes) = nullptr;
+  // If `file`, a host object or library, has code of this format inside, returns how to build that
+  // code so that it loads. Otherwise returns null.
+  const char* (*advise)(std::string_view file) = nullptr;
 };
 
 // The size and shared memory that a launch requests for each workgroup.
@@ -56,6 +62,9 @@ struct WorkgroupShape {
 
   friend bool operator==(const WorkgroupShape&, const WorkgroupShape&) = default;
 };
+
+// Workgroups in each cluster, or all zeros for a launch without clusters.
+using ClusterSize = std::array<uint8_t, 3>;
 
 class Kernel {
  public:
@@ -68,6 +77,14 @@ class Kernel {
   // Returns the kernel that the command will name: this one, or one that it owns. It must not
   // allocate for a shape that it has seen before.
   virtual absl::StatusOr<const Kernel*> Prepare(const WorkgroupShape& /*shape*/) { return this; }
+
+  // Returns how many workgroups of a prepared shape can run at once, or OutOfRange if the cluster
+  // is too large. Called for each dispatch that is cooperative or has clusters, and so only with
+  // one of those capabilities.
+  virtual absl::StatusOr<uint32_t> MaxResidentWorkgroups(const WorkgroupShape& /*shape*/,
+                                                         ClusterSize /*cluster_size*/) {
+    return absl::UnimplementedError("the driver has no cooperative launch");
+  }
 };
 
 // The core calls one executable from one thread at a time, and keeps each result for its lifetime.

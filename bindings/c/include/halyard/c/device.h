@@ -113,6 +113,8 @@ typedef struct halyard_kernel_options {
   uint32_t subgroup_size;
   const halyard_array_length* array_lengths;
   size_t array_length_count;
+  uint32_t awaits_earlier_work;  // 0 or 1.
+  uint32_t skips_grid_sync;      // 0 or 1.
 } halyard_kernel_options;
 
 typedef struct halyard_load_options {

@@ -23,7 +23,9 @@ enum {
   HALYARD_CAPABILITY_HOST_IMPORT = 4,
   HALYARD_CAPABILITY_DEVICE_IMPORT = 8,
   HALYARD_CAPABILITY_NATIVE_STREAM = 16,
-  HALYARD_CAPABILITY_DEVICE_INDIRECT_DISPATCH = 32
+  HALYARD_CAPABILITY_DEVICE_INDIRECT_DISPATCH = 32,
+  HALYARD_CAPABILITY_COOPERATIVE_LAUNCH = 64,
+  HALYARD_CAPABILITY_CLUSTERS = 128
 };
 
 enum {
@@ -167,6 +169,9 @@ typedef struct halyard_kernel_info {
   uint32_t sizes_depend_on_constants;  // 0 or 1.
   uint32_t has_unknown_shared_memory;  // 0 or 1.
   const char* problem;                 // Empty if the kernel could be described.
+  uint32_t needs_cooperative_launch;   // 0 or 1.
+  uint32_t cluster_size[3];            // All 0 if it declares none.
+  uint64_t awaits_earlier_work;        // 0 or 1.
 } halyard_kernel_info;
 
 typedef struct halyard_global_info {

@@ -19,7 +19,11 @@ enum {
 };
 
 // As the `kind` of the `ref` of a halyard_argument that has a `value`: what that value is.
-enum { HALYARD_VALUE_INTEGER = 0x4e01, HALYARD_VALUE_FLOAT = 0x4e02 };
+enum {
+  HALYARD_VALUE_INTEGER = 0x4e01,
+  HALYARD_VALUE_FLOAT = 0x4e02,
+  HALYARD_VALUE_STRUCT = 0x4e03
+};
 
 // How commands name memory. All zeros is null; the functions below make the other kinds.
 typedef struct halyard_ref {
@@ -80,6 +84,20 @@ static inline halyard_argument halyard_by_float(const void* value, size_t size_b
   return argument;
 }
 
+// The address of `ref` replaces the eight bytes at the offset, which is a multiple of 8.
+typedef struct halyard_inner_ref {
+  uint64_t offset_bytes;
+  halyard_ref ref;
+} halyard_inner_ref;
+
+// A struct's bytes with references inside, which count as pointer arguments do.
+static inline halyard_argument halyard_by_struct(const void* value, size_t size_bytes,
+                                                 const halyard_inner_ref* refs, size_t ref_count) {
+  const halyard_argument argument = {
+      {HALYARD_VALUE_STRUCT, 0, refs, ref_count, 0, 0}, value, size_bytes};
+  return argument;
+}
+
 typedef struct halyard_launch {
   size_t struct_size;
   uint64_t workgroups[3];      // Unused axes are 1. A 0 means no work, but {n, 0, 0} is refused.
@@ -89,6 +107,8 @@ typedef struct halyard_launch {
   const halyard_ref* uses;
   size_t use_count;
   const char* label;
+  uint64_t cooperative;      // 0 or 1.
+  uint64_t cluster_size[3];  // All 0 for the size that the kernel declares, if any.
 } halyard_launch;
 
 // Along x alone. A size of 0 is the one that the kernel's bundle declares.
@@ -101,9 +121,16 @@ static inline halyard_launch halyard_launch_1d(uint64_t workgroups, uint64_t wor
                                  NULL,
                                  NULL,
                                  0,
-                                 NULL};
+                                 NULL,
+                                 0,
+                                 {0, 0, 0}};
   return launch;
 }
+
+// Reads only the workgroup size, shared memory and cluster size of `launch`.
+halyard_error* halyard_kernel_max_resident_workgroups(const halyard_kernel* kernel,
+                                                      const halyard_launch* launch,
+                                                      halyard_affinity affinity, uint32_t* count);
 
 typedef struct halyard_record_options {
   size_t struct_size;
@@ -213,6 +240,16 @@ halyard_error* halyard_queue_native(const halyard_queue* queue, const halyard_re
                                     size_t ref_count, halyard_native_function function,
                                     halyard_release_function release, void* context,
                                     const halyard_order* order);
+
+typedef struct halyard_native_options {
+  size_t struct_size;
+  uint64_t capturable;  // 0 or 1.
+} halyard_native_options;
+
+// `function` is called for each execution, perhaps for several at once. `release` is as above.
+void halyard_recorder_native(halyard_recorder* recorder, const halyard_ref* refs, size_t ref_count,
+                             halyard_native_function function, halyard_release_function release,
+                             void* context, const halyard_native_options* options);
 
 #ifdef __cplusplus
 }
