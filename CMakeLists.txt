@@ -54,6 +54,7 @@ if(HALYARD_BUILD_PROGRAMS)
   add_subdirectory(samples/cublas)
   add_subdirectory(samples/hello)
   add_subdirectory(samples/llm)
+  add_subdirectory(samples/tma)
   add_subdirectory(cts/fuzz)
   # It is a project of its own, and so does not ask for Halyard's warnings itself.
   add_subdirectory(samples/plugin_driver)

@@ -6,7 +6,7 @@
 set -u
 export LC_ALL=C
 
-all_steps='cts unload llm-tiny bench cublas llm-135m ggml-models ggml-ops ggml-bench'
+all_steps='cts unload llm-tiny bench switches cublas tma llm-135m ggml-models ggml-ops ggml-bench'
 newline='
 '
 

@@ -101,6 +101,33 @@ run_cublas() {
   fi
 }
 
+# The sample's kernel is for sm_90 and later.
+run_tma() {
+  if [ -e "$kit/bin/halyard-tma" ] && grep -q ptx-sm_90 "$work/devices"; then
+    program halyard-tma "$device"
+  else
+    verdict=SKIP
+  fi
+}
+
+# Runs what the cuda driver's switches affect: with all of them on, and then with each one off.
+run_switches() {
+  cases='Cluster*:CommandBuffer*:Cooperative*:InnerRef*:Overlap*:RecordedNative*'
+  case $device in *\?*) uri="$device&" ;; *) uri="$device?" ;; esac
+  for switch in overlap=1 overlap=0 signal_words=0 table_graphs=0 graph_uploads=0 copy_nodes=0 \
+    native_capture=0; do
+    echo "-- $switch"
+    program halyard-cts --device "$uri$switch" --gtest_color=no --gtest_brief=1 \
+      --gtest_filter="$cases"
+    case $switch in overlap=* | signal_words=* | table_graphs=*)
+      program halyard-bench --device "$uri$switch" --seconds 1 \
+        --rows round_trip,record_submit,chain,replay,replay_rotating,overlapped
+      ;;
+    esac
+  done
+  [ -z "$reason" ]
+}
+
 test_device() {
   for step_name in $steps; do
     set -- "$device $step_name"
@@ -110,6 +137,8 @@ test_device() {
       llm-tiny) step "$1" 60 run_llm tiny ;;
       bench) step "$1" 180 program halyard-bench --device "$device" ;;
       cublas) case $device in cuda*) step "$1" 60 run_cublas ;; esac ;;
+      switches) case $device in cuda*) step "$1" 300 run_switches ;; esac ;;
+      tma) case $device in cuda*) step "$1" 60 run_tma ;; esac ;;
       llm-135m)
         step "$1" 300 run_llm 135m --layers 30 --hidden-size 576 --intermediate-size 1536 \
           --heads 9 --kv-heads 3 --head-size 64 --vocabulary-size 49152 --context-length 8192 --tied

@@ -1,4 +1,4 @@
-// Calls cuBLAS between two Halyard kernels, with no wait on the host: halyard-cublas [URI]
+// Replays cuBLAS between two Halyard kernels, as one graph: halyard-cublas [URI]
 //
 // A kernel writes the matrix x, cuBLAS computes y = x x, and a kernel applies ReLU to y.
 
@@ -18,6 +18,7 @@ namespace {
 
 constexpr int kSide = 128;  // Of both matrices, which are column-major.
 constexpr size_t kCount = size_t{kSide} * kSide;
+constexpr size_t kWorkspaceBytes = 32 << 20;
 
 using Cublas = std::unique_ptr<cublasContext, decltype(&cublasDestroy)>;
 
@@ -46,6 +47,10 @@ absl::Status Square(cublasHandle_t cublas, const halyard::NativeWork& work) {
   const float one = 1;
   const float zero = 0;
   HALYARD_RETURN_IF_ERROR(Check(cublasSetStream(cublas, static_cast<cudaStream_t>(work.stream))));
+  // With a workspace of its own cuBLAS allocates nothing, which a captured call must not.
+  const halyard::NativeBuffer& workspace = work.buffers[2];
+  HALYARD_RETURN_IF_ERROR(Check(cublasSetWorkspace(
+      cublas, reinterpret_cast<void*>(workspace.address), workspace.size_bytes)));
   return Check(cublasSgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, kSide, kSide, kSide, &one, x, kSide, x,
                            kSide, &zero, y, kSide));
 }
@@ -76,10 +81,14 @@ absl::Status Run(const char* uri) {
   HALYARD_ASSIGN_OR_RETURN(const Queue queue, device.CreateQueue());
 
   const Launch each_number = {.workgroups = {kSide}, .workgroup_size = {kSide}};
-  HALYARD_RETURN_IF_ERROR(queue.Dispatch(sawtooth, each_number, {x}));
-  HALYARD_RETURN_IF_ERROR(queue.Native(
-      {ReadOnly(x), y}, [&](const NativeWork& work) { return Square(cublas.get(), work); }));
-  HALYARD_RETURN_IF_ERROR(queue.Dispatch(relu, each_number, {y}));
+  Recorder recorder = device.Record();
+  recorder.Dispatch(sawtooth, each_number, {x});
+  recorder.Native({ReadOnly(x), y, device.Allocate(kWorkspaceBytes)},
+                  [&](const NativeWork& work) { return Square(cublas.get(), work); },
+                  {.capturable = true});
+  recorder.Dispatch(relu, each_number, {y});
+  HALYARD_ASSIGN_OR_RETURN(const CommandBuffer commands, recorder.Finish());
+  HALYARD_RETURN_IF_ERROR(queue.Execute(commands));
 
   std::vector<float> result(kCount);
   HALYARD_RETURN_IF_ERROR(queue.Download(std::as_writable_bytes(std::span(result)), y));

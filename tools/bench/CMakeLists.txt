@@ -3,6 +3,7 @@ include(${PROJECT_SOURCE_DIR}/third_party/bench.cmake)
 halyard_add_kernels(bench_kernels SOURCES kernels/add.cc GLSL_SOURCES kernels/add.comp)
 halyard_add_kernels(bench_stock_kernels GLSL_SOURCES baselines/vulkan_direct.comp)
 halyard_add_kernels(bench_matmul_kernels SOURCES kernels/matmul.cc)
+halyard_add_kernels(bench_layer_kernels SOURCES kernels/layer.cc AMDGPU_TARGETS NO_TRANSLATION)
 halyard_add_kernels(bench_sum_kernels HOST_SOURCES kernels/sum.cc)
 
 halyard_add_kernels(bench_one_source_kernels SOURCES kernels/one_source/portable.cc)
@@ -68,13 +69,13 @@ set_target_properties(halyard_bench_shapes PROPERTIES UNITY_BUILD ON)
 
 set(rows
   rows/async_copy.cc rows/file_read.cc rows/load.cc rows/memory_read.cc rows/one_source.cc
-  rows/overhead.cc rows/plan.cc rows/scaling.cc rows/scheduling.cc)
+  rows/overhead.cc rows/overlapped.cc rows/plan.cc rows/scaling.cc rows/scheduling.cc)
 halyard_add_program(halyard-bench
   SOURCES c_runner.cc halyard_runner.cc main.cc ${rows}
   LIBRARIES
     absl::cleanup bench_kernels bench_matmul_kernels bench_one_source_kernels bench_stock_kernels
     bench_sum_kernels bench_tuned_kernels halyard_bench_baselines halyard_bench_shapes halyard_c
-    halyard_kernel_headers halyard_plan_graphs)
+    bench_layer_kernels halyard_kernel_headers halyard_plan_graphs)
 set_source_files_properties(c_runner.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 set_source_files_properties(${rows} PROPERTIES UNITY_GROUP rows)
 set_target_properties(halyard-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

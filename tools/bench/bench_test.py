@@ -62,6 +62,12 @@ class BenchTest(unittest.TestCase):
         expected = stock + names if DEVICE == "vulkan" else names
         self.assertEqual([row["name"] for row in rows], expected)
 
+    @unittest.skipUnless(DEVICE in ("cpu", "cuda"), "they are about CUDA's graphs")
+    def test_the_rows_of_many_tables_and_of_overlap_check_their_results(self):
+        rows = self.rows("--rows", "replay_rotating,overlapped")
+        expected = ["replay_rotating", "overlapped"] if DEVICE == "cuda" else ["replay_rotating"]
+        self.assertEqual([row["name"] for row in rows], expected)
+
     def test_the_rows_that_load_bundles_run_both_sides(self):
         names = ["load_small"] if SIMULATED else ["load_small", "load_clang"]
         rows = self.rows("--rows", ",".join([*names, "pipeline_cache"]))

@@ -15,8 +15,8 @@ namespace halyard::bench {
 // The dispatches in a sequence.
 inline constexpr uint32_t kSteps = 1000;
 
-// Replays alternate between two tables of buffers. Everything else uses the first.
-inline constexpr uint32_t kTables = 2;
+// Replays take two tables of buffers in turn, or all of them. Everything else uses the first.
+inline constexpr uint32_t kTables = 16;
 inline constexpr uint32_t kBuffersPerTable = 3;
 inline constexpr uint32_t kBuffers = kTables * kBuffersPerTable;
 

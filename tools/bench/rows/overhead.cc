@@ -45,14 +45,15 @@ absl::StatusOr<Seconds> SampleWhole(Runner& runner, Expectation& expectation) {
   return watch.Read() / kSteps;
 }
 
+template <uint32_t Tables>
 absl::StatusOr<Seconds> SampleReplays(Runner& runner, Expectation& expectation) {
-  for (uint32_t table = 0; table < kTables; ++table) expectation.AddSequence(table);
+  for (uint32_t table = 0; table < Tables; ++table) expectation.AddSequence(table);
   const Stopwatch watch;
-  for (uint32_t table = 0; table < kTables; ++table) {
+  for (uint32_t table = 0; table < Tables; ++table) {
     HALYARD_RETURN_IF_ERROR(runner.Replay(table));
     HALYARD_RETURN_IF_ERROR(runner.Wait());
   }
-  return watch.Read() / kTables;
+  return watch.Read() / Tables;
 }
 
 absl::StatusOr<Seconds> SampleAllocations(Runner& runner, Expectation& /*expectation*/) {
@@ -131,7 +132,11 @@ absl::StatusOr<Costs> Eager(const Setting& setting) {
 }
 
 absl::StatusOr<Costs> Replay(const Setting& setting) {
-  return BesideVendor(setting, SampleReplays, Placement::kWithDevice);
+  return BesideVendor(setting, SampleReplays<2>, Placement::kWithDevice);
+}
+
+absl::StatusOr<Costs> ReplayRotating(const Setting& setting) {
+  return BesideVendor(setting, SampleReplays<kTables>, Placement::kWithDevice);
 }
 
 absl::StatusOr<Costs> Chain(const Setting& setting) {

@@ -20,6 +20,7 @@ absl::StatusOr<Costs> RecordViews(const Setting& setting);
 absl::StatusOr<Costs> Sequence(const Setting& setting);
 absl::StatusOr<Costs> Eager(const Setting& setting);
 absl::StatusOr<Costs> Replay(const Setting& setting);
+absl::StatusOr<Costs> ReplayRotating(const Setting& setting);
 absl::StatusOr<Costs> Chain(const Setting& setting);
 absl::StatusOr<Costs> Open(const Setting& setting);
 absl::StatusOr<Costs> AllocFree(const Setting& setting);
@@ -56,6 +57,9 @@ absl::StatusOr<Costs> MemoryRead(const Setting& setting);
 
 // async_copy.cc
 absl::StatusOr<Costs> AsyncCopy(const Setting& setting);
+
+// overlapped.cc
+absl::StatusOr<Costs> Overlapped(const Setting& setting);
 
 // one_source.cc
 enum class OneSource { kScaleAdd, kRmsNorm, kSoftmax, kHalfProduct, kNibbleProduct };
@@ -106,6 +110,8 @@ inline constexpr Row kRows[] = {
     {"sequence", kNanoseconds, Sequence},
     {"eager", kNanoseconds, Eager},
     {"replay", kMicroseconds, Replay},
+    {"replay_rotating", kMicroseconds, ReplayRotating, /*only_if_named=*/true},
+    {"overlapped", kMicroseconds, Overlapped, /*only_if_named=*/true},
     {"chain", kMicroseconds, Chain},
     {"stock_round_trip", kMicroseconds, WithStockKernel<RoundTrip>},
     {"stock_record", kNanoseconds, WithStockKernel<RecordSubmit>},
