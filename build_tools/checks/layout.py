@@ -67,6 +67,7 @@ LAYOUT = {
     "samples/hello/": PUBLIC,
     "samples/llm/": f"{PUBLIC}|samples/llm/",
     "samples/plugin_driver/": f"{CONTRACT}|{KERNEL}|samples/plugin_driver/",
+    "samples/tma/": f"{PUBLIC}|{CUDA}|samples/tma/",
     "tools/compiler/spirv/": "device_libs/internal/|tools/compiler/spirv/|spirv/",
     "tools/": f"{PUBLIC}|tools/(?!sim/)",
     "bindings/c/include/": "bindings/c/include/",

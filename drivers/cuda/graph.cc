@@ -55,7 +55,7 @@ absl::StatusOr<CUgraphNode> Context::AddKernelNode(Graph graph, std::span<const 
 absl::StatusOr<CUgraphNode> Context::AddCopyNode(Graph graph, std::span<const GraphNode> after,
                                                  const driver::Range& to,
                                                  const driver::Range& from) const {
-  CUDA_MEMCPY3D copy = {};
+  CUDA_MEMCPY3D copy = {};  // NOLINT(bugprone-invalid-enum-default-initialization)
   copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   copy.srcDevice = from.address;
   copy.dstDevice = to.address;

@@ -29,7 +29,7 @@ absl::Status CheckNotForHostAlone(std::span<const std::byte> file) {
              : Invalid("the file is a host object or library with device code inside; ", advice);
 }
 
-absl::Status WithAdvice(absl::Status error, std::span<const std::byte> file) {
+absl::Status WithAdvice(const absl::Status& error, std::span<const std::byte> file) {
   absl::Status advice =
       absl::IsInvalidArgument(error) ? CheckNotForHostAlone(file) : absl::OkStatus();
   return advice.ok() ? error : advice;

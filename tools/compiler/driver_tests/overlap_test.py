@@ -19,7 +19,8 @@ class OverlapTest(unittest.TestCase):
         for early in (
             "",
             "ld.global.b32 %r1, [%rd1];",
-            "st.shared.b32 [%r1], 1; st.local.v2.b32 [%rd1], {%r1, %r1}; atom.shared.add.u32 %r1, [%r1], 1;",
+            "st.shared.b32 [%r1], 1; st.local.v2.b32 [%rd1], {%r1, %r1};",
+            "atom.shared.add.u32 %r1, [%r1], 1;",
             "$L1:\n@%p1 bra $L1;",
             "@%p1 bra $L1;\ntrap;\n$L1:",
             f"@!%p1 bra $L1;\n{WAIT}ret;\n$L1: // exit",
