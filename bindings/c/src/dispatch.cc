@@ -23,9 +23,8 @@ bool IsWholeBuffer(const halyard_ref& ref) {
          ref.offset_bytes == 0 && ref.size_bytes == HALYARD_TO_END;
 }
 
-OptionalExtent ToSize(const uint64_t (&size)[3]) {
-  const auto& [x, y, z] = size;
-  return (x | y | z) != 0 ? OptionalExtent(x, y, z) : OptionalExtent();
+void ReadSize(const uint64_t (&given)[3], OptionalExtent& size) {
+  if (const auto& [x, y, z] = given; (x | y | z) != 0) size = {x, y, z};
 }
 
 absl::StatusOr<halyard_launch> ReadLaunch(const halyard_launch* launch) {
@@ -44,9 +43,10 @@ absl::StatusOr<halyard_launch> ReadLaunch(const halyard_launch* launch) {
 
 // Converts all of a launch but its references.
 Launch ToDirectLaunch(const halyard_launch& given) {
-  Launch launch = {.workgroups = {given.workgroups[0], given.workgroups[1], given.workgroups[2]},
-                   .workgroup_size = ToSize(given.workgroup_size),
-                   .cluster_size = ToSize(given.cluster_size)};
+  Launch launch;  // With an initializer, GCC would first clear all of it with a slow instruction.
+  launch.workgroups = {given.workgroups[0], given.workgroups[1], given.workgroups[2]};
+  ReadSize(given.workgroup_size, launch.workgroup_size);
+  ReadSize(given.cluster_size, launch.cluster_size);
   // In C, each member's default is 0 or null.
 #define HALYARD_CONVERT(name) \
   if (given.name) launch.name = given.name;
