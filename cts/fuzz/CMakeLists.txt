@@ -81,7 +81,7 @@ if(TARGET halyard_cuda)
     PARSERS cubin fatbin ptx
     SOURCES drivers/cuda/formats/cubin.cc drivers/cuda/formats/fatbin.cc
             drivers/cuda/formats/ptx.cc drivers/cuda/formats/ptx_parts.cc
-            drivers/cuda/formats/reflect.cc
+            drivers/cuda/formats/ptx_overlap.cc drivers/cuda/formats/reflect.cc
     LIBRARIES PkgConfig::halyard_lz4)
 endif()
 
