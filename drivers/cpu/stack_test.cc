@@ -114,6 +114,8 @@ TEST(StackDeathTest, AnArrayOfVariableLengthEndsInTheGuardAndNotInOtherMemory) {
 }
 #endif
 
+// A thread that starts under AddressSanitizer maps memory for it, and aborts if none is left.
+#ifndef __SANITIZE_ADDRESS__
 TEST(StackTest, UnderALimitOnAddressesWorkersStartOrTheErrorSaysWhatToChange) {
   rlimit usual = {};
   ASSERT_EQ(getrlimit(RLIMIT_AS, &usual), 0);
@@ -126,6 +128,7 @@ TEST(StackTest, UnderALimitOnAddressesWorkersStartOrTheErrorSaysWhatToChange) {
   EXPECT_EQ(few, absl::OkStatus());
   EXPECT_THAT(many.ToString(), testing::ContainsRegex("RESOURCE_EXHAUSTED.*RLIMIT_AS.*threads="));
 }
+#endif
 
 TEST(StackDeathTest, ARecursionWithLargeFramesEndsInTheGuard) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");

@@ -62,11 +62,15 @@ TEST_F(WaitingTest, PollsAndTimeoutsHoldWhileTheLaunchQueueIsFull) {
   std::jthread blocked;
   {
     const Pause pause;
-    const uint64_t before = Simulator().count_calls("cuLaunchKernel");
+    const auto count_commands = [] {
+      const auto count = Simulator().count_calls;
+      return count("cuLaunchKernel") + count("cuEventRecord") + count("cuStreamWriteValue64");
+    };
+    const uint64_t before = count_commands();
     submit(1, 1);
     blocked = std::jthread(submit, kDepth, 2);
-    // The first dispatch and its event take two places, and one more launch then blocks.
-    ExpectSoon([&] { return Simulator().count_calls("cuLaunchKernel") - before == kDepth; });
+    // The first dispatch's marks take places too. The launch after the last place blocks.
+    ExpectSoon([&] { return count_commands() - before == kDepth + 1; });
     EXPECT_EQ(Must(done.Query()), 0);
     ExpectError(done.Wait(1, kMoment), kDeadlineExceeded);
   }
