@@ -108,9 +108,10 @@ if(HALYARD_TEST_VULKAN)
 endif()
 
 if(TARGET halyard_sim AND TARGET halyard_cuda)
-  add_test(NAME llm_cuda_test
-    COMMAND halyard_sim cuda -- $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/cuda)
-  set_tests_properties(llm_cuda_test PROPERTIES TIMEOUT 600)
+  set(cases $<TARGET_FILE:llm_test> --gtest_brief=1 --gtest_filter=*/cuda)
+  add_test(NAME llm_cuda_test COMMAND halyard_sim cuda -- ${cases})
+  add_test(NAME llm_overlapped_test COMMAND halyard_sim cuda --target sm_90 -- ${cases})
+  set_tests_properties(llm_cuda_test llm_overlapped_test PROPERTIES TIMEOUT 600)
   llm_add_product_test(llm_sm_75_test cuda halyard_sim cuda --target sm_75 --)
 endif()
 
