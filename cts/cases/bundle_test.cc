@@ -226,6 +226,7 @@ TEST_F(BundleTest, InspectingADamagedImageGivesAnAnswerOrAnError) {
 
 TEST_F(BundleTest, FilesLaidEndToEndAreReadWhole) {
   const Data others = PlainBundle(Unbundle(cts_launch_kernels()));
+  foreign_.push_back({"unknown-target", Noise(16)});
   const auto count = [](const Data& file) { return Must(InspectExecutable(file)).size(); };
   const Data plain = PlainBundle({&ours_, 1});
   for (const Data& first : {plain, CompressedBundle(plain, Compression::kZstd, 3)}) {
